@@ -1,0 +1,41 @@
+"""Writing a file so that it is whole or untouched."""
+
+import errno
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise the error that writing would, so that it can come before a long computation."""
+    target = Path(path)
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "This is a folder; give a file name", str(path))
+    folder = target.resolve().parent
+    if not target.exists() and not folder.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "Its folder does not exist; create it", str(path))
+    if not os.access(target if target.exists() else folder, os.W_OK):
+        raise PermissionError(errno.EACCES, "Not writable; choose another place", str(path))
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write beside the target, then rename: a crash or a full disk leaves the old file."""
+    check_writable(path)
+    if Path(path).exists() and not Path(path).is_file():
+        Path(path).write_bytes(content)  # a pipe or a device must not be replaced
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".tsetlin-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)

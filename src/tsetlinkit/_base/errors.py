@@ -1,0 +1,32 @@
+"""Errors and warnings. Every message names the cause and the cure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The data, a file or a parameter cannot be used as given."""
+
+
+class ModelFileError(InputError):
+    """A model file is damaged, foreign, or newer than this release."""
+
+
+class DataWarning(UserWarning):
+    """The data was used, but perhaps not in the way that was meant."""
+
+
+def listed(items: Iterable[object], limit: int = 5) -> str:
+    """The first few items, quoted, for a message."""
+    every = list(items)
+    shown = ", ".join(repr(item) for item in every[:limit])
+    return shown if len(every) <= limit else f"{shown} and {len(every) - limit} more"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to a mistyped one, or lists them."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {listed(by_folded.values(), 12)}."
