@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.18...4.0)
+project(tsetlinkit LANGUAGES CXX)
+
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "The kernels use vector extensions. Build with GCC or Clang.")
+endif()
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+nanobind_add_module(_native NB_STATIC NOMINSIZE
+  native/bindings/module.cpp
+  native/core/checks.cpp
+  native/core/engine.cpp
+  native/core/executor.cpp
+  native/kernels/avx2.cpp
+  native/kernels/dispatch.cpp
+  native/kernels/portable.cpp
+)
+target_compile_features(_native PRIVATE cxx_std_20)
+target_compile_options(_native PRIVATE -Wall -Wextra -Wno-psabi)
+target_include_directories(_native PRIVATE native)
+target_link_libraries(_native PRIVATE Threads::Threads)
+
+install(TARGETS _native LIBRARY DESTINATION tsetlinkit/_engines)

@@ -1,0 +1,130 @@
+// Converts arguments and nothing else. Python's data classes are read by attribute name.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/checks.hpp"
+#include "core/engine.hpp"
+
+namespace nb = nanobind;
+
+namespace tsetlin {
+namespace {
+
+// Hands out views of arrays, and keeps the arrays alive while the GIL is released.
+class Borrowed {
+ public:
+  template <class T>
+  std::span<T> array(nb::handle object) {
+    nb::ndarray<T, nb::c_contig, nb::device::cpu> array;
+    require(nb::try_cast(object, array, /*convert=*/false) &&
+                reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) == 0,
+            "an array has the wrong type, is not contiguous and aligned, or is read-only");
+    owners_.push_back(nb::borrow(object));
+    return {array.data(), array.size()};
+  }
+
+  Bits bits(nb::handle bits) {
+    const nb::object unknown = bits.attr("unknown");
+    return {array<const Word>(bits.attr("true")),
+            unknown.is_none() ? std::span<const Word>() : array<const Word>(unknown), nb::len(bits),
+            nb::cast<std::size_t>(bits.attr("n_bits"))};
+  }
+
+  Lists lists(nb::handle lists) {
+    return {array<const std::int64_t>(lists.attr("starts")),
+            array<const std::int32_t>(lists.attr("items"))};
+  }
+
+  Voter voter(nb::handle voter) {
+    return {lists(voter.attr("literals")), lists(voter.attr("outputs")),
+            array<const std::int32_t>(voter.attr("weights")),
+            array<const std::int32_t>(voter.attr("bias"))};
+  }
+
+  Machine machine(nb::handle machine) {
+    return {array<std::uint8_t>(machine.attr("states")),
+            array<std::int32_t>(machine.attr("weights")),
+            array<std::int32_t>(machine.attr("thresholds")),
+            array<const std::int8_t>(machine.attr("polarity")),
+            nb::cast<int>(machine.attr("n_states"))};
+  }
+
+  Schedule schedule(nb::handle schedule) {
+    return {array<const std::int32_t>(schedule.attr("banks")),
+            array<const std::int32_t>(schedule.attr("rows")),
+            array<const std::int8_t>(schedule.attr("targets")),
+            array<const Word>(schedule.attr("keys")), array<const bool>(schedule.attr("active"))};
+  }
+
+ private:
+  std::vector<nb::object> owners_;
+};
+
+Selection selection_named(const std::string& name) {
+  if (name == "proportional") return Selection::kProportional;
+  if (name == "mistakes") return Selection::kMistakes;
+  if (name == "margin") return Selection::kMargin;
+  require(name == "always", "unknown selection rule");
+  return Selection::kAlways;
+}
+
+Learning learning_from(nb::handle learning) {
+  return {nb::cast<std::int64_t>(learning.attr("T")),
+          nb::cast<std::int64_t>(learning.attr("coin_chance")),
+          nb::cast<bool>(learning.attr("boost")),
+          nb::cast<bool>(learning.attr("weighted")),
+          nb::cast<std::optional<std::size_t>>(learning.attr("max_literals")),
+          nb::cast<std::optional<std::int32_t>>(learning.attr("weight_floor")),
+          nb::cast<bool>(learning.attr("learn_threshold")),
+          selection_named(nb::cast<std::string>(learning.attr("selection"))),
+          nb::cast<bool>(learning.attr("frozen"))};
+}
+
+void raise_pending_signal() {
+  nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+template <class Function, class... Arguments>
+void run(Function function, const std::string& kernel, std::size_t n_threads,
+         const Arguments&... arguments) {
+  nb::gil_scoped_release no_gil;
+  function(kernel_named(kernel), Threads{n_threads, raise_pending_signal}, arguments...);
+}
+
+}  // namespace
+}  // namespace tsetlin
+
+NB_MODULE(_native, module) {
+  using namespace tsetlin;
+
+  module.def("kernels", [] {
+    std::vector<std::string> names;
+    for (const Kernel* kernel : available_kernels()) names.emplace_back(kernel->name);
+    return names;
+  });
+
+  module.def("train", [](const std::string& kernel, std::size_t n_threads, nb::handle machine,
+                         nb::handle learning, nb::handle bits, nb::handle schedule) {
+    Borrowed views;
+    run(train, kernel, n_threads, views.machine(machine), learning_from(learning), views.bits(bits),
+        views.schedule(schedule));
+  });
+
+  module.def("class_sums", [](const std::string& kernel, std::size_t n_threads, nb::handle voter,
+                              nb::handle bits, nb::handle sums) {
+    Borrowed views;
+    run(class_sums, kernel, n_threads, views.voter(voter), views.bits(bits),
+        views.array<std::int64_t>(sums));
+  });
+
+  module.def("clause_outputs", [](const std::string& kernel, std::size_t n_threads,
+                                  nb::handle literals, nb::handle bits, nb::handle outputs) {
+    Borrowed views;
+    run(clause_outputs, kernel, n_threads, views.lists(literals), views.bits(bits),
+        views.array<Word>(outputs));
+  });
+}

@@ -1,0 +1,105 @@
+#include "core/checks.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <stdexcept>
+
+#include "core/stream.hpp"
+
+namespace tsetlin {
+namespace {
+
+constexpr std::size_t kMaxBits = 1 << 28;
+constexpr std::size_t kMaxClauses = 1 << 24;  // a clause's own coins must have 32-bit indices
+constexpr std::int64_t kMaxVoteTarget = 1 << 30;
+
+template <class T>
+bool all_below(std::span<T> values, std::size_t limit) {
+  using Unsigned = std::make_unsigned_t<std::remove_const_t<T>>;
+  Unsigned largest = 0;  // negative values wrap to large ones
+  for (const T value : values) largest = std::max(largest, static_cast<Unsigned>(value));
+  return values.empty() || largest < limit;
+}
+
+bool all_signs(std::span<const std::int8_t> values) {
+  bool ok = true;
+  for (const int value : values) ok &= value * value == 1;
+  return ok;
+}
+
+void check_bits(const Bits& bits) {
+  require(bits.n_bits >= 1 && bits.n_bits <= kMaxBits, "rows must have from 1 to 2^28 bits");
+  const std::size_t n_words = bits.n_rows * bits.row_words();
+  require(bits.true_words.size() == n_words, "the packed rows do not match the number of bits");
+  require(bits.unknown_words.empty() || bits.unknown_words.size() == n_words,
+          "the mask of unknown bits does not match the rows");
+}
+
+void check_lists(const Lists& lists, std::size_t limit, const char* out_of_range) {
+  require(!lists.starts.empty() && lists.starts.front() == 0 &&
+              static_cast<std::size_t>(lists.starts.back()) == lists.items.size() &&
+              std::is_sorted(lists.starts.begin(), lists.starts.end()),
+          "list starts must rise from 0 to the number of items");
+  require(all_below(lists.items, limit), out_of_range);
+}
+
+// A step moves a weight by at most 1.
+void check_headroom(std::span<const std::int32_t> weights, std::size_t n_steps) {
+  std::int64_t largest = 0;
+  for (const std::int64_t weight : weights) largest = std::max(largest, std::abs(weight));
+  if (largest + n_steps > std::numeric_limits<std::int32_t>::max()) {
+    throw std::overflow_error("a weight could pass 2^31 in this epoch; use smaller weights or T");
+  }
+}
+
+}  // namespace
+
+void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+void check_training(const Machine& machine, const Learning& learning, const Bits& bits,
+                    const Schedule& schedule) {
+  check_bits(bits);
+  const std::size_t n_clauses = machine.n_banks() * machine.n_clauses();
+  require(n_clauses >= 1 && machine.n_clauses() <= kMaxClauses,
+          "a machine needs a bank, and a bank from 1 to 2^24 clauses");
+  require(machine.weights.size() == n_clauses, "the weights do not match the clauses");
+  require(machine.states.size() == n_clauses * 2 * bits.n_bits,
+          "the states do not match the clauses and the width of the rows");
+  require(machine.n_states >= 1 && machine.n_states <= 128, "n_states must be from 1 to 128");
+  require(all_below(machine.states, 2 * machine.n_states), "a state is not below 2 * n_states");
+  require(all_signs(machine.polarity), "a polarity is neither +1 nor -1");
+
+  require(learning.vote_target >= 1 && learning.vote_target <= kMaxVoteTarget,
+          "T must be from 1 to 2^30");
+  require(learning.coin_chance >= 0 && learning.coin_chance <= stream::kCertain,
+          "s must be at least 1");
+
+  const std::size_t n_steps = schedule.banks.size();
+  require(schedule.rows.size() == n_steps && schedule.targets.size() == n_steps,
+          "the schedule needs a bank, a row and a target for each step");
+  require(schedule.keys.size() == machine.n_banks() && schedule.active.size() == n_clauses,
+          "the schedule does not match the machine");
+  require(all_below(schedule.banks, machine.n_banks()), "a step names a bank that is not there");
+  require(all_below(schedule.rows, bits.n_rows), "a step names a row that is not there");
+  require(all_signs(schedule.targets), "a target is neither +1 nor -1");
+  check_headroom(machine.weights, n_steps);
+  check_headroom(machine.thresholds, n_steps);
+}
+
+void check_clauses(const Lists& literals, const Bits& bits) {
+  check_bits(bits);
+  check_lists(literals, 2 * bits.n_bits, "a clause names a literal that the rows do not have");
+}
+
+void check_voter(const Voter& voter, const Bits& bits) {
+  check_clauses(voter.literals, bits);
+  check_lists(voter.outputs, voter.bias.size(), "a clause votes on an output that is not there");
+  require(voter.outputs.size() == voter.literals.size() &&
+              voter.weights.size() == voter.outputs.items.size(),
+          "the weights do not match the clauses");
+}
+
+}  // namespace tsetlin

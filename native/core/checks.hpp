@@ -1,0 +1,15 @@
+// The kernels trust their input, so every size and index is checked here first.
+// A failed check throws std::invalid_argument, or std::overflow_error for weights.
+#pragma once
+
+#include "core/data.hpp"
+
+namespace tsetlin {
+
+void require(bool condition, const char* message);
+
+void check_training(const Machine&, const Learning&, const Bits&, const Schedule&);
+void check_clauses(const Lists& literals, const Bits&);
+void check_voter(const Voter&, const Bits&);
+
+}  // namespace tsetlin

@@ -1,0 +1,35 @@
+// 256-bit vectors for x86-64 CPUs with AVX2 and BMI2.
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#include "kernels/prelude.hpp"
+
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,bmi,bmi2,popcnt"))), apply_to = function)
+#else
+#pragma GCC push_options
+#pragma GCC target("avx2,bmi,bmi2,popcnt")
+#endif
+
+namespace tsetlin::avx2 {
+
+constexpr std::size_t kVectorBytes = 32;
+#include "kernels/shared/vectors.hpp"
+
+inline bool any(Vector v) { return !_mm256_testz_si256(__m256i(v), __m256i(v)); }
+
+inline unsigned mask_bits(Int32s mask) { return _mm256_movemask_ps(__m256(mask)); }
+
+#include "kernels/shared/predict.hpp"
+#include "kernels/shared/train.hpp"
+
+extern const Kernel kKernel{"avx2", train, class_sums, clause_outputs};
+
+}  // namespace tsetlin::avx2
+
+#ifdef __clang__
+#pragma clang attribute pop
+#else
+#pragma GCC pop_options
+#endif
+#endif

@@ -1,0 +1,180 @@
+// Trains banks one event after another. _engines/reference.py states the same rules plainly.
+#pragma once
+
+#include "kernels/shared/automata.hpp"
+#include "kernels/shared/draws.hpp"
+#include "kernels/shared/outputs.hpp"
+#include "kernels/shared/votes.hpp"
+
+inline std::int64_t selection_chance(const Learning& learning, std::int64_t margin) {
+  const std::int64_t target = learning.vote_target;
+  switch (learning.selection) {
+    case Selection::kProportional:
+      return (target - std::clamp(margin, -target, target)) * stream::kCertain / (2 * target);
+    case Selection::kMistakes:
+      return margin <= 0 ? stream::kCertain : 0;
+    case Selection::kMargin:
+      return margin <= target ? stream::kCertain : 0;
+    case Selection::kAlways:
+      break;
+  }
+  return stream::kCertain;
+}
+
+class BankTrainer {
+ public:
+  BankTrainer(const Training& training, Worker& worker)
+      : training_(training),
+        learning_(training.learning),
+        worker_(worker),
+        n_clauses_(training.machine.n_clauses()),
+        n_literals_(2 * training.bits.n_bits),
+        automata_(n_clauses_, n_literals_, training.machine.n_states),
+        coins_(n_literals_, learning_.coin_chance),
+        outputs_(training.bits, n_clauses_),
+        votes_(n_clauses_),
+        positive_(ceil_div(n_clauses_, kWordBits)),
+        active_(positive_.size()),
+        real_literals_(padded_words(n_literals_)),
+        selected_(n_clauses_) {
+    for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
+      if (training.machine.polarity[clause] > 0) flip_bit(positive_.data(), clause);
+    }
+    for (std::size_t w = 0; w < real_literals_.size(); ++w) {
+      real_literals_[w] = first_bits(n_literals_, w);
+    }
+  }
+
+  void train(std::size_t bank) {
+    const std::size_t begin = training_.starts[bank], n_events = training_.starts[bank + 1] - begin;
+    if (n_events == 0) return;
+    std::uint8_t* states = &training_.machine.states[bank * n_clauses_ * n_literals_];
+    automata_.read(states, worker_);
+    start_bank(bank);
+    for (std::size_t first = 0; first < n_events; first += kLanes) {
+      const auto block = training_.events.subspan(begin + first, std::min(kLanes, n_events - first));
+      outputs_.start(
+          block, active_.data(), [&](std::size_t clause) { return automata_.included(clause); },
+          worker_);
+      for (std::size_t lane = 0; lane < block.size(); ++lane) {
+        learn(first + lane, lane, block[lane].target);
+      }
+    }
+    automata_.write(states, worker_);
+  }
+
+ private:
+  void start_bank(std::size_t bank) {
+    weights_ = &training_.machine.weights[bank * n_clauses_];
+    threshold_ = &training_.machine.thresholds[bank];
+    selection_key_ = stream::derive(training_.schedule.keys[bank], stream::kSelection);
+    coins_.start_bank(training_.schedule.keys[bank]);
+    votes_.clear();
+    std::fill(active_.begin(), active_.end(), 0);
+    for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
+      votes_.change(clause, 0, training_.machine.polarity[clause] * weights_[clause]);
+      const bool empty_for_good = learning_.frozen && automata_.n_included(clause) == 0;
+      if (training_.schedule.active[bank * n_clauses_ + clause] && !empty_for_good) {
+        flip_bit(active_.data(), clause);
+      }
+    }
+  }
+
+  [[gnu::noinline]] void learn(std::size_t event, std::size_t lane, int target) {
+    worker_.report(positive_.size());
+    const Word* firing = outputs_.firing(lane);
+    const std::int64_t vote = votes_.vote(firing) - *threshold_;
+    const std::int64_t chance = selection_chance(learning_, target * vote);
+    if (chance == 0) return;
+    const stream::Key key = stream::derive(selection_key_, event);
+    if (learning_.learn_threshold && stream::draw(key, n_clauses_) < chance) *threshold_ -= target;
+
+    // Sorted into those that fire, from the back, and those that forget, from the front.
+    std::size_t n_forgetting = 0, first_firing = n_clauses_;
+    for (std::size_t w = 0; w < positive_.size(); ++w) {
+      const std::size_t first = w * kWordBits;
+      const Word selected =
+          active_[w] & toss(key, first, chance, std::min(kWordBits, n_clauses_ - first));
+      const Word type_one = target > 0 ? positive_[w] : ~positive_[w];
+      for_each_bit(selected & firing[w], first,
+                   [&](std::size_t clause) { selected_[--first_firing] = clause; });
+      for_each_bit(selected & type_one & ~firing[w], first,
+                   [&](std::size_t clause) { selected_[n_forgetting++] = clause; });
+    }
+
+    if (!learning_.frozen) coins_.start_event(event);
+    outputs_.pass(lane);
+    for (std::size_t i = first_firing; i < n_clauses_; ++i) {
+      const std::size_t clause = selected_[i];
+      if (training_.machine.polarity[clause] != target) {
+        reject(clause, outputs_.literals(lane));
+      } else if (learning_.max_literals && automata_.n_included(clause) > *learning_.max_literals) {
+        forget(clause);
+      } else {
+        recognize(clause, outputs_.literals(lane));
+      }
+    }
+    for (std::size_t i = 0; i < n_forgetting; ++i) {
+      if (i + 1 < n_forgetting) automata_.prefetch(selected_[i + 1]);
+      forget(selected_[i]);
+    }
+    worker_.report((n_forgetting + n_clauses_ - first_firing) * n_literals_ / 8);
+  }
+
+  // Type Ia. The clause fires, so its false literals are excluded and it can only grow.
+  [[gnu::noinline]] void recognize(std::size_t clause, const Word* literals) {
+    if (learning_.weighted) set_weight(clause, weights_[clause] + 1);
+    if (learning_.frozen) return;
+    const CoinWindow coins = coins_.for_clause(clause);
+    const Vector boost = broadcast(learning_.boost ? kAllOnes : 0);
+    const bool grew = automata_.step(clause, [&](std::size_t w) {
+      const Vector is_true = load(literals + w), coin = coins.at(w);
+      return Automata::Moves{is_true & (boost | ~coin), ~is_true & coin};
+    });
+    if (grew) outputs_.after_including(clause, automata_.crossed());
+  }
+
+  // Type Ib.
+  [[gnu::noinline]] void forget(std::size_t clause) {
+    if (learning_.frozen) return;
+    const CoinWindow coins = coins_.for_clause(clause);
+    const bool shrank = automata_.step(
+        clause, [&](std::size_t w) { return Automata::Moves{Vector{}, coins.at(w)}; });
+    if (shrank) outputs_.after_excluding(clause, automata_.crossed(), automata_.included(clause));
+  }
+
+  // Type II.
+  [[gnu::noinline]] void reject(std::size_t clause, const Word* literals) {
+    const bool at_floor = learning_.weight_floor && weights_[clause] <= *learning_.weight_floor;
+    if (learning_.weighted && !at_floor) set_weight(clause, weights_[clause] - 1);
+    if (learning_.frozen) return;
+    const bool grew = automata_.step(clause, [&](std::size_t w) {
+      return Automata::Moves{load(&real_literals_[w]) & ~load(literals + w), Vector{}};
+    });
+    if (grew) outputs_.after_including(clause, automata_.crossed());
+  }
+
+  void set_weight(std::size_t clause, std::int32_t weight) {
+    const std::int32_t sign = training_.machine.polarity[clause];
+    votes_.change(clause, sign * weights_[clause], sign * weight);
+    weights_[clause] = weight;
+  }
+
+  const Training& training_;
+  const Learning learning_;
+  Worker& worker_;
+  const std::size_t n_clauses_, n_literals_;
+  Automata automata_;
+  Coins coins_;
+  BlockOutputs outputs_;
+  WeightPlanes votes_;
+  std::vector<Word> positive_, active_, real_literals_;
+  std::vector<std::uint32_t> selected_;
+  std::int32_t *weights_ = nullptr, *threshold_ = nullptr;
+  stream::Key selection_key_ = 0;
+};
+
+inline void train(const Training& training, Worker& worker) {
+  BankTrainer trainer(training, worker);
+  for (std::size_t bank; worker.take(bank);) trainer.train(bank);
+}

@@ -1,0 +1,54 @@
+"""Rows of bits, packed into 64-bit words."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Words = NDArray[np.uint64]
+
+
+def empty_words(n_rows: int, n_bits: int) -> Words:
+    return np.zeros((n_rows, -(-n_bits // 64)), dtype=np.uint64)
+
+
+def pack(matrix: NDArray[np.bool_]) -> Words:
+    """Column i becomes bit i % 64 of word i // 64."""
+    words = empty_words(*matrix.shape)
+    packed = np.packbits(matrix, axis=1, bitorder="little")
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words
+
+
+def unpack(words: Words, n_bits: int) -> NDArray[np.bool_]:
+    return np.unpackbits(words.view(np.uint8), axis=1, count=n_bits, bitorder="little").view(bool)
+
+
+@dataclass(frozen=True)
+class Bits:
+    """The input of a machine.
+
+    A bit taken from an empty cell is `unknown`: it is not true, and neither is its negation.
+    So a rule's comparisons are all false on an empty cell, as they are in SQL.
+    """
+
+    true: Words
+    n_bits: int
+    unknown: Words | None = None
+
+    @classmethod
+    def of(cls, matrix: NDArray[Any]) -> Self:
+        return cls(pack(matrix != 0), matrix.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.true)
+
+    def take(self, rows: NDArray[np.integer[Any]] | slice) -> "Bits":
+        unknown = None if self.unknown is None else self.unknown[rows]
+        return Bits(self.true[rows], self.n_bits, unknown)
+
+    def literals(self) -> NDArray[np.bool_]:
+        """Per row, the bits and then their negations."""
+        not_false = self.true if self.unknown is None else self.true | self.unknown
+        return np.hstack([unpack(self.true, self.n_bits), ~unpack(not_false, self.n_bits)])

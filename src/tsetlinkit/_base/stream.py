@@ -1,0 +1,43 @@
+"""Counter-based random numbers: a draw depends on its key and index, never on earlier draws.
+
+That lets threads, kernels and the reference take draws in any order and still agree.
+Everything is integer arithmetic. native/core/stream.hpp is the twin of this file.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+CERTAIN = 1 << 31
+"""Draws are uniform below this, so a draw is below `chance` with probability chance / CERTAIN."""
+
+Keys = NDArray[np.uint64]
+
+
+def chance_of(probability: float) -> int:
+    return round(probability * CERTAIN)
+
+
+def derive(key: ArrayLike, *labels: ArrayLike) -> Keys:
+    """An unrelated key for each path of labels (the SplitMix64 generator, read at the label)."""
+    x = np.asarray(key, dtype=np.uint64)
+    with np.errstate(over="ignore"):
+        for label in labels:
+            x = x + (np.asarray(label, dtype=np.uint64) + 1) * 0x9E3779B97F4A7C15
+            x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9
+            x = (x ^ (x >> 27)) * 0x94D049BB133111EB
+            x = x ^ (x >> 31)
+    return x
+
+
+def draw(key: Keys, index: ArrayLike) -> NDArray[np.int64]:
+    """The draws of a key at some indices. 32-bit products keep it cheap in vector registers."""
+    with np.errstate(over="ignore"):
+        x = np.asarray(index, dtype=np.uint32) * 0x9E3779B9 + key.astype(np.uint32)
+        x = (x ^ (x >> 16)) * 0x21F0AAAD
+        x = ((x ^ (x >> 15)) + (key >> 32).astype(np.uint32)) * 0x735A2D97
+    return ((x ^ (x >> 15)) >> 1).astype(np.int64)
+
+
+def permutation(key: Keys, n: int) -> NDArray[np.intp]:
+    """A uniform order of range(n). The sort keys are all different, so any sort gives the same."""
+    return np.argsort(derive(key, np.arange(n)))

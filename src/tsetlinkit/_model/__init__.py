@@ -1,0 +1,1 @@
+"""Models as plain data, with no learning and no input handling."""

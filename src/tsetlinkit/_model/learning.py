@@ -1,0 +1,27 @@
+"""The settings that decide how a machine responds to a sample."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tsetlinkit._base import stream
+
+MAX_T = 1 << 30
+
+Selection = Literal["proportional", "mistakes", "margin", "always"]
+
+
+@dataclass(frozen=True)
+class Learning:
+    T: int
+    s: float
+    boost: bool = False
+    weighted: bool = False
+    max_literals: int | None = None
+    weight_floor: int | None = 1
+    learn_threshold: bool = False
+    selection: Selection = "proportional"
+    frozen: bool = False
+
+    @property
+    def coin_chance(self) -> int:
+        return stream.chance_of(1 / self.s)
