@@ -1,0 +1,6 @@
+"""Tables in files: reading them as people save them, and writing CSV."""
+
+from tsetlinkit._tables.read import read_table
+from tsetlinkit._tables.write import csv_bytes
+
+__all__ = ["csv_bytes", "read_table"]

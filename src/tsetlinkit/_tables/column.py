@@ -1,0 +1,44 @@
+"""A column of cells, held as its distinct values so that each is examined once."""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tsetlinkit._tables.cells import shown, tidy
+
+
+@dataclass
+class Column:
+    name: str
+    # In order of first appearance. Tidying can make two of them equal.
+    values: list[str]
+    # For each row, its index into `values`.
+    codes: NDArray[np.intp]
+    place_of_row: Callable[[int], str]
+    stored_numbers: Collection[str] = ()
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        cells: Any,
+        place_of_row: Callable[[int], str],
+        stored_numbers: Collection[str] = (),
+    ) -> Self:
+        codes, values = pd.factorize(np.asarray(cells, dtype=object))
+        return cls(name, list(map(tidy, values)), codes, place_of_row, stored_numbers)
+
+    def locate(self, value: int) -> str:
+        """Where the value with this index first appears, for a message."""
+        place = self.place_of_row(int(np.argmax(self.codes == value)))
+        return f"{place} has {shown(self.values[value])} in column {self.name!r}"
+
+    def text_cure(self) -> str:
+        quoted = json.dumps(self.name, ensure_ascii=False)
+        argument = self.name if self.name.isidentifier() else quoted
+        return f'types={{{quoted}: "text"}} (--text {argument})'

@@ -1,0 +1,59 @@
+"""From the cells of a text or a sheet to a typed frame."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tsetlinkit._base.errors import listed
+from tsetlinkit._tables.column import Column
+from tsetlinkit._tables.grid import Grid, Row, is_blank
+from tsetlinkit._tables.layout import find_table
+from tsetlinkit._tables.selection import select
+from tsetlinkit._tables.totals import refuse_totals
+from tsetlinkit._tables.typed import typed_arrays
+
+
+def frame_from_grid(
+    grid: Grid,
+    header: bool | None,
+    columns: Sequence[str] | None,
+    types: Mapping[str, str],
+    decimal: str | None,
+    notes: list[str],
+) -> pd.DataFrame:
+    wanted = {*(columns or ()), *types}
+    header_row, table = find_table(grid, header, wanted)
+    cells = np.array(table.rows, dtype=object).T
+    selected = select(_names(header_row, cells, wanted), columns, types)
+    if header_row and columns is None:
+        unnamed = [name for name, position, _ in selected if not header_row[position]]
+        if unnamed:
+            notes.append(
+                f"columns without a name were named {listed(unnamed)}. "
+                "Remove any that only numbers the rows."
+            )
+    typed = [
+        (Column.of(name, cells[at], table.place, table.stored_numbers.get(at, ())), declared)
+        for name, at, declared in selected
+    ]
+    arrays = typed_arrays(typed, decimal, table.favours_point, notes)
+    refuse_totals(table, arrays.values())
+    return pd.DataFrame(arrays)
+
+
+def _names(header_row: Row | None, cells: Any, wanted: set[str]) -> dict[int, str]:
+    """Names by position, without the empty columns that stray separators leave."""
+    given = header_row or [""] * len(cells)
+    names = {position: name or f"x{position}" for position, name in enumerate(given)}
+    for position in reversed(range(len(given))):
+        if given[position] or names[position] in wanted or not is_blank(cells[position]):
+            if header_row is None:
+                break
+        else:
+            del names[position]
+    for position, name in names.items():
+        while not given[position] and name in given:
+            name = names[position] = name + "_"
+    return names

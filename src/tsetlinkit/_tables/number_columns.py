@@ -1,0 +1,120 @@
+"""Recognising columns of numbers, settling their decimal mark, and converting them."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, shown
+from tsetlinkit._tables.column import Column
+from tsetlinkit._tables.numbers import Number, parse_number
+
+_DECIMAL_CURE = 'decimal="." (--decimal .) or decimal="," (--decimal ,)'
+_LEADING_ZERO = re.compile(r"0[0-9]+")
+_INTEGER = re.compile(r"[+-]?[0-9]+")
+_LONG_INTEGER = re.compile(r"[+-]?[0-9]{16,}")
+
+
+@dataclass
+class NumberColumn:
+    column: Column
+    # By index into the column's values; the missing ones are absent.
+    numbers: dict[int, Number]
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """The mark of the first value that can be read in only one way."""
+        for number in self.numbers.values():
+            if number.with_point is None or number.with_comma is None:
+                return "." if number.with_point else ","
+        return None
+
+    def settle_mark(self, marks_in_file: Collection[str], favours_point: bool) -> str:
+        if self.decimal_mark:
+            return self.decimal_mark
+        if len(marks_in_file) == 1:
+            return next(iter(marks_in_file))
+        for index, number in self.numbers.items():
+            if number.with_point == number.with_comma:
+                continue
+            if not favours_point or "," in self.column.values[index]:
+                raise InputError(
+                    f"{self.column.locate(index)}, which may mean {number.with_point} or "
+                    f"{number.with_comma}. Give {_DECIMAL_CURE}."
+                )
+        return "."
+
+    def convert(self, decimal: str) -> NDArray[Any]:
+        plain = ["nan"] * len(self.column.values)
+        for index, number in self.numbers.items():
+            spelling = number.plain(decimal)
+            if spelling is None:
+                raise InputError(
+                    f"{self.column.locate(index)}, but the decimal mark is {decimal!r}. Use one "
+                    f"mark throughout, {_DECIMAL_CURE}, or give {self.column.text_cure()}."
+                )
+            plain[index] = spelling
+        if all(map(_INTEGER.fullmatch, plain)) and all(_fits(text, 2**63 - 1) for text in plain):
+            return np.array(list(map(int, plain)), dtype=np.int64)[self.column.codes]
+        return np.array(list(map(float, plain)))[self.column.codes]
+
+
+def as_numbers(column: Column, *, declared: bool) -> NumberColumn | None:
+    """The column as numbers, or None if it is text. Stray text among numbers is an error."""
+    numbers: dict[int, Number] = {}
+    strays: list[int] = []
+    for index, value in enumerate(column.values):
+        if value in column.stored_numbers:
+            numbers[index] = Number(value, value)
+        elif number := parse_number(value):
+            numbers[index] = number
+        elif value.lower() not in MISSING_IN_NUMBERS:
+            strays.append(index)
+
+    if not declared:
+        counts = np.bincount(column.codes)
+        if counts[list(numbers)].sum() <= counts[strays].sum() or _holds_codes(column, numbers):
+            return None
+    if strays:
+        cure = "" if declared else f", or read the column as text with {column.text_cure()}"
+        raise InputError(
+            f"{column.locate(strays[0])}, which {'must hold' if declared else 'mostly holds'} "
+            f"numbers. Correct or empty the cell, or remove the row{cure}."
+        )
+    _check_one_unit(column, numbers)
+    return NumberColumn(column, numbers)
+
+
+def _fits(integer: str, limit: int) -> bool:
+    return len(integer) < 16 or (len(integer) < 25 and abs(int(integer)) <= limit)
+
+
+def _holds_codes(column: Column, numbers: dict[int, Number]) -> bool:
+    """Whether reading the digits as numbers would lose some of them."""
+    if any(map(_LEADING_ZERO.fullmatch, column.values)):
+        return True
+    long_integers = list(filter(_LONG_INTEGER.fullmatch, column.values))
+    if not long_integers or not all(_INTEGER.fullmatch(column.values[index]) for index in numbers):
+        return False
+    limit = 2**63 - 1 if len(numbers) == len(column.values) else 2**53
+    return not all(_fits(integer, limit) for integer in long_integers)
+
+
+def _check_one_unit(column: Column, numbers: dict[int, Number]) -> None:
+    first_with_unit: dict[str, int] = {}
+    for index, number in numbers.items():
+        first_with_unit.setdefault(number.unit, index)
+    # A bare 5 among amounts is an amount, but among percentages it may be 5% or 500%.
+    if "%" not in first_with_unit:
+        first_with_unit.pop("", None)
+    if len(first_with_unit) > 1:
+        first, second, *_ = first_with_unit.values()
+        raise InputError(
+            f"{column.locate(second)}, which also holds {shown(column.values[first])}. "
+            f"Use one unit throughout, or give {column.text_cure()}."
+        )

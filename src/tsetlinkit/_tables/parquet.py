@@ -1,0 +1,99 @@
+"""Parquet files, whose columns come with their types."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.extras import require
+from tsetlinkit._tables.cells import as_text, tidy
+from tsetlinkit._tables.column import Column
+from tsetlinkit._tables.selection import select
+from tsetlinkit._tables.text_columns import as_strings, note_case_differences
+from tsetlinkit._tables.typed import typed_arrays
+
+
+def is_parquet(content: bytes) -> bool:
+    # A CSV file can begin with a column named PAR1, but no control byte follows there.
+    return content.startswith(b"PAR1") and (content.endswith(b"PAR1") or content[4:5] == b"\x15")
+
+
+def read_parquet(
+    content: bytes,
+    columns: Sequence[str] | None,
+    types: Mapping[str, str],
+    decimal: str | None,
+    notes: list[str],
+) -> pd.DataFrame:
+    arrow = require("pyarrow", extra="parquet", purpose="Reading parquet")
+    parquet = require("pyarrow.parquet", extra="parquet", purpose="Reading parquet")
+    try:
+        table = parquet.ParquetFile(arrow.BufferReader(content)).read()
+        table.validate(full=True)
+    except (arrow.ArrowException, OSError, ValueError) as error:
+        raise InputError("the parquet data is damaged or cut short. Copy it again.") from error
+    if table.num_rows == 0:
+        raise InputError("there are no rows.")
+
+    names = {
+        position: tidy(name)
+        for position, name in enumerate(table.column_names)
+        if not name.startswith("__index_level_")  # the unnamed index of a pandas frame
+    }
+    arrays, texts = {}, []
+    for name, position, declared in select(names, columns, types):
+        stored = table.column(position)
+        if arrow.types.is_dictionary(stored.type):
+            stored = stored.cast(stored.type.value_type)
+        kind = _kind(arrow, name, stored.type)
+        if (declared or kind) == "text":
+            texts.append(_as_cells(name, stored))
+            arrays[name] = as_strings(texts[-1], missing={""})
+        elif declared in (None, kind):
+            arrays[name] = _as_stored(arrow, stored)
+        else:
+            mark = decimal if kind == "text" else "."
+            arrays |= typed_arrays([(_as_cells(name, stored), declared)], mark, True, notes)
+    note_case_differences(texts, notes)
+    return pd.DataFrame(arrays)
+
+
+def _kind(arrow: Any, name: str, stored_type: Any) -> str:
+    def is_any(*kinds: str) -> bool:
+        return any(getattr(arrow.types, f"is_{kind}")(stored_type) for kind in kinds)
+
+    if is_any("boolean"):
+        return "boolean"
+    if is_any("integer", "floating", "decimal", "null"):
+        return "number"
+    if is_any("string", "large_string", "string_view", "temporal"):
+        return "text"
+    raise InputError(
+        f"column {name!r} holds {str(stored_type)!r}, not numbers, text or Booleans. "
+        "Remove it, or name the others with columns=[...]."
+    )
+
+
+def _as_cells(name: str, stored: Any) -> Column:
+    try:
+        values = stored.to_pylist()
+    except (ValueError, OverflowError, KeyError) as error:
+        raise InputError(f"column {name!r} holds a date out of range. Store it as text.") from error
+    # Only NaN differs from itself.
+    cells = [as_text(value).replace("\0", "") if value == value else "" for value in values]
+    return Column.of(name, cells, lambda row: f"row {row + 1}")
+
+
+def _as_stored(arrow: Any, stored: Any) -> Any:
+    if arrow.types.is_boolean(stored.type):
+        return pd.array(stored.to_pylist(), "boolean") if stored.null_count else stored.to_numpy()
+    if arrow.types.is_decimal(stored.type):
+        # Through text, because Arrow's own cast does not always give the nearest float.
+        stored = stored.cast(arrow.string())
+    if arrow.types.is_integer(stored.type) and not stored.null_count:
+        integers = stored.to_numpy()
+        if integers.max() <= np.iinfo(np.int64).max:
+            return integers.astype(np.int64)
+    return stored.cast(arrow.float64(), safe=False).to_numpy()

@@ -1,0 +1,62 @@
+"""Finding the character that separates the cells of a text."""
+
+import re
+from collections import Counter
+
+from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, tidy
+from tsetlinkit._tables.numbers import parse_number
+
+# In order of preference: commas turn up inside cells far more often than the others.
+_CANDIDATES = "\t;|,"
+_QUOTED = re.compile(r'(?<![^\t;|, \n])"(?:[^"]|"")*+"')
+_SAMPLE_LINES = 200
+
+
+def find_separator(text: str, decimal: str | None) -> str | None:
+    """The separator, or None if the text is one column. A space stands for any run of blanks."""
+    head = "\n".join(text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
+    head = _QUOTED.sub('""', head).strip("\n")
+    lines = [line for line in head.split("\n") if line.strip()]
+    best = max(_CANDIDATES, key=lambda candidate: _lines_that_agree(lines, candidate))
+    if best == "," and _is_column_of_numbers(lines, decimal):
+        return None
+    last_block = head.rpartition("\n\n")[2].split("\n")
+    if (
+        best in lines[0]
+        or sum(best in line for line in lines) > len(lines) / 2
+        or _lines_that_agree(last_block, best) == len(last_block) > 1
+    ):
+        return best
+    return " " if _is_spaced(lines) else None
+
+
+def _lines_that_agree(lines: list[str], separator: str) -> int:
+    counts = Counter(line.count(separator) for line in lines if separator in line)
+    return max(counts.values(), default=0)
+
+
+def _is_column_of_numbers(lines: list[str], decimal: str | None) -> bool:
+    """Whether the commas are decimal or thousands marks, as under a lone name."""
+    if not any("," in line for line in lines) or ("," in lines[0] and decimal != ","):
+        return False
+    cells = [tidy(line) for line in lines[1:]]
+    return all(parse_number(cell) or cell.lower() in MISSING_IN_NUMBERS for cell in cells)
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether spaces separate columns rather than the words of one text column."""
+    rows = [line.split() for line in lines if not line.startswith("#")]
+    if not rows or len(rows[0]) < 2 or (len(lines) > 1 and _is_spaced_number(lines[1:])):
+        return False
+    same_width = [row for row in rows if len(row) == len(rows[0])]
+    cells = [cell for row in same_width[1:] or same_width for cell in row]
+    numbers = sum(parse_number(cell) is not None for cell in cells)
+    if len(same_width) == len(rows):
+        return numbers >= len(cells) / len(rows[0]) * 0.8
+    return len(same_width) > len(rows) / 2 and numbers > len(cells) / 2
+
+
+def _is_spaced_number(lines: list[str]) -> bool:
+    """Whether each line is one number with its unit, such as 12 kg."""
+    numbers = [parse_number(tidy(line)) for line in lines]
+    return all(number and number.unit for number in numbers)

@@ -1,0 +1,58 @@
+"""Giving each column of cells its type."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tsetlinkit._base.errors import listed
+from tsetlinkit._tables.cells import MISSING_IN_TEXT
+from tsetlinkit._tables.column import Column
+from tsetlinkit._tables.number_columns import NumberColumn, as_numbers
+from tsetlinkit._tables.text_columns import (
+    as_booleans,
+    as_strings,
+    na_is_missing,
+    note_case_differences,
+)
+
+_ONLY_GAPS = MISSING_IN_TEXT | {"NA"}
+
+
+def typed_arrays(
+    columns: Sequence[tuple[Column, str | None]],
+    decimal: str | None,
+    favours_point: bool,
+    notes: list[str],
+) -> dict[str, Any]:
+    """An array for each column, of its declared type or, if that is None, the one it shows."""
+    arrays: dict[str, Any] = {}
+    numeric: list[NumberColumn] = []
+    texts: list[Column] = []
+    for column, kind in columns:
+        if kind is None and _ONLY_GAPS.issuperset(column.values):
+            kind = "number"
+        if kind in (None, "boolean"):
+            truths = as_booleans(column, declared=kind is not None)
+            if truths is not None:
+                arrays[column.name] = truths
+                continue
+        if kind != "text" and (numbers := as_numbers(column, declared=kind is not None)):
+            numeric.append(numbers)
+        else:
+            texts.append(column)
+
+    marks = {numbers.decimal_mark for numbers in numeric if numbers.decimal_mark}
+    for numbers in numeric:
+        mark = decimal or numbers.settle_mark(marks, favours_point)
+        arrays[numbers.column.name] = numbers.convert(mark)
+
+    with_gaps = [column.name for column in texts if na_is_missing(column)]
+    for column in texts:
+        missing = _ONLY_GAPS if column.name in with_gaps else MISSING_IN_TEXT
+        arrays[column.name] = as_strings(column, missing)
+    # NA among numbers shows that this is how the file spells a gap.
+    if with_gaps and not any("NA" in numbers.column.values for numbers in numeric):
+        notes.append(
+            f"'NA' was read as missing in {listed(with_gaps)}. If it is a category, spell it out."
+        )
+    note_case_differences(texts, notes)
+    return {column.name: arrays[column.name] for column, _ in columns}
