@@ -83,6 +83,8 @@ def _legacy_encoding(content: bytes, notes: list[str]) -> str:
 
 def _looks_western(text: str) -> bool:
     """Whether everything beyond ASCII is a usual sign, or an accent within a Latin word."""
+    if re.search(r"ì[a-z]", text):  # Italian has it only at the end of a word; this is Czech ě
+        return False
     for match in re.finditer(r"[^\x00-\x7f]+", text):
         letters = match[0].strip(_WESTERN_SIGNS).lower()
         neighbours = text[match.start() - 1 : match.start()] + text[match.end() : match.end() + 1]

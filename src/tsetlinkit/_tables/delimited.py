@@ -11,6 +11,7 @@ from tsetlinkit._tables.separators import find_separator
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"\s*?```\w*(\n.*\n)```\s*", re.DOTALL)
 _OTHER_FORMAT = re.compile(r'\s*(?:(?P<JSON>(?:\[\s*)?\{\s*"|\[\s*\[)|<(?i:\?xml|!doctype|html))')
+_QUOTED_WHOLE = re.compile(r'"[^\W\d][^\n,;]*+([,;]).*"\n".*\1')
 _NO_SEPARATOR = "\x1f"
 
 
@@ -29,7 +30,13 @@ def split_text(text: str, separator: str | None, decimal: str | None) -> Grid:
     last_line_end = text.find("\n", len(text.rstrip()))
     text = text[:last_line_end] if last_line_end >= 0 else text
 
-    separator = separator or find_separator(text, decimal) or _NO_SEPARATOR
+    separator = separator or find_separator(text, decimal)
+    if separator is None and _QUOTED_WHOLE.match(text):
+        raise InputError(
+            "whole lines are in quotes, as when a spreadsheet saves a table that it did not "
+            'split. Split it there or, if it is one column, give separator="," (--separator ,).'
+        )
+    separator = separator or _NO_SEPARATOR
     if separator == " ":
         text = "\n".join(line.strip() for line in text.replace("\t", " ").split("\n"))
     # The limit is shared by the whole process, so it is only ever raised.
@@ -61,9 +68,11 @@ def _split(text: str, separator: str, *, quoted: bool = True) -> Grid:
         strict=True,
     )
     grid, line = Grid([], []), 1
+    # Equal cells share one string, which saves most of the memory and speeds up what follows.
+    shared: dict[str, str] = {}
     try:
         for row in reader:
-            grid.rows.append(row)
+            grid.rows.append(tuple(map(shared.setdefault, row, row)))
             grid.lines.append(line)
             line = reader.line_num + 1
     except csv.Error as error:

@@ -25,7 +25,7 @@ def frame_from_grid(
 ) -> pd.DataFrame:
     wanted = {*(columns or ()), *types}
     header_row, table = find_table(grid, header, wanted)
-    cells = np.array(table.rows, dtype=object).T
+    cells = np.array(table.rows, dtype=object, order="F").T
     selected = select(_names(header_row, cells, wanted), columns, types)
     if header_row and columns is None:
         unnamed = [name for name, position, _ in selected if not header_row[position]]
@@ -45,7 +45,7 @@ def frame_from_grid(
 
 def _names(header_row: Row | None, cells: Any, wanted: set[str]) -> dict[int, str]:
     """Names by position, without the empty columns that stray separators leave."""
-    given = header_row or [""] * len(cells)
+    given = header_row or ("",) * len(cells)
     names = {position: name or f"x{position}" for position, name in enumerate(given)}
     for position in reversed(range(len(given))):
         if given[position] or names[position] in wanted or not is_blank(cells[position]):

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-Row = list[str]
+# Tuples, because the garbage collector would go through lists again and again.
+Row = tuple[str, ...]
 
 
 @dataclass
@@ -24,6 +25,6 @@ def is_blank(row: Row) -> bool:
     return not any(map(str.strip, row))
 
 
-def filled(row: Row) -> Row:
+def filled(row: Row) -> list[str]:
     """The cells of a row that hold something."""
     return [cell for cell in map(str.strip, row) if cell]

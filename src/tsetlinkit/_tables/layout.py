@@ -47,8 +47,10 @@ def find_table(grid: Grid, header: bool | None, wanted: Collection[str]) -> tupl
     table = replace(grid, rows=rows, lines=[grid.lines[index] for index in body])
     if header and len(filled(first)) > 1 and first in rows:
         raise InputError(f"{table.place(rows.index(first))} repeats the column names. Remove it.")
+    if header and len(filled(rows[0])) > 1 and set("".join(filled(rows[0]))) <= set("-=:"):
+        raise InputError(f"{table.place(0)} holds only dashes, as a row of units does. Remove it.")
     width = _even_out(table, first if header else None)
-    return ([tidy(cell) for cell in _resized(first, width)] if header else None), table
+    return (tuple(map(tidy, _resized(first, width))) if header else None), table
 
 
 def _sample(grid: Grid, indices: list[int]) -> list[Row]:
@@ -62,8 +64,9 @@ def _quoted(row: Row) -> str:
 def _count_titles(grid: Grid, used: list[int], header: bool | None, wanted: Collection[str]) -> int:
     """How many rows that hold something stand above the table."""
     rows = _sample(grid, used)
-    width = max(len(filled(row)) for row in rows)
-    length = Counter(map(len, rows)).most_common(1)[0][0]
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    length = max(lengths, key=lambda cells: (lengths[cells], cells), default=1)
+    width = max(len(filled(row)) for row in rows if len(row) == length)
     if width == 1 or (names_wanted_columns(rows[0], wanted) and len(filled(rows[0])) > width / 2):
         return 0
 
@@ -77,7 +80,9 @@ def _count_titles(grid: Grid, used: list[int], header: bool | None, wanted: Coll
     count = 0
     while count < len(rows) - 1 and _is_title(rows[count], width, length):
         count += 1
-    if count == 0 or used[count] > used[count - 1] + 1 or header:
+    if count == 0 or used[count] > used[count - 1] + 1:
+        return count
+    if header and not _starts_with_number(rows[count]):
         return count
     if header is False:
         # A row of full length with many gaps is data here.
@@ -162,4 +167,4 @@ def _extent(row: Row) -> int:
 
 
 def _resized(row: Row, width: int) -> Row:
-    return row[:width] + [""] * (width - len(row))
+    return row[:width] + ("",) * (width - len(row))

@@ -15,7 +15,7 @@ _DRESSED = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_CURRENCY}) ?(?P<inner_sign>[+-]?))?"
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])?{_EXPONENT}) ?(?P<after>{_CURRENCY}|{_UNIT})?"
 )
-_INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
+_INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE | re.ASCII)
 _TYPESET = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 
 

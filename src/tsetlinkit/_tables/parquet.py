@@ -11,7 +11,7 @@ from tsetlinkit._base.extras import require
 from tsetlinkit._tables.cells import as_text, tidy
 from tsetlinkit._tables.column import Column
 from tsetlinkit._tables.selection import select
-from tsetlinkit._tables.text_columns import as_strings, note_case_differences
+from tsetlinkit._tables.text_columns import as_strings, note_lookalikes
 from tsetlinkit._tables.typed import typed_arrays
 
 
@@ -56,7 +56,7 @@ def read_parquet(
         else:
             mark = decimal if kind == "text" else "."
             arrays |= typed_arrays([(_as_cells(name, stored), declared)], mark, True, notes)
-    note_case_differences(texts, notes)
+    note_lookalikes(texts, notes)
     return pd.DataFrame(arrays)
 
 

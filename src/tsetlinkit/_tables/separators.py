@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, tidy
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, shown, tidy
 from tsetlinkit._tables.numbers import parse_number
 
 # In order of preference: commas turn up inside cells far more often than the others.
@@ -19,6 +20,11 @@ def find_separator(text: str, decimal: str | None) -> str | None:
     lines = [line for line in head.split("\n") if line.strip()]
     best = max(_CANDIDATES, key=lambda candidate: _lines_that_agree(lines, candidate))
     if best == "," and _is_column_of_numbers(lines, decimal):
+        if decimal is None and head.startswith(lines[0] + "\n\n"):
+            raise InputError(
+                f"{shown(lines[1])} may be one number under a name, or two under a title. "
+                'Give decimal="," (--decimal ,) or separator="," (--separator ,).'
+            )
         return None
     last_block = head.rpartition("\n\n")[2].split("\n")
     if (
@@ -37,7 +43,9 @@ def _lines_that_agree(lines: list[str], separator: str) -> int:
 
 def _is_column_of_numbers(lines: list[str], decimal: str | None) -> bool:
     """Whether the commas are decimal or thousands marks, as under a lone name."""
-    if not any("," in line for line in lines) or ("," in lines[0] and decimal != ","):
+    if not any("," in line for line in lines):
+        return False
+    if "," in lines[0] and not (decimal == "," and parse_number(tidy(lines[0]))):
         return False
     cells = [tidy(line) for line in lines[1:]]
     return all(parse_number(cell) or cell.lower() in MISSING_IN_NUMBERS for cell in cells)

@@ -1,6 +1,7 @@
 """Columns of text and of Booleans."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -13,6 +14,7 @@ from tsetlinkit._tables.column import Column
 
 _REGION_CODE = re.compile(r"[A-Z]{2}|EMEA|APAC|LATAM")
 _DECLARED_BOOLEANS = BOOLEANS | {"1": True, "0": False}
+_TYPESET = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 # With more distinct values than this, and few repeats, a column is prose and not categories.
 _MANY_CATEGORIES = 100
 
@@ -51,25 +53,28 @@ def na_is_missing(column: Column) -> bool:
     return bool(others) and codes <= len(others) / 2
 
 
-def note_case_differences(columns: Iterable[Column], notes: list[str]) -> None:
-    """Add one note if categories differ only by letter case."""
-    found = [(column.name, pair) for column in columns if (pair := _case_pair(column))]
+def note_lookalikes(columns: Iterable[Column], notes: list[str]) -> None:
+    """Add one note if categories differ only by letter case, or by how they were typed."""
+    found = [(column.name, pair) for column in columns if (pair := _lookalikes(column))]
     if found:
         name, (first, second) = found[0]
+        how = "case" if first.casefold() == second.casefold() else "case or typography"
         more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
         notes.append(
-            f"column {name!r}{more} has values that differ only by case, such as {shown(first)} "
-            f"and {shown(second)}. They stay different; spell them alike if they are one."
+            f"column {name!r}{more} has values that differ only by {how}, such as "
+            f"{shown(first)} and {shown(second)}. They stay different; if they are one, spell "
+            "them alike."
         )
 
 
-def _case_pair(column: Column) -> tuple[str, str] | None:
+def _lookalikes(column: Column) -> tuple[str, str] | None:
     if len(column.values) > max(_MANY_CATEGORIES, len(column.codes) / 2):
         return None
     first_spelling: dict[str, str] = {}
     for value in column.values:
         if value not in MISSING_IN_TEXT:
-            first = first_spelling.setdefault(value.casefold(), value)
+            plain = unicodedata.normalize("NFKC", value).translate(_TYPESET).casefold()
+            first = first_spelling.setdefault(plain.removesuffix("."), value)
             if first != value:
                 return first, value
     return None

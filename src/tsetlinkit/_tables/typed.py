@@ -11,7 +11,7 @@ from tsetlinkit._tables.text_columns import (
     as_booleans,
     as_strings,
     na_is_missing,
-    note_case_differences,
+    note_lookalikes,
 )
 
 _ONLY_GAPS = MISSING_IN_TEXT | {"NA"}
@@ -54,5 +54,5 @@ def typed_arrays(
         notes.append(
             f"'NA' was read as missing in {listed(with_gaps)}. If it is a category, spell it out."
         )
-    note_case_differences(texts, notes)
+    note_lookalikes(texts, notes)
     return {column.name: arrays[column.name] for column, _ in columns}

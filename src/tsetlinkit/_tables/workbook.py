@@ -41,7 +41,7 @@ def _cells(sheet: Any) -> Grid:
     grid = Grid([], [], line_word="row")
     first_line = sheet.start[0] + 1 if sheet.start else 1
     for line, values in enumerate(sheet.to_python(), first_line):
-        row = [as_text(value).replace("\0", "").replace("\r\n", "\n") for value in values]
+        row = tuple(as_text(value).replace("\0", "").replace("\r\n", "\n") for value in values)
         grid.rows.append(row)
         grid.lines.append(line)
         for position, value in enumerate(values):
