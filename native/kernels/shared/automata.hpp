@@ -15,19 +15,14 @@ class Automata {
         lowest_(128 - n_states),
         planes_(n_clauses * kPlanes, n_literals),
         crossed_(1, n_literals) {
-    for (std::size_t p = 0; p < kPlanes; ++p) lowest_planes_[p] = broadcast(-Word(lowest_ >> p & 1));
+    for (std::size_t p = 0; p < kPlanes; ++p)
+      lowest_planes_[p] = broadcast(-Word(lowest_ >> p & 1));
   }
 
   const Word* included(std::size_t clause) const { return planes_[clause * kPlanes + kPlanes - 1]; }
 
   // The literals that changed action in the last step.
   const Word* crossed() const { return crossed_[0]; }
-
-  std::size_t n_included(std::size_t clause) const {
-    std::size_t total = 0;
-    for (std::size_t w = 0; w < planes_.row_words(); ++w) total += std::popcount(included(clause)[w]);
-    return total;
-  }
 
   void prefetch(std::size_t clause) const {
     const std::size_t n_words = std::min(kPlanes * planes_.row_words(), kPrefetchWords);
@@ -36,7 +31,7 @@ class Automata {
 
   // Applies moves_at(word) along a clause, saturating. Tells whether any literal changed action.
   template <class MovesAt>
-  bool step(std::size_t clause, MovesAt&& moves_at) {
+  [[gnu::always_inline]] bool step(std::size_t clause, const MovesAt moves_at) {
     const std::size_t n_words = planes_.row_words();
     Word* const planes = planes_[clause * kPlanes];
     Word* const crossed = crossed_[0];

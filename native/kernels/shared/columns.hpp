@@ -7,7 +7,17 @@ class Columns {
  public:
   explicit Columns(const Bits& bits) : bits_(bits), columns_(2 * bits.n_bits) {}
 
-  const Lanes* data() const { return columns_.data(); }
+  // Those of the lanes on which all the literals are true.
+  Lanes all_of(std::span<const std::int32_t> literals, Lanes lanes = ~Lanes{}) const {
+    constexpr std::size_t kRun = 8;  // fixed runs have fewer branches to mispredict
+    for (std::size_t i = 0; i < literals.size(); i += kRun) {
+      for (std::size_t k = 0; k < kRun; ++k) {
+        lanes = lanes & columns_[literals[std::min(i + k, literals.size() - 1)]];
+      }
+      if (!any(lanes)) break;
+    }
+    return lanes;
+  }
 
   // Lane i becomes row `row_at(i)`. Lanes from `n_rows` on hold no row and must be ignored.
   template <class RowAt>

@@ -37,26 +37,6 @@ inline bool any(const Lanes& lanes) {
   return any(merged);
 }
 
-inline std::size_t count(const Lanes& lanes) {
-  std::size_t total = 0;
-  for (std::size_t i = 0; i < kLaneWords; ++i) total += std::popcount(lanes.word(i));
-  return total;
-}
-
-inline Lanes first_lanes(std::size_t n) {
-  Lanes lanes{};
-  for (std::size_t i = 0; i < kLaneWords; ++i) lanes.set_word(i, first_bits(n, i));
-  return lanes;
-}
-
-template <class Visit>
-inline void for_each_lane(const Lanes& lanes, Visit&& visit) {
-  Word occupied = 0;  // skipping empty words this way costs no mispredicted branch
-  for (std::size_t i = 0; i < kLaneWords; ++i) occupied |= Word{lanes.word(i) != 0} << i;
-  for_each_bit(occupied, 0,
-               [&](std::size_t i) { for_each_bit(lanes.word(i), i * kWordBits, visit); });
-}
-
 // 64 bits of every row of a block, held either as a Lanes per bit or as a word per row.
 struct Tile {
   Lanes bits[kWordBits];

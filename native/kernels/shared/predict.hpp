@@ -3,17 +3,8 @@
 
 #include "kernels/shared/columns.hpp"
 
-inline Lanes clause_output(std::span<const std::int32_t> literals, const Lanes* columns) {
-  if (literals.empty()) return Lanes{};
-  constexpr std::size_t kRun = 16;  // literals between tests for an early exit
-  Lanes output = ~Lanes{};
-  std::size_t i = 0;
-  for (; i + kRun <= literals.size(); i += kRun) {
-    for (std::size_t k = 0; k < kRun; ++k) output = output & columns[literals[i + k]];
-    if (!any(output)) return output;
-  }
-  for (; i < literals.size(); ++i) output = output & columns[literals[i]];
-  return output;
+inline Lanes clause_output(std::span<const std::int32_t> literals, const Columns& columns) {
+  return literals.empty() ? Lanes{} : columns.all_of(literals);
 }
 
 // A sum for each lane, one Lanes per binary digit. A digit keeps one addend waiting and adds two
@@ -77,7 +68,7 @@ inline void for_each_block(const Bits& bits, Worker& worker, Visit&& visit) {
   for (std::size_t block; worker.take(block);) {
     const std::size_t first = block * kLanes, n_rows = std::min(kLanes, bits.n_rows - first);
     columns.load(n_rows, [&](std::size_t lane) { return first + lane; });
-    visit(first, n_rows, columns.data());
+    visit(first, n_rows, columns);
     worker.report(bits.n_bits * kLaneWords);
   }
 }
@@ -86,7 +77,7 @@ inline void class_sums(const Voter& voter, const Bits& bits, std::span<std::int6
                        Worker& worker) {
   const std::size_t n_outputs = voter.bias.size();
   std::vector<Tally> tallies(n_outputs);
-  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Lanes* columns) {
+  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Columns& columns) {
     for (Tally& tally : tallies) tally.clear();
     for (std::size_t clause = 0; clause < voter.literals.size(); ++clause) {
       const Lanes output = clause_output(voter.literals[clause], columns);
@@ -107,7 +98,7 @@ inline void class_sums(const Voter& voter, const Bits& bits, std::span<std::int6
 inline void clause_outputs(const Lists& literals, const Bits& bits, std::span<Word> outputs,
                            Worker& worker) {
   const std::size_t n_words = ceil_div(literals.size(), kWordBits);
-  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Lanes* columns) {
+  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Columns& columns) {
     for (std::size_t w = 0; w < n_words; ++w) {
       Tile tile{};
       for (std::size_t b = 0; b < std::min(kWordBits, literals.size() - w * kWordBits); ++b) {

@@ -36,6 +36,7 @@ class BankTrainer {
         positive_(ceil_div(n_clauses_, kWordBits)),
         active_(positive_.size()),
         real_literals_(padded_words(n_literals_)),
+        literals_(real_literals_.size() + 1),
         selected_(n_clauses_) {
     for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
       if (training.machine.polarity[clause] > 0) flip_bit(positive_.data(), clause);
@@ -52,12 +53,11 @@ class BankTrainer {
     automata_.read(states, worker_);
     start_bank(bank);
     for (std::size_t first = 0; first < n_events; first += kLanes) {
-      const auto block = training_.events.subspan(begin + first, std::min(kLanes, n_events - first));
-      outputs_.start(
-          block, active_.data(), [&](std::size_t clause) { return automata_.included(clause); },
-          worker_);
+      const auto block =
+          training_.events.subspan(begin + first, std::min(kLanes, n_events - first));
+      outputs_.start_block(block, active_.data(), worker_);
       for (std::size_t lane = 0; lane < block.size(); ++lane) {
-        learn(first + lane, lane, block[lane].target);
+        learn(block[lane], first + lane, outputs_.firing(lane));
       }
     }
     automata_.write(states, worker_);
@@ -73,20 +73,21 @@ class BankTrainer {
     std::fill(active_.begin(), active_.end(), 0);
     for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
       votes_.change(clause, 0, training_.machine.polarity[clause] * weights_[clause]);
-      const bool empty_for_good = learning_.frozen && automata_.n_included(clause) == 0;
+      outputs_.start_clause(clause, automata_.included(clause));
+      const bool empty_for_good = learning_.frozen && outputs_.n_included(clause) == 0;
       if (training_.schedule.active[bank * n_clauses_ + clause] && !empty_for_good) {
         flip_bit(active_.data(), clause);
       }
     }
   }
 
-  [[gnu::noinline]] void learn(std::size_t event, std::size_t lane, int target) {
+  void learn(const Event& event, std::size_t number, const Word* firing) {
+    const int target = event.target;
     worker_.report(positive_.size());
-    const Word* firing = outputs_.firing(lane);
     const std::int64_t vote = votes_.vote(firing) - *threshold_;
     const std::int64_t chance = selection_chance(learning_, target * vote);
     if (chance == 0) return;
-    const stream::Key key = stream::derive(selection_key_, event);
+    const stream::Key key = stream::derive(selection_key_, number);
     if (learning_.learn_threshold && stream::draw(key, n_clauses_) < chance) *threshold_ -= target;
 
     // Sorted into those that fire, from the back, and those that forget, from the front.
@@ -102,54 +103,73 @@ class BankTrainer {
                    [&](std::size_t clause) { selected_[n_forgetting++] = clause; });
     }
 
-    if (!learning_.frozen) coins_.start_event(event);
-    outputs_.pass(lane);
+    if (!learning_.frozen) coins_.start_event(number);
+    if (first_firing < n_clauses_) load_literals(event.row);
     for (std::size_t i = first_firing; i < n_clauses_; ++i) {
       const std::size_t clause = selected_[i];
       if (training_.machine.polarity[clause] != target) {
-        reject(clause, outputs_.literals(lane));
-      } else if (learning_.max_literals && automata_.n_included(clause) > *learning_.max_literals) {
+        reject(clause);
+      } else if (learning_.max_literals && outputs_.n_included(clause) > *learning_.max_literals) {
         forget(clause);
       } else {
-        recognize(clause, outputs_.literals(lane));
+        recognize(clause);
       }
     }
     for (std::size_t i = 0; i < n_forgetting; ++i) {
-      if (i + 1 < n_forgetting) automata_.prefetch(selected_[i + 1]);
+      if (i + 2 < n_forgetting) {
+        automata_.prefetch(selected_[i + 2]);
+        outputs_.prefetch(selected_[i + 1]);
+      }
       forget(selected_[i]);
     }
     worker_.report((n_forgetting + n_clauses_ - first_firing) * n_literals_ / 8);
   }
 
+  // The row's bits, with their negations straight after.
+  void load_literals(std::size_t row) {
+    const Bits& bits = training_.bits;
+    const std::size_t n_words = bits.row_words(), shift = bits.n_bits % kWordBits;
+    Word* negated = &literals_[bits.n_bits / kWordBits];
+    std::fill(literals_.begin(), literals_.end(), 0);
+    for (std::size_t w = 0; w < n_words; ++w) {
+      const Word real = first_bits(bits.n_bits, w), ones = bits.true_words[row * n_words + w];
+      const Word unknown = bits.unknown_words.empty() ? 0 : bits.unknown_words[row * n_words + w];
+      const Word zeros = real & ~(ones | unknown);
+      literals_[w] |= real & ones;
+      negated[w] |= zeros << shift;
+      negated[w + 1] |= zeros >> 1 >> (kWordBits - 1 - shift);
+    }
+  }
+
   // Type Ia. The clause fires, so its false literals are excluded and it can only grow.
-  [[gnu::noinline]] void recognize(std::size_t clause, const Word* literals) {
+  void recognize(std::size_t clause) {
     if (learning_.weighted) set_weight(clause, weights_[clause] + 1);
     if (learning_.frozen) return;
     const CoinWindow coins = coins_.for_clause(clause);
     const Vector boost = broadcast(learning_.boost ? kAllOnes : 0);
     const bool grew = automata_.step(clause, [&](std::size_t w) {
-      const Vector is_true = load(literals + w), coin = coins.at(w);
+      const Vector is_true = load(&literals_[w]), coin = coins.at(w);
       return Automata::Moves{is_true & (boost | ~coin), ~is_true & coin};
     });
     if (grew) outputs_.after_including(clause, automata_.crossed());
   }
 
   // Type Ib.
-  [[gnu::noinline]] void forget(std::size_t clause) {
+  void forget(std::size_t clause) {
     if (learning_.frozen) return;
     const CoinWindow coins = coins_.for_clause(clause);
     const bool shrank = automata_.step(
         clause, [&](std::size_t w) { return Automata::Moves{Vector{}, coins.at(w)}; });
-    if (shrank) outputs_.after_excluding(clause, automata_.crossed(), automata_.included(clause));
+    if (shrank) outputs_.after_excluding(clause, automata_.included(clause));
   }
 
   // Type II.
-  [[gnu::noinline]] void reject(std::size_t clause, const Word* literals) {
+  void reject(std::size_t clause) {
     const bool at_floor = learning_.weight_floor && weights_[clause] <= *learning_.weight_floor;
     if (learning_.weighted && !at_floor) set_weight(clause, weights_[clause] - 1);
     if (learning_.frozen) return;
     const bool grew = automata_.step(clause, [&](std::size_t w) {
-      return Automata::Moves{load(&real_literals_[w]) & ~load(literals + w), Vector{}};
+      return Automata::Moves{load(&real_literals_[w]) & ~load(&literals_[w]), Vector{}};
     });
     if (grew) outputs_.after_including(clause, automata_.crossed());
   }
@@ -168,7 +188,7 @@ class BankTrainer {
   Coins coins_;
   BlockOutputs outputs_;
   WeightPlanes votes_;
-  std::vector<Word> positive_, active_, real_literals_;
+  std::vector<Word> positive_, active_, real_literals_, literals_;
   std::vector<std::uint32_t> selected_;
   std::int32_t *weights_ = nullptr, *threshold_ = nullptr;
   stream::Key selection_key_ = 0;

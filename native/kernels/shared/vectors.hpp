@@ -71,7 +71,9 @@ class BitRows {
       : stride_(padded_words(n_bits)), lines_(ceil_div(n_rows * stride_, 8)) {}
 
   std::size_t row_words() const { return stride_; }
-  Word* operator[](std::size_t row) { return reinterpret_cast<Word*>(lines_.data()) + row * stride_; }
+  Word* operator[](std::size_t row) {
+    return reinterpret_cast<Word*>(lines_.data()) + row * stride_;
+  }
   const Word* operator[](std::size_t row) const {
     return reinterpret_cast<const Word*>(lines_.data()) + row * stride_;
   }
