@@ -1,0 +1,44 @@
+"""Tsetlin machines: accurate models made of readable AND-rules."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _TYPE_CHECKING:
+    from tsetlinkit._base.errors import DataWarning, InputError, ModelFileError
+    from tsetlinkit._booleanize.booleanizer import Booleanizer
+    from tsetlinkit._estimators.classifier import TsetlinClassifier
+    from tsetlinkit._estimators.loading import load
+    from tsetlinkit._tables import read_table
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Booleanizer",
+    "DataWarning",
+    "InputError",
+    "ModelFileError",
+    "TsetlinClassifier",
+    "load",
+    "read_table",
+]
+
+# Imported on first use: scikit-learn takes a second to load, and `tsetlin --help` should not wait.
+_HOMES = {
+    "Booleanizer": "_booleanize.booleanizer",
+    "DataWarning": "_base.errors",
+    "InputError": "_base.errors",
+    "ModelFileError": "_base.errors",
+    "TsetlinClassifier": "_estimators.classifier",
+    "load": "_estimators.loading",
+    "read_table": "_tables",
+}
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -4,6 +4,8 @@ That lets threads, kernels and the reference take draws in any order and still a
 Everything is integer arithmetic. native/core/stream.hpp is the twin of this file.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -19,7 +21,7 @@ def chance_of(probability: float) -> int:
 
 def derive(key: ArrayLike, *labels: ArrayLike) -> Keys:
     """An unrelated key for each path of labels (the SplitMix64 generator, read at the label)."""
-    x = np.asarray(key, dtype=np.uint64)
+    x: NDArray[Any] = np.asarray(key, dtype=np.uint64)
     with np.errstate(over="ignore"):
         for label in labels:
             x = x + (np.asarray(label, dtype=np.uint64) + 1) * 0x9E3779B97F4A7C15

@@ -17,6 +17,8 @@ class Purpose(IntEnum):
     ORDER = 2
     RIVALS = 3
     VISITS = 4
+    SUBSET = 5
+    SPLIT = 6
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import whole
 from tsetlinkit._model.voter import Lists, Voter
 
 MAX_STATES = 128
@@ -38,6 +40,31 @@ class Machine:
             polarity=polarity,
             n_states=n_states,
         )
+
+    def check(self) -> None:
+        """For arrays that came from outside: raise InputError unless they make a machine."""
+        shape = self.states.shape
+        if len(shape) != 3 or 0 in shape or shape[2] % 2:
+            raise InputError(f"The clauses must be (classes, clauses, 2 * bits), not {shape}.")
+        for name, dtype, wanted in [
+            ("states", np.uint8, shape),
+            ("weights", np.int32, shape[:2]),
+            ("thresholds", np.int32, shape[:1]),
+            ("polarity", np.int8, shape[1:2]),
+        ]:
+            array = getattr(self, name)
+            if array.shape != wanted:
+                raise InputError(f"{name} must have the shape {wanted}, not {array.shape}.")
+            if array.dtype != dtype:
+                raise InputError(f"{name} must be {np.dtype(dtype)}, not {array.dtype}.")
+        whole(1, MAX_STATES).check("n_states", self.n_states)
+        if self.states.max() >= 2 * self.n_states:
+            raise InputError(
+                f"A state is {self.states.max()}, but n_states={self.n_states} allows at most "
+                f"{2 * self.n_states - 1}. Pass the n_states that these states were made with."
+            )
+        if (abs(self.polarity) != 1).any():
+            raise InputError("Each polarity must be +1 or -1.")
 
     def copy(self) -> Self:
         return replace(

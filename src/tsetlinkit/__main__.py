@@ -1,0 +1,3 @@
+from tsetlinkit._cli.main import main
+
+raise SystemExit(main())

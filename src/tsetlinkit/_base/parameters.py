@@ -1,0 +1,64 @@
+"""Legal values of parameters, and the one error for an illegal value."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from tsetlinkit._base.errors import InputError
+
+
+@dataclass(frozen=True)
+class Legal:
+    description: str
+    accepts: Callable[[Any], bool]
+
+    def __or__(self, other: "Legal") -> "Legal":
+        return Legal(
+            f"{self.description}, or {other.description}",
+            lambda value: self.accepts(value) or other.accepts(value),
+        )
+
+    def check(self, name: str, value: object) -> None:
+        if not self.accepts(value):
+            raise InputError(f"{name} must be {self.description}, not {value!r}.")
+
+
+def _is_number(value: object, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def whole(low: int, high: float = math.inf) -> Legal:
+    return Legal(
+        f"a whole number from {low} " + ("up" if high == math.inf else f"to {high}"),
+        lambda value: _is_number(value, Integral) and low <= value <= high,
+    )
+
+
+def real(description: str, within: Callable[[float], bool]) -> Legal:
+    return Legal(
+        f"a number {description}",
+        lambda value: _is_number(value, Real) and math.isfinite(value) and within(value),
+    )
+
+
+def one_of(*choices: str) -> Legal:
+    return Legal(
+        " or ".join(map(repr, choices)), lambda value: isinstance(value, str) and value in choices
+    )
+
+
+def instance(kind: type, description: str) -> Legal:
+    return Legal(description, lambda value: isinstance(value, kind))
+
+
+NONE = Legal("None", lambda value: value is None)
+BOOLEAN = Legal("True or False", lambda value: isinstance(value, bool | np.bool_))
+
+
+def check_parameters(table: Mapping[str, Legal], values: Mapping[str, object]) -> None:
+    for name, value in values.items():
+        table[name].check(name, value)

@@ -1,0 +1,1 @@
+"""From a frame, an array or a sparse matrix to bits."""

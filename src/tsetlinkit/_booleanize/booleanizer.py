@@ -1,0 +1,124 @@
+"""The scikit-learn transformer."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from tsetlinkit._base.bits import Bits, unpack
+from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.parameters import check_parameters, whole
+from tsetlinkit._booleanize.encoding import encode
+from tsetlinkit._booleanize.fitting import fit_columns
+from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._model.columns import Column
+from tsetlinkit._model.conditions import Vocabulary
+
+_LEGAL = {"n_thresholds": whole(1), "max_categories": whole(1)}
+
+
+class Booleanizer(TransformerMixin, BaseEstimator):
+    """Turns numbers, categories, Booleans and missing values into bits that it can name.
+
+    A number gets a bit `x > t` for each threshold, a category a bit `x = c` for each value, and a
+    column with empty cells a bit `x is missing`. Columns of 0 and 1 pass through untouched. In a
+    sparse matrix, non-zero means true.
+
+    Parameters
+    ----------
+    n_thresholds : int, default=16
+        The most thresholds for a numeric column. They are round numbers near its quantiles.
+    max_categories : int, default=64
+        The most bits for a text column. Beyond that, the commonest values that repeat get them.
+    """
+
+    def __init__(self, n_thresholds: int = 16, max_categories: int = 64) -> None:
+        self.n_thresholds = n_thresholds
+        self.max_categories = max_categories
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        check_parameters(_LEGAL, self.get_params())
+        table = as_table(X)
+        columns = fit_columns(table, self.n_thresholds, self.max_categories)
+        if not any(column.n_bits for column in columns):
+            raise InputError(
+                "No column gives a bit: each is text in which no value repeats. Drop IDs, and "
+                "split free text into words, for example with CountVectorizer."
+            )
+        return self._adopt(columns, named=table.names is not None)
+
+    def transform(self, X: Any) -> NDArray[np.uint8]:
+        """The bits of each row, as 0 and 1."""
+        bits = self._encode(as_table(X), type(self).__name__)
+        return unpack(bits.true, bits.n_bits).view(np.uint8)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """What each bit means, such as `age > 30`."""
+        check_is_fitted(self)
+        columns = self._columns
+        if input_features is not None:
+            names = tuple(map(str, input_features))
+            self._check_columns(Table((0, len(names)), names), type(self).__name__)
+            columns = tuple(replace(old, name=new) for old, new in zip(columns, names, strict=True))
+        return np.array(Vocabulary(columns).bit_names(), dtype=object)
+
+    def _adopt(self, columns: tuple[Column, ...], *, named: bool) -> Self:
+        self._columns = columns
+        self.n_features_in_ = len(columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
+        return self
+
+    def _encode(self, table: Table, owner: str) -> Bits:
+        check_is_fitted(self)
+        self._check_columns(table, owner)
+        if table.names is None and hasattr(self, "feature_names_in_"):
+            warnings.warn(
+                f"X does not have valid feature names, but {owner} was fitted with them. Its "
+                "columns are taken to be in the training order; pass a frame to have that checked.",
+                DataWarning,
+                stacklevel=3,
+            )
+        return encode(self._columns, table)
+
+    def _check_columns(self, table: Table, owner: str) -> None:
+        if table.names is not None and hasattr(self, "feature_names_in_"):
+            _check_names(table.names, tuple(self.feature_names_in_))
+        if table.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {table.shape[1]} features, but {owner} is expecting "
+                f"{self.n_features_in_} features as input. Pass the columns of training."
+            )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_columns" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _check_names(given: tuple[str, ...], expected: tuple[str, ...]) -> None:
+    if given == expected:
+        return
+    faults = []
+    if lacking := sorted(set(expected) - set(given)):
+        faults.append(f"lacks {listed(lacking)}")
+    if extra := sorted(set(given) - set(expected)):
+        faults.append(f"has {listed(extra)} besides")
+    if not faults:
+        found, wanted = next(
+            pair for pair in zip(given, expected, strict=False) if pair[0] != pair[1]
+        )
+        faults.append(f"has {found!r} where training had {wanted!r}")
+    raise InputError(
+        f"The columns differ from those of training: X {' and '.join(faults)}. "
+        "Select them in order with X[list(model.feature_names_in_)]."
+    )

@@ -1,0 +1,131 @@
+"""The cells of one column, from any library, as numbers or as categories."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._model.columns import number_text
+
+# A leading zero marks a code, such as 007.
+_NUMBER = re.compile(r"\s*[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
+_BOOLEANS = (bool, np.bool_)
+_NUMBERS = (Real, Decimal, np.bool_)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: NDArray[Any]
+    """NaN where missing."""
+    boolean: bool = False
+
+    def __getitem__(self, rows: Any) -> "Numbers":
+        return Numbers(self.values[rows], self.boolean)
+
+    def missing(self) -> NDArray[np.bool_]:
+        return np.isnan(self.values)
+
+    def as_categories(self) -> "Categories":
+        codes, levels = pd.factorize(self.values.astype(np.float64))
+        return categories_of(codes, levels.astype(bool) if self.boolean else levels)
+
+
+@dataclass(frozen=True)
+class Categories:
+    codes: NDArray[np.intp]
+    """Positions in `levels`, -1 where missing."""
+    levels: tuple[str, ...]
+    declared: bool = False
+    """The column's type says so, whatever the text looks like."""
+
+    def __getitem__(self, rows: Any) -> "Categories":
+        return Categories(self.codes[rows], self.levels, self.declared)
+
+    def missing(self) -> NDArray[np.bool_]:
+        return self.codes < 0
+
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def words(self) -> list[str]:
+        """The levels in use that are not numbers."""
+        in_use = np.flatnonzero(self.counts())
+        return [self.levels[at] for at in in_use if not _NUMBER.fullmatch(self.levels[at])]
+
+    def as_numbers(self) -> Numbers:
+        numbers = [float(level) if _NUMBER.fullmatch(level) else np.nan for level in self.levels]
+        return Numbers(np.array([*numbers, np.nan])[self.codes])
+
+
+Cells = Numbers | Categories
+
+
+def categories_of(codes: NDArray[Any], levels: Any, *, declared: bool = False) -> Categories:
+    """Levels are held as text, so that 1, 1.0 and "1" match whichever library read the file."""
+    same, texts = pd.factorize(np.array([_level_text(level) for level in levels], dtype=object))
+    return Categories(np.append(same, -1)[codes], tuple(texts), declared)
+
+
+def _level_text(level: object) -> str:
+    if isinstance(level, Real) and not isinstance(level, Integral):
+        return number_text(float(level))
+    return level.decode(errors="backslashreplace") if isinstance(level, bytes) else str(level)
+
+
+def from_array(values: NDArray[Any], name: str) -> Cells:
+    if values.dtype.kind in "biuf":
+        return Numbers(values, boolean=values.dtype.kind == "b")
+    if values.dtype.kind not in "OUST":
+        raise _unsupported(name, values.dtype)
+    values = values.astype(object)
+    missing = pd.isna(values)
+    types = set(map(type, values[~missing]))
+    for strange in (kind for kind in types if not issubclass(kind, (*_NUMBERS, str, bytes))):
+        raise TypeError(
+            f"Column {name!r} holds a {strange.__name__}, but each cell of the argument must be a "
+            "string, a Boolean or a number. Convert the column or leave it out."
+        )
+    if all(issubclass(kind, _NUMBERS) for kind in types):
+        boolean = all(issubclass(kind, _BOOLEANS) for kind in types)
+        return Numbers(np.where(missing, np.nan, values).astype(np.float64), boolean)
+    return categories_of(*pd.factorize(values))
+
+
+def from_pandas(series: pd.Series, name: str) -> Cells:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return categories_of(series.cat.codes.to_numpy(), series.cat.categories, declared=True)
+    if isinstance(series.dtype, pd.StringDtype):
+        return categories_of(*pd.factorize(series))
+    kind = series.dtype.kind
+    if kind in "mMc":
+        raise _unsupported(name, series.dtype)
+    if kind in "biuf" and series.hasnans:
+        dtype = series.dropna().to_numpy().dtype if kind == "f" else np.float64
+        return Numbers(series.to_numpy(dtype=dtype, na_value=np.nan), boolean=kind == "b")
+    return from_array(series.to_numpy(), name)
+
+
+def from_narwhals(series: nw.Series[Any], name: str) -> Cells:
+    if series.dtype.is_integer() or series.dtype.is_float():
+        return from_array(series.to_numpy(), name)
+    if series.dtype.is_temporal():
+        raise _unsupported(name, series.dtype)
+    values = np.fromiter(series.to_list(), dtype=object, count=len(series))
+    if series.dtype in (nw.Categorical, nw.Enum):
+        return categories_of(*pd.factorize(values), declared=True)
+    return from_array(values, name)
+
+
+def _unsupported(name: str, dtype: object) -> InputError:
+    cause = "Complex data not supported. " if "complex" in str(dtype) else ""
+    return InputError(
+        f"{cause}Column {name!r} has the type {dtype}. Turn it into numbers or text "
+        "(for a date, its year, month or weekday), or leave it out."
+    )

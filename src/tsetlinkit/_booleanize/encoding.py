@@ -1,0 +1,115 @@
+"""Turning rows into the bits that fitting chose."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tsetlinkit._base.bits import Bits, Words, empty_words, pack
+from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._booleanize.cells import Categories, Cells, Numbers
+from tsetlinkit._booleanize.fitting import check_finite
+from tsetlinkit._booleanize.table import Table, row_chunks
+from tsetlinkit._model.columns import Column
+
+Unseen = dict[str, dict[str, None]]
+"""Per column, the new categories in order of appearance."""
+
+
+def encode(columns: Sequence[Column], table: Table) -> Bits:
+    n_rows, n_bits = table.shape[0], sum(column.n_bits for column in columns)
+    true, unknown = empty_words(n_rows, n_bits), None
+    comparison = _shared_comparison(columns) if table.matrix is not None else None
+    if comparison and sparse.issparse(table.matrix):
+        _set_stored_bits(true, table.matrix, comparison)
+        return Bits(true, n_bits)
+    unseen: Unseen = {}
+    for rows in row_chunks(n_rows, max(n_bits, len(columns))):
+        chunk = table.take(rows).densified()
+        if comparison and (chunk.matrix.dtype.kind != "f" or np.isfinite(chunk.matrix).all()):
+            true[rows] = pack(comparison(chunk.matrix, 0))
+            continue
+        true[rows], gaps = _encode_chunk(columns, chunk, n_bits, unseen)
+        if gaps is not None:
+            unknown = np.zeros_like(true) if unknown is None else unknown
+            unknown[rows] = gaps
+    if unseen:
+        found = "; ".join(f"{name!r} has {listed(new, 3)}" for name, new in unseen.items())
+        warnings.warn(
+            f"Some categories were not seen in training, so they match no '=' condition: {found}.",
+            DataWarning,
+            stacklevel=2,
+        )
+    return Bits(true, n_bits, unknown)
+
+
+def _shared_comparison(columns: Sequence[Column]) -> np.ufunc | None:
+    """The comparison with 0 that gives every column its only bit, if there is one."""
+    if any(column.has_gaps or column.kind == "category" for column in columns):
+        return None
+    if all(column.kind == "nonzero" for column in columns):
+        return np.not_equal
+    return np.greater if all(column.thresholds in ((), (0,)) for column in columns) else None
+
+
+def _set_stored_bits(words: Words, matrix: Any, comparison: np.ufunc) -> None:
+    true = comparison(matrix.data, 0)
+    rows = np.repeat(np.arange(len(words)), np.diff(matrix.indptr))[true]
+    bits = matrix.indices[true].astype(np.uint64)
+    np.bitwise_or.at(words, (rows, bits // 64), np.uint64(1) << bits % 64)
+
+
+def _encode_chunk(
+    columns: Sequence[Column], chunk: Table, n_bits: int, unseen: Unseen
+) -> tuple[Words, Words | None]:
+    true = np.zeros((chunk.shape[0], n_bits), dtype=bool)
+    unknown = None
+    first = 0
+    for at, column in enumerate(columns):
+        cells, value_bits = chunk.column(at), slice(first, first + column.n_value_bits)
+        if column.kind == "category":
+            true[:, value_bits] = _category_bits(column, cells, unseen)
+        else:
+            true[:, value_bits] = _number_bits(column, cells)
+        if (missing := cells.missing()).any():
+            unknown = np.zeros_like(true) if unknown is None else unknown
+            unknown[missing, value_bits] = True
+            if column.has_gaps:
+                true[:, value_bits.stop] = missing
+        first += column.n_bits
+    return pack(true), None if unknown is None else pack(unknown)
+
+
+def _number_bits(column: Column, cells: Cells) -> NDArray[np.bool_]:
+    if isinstance(cells, Categories):
+        if words := cells.words():
+            was = "Booleans" if column.kind == "boolean" else "numbers"
+            raise InputError(
+                f"Column {column.name!r} held {was} in training but now holds text: "
+                f"{listed(words, 3)}. Correct these cells or leave them empty."
+            )
+        cells = cells.as_numbers()
+    values = cells.values[:, None]
+    check_finite(column.name, values)
+    if column.kind == "nonzero":
+        return (values < 0) | (values > 0)
+    # Compared at the column's own precision, as `frame.x > 0.1` is.
+    precision = values.dtype if values.dtype.kind == "f" else np.float64
+    with np.errstate(over="ignore"):
+        return values > np.array(column.thresholds or (0,), dtype=precision)
+
+
+def _category_bits(column: Column, cells: Cells, unseen: Unseen) -> NDArray[np.bool_]:
+    if isinstance(cells, Numbers):
+        cells = cells.as_categories()
+    positions = {category: at for at, category in enumerate(column.categories)}
+    in_use, codes = np.unique(cells.codes, return_inverse=True)
+    levels = [cells.levels[code] if code >= 0 else None for code in in_use]
+    new = [level for level in levels if level is not None and level not in positions]
+    if new and not column.has_other_categories:
+        unseen.setdefault(column.name, {}).update(dict.fromkeys(new))
+    bits = np.array([-1 if level is None else positions.get(level, -1) for level in levels])
+    return bits[codes, None] == np.arange(len(positions))

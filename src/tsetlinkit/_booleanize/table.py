@@ -1,0 +1,134 @@
+"""Whatever was passed as X, behind one interface."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._booleanize import cells
+from tsetlinkit._booleanize.cells import Categories, Cells, Numbers
+
+_CELLS_PER_CHUNK = 1 << 21
+
+
+def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
+    """Slices that keep temporary arrays of this width small."""
+    step = max(1, _CELLS_PER_CHUNK // width)
+    return (slice(first, first + step) for first in range(0, n_rows, step))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Either one numeric `matrix`, dense or CSR, or a list of `columns`."""
+
+    shape: tuple[int, int]
+    names: tuple[str, ...] | None
+    matrix: Any = None
+    columns: Sequence[Cells] = ()
+
+    def name(self, at: int) -> str:
+        return f"x{at}" if self.names is None else self.names[at]
+
+    def column(self, at: int) -> Cells:
+        if self.matrix is None:
+            return self.columns[at]
+        return Numbers(self.matrix[:, at], boolean=self.matrix.dtype == bool)
+
+    def take(self, rows: slice | NDArray[np.intp]) -> "Table":
+        n_rows = len(range(self.shape[0])[rows] if isinstance(rows, slice) else rows)
+        matrix = None if self.matrix is None else self.matrix[rows]
+        columns = [column[rows] for column in self.columns]
+        return Table((n_rows, self.shape[1]), self.names, matrix, columns)
+
+    def densified(self) -> "Table":
+        return replace(self, matrix=self.matrix.toarray()) if sparse.issparse(self.matrix) else self
+
+
+def as_table(X: Any) -> Table:
+    if isinstance(X, Table):
+        return X
+    if sparse.issparse(X):
+        return _from_sparse(X)
+    if isinstance(X, pd.DataFrame):
+        return _from_pandas(X)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError("X is a lazy frame. Collect it first.")
+    if isinstance(frame, nw.DataFrame):
+        _check_shape(frame.shape)
+        columns = [cells.from_narwhals(frame[name], name) for name in frame.columns]
+        return Table(frame.shape, tuple(frame.columns), columns=columns)
+    return _from_array(X)
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise InputError(
+            f"X must be a table of rows by columns, but has the shape {shape}. Reshape your data: "
+            "X.reshape(len(X), -1) makes a row of each image or value, X.reshape(1, -1) one row."
+        )
+    if shape[0] == 0:
+        raise InputError(f"X has no rows (shape={shape}). Give at least one sample.")
+    if shape[1] == 0:
+        raise InputError(
+            f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+
+
+def _from_sparse(X: Any) -> Table:
+    _check_shape(X.shape)
+    matrix = sparse.csr_array(X)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix.data).all():
+        raise InputError(
+            "The sparse matrix holds NaN, infinity or complex numbers. Replace them, or pass a "
+            "dense table, where NaN means missing."
+        )
+    return Table(matrix.shape, None, matrix)
+
+
+def _from_pandas(frame: pd.DataFrame) -> Table:
+    _check_shape(frame.shape)
+    names = tuple(map(str, frame.columns))
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"Column names are repeated: {listed(repeated)}. Rename or drop them.")
+    numbered = list(frame.columns) == list(range(len(names)))
+    table = Table(frame.shape, None if numbered else names)
+    dtype, *others = set(frame.dtypes)
+    if not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return replace(table, matrix=frame.to_numpy())
+    columns = [
+        cells.from_pandas(series, table.name(at)) for at, (_, series) in enumerate(frame.items())
+    ]
+    return replace(table, columns=columns)
+
+
+def _from_array(X: Any) -> Table:
+    if np.ma.is_masked(X):
+        X = X.astype(np.float64 if X.dtype.kind in "biuf" else object).filled(np.nan)
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise InputError("The rows of X differ in length. Give each row every column.") from error
+    if array.dtype.kind == "U" and isinstance(X, list | tuple):
+        array = np.array(X, dtype=object)  # or a NaN beside text would become the word "nan"
+    _check_shape(array.shape)
+    table = Table((array.shape[0], array.shape[1]), None)
+    if array.dtype.kind in "biuf":
+        return replace(table, matrix=array)
+    columns = [cells.from_array(values, table.name(at)) for at, values in enumerate(array.T)]
+    return replace(table, columns=[_numbers_if_possible(column) for column in columns])
+
+
+def _numbers_if_possible(column: Cells) -> Cells:
+    """An array has one type, so beside a column of text its numbers may have become text too."""
+    return column.as_numbers() if isinstance(column, Categories) and not column.words() else column

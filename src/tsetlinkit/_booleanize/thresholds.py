@@ -1,0 +1,54 @@
+"""Where to cut a numeric column."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LEEWAY = 0.25
+"""A cut may move by this share of a bin to land on a rounder number."""
+
+
+def choose_thresholds(values: NDArray[Any], limit: int) -> tuple[float, ...]:
+    """At most `limit` round numbers that cut finite values into bins of about equal size."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) == 1:
+        return (0.0,)  # so that an always-lit pixel is the same bit whether it holds 1 or 255
+    if len(distinct) <= limit + 1:
+        lows = np.arange(len(distinct) - 1)
+        highs = lows + 1
+    else:
+        mass = np.cumsum(_capped(counts, limit + 1))
+        bins = mass * ((limit + 1) / mass[-1])
+        cuts = np.arange(1, limit + 1)
+        # The gaps between values within the leeway of a cut, or failing that the nearest gap.
+        nearest = np.searchsorted((bins[:-2] + bins[1:-1]) / 2, cuts)
+        lows = np.minimum(np.searchsorted(bins, cuts - _LEEWAY), nearest)
+        highs = np.maximum(np.searchsorted(bins, cuts + _LEEWAY), nearest + 1)
+    found = (
+        _roundest(distinct[low], distinct[high]) for low, high in zip(lows, highs, strict=True)
+    )
+    return tuple(sorted(set(found)))
+
+
+def _capped(counts: NDArray[np.intp], n_bins: int) -> NDArray[np.float64]:
+    """No value weighs more than a bin, or a column of mostly zeros would get a single cut."""
+    heaviest = np.sort(counts)[::-1][:n_bins]
+    rest = counts.sum() - np.cumsum(heaviest) + heaviest
+    bin_sizes = rest / np.arange(n_bins, 0, -1)
+    return np.minimum(counts, bin_sizes[np.argmax(heaviest <= bin_sizes)])
+
+
+def _roundest(low: np.number[Any], high: np.number[Any]) -> float:
+    """The number with the fewest digits in [low, high), and of those the most central."""
+    start, end = Fraction(str(low)), Fraction(str(high))  # as printed: a float32 0.1 is 1/10
+    if start <= 0 < end:
+        return 0.0
+    unit = Fraction(10) ** len(str(math.ceil(end - start)))
+    while (first := math.ceil(start / unit)) * unit >= end:
+        unit /= 10
+    last = math.ceil(end / unit) - 1
+    choice = float(min(max(round((start + end) / 2 / unit), first), last) * unit)
+    return choice if choice < high else float(low)

@@ -1,0 +1,1 @@
+"""The `tsetlin` command: arguments and printing only."""

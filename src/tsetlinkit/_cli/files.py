@@ -1,0 +1,68 @@
+"""The tables that subcommands read and write."""
+
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tsetlinkit._base.atomic import check_writable, write_atomically
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._tables import csv_bytes, read_table
+
+_TYPE_OF_KIND = {"category": "text", "boolean": "boolean"}
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+def read(
+    arguments: Namespace, types: Mapping[str, Any], columns: Sequence[str] | None = None
+) -> pd.DataFrame:
+    names = ("separator", "encoding", "decimal", "header", "sheet")
+    options = {name: getattr(arguments, name) for name in names}
+    return read_table(arguments.table, types=types, columns=columns, **options)
+
+
+def read_for_model(
+    arguments: Namespace, booleanizer: Booleanizer, others: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The model's columns, by name and with the types of training; then with the others too."""
+    types = {
+        column.name: _TYPE_OF_KIND.get(column.kind, "number") for column in booleanizer._columns
+    }
+    wanted = types | {name: "text" for name in others if name not in types}
+    frame = read(arguments, wanted, list(wanted))
+    return frame[list(types)], frame
+
+
+def labels_of(column: pd.Series) -> pd.Series:
+    """Labels as they were typed: integers if that changes no spelling, else text."""
+    if column.hasnans:
+        rows = (column.index[column.isna()] + 1).tolist()
+        raise InputError(
+            f"The target {column.name!r} is missing in data rows {listed(rows)}. "
+            "Fill it in or remove those rows."
+        )
+    if all(_PLAIN_INTEGER.fullmatch(label) for label in column.unique()):
+        return column.astype("int64")
+    return column.astype(object)
+
+
+def check_output(output: str | None, *inputs: str) -> None:
+    """Before the work starts, make sure that it can be saved, and not over its own input."""
+    if output is None:
+        return
+    check_writable(output)
+    for source in inputs:
+        if Path(output).is_file() and Path(source).exists() and Path(output).samefile(source):
+            raise InputError(f"-o {output} would overwrite the input. Choose another name.")
+
+
+def write_csv(frame: pd.DataFrame, output: str | None) -> None:
+    if output in (None, "-"):
+        sys.stdout.buffer.write(csv_bytes(frame))
+    else:
+        write_atomically(str(output), csv_bytes(frame))

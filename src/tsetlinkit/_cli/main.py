@@ -1,0 +1,58 @@
+"""Runs a subcommand, and turns whatever goes wrong into one line and an exit status."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.text import printable
+from tsetlinkit._cli.arguments import parser
+
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            # Each subcommand is a module of its own, so that none pays for another's imports.
+            command = import_module(f"tsetlinkit._cli.{arguments.command}")
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
+            status = command.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        _tell("error", "Interrupted.")
+        return _INTERRUPTED
+    except BrokenPipeError:  # the reader has had enough, as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except Exception as error:
+        if os.environ.get("TSETLINKIT_TRACEBACK"):
+            raise
+        _tell("error", _cause(error))
+        return 1
+    return status or 0
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError | ImportError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    if isinstance(error, MemoryError):
+        return f"Out of memory. Ask for a smaller model or use fewer rows. {error}"
+    return (
+        f"Unexpected {type(error).__name__}: {error}. "
+        "Please report it; TSETLINKIT_TRACEBACK=1 shows the details."
+    )
+
+
+def _tell(kind: str, message: object) -> None:
+    print(f"tsetlin: {kind}: {printable(message)}", file=sys.stderr)

@@ -1,0 +1,60 @@
+"""Summaries for a person at a terminal."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
+
+from tsetlinkit._base.errors import listed
+from tsetlinkit._base.text import printable
+from tsetlinkit._estimators.classifier import TsetlinClassifier
+from tsetlinkit._model.columns import Column
+
+_MOST_LINES = 40
+
+
+def print_aligned(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[printable(cell) for cell in row] for row in rows[:_MOST_LINES]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+    if len(rows) > _MOST_LINES:
+        print(f"  and {len(rows) - _MOST_LINES} more")
+
+
+def print_columns(columns: Sequence[Column]) -> None:
+    print_aligned([(column.name, _reading(column)) for column in columns])
+
+
+def _reading(column: Column) -> str:
+    if column.kind == "number":
+        count = len(column.thresholds)
+        text = f"number, {count} threshold{'s' * (count != 1)}"
+    elif column.kind != "category":
+        text = "true or false" if column.kind == "boolean" else "0 or 1"
+    elif not column.categories:
+        return "no value occurs twice, so its values are not used"
+    else:
+        which = "the commonest categories" if column.has_other_categories else "categories"
+        text = f"{which} {listed(column.categories, 4)}"
+    return text + "; some missing" * column.has_gaps
+
+
+def print_scores(model: TsetlinClassifier, X: pd.DataFrame, truth: NDArray[np.intp]) -> None:
+    """`truth` holds positions in the model's classes."""
+    probabilities = model.predict_proba(X)
+    predicted = probabilities.argmax(axis=1)
+    right, counts = predicted == truth, np.bincount(truth, minlength=len(model.classes_))
+    baseline = f"(always the commonest class: {counts.max() / len(truth):.3f})"
+    rows: list[tuple[Any, ...]] = [("accuracy", f"{right.mean():.3f}  {baseline}")]
+    if len(counts) == 2 and counts.all():
+        rows.append(("ROC AUC", f"{roc_auc_score(truth, model.decision_function(X)):.3f}"))
+    of_truth = np.maximum(probabilities[np.arange(len(truth)), truth], np.finfo(float).eps)
+    rows.append(("log-loss", f"{abs(np.log(of_truth).mean()):.3f}"))
+    for at in np.flatnonzero(counts):
+        found = f"{right[truth == at].sum()} of {counts[at]} found"
+        rows.append((model.classes_[at], f"{found}, {(~right[predicted == at]).sum()} false"))
+    print_aligned(rows)

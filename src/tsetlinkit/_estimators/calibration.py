@@ -1,0 +1,68 @@
+"""Probabilities from votes: a softmax with one fitted scale, so the winner is the likeliest."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+_STEP = 0.5
+_LOG_SCALES = np.arange(-32, 4 + _STEP, _STEP)
+_MEMORY = 2000
+"""About how many rows back the evidence reaches."""
+
+
+def _no_evidence() -> NDArray[np.float64]:
+    return np.zeros((2, len(_LOG_SCALES)))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The log-loss of every scale on a grid. Unlike a fitted scale, it can take in new rows."""
+
+    default_scale: float
+    n_rows: float = 0.0
+    losses: NDArray[np.float64] = field(default_factory=_no_evidence)
+    """Summed over the rows: for the true class, and averaged over the other classes."""
+
+    def __post_init__(self) -> None:
+        if self.losses.shape != (2, len(_LOG_SCALES)):
+            raise ValueError("the calibration does not match its grid")
+
+    def updated(
+        self, sums: NDArray[np.int64], labels: NDArray[np.intp], weights: NDArray[np.float64]
+    ) -> "Calibration":
+        """With the evidence of votes on rows that the machine had not trained on."""
+        behind = (sums.max(axis=1, keepdims=True) - sums).astype(np.float64)
+        own = behind[np.arange(len(labels)), labels]
+        other = (behind.sum(axis=1) - own) / (sums.shape[1] - 1)
+        weights = weights / weights.mean()
+        scales = 2.0**_LOG_SCALES
+        normalizers = [weights @ np.log(np.exp(-scale * behind).sum(axis=1)) for scale in scales]
+        losses = np.outer([weights @ own, weights @ other], scales) + normalizers
+        kept = np.exp(-len(labels) / _MEMORY)
+        return Calibration(
+            self.default_scale, float(kept * self.n_rows + len(labels)), kept * self.losses + losses
+        )
+
+    def _curve(self) -> NDArray[np.float64]:
+        # Half a row is taken to be mislabelled, so that no mistakes does not mean certainty.
+        doubt = 0.5 / (self.n_rows + 1)
+        return (1 - doubt) * self.losses[0] + doubt * self.losses[1]
+
+    def log_loss(self) -> float:
+        return float(self._curve().min() / self.n_rows)
+
+    def scale(self) -> float:
+        curve = self._curve()
+        if np.ptp(curve) <= 1e-9 * curve.max():
+            return self.default_scale
+        best = int(curve.argmin())
+        if best in (0, len(curve) - 1):
+            return float(2.0 ** _LOG_SCALES[best])
+        left, middle, right = curve[best - 1 : best + 2]
+        vertex = (left - right) / (2 * ((left - middle) + (right - middle)))
+        return float(2.0 ** (_LOG_SCALES[best] + _STEP * vertex))
+
+    def probabilities(self, sums: NDArray[np.int64]) -> NDArray[np.float64]:
+        return softmax(self.scale() * (sums - sums.max(axis=1, keepdims=True)), axis=1)

@@ -1,0 +1,75 @@
+"""The legal range of every estimator parameter, and the values that follow from the others."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from tsetlinkit._base.parameters import BOOLEAN, NONE, Legal, instance, one_of, real, whole
+from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._model.learning import MAX_T, Learning, Selection
+from tsetlinkit._model.machine import MAX_CLAUSES, MAX_STATES
+
+_WHOLE = whole(-(2**31), 2**31)
+
+LEGAL: dict[str, Legal] = {
+    "n_clauses": whole(1, MAX_CLAUSES),
+    "T": whole(1, MAX_T) | NONE,
+    "s": real("from 1 up", lambda s: s >= 1),
+    "n_states": whole(1, MAX_STATES),
+    "weighted": BOOLEAN,
+    "boost": BOOLEAN,
+    "max_literals": whole(1, 2**31) | NONE,
+    "drop_clause": real("from 0 to below 1", lambda share: 0 <= share < 1),
+    "weight_floor": whole(0, 1) | NONE,
+    "learn_threshold": BOOLEAN,
+    "selection": one_of(*get_args(Selection)),
+    "freeze_automata": BOOLEAN,
+    "n_epochs": whole(1) | NONE,
+    "shuffle": BOOLEAN,
+    "warm_start": BOOLEAN,
+    "early_stopping": BOOLEAN,
+    "validation_fraction": real("between 0 and 1", lambda share: 0 < share < 1),
+    "n_iter_no_change": whole(1),
+    "class_weight": one_of("balanced") | instance(Mapping, "a dict from class to weight") | NONE,
+    "booleanizer": instance(Booleanizer, "a Booleanizer") | NONE,
+    "random_state": whole(0, 2**64 - 1)
+    | instance(np.random.RandomState, "a RandomState")
+    | instance(np.random.Generator, "a Generator")
+    | NONE,
+    "n_jobs": Legal("a whole number other than 0", lambda n: _WHOLE.accepts(n) and n != 0) | NONE,
+    "verbose": BOOLEAN | whole(0),
+}
+
+
+def learning_of(parameters: Mapping[str, Any]) -> Learning:
+    n_clauses, weighted = int(parameters["n_clauses"]), bool(parameters["weighted"])
+    # Weights multiply the votes, so a weighted machine needs a far higher target.
+    default_T = 4 * n_clauses if weighted else math.isqrt(4 * n_clauses)
+    max_literals, floor = parameters["max_literals"], parameters["weight_floor"]
+    return Learning(
+        T=int(parameters["T"] or default_T),
+        s=float(parameters["s"]),
+        boost=bool(parameters["boost"]),
+        weighted=weighted,
+        max_literals=None if max_literals is None else int(max_literals),
+        weight_floor=None if floor is None else int(floor),
+        learn_threshold=bool(parameters["learn_threshold"]),
+        selection=parameters["selection"],
+        frozen=bool(parameters["freeze_automata"]),
+    )
+
+
+def default_epochs(n_rows: int) -> int:
+    """30, but enough to show a tiny table 3,000 samples, and fewer on a large one."""
+    return max(math.ceil(3_000 / n_rows), min(30, math.ceil(600_000 / n_rows)), 3)
+
+
+def seed_of(random_state: Any) -> int:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**63))
+    if isinstance(random_state, np.random.RandomState | None):
+        return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
+    return int(random_state)

@@ -1,0 +1,72 @@
+"""A versioned, checksummed safetensors file with a JSON description. Nothing in it is executed."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from tsetlinkit._base.atomic import write_atomically
+from tsetlinkit._base.errors import ModelFileError
+
+FORMAT_VERSION = 1
+
+_KEY = "tsetlinkit"
+_OPENING = b'{"__metadata__":{"' + _KEY.encode() + b'":'
+_LENGTH_BYTES = 8
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def write(path: str | os.PathLike[str], description: Mapping[str, Any], arrays: Arrays) -> None:
+    text = json.dumps({"version": FORMAT_VERSION, **description}, allow_nan=False)
+    contents = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    contents["checksum"] = np.frombuffer(_checksum(text, contents), dtype=np.uint8)
+    write_atomically(path, safetensors.numpy.save(contents, metadata={_KEY: text}))
+
+
+def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
+    with Path(path).open("rb") as file:
+        content = file.read(_LENGTH_BYTES + len(_OPENING))
+        if content[_LENGTH_BYTES:] != _OPENING:
+            raise ModelFileError(
+                f"{path} is not a tsetlinkit model file, or its start is damaged. "
+                "Give a file written by `tsetlin fit -o` or `model.save`."
+            )
+        content += file.read()
+    try:
+        header_end = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
+        text = json.loads(content[_LENGTH_BYTES:header_end])["__metadata__"][_KEY]
+        description = json.loads(text)
+        version = description.pop("version")
+        newer = version > FORMAT_VERSION
+        arrays = {} if newer else safetensors.numpy.load(content)
+    except (ValueError, KeyError, TypeError, AttributeError, safetensors.SafetensorError) as error:
+        raise damaged(path, "it is cut short or garbled") from error
+    if newer:
+        raise ModelFileError(
+            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade tsetlinkit to open this newer file."
+        )
+    stored = arrays.pop("checksum", np.empty(0)).tobytes()
+    if stored != _checksum(text, arrays):
+        raise damaged(path, "its checksum does not match")
+    return description, arrays
+
+
+def damaged(path: str | os.PathLike[str], cause: str) -> ModelFileError:
+    return ModelFileError(f"{path} is damaged: {cause}. Copy it again, or train the model anew.")
+
+
+def _checksum(text: str, arrays: Arrays) -> bytes:
+    digest = hashlib.sha256(text.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}:{array.dtype.name}:{','.join(map(str, array.shape))}:".encode())
+        digest.update(array.data)
+    return digest.digest()

@@ -1,0 +1,1 @@
+"""A trained model as rules in the words of its table."""

@@ -1,0 +1,104 @@
+"""Rules as data, text, a frame and HTML."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+from typing import Any, overload
+
+import pandas as pd
+
+from tsetlinkit._base.parameters import whole
+from tsetlinkit._base.text import printable
+from tsetlinkit._model.conditions import Condition
+
+_ROWS_IN_NOTEBOOK = 200
+_LINES_IN_REPR = 40
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Adds `weight` to the vote for class `label` when all its conditions hold."""
+
+    label: Any
+    weight: int
+    _conditions: tuple[Condition, ...]
+    _clause: int = field(compare=False)
+    """One of the clauses that say this."""
+    rows: int | None = None
+    """How many rows of the data given to `rules` it fires on."""
+    share: float | None = None
+    """The share of those rows that are of class `label`."""
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return tuple(map(str, self._conditions))
+
+    def __str__(self) -> str:
+        return " AND ".join(self.conditions) or "always"
+
+    def __repr__(self) -> str:
+        return f"<Rule for {self.label!r}: {self.weight:+d} if {self}>"
+
+
+class Rules(Sequence[Rule]):
+    """A model's rules, class by class and heaviest first. They add up to its `class_sums`."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._rules = tuple(rules)
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    @overload
+    def __getitem__(self, index: int) -> Rule: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Rules": ...
+    def __getitem__(self, index: int | slice) -> "Rule | Rules":
+        return Rules(self._rules[index]) if isinstance(index, slice) else self._rules[index]
+
+    def top(self, k: int) -> "Rules":
+        """The k heaviest rules in favour of each class. They are a summary, not the whole model."""
+        whole(1).check("k", k)
+        in_favour = (rule for rule in self if rule.weight > 0 and rule.conditions)
+        by_class = groupby(in_favour, key=lambda rule: rule.label)
+        return Rules(rule for _, rules in by_class for rule in islice(rules, k))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Columns `class`, `weight`, `rule` and `n_conditions`; with data, `rows` and `share`."""
+        frame = pd.DataFrame(
+            [(rule.label, rule.weight, str(rule), len(rule.conditions)) for rule in self],
+            columns=["class", "weight", "rule", "n_conditions"],
+        )
+        for name in ("rows", "share"):
+            if any(getattr(rule, name) is not None for rule in self):
+                frame[name] = [getattr(rule, name) for rule in self]
+        return frame
+
+    def __str__(self) -> str:
+        width = max((len(f"{rule.weight:+d}") for rule in self), default=0)
+        lines = []
+        for label, rules in groupby(self, key=lambda rule: rule.label):
+            lines.append(f"Votes for {label}")
+            lines += [f"  {rule.weight:+{width}d}  {rule}{_support(rule)}" for rule in rules]
+        return "\n".join(map(printable, lines)) or "(no rules)"
+
+    def __repr__(self) -> str:
+        lines = str(self).split("\n")
+        if len(lines) > _LINES_IN_REPR:
+            lines[_LINES_IN_REPR:] = [f"... {len(self)} rules in all; print() shows every one"]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        with pd.option_context("display.max_colwidth", None):
+            table = self.to_frame().to_html(
+                index=False, max_rows=_ROWS_IN_NOTEBOOK, float_format="{:.0%}".format, na_rep=""
+            )
+        # The classes keep a notebook from reading text between dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{len(self)} rules</p></div>'
+
+
+def _support(rule: Rule) -> str:
+    if rule.rows is None:
+        return ""
+    share = "" if rule.share is None else f", {rule.share:.0%} {rule.label}"
+    return f"   ({rule.rows} {'row' if rule.rows == 1 else 'rows'}{share})"
