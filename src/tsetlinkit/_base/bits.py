@@ -16,7 +16,13 @@ def empty_words(n_rows: int, n_bits: int) -> Words:
 def pack(matrix: NDArray[np.bool_]) -> Words:
     """Column i becomes bit i % 64 of word i // 64."""
     words = empty_words(*matrix.shape)
-    packed = np.packbits(matrix, axis=1, bitorder="little")
+    if matrix.strides[0] < matrix.strides[1]:  # stored by column, where packbits is very slow
+        packed = np.zeros_like(matrix[:, ::8], dtype=np.uint8)
+        for bit in range(8):
+            columns = matrix[:, bit::8].view(np.uint8)
+            packed[:, : columns.shape[1]] |= columns * np.uint8(1 << bit)
+    else:
+        packed = np.packbits(matrix, axis=1, bitorder="little")
     words.view(np.uint8)[:, : packed.shape[1]] = packed
     return words
 

@@ -65,7 +65,7 @@ def _set_stored_bits(words: Words, matrix: Any, comparison: np.ufunc) -> None:
 def _encode_chunk(
     columns: Sequence[Column], chunk: Table, n_bits: int, unseen: Unseen
 ) -> tuple[Words, Words | None]:
-    true = np.zeros((chunk.shape[0], n_bits), dtype=bool)
+    true = np.zeros((chunk.shape[0], n_bits), dtype=bool, order="F")
     unknown = None
     first = 0
     for at, column in enumerate(columns):

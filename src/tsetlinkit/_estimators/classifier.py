@@ -55,7 +55,7 @@ class TsetlinClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     T : int, default=None
         The vote target. A class stops learning from a row once its vote is this far on the right
         side. None gives 4 * n_clauses if weighted, and 2 * sqrt(n_clauses) if not.
-    s : float, default=3.0
+    s : float, default=5.0
         Specificity, from 1. A larger s lets clauses hold on to rarer patterns.
     n_states : int, default=128
         N, the states of an automaton per action, from 1 to 128.
@@ -106,7 +106,7 @@ class TsetlinClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         n_clauses: int = 200,
         *,
         T: int | None = None,
-        s: float = 3.0,
+        s: float = 5.0,
         n_states: int = 128,
         weighted: bool = True,
         boost: bool = True,

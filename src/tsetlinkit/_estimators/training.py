@@ -20,7 +20,8 @@ from tsetlinkit._model.voter import Voter
 
 _SCORED_ROWS = 2000
 _TWIN_ROWS = 6000
-_TWIN_HELD_OUT = 0.25
+_TWIN_FOLDS = 3
+_ROWS_TO_CALIBRATE = 1000
 _ROWS_THAT_NEED_NO_TWIN = 30_000
 
 
@@ -43,20 +44,25 @@ class Samples:
         order = stream.permutation(Epoch(seed, 0).key(Purpose.SUBSET), len(self))
         return self.take(np.sort(order[:n_rows]))
 
-    def split(self, share: float, seed: int) -> tuple["Samples", "Samples"]:
-        seen, held_out = stratified_split(self.labels, share, seed)
+    def split(self, share: float, seed: int, fold: int = 0) -> tuple["Samples", "Samples"]:
+        seen, held_out = stratified_split(self.labels, share, seed, fold)
         return self.take(seen), self.take(held_out)
 
 
 def stratified_split(
-    labels: NDArray[np.intp], share: float, seed: int
+    labels: NDArray[np.intp], share: float, seed: int, fold: int = 0
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Rows to train on, and that share of each class held out. A class keeps its last row."""
+    """Rows to train on, and that share of each class held out. A class keeps its last row.
+
+    Successive folds hold out different rows.
+    """
     order = stream.permutation(Epoch(seed, 0).key(Purpose.SPLIT), len(labels))
     order = order[np.argsort(labels[order], kind="stable")]
     counts = np.bincount(labels)
     rank = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
-    held = rank < np.repeat(np.minimum(np.round(share * counts), counts - 1), counts)
+    sizes = np.repeat(counts, counts)
+    held = (np.round(fold * share * sizes) <= rank) & (rank < np.round((fold + 1) * share * sizes))
+    held &= np.repeat(np.bincount(labels[order], held) < counts, counts) | (rank > 0)
     return np.sort(order[~held]), np.sort(order[held])
 
 
@@ -83,19 +89,15 @@ class Trainer:
     def fit(self, samples: Samples, n_epochs: int) -> Fitted:
         """Train on every row.
 
-        Votes on training rows are too confident, so the calibration comes from a twin machine that
-        is kept from some rows. On a large table the two differ little, and the twin is skipped.
+        Votes on training rows are too confident, so the calibration comes from twin machines that
+        are kept from some rows. On a large table the two differ little, and the twins are skipped.
         """
-        fitted, seed = self._train(samples, n_epochs), self.start.seed
+        fitted = self._train(samples, n_epochs)
+        subset = samples.at_most(_TWIN_ROWS, self.start.seed)
+        calibration = None
         if len(samples) < _ROWS_THAT_NEED_NO_TWIN:
-            seen, held_out = samples.at_most(_TWIN_ROWS, seed).split(_TWIN_HELD_OUT, seed)
-            if len(held_out):
-                twin = self.start.machine.copy()
-                for number in self._epochs(n_epochs, "Calibrating"):
-                    self._epoch(twin, seen, number)
-                return replace(fitted, calibration=self._judge(twin.voter(), held_out))
-        scored = samples.at_most(_TWIN_ROWS, seed)
-        return replace(fitted, calibration=self._judge(fitted.voter, scored))
+            calibration = self._cross_calibrate(subset, n_epochs)
+        return replace(fitted, calibration=calibration or self._judge(fitted.voter, subset))
 
     def fit_until_no_gain(
         self, samples: Samples, n_epochs: int, held_out_share: float, patience: int
@@ -110,7 +112,7 @@ class Trainer:
         machine, scored = self.start.machine.copy(), seen.at_most(_SCORED_ROWS, self.start.seed)
         history, best = list(self.start.history), self.start
         least_loss, epochs_without_gain = math.inf, 0
-        with self._epochs(n_epochs, "Training") as epochs:
+        with self._bar("Training", iterable=self._numbers(n_epochs)) as epochs:
             for number in epochs:
                 self._epoch(machine, seen, number)
                 voter = machine.voter()
@@ -130,10 +132,24 @@ class Trainer:
                     break
         return replace(best, history=tuple(history))
 
+    def _cross_calibrate(self, samples: Samples, n_epochs: int) -> Calibration | None:
+        n_folds = min(_TWIN_FOLDS, math.ceil(_TWIN_FOLDS * _ROWS_TO_CALIBRATE / len(samples)))
+        calibration = None
+        with self._bar("Calibrating", total=n_folds * n_epochs) as bar:
+            for fold in range(n_folds):
+                seen, held_out = samples.split(1 / _TWIN_FOLDS, self.start.seed, fold)
+                twin = self.start.machine.copy()
+                for number in self._numbers(n_epochs):
+                    self._epoch(twin, seen, number)
+                    bar.update()
+                if len(held_out):
+                    calibration = self._judge(twin.voter(), held_out, calibration)
+        return calibration
+
     def _train(self, samples: Samples, n_epochs: int) -> Fitted:
         machine, scored = self.start.machine.copy(), samples.at_most(_SCORED_ROWS, self.start.seed)
         records = []
-        with self._epochs(n_epochs, "Training") as epochs:
+        with self._bar("Training", iterable=self._numbers(n_epochs)) as epochs:
             for number in epochs:
                 self._epoch(machine, samples, number)
                 records.append(self._record(number, machine.voter(), scored))
@@ -141,9 +157,11 @@ class Trainer:
                 epochs.set_postfix_str(f"training accuracy {accuracy:.3f}", refresh=False)
         return replace(self.start, machine=machine, history=(*self.start.history, *records))
 
-    def _epochs(self, n_epochs: int, title: str) -> tqdm:
-        first = len(self.start.history)
-        return tqdm(range(first, first + n_epochs), title, unit="epoch", disable=not self.verbose)
+    def _numbers(self, n_epochs: int) -> range:
+        return range(len(self.start.history), len(self.start.history) + n_epochs)
+
+    def _bar(self, title: str, **extent: object) -> tqdm:
+        return tqdm(desc=title, unit="epoch", disable=not self.verbose, **extent)
 
     def _epoch(self, machine: Machine, samples: Samples, number: int) -> None:
         epoch = Epoch(self.start.seed, number)
