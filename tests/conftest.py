@@ -1,7 +1,12 @@
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
+
+from tsetlinkit import TsetlinClassifier
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -13,3 +18,27 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the reference data is not in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def birds():
+    """A table with each kind of column, and labels that follow a known rule."""
+    rng = np.random.default_rng(0)
+    n = 300
+    X = pd.DataFrame(
+        {
+            "wing": rng.integers(170, 231, n),
+            "island": rng.choice(["Biscoe", "Dream", "Torgersen"], n),
+            "mass": np.where(rng.random(n) < 0.1, np.nan, rng.normal(4, 1, n).round(2)),
+            "ringed": rng.random(n) < 0.5,
+        }
+    )
+    gentoo = (X.wing > 200) & (X.island == "Biscoe")
+    y = pd.Series(np.select([gentoo, X.ringed], ["gentoo", "adelie"], "chinstrap"), name="species")
+    return X, y
+
+
+@pytest.fixture
+def small():
+    """Makes a classifier that trains in a few milliseconds."""
+    return partial(TsetlinClassifier, n_clauses=20, n_epochs=10, random_state=0)

@@ -1,0 +1,91 @@
+"""The native engine checks what it is given, and changes nothing when it refuses."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tsetlinkit import InputError
+from tsetlinkit._base.bits import Bits
+from tsetlinkit._engines.native import KERNELS, NativeEngine
+from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.machine import Machine, alternating_polarity
+from tsetlinkit._model.voter import Lists
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+@pytest.fixture
+def job():
+    return {
+        "machine": Machine.blank(2, alternating_polarity(4), 3, 10),
+        "learning": Learning(T=5, s=3.0),
+        "bits": Bits.of(np.eye(3)),
+        "schedule": Epoch(0, 0).multiclass(np.arange(3), np.array([0, 1, 0]), (2, 4)),
+    }
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "message"),
+    [
+        ("machine", {"states": np.zeros((2, 4, 4), np.uint8)}, "states do not match"),
+        ("machine", {"states": np.full((2, 4, 6), 20, np.uint8)}, "state is not below"),
+        ("machine", {"states": np.zeros((2, 4, 6), np.int32)}, "wrong type"),
+        ("machine", {"states": np.zeros((2, 4, 12), np.uint8)[..., ::2]}, "contiguous"),
+        ("machine", {"states": read_only(np.zeros((2, 4, 6), np.uint8))}, "read-only"),
+        ("machine", {"weights": np.ones((2, 3), np.int32)}, "weights do not match"),
+        ("machine", {"polarity": np.int8([1, 0, 1, -1])}, "polarity"),
+        ("machine", {"n_states": 129}, "n_states"),
+        ("learning", {"T": 0}, "T must be"),
+        ("learning", {"s": 0.5}, "s must be"),
+        ("learning", {"selection": "never"}, "selection"),
+        ("bits", {"n_bits": 65}, "packed rows"),
+        ("bits", {"unknown": np.zeros((2, 1), np.uint64)}, "unknown bits"),
+        ("schedule", {"rows": np.int32([0, 0, 1, 1, 2, 3])}, "row that is not there"),
+        ("schedule", {"rows": np.int32([0, 0, 1, 1, 2, -1])}, "row that is not there"),
+        ("schedule", {"banks": np.int32([0, 1, 0, 1, 0, 2])}, "bank that is not there"),
+        ("schedule", {"targets": np.int8([1, -1])}, "for each step"),
+        ("schedule", {"targets": np.int8([1, -1, 1, 0, 1, 1])}, "target is neither"),
+        ("schedule", {"active": np.ones((2, 3), bool)}, "does not match the machine"),
+    ],
+)
+def test_training_refuses(job, part, change, message):
+    job[part] = replace(job[part], **change)
+    before = job["machine"].states.copy()
+    with pytest.raises(ValueError, match=message):
+        NativeEngine().train(**job)
+    assert (job["machine"].states == before).all()
+
+
+def test_weights_cannot_overflow(job):
+    job["machine"].weights[0, 0] = 2**31 - 3
+    with pytest.raises(OverflowError, match="2\\^31"):
+        NativeEngine().train(**job)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"literals": Lists.of([1] + [0] * 7, [6])}, "literal that the rows do not have"),
+        ({"literals": Lists.of([2, -1] + [0] * 6, [0])}, "list starts"),
+        ({"literals": Lists.of([1], [0])}, "weights do not match"),
+        ({"bias": np.int32([0])}, "output that is not there"),
+    ],
+)
+def test_prediction_refuses(job, change, message):
+    with pytest.raises(ValueError, match=message):
+        NativeEngine().class_sums(replace(job["machine"].voter(), **change), job["bits"])
+
+
+def test_the_environment_chooses_the_kernel(monkeypatch):
+    monkeypatch.delenv("TSETLINKIT_KERNEL", raising=False)
+    assert NativeEngine().kernel == KERNELS[0]
+    monkeypatch.setenv("TSETLINKIT_KERNEL", "portable")
+    assert NativeEngine().kernel == "portable"
+    monkeypatch.setenv("TSETLINKIT_KERNEL", "abacus")
+    with pytest.raises(InputError, match=r"abacus.*portable"):
+        NativeEngine()
