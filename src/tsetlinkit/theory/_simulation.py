@@ -1,0 +1,151 @@
+"""Many independent runs of an experiment on the native engine, one to a bank."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import instance, whole
+from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._model.machine import Machine
+from tsetlinkit.theory import _statistics
+from tsetlinkit.theory._experiment import Experiment, checked
+from tsetlinkit.theory._law import Law
+from tsetlinkit.theory._legal import check
+from tsetlinkit.theory._problem import all_patterns
+from tsetlinkit.theory._statistics import Estimate
+
+_STEPS_AT_ONCE = 1 << 21
+_MOST_CLAUSE_STEPS = 2 * 10**9
+_MOST_RECORDED_STATES = 2 * 10**8
+_LARGEST_S = 1e6  # the engine rounds 1/s to a multiple of 2^-31
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Runs:
+    """The recorded states of independent runs. `Law` explains how outcomes are written."""
+
+    experiment: Experiment
+    samples: NDArray[np.int64]
+    """(checkpoints,), the number of samples seen at each. The first is 0."""
+    states: NDArray[np.uint8]
+    """(runs, checkpoints, automata)"""
+
+    def share(self, outcome: str, *, checkpoint: int = -1, confidence: float = 0.95) -> Estimate:
+        """The share of runs with this outcome, by default at the end."""
+        check(confidence=confidence)
+        matches = self._included(checkpoint) == self.experiment._actions(outcome)
+        return _statistics.estimate(int(matches.all(axis=1).sum()), len(matches), confidence)
+
+    def outcomes(self, *, checkpoint: int = -1, confidence: float = 0.95) -> dict[str, Estimate]:
+        """The share of each outcome that occurred, commonest first."""
+        check(confidence=confidence)
+        found, counts = np.unique(self._included(checkpoint), axis=0, return_counts=True)
+        n = len(self.states)
+        shares = {k: _statistics.estimate(k, n, confidence) for k in set(counts.tolist())}
+        order = np.argsort(-counts, kind="stable")
+        return {self.experiment._outcome(found[at]): shares[counts[at]] for at in order}
+
+    def p_value(self, law: Law, *, checkpoint: int = -1) -> float:
+        """A test that the states, not only the outcomes, follow the law. Near 0 if they do not."""
+        instance(Law, "a Law, such as Chain(experiment).after(n_samples)").check("law", law)
+        shape = (2 * self.experiment.n_states,) * self.experiment._n_automata
+        if law.states.shape != shape:
+            raise InputError(
+                f"The law has states of the shape {law.states.shape}, but the runs {shape}. "
+                "Use the same bits, clauses and n_states for both."
+            )
+        cells = np.ravel_multi_index(tuple(self._at(checkpoint).T), shape)
+        counts = np.bincount(cells, minlength=law.states.size)
+        return _statistics.p_value(counts, law.states.ravel())
+
+    def _at(self, checkpoint: int) -> NDArray[np.uint8]:
+        whole(-len(self.samples), len(self.samples) - 1).check("checkpoint", checkpoint)
+        return self.states[:, checkpoint]
+
+    def _included(self, checkpoint: int) -> NDArray[np.bool_]:
+        return self._at(checkpoint) >= self.experiment.n_states
+
+    def __repr__(self) -> str:
+        return f"<Runs: {len(self.states):,} of {self.samples[-1]:,} samples each>"
+
+
+def simulate(
+    experiment: Experiment,
+    n_samples: int,
+    *,
+    n_runs: int = 1000,
+    n_checkpoints: int = 1,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> Runs:
+    """Train independent machines on the native engine, each on samples of its own.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        The machine and the source of samples. The limits of `Chain` do not apply.
+    n_samples : int
+        Samples per run.
+    n_runs : int, default=1000
+        Independent runs.
+    n_checkpoints : int, default=1
+        How often to record the states after the start, at even intervals; at most once a sample.
+    random_state : int, RandomState or Generator, default=None
+        With the same other arguments, a seed gives the same runs.
+    n_jobs : int, default=None
+        Threads; -1 is one per core. They do not change the result.
+    """
+    check(n_samples=n_samples, n_runs=n_runs, n_checkpoints=n_checkpoints)
+    check(random_state=random_state, n_jobs=n_jobs)
+    n_samples, n_runs, n_records = int(n_samples), int(n_runs), int(min(n_checkpoints, n_samples))
+    _check_size(checked(experiment), n_samples, n_runs, n_records)
+    samples = np.arange(n_records + 1) * n_samples // max(n_records, 1)
+    seed, engine = seed_of(random_state), NativeEngine(n_jobs)
+    generator, problem = np.random.default_rng(seed), experiment.problem
+
+    machine = Machine.blank(n_runs, experiment._polarity, problem.n_bits, experiment.n_states)
+    automata = machine.states.reshape(n_runs, -1)
+    lowest, beyond = experiment._start_ranges().T
+    automata[:] = generator.integers(lowest, beyond, automata.shape, dtype=np.uint8)
+    states = np.empty((n_runs, len(samples), automata.shape[1]), dtype=np.uint8)
+    states[:, 0] = automata
+
+    bits, chances = Bits.of(all_patterns(problem.n_bits)), problem._joint().ravel()
+    target_of = np.array([experiment._target(0), experiment._target(1)], dtype=np.int8)
+    seen = 0
+    for checkpoint, due in enumerate(samples.tolist()):
+        while seen < due:
+            length = min(due - seen, _STEPS_AT_ONCE // n_runs)
+            drawn = generator.choice(len(chances), n_runs * length, p=chances)
+            banks = np.repeat(np.arange(n_runs, dtype=np.int32), length)
+            schedule = Epoch(seed, seen).schedule(
+                banks, drawn >> 1, target_of[drawn & 1], machine.weights.shape
+            )
+            engine.train(machine, experiment._learning, bits, schedule)
+            seen += length
+        states[:, checkpoint] = automata
+    return Runs(experiment, samples, states)
+
+
+def _check_size(experiment: Experiment, n_samples: int, n_runs: int, n_records: int) -> None:
+    if (steps := n_runs * n_samples * experiment.n_clauses) > _MOST_CLAUSE_STEPS:
+        raise InputError(
+            f"Runs times samples times clauses is {steps:,}, and the limit is "
+            f"{_MOST_CLAUSE_STEPS:,}. Lower one, or use the exact chain."
+        )
+    if (size := n_runs * (n_records + 1) * experiment._n_automata) > _MOST_RECORDED_STATES:
+        raise InputError(
+            f"That would record {size:,} states, and the limit is {_MOST_RECORDED_STATES:,}. "
+            "Use fewer runs, checkpoints or clauses."
+        )
+    if experiment.s > _LARGEST_S:
+        raise InputError(
+            f"The engine rounds 1/s too coarsely for s={experiment.s:g}. Simulate with an s up to "
+            f"{_LARGEST_S:,.0f}, or use the exact chain."
+        )
