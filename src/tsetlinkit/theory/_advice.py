@@ -19,7 +19,7 @@ from tsetlinkit.theory._regimes import thresholds
 
 _DEPTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64)
 _TRIED_S = 9
-_TIMED_S = 3
+_FAILED_TIMINGS = 3
 _WIDEST_RATIO_OF_S = 100
 _DEPTHS_WITHOUT_GAIN = 2
 _MOST_WORK_TO_TIME = 1e9
@@ -119,11 +119,16 @@ def _best_at_depth(advice: Advice, n_states: int) -> Setting:
         for s in _candidates(*advice.interval)
     ]
     chances = [chain.stationary().probability(advice.outcome) for chain in chains]
-    settings = []
-    for at in np.argsort(chances)[::-1][:_TIMED_S]:
-        time = _time_to_capture(chains[at], advice) if chances[at] > advice.confidence else None
-        settings.append(Setting(chains[at].experiment.s, n_states, chances[at], time))
-    return min(settings, key=_rank)
+    likeliest_first = np.argsort(chances)[::-1]
+    best = Setting(chains[likeliest_first[0]].experiment.s, n_states, max(chances), None)
+    for tried, at in enumerate(likeliest_first):
+        if chances[at] <= advice.confidence or (
+            best.n_samples is None and tried == _FAILED_TIMINGS
+        ):
+            break
+        if time := _time_to_capture(chains[at], advice, before=best.n_samples or math.inf):
+            best = Setting(chains[at].experiment.s, n_states, chances[at], time)
+    return best
 
 
 def _candidates(low: float, high: float) -> list[float]:
@@ -134,8 +139,10 @@ def _candidates(low: float, high: float) -> list[float]:
     return [float(f"{s:.{digits}g}") for s in inner]
 
 
-def _time_to_capture(chain: Chain, advice: Advice) -> int | None:
+def _time_to_capture(chain: Chain, advice: Advice, before: float) -> int | None:
     for time, law in chain._course(_MOST_WORK_TO_TIME):
+        if time >= before:
+            break
         if chain._law(law).probability(advice.outcome) >= advice.confidence:
             return time
     return None

@@ -113,7 +113,8 @@ class _SingleBank(ClassifierMixin, BaseEstimator):
         return tags
 
     def _vote_target(self) -> int:
-        default = 1 if self._architecture == "dnf" else max(1, int(self.n_clauses) // 4)
+        # With T = 1, a firing clause of a DNF machine would never get Type I feedback.
+        default = 2 if self._architecture == "dnf" else max(1, int(self.n_clauses) // 4)
         return int(self.T or default)
 
     def _untrained(self, n_bits: int, seed: int) -> Machine:
@@ -135,7 +136,7 @@ class DNFMachine(_SingleBank):
     n_clauses : int, default=20
         How many clauses there are in all.
     T : int, default=None
-        The vote target. None gives 1, and in `VotingMachine` a quarter of the clauses.
+        The vote target. None gives 2, and in `VotingMachine` a quarter of the clauses.
     s : float, default=3.9
         Specificity, from 1.
     n_states : int, default=100
