@@ -91,6 +91,12 @@ def test_numbers_with_stray_text_warn():
         Booleanizer().fit(pd.DataFrame({"age": [*range(30), "unknown"]}))
 
 
+def test_a_gap_that_training_lacked_warns():
+    booleanizer = Booleanizer().fit(pd.DataFrame({"age": [20, 40]}))
+    with pytest.warns(DataWarning, match="no missing value in 'age'"):
+        assert booleanizer.transform(pd.DataFrame({"age": [None, 50]})).tolist() == [[0], [1]]
+
+
 def test_a_value_on_a_threshold_is_not_above_it_at_any_precision():
     booleanizer = Booleanizer().fit([[0.1], [0.11]])
     assert booleanizer.get_feature_names_out().tolist() == ["x0 > 0.1"]
@@ -101,7 +107,7 @@ def test_a_value_on_a_threshold_is_not_above_it_at_any_precision():
 def test_rows_are_encoded_alike_in_every_chunk():
     X = np.random.default_rng(0).normal(size=(70_000, 4))
     X[-1, 0] = np.nan
-    booleanizer = Booleanizer().fit(X[:100])
+    booleanizer = Booleanizer().fit(X[-100:])
     assert_array_equal(booleanizer.transform(X)[-50:], booleanizer.transform(X[-50:]))
 
 

@@ -89,7 +89,8 @@ def test_a_model_from_python_serves_the_command(tsetlin, birds, small):
 
 def test_flags_reach_the_model(trained, tsetlin):
     tsetlin(
-        f"{FIT} -o m -T 9 -s 2 --epochs 2 --max-literals 3 --balanced --seed 4 --ignore mass --text wing"
+        f"{FIT} -o m -T 9 -s 2 --epochs 2 --max-literals 3 --balanced --seed 4"
+        " --ignore mass --text wing"
     )
     model = load("m")
     assert (model.T, model.s, model.n_iter_, model.max_literals) == (9, 2, 2, 3)

@@ -120,7 +120,10 @@ def test_prediction_with_any_weights(seed, n_rows, n_bits, n_clauses):
         bias=rng.integers(-limit, limit, 3, dtype=np.int32),
     )
     reference = ReferenceEngine()
-    outputs, sums = reference.clause_outputs(voter, bits), reference.class_sums(voter, bits)
+    outputs, sums = (
+        reference.clause_outputs(voter.literals, bits),
+        reference.class_sums(voter, bits),
+    )
     for engine in ENGINES:
-        assert_array_equal(engine.clause_outputs(voter, bits), outputs)
+        assert_array_equal(engine.clause_outputs(voter.literals, bits), outputs)
         assert_array_equal(engine.class_sums(voter, bits), sums)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,28 @@ from tsetlinkit._booleanize.fitting import check_finite
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._model.columns import Column
 
-Unseen = dict[str, dict[str, None]]
-"""Per column, the new categories in order of appearance."""
+
+@dataclass
+class _Surprises:
+    """What the rows hold that training did not."""
+
+    categories: dict[str, dict[str, None]] = field(default_factory=dict)
+    gaps: dict[str, None] = field(default_factory=dict)
+
+    def warn(self) -> None:
+        sentences = []
+        if self.categories:
+            found = "; ".join(
+                f"{name!r} has {listed(new, 3)}" for name, new in self.categories.items()
+            )
+            sentences.append(f"Categories not seen in training match no '=' condition: {found}.")
+        if self.gaps:
+            sentences.append(
+                f"Training saw no missing value in {listed(self.gaps)}. "
+                "Every condition on a missing value is false."
+            )
+        if sentences:
+            warnings.warn(" ".join(sentences), DataWarning, stacklevel=3)
 
 
 def encode(columns: Sequence[Column], table: Table) -> Bits:
@@ -26,23 +47,17 @@ def encode(columns: Sequence[Column], table: Table) -> Bits:
     if comparison and sparse.issparse(table.matrix):
         _set_stored_bits(true, table.matrix, comparison)
         return Bits(true, n_bits)
-    unseen: Unseen = {}
+    surprises = _Surprises()
     for rows in row_chunks(n_rows, max(n_bits, len(columns))):
         chunk = table.take(rows).densified()
         if comparison and (chunk.matrix.dtype.kind != "f" or np.isfinite(chunk.matrix).all()):
             true[rows] = pack(comparison(chunk.matrix, 0))
             continue
-        true[rows], gaps = _encode_chunk(columns, chunk, n_bits, unseen)
+        true[rows], gaps = _encode_chunk(columns, chunk, n_bits, surprises)
         if gaps is not None:
             unknown = np.zeros_like(true) if unknown is None else unknown
             unknown[rows] = gaps
-    if unseen:
-        found = "; ".join(f"{name!r} has {listed(new, 3)}" for name, new in unseen.items())
-        warnings.warn(
-            f"Some categories were not seen in training, so they match no '=' condition: {found}.",
-            DataWarning,
-            stacklevel=2,
-        )
+    surprises.warn()
     return Bits(true, n_bits, unknown)
 
 
@@ -63,7 +78,7 @@ def _set_stored_bits(words: Words, matrix: Any, comparison: np.ufunc) -> None:
 
 
 def _encode_chunk(
-    columns: Sequence[Column], chunk: Table, n_bits: int, unseen: Unseen
+    columns: Sequence[Column], chunk: Table, n_bits: int, surprises: _Surprises
 ) -> tuple[Words, Words | None]:
     true = np.zeros((chunk.shape[0], n_bits), dtype=bool, order="F")
     unknown = None
@@ -71,7 +86,7 @@ def _encode_chunk(
     for at, column in enumerate(columns):
         cells, value_bits = chunk.column(at), slice(first, first + column.n_value_bits)
         if column.kind == "category":
-            true[:, value_bits] = _category_bits(column, cells, unseen)
+            true[:, value_bits] = _category_bits(column, cells, surprises)
         else:
             true[:, value_bits] = _number_bits(column, cells)
         if (missing := cells.missing()).any():
@@ -79,6 +94,8 @@ def _encode_chunk(
             unknown[missing, value_bits] = True
             if column.has_gaps:
                 true[:, value_bits.stop] = missing
+            else:
+                surprises.gaps[column.name] = None
         first += column.n_bits
     return pack(true), None if unknown is None else pack(unknown)
 
@@ -102,7 +119,7 @@ def _number_bits(column: Column, cells: Cells) -> NDArray[np.bool_]:
         return values > np.array(column.thresholds or (0,), dtype=precision)
 
 
-def _category_bits(column: Column, cells: Cells, unseen: Unseen) -> NDArray[np.bool_]:
+def _category_bits(column: Column, cells: Cells, surprises: _Surprises) -> NDArray[np.bool_]:
     if isinstance(cells, Numbers):
         cells = cells.as_categories()
     positions = {category: at for at, category in enumerate(column.categories)}
@@ -110,6 +127,6 @@ def _category_bits(column: Column, cells: Cells, unseen: Unseen) -> NDArray[np.b
     levels = [cells.levels[code] if code >= 0 else None for code in in_use]
     new = [level for level in levels if level is not None and level not in positions]
     if new and not column.has_other_categories:
-        unseen.setdefault(column.name, {}).update(dict.fromkeys(new))
+        surprises.categories.setdefault(column.name, {}).update(dict.fromkeys(new))
     bits = np.array([-1 if level is None else positions.get(level, -1) for level in levels])
     return bits[codes, None] == np.arange(len(positions))

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from tsetlinkit import __version__
 from tsetlinkit._base.text import printable
+from tsetlinkit._cli import theory_arguments
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,6 +26,9 @@ def parser() -> argparse.ArgumentParser:
         ("predict", "write a prediction for each row of a table", _predict),
         ("evaluate", "score a model on a table with known answers", _evaluate),
         ("rules", "show a model's rules", _rules),
+        ("formulas", "read a model as one formula of logic per class", _formulas),
+        ("theory", "compute exactly what a small machine learns from noisy data", _theory),
+        ("reproduce", "check the claims of the two papers", _reproduce),
     ]:
         add_arguments(commands.add_parser(name, help=summary, description=summary))
     return root
@@ -69,6 +73,30 @@ def _rules(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--top", type=int, metavar="K", help="only the K heaviest in favour of each class")
     add("-o", "--output", metavar="OUT.csv", help="write them as a table")
+
+
+def _theory(command: argparse.ArgumentParser) -> None:
+    theory_arguments.add_arguments(command, _table)
+
+
+def _formulas(command: argparse.ArgumentParser) -> None:
+    _model(command)
+    _table(command)
+    add = command.add_argument
+    add("--top", type=int, default=10, metavar="K", help="clauses per class (default: 10)")
+    add("--latex", action="store_true", help="write LaTeX")
+
+
+def _reproduce(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("paper", choices=["convergence", "perceptron", "all"])
+    add(
+        "-o",
+        "--output",
+        metavar="PAGE.html",
+        help="the page with the figures (default: PAPER.html)",
+    )
+    add("--no-page", action="store_true", help="only print")
 
 
 def _model(command: argparse.ArgumentParser) -> None:

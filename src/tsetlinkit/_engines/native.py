@@ -12,7 +12,7 @@ from tsetlinkit._engines import _native
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Lists, Voter
 
 KERNELS = tuple(_native.kernels())
 """Those that this CPU can run, fastest first."""
@@ -33,10 +33,10 @@ class NativeEngine:
     def train(self, machine: Machine, learning: Learning, bits: Bits, schedule: Schedule) -> None:
         _native.train(self.kernel, self.n_threads, machine, learning, bits, schedule)
 
-    def clause_outputs(self, voter: Voter, bits: Bits) -> NDArray[np.bool_]:
-        words = empty_words(len(bits), len(voter.literals))
-        _native.clause_outputs(self.kernel, self.n_threads, voter.literals, bits, words)
-        return unpack(words, len(voter.literals))
+    def clause_outputs(self, clauses: Lists, bits: Bits) -> NDArray[np.bool_]:
+        words = empty_words(len(bits), len(clauses))
+        _native.clause_outputs(self.kernel, self.n_threads, clauses, bits, words)
+        return unpack(words, len(clauses))
 
     def class_sums(self, voter: Voter, bits: Bits) -> NDArray[np.int64]:
         sums = np.empty((len(bits), len(voter.bias)), dtype=np.int64)

@@ -14,7 +14,7 @@ from tsetlinkit._engines import draws
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Lists, Voter
 
 Booleans = NDArray[np.bool_]
 
@@ -53,11 +53,11 @@ class ReferenceEngine:
             _step(machine, learning, schedule, bank, events[bank], literals[row], int(target))
             events[bank] += 1
 
-    def clause_outputs(self, voter: Voter, bits: Bits) -> Booleans:
+    def clause_outputs(self, clauses: Lists, bits: Bits) -> Booleans:
         literals = bits.literals()
-        outputs = np.zeros((len(bits), len(voter.literals)), dtype=bool)
-        for clause in range(len(voter.literals)):
-            if len(included := voter.literals[clause]):
+        outputs = np.zeros((len(bits), len(clauses)), dtype=bool)
+        for clause in range(len(clauses)):
+            if len(included := clauses[clause]):
                 outputs[:, clause] = literals[:, included].all(axis=1)
         return outputs
 
@@ -65,7 +65,7 @@ class ReferenceEngine:
         votes = np.zeros((len(voter.literals), len(voter.bias)), dtype=np.int64)
         for clause in range(len(voter.literals)):
             votes[clause, voter.outputs[clause]] = voter.weights[voter.outputs.span(clause)]
-        return self.clause_outputs(voter, bits) @ votes + voter.bias
+        return self.clause_outputs(voter.literals, bits) @ votes + voter.bias
 
 
 def _step(

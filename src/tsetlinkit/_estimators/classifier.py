@@ -1,9 +1,7 @@
 """The classic Tsetlin machine as a scikit-learn classifier."""
 
 import os
-import warnings
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,33 +11,31 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from tsetlinkit._base.bits import Bits
-from tsetlinkit._base.errors import DataWarning, InputError
-from tsetlinkit._base.parameters import check_parameters
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import check_parameters, real, whole
 from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._engines.native import NativeEngine
-from tsetlinkit._estimators import persistence
-from tsetlinkit._estimators.calibration import Calibration
+from tsetlinkit._estimators import persistence, preparation, priors
 from tsetlinkit._estimators.fitted import Fitted
 from tsetlinkit._estimators.labels import (
-    class_factors,
     class_indices,
     classes_of,
     read_labels,
     read_weights,
 )
-from tsetlinkit._estimators.parameters import LEGAL, default_epochs, learning_of, seed_of
+from tsetlinkit._estimators.logic import formulas_of
+from tsetlinkit._estimators.parameters import LEGAL, default_epochs, learning_of
 from tsetlinkit._estimators.support import count_support
 from tsetlinkit._estimators.training import Samples, Trainer
-from tsetlinkit._model.columns import ONE_BIT_KINDS
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.learning import Selection
-from tsetlinkit._model.machine import Machine, alternating_polarity
+from tsetlinkit._model.machine import Machine
 from tsetlinkit._rules.extraction import extract_rules
+from tsetlinkit._rules.formulas import Formulas
 from tsetlinkit._rules.rules import Rules
 
-_SMALL_FIRST_BATCH = 10
-_MOST_VISITS = 1000
+_WARM: dict[str, Any] = {"warm_start": True}
 
 
 class TsetlinClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -152,6 +148,72 @@ class TsetlinClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @classmethod
+    def from_arrays(
+        cls,
+        include: Any = None,
+        weights: Any = None,
+        *,
+        states: Any = None,
+        polarity: Any = None,
+        thresholds: Any = None,
+        classes: Any = None,
+        **parameters: Any,
+    ) -> Self:
+        """A machine with the given clauses, ready to predict and to train on.
+
+        The arrays are laid out as `include_`, `weights_`, `states_`, `polarity_`, `thresholds_` and
+        `classes_` are. Give `include` or `states`; the others default to those of a new machine.
+        To take a table rather than bits, pass a fitted `booleanizer` among the parameters.
+        `warm_start` is on unless set otherwise, so that `fit` keeps the clauses.
+        """
+        model = cls(**_WARM | parameters)
+        n_states = int(model._checked_parameters()["n_states"])
+        machine = priors.machine_from_arrays(
+            include, states, weights, polarity, thresholds, n_states
+        )
+        n_classes, n_clauses, n_literals = machine.states.shape
+        if parameters.get("n_clauses", n_clauses) != n_clauses:
+            raise InputError(f"The arrays hold {n_clauses} clauses a class. Leave n_clauses out.")
+        labels = read_labels(np.arange(n_classes) if classes is None else classes)
+        if not np.array_equal(classes_of(labels), labels):
+            raise InputError("classes must be distinct and sorted. Sort the arrays with them.")
+        if model.booleanizer is not None and not model.booleanizer.__sklearn_is_fitted__():
+            raise InputError("The booleanizer must be fitted. Pass the source's `booleanizer_`.")
+        all_bits = as_table(np.zeros((1, n_literals // 2), dtype=np.uint8))
+        booleanizer = preparation.fitted_booleanizer(model.booleanizer, all_bits)
+        return model.set_params(n_clauses=n_clauses)._start_from(
+            booleanizer, labels.copy(), machine
+        )
+
+    @classmethod
+    def from_rules(
+        cls, rules: priors.WrittenRules, X: Any, y: Any = None, **parameters: Any
+    ) -> Self:
+        """A machine that starts from written rules, ready to predict and to train on.
+
+        `rules` is another model's `rules()`, or a dict from class to a list of rules such as
+        `"age > 30 AND city = Oslo"` and `("smoker", -5)`. A weight is 1 unless given; a negative
+        one votes against the class. X supplies the columns and y any further classes; neither is
+        trained on. `warm_start` is on unless set otherwise, so that `fit` keeps the rules.
+        """
+        model, table = cls(**_WARM | parameters), as_table(X)
+        model._checked_parameters()
+        written = priors.weighted_rules(rules)
+        named = list(rules) if isinstance(rules, Mapping) else [label for label, _, _ in written]
+        classes = classes_of(read_labels(named if y is None else y))
+        banks = class_indices(np.array([rule[0] for rule in written], dtype=object), classes)
+        booleanizer = preparation.fitted_booleanizer(model.booleanizer, table)
+        booleanizer._check_columns(table, cls.__name__)
+        machine, booleanizer = priors.machine_from_rules(
+            [(bank, *rule[1:]) for bank, rule in zip(banks, written, strict=True)],
+            booleanizer,
+            table,
+            (len(classes), int(model.n_clauses)),
+            int(model.n_states),
+        )
+        return model._start_from(booleanizer, classes, machine)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new model, or with `warm_start` the present one."""
         resume = self.warm_start and self.__sklearn_is_fitted__()
@@ -172,8 +234,8 @@ class TsetlinClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         """
         resume = self.__sklearn_is_fitted__()
         trainer, samples = self._prepare(X, y, sample_weight, classes, resume=resume)
-        if not resume and len(samples) < _SMALL_FIRST_BATCH:
-            self._warn_if_bits_were_guessed(trainer.start.booleanizer, len(samples))
+        if not resume:
+            preparation.warn_if_bits_were_guessed(self.booleanizer, trainer.start, len(samples))
         self._state = trainer.one_pass(samples)
         return self
 
@@ -196,7 +258,8 @@ class TsetlinClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> NDArray[np.uint8]:
         """Each clause's output, 0 or 1. Column k * n_clauses + j is clause j of class k."""
-        return self._engine().clause_outputs(self._fitted.voter, self._bits(X)).view(np.uint8)
+        clauses = self._fitted.voter.literals
+        return self._engine().clause_outputs(clauses, self._bits(X)).view(np.uint8)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`."""
@@ -211,13 +274,21 @@ class TsetlinClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         """
         fitted, support = self._fitted, None
         if X is not None:
-            bits = self._bits(X)
-            labels = None if y is None else class_indices(read_labels(y, len(bits)), fitted.classes)
-            support = count_support(self._engine(), fitted.voter, bits, labels)
+            support = count_support(self._engine(), fitted.voter, *self._labelled_bits(X, y))
         elif y is not None:
             raise InputError("rules() was given y without X. Pass both, or X alone.")
         vocabulary = Vocabulary(fitted.booleanizer._columns)
         return extract_rules(fitted.voter, vocabulary, fitted.classes.tolist(), support)
+
+    def formulas(self, X: Any, y: Any = None, *, k: int = 10, time_limit: float = 10.0) -> Formulas:
+        """For each class, the OR of its k heaviest clauses in favour, simplified.
+
+        This is a lossy summary, so it comes with its fidelity to the model on the rows of X. If a
+        class uses up its share of `time_limit` seconds, only its absorbed terms are removed.
+        """
+        whole(1).check("k", k)
+        real("from 0 up", lambda seconds: seconds >= 0).check("time_limit", time_limit)
+        return formulas_of(self._fitted, self._engine(), *self._labelled_bits(X, y), k, time_limit)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file with all that is needed to predict and to train on. See `load`."""
@@ -309,98 +380,45 @@ class TsetlinClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, resume: bool
     ) -> tuple[Trainer, Samples]:
-        learning = learning_of(self._checked_parameters())
-        table = as_table(X)
+        parameters, table = self._checked_parameters(), as_table(X)
         labels = read_labels(y, table.shape[0])
         weights = read_weights(sample_weight, len(labels))
         given = None if classes is None else classes_of(read_labels(classes))
         if resume:
-            start = self._resumed(given)
+            start = self._fitted
+            preparation.check_resumable(parameters, start, given)
         else:
             counted = table if weights.all() else table.take(np.flatnonzero(weights))
-            start = self._blank(counted, classes_of(labels) if given is None else given)
-            name = getattr(y, "name", None)
-            start = replace(start, target_name=name if isinstance(name, str) and name else None)
-
-        indices = class_indices(labels, start.classes)
-        totals = start.class_totals + np.bincount(indices, weights, len(start.classes))
-        weights = weights * class_factors(self.class_weight, start.classes, totals)[indices]
-        samples = Samples(start.booleanizer._encode(table, type(self).__name__), indices, weights)
-        samples, unit = _with_visits(samples, start.weight_unit)
+            start = preparation.blank(
+                parameters, counted, classes_of(labels) if given is None else given
+            )
+        if isinstance(name := getattr(y, "name", None), str) and name:
+            start = replace(start, target_name=name)
+        bits = start.booleanizer._encode(table, type(self).__name__)
+        start, samples = preparation.weighted_samples(
+            start, bits, labels, weights, self.class_weight
+        )
         trainer = Trainer(
-            replace(start, class_totals=totals, weight_unit=unit),
+            start,
             self._engine(),
-            learning,
+            learning_of(parameters),
             float(self.drop_clause),
             shuffle=bool(self.shuffle),
             verbose=bool(self.verbose),
         )
         return trainer, samples
 
-    def _blank(self, table: Table, classes: NDArray[Any]) -> Fitted:
-        if self.freeze_automata:
-            raise InputError(
-                "freeze_automata=True would keep every clause of a new machine empty. Fit first, "
-                "then set it with warm_start=True; or start from from_arrays or from_rules."
-            )
-        booleanizer = self._fitted_booleanizer(table)
-        n_bits = sum(column.n_bits for column in booleanizer._columns)
-        polarity = alternating_polarity(int(self.n_clauses))
-        machine = Machine.blank(len(classes), polarity, n_bits, int(self.n_states))
-        return self._untrained(booleanizer, classes, machine)
+    def _labelled_bits(self, X: Any, y: Any) -> tuple[Bits, NDArray[np.intp] | None]:
+        bits = self._bits(X)
+        return bits, None if y is None else class_indices(read_labels(y, len(bits)), self.classes_)
 
-    def _untrained(
+    def _start_from(
         self, booleanizer: Booleanizer, classes: NDArray[Any], machine: Machine
-    ) -> Fitted:
-        # Votes settle near T * (2p - 1), and this scale gives a softmax the same slope at p = 1/2.
-        calibration = Calibration(1 / learning_of(self._checked_parameters()).T)
-        seed = seed_of(self.random_state)
-        return Fitted(booleanizer, classes, machine, seed, calibration, np.zeros(len(classes)))
-
-    def _fitted_booleanizer(self, table: Table) -> Booleanizer:
-        booleanizer = deepcopy(self.booleanizer) or Booleanizer()
-        return booleanizer if booleanizer.__sklearn_is_fitted__() else booleanizer.fit(table)
-
-    def _resumed(self, classes: NDArray[Any] | None) -> Fitted:
-        fitted = self._fitted
-        for name, built, wanted in [
-            ("n_clauses", len(fitted.machine.polarity), self.n_clauses),
-            ("n_states", fitted.machine.n_states, self.n_states),
-            ("classes", fitted.classes.tolist(), None if classes is None else classes.tolist()),
-        ]:
-            if wanted is not None and wanted != built:
-                raise InputError(
-                    f"The model was built with {name}={built} and cannot train on with {wanted}. "
-                    "Change it back, or fit a new model."
-                )
-        return fitted
-
-    def _warn_if_bits_were_guessed(self, booleanizer: Booleanizer, n_rows: int) -> None:
-        given = self.booleanizer is not None and self.booleanizer.__sklearn_is_fitted__()
-        if not given and any(column.kind not in ONE_BIT_KINDS for column in booleanizer._columns):
-            warnings.warn(
-                f"Thresholds and categories are fixed for good from this first batch of {n_rows}. "
-                "Start with more rows, or pass booleanizer=Booleanizer().fit(sample).",
-                DataWarning,
-                stacklevel=3,
-            )
-
-
-def _with_visits(samples: Samples, unit: float | None) -> tuple[Samples, float]:
-    """Drop the rows of no weight, and divide the other weights by the unit."""
-    if not samples.visits.any():
-        raise InputError("class_weight leaves every row with zero weight. Raise it for some class.")
-    if not samples.visits.all():
-        samples = samples.take(np.flatnonzero(samples.visits))
-    largest = samples.visits.max()
-    mean = float((samples.visits / largest).mean() * largest)  # exact when all weights are equal
-    unit = unit or mean
-    if mean > _MOST_VISITS * unit:
-        raise InputError(
-            f"These weights average {mean / unit:.3g} times those of the first batch, so each row "
-            "would be visited that often. Keep all batches on one scale."
-        )
-    return replace(samples, visits=samples.visits / unit), unit
+    ) -> Self:
+        state = preparation.untrained(self._checked_parameters(), booleanizer, classes, machine)
+        state.check()
+        self._state = state
+        return self
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -21,5 +21,5 @@ def count_support(
         group_counts[-1] = len(rows)
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             chunk = bits.take(rows[first : first + _ROWS_AT_ONCE])
-            group_counts[:-1] += engine.clause_outputs(voter, chunk).sum(axis=0)
+            group_counts[:-1] += engine.clause_outputs(voter.literals, chunk).sum(axis=0)
     return Support(counts.sum(axis=0), None if labels is None else counts)

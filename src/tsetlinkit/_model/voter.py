@@ -16,7 +16,7 @@ class Lists:
 
     @classmethod
     def of(cls, lengths: ArrayLike, items: ArrayLike) -> Self:
-        starts = np.concatenate([[0], np.cumsum(lengths)], dtype=np.int64)
+        starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)], dtype=np.int64)
         return cls(starts, np.ascontiguousarray(items, dtype=np.int32))
 
     def __len__(self) -> int:
@@ -24,6 +24,10 @@ class Lists:
 
     def __getitem__(self, index: int) -> NDArray[np.int32]:
         return self.items[self.span(index)]
+
+    def part(self, first: int, end: int) -> "Lists":
+        starts = self.starts[first : end + 1]
+        return Lists(starts - starts[0], self.items[starts[0] : starts[-1]])
 
     def span(self, index: int) -> slice:
         return slice(self.starts[index], self.starts[index + 1])

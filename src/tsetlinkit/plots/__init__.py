@@ -1,1 +1,16 @@
 """Figures. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+from tsetlinkit.plots._regions import decision_regions
+from tsetlinkit.plots._theory import regime_map, state_law, theory_against_simulation, trajectories
+from tsetlinkit.plots._training import clause_lengths, clause_weights, learning_curve
+
+__all__ = [
+    "clause_lengths",
+    "clause_weights",
+    "decision_regions",
+    "learning_curve",
+    "regime_map",
+    "state_law",
+    "theory_against_simulation",
+    "trajectories",
+]

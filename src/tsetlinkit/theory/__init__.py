@@ -8,6 +8,7 @@ from tsetlinkit.theory._law import Law
 from tsetlinkit.theory._machines import DNFMachine, VotingMachine
 from tsetlinkit.theory._problem import Problem
 from tsetlinkit.theory._regimes import Regime, crossings, include_probability, regimes, thresholds
+from tsetlinkit.theory._separability import Separability, separability
 from tsetlinkit.theory._simulation import Runs, simulate
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Problem",
     "Regime",
     "Runs",
+    "Separability",
     "Setting",
     "VotingMachine",
     "advise",
@@ -30,6 +32,7 @@ __all__ = [
     "include_probability",
     "regimes",
     "scenarios",
+    "separability",
     "simulate",
     "stationary",
     "thresholds",

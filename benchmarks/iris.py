@@ -1,0 +1,14 @@
+"""Iris in 16 bits, with the set-up of the second paper."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from common import Target, bits_and_labels
+
+from tsetlinkit._reproduce.perceptron import iris, protocol
+
+
+def run() -> Iterator[Target]:
+    scores = iris.scores(protocol.machine, *bits_and_labels("BinaryIrisData.txt"), n_splits=100)
+    print(f"standard deviation over the splits {np.std(scores):.1f}")
+    yield Target("mean test accuracy", np.mean(scores), at_least=93)

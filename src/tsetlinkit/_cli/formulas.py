@@ -1,0 +1,15 @@
+"""`tsetlin formulas`"""
+
+from argparse import Namespace
+
+from tsetlinkit._base.parameters import whole
+from tsetlinkit._cli import files
+from tsetlinkit._estimators.loading import load
+
+
+def run(arguments: Namespace) -> None:
+    whole(1).check("--top", arguments.top)
+    model = load(arguments.model)
+    X, _ = files.read_for_model(arguments, model.booleanizer_, [])
+    formulas = model.formulas(X, k=arguments.top)
+    print(formulas.to_latex() if arguments.latex else formulas)

@@ -1,0 +1,60 @@
+"""From a machine's heaviest clauses to formulas, measured against the machine."""
+
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import Bits
+from tsetlinkit._engines import Engine
+from tsetlinkit._estimators.fitted import Fitted
+from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.voter import Lists
+from tsetlinkit._rules.formulas import Formula, Formulas
+from tsetlinkit._rules.simplification import absorbed, simplified
+from tsetlinkit._rules.terms import Space, Term
+
+
+def formulas_of(
+    fitted: Fitted,
+    engine: Engine,
+    bits: Bits,
+    labels: NDArray[np.intp] | None,
+    k: int,
+    seconds: float,
+) -> Formulas:
+    columns, n_classes = fitted.booleanizer._columns, len(fitted.classes)
+    space, vocabulary = Space(columns), Vocabulary(columns)
+    with_gaps = frozenset(column.name for column in columns if column.has_gaps)
+    predicted = engine.class_sums(fitted.voter, bits).argmax(axis=1)
+    formulas, holds = {}, np.zeros((len(bits), n_classes), dtype=bool)
+    for bank, label in enumerate(fitted.classes.tolist()):
+        terms = absorbed(space, _heaviest(fitted, space, bank, k))
+        shorter = simplified(space, terms, seconds / n_classes)
+        clauses = sorted(map(space.literals, terms if shorter is None else shorter), key=len)
+        holds[:, bank] = _any_fires(engine, clauses, bits)
+        formulas[label] = Formula(
+            float(np.mean(holds[:, bank] == (predicted == bank))),
+            shorter is not None,
+            tuple(vocabulary.conditions(clause) or () for clause in clauses),
+            with_gaps,
+        )
+    answers = np.where(holds.sum(axis=1) == 1, holds.argmax(axis=1), -1)
+    accuracy = None if labels is None else float(np.mean(answers == labels))
+    return Formulas(formulas, float(np.mean(answers == predicted)), accuracy)
+
+
+def _heaviest(fitted: Fitted, space: Space, bank: int, k: int) -> list[Term]:
+    """Of the clauses that vote for the class and can fire."""
+    votes = fitted.machine.weights[bank] * fitted.machine.polarity
+    order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes > 0)]
+    terms = (space.term(fitted.voter.literals[bank * len(votes) + j].tolist()) for j in order)
+    return list(islice(filter(None, terms), k))
+
+
+def _any_fires(engine: Engine, clauses: list[list[int]], bits: Bits) -> NDArray[np.bool_]:
+    """Here a clause without literals is true."""
+    if not all(clauses):
+        return np.ones(len(bits), dtype=bool)
+    lists = Lists.of(list(map(len, clauses)), [one for clause in clauses for one in clause])
+    return engine.clause_outputs(lists, bits).sum(axis=1) > 0

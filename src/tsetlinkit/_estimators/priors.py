@@ -1,0 +1,117 @@
+"""Machines built from arrays or from written rules, rather than by training."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import whole
+from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.table import Table
+from tsetlinkit._estimators.rule_bits import RuleBits
+from tsetlinkit._model.machine import Machine, alternating_polarity
+from tsetlinkit._rules.rules import Rules
+
+WrittenRules = Mapping[Any, str | Sequence[str | tuple[str, int]]] | Rules
+
+_LARGEST = 2**31 - 1
+
+
+def settled_states(include: NDArray[np.bool_], n_states: int) -> NDArray[np.uint8]:
+    """Each automaton at the far end of its action, so that one sample cannot undo a clause."""
+    return np.where(include, np.uint8(2 * n_states - 1), np.uint8(0))
+
+
+def machine_from_arrays(
+    include: Any, states: Any, weights: Any, polarity: Any, thresholds: Any, n_states: int
+) -> Machine:
+    if (include is None) == (states is None):
+        raise InputError("Give either include or states.")
+    if states is None:
+        states = settled_states(_whole_numbers("include", include, np.uint8, 0, 1) > 0, n_states)
+    states = _whole_numbers("states", states, np.uint8, 0, 255)
+    if states.ndim != 3:
+        raise InputError(f"The clauses must be (classes, clauses, 2 * bits), not {states.shape}.")
+    weights = np.ones(states.shape[:2]) if weights is None else weights
+    thresholds = np.zeros(len(states)) if thresholds is None else thresholds
+    polarity = alternating_polarity(states.shape[1]) if polarity is None else polarity
+    machine = Machine(
+        states,
+        _whole_numbers("weights", weights, np.int32, -_LARGEST, _LARGEST),
+        _whole_numbers("thresholds", thresholds, np.int32, -_LARGEST, _LARGEST),
+        _whole_numbers("polarity", polarity, np.int8, -1, 1),
+        n_states,
+    )
+    machine.check()
+    return machine
+
+
+def _whole_numbers(name: str, values: Any, dtype: type, low: int, high: int) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"The rows of {name} differ in length. Give a full array.") from error
+    numeric = array.dtype.kind in "biuf"
+    if not (numeric and ((low <= array) & (array <= high)).all() and (array % 1 == 0).all()):
+        raise InputError(f"{name} must hold whole numbers from {low} to {high}.")
+    return np.array(array, dtype=dtype, order="C")
+
+
+def weighted_rules(rules: WrittenRules) -> list[tuple[Any, str, int]]:
+    """Each as (class, text, weight)."""
+    if isinstance(rules, Rules):
+        return [(rule.label, str(rule), rule.weight) for rule in rules]
+    if not isinstance(rules, Mapping):
+        raise InputError("rules must be a dict from each class to a list of its rules.")
+    return [
+        (label, *_text_and_weight(entry))
+        for label, written in rules.items()
+        for entry in (written if isinstance(written, list | tuple | set) else [written])
+    ]
+
+
+def _text_and_weight(entry: Any) -> tuple[str, int]:
+    if isinstance(entry, str):
+        return entry, 1
+    if isinstance(entry, list | tuple) and len(entry) == 2 and isinstance(entry[0], str):
+        weight = entry[1]
+        if whole(-_LARGEST, _LARGEST).accepts(weight) and weight != 0:
+            return entry[0], int(weight)
+    raise InputError(
+        f"Cannot use {entry!r} as a rule. Give each class a list of texts, or of pairs of a text "
+        "and a whole weight other than 0."
+    )
+
+
+def machine_from_rules(
+    rules: Sequence[tuple[int, str, int]],
+    booleanizer: Booleanizer,
+    table: Table,
+    shape: tuple[int, int],
+    n_states: int,
+) -> tuple[Machine, Booleanizer]:
+    """Rules are (bank, text, weight). The booleanizer gains whatever bits they need."""
+    bits = RuleBits(booleanizer._columns, table)
+    bias_word = None if any(column.name == "always" for column in bits.columns) else "always"
+    clauses = [(bank, bits.request(text), w) for bank, text, w in rules if text != bias_word]
+    # Positive clauses take the even places and negative ones the odd.
+    sides = Counter((bank, weight < 0) for bank, _, weight in clauses)
+    needed = max((2 * count - 1 + odd for (_, odd), count in sides.items()), default=0)
+    if needed > shape[1]:
+        raise InputError(f"n_clauses={shape[1]} cannot hold these rules. Raise it to {needed}.")
+    n_bits = sum(column.n_bits for column in bits.columns)
+    machine = Machine.blank(shape[0], alternating_polarity(shape[1]), n_bits, n_states)
+    for bank, text, weight in rules:
+        machine.thresholds[bank] -= weight * (text == bias_word)
+    next_free = np.tile([0, 1], (shape[0], 1))
+    for bank, request, weight in clauses:
+        clause = next_free[bank, int(weight < 0)]
+        next_free[bank, int(weight < 0)] += 2
+        include = np.isin(np.arange(2 * n_bits), bits.literals(request))
+        machine.states[bank, clause] = settled_states(include, n_states)
+        machine.weights[bank, clause] = abs(weight)
+    named = hasattr(booleanizer, "feature_names_in_")
+    return machine, Booleanizer(**booleanizer.get_params())._adopt(tuple(bits.columns), named=named)

@@ -1,0 +1,72 @@
+"""A condition in LaTeX and in SymPy."""
+
+import math
+import re
+from typing import Any
+
+from tsetlinkit._base.text import printable
+from tsetlinkit._model.columns import number_text
+from tsetlinkit._model.conditions import Condition, category_text
+
+_SPELLED_OUT = {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def latex_text(text: object) -> str:
+    escaped = re.sub(
+        r"[\\^~<>|#$%&_{}]",
+        lambda found: _SPELLED_OUT.get(found[0], "\\" + found[0]),
+        printable(text),
+    )
+    return rf"\text{{{escaped}}}"
+
+
+def latex(condition: Condition) -> str:
+    name = latex_text(condition.column)
+    if condition.is_true is not None:
+        return name if condition.is_true else rf"\lnot {name}"
+    if condition.equals is not None:
+        return f"{name} = {latex_text(condition.equals)}"
+    if len(condition.not_in) == 1:
+        return rf"{name} \neq {latex_text(condition.not_in[0])}"
+    if condition.not_in:
+        return rf"{name} \notin \{{{', '.join(map(latex_text, condition.not_in))}\}}"
+    low, high = _latex_number(condition.above), _latex_number(condition.at_most)
+    if math.isfinite(condition.at_most):
+        return f"{low} < " * math.isfinite(condition.above) + rf"{name} \leq {high}"
+    return f"{name} > {low}" if math.isfinite(condition.above) else latex_text(condition)
+
+
+def _latex_number(value: float) -> str:
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", number_text(value))
+
+
+def symbolic(condition: Condition, *, has_gaps: bool) -> Any:
+    """Numbers are compared as numbers. Any other fact is a Boolean symbol, such as `a = b`."""
+    import sympy
+
+    def is_category(category: str) -> Any:
+        return sympy.Symbol(f"{condition.column} = {category_text(category)}")
+
+    def number(value: float) -> Any:
+        return sympy.Integer(int(value)) if float(value).is_integer() else sympy.Float(value)
+
+    column, missing = sympy.Symbol(condition.column), sympy.Symbol(f"{condition.column} is missing")
+    if condition.is_missing:
+        return missing
+    if condition.equals is not None:
+        return is_category(condition.equals)
+    facts = [~missing] * has_gaps + [~is_category(category) for category in condition.not_in]
+    if condition.is_true is not None:
+        facts.append(column if condition.is_true else ~column)
+    if math.isfinite(condition.above):
+        facts.append(column > number(condition.above))
+    if math.isfinite(condition.at_most):
+        facts.append(column <= number(condition.at_most))
+    return sympy.And(*facts)

@@ -1,0 +1,93 @@
+"""Reading a rule that a person wrote, in the notation that rules are printed in."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tsetlinkit._base.errors import InputError, suggestion
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_AND = r"\s+(?i:AND)\s+"
+_END = rf"(?={_AND}|\s*$)"
+_MIRRORED = {"<": ">", "<=": ">="}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    column: str
+    operator: str
+    """One of < <= > >= = != missing present true false."""
+    value: str = ""
+
+
+def parse_rule(rule: str, categories: Mapping[str, tuple[str, ...]]) -> list[Comparison]:
+    """`categories` names every column, with the categories that it is known to hold."""
+    reader = _Reader(rule, categories)
+    comparisons = list(reader.condition())
+    while reader.take(_AND):
+        comparisons += reader.condition()
+    if not reader.take(r"\s*$"):
+        raise reader.error("Join conditions with AND; for an OR, write two rules.")
+    return comparisons
+
+
+def _any_of(texts: tuple[str, ...]) -> str:
+    """Longest first, so that a name may hold spaces, operators or the word AND."""
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+
+
+class _Reader:
+    def __init__(self, rule: str, categories: Mapping[str, tuple[str, ...]]) -> None:
+        self.rule, self.rest, self.categories = rule, rule.strip(), categories
+        self.name = rf"({_any_of(tuple(categories))})(?=[\s<>=!]|$)"
+
+    def take(self, pattern: str) -> re.Match[str] | None:
+        if found := re.match(pattern, self.rest, re.DOTALL):
+            self.rest = self.rest[found.end() :]
+        return found
+
+    def error(self, cure: str) -> InputError:
+        place = f"at {self.rest.strip()!r}" if self.rest.strip() else "at its end"
+        return InputError(f"Cannot read the rule {self.rule!r} {place}. {cure}")
+
+    def condition(self) -> Iterator[Comparison]:
+        if found := self.take(rf"({_NUMBER})\s*(<=|<)\s*{self.name}"):
+            column = found[3]
+            yield Comparison(column, _MIRRORED[found[2]], found[1])
+            if not re.match(_END, self.rest):
+                yield from self.test(column)
+        elif found := self.take(self.name):
+            yield from self.test(found[1])
+        elif found := self.take(rf"(?i:NOT)\s+{self.name}"):
+            yield Comparison(found[1], "false")
+        else:
+            word = re.split(r"\s*(?:[<>=!]|\sis\s|\snot\s|$)", self.rest.removeprefix("NOT "))[0]
+            raise self.error(f"A column should follow. {suggestion(word, self.categories)}")
+
+    def test(self, column: str) -> Iterator[Comparison]:
+        if re.match(_END, self.rest):
+            yield Comparison(column, "true")
+        elif found := self.take(r"\s+(?i:is\s+(not\s+)?missing)"):
+            yield Comparison(column, "present" if found[1] else "missing")
+        elif found := self.take(rf"\s*(<=|>=|<|>)\s*({_NUMBER})"):
+            yield Comparison(column, found[1], found[2])
+        elif found := self.take(r"\s*(!=|==?)\s*"):
+            yield Comparison(column, "!=" if found[1] == "!=" else "=", self.value(column, _END))
+        elif self.take(r"\s+(?i:not\s+in)\s*\{\s*"):
+            while not self.take(r"\s*\}"):
+                yield Comparison(column, "!=", self.value(column, r"(?=\s*[,}])"))
+                self.take(r"\s*,\s*")
+        else:
+            raise self.error(
+                "Write a comparison with a number, = or != with a value, `not in {a, b}`, or "
+                "`is missing`; for an OR, write two rules."
+            )
+
+    def value(self, column: str, end: str) -> str:
+        if found := self.take(r'"((?:[^"]|"")*)"'):
+            return found[1].replace('""', '"')
+        if found := self.take(rf"(?:{_any_of(self.categories[column])}){end}") or self.take(
+            rf".+?{end}"
+        ):
+            return found[0]
+        raise self.error("A value should follow.")

@@ -1,0 +1,66 @@
+"""How a machine learnt, and what its clauses look like."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._estimators.classifier import TsetlinClassifier
+from tsetlinkit.plots._axes import axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_BARS = 40
+
+
+def learning_curve(model: TsetlinClassifier, *, ax: "Axes | None" = None) -> "Axes":
+    """Accuracy after each epoch on the training rows, and with early stopping on held-out ones."""
+    history = _machine(model).history_
+    if not history:
+        raise InputError("This model has not trained for an epoch yet. Call fit first.")
+    ax = axes_or_new(ax)
+    for key, label in ("train_accuracy", "training"), ("validation_accuracy", "validation"):
+        if points := [(record["epoch"], record[key]) for record in history if key in record]:
+            ax.plot(*zip(*points, strict=True), marker=".", label=label)
+    ax.set(xlabel="epoch", ylabel="accuracy")
+    ax.locator_params(axis="x", integer=True)
+    ax.legend()
+    return ax
+
+
+def clause_lengths(model: TsetlinClassifier, *, ax: "Axes | None" = None) -> "Axes":
+    """A histogram of the literals in a clause, for each polarity."""
+    return _histogram(model, _machine(model).include_.sum(axis=2), "literals", ax)
+
+
+def clause_weights(model: TsetlinClassifier, *, ax: "Axes | None" = None) -> "Axes":
+    """A histogram of the clauses' weights, for each polarity."""
+    return _histogram(model, _machine(model).weights_, "weight", ax)
+
+
+def _machine(model: object) -> TsetlinClassifier:
+    if not isinstance(model, TsetlinClassifier):
+        raise InputError(
+            f"This plot needs a TsetlinClassifier, not a {type(model).__name__}. "
+            "From a pipeline, pass its last step."
+        )
+    return model
+
+
+def _histogram(
+    model: TsetlinClassifier, values: NDArray[Any], what: str, ax: "Axes | None"
+) -> "Axes":
+    ax = axes_or_new(ax)
+    low, high = int(values.min()), int(values.max())
+    step = 1 + (high - low) // _MOST_BARS  # a whole number, or the bars would alternate in height
+    ax.hist(
+        [values[:, model.polarity_ == sign].ravel() for sign in (1, -1)],
+        bins=(np.arange(low, high + step + 1, step) - 0.5).tolist(),
+        label=["for their class", "against it"],
+    )
+    ax.set(xlabel=what, ylabel="clauses")
+    ax.locator_params(integer=True)
+    ax.legend()
+    return ax

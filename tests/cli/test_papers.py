@@ -1,0 +1,69 @@
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tsetlinkit import TsetlinClassifier
+from tsetlinkit._reproduce import perceptron
+from tsetlinkit._reproduce.findings import Finding, Picture, Section, Verdict
+from tsetlinkit._reproduce.perceptron import equivalence, gates
+
+
+@pytest.fixture
+def tiny_paper(monkeypatch):
+    picture = Picture("A <line>", lambda figure: figure.subplots().plot([0, 1]))
+    finding = Finding("s < 2 </td>", "s = 3", Verdict.NOT_REPRODUCED)
+    section = Section("Part", (finding,), (("s", "N"), ("3", "<5>")), (picture,))
+    monkeypatch.setattr(perceptron, "sections", lambda: [section])
+
+
+def test_findings_are_printed_and_written_as_one_page(tsetlin, tiny_paper):
+    for _ in range(2):  # the second run replaces its own page
+        assert re.search(
+            r"not reproduced +s < 2 </td>\n +-> s = 3", tsetlin("reproduce perceptron").out
+        )
+    page = Path("perceptron.html").read_text()
+    assert "s &lt; 2 &lt;/td&gt;" in page
+    assert "&lt;5&gt;" in page
+    assert re.findall(r'src="(.{21})', page) == ["data:image/png;base64"]
+
+
+def test_someone_elses_page_is_not_replaced_unasked(tsetlin, tiny_paper):
+    Path("perceptron.html").write_text("mine")
+    assert "Choose a name with -o" in tsetlin("reproduce perceptron", status=1).err
+    tsetlin("reproduce perceptron --no-page")
+    assert Path("perceptron.html").read_text() == "mine"
+
+
+def test_every_experiment_runs_and_draws_on_a_few_splits(tsetlin, monkeypatch):
+    sections = perceptron.sections
+    monkeypatch.setattr(perceptron, "sections", lambda: sections(n_splits=6))
+    monkeypatch.setattr(gates, "_RUNS", 10)
+    monkeypatch.setattr(equivalence, "_PROBLEMS", 2)
+    printed = tsetlin("reproduce perceptron -o page.html").out
+    assert re.search(r"corrected +The weight update is the perceptron's", printed)
+    assert re.search(r"confirmed +A larger s gives longer clauses", printed)
+    assert Path("page.html").read_text().count("<img") == 4
+
+
+@pytest.mark.slow
+def test_both_papers_in_full(tsetlin):
+    printed = tsetlin("reproduce all").out
+    assert re.search(r"confirmed +The machine reaches 96%", printed)
+    assert re.search(r"not reproduced +The machine is more accurate than the network", printed)
+    assert Path("all.html").read_text().count("<h2>") == 2
+
+
+def test_formulas(tsetlin):
+    X = pd.DataFrame({"p": [0, 0, 1, 1], "q": [0, 1, 0, 1]})
+    X.to_csv("t.csv", index=False)
+    rules = {"no": ["NOT p AND NOT q"], "yes": ["p AND q", "p AND NOT q", "q"]}
+    TsetlinClassifier.from_rules(rules, X).save("model")
+    assert re.search(
+        r"yes \(fidelity 100.0%\)\n +[pq]\n +OR [pq]\n", tsetlin("formulas model t.csv").out
+    )
+    assert (
+        r"\text{yes} &\iff \text{p} \land \text{q}"
+        in tsetlin("formulas model t.csv --top 1 --latex").out
+    )
