@@ -77,7 +77,7 @@ def _minimized(space: Space, group: list[Term]) -> list[Term] | None:
 
 
 def _bits_of(space: Space, terms: list[Term]) -> list[int]:
-    """Those that the terms use, and `is missing` for their columns, since negations depend on it."""
+    """Those that the terms use, and `is missing` for their columns: negations depend on it."""
     bits = {literal % len(space.sources) for term in terms for literal in space.literals(term)}
     for at in {at for term in terms for at in term if space.columns[at].has_gaps}:
         bits.update(space.literals({at: frozenset([space.columns[at].n_bits])}))
