@@ -21,7 +21,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def run() -> Iterator[Target]:
-    """There is no target here; the figures go into the advice of docs/perceptron.md."""
+    """There is no target here; the figures go into docs/performance.md."""
     results = {}
     for variant, parameters in VARIANTS.items():
         model = TsetlinClassifier(500, T=1250, s=10, n_epochs=10, random_state=0, n_jobs=-1)

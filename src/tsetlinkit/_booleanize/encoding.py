@@ -128,5 +128,6 @@ def _category_bits(column: Column, cells: Cells, surprises: _Surprises) -> NDArr
     new = [level for level in levels if level is not None and level not in positions]
     if new and not column.has_other_categories:
         surprises.categories.setdefault(column.name, {}).update(dict.fromkeys(new))
-    bits = np.array([-1 if level is None else positions.get(level, -1) for level in levels])
+    other = positions.get(None, -1)
+    bits = np.array([-1 if level is None else positions.get(level, other) for level in levels])
     return bits[codes, None] == np.arange(len(positions))

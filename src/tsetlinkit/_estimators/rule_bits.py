@@ -61,7 +61,8 @@ class RuleBits:
     def _known(self, at: int) -> tuple[str, ...]:
         column = self.columns[at]
         cells = self._table.column(at) if column.kind == "category" else None
-        return (*column.categories, *(cells.levels if isinstance(cells, Categories) else ()))
+        seen = cells.levels if isinstance(cells, Categories) else ()
+        return tuple(value for value in (*column.categories, *seen) if value is not None)
 
     def _meaning(self, comparison: Comparison, rule: str) -> list[_Literal]:
         name, operator, value = comparison.column, comparison.operator, comparison.value
@@ -124,7 +125,7 @@ def _with_bit(column: Column, bit: float | str | None) -> Column:
     if bit is None:
         return replace(column, has_gaps=True)
     if isinstance(bit, str):
-        return replace(column, categories=tuple(sorted({*column.categories, bit})))
+        return replace(column, categories=tuple(dict.fromkeys([bit, *column.categories])))
     if column.kind == "number":
         return replace(column, thresholds=tuple(sorted({*column.thresholds, bit})))
     return column

@@ -20,7 +20,8 @@ class Column:
     name: str
     kind: Kind
     thresholds: tuple[float, ...] = ()
-    categories: tuple[str, ...] = ()
+    categories: tuple[str | None, ...] = ()
+    """A last None stands for any other value. With its bit, a clause can say `x in {a, b}`."""
     has_gaps: bool = False
     has_other_categories: bool = False
     """Training saw categories that got no bit, so a new one is no surprise."""

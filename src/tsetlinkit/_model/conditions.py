@@ -24,6 +24,7 @@ class Condition:
     above: float = -math.inf
     at_most: float = math.inf
     equals: str | None = None
+    one_of: tuple[str, ...] = ()
     not_in: tuple[str, ...] = ()
     is_true: bool | None = None
     is_missing: bool = False
@@ -36,6 +37,8 @@ class Condition:
             return name if self.is_true else f"NOT {name}"
         if self.equals is not None:
             return f"{name} = {category_text(self.equals)}"
+        if self.one_of:
+            return f"{name} in {{{', '.join(map(category_text, self.one_of))}}}"
         if len(self.not_in) == 1:
             return f"{name} != {category_text(self.not_in[0])}"
         if self.not_in:
@@ -85,9 +88,18 @@ def _merge(column: Column, true: set[int], false: set[int]) -> Condition | None:
     if column.kind in ONE_BIT_KINDS:
         return Condition(name, is_true=bool(true))
     if column.kind == "category":
-        if not true:
-            return Condition(name, not_in=tuple(column.categories[bit] for bit in sorted(false)))
-        return Condition(name, equals=column.categories[min(true)]) if len(true) == 1 else None
+        return _category_condition(column, true, false) if len(true) <= 1 else None
     above = column.thresholds[max(true)] if true else -math.inf
     at_most = column.thresholds[min(false)] if false else math.inf
     return Condition(name, above, at_most) if above < at_most else None
+
+
+def _category_condition(column: Column, true: set[int], false: set[int]) -> Condition | None:
+    named = {bit: value for bit, value in enumerate(column.categories) if value is not None}
+    allowed = true or set(range(len(column.categories))) - false
+    if allowed - set(named) or not (true or None in column.categories):  # any other value passes
+        return Condition(column.name, not_in=tuple(v for b, v in named.items() if b not in allowed))
+    values = tuple(named[bit] for bit in sorted(allowed))
+    if len(values) == 1:
+        return Condition(column.name, equals=values[0])
+    return Condition(column.name, one_of=values) if values else None
