@@ -15,7 +15,7 @@ from tsetlinkit._base.parameters import check_parameters, whole
 from tsetlinkit._booleanize.encoding import encode
 from tsetlinkit._booleanize.fitting import fit_columns
 from tsetlinkit._booleanize.table import Table, as_table
-from tsetlinkit._model.columns import Column
+from tsetlinkit._model.columns import Column, by_input
 from tsetlinkit._model.conditions import Vocabulary
 
 _LEGAL = {"n_thresholds": whole(1), "max_categories": whole(1)}
@@ -63,15 +63,21 @@ class Booleanizer(TransformerMixin, BaseEstimator):
         if input_features is not None:
             names = tuple(map(str, input_features))
             self._check_columns(Table((0, len(names)), names), type(self).__name__)
-            columns = tuple(replace(old, name=new) for old, new in zip(columns, names, strict=True))
+            renamed = dict(zip(self._names, names, strict=True))
+            columns = tuple(replace(column, name=renamed[column.name]) for column in columns)
         return np.array(Vocabulary(columns).bit_names(), dtype=object)
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        """The names of the input columns; x0, x1, ... if they had none."""
+        return tuple(by_input(self._columns))
 
     def _adopt(self, columns: tuple[Column, ...], *, named: bool) -> Self:
         self._columns = columns
-        self.n_features_in_ = len(columns)
+        self.n_features_in_ = len(self._names)
         self.__dict__.pop("feature_names_in_", None)
         if named:
-            self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
+            self.feature_names_in_ = np.array(self._names, dtype=object)
         return self
 
     def _encode(self, table: Table, owner: str) -> Bits:

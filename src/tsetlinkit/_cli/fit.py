@@ -11,7 +11,8 @@ from sklearn.base import clone
 from tsetlinkit._base.errors import DataWarning, InputError
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import files
-from tsetlinkit._cli.printing import print_columns, print_scores
+from tsetlinkit._cli.columns import print_columns
+from tsetlinkit._cli.printing import print_scores
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.labels import class_indices
 from tsetlinkit._estimators.training import stratified_split

@@ -9,10 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from tsetlinkit._base.errors import listed
 from tsetlinkit._base.text import printable
 from tsetlinkit._estimators.classifier import TsetlinClassifier
-from tsetlinkit._model.columns import Column
 
 WIDTH = 100
 _MOST_LINES = 40
@@ -29,24 +27,6 @@ def print_aligned(rows: Sequence[Sequence[object]]) -> None:
         print(lead + f"\n{' ' * len(lead)}".join(textwrap.wrap(last, room, break_on_hyphens=False)))
     if len(rows) > _MOST_LINES:
         print(f"  and {len(rows) - _MOST_LINES} more")
-
-
-def print_columns(columns: Sequence[Column]) -> None:
-    print_aligned([(column.name, _reading(column)) for column in columns])
-
-
-def _reading(column: Column) -> str:
-    if column.kind == "number":
-        count = len(column.thresholds)
-        text = f"number, {count} threshold{'s' * (count != 1)}"
-    elif column.kind != "category":
-        text = "true or false" if column.kind == "boolean" else "0 or 1"
-    elif not column.categories:
-        return "no value occurs twice, so its values are not used"
-    else:
-        which = "the commonest categories" if column.has_other_categories else "categories"
-        text = f"{which} {listed(column.categories, 4)}"
-    return text + "; some missing" * column.has_gaps
 
 
 def print_scores(model: TsetlinClassifier, X: pd.DataFrame, truth: NDArray[np.intp]) -> None:

@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
 
-Kind = Literal["number", "flag", "boolean", "nonzero", "category"]
+import numpy as np
 
-ONE_BIT_KINDS: tuple[Kind, ...] = ("flag", "boolean", "nonzero")
+Kind = Literal["number", "flag", "boolean", "nonzero", "category", "word"]
+
+ONE_BIT_KINDS: tuple[Kind, ...] = ("flag", "boolean", "nonzero", "word")
+
+MOMENT = "moment"
+"""The part of a date column that is the date itself, in seconds since 1970 on the wall clock."""
+DIGIT = "#"
+"""No word holds it, so the word `###` can stand for any number of three digits."""
 
 
 @dataclass(frozen=True)
@@ -15,9 +23,14 @@ class Column:
 
     number: `value > t` for each threshold. category: `value = c` for each category.
     flag (0/1 in training) and boolean: `value > 0`. nonzero (from a sparse matrix): `value != 0`.
+    word: the text holds the word `part`.
+
+    An input column of text or dates gives several in a row, all with its name. Only the first has
+    the bit `is missing`, but on an empty cell the bits of all and their negations are false.
     """
 
     name: str
+    """That of the input column."""
     kind: Kind
     thresholds: tuple[float, ...] = ()
     categories: tuple[str | None, ...] = ()
@@ -25,6 +38,24 @@ class Column:
     has_gaps: bool = False
     has_other_categories: bool = False
     """Training saw categories that got no bit, so a new one is no surprise."""
+    part: str = ""
+    """A word, or of a date: MOMENT and "hour" (numbers), "month" and "weekday" (categories)."""
+    zone: str = ""
+    """The time zone on whose clock a date is read, if it had one in training."""
+    case_matters: bool = False
+    """Training saw a category without a bit that differs only by case from one with a bit."""
+
+    @property
+    def title(self) -> str:
+        """Such as `age`, `month(signup)` or `note contains "free"`."""
+        if self.kind == "word":
+            return f"{self.name} contains {word_text(self.part)}"
+        return part_title(self.name, self.part)
+
+    @property
+    def is_date(self) -> bool:
+        """Whether the input column holds dates."""
+        return bool(self.part) and self.kind != "word"
 
     @property
     def n_value_bits(self) -> int:
@@ -38,6 +69,27 @@ class Column:
 def bit_sources(columns: Sequence[Column]) -> list[tuple[int, int]]:
     """For each bit, the position of its column and its position in that column."""
     return [(at, bit) for at, column in enumerate(columns) for bit in range(column.n_bits)]
+
+
+def by_input(columns: Sequence[Column]) -> dict[str, tuple[Column, ...]]:
+    """The columns that each input column gives, in input order."""
+    return {name: tuple(parts) for name, parts in groupby(columns, lambda column: column.name)}
+
+
+def part_title(name: str, part: str) -> str:
+    return name if part in ("", MOMENT) else f"{part}({name})"
+
+
+def word_text(word: str) -> str:
+    if word.startswith(DIGIT):
+        return f"a number of {len(word)} digit{'s' * (len(word) > 1)}"
+    return f'"{word}"'
+
+
+def moment_text(seconds: float) -> str:
+    """An ISO date, with as much of the time as is not zero."""
+    text = str(np.datetime64(int(seconds), "s")).replace("T", " ")
+    return text.removesuffix(":00").removesuffix(" 00:00")
 
 
 def number_text(value: float) -> str:

@@ -4,9 +4,18 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tsetlinkit._model.columns import ONE_BIT_KINDS, Column, bit_sources, number_text
+from tsetlinkit._model.columns import (
+    MOMENT,
+    ONE_BIT_KINDS,
+    Column,
+    bit_sources,
+    moment_text,
+    number_text,
+    part_title,
+    word_text,
+)
 
 _MISTAKABLE = re.compile(r'[<>=,{}"]|(^|\s)AND(\s|$)|^\s|\s$|^$')
 
@@ -18,9 +27,10 @@ def category_text(category: str) -> str:
 
 @dataclass(frozen=True)
 class Condition:
-    """All that a clause asks of one column. Only `is missing` holds on an empty cell."""
+    """All that a clause asks of one column or part. Only `is missing` holds on an empty cell."""
 
     column: str
+    """The name of the input column."""
     above: float = -math.inf
     at_most: float = math.inf
     equals: str | None = None
@@ -28,9 +38,25 @@ class Condition:
     not_in: tuple[str, ...] = ()
     is_true: bool | None = None
     is_missing: bool = False
+    part: str = ""
+    """The part of a date that is compared, as in `Column.part`."""
+    word: str | None = None
+    """The word that the text contains if `is_true`, and else lacks."""
+
+    @property
+    def title(self) -> str:
+        """What is compared, such as `age` or `month(signup)`."""
+        return part_title(self.column, self.part)
+
+    def bound_text(self, bound: float) -> str:
+        """`above` or `at_most` as a number, or for a date as a date."""
+        is_moment = self.part == MOMENT and math.isfinite(bound)
+        return moment_text(bound) if is_moment else number_text(bound)
 
     def __str__(self) -> str:
-        name = self.column
+        name = self.title
+        if self.word is not None:
+            return f"{name} {'contains' if self.is_true else 'lacks'} {word_text(self.word)}"
         if self.is_missing:
             return f"{name} is missing"
         if self.is_true is not None:
@@ -43,7 +69,7 @@ class Condition:
             return f"{name} != {category_text(self.not_in[0])}"
         if self.not_in:
             return f"{name} not in {{{', '.join(map(category_text, self.not_in))}}}"
-        low, high = number_text(self.above), number_text(self.at_most)
+        low, high = self.bound_text(self.above), self.bound_text(self.at_most)
         match math.isfinite(self.above), math.isfinite(self.at_most):
             case True, True:
                 return f"{low} < {name} <= {high}"
@@ -70,10 +96,20 @@ class Vocabulary:
             by_column[at][negated].add(position)
         merged = [_merge(self.columns[at], *by_column[at]) for at in sorted(by_column)]
         possible = tuple(condition for condition in merged if condition is not None)
-        return possible if len(possible) == len(merged) else None
+        return _across_parts(possible) if len(possible) == len(merged) else None
 
     def bit_names(self) -> list[str]:
         return [str(_merge(self.columns[at], {bit}, set())) for at, bit in self.sources]
+
+
+def _across_parts(conditions: tuple[Condition, ...]) -> tuple[Condition, ...] | None:
+    """A condition on a word or a part of a date already says that the cell is filled."""
+    filled = {one.column for one in conditions if one.part or one.word is not None}
+    if not filled:
+        return conditions
+    if any(one.is_missing and one.column in filled for one in conditions):
+        return None
+    return tuple(c for c in conditions if c.column not in filled or c != Condition(c.column))
 
 
 def _merge(column: Column, true: set[int], false: set[int]) -> Condition | None:
@@ -86,12 +122,14 @@ def _merge(column: Column, true: set[int], false: set[int]) -> Condition | None:
     if not true | false:
         return Condition(name)
     if column.kind in ONE_BIT_KINDS:
-        return Condition(name, is_true=bool(true))
+        word = column.part if column.kind == "word" else None
+        return Condition(name, is_true=bool(true), word=word)
     if column.kind == "category":
-        return _category_condition(column, true, false) if len(true) <= 1 else None
+        found = _category_condition(column, true, false) if len(true) <= 1 else None
+        return replace(found, part=column.part) if found and column.part else found
     above = column.thresholds[max(true)] if true else -math.inf
     at_most = column.thresholds[min(false)] if false else math.inf
-    return Condition(name, above, at_most) if above < at_most else None
+    return Condition(name, above, at_most, part=column.part) if above < at_most else None
 
 
 def _category_condition(column: Column, true: set[int], false: set[int]) -> Condition | None:

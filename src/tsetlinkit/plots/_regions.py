@@ -63,7 +63,7 @@ def decision_regions(
         image, extent=extent, origin="lower", aspect="auto", alpha=0.22, interpolation="nearest"
     )
     if isinstance(classifier, TsetlinClassifier) and n_boxes != 0:
-        own_names = [classifier.booleanizer_._columns[at].name for at in pair]
+        own_names = [classifier.booleanizer_._names[at] for at in pair]
         by_class = dict(zip(classes.tolist(), colours, strict=True))
         _draw_boxes(ax, _in_favour(classifier.rules(rows), n_boxes), own_names, by_class, extent)
     dots: dict[str, Any] = {"s": 22, "edgecolors": "white", "linewidths": 0.5, "zorder": 3}
