@@ -143,3 +143,15 @@ def test_thresholds_split_any_values(values, limit):
     assert not bits.all(axis=0).any()
     if len(values) <= limit + 1:
         assert len(np.unique(bits, axis=0)) == len(values)
+
+
+def test_a_new_spelling_matches_the_only_category_like_it():
+    booleanizer = Booleanizer().fit(pd.DataFrame({"c": ["MW", "Paris", "mW"]}))
+    rows = pd.DataFrame({"c": [" PARIS ", "mW ", "mw"]})
+    with pytest.warns(DataWarning, match="'c' has 'mw'"):
+        assert booleanizer.transform(rows).tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+
+
+def test_a_category_without_a_bit_is_not_taken_for_another_spelling():
+    X = pd.DataFrame({"c": ["mW", "mW", "MW"]})
+    assert Booleanizer(max_categories=1).fit_transform(X).tolist() == [[1], [1], [0]]

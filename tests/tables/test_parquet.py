@@ -31,11 +31,19 @@ def test_stored_types_are_kept(read, frame_of):
         "ok": [True, None],
         "digits": ["12", "NA"],
         "kind": ["a", None],
-        "day": ["2024-03-01", None],
-        "time": ["2024-03-01T12:30:00", None],
+        "day": [datetime(2024, 3, 1), None],
+        "time": [datetime(2024, 3, 1, 12, 30), None],
         "nothing": [None, None],
     }
-    dtypes = ["int64", "float64", "float64", "boolean", *["string"] * 4, "float64"]
+    dtypes = [
+        "int64",
+        "float64",
+        "float64",
+        "boolean",
+        *["string"] * 2,
+        *["datetime64[us]"] * 2,
+        "float64",
+    ]
     assert list(map(str, frame_of(content).dtypes)) == dtypes
 
 

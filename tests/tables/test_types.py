@@ -43,7 +43,8 @@ def test_numbers(read, cells, expected):
     [
         ["007", "12", "13", "A4"],
         ["12345678901234567890123", "1"],
-        ["2024-01-31", "31.01.2024"],
+        ["1.2.10", "1.3.11"],
+        ["2024-01-31", "soon", "later"],
         ["none", "None of these", "-", "some"],
         ["None"],
         ["NA", "DE", "US"],
@@ -92,14 +93,6 @@ def test_a_mixed_column_is_refused_unless_it_is_declared_text(read, refusal, cel
     assert read(table(*cells), types={"v": "text"})["v"] == cells
 
 
-def test_lookalikes_stay_and_give_one_warning(read):
-    with pytest.warns(DataWarning, match="only by case, such as 'Yes' and 'yes'") as caught:
-        assert read("a,b\nYes,x\nyes,X\n") == {"a": ["Yes", "yes"], "b": ["x", "X"]}
-    assert len(caught) == 1
-    with pytest.warns(DataWarning, match="typography"):
-        assert read(table("own", "own."))["v"] == ["own", "own."]
-
-
 def test_declared_types(read, refusal):
     types = {"a": "text", "b": "number", "c": "boolean"}
     assert read("a,b,c\n1.50,007,1\n2,,FALSE\n", types=types) == {
@@ -109,7 +102,7 @@ def test_declared_types(read, refusal):
     }
     assert "line 2 has 'x' in column 'b'" in refusal("a,b,c\n1,x,true\n", types=types)
     assert "line 2 has 'yes' in column 'c'" in refusal("a,b,c\n1,2,yes\n", types=types)
-    assert "Did you mean 'size'?" in refusal("size,n\n1,2\n", types={"Size": "text"})
+    assert "Did you mean 'size'?" in refusal("size,n\n1,2\n", types={"sise": "text"})
 
 
 def test_columns_selects_in_order_and_ignores_the_rest(read, refusal):
@@ -129,6 +122,7 @@ def test_columns_selects_in_order_and_ignores_the_rest(read, refusal):
         {"encoding": "klingon"},
         {"encoding": "hex"},
         {"decimal": "comma"},
+        {"dates": "dym"},
         {"header": 0},
         {"sheet": 1},
         {"types": {"a": "int"}},

@@ -29,7 +29,7 @@ def test_cells_keep_their_meaning(read):
     assert read(workbook(data=rows)) == {
         "n": [1, None],
         "ok": [True, False],
-        "when": ["2024-03-01", "2024-03-01T12:30:00"],
+        "when": [datetime(2024, 3, 1), datetime(2024, 3, 1, 12, 30)],
         "typed": [1.5, 1.234],
     }
 

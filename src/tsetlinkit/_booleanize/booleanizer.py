@@ -13,20 +13,21 @@ from tsetlinkit._base.bits import Bits, unpack
 from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._base.parameters import check_parameters, whole
 from tsetlinkit._booleanize.encoding import encode
-from tsetlinkit._booleanize.fitting import fit_columns
+from tsetlinkit._booleanize.fitting import Limits, fit_columns
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._model.columns import Column, by_input
 from tsetlinkit._model.conditions import Vocabulary
 
-_LEGAL = {"n_thresholds": whole(1), "max_categories": whole(1)}
+_LEGAL = {"n_thresholds": whole(1), "max_categories": whole(1), "max_words": whole(0)}
 
 
 class Booleanizer(TransformerMixin, BaseEstimator):
-    """Turns numbers, categories, Booleans and missing values into bits that it can name.
+    """Turns numbers, categories, Booleans, text, dates and gaps into bits that it can name.
 
     A number gets a bit `x > t` for each threshold, a category a bit `x = c` for each value, and a
     column with empty cells a bit `x is missing`. Columns of 0 and 1 pass through untouched. In a
-    sparse matrix, non-zero means true.
+    sparse matrix, non-zero means true. Free text gets a bit `x contains "word"` for each common
+    word. A date gets thresholds, and bits for its month, weekday and hour where they vary.
 
     Parameters
     ----------
@@ -34,26 +35,39 @@ class Booleanizer(TransformerMixin, BaseEstimator):
         The most thresholds for a numeric column. They are round numbers near its quantiles.
     max_categories : int, default=64
         The most bits for a text column. Beyond that, the commonest values that repeat get them.
+    max_words : int, default=1000
+        The most bits for a column of free text. With 0, it is read as categories.
     """
 
-    def __init__(self, n_thresholds: int = 16, max_categories: int = 64) -> None:
+    def __init__(
+        self, n_thresholds: int = 16, max_categories: int = 64, max_words: int = 1000
+    ) -> None:
         self.n_thresholds = n_thresholds
         self.max_categories = max_categories
+        self.max_words = max_words
 
     def fit(self, X: Any, y: object = None) -> Self:
         check_parameters(_LEGAL, self.get_params())
         table = as_table(X)
-        columns = fit_columns(table, self.n_thresholds, self.max_categories)
+        columns = fit_columns(table, Limits(self.n_thresholds, self.max_categories, self.max_words))
         if not any(column.n_bits for column in columns):
             raise InputError(
-                "No column gives a bit: each is text in which no value repeats. Drop IDs, and "
-                "split free text into words, for example with CountVectorizer."
+                "No column gives a bit: each is text in which no value repeats. Add a column "
+                "that is not an ID, or more rows."
             )
         return self._adopt(columns, named=table.names is not None)
 
     def transform(self, X: Any) -> NDArray[np.uint8]:
         """The bits of each row, as 0 and 1."""
-        bits = self._encode(as_table(X), type(self).__name__)
+        return self._unpacked(as_table(X))
+
+    def fit_transform(self, X: Any, y: object = None) -> NDArray[np.uint8]:
+        """As `fit` and then `transform`, but X is read only once."""
+        table = as_table(X)
+        return self.fit(table)._unpacked(table)
+
+    def _unpacked(self, table: Table) -> NDArray[np.uint8]:
+        bits = self._encode(table, type(self).__name__)
         return unpack(bits.true, bits.n_bits).view(np.uint8)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:

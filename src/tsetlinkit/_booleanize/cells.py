@@ -1,7 +1,9 @@
-"""The cells of one column, from any library, as numbers or as categories."""
+"""The cells of one column, from any library, as numbers, categories or moments."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, timedelta, tzinfo
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -44,12 +46,19 @@ class Categories:
     levels: tuple[str, ...]
     declared: bool = False
     """The column's type says so, whatever the text looks like."""
+    memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """What was worked out from the levels. All selections of rows share it."""
 
     def __getitem__(self, rows: Any) -> "Categories":
-        return Categories(self.codes[rows], self.levels, self.declared)
+        return replace(self, codes=self.codes[rows])
 
     def missing(self) -> NDArray[np.bool_]:
         return self.codes < 0
+
+    def without_blanks(self) -> "Categories":
+        if "blank" not in self.memo:
+            self.memo["blank"] = np.array([*(not level.strip() for level in self.levels), True])
+        return replace(self, codes=np.where(self.memo["blank"][self.codes], -1, self.codes))
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
@@ -64,7 +73,61 @@ class Categories:
         return Numbers(np.array([*numbers, np.nan])[self.codes])
 
 
-Cells = Numbers | Categories
+@dataclass(frozen=True)
+class Moments:
+    values: NDArray[np.datetime64]
+    """In microseconds, NaT where missing. In UTC if there is a zone."""
+    zone: str = ""
+
+    def __getitem__(self, rows: Any) -> "Moments":
+        return Moments(self.values[rows], self.zone)
+
+    def missing(self) -> NDArray[np.bool_]:
+        return np.isnat(self.values)
+
+    def on_clock(self, zone: str, name: str) -> NDArray[np.datetime64]:
+        """What a clock in the zone of training shows."""
+        if bool(zone) != bool(self.zone) and not self.missing().all():
+            raise InputError(
+                f"Column {name!r} had {'a' if zone else 'no'} time zone in training but now has "
+                f"{'none' if zone else 'one'}. Write its times as in training, or convert them "
+                f"with .dt.tz_localize({zone or None!r})."
+            )
+        if not zone:
+            return self.values
+        local = pd.DatetimeIndex(self.values, tz="UTC").tz_convert(zone).tz_localize(None)
+        return local.to_numpy().astype("M8[us]")
+
+    def as_categories(self) -> Categories:
+        codes, levels = pd.factorize(self.values)
+        texts = np.datetime_as_string(levels, unit="s")
+        return categories_of(codes, [text.removesuffix("T00:00:00") for text in texts])
+
+
+Cells = Numbers | Categories | Moments
+
+
+def moments_of(dates: Sequence[Any], name: str) -> Moments:
+    """From Python's or NumPy's dates, and None. Differing zones and bare offsets become UTC."""
+    zones = {getattr(one, "tzinfo", None) for one in dates if one is not None}
+    if zones <= {None}:
+        return Moments(np.array(dates, dtype="M8[us]"))
+    if None in zones:
+        raise InputError(
+            f"Column {name!r} mixes times with and without a time zone. Give all a zone, or none."
+        )
+    utc = [one and one.astimezone(UTC).replace(tzinfo=None) for one in dates]
+    names = set(map(_zone_name, zones))
+    return Moments(np.array(utc, dtype="M8[us]"), names.pop() if len(names) == 1 else "UTC")
+
+
+def _zone_name(zone: tzinfo | str | None) -> str:
+    """A name that a model file can hold."""
+    if zone is None:
+        return ""
+    # The names of zoneinfo and of pytz.
+    name = zone if isinstance(zone, str) else getattr(zone, "key", getattr(zone, "zone", None))
+    return name if name and name[0].isalpha() else "UTC"
 
 
 def categories_of(codes: NDArray[Any], levels: Any, *, declared: bool = False) -> Categories:
@@ -82,11 +145,19 @@ def _level_text(level: object) -> str:
 def from_array(values: NDArray[Any], name: str) -> Cells:
     if values.dtype.kind in "biuf":
         return Numbers(values, boolean=values.dtype.kind == "b")
+    if values.dtype.kind == "M":
+        return Moments(values.astype("M8[us]"))
     if values.dtype.kind not in "OUST":
         raise _unsupported(name, values.dtype)
     values = values.astype(object)
     missing = pd.isna(values)
     types = set(map(type, values[~missing]))
+    if types and all(issubclass(kind, date | np.datetime64) for kind in types):
+        return moments_of(np.where(missing, np.array(None), values).tolist(), name)
+    if any(issubclass(kind, timedelta | np.timedelta64) for kind in types):
+        raise _unsupported(name, "timedelta")
+    if any(issubclass(kind, date | np.datetime64) for kind in types):
+        raise InputError(f"Column {name!r} mixes dates with other values. Convert it to dates.")
     for strange in (kind for kind in types if not issubclass(kind, (*_NUMBERS, str, bytes))):
         raise TypeError(
             f"Column {name!r} holds a {strange.__name__}, but each cell of the argument must be a "
@@ -104,7 +175,11 @@ def from_pandas(series: pd.Series, name: str) -> Cells:
     if isinstance(series.dtype, pd.StringDtype):
         return categories_of(*pd.factorize(series))
     kind = series.dtype.kind
-    if kind in "mMc":
+    if kind == "M":
+        index = pd.DatetimeIndex(series)
+        utc = index if index.tz is None else index.tz_convert(None)
+        return Moments(utc.to_numpy().astype("M8[us]"), _zone_name(index.tz))
+    if kind in "mc":
         raise _unsupported(name, series.dtype)
     if kind in "biuf" and series.hasnans:
         dtype = series.dropna().to_numpy().dtype if kind == "f" else np.float64
@@ -115,6 +190,9 @@ def from_pandas(series: pd.Series, name: str) -> Cells:
 def from_narwhals(series: nw.Series[Any], name: str) -> Cells:
     if series.dtype.is_integer() or series.dtype.is_float():
         return from_array(series.to_numpy(), name)
+    if series.dtype in (nw.Date, nw.Datetime):
+        zone = _zone_name(getattr(series.dtype, "time_zone", None))
+        return Moments(series.to_numpy().astype("M8[us]"), zone)
     if series.dtype.is_temporal():
         raise _unsupported(name, series.dtype)
     values = np.fromiter(series.to_list(), dtype=object, count=len(series))
@@ -127,5 +205,5 @@ def _unsupported(name: str, dtype: object) -> InputError:
     cause = "Complex data not supported. " if "complex" in str(dtype) else ""
     return InputError(
         f"{cause}Column {name!r} has the type {dtype}. Turn it into numbers or text "
-        "(for a date, its year, month or weekday), or leave it out."
+        "(for a duration, its days or seconds), or leave it out."
     )

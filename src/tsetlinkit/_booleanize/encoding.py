@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ from scipy import sparse
 
 from tsetlinkit._base.bits import Bits, Words, empty_words, pack
 from tsetlinkit._base.errors import DataWarning, InputError, listed
-from tsetlinkit._booleanize.cells import Categories, Cells, Numbers
+from tsetlinkit._base.spelling import respellings
+from tsetlinkit._booleanize.cells import Categories, Cells, Moments
+from tsetlinkit._booleanize.dates import date_parts
 from tsetlinkit._booleanize.fitting import check_finite
 from tsetlinkit._booleanize.table import Table, row_chunks
-from tsetlinkit._model.columns import Column
+from tsetlinkit._booleanize.words import as_text, word_places
+from tsetlinkit._model.columns import Column, by_input
 
 
 @dataclass
@@ -47,13 +51,13 @@ def encode(columns: Sequence[Column], table: Table) -> Bits:
     if comparison and sparse.issparse(table.matrix):
         _set_stored_bits(true, table.matrix, comparison)
         return Bits(true, n_bits)
-    surprises = _Surprises()
+    surprises, inputs = _Surprises(), list(by_input(columns).values())
     for rows in row_chunks(n_rows, max(n_bits, len(columns))):
         chunk = table.take(rows).densified()
         if comparison and (chunk.matrix.dtype.kind != "f" or np.isfinite(chunk.matrix).all()):
             true[rows] = pack(comparison(chunk.matrix, 0))
             continue
-        true[rows], gaps = _encode_chunk(columns, chunk, n_bits, surprises)
+        true[rows], gaps = _encode_chunk(inputs, chunk, n_bits, surprises)
         if gaps is not None:
             unknown = np.zeros_like(true) if unknown is None else unknown
             unknown[rows] = gaps
@@ -63,7 +67,7 @@ def encode(columns: Sequence[Column], table: Table) -> Bits:
 
 def _shared_comparison(columns: Sequence[Column]) -> np.ufunc | None:
     """The comparison with 0 that gives every column its only bit, if there is one."""
-    if any(column.has_gaps or column.kind == "category" for column in columns):
+    if any(column.has_gaps or column.part or column.kind == "category" for column in columns):
         return None
     if all(column.kind == "nonzero" for column in columns):
         return np.not_equal
@@ -78,29 +82,57 @@ def _set_stored_bits(words: Words, matrix: Any, comparison: np.ufunc) -> None:
 
 
 def _encode_chunk(
-    columns: Sequence[Column], chunk: Table, n_bits: int, surprises: _Surprises
+    inputs: Sequence[Sequence[Column]], chunk: Table, n_bits: int, surprises: _Surprises
 ) -> tuple[Words, Words | None]:
     true = np.zeros((chunk.shape[0], n_bits), dtype=bool, order="F")
     unknown = None
     first = 0
-    for at, column in enumerate(columns):
-        cells, value_bits = chunk.column(at), slice(first, first + column.n_value_bits)
-        if column.kind == "category":
-            true[:, value_bits] = _category_bits(column, cells, surprises)
-        else:
-            true[:, value_bits] = _number_bits(column, cells)
-        if (missing := cells.missing()).any():
+    for at, parts in enumerate(inputs):
+        span = slice(first, first + sum(part.n_bits for part in parts))
+        gap_bits = _gap_bits(parts)
+        missing = _set_value_bits(true[:, span], parts, chunk.column(at), surprises)
+        if missing.any():
             unknown = np.zeros_like(true) if unknown is None else unknown
-            unknown[missing, value_bits] = True
-            if column.has_gaps:
-                true[:, value_bits.stop] = missing
-            else:
-                surprises.gaps[column.name] = None
-        first += column.n_bits
+            unknown[missing, span] = True
+            for bit in gap_bits:
+                true[:, first + bit], unknown[:, first + bit] = missing, False
+            if not gap_bits:
+                surprises.gaps[parts[0].name] = None
+        first = span.stop
     return pack(true), None if unknown is None else pack(unknown)
 
 
+def _first_bits(parts: Sequence[Column]) -> list[int]:
+    return [0, *accumulate(part.n_bits for part in parts[:-1])]
+
+
+def _gap_bits(parts: Sequence[Column]) -> list[int]:
+    firsts = zip(parts, _first_bits(parts), strict=True)
+    return [first + part.n_value_bits for part, first in firsts if part.has_gaps]
+
+
+def _set_value_bits(
+    bits: NDArray[np.bool_], parts: Sequence[Column], cells: Cells, surprises: _Surprises
+) -> NDArray[np.bool_]:
+    """Fill in the bits of one input column, and return which of its cells are empty."""
+    if parts[0].kind == "word":
+        text = as_text(cells)
+        rows, words = word_places([part.part for part in parts], text)
+        bits[rows, np.array(_first_bits(parts))[words]] = True
+        return text.missing()
+    values: Sequence[Cells] = date_parts(parts, cells) if parts[0].is_date else [cells]
+    for part, first, own in zip(parts, _first_bits(parts), values, strict=True):
+        bits[:, first : first + part.n_value_bits] = (
+            _category_bits(part, own, surprises)
+            if part.kind == "category"
+            else _number_bits(part, own)
+        )
+    return values[0].missing()
+
+
 def _number_bits(column: Column, cells: Cells) -> NDArray[np.bool_]:
+    if isinstance(cells, Moments):
+        cells = cells.as_categories()
     if isinstance(cells, Categories):
         if words := cells.words():
             was = "Booleans" if column.kind == "boolean" else "numbers"
@@ -120,14 +152,18 @@ def _number_bits(column: Column, cells: Cells) -> NDArray[np.bool_]:
 
 
 def _category_bits(column: Column, cells: Cells, surprises: _Surprises) -> NDArray[np.bool_]:
-    if isinstance(cells, Numbers):
+    if not isinstance(cells, Categories):
         cells = cells.as_categories()
     positions = {category: at for at, category in enumerate(column.categories)}
     in_use, codes = np.unique(cells.codes, return_inverse=True)
     levels = [cells.levels[code] if code >= 0 else None for code in in_use]
     new = [level for level in levels if level is not None and level not in positions]
+    if new and not column.case_matters:
+        known = respellings(new, (name for name in positions if name is not None))
+        levels = [level and known.get(level, level) for level in levels]
+        new = [level for level in new if level not in known]
     if new and not column.has_other_categories:
-        surprises.categories.setdefault(column.name, {}).update(dict.fromkeys(new))
+        surprises.categories.setdefault(column.title, {}).update(dict.fromkeys(new))
     other = positions.get(None, -1)
     bits = np.array([-1 if level is None else positions.get(level, other) for level in levels])
     return bits[codes, None] == np.arange(len(positions))

@@ -1,14 +1,16 @@
 """Deciding, from the training rows, which bits each column gets."""
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.errors import DataWarning, InputError, listed
-from tsetlinkit._booleanize.cells import Categories, Cells, Numbers
+from tsetlinkit._base.spelling import respellings
+from tsetlinkit._booleanize import dates, words
+from tsetlinkit._booleanize.cells import Categories, Cells, Moments, Numbers
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.thresholds import choose_thresholds
 from tsetlinkit._model.columns import Column
@@ -16,14 +18,21 @@ from tsetlinkit._model.columns import Column
 _MANY_NUMBERS = 10
 
 
-def fit_columns(table: Table, n_thresholds: int, max_categories: int) -> tuple[Column, ...]:
+class Limits(NamedTuple):
+    n_thresholds: int
+    max_categories: int
+    max_words: int
+
+
+def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     width = range(table.shape[1])
     if sparse.issparse(table.matrix):
         return tuple(Column(table.name(at), "nonzero") for at in width)
     shortcuts = {} if table.matrix is None else _two_valued(table.matrix)
     return tuple(
-        _fit(table.name(at), shortcuts.get(at) or table.column(at), n_thresholds, max_categories)
+        column
         for at in width
+        for column in _fit(table.name(at), shortcuts.get(at) or table.column(at), limits)
     )
 
 
@@ -44,20 +53,42 @@ def _two_valued(matrix: NDArray[Any]) -> dict[int, Numbers]:
     return {int(at): Numbers(ends[:, at], boolean) for at in np.flatnonzero(only_ends)}
 
 
-def _fit(name: str, cells: Cells, n_thresholds: int, max_categories: int) -> Column:
+def _fit(name: str, cells: Cells, limits: Limits) -> list[Column]:
     missing = cells.missing()
     if missing.all():
-        return Column(name, "category", has_gaps=True, has_other_categories=True)
-    has_gaps = bool(missing.any())
+        return [Column(name, "category", has_gaps=True, has_other_categories=True)]
+    if isinstance(cells, Moments):
+        return dates.fit_date(name, cells, limits.n_thresholds)
     if isinstance(cells, Categories):
-        _warn_if_numeric(name, cells)
-        categories, cut = _commonest(cells, max_categories)
-        return Column(name, "category", (), categories, has_gaps, has_other_categories=cut)
-    values = cells.values[~missing]
+        return _fit_text(name, cells, limits)
+    values, has_gaps = cells.values[~missing], bool(missing.any())
     check_finite(name, values)
     if ((values == 0) | (values == 1)).all():
-        return Column(name, "boolean" if cells.boolean else "flag", has_gaps=has_gaps)
-    return Column(name, "number", choose_thresholds(values, n_thresholds), has_gaps=has_gaps)
+        return [Column(name, "boolean" if cells.boolean else "flag", has_gaps=has_gaps)]
+    thresholds = choose_thresholds(values, limits.n_thresholds)
+    return [Column(name, "number", thresholds, has_gaps=has_gaps)]
+
+
+def _fit_text(name: str, cells: Categories, limits: Limits) -> list[Column]:
+    if not cells.declared and dates.looks_like_dates(cells):
+        if not (strays := dates.strays(cells, name)):
+            return dates.fit_date(name, dates.as_moments(cells, name), limits.n_thresholds)
+        _warn_of_categories(name, "dates", f"it also holds {listed(strays, 3)}")
+    is_text = limits.max_words and words.is_free_text(cells)
+    if is_text and (columns := words.fit_words(name, cells, limits.max_words)):
+        return columns
+    _warn_if_numeric(name, cells)
+    categories, cut = _commonest(cells, limits.max_categories)
+    others = {cells.levels[at] for at in np.flatnonzero(cells.counts())} - set(categories)
+    column = Column(
+        name,
+        "category",
+        categories=categories,
+        has_gaps=bool(cells.missing().any()),
+        has_other_categories=cut,
+        case_matters=bool(categories and respellings(others, categories)),
+    )
+    return [column]
 
 
 def _commonest(cells: Categories, limit: int) -> tuple[tuple[str, ...], bool]:
@@ -72,12 +103,16 @@ def _commonest(cells: Categories, limit: int) -> tuple[tuple[str, ...], bool]:
 def _warn_if_numeric(name: str, cells: Categories) -> None:
     if cells.declared:
         return
-    words = cells.words()
-    if np.count_nonzero(cells.counts()) - len(words) > max(_MANY_NUMBERS, 4 * len(words)):
-        cause = f"it also holds {listed(words, 3)}" if words else "they are stored as text"
-        warnings.warn(
-            f"Column {name!r} looks like numbers but is read as categories, because {cause}. "
-            "Convert it to numbers, or give it a categorical type if that is meant.",
-            DataWarning,
-            stacklevel=2,
-        )
+    texts = cells.words()
+    if np.count_nonzero(cells.counts()) - len(texts) > max(_MANY_NUMBERS, 4 * len(texts)):
+        cause = f"it also holds {listed(texts, 3)}" if texts else "they are stored as text"
+        _warn_of_categories(name, "numbers", cause)
+
+
+def _warn_of_categories(name: str, looks: str, cause: str) -> None:
+    warnings.warn(
+        f"Column {name!r} looks like {looks} but is read as categories, because {cause}. "
+        f"Convert it to {looks}, or give it a categorical type if that is meant.",
+        DataWarning,
+        stacklevel=2,
+    )

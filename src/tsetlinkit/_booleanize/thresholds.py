@@ -1,6 +1,7 @@
 """Where to cut a numeric column."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -11,7 +12,9 @@ _LEEWAY = 0.25
 """A cut may move by this share of a bin to land on a rounder number."""
 
 
-def choose_thresholds(values: NDArray[Any], limit: int) -> tuple[float, ...]:
+def choose_thresholds(
+    values: NDArray[Any], limit: int, roundest: Callable[[Any, Any], float] | None = None
+) -> tuple[float, ...]:
     """At most `limit` round numbers that cut finite values into bins of about equal size."""
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) == 1:
@@ -28,7 +31,8 @@ def choose_thresholds(values: NDArray[Any], limit: int) -> tuple[float, ...]:
         lows = np.minimum(np.searchsorted(bins, cuts - _LEEWAY), nearest)
         highs = np.maximum(np.searchsorted(bins, cuts + _LEEWAY), nearest + 1)
     found = (
-        _roundest(distinct[low], distinct[high]) for low, high in zip(lows, highs, strict=True)
+        (roundest or _roundest)(distinct[low], distinct[high])
+        for low, high in zip(lows, highs, strict=True)
     )
     return tuple(sorted(set(found)))
 

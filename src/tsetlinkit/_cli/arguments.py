@@ -109,5 +109,6 @@ def _table(command: argparse.ArgumentParser) -> None:
     add("--separator", metavar="CHAR", help="one character, `tab` or `space`")
     add("--encoding", metavar="NAME", help="such as utf-8 or cp1250")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
+    add("--dates", choices=["dmy", "mdy", "ymd"], help="the order in a date such as 01/02/03")
     add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")

@@ -14,14 +14,15 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._tables import csv_bytes, read_table
 
-_TYPE_OF_KIND = {"category": "text", "boolean": "boolean"}
+# The model matches spellings to those of training, where they may have been kept apart.
+_TYPE_OF_KIND = {"category": "verbatim", "word": "verbatim", "boolean": "boolean"}
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def read(
     arguments: Namespace, types: Mapping[str, Any], columns: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    names = ("separator", "encoding", "decimal", "header", "sheet")
+    names = ("separator", "encoding", "decimal", "dates", "header", "sheet")
     options = {name: getattr(arguments, name) for name in names}
     return read_table(arguments.table, types=types, columns=columns, **options)
 
@@ -31,9 +32,13 @@ def read_for_model(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The model's columns, by name and with the types of training; then with the others too."""
     types = {
-        column.name: _TYPE_OF_KIND.get(column.kind, "number") for column in booleanizer._columns
+        column.name: "date" if column.is_date else _TYPE_OF_KIND.get(column.kind, "number")
+        for column in booleanizer._columns
     }
-    wanted = types | {name: "text" for name in others if name not in types}
+    copied = getattr(arguments, "keep", ())
+    wanted = types | {
+        name: "verbatim" if name in copied else "text" for name in others if name not in types
+    }
     frame = read(arguments, wanted, list(wanted))
     return frame[list(types)], frame
 

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC
 
 import numpy as np
 
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._booleanize.cells import Categories, Numbers
+from tsetlinkit._booleanize.cells import Categories, Moments
+from tsetlinkit._booleanize.dates import CALENDAR, PARTS, iso_date
 from tsetlinkit._booleanize.table import Table
-from tsetlinkit._model.columns import ONE_BIT_KINDS, Column
+from tsetlinkit._booleanize.words import single_word
+from tsetlinkit._model.columns import DIGIT, MOMENT, ONE_BIT_KINDS, Column, by_input, part_title
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.parsing import Comparison, parse_rule
 
@@ -21,7 +24,8 @@ _BIT_TESTS = {"> 0": True, ">= 1": True, "<= 0": False, "< 1": False}
 class _Literal:
     """Named by meaning, because positions shift as later rules add bits."""
 
-    column: int
+    column: tuple[str, str]
+    """Its name and part."""
     bit: float | str | None
     """A threshold, a category, or None for `is missing`."""
     negated: bool
@@ -32,44 +36,77 @@ Request = tuple[str, list[_Literal]]
 
 class RuleBits:
     def __init__(self, columns: Sequence[Column], table: Table) -> None:
-        self.columns, self._table = list(columns), table
-        self._positions = {column.name: at for at, column in enumerate(columns)}
-        self._categories = {column.name: self._known(at) for at, column in enumerate(columns)}
+        self._table = table
+        self._inputs = {
+            name: {column.part: column for column in parts}
+            for name, parts in by_input(columns).items()
+        }
+        self._positions = {name: at for at, name in enumerate(self._inputs)}
+        # What a rule can name: any part of a date, even one that did not vary, and each input.
+        self._subjects = {
+            part_title(name, part): _date_part(parts[MOMENT], part)
+            for name, parts in self._inputs.items()
+            if MOMENT in parts and parts[MOMENT].is_date
+            for part in PARTS
+        } | {name: next(iter(parts.values())) for name, parts in self._inputs.items()}
+        self._categories = {title: self._known(column) for title, column in self._subjects.items()}
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for parts in self._inputs.values() for column in parts.values()]
 
     def request(self, rule: str) -> Request:
         """Add the bits of a rule to `columns`."""
         comparisons = parse_rule(rule, self._categories)
         literals = [literal for one in comparisons for literal in self._meaning(one, rule)]
         for literal in literals:
-            self.columns[literal.column] = _with_bit(self.columns[literal.column], literal.bit)
+            name, part = literal.column
+            parts = self._inputs[name]
+            if part not in parts:
+                first = self._subjects[name]
+                new = _date_part(first, part) if first.is_date else Column(name, "word", part=part)
+                parts[part] = new
+            parts[part] = _with_bit(parts[part], literal.bit)
         return rule, literals
 
     def literals(self, request: Request) -> list[int]:
         """The literals of a rule, once all rules have been requested."""
         rule, literals = request
-        firsts = np.cumsum([0, *(column.n_bits for column in self.columns)]).tolist()
+        columns = self.columns
+        places = {(column.name, column.part): at for at, column in enumerate(columns)}
+        firsts = np.cumsum([0, *(column.n_bits for column in columns)]).tolist()
         indices = [
-            firsts[one.column]
-            + _position(self.columns[one.column], one.bit)
+            firsts[places[one.column]]
+            + _position(columns[places[one.column]], one.bit)
             + one.negated * firsts[-1]
             for one in literals
         ]
-        if Vocabulary(self.columns).conditions(indices) is None:
+        if Vocabulary(columns).conditions(indices) is None:
             raise InputError(f"No row can meet the rule {rule!r}. For an OR, write two rules.")
         return indices
 
-    def _known(self, at: int) -> tuple[str, ...]:
-        column = self.columns[at]
-        cells = self._table.column(at) if column.kind == "category" else None
-        seen = cells.levels if isinstance(cells, Categories) else ()
+    def _known(self, column: Column) -> tuple[str, ...]:
+        if column.kind != "category":
+            return ()
+        cells = self._table.column(self._positions[column.name])
+        seen = CALENDAR.get(column.part, cells.levels if isinstance(cells, Categories) else ())
         return tuple(value for value in (*column.categories, *seen) if value is not None)
 
     def _meaning(self, comparison: Comparison, rule: str) -> list[_Literal]:
         name, operator, value = comparison.column, comparison.operator, comparison.value
-        at = self._positions[name]
-        kind = self.columns[at].kind
+        column = self._subjects[name]
+        at, kind = (column.name, column.part), column.kind
         if operator in ("missing", "present"):
-            return [_Literal(at, None, operator == "present")]
+            first = self._subjects[column.name]
+            return [_Literal((first.name, first.part), None, operator == "present")]
+        if (kind == "word") != (operator in ("contains", "lacks")):
+            raise InputError(
+                f'In {rule!r}, {name!r} is free text. Write `{name} contains "word"` or `lacks`.'
+                if kind == "word"
+                else f"In {rule!r}, {name!r} is not free text. Compare it by =, != or a bound."
+            )
+        if kind == "word":
+            return [_Literal((name, _word(value, rule)), 0.0, operator == "lacks")]
         if kind == "category":
             if operator not in ("=", "!="):
                 raise InputError(f"In {rule!r}, {name!r} holds categories. Use = or != on it.")
@@ -83,26 +120,52 @@ class RuleBits:
                     f"In {rule!r}, {name!r} is 0 or 1. Write `{name}` or `NOT {name}`."
                 )
             return [_Literal(at, 0.0, not truth)]
-        if operator not in ("<", "<=", "=", ">=", ">") or (number := _number(value)) is None:
+        number = _seconds(value) if column.part == MOMENT else _number(value)
+        if operator not in ("<", "<=", "=", ">=", ">") or number is None:
+            held = "dates such as 2024-12-31" if column.part == MOMENT else "numbers"
             raise InputError(
-                f"In {rule!r}, {name!r} holds numbers. Compare it with one by <, <=, =, >= or >."
+                f"In {rule!r}, {name!r} holds {held}. Compare it with one by <, <=, =, >= or >."
             )
         bounds = {
             ">": [(number, False)],
             "<=": [(number, True)],
-            ">=": [(self._just_below(at, number), False)],
-            "<": [(self._just_below(at, number), True)],
+            ">=": [(self._just_below(column, number), False)],
+            "<": [(self._just_below(column, number), True)],
         }
         wanted = bounds[">="] + bounds["<="] if operator == "=" else bounds[operator]
         return [_Literal(at, threshold, negated) for threshold, negated in wanted]
 
-    def _just_below(self, at: int, number: float) -> float:
+    def _just_below(self, column: Column, number: float) -> float:
         """Bits only say `>`, so `x >= 18` becomes `x > 17`, or on fractions `x > 17.99999...`."""
-        cells = self._table.column(at)
-        values = (cells if isinstance(cells, Numbers) else cells.as_numbers()).values
+        cells = self._table.column(self._positions[column.name])
+        if column.is_date or isinstance(cells, Moments):
+            return float(math.ceil(number) - 1)
+        values = (cells.as_numbers() if isinstance(cells, Categories) else cells).values
         if not (values[~np.isnan(values)] % 1).any():
             return float(math.ceil(number) - 1)
         return float(str(np.nextafter(values.dtype.type(number), -np.inf)))
+
+
+def _date_part(date: Column, part: str) -> Column:
+    """Without bits. Every month and weekday is to be expected, whether or not it gets one."""
+    if part in CALENDAR:
+        return Column(date.name, "category", has_other_categories=True, part=part, zone=date.zone)
+    return Column(date.name, "number", part=part, zone=date.zone)
+
+
+def _word(text: str, rule: str) -> str:
+    if text.startswith(DIGIT):
+        return text
+    if (word := single_word(text)) is None:
+        raise InputError(
+            f"In {rule!r}, {text!r} is not one word. Give each word its own condition."
+        )
+    return word
+
+
+def _seconds(text: str) -> float | None:
+    moment = iso_date(text)
+    return None if moment is None or moment.tzinfo else moment.replace(tzinfo=UTC).timestamp()
 
 
 def _number(text: str) -> float | None:

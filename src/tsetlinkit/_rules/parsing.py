@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from tsetlinkit._base.errors import InputError, suggestion
+from tsetlinkit._model.columns import DIGIT
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?"
+_BOUND = f"{_DATE}|{_NUMBER}"
 _AND = r"\s+(?i:AND)\s+"
 _END = rf"(?={_AND}|\s*$)"
 _MIRRORED = {"<": ">", "<=": ">="}
@@ -16,12 +19,12 @@ _MIRRORED = {"<": ">", "<=": ">="}
 class Comparison:
     column: str
     operator: str
-    """One of < <= > >= = != missing present true false."""
+    """One of < <= > >= = != missing present true false contains lacks."""
     value: str = ""
 
 
 def parse_rule(rule: str, categories: Mapping[str, tuple[str, ...]]) -> list[Comparison]:
-    """`categories` names every column, with the categories that it is known to hold."""
+    """`categories` names every column and part of a date, with the categories known in it."""
     reader = _Reader(rule, categories)
     comparisons = list(reader.condition())
     while reader.take(_AND):
@@ -51,7 +54,7 @@ class _Reader:
         return InputError(f"Cannot read the rule {self.rule!r} {place}. {cure}")
 
     def condition(self) -> Iterator[Comparison]:
-        if found := self.take(rf"({_NUMBER})\s*(<=|<)\s*{self.name}"):
+        if found := self.take(rf"({_BOUND})\s*(<=|<)\s*{self.name}"):
             column = found[3]
             yield Comparison(column, _MIRRORED[found[2]], found[1])
             if not re.match(_END, self.rest):
@@ -61,7 +64,9 @@ class _Reader:
         elif found := self.take(rf"(?i:NOT)\s+{self.name}"):
             yield Comparison(found[1], "false")
         else:
-            word = re.split(r"\s*(?:[<>=!]|\sis\s|\snot\s|$)", self.rest.removeprefix("NOT "))[0]
+            word = re.split(
+                r"\s*(?:[<>=!]|\s(?:is|not|contains|lacks)\s|$)", self.rest.removeprefix("NOT ")
+            )[0]
             raise self.error(f"A column should follow. {suggestion(word, self.categories)}")
 
     def test(self, column: str) -> Iterator[Comparison]:
@@ -69,18 +74,24 @@ class _Reader:
             yield Comparison(column, "true")
         elif found := self.take(r"\s+(?i:is\s+(not\s+)?missing)"):
             yield Comparison(column, "present" if found[1] else "missing")
-        elif found := self.take(rf"\s*(<=|>=|<|>)\s*({_NUMBER})"):
+        elif found := self.take(rf"\s*(<=|>=|<|>)\s*({_BOUND})"):
             yield Comparison(column, found[1], found[2])
         elif found := self.take(r"\s*(!=|==?)\s*"):
             yield Comparison(column, "!=" if found[1] == "!=" else "=", self.value(column, _END))
+        elif found := self.take(r"\s+(?i:(contains|lacks))\s+"):
+            digits = self.take(r"(?i:a number of ([1-9]\d{0,3}) digits?)")
+            word = DIGIT * int(digits[1]) if digits else self.value(column, _END)
+            if DIGIT in word and not digits:
+                raise self.error(f"No word holds {DIGIT}. Write `a number of 5 digits`.")
+            yield Comparison(column, found[1].lower(), word)
         elif self.take(r"\s+(?i:not\s+in)\s*\{\s*"):
             while not self.take(r"\s*\}"):
                 yield Comparison(column, "!=", self.value(column, r"(?=\s*[,}])"))
                 self.take(r"\s*,\s*")
         else:
             raise self.error(
-                "Write a comparison with a number, = or != with a value, `not in {a, b}`, or "
-                "`is missing`; for an OR, write two rules."
+                "Write a comparison with a number, = or != with a value, `not in {a, b}`, "
+                '`contains "word"`, or `is missing`; for an OR, write two rules.'
             )
 
     def value(self, column: str, end: str) -> str:

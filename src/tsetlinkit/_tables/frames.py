@@ -21,6 +21,7 @@ def frame_from_grid(
     columns: Sequence[str] | None,
     types: Mapping[str, str],
     decimal: str | None,
+    date_order: str | None,
     notes: list[str],
 ) -> pd.DataFrame:
     wanted = {*(columns or ()), *types}
@@ -38,7 +39,7 @@ def frame_from_grid(
         (Column.of(name, cells[at], table.place, table.stored_numbers.get(at, ())), declared)
         for name, at, declared in selected
     ]
-    arrays = typed_arrays(typed, decimal, table.favours_point, notes)
+    arrays = typed_arrays(typed, decimal, date_order, table.favours_point, notes)
     refuse_totals(table, arrays.values())
     return pd.DataFrame(arrays)
 

@@ -32,7 +32,8 @@ def is_header(row: Row, below: list[Row], wanted: Collection[str]) -> bool | Non
 
 
 def names_wanted_columns(row: Row, wanted: Collection[str]) -> bool:
-    return bool(wanted) and set(map(tidy, wanted)) <= set(map(tidy, row))
+    names = {tidy(cell).casefold() for cell in row}
+    return bool(wanted) and all(tidy(name).casefold() in names for name in wanted)
 
 
 def names_number_columns(row: Row, below: list[Row]) -> bool:

@@ -11,7 +11,8 @@ from tsetlinkit._base.extras import require
 from tsetlinkit._tables.cells import as_text, tidy
 from tsetlinkit._tables.column import Column
 from tsetlinkit._tables.selection import select
-from tsetlinkit._tables.text_columns import as_strings, note_lookalikes
+from tsetlinkit._tables.spellings import Spellings
+from tsetlinkit._tables.text_columns import as_strings
 from tsetlinkit._tables.typed import typed_arrays
 
 
@@ -25,6 +26,7 @@ def read_parquet(
     columns: Sequence[str] | None,
     types: Mapping[str, str],
     decimal: str | None,
+    date_order: str | None,
     notes: list[str],
 ) -> pd.DataFrame:
     arrow = require("pyarrow", extra="parquet", purpose="Reading parquet")
@@ -42,21 +44,23 @@ def read_parquet(
         for position, name in enumerate(table.column_names)
         if not name.startswith("__index_level_")  # the unnamed index of a pandas frame
     }
-    arrays, texts = {}, []
+    arrays, spellings = {}, Spellings()
     for name, position, declared in select(names, columns, types):
         stored = table.column(position)
         if arrow.types.is_dictionary(stored.type):
             stored = stored.cast(stored.type.value_type)
         kind = _kind(arrow, name, stored.type)
-        if (declared or kind) == "text":
-            texts.append(_as_cells(name, stored))
-            arrays[name] = as_strings(texts[-1], missing={""})
+        if (declared or kind) in ("text", "verbatim"):
+            merging = None if declared == "verbatim" else spellings
+            arrays[name] = as_strings(_as_cells(name, stored), {""}, merging)
         elif declared in (None, kind):
             arrays[name] = _as_stored(arrow, stored)
         else:
             mark = decimal if kind == "text" else "."
-            arrays |= typed_arrays([(_as_cells(name, stored), declared)], mark, True, notes)
-    note_lookalikes(texts, notes)
+            arrays |= typed_arrays(
+                [(_as_cells(name, stored), declared)], mark, date_order, True, notes
+            )
+    spellings.note(notes)
     return pd.DataFrame(arrays)
 
 
@@ -68,10 +72,12 @@ def _kind(arrow: Any, name: str, stored_type: Any) -> str:
         return "boolean"
     if is_any("integer", "floating", "decimal", "null"):
         return "number"
+    if is_any("date", "timestamp"):
+        return "date"
     if is_any("string", "large_string", "string_view", "temporal"):
         return "text"
     raise InputError(
-        f"column {name!r} holds {str(stored_type)!r}, not numbers, text or Booleans. "
+        f"column {name!r} holds {str(stored_type)!r}, not numbers, text, dates or Booleans. "
         "Remove it, or name the others with columns=[...]."
     )
 
@@ -89,6 +95,9 @@ def _as_cells(name: str, stored: Any) -> Column:
 def _as_stored(arrow: Any, stored: Any) -> Any:
     if arrow.types.is_boolean(stored.type):
         return pd.array(stored.to_pylist(), "boolean") if stored.null_count else stored.to_numpy()
+    if arrow.types.is_date(stored.type) or arrow.types.is_timestamp(stored.type):
+        zone = getattr(stored.type, "tz", None)
+        return stored.cast(arrow.timestamp("us", zone), safe=False).to_pandas().array
     if arrow.types.is_decimal(stored.type):
         # Through text, because Arrow's own cast does not always give the nearest float.
         stored = stored.cast(arrow.string())

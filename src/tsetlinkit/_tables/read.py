@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._tables.dates import ORDERS
 from tsetlinkit._tables.decoding import decode
 from tsetlinkit._tables.delimited import split_text
 from tsetlinkit._tables.frames import frame_from_grid
@@ -15,6 +16,7 @@ from tsetlinkit._tables.parquet import is_parquet, read_parquet
 from tsetlinkit._tables.source import read_bytes
 from tsetlinkit._tables.workbook import WORKBOOK_MARKS, read_sheet
 
+_TYPES = ("number", "text", "verbatim", "boolean", "date")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -24,6 +26,7 @@ def read_table(
     separator: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    dates: str | None = None,
     header: bool | None = None,
     sheet: str | None = None,
     types: Mapping[str, str] | None = None,
@@ -44,12 +47,15 @@ def read_table(
         The name of a Python codec, such as "cp1252".
     decimal
         The decimal mark, "." or ",".
+    dates
+        The order in a date such as 01/02/03: "dmy", "mdy" or "ymd".
     header
         Whether the table begins with column names. If not, they are x0, x1, ...
     sheet
         The name of a sheet of the workbook.
     types
-        "number", "text" or "boolean" by column name, in place of the type that the cells show.
+        "number", "text", "boolean" or "date" by column name, in place of the type that the cells
+        show. "verbatim" is text whose spellings are not merged.
     columns
         The columns to read, in this order. All others are ignored.
 
@@ -57,7 +63,7 @@ def read_table(
     -------
     pandas.DataFrame
         Rows in file order. Numbers are int64 or float64, Booleans are bool ("boolean" if some are
-        missing), and text is "string".
+        missing), dates are datetime64[us], and text is "string".
 
     Raises
     ------
@@ -67,6 +73,8 @@ def read_table(
     if not isinstance(source, str | os.PathLike) or "\0" in str(source):
         raise InputError(f'source must be a path or "-", not this {type(source).__name__}.')
     _check_options(encoding, decimal, header, sheet)
+    if dates not in (None, *ORDERS):
+        raise InputError(f'dates must be "dmy", "mdy" or "ymd", not {dates!r}.')
     separator = _checked_separator(separator)
     types, columns = _checked_types(types), _checked_columns(columns)
 
@@ -75,13 +83,13 @@ def read_table(
     try:
         content = read_bytes(source)
         if is_parquet(content):
-            frame = read_parquet(content, columns, types, decimal, notes)
+            frame = read_parquet(content, columns, types, decimal, dates, notes)
         else:
             if content.startswith(WORKBOOK_MARKS):
                 grid = read_sheet(content, sheet)
             else:
                 grid = split_text(decode(content, encoding, notes), separator, decimal)
-            frame = frame_from_grid(grid, header, columns, types, decimal, notes)
+            frame = frame_from_grid(grid, header, columns, types, decimal, dates, notes)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error.__cause__
     for note in notes:
@@ -117,9 +125,9 @@ def _checked_types(types: object) -> Mapping[str, str]:
     if not isinstance(types, Mapping):
         raise InputError('types must map column names to types, as in {"zip": "text"}.')
     for name, kind in types.items():
-        if not isinstance(name, str) or kind not in ("number", "text", "boolean"):
+        if not isinstance(name, str) or kind not in _TYPES:
             raise InputError(
-                'types must map column names to "number", "text" or "boolean", '
+                'types must map column names to "number", "text", "verbatim", "boolean" or "date", '
                 f"not {name!r} to {kind!r}."
             )
     return types

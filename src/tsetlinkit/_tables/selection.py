@@ -1,7 +1,7 @@
 """Matching the names that the caller gives to the columns of a file."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from tsetlinkit._base.errors import InputError, suggestion
@@ -21,18 +21,32 @@ def select(
     positions = defaultdict(list)
     for position, name in names.items():
         positions[name].append(position)
-    for name in [*(columns or ()), *types]:
-        if tidy(name) not in positions:
-            raise InputError(f"there is no column {name!r}. {suggestion(name, positions)}")
-
-    declared = {tidy(name): kind for name, kind in types.items()}
+    typed = _headers(types, positions)
+    declared = {header: types[name] for name, header in typed.items()}
+    if columns is None:
+        asked = {header: name for name, header in typed.items()}
+        headers = {asked.get(header, header): header for header in names.values()}
+    else:
+        headers = _headers(columns, positions)
     selected = []
-    for name in names.values() if columns is None else columns:
-        first, *others = positions[tidy(name)]
+    for name, header in headers.items():
+        first, *others = positions[header]
         if others:
             raise InputError(
                 f"columns {first + 1} and {others[0] + 1} are both named {name!r}. Rename one "
                 "or, if the first row is data, give header=False (--no-header)."
             )
-        selected.append(Selected(name, first, declared.get(tidy(name))))
+        selected.append(Selected(name, first, declared.get(header)))
     return selected
+
+
+def _headers(asked: Collection[str], headers: Collection[str]) -> dict[str, str]:
+    """The header that each name means: its own, or else the only free one in another case."""
+    found = {name: tidy(name) for name in asked}
+    for name, exact in found.items():
+        if exact not in headers:
+            alike = [header for header in headers if header.casefold() == exact.casefold()]
+            if len(alike) != 1 or alike[0] in found.values():
+                raise InputError(f"there is no column {name!r}. {suggestion(name, headers)}")
+            found[name] = alike[0]
+    return found

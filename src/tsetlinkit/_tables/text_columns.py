@@ -1,22 +1,19 @@
 """Columns of text and of Booleans."""
 
 import re
-import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._tables.cells import BOOLEANS, MISSING_IN_NUMBERS, MISSING_IN_TEXT, shown
+from tsetlinkit._tables.cells import BOOLEANS, MISSING_IN_NUMBERS, MISSING_IN_TEXT
 from tsetlinkit._tables.column import Column
+from tsetlinkit._tables.spellings import Spellings
 
 _REGION_CODE = re.compile(r"[A-Z]{2}|EMEA|APAC|LATAM")
 _DECLARED_BOOLEANS = BOOLEANS | {"1": True, "0": False}
-_TYPESET = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
-# With more distinct values than this, and few repeats, a column is prose and not categories.
-_MANY_CATEGORIES = 100
 
 
 def as_booleans(column: Column, *, declared: bool) -> Any:
@@ -39,8 +36,9 @@ def as_booleans(column: Column, *, declared: bool) -> Any:
     return pd.array(truths, dtype="boolean").take(column.codes)
 
 
-def as_strings(column: Column, missing: Collection[str]) -> Any:
-    values = [None if value in missing else value for value in column.values]
+def as_strings(column: Column, missing: Collection[str], spellings: Spellings | None) -> Any:
+    texts = spellings.unified(column, missing) if spellings else column.values
+    values = [None if text in missing else text for text in texts]
     return pd.array(values, dtype="string").take(column.codes)
 
 
@@ -51,30 +49,3 @@ def na_is_missing(column: Column) -> bool:
     others = set(column.values) - MISSING_IN_TEXT - {"NA"}
     codes = sum(_REGION_CODE.fullmatch(value) is not None for value in others)
     return bool(others) and codes <= len(others) / 2
-
-
-def note_lookalikes(columns: Iterable[Column], notes: list[str]) -> None:
-    """Add one note if categories differ only by letter case, or by how they were typed."""
-    found = [(column.name, pair) for column in columns if (pair := _lookalikes(column))]
-    if found:
-        name, (first, second) = found[0]
-        how = "case" if first.casefold() == second.casefold() else "case or typography"
-        more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
-        notes.append(
-            f"column {name!r}{more} has values that differ only by {how}, such as "
-            f"{shown(first)} and {shown(second)}. They stay different; if they are one, spell "
-            "them alike."
-        )
-
-
-def _lookalikes(column: Column) -> tuple[str, str] | None:
-    if len(column.values) > max(_MANY_CATEGORIES, len(column.codes) / 2):
-        return None
-    first_spelling: dict[str, str] = {}
-    for value in column.values:
-        if value not in MISSING_IN_TEXT:
-            plain = unicodedata.normalize("NFKC", value).translate(_TYPESET).casefold()
-            first = first_spelling.setdefault(plain.removesuffix("."), value)
-            if first != value:
-                return first, value
-    return None

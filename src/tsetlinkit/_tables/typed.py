@@ -6,12 +6,13 @@ from typing import Any
 from tsetlinkit._base.errors import listed
 from tsetlinkit._tables.cells import MISSING_IN_TEXT
 from tsetlinkit._tables.column import Column
+from tsetlinkit._tables.date_columns import DateColumn, as_dates
 from tsetlinkit._tables.number_columns import NumberColumn, as_numbers
+from tsetlinkit._tables.spellings import Spellings
 from tsetlinkit._tables.text_columns import (
     as_booleans,
     as_strings,
     na_is_missing,
-    note_lookalikes,
 )
 
 _ONLY_GAPS = MISSING_IN_TEXT | {"NA"}
@@ -20,12 +21,14 @@ _ONLY_GAPS = MISSING_IN_TEXT | {"NA"}
 def typed_arrays(
     columns: Sequence[tuple[Column, str | None]],
     decimal: str | None,
+    date_order: str | None,
     favours_point: bool,
     notes: list[str],
 ) -> dict[str, Any]:
     """An array for each column, of its declared type or, if that is None, the one it shows."""
     arrays: dict[str, Any] = {}
     numeric: list[NumberColumn] = []
+    dated: list[DateColumn] = []
     texts: list[Column] = []
     for column, kind in columns:
         if kind is None and _ONLY_GAPS.issuperset(column.values):
@@ -35,8 +38,10 @@ def typed_arrays(
             if truths is not None:
                 arrays[column.name] = truths
                 continue
-        if kind != "text" and (numbers := as_numbers(column, declared=kind is not None)):
+        if kind in (None, "number") and (numbers := as_numbers(column, declared=kind is not None)):
             numeric.append(numbers)
+        elif kind in (None, "date") and (dates := as_dates(column, declared=kind is not None)):
+            dated.append(dates)
         else:
             texts.append(column)
 
@@ -45,14 +50,21 @@ def typed_arrays(
         mark = decimal or numbers.settle_mark(marks, favours_point)
         arrays[numbers.column.name] = numbers.convert(mark)
 
+    orders = {dates.order for dates in dated if dates.order}
+    for dates in dated:
+        arrays[dates.column.name] = dates.convert(date_order or dates.settle_order(orders), notes)
+
+    spellings, verbatim = Spellings(), {one.name for one, kind in columns if kind == "verbatim"}
     with_gaps = [column.name for column in texts if na_is_missing(column)]
     for column in texts:
         missing = _ONLY_GAPS if column.name in with_gaps else MISSING_IN_TEXT
-        arrays[column.name] = as_strings(column, missing)
+        arrays[column.name] = as_strings(
+            column, missing, None if column.name in verbatim else spellings
+        )
     # NA among numbers shows that this is how the file spells a gap.
     if with_gaps and not any("NA" in numbers.column.values for numbers in numeric):
         notes.append(
             f"'NA' was read as missing in {listed(with_gaps)}. If it is a category, spell it out."
         )
-    note_lookalikes(texts, notes)
+    spellings.note(notes)
     return {column.name: arrays[column.name] for column, _ in columns}

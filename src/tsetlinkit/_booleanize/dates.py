@@ -1,0 +1,123 @@
+"""Dates as the moment itself, the month, the weekday and the hour."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._booleanize.cells import Categories, Cells, Moments, Numbers, moments_of
+from tsetlinkit._booleanize.thresholds import choose_thresholds
+from tsetlinkit._model.columns import MOMENT, Column
+
+CALENDAR = {
+    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
+    "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
+}
+PARTS = (*CALENDAR, "hour")
+
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII
+)
+_FIRST_WEEKDAY = 3  # 1970 began on a Thursday
+
+
+def iso_date(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if _ISO.fullmatch(text) else None
+    except ValueError:
+        return None
+
+
+def looks_like_dates(cells: Categories) -> bool:
+    """Whether most of the first few distinct values are ISO dates."""
+    texts = [cells.levels[at].strip() for at in np.flatnonzero(cells.counts())[:100]]
+    return 2 * sum(iso_date(text) is not None for text in texts) > sum(map(bool, texts))
+
+
+def strays(cells: Categories, name: str) -> list[str]:
+    """The levels in use that are neither ISO dates nor blank."""
+    unread = np.isnat(_levels_as_moments(cells, name).values[cells.codes])
+    texts = (cells.levels[at] for at in np.unique(cells.codes[unread]) if at >= 0)
+    return [text for text in texts if text.strip()]
+
+
+def _levels_as_moments(cells: Categories, name: str) -> Moments:
+    if "dates" not in cells.memo:
+        dates = [iso_date(level.strip()) for level in cells.levels]
+        cells.memo["dates"] = moments_of([*dates, None], name)
+    moments: Moments = cells.memo["dates"]
+    return moments
+
+
+def as_moments(cells: Cells, name: str) -> Moments:
+    if isinstance(cells, Moments):
+        return cells
+    if isinstance(cells, Numbers):
+        cells = cells.as_categories()
+    if found := strays(cells, name):
+        raise InputError(
+            f"Column {name!r} held dates in training but now holds {listed(found, 3)}. "
+            "Convert it to dates, or write them as 2024-12-31."
+        )
+    return _levels_as_moments(cells, name)[cells.codes]
+
+
+def fit_date(name: str, moments: Moments, n_thresholds: int) -> list[Column]:
+    """The moment, then each part that varies."""
+    zone, missing = moments.zone, moments.missing()
+    clock = moments[~missing].on_clock(zone, name)
+    seconds = _numbers(clock, MOMENT)
+    cuts = (seconds[0],) if np.ptp(seconds) == 0 else None
+    thresholds = tuple(map(float, cuts or choose_thresholds(seconds, n_thresholds, _roundest)))
+    has_gaps = bool(missing.any())
+    columns = [Column(name, "number", thresholds, has_gaps=has_gaps, part=MOMENT, zone=zone)]
+    for part in PARTS:
+        values = _numbers(clock, part)
+        if np.ptp(values) == 0:
+            continue
+        if part in CALENDAR:
+            names = tuple(CALENDAR[part][at] for at in np.unique(values))
+            columns.append(Column(name, "category", categories=names, part=part, zone=zone))
+        else:
+            thresholds = choose_thresholds(values, n_thresholds)
+            columns.append(Column(name, "number", thresholds, part=part, zone=zone))
+    return columns
+
+
+def date_parts(columns: Sequence[Column], cells: Cells) -> list[Numbers | Categories]:
+    """The values of each of the columns that one input column of dates gave."""
+    name = columns[0].name
+    clock = as_moments(cells, name).on_clock(columns[0].zone, name)
+    missing = np.isnat(clock)
+    return [
+        Categories(np.where(missing, -1, _numbers(clock, column.part)), CALENDAR[column.part])
+        if column.part in CALENDAR
+        else Numbers(np.where(missing, np.nan, _numbers(clock, column.part)))
+        for column in columns
+    ]
+
+
+def _numbers(clock: NDArray[np.datetime64], part: str) -> NDArray[np.int64]:
+    def whole(unit: str) -> NDArray[np.int64]:
+        return clock.astype(f"M8[{unit}]").astype(np.int64)
+
+    if part == MOMENT:
+        return -(-whole("us") // 10**6)  # rounded up, so that `>` a whole second stays exact
+    if part == "weekday":
+        return (whole("D") + _FIRST_WEEKDAY) % 7
+    return whole("M") % 12 if part == "month" else whole("h") % 24
+
+
+def _roundest(low: np.number[Any], high: np.number[Any]) -> float:
+    """The start of a year in [low, high), or else of a month, a day, an hour or a minute."""
+    ends = np.array([low - 1, high - 1]).astype("M8[s]")
+    for unit in "YMDhm":
+        before, last = ends.astype(f"M8[{unit}]").astype(np.int64)
+        if before < last:
+            middle = np.array((before + 1 + last) // 2).astype(f"M8[{unit}]")
+            return float(middle.astype("M8[s]").astype(np.int64))
+    return float(low)

@@ -1,0 +1,103 @@
+"""Dates as people write them."""
+
+import re
+from datetime import UTC, datetime, time, timedelta, timezone
+from typing import NamedTuple
+
+ORDERS = ("dmy", "mdy", "ymd")
+
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+_MONTHS = {
+    spelling: str(number)
+    for number, name in enumerate(_MONTH_NAMES, 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_LAST_SHORT_YEAR = 2029  # as in spreadsheets
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_TIME = (
+    r"(?:(?:T|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[ap])\.?m\.?)?"
+    r"(?: ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?[0-5]\d)?))?)?"
+)
+_SPELLINGS = [
+    re.compile(_WEEKDAY + date + _TIME, re.IGNORECASE | re.ASCII)
+    for date in (
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<next>\d\d?)(?P=mark) ?{_YEAR}",
+        rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+        rf"{_MONTH}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
+        r"(?P<year>\d{4})[-/ ](?P<month>[a-z]{3,9})[-/ ](?P<day>\d\d?)",
+        r"(?P<year>\d{4})年(?P<month>\d\d?)月(?P<day>\d\d?)日",
+    )
+]
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
+
+
+class Date(NamedTuple):
+    """A cell read in each of ORDERS, or None where the order does not fit."""
+
+    dmy: datetime | None
+    mdy: datetime | None
+    ymd: datetime | None
+    dotted: bool = False
+    short_year: bool = False
+
+    def read(self, order: str) -> datetime | None:
+        return self[:3][ORDERS.index(order)]
+
+
+def parse_date(cell: str, *, declared: bool) -> Date | None:
+    """The readings of a tidy cell, or None if it is no date."""
+    if declared and (compact := _COMPACT.fullmatch(cell)):
+        cell = "-".join(compact.groups())
+    match = next(filter(None, (spelling.fullmatch(cell) for spelling in _SPELLINGS)), None)
+    if match is None:
+        return None
+    parts = match.groupdict()
+    try:
+        clock = _time(parts)
+    except ValueError:
+        return None
+    year, short = parts["year"], len(parts["year"]) == 2
+    if "first" not in parts:
+        month = _MONTHS.get(parts["month"].lower(), parts["month"])
+        only = _moment(year, month, parts["day"], clock)
+        return Date(only, only, only, short_year=short) if only else None
+    first, second, mark = parts["first"], parts["next"], parts["mark"]
+    if short and mark != "/" and len(first + second) < 4 and not declared:
+        return None  # 1.2.10 is a version
+    dmy, mdy = _moment(year, second, first, clock), _moment(year, first, second, clock)
+    ymd = _moment(first, second, year, clock) if short and len(first) == 2 else None
+    return Date(dmy, mdy, ymd, mark == ".", short) if dmy or mdy or ymd else None
+
+
+def _time(parts: dict[str, str]) -> time:
+    if not parts["hour"]:
+        return time()
+    hour, zone = int(parts["hour"]), None
+    if parts["half"]:
+        if hour > 12:
+            raise ValueError(hour)
+        hour = hour % 12 + 12 * (parts["half"].lower() == "p")
+    if offset := parts["zone"]:
+        digits = "0000" if offset.isalpha() else offset[1:].replace(":", "").ljust(4, "0")
+        ahead = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
+        zone = timezone(-ahead if offset[0] == "-" else ahead)
+    microsecond = int((parts["fraction"] or "")[:6].ljust(6, "0"))
+    return time(hour, int(parts["minute"]), int(parts["second"] or 0), microsecond, zone)
+
+
+def _moment(year: str, month: str, day: str, clock: time) -> datetime | None:
+    full = int(year) if len(year) == 4 else _LAST_SHORT_YEAR - (_LAST_SHORT_YEAR - int(year)) % 100
+    try:
+        moment = datetime.combine(datetime(full, int(month), int(day)), clock)
+        return moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from tsetlinkit import Booleanizer, DataWarning
+from tsetlinkit._base.bits import unpack
+from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.words import words_of
+
+RARE = [first + second for first in "qxz" for second in "abcdefgh"]
+NOTES = [f"{'FREE!' if at % 3 == 0 else 'see'} you, {rare}" for at, rare in enumerate(RARE)]
+
+
+def names(values, **parameters):
+    X = pd.DataFrame({"note": values, "n": 1})
+    return Booleanizer(**parameters).fit(X).get_feature_names_out().tolist()[:-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Don\u2019t_go, 'GO'", {"don't", "go"}),
+        ("Straße CAFE\u0301 ΟΔΌΣ", {"strasse", "café", "οδόσ"}),
+        ("हिन्दी भाषा", {"हिन्दी", "भाषा"}),
+        ("免费abc", {"免", "费", "abc"}),
+        ("£15 or 150p #", {"£", "15", "##", "or", "150p", "###"}),
+    ],
+)
+def test_words(text, words):
+    assert list(words_of([text])) == [words]
+
+
+def test_the_commonest_words_get_bits():
+    expected = [f'note contains "{word}"' for word in ("you", "see", "free")]
+    assert names(NOTES) == expected
+    assert names(NOTES, max_words=2) == expected[:2]
+    assert names([f"{note} {at + 100}" for at, note in enumerate(NOTES)])[0] == (
+        "note contains a number of 3 digits"
+    )
+
+
+def test_what_is_not_free_text():
+    categories = [f"note = {value}" for value in sorted(RARE)]
+    assert names(RARE) == categories
+    assert names([f"ab-cd-ef-{rare}" for rare in RARE], max_categories=5) == []
+    for found in names(NOTES * 2), names(pd.Categorical(NOTES)), names(NOTES, max_words=0):
+        assert found == [f'note = "{note}"' for note in sorted(NOTES)]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_an_empty_cell_neither_contains_nor_lacks(frame):
+    booleanizer = Booleanizer().fit(frame({"note": [*NOTES, None]}))
+    assert booleanizer.get_feature_names_out(["note"])[1] == "note is missing"
+    rows = frame({"note": ["Free? You!", "freedom", None, " "]})
+    assert booleanizer.transform(rows).tolist() == [[1, 0, 0, 1], [0] * 4, *[[0, 1, 0, 0]] * 2]
+    unknown = booleanizer._encode(as_table(rows), "").unknown
+    assert unpack(unknown, 4).tolist() == [[0] * 4] * 2 + [[1, 0, 1, 1]] * 2
+
+
+def test_a_column_of_gaps_warns_once_if_training_had_none():
+    booleanizer = Booleanizer().fit(np.array(NOTES)[:, None])
+    assert booleanizer.n_features_in_ == 1
+    assert booleanizer.get_feature_names_out(["sms"])[0] == 'sms contains "you"'
+    with pytest.warns(DataWarning, match="no missing value in 'x0'"):
+        assert booleanizer.transform([[np.nan]]).tolist() == [[0, 0, 0]]
