@@ -33,6 +33,7 @@ def model_of(rule):
         ("note is missing", ~FILLED),
         ("2021-02-13 < d <= 2021-03-02 12:30", X.d.between("2021-02-14", "2021-03-02")),
         ("month(d) = Mar AND weekday(d) != Sun", (X.d.dt.month == 3) & (X.d.dt.day_of_week != 6)),
+        ("weekday(d) in {Sat, Sun}", X.d.dt.day_of_week > 4),
         ("d > 2021-03-01 AND hour(d) <= 5", X.d > "2021-03-01"),
     ],
 )
@@ -52,6 +53,8 @@ def test_a_date_may_be_compared_inclusively():
     [
         ('note contains "free you"', "not one word"),
         ('note contains "##"', "a number of 5 digits"),
+        ("unit in {mW, kW}", "no category 'kW'"),
+        ("unit in {}", "No row can meet"),
         ("note = free", "is free text"),
         ('unit contains "mw"', "is not free text"),
         ("d > 2021", "holds dates"),

@@ -114,7 +114,7 @@ def test_labels_come_back_as_given(pixels, small, names, wrap):
         (np.zeros((2, 3, 3)), [0, 1], "Reshape"),
         ([[0, 1], [1]], [0, 1], "differ in length"),
         (pd.DataFrame([[0, 1], [1, 0]], columns=["a", "a"]), [0, 1], "repeated: 'a'"),
-        (pd.DataFrame({"day": pd.to_datetime(["2020", "2021"])}), [0, 1], "'day' has the type"),
+        (pd.DataFrame({"day": pd.to_timedelta(["1D", "2D"])}), [0, 1], "'day' has the type"),
     ],
 )
 def test_unusable_data(small, X, y, message):

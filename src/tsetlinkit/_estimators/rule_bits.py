@@ -20,14 +20,17 @@ _TRUTH = {"1": True, "true": True, "0": False, "false": False}
 _BIT_TESTS = {"> 0": True, ">= 1": True, "<= 0": False, "< 1": False}
 
 
+_Bit = float | str | tuple[str, ...] | None
+"""A threshold, a category, a set of categories, or None for `is missing`."""
+
+
 @dataclass(frozen=True)
 class _Literal:
     """Named by meaning, because positions shift as later rules add bits."""
 
     column: tuple[str, str]
     """Its name and part."""
-    bit: float | str | None
-    """A threshold, a category, or None for `is missing`."""
+    bit: _Bit
     negated: bool
 
 
@@ -76,10 +79,9 @@ class RuleBits:
         places = {(column.name, column.part): at for at, column in enumerate(columns)}
         firsts = np.cumsum([0, *(column.n_bits for column in columns)]).tolist()
         indices = [
-            firsts[places[one.column]]
-            + _position(columns[places[one.column]], one.bit)
-            + one.negated * firsts[-1]
+            firsts[places[one.column]] + position + one.negated * firsts[-1]
             for one in literals
+            for position in _positions(columns[places[one.column]], one.bit)
         ]
         if Vocabulary(columns).conditions(indices) is None:
             raise InputError(f"No row can meet the rule {rule!r}. For an OR, write two rules.")
@@ -108,11 +110,14 @@ class RuleBits:
         if kind == "word":
             return [_Literal((name, _word(value, rule)), 0.0, operator == "lacks")]
         if kind == "category":
-            if operator not in ("=", "!="):
+            if operator not in ("=", "!=", "in"):
                 raise InputError(f"In {rule!r}, {name!r} holds categories. Use = or != on it.")
-            if value not in self._categories[name]:
-                nearest = suggestion(value, self._categories[name])
-                raise InputError(f"In {rule!r}, {name!r} has no category {value!r}. {nearest}")
+            for asked in comparison.values if operator == "in" else [value]:
+                if asked not in self._categories[name]:
+                    nearest = suggestion(asked, self._categories[name])
+                    raise InputError(f"In {rule!r}, {name!r} has no category {asked!r}. {nearest}")
+            if operator == "in":
+                return [_Literal(at, comparison.values, True)]
             return [_Literal(at, value, operator == "!=")]
         if kind in ONE_BIT_KINDS:
             if (truth := _truth_asked(operator, value)) is None:
@@ -184,9 +189,11 @@ def _truth_asked(operator: str, value: str) -> bool | None:
     return _BIT_TESTS.get(f"{operator} {value}")
 
 
-def _with_bit(column: Column, bit: float | str | None) -> Column:
+def _with_bit(column: Column, bit: _Bit) -> Column:
     if bit is None:
         return replace(column, has_gaps=True)
+    if isinstance(bit, tuple):
+        return replace(column, categories=tuple(dict.fromkeys([*bit, *column.categories, None])))
     if isinstance(bit, str):
         return replace(column, categories=tuple(dict.fromkeys([bit, *column.categories])))
     if column.kind == "number":
@@ -194,7 +201,9 @@ def _with_bit(column: Column, bit: float | str | None) -> Column:
     return column
 
 
-def _position(column: Column, bit: float | str | None) -> int:
+def _positions(column: Column, bit: _Bit) -> list[int]:
     if bit is None:
-        return column.n_value_bits
-    return (*column.thresholds, *column.categories, 0.0).index(bit)
+        return [column.n_value_bits]
+    if isinstance(bit, tuple):  # a clause says `in` by denying every other value
+        return [at for at, category in enumerate(column.categories) if category not in bit]
+    return [(*column.thresholds, *column.categories, 0.0).index(bit)]

@@ -19,8 +19,10 @@ _MIRRORED = {"<": ">", "<=": ">="}
 class Comparison:
     column: str
     operator: str
-    """One of < <= > >= = != missing present true false contains lacks."""
+    """One of < <= > >= = != in missing present true false contains lacks."""
     value: str = ""
+    values: tuple[str, ...] = ()
+    """The set after `in`."""
 
 
 def parse_rule(rule: str, categories: Mapping[str, tuple[str, ...]]) -> list[Comparison]:
@@ -65,7 +67,7 @@ class _Reader:
             yield Comparison(found[1], "false")
         else:
             word = re.split(
-                r"\s*(?:[<>=!]|\s(?:is|not|contains|lacks)\s|$)", self.rest.removeprefix("NOT ")
+                r"\s*(?:[<>=!]|\s(?:is|in|not|contains|lacks)\s|$)", self.rest.removeprefix("NOT ")
             )[0]
             raise self.error(f"A column should follow. {suggestion(word, self.categories)}")
 
@@ -85,14 +87,19 @@ class _Reader:
                 raise self.error(f"No word holds {DIGIT}. Write `a number of 5 digits`.")
             yield Comparison(column, found[1].lower(), word)
         elif self.take(r"\s+(?i:not\s+in)\s*\{\s*"):
-            while not self.take(r"\s*\}"):
-                yield Comparison(column, "!=", self.value(column, r"(?=\s*[,}])"))
-                self.take(r"\s*,\s*")
+            yield from (Comparison(column, "!=", value) for value in self.members(column))
+        elif self.take(r"\s+(?i:in)\s*\{\s*"):
+            yield Comparison(column, "in", values=tuple(self.members(column)))
         else:
             raise self.error(
-                "Write a comparison with a number, = or != with a value, `not in {a, b}`, "
+                "Write a comparison with a number, = or != with a value, `in` or `not in {a, b}`, "
                 '`contains "word"`, or `is missing`; for an OR, write two rules.'
             )
+
+    def members(self, column: str) -> Iterator[str]:
+        while not self.take(r"\s*\}"):
+            yield self.value(column, r"(?=\s*[,}])")
+            self.take(r"\s*,\s*")
 
     def value(self, column: str, end: str) -> str:
         if found := self.take(r'"((?:[^"]|"")*)"'):

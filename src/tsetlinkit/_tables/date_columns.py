@@ -93,6 +93,6 @@ def as_dates(column: Column, *, declared: bool) -> DateColumn | None:
         cure = "" if declared else f", or read the column as text with {column.text_cure()}"
         raise InputError(
             f"{column.locate(strays[0])}, which {'must hold' if declared else 'mostly holds'} "
-            f"dates. Write it as 2024-12-31 or empty the cell{cure}."
+            f"dates. Write it as 2024-12-31, empty the cell, or remove the row{cure}."
         )
     return DateColumn(column, dates)
