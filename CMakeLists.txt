@@ -14,12 +14,15 @@ nanobind_add_module(_native NB_STATIC NOMINSIZE
   native/core/checks.cpp
   native/core/engine.cpp
   native/core/executor.cpp
+  native/core/statistics.cpp
   native/kernels/avx2.cpp
   native/kernels/dispatch.cpp
   native/kernels/portable.cpp
 )
 target_compile_features(_native PRIVATE cxx_std_20)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wno-psabi)
+# A fused multiply-add rounds differently, and a seed must give one model on every CPU.
+target_compile_options(_native PRIVATE -ffp-contract=off)
 target_include_directories(_native PRIVATE native)
 target_link_libraries(_native PRIVATE Threads::Threads)
 

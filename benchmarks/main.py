@@ -6,7 +6,7 @@ from importlib import import_module
 
 from common import DATA
 
-NAMES = ["mnist", "noisy_xor", "iris", "tables", "weight_rules"]
+NAMES = ["mnist", "noisy_xor", "iris", "tables", "weight_rules", "rule_models", "rule_speed"]
 
 parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 from common import Target, mnist
-from tables import baselines, cross_validate
+from tables import baselines, cross_validate, machine
 
 from tsetlinkit import TsetlinClassifier
 
@@ -28,7 +28,7 @@ def run() -> Iterator[Target]:
         model.set_params(**parameters).fit(*mnist("train"))
         tables = pd.Series(
             {
-                name: cross_validate(name, target, **parameters)["score"]
+                name: cross_validate(name, target, machine(**parameters)).score
                 for name, target in baselines().target.items()
             }
         )

@@ -7,6 +7,7 @@
 
 #include "core/checks.hpp"
 #include "core/engine.hpp"
+#include "core/statistics.hpp"
 
 namespace nb = nanobind;
 
@@ -24,6 +25,14 @@ class Borrowed {
             "an array has the wrong type, is not contiguous and aligned, or is read-only");
     owners_.push_back(nb::borrow(object));
     return {array.data(), array.size()};
+  }
+
+  template <class T>
+  Grid<T> grid(nb::handle object) {
+    const std::span<T> cells = array<T>(object);
+    const auto shape = nb::cast<std::vector<std::size_t>>(object.attr("shape"));
+    require(shape.size() == 2, "an array must have two dimensions");
+    return {cells, shape[0], shape[1]};
   }
 
   Bits bits(nb::handle bits) {
@@ -55,7 +64,7 @@ class Borrowed {
   Schedule schedule(nb::handle schedule) {
     return {array<const std::int32_t>(schedule.attr("banks")),
             array<const std::int32_t>(schedule.attr("rows")),
-            array<const std::int8_t>(schedule.attr("targets")),
+            array<const std::int32_t>(schedule.attr("targets")),
             array<const Word>(schedule.attr("keys")), array<const bool>(schedule.attr("active"))};
   }
 
@@ -67,6 +76,7 @@ Selection selection_named(const std::string& name) {
   if (name == "proportional") return Selection::kProportional;
   if (name == "mistakes") return Selection::kMistakes;
   if (name == "margin") return Selection::kMargin;
+  if (name == "regression") return Selection::kRegression;
   require(name == "always", "unknown selection rule");
   return Selection::kAlways;
 }
@@ -126,5 +136,48 @@ NB_MODULE(_native, module) {
     Borrowed views;
     run(clause_outputs, kernel, n_threads, views.lists(literals), views.bits(bits),
         views.array<Word>(outputs));
+  });
+
+  module.def("clause_masks", [](const std::string& kernel, std::size_t n_threads,
+                                nb::handle literals, nb::handle bits, nb::handle masks) {
+    Borrowed views;
+    run(clause_masks, kernel, n_threads, views.lists(literals), views.bits(bits),
+        views.grid<Word>(masks));
+  });
+
+  module.def("masked_sums", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,
+                               nb::handle values, nb::handle sums) {
+    Borrowed views;
+    run(masked_sums, kernel, n_threads, views.grid<const Word>(masks),
+        views.grid<const double>(values), views.grid<double>(sums));
+  });
+
+  module.def("add_scores", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,
+                              nb::handle weights, nb::handle scores) {
+    Borrowed views;
+    run(add_scores, kernel, n_threads, views.grid<const Word>(masks),
+        views.grid<const double>(weights), views.grid<double>(scores));
+  });
+
+  module.def(
+      "descend", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,
+                    nb::handle gradients, nb::handle hessians, nb::handle weights, nb::handle signs,
+                    nb::handle penalties, std::size_t n_sweeps, nb::handle intercept_steps) {
+        Borrowed views;
+        run(descend, kernel, n_threads,
+            Descent{views.grid<const Word>(masks), views.grid<const double>(gradients),
+                    views.grid<const double>(hessians), views.grid<double>(weights),
+                    views.array<const std::int8_t>(signs), views.array<const double>(penalties),
+                    n_sweeps, views.array<double>(intercept_steps)});
+      });
+
+  module.def("histogram", [](const std::string& kernel, nb::handle mask, nb::handle cells,
+                             nb::handle gradients, nb::handle hessian, nb::handle firing,
+                             nb::handle sums) {
+    Borrowed views;
+    run(histogram, kernel, 1,
+        Histogram{views.array<const Word>(mask), views.lists(cells),
+                  views.grid<const double>(gradients), views.array<const double>(hessian),
+                  views.grid<const Word>(firing), views.grid<double>(sums)});
   });
 }

@@ -22,9 +22,10 @@ bool all_below(std::span<T> values, std::size_t limit) {
   return values.empty() || largest < limit;
 }
 
-bool all_signs(std::span<const std::int8_t> values) {
+template <class T>
+bool all_signs(std::span<T> values) {
   bool ok = true;
-  for (const int value : values) ok &= value * value == 1;
+  for (const int value : values) ok &= (value == 1) | (value == -1);
   return ok;
 }
 
@@ -34,14 +35,6 @@ void check_bits(const Bits& bits) {
   require(bits.true_words.size() == n_words, "the packed rows do not match the number of bits");
   require(bits.unknown_words.empty() || bits.unknown_words.size() == n_words,
           "the mask of unknown bits does not match the rows");
-}
-
-void check_lists(const Lists& lists, std::size_t limit, const char* out_of_range) {
-  require(!lists.starts.empty() && lists.starts.front() == 0 &&
-              static_cast<std::size_t>(lists.starts.back()) == lists.items.size() &&
-              std::is_sorted(lists.starts.begin(), lists.starts.end()),
-          "list starts must rise from 0 to the number of items");
-  require(all_below(lists.items, limit), out_of_range);
 }
 
 // A step moves a weight by at most 1.
@@ -57,6 +50,22 @@ void check_headroom(std::span<const std::int32_t> weights, std::size_t n_steps) 
 
 void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
+}
+
+void check_lists(const Lists& lists, std::size_t limit, const char* out_of_range) {
+  require(!lists.starts.empty() && lists.starts.front() == 0 &&
+              static_cast<std::size_t>(lists.starts.back()) == lists.items.size() &&
+              std::is_sorted(lists.starts.begin(), lists.starts.end()),
+          "list starts must rise from 0 to the number of items");
+  require(all_below(lists.items, limit), out_of_range);
+}
+
+void check_masks(const Masks& masks, std::size_t n_bits) {
+  require(masks.width == ceil_div(n_bits, kWordBits), "a mask has the wrong length");
+  if (n_bits % kWordBits == 0) return;
+  Word beyond = 0;
+  for (std::size_t j = 0; j < masks.n_rows; ++j) beyond |= masks[j].back() >> n_bits % kWordBits;
+  require(beyond == 0, "a mask has bits beyond its end");
 }
 
 void check_training(const Machine& machine, const Learning& learning, const Bits& bits,
@@ -84,7 +93,11 @@ void check_training(const Machine& machine, const Learning& learning, const Bits
           "the schedule does not match the machine");
   require(all_below(schedule.banks, machine.n_banks()), "a step names a bank that is not there");
   require(all_below(schedule.rows, bits.n_rows), "a step names a row that is not there");
-  require(all_signs(schedule.targets), "a target is neither +1 nor -1");
+  if (learning.selection == Selection::kRegression) {
+    require(all_below(schedule.targets, learning.vote_target + 1), "a target is not from 0 to T");
+  } else {
+    require(all_signs(schedule.targets), "a target is neither +1 nor -1");
+  }
   check_headroom(machine.weights, n_steps);
   check_headroom(machine.thresholds, n_steps);
 }

@@ -32,7 +32,7 @@ struct Machine {
   std::size_t n_clauses() const { return polarity.size(); }
 };
 
-enum class Selection { kProportional, kMistakes, kMargin, kAlways };
+enum class Selection { kProportional, kMistakes, kMargin, kAlways, kRegression };
 
 struct Learning {
   std::int64_t vote_target;
@@ -47,7 +47,7 @@ struct Learning {
 
 struct Schedule {
   std::span<const std::int32_t> banks, rows;  // one entry per step, like `targets`
-  std::span<const std::int8_t> targets;
+  std::span<const std::int32_t> targets;
   std::span<const Word> keys;    // banks
   std::span<const bool> active;  // banks x clauses
 };
@@ -74,6 +74,39 @@ struct Voter {
   Lists outputs;                          // per clause, the outputs that it votes on
   std::span<const std::int32_t> weights;  // parallel to outputs.items
   std::span<const std::int32_t> bias;     // per output
+};
+
+template <class T>
+struct Grid {
+  std::span<T> cells;
+  std::size_t n_rows, width;
+
+  std::span<T> operator[](std::size_t row) const { return cells.subspan(row * width, width); }
+};
+
+// For each clause, a bit per row of the data.
+using Masks = Grid<const Word>;
+
+struct Descent {
+  Masks masks;
+  Grid<const double> gradients, hessians;  // outputs x rows
+  Grid<double> weights;                    // clauses x outputs
+  std::span<const std::int8_t> signs;
+  std::span<const double> penalties;
+  std::size_t n_sweeps;
+  std::span<double> intercept_steps;
+};
+
+// The width of a histogram's sums is a multiple of this, so that any kernel adds whole vectors.
+inline constexpr std::size_t kHistogramPadding = 4;
+
+struct Histogram {
+  std::span<const Word> mask;
+  Lists cells;                   // per row
+  Grid<const double> gradients;  // outputs x rows
+  std::span<const double> hessian;
+  Grid<const Word> firing;  // per row, a bit per clause
+  Grid<double> sums;        // cells x channels
 };
 
 }  // namespace tsetlin

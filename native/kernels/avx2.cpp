@@ -13,6 +13,7 @@
 
 namespace tsetlin::avx2 {
 
+constexpr std::string_view kName = "avx2";
 constexpr std::size_t kVectorBytes = 32;
 #include "kernels/shared/vectors.hpp"
 
@@ -20,10 +21,7 @@ inline bool any(Vector v) { return !_mm256_testz_si256(__m256i(v), __m256i(v)); 
 
 inline unsigned mask_bits(Int32s mask) { return _mm256_movemask_ps(__m256(mask)); }
 
-#include "kernels/shared/predict.hpp"
-#include "kernels/shared/train.hpp"
-
-extern const Kernel kKernel{"avx2", train, class_sums, clause_outputs};
+#include "kernels/shared/all.hpp"
 
 }  // namespace tsetlin::avx2
 

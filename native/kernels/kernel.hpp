@@ -21,12 +21,17 @@ struct Training {
   std::span<const std::size_t> starts;  // where each bank's events begin, and the last ones end
 };
 
-// Each function takes tasks from its worker until none is left: banks in training, else blocks.
+// Each function takes tasks from its worker until none is left: banks, blocks or outputs.
 struct Kernel {
   std::string_view name;
   void (*train)(const Training&, Worker&);
   void (*class_sums)(const Voter&, const Bits&, std::span<std::int64_t>, Worker&);
   void (*clause_outputs)(const Lists&, const Bits&, std::span<Word>, Worker&);
+  void (*clause_masks)(const Lists&, const Bits&, const Grid<Word>&, Worker&);
+  void (*masked_sums)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
+  void (*add_scores)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
+  void (*descend)(const Descent&, Worker&);
+  void (*histogram)(const Histogram&, Worker&);
 };
 
 // Those that this CPU can run, fastest first.

@@ -3,6 +3,7 @@
 
 namespace tsetlin::portable {
 
+constexpr std::string_view kName = "portable";
 constexpr std::size_t kVectorBytes = 16;
 #include "kernels/shared/vectors.hpp"
 
@@ -14,9 +15,6 @@ inline unsigned mask_bits(Int32s mask) {
   return static_cast<unsigned>(halves | halves >> 32);
 }
 
-#include "kernels/shared/predict.hpp"
-#include "kernels/shared/train.hpp"
-
-extern const Kernel kKernel{"portable", train, class_sums, clause_outputs};
+#include "kernels/shared/all.hpp"
 
 }  // namespace tsetlin::portable

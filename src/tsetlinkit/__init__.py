@@ -10,6 +10,8 @@ if _TYPE_CHECKING:
     from tsetlinkit._booleanize.booleanizer import Booleanizer
     from tsetlinkit._estimators.classifier import TsetlinClassifier
     from tsetlinkit._estimators.loading import load
+    from tsetlinkit._estimators.regressor import TsetlinRegressor
+    from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
     from tsetlinkit._tables import read_table
 
 __version__ = "0.1.0"
@@ -19,7 +21,10 @@ __all__ = [
     "DataWarning",
     "InputError",
     "ModelFileError",
+    "RuleClassifier",
+    "RuleRegressor",
     "TsetlinClassifier",
+    "TsetlinRegressor",
     "load",
     "read_table",
 ]
@@ -30,7 +35,10 @@ _HOMES = {
     "DataWarning": "_base.errors",
     "InputError": "_base.errors",
     "ModelFileError": "_base.errors",
+    "RuleClassifier": "_estimators.rule_models",
+    "RuleRegressor": "_estimators.rule_models",
     "TsetlinClassifier": "_estimators.classifier",
+    "TsetlinRegressor": "_estimators.regressor",
     "load": "_estimators.loading",
     "read_table": "_tables",
 }

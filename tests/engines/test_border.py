@@ -48,8 +48,8 @@ def job():
         ("schedule", {"rows": np.int32([0, 0, 1, 1, 2, 3])}, "row that is not there"),
         ("schedule", {"rows": np.int32([0, 0, 1, 1, 2, -1])}, "row that is not there"),
         ("schedule", {"banks": np.int32([0, 1, 0, 1, 0, 2])}, "bank that is not there"),
-        ("schedule", {"targets": np.int8([1, -1])}, "for each step"),
-        ("schedule", {"targets": np.int8([1, -1, 1, 0, 1, 1])}, "target is neither"),
+        ("schedule", {"targets": np.int32([1, -1])}, "for each step"),
+        ("schedule", {"targets": np.int32([1, -1, 1, 0, 1, 1])}, "target is neither"),
         ("schedule", {"active": np.ones((2, 3), bool)}, "does not match the machine"),
     ],
 )

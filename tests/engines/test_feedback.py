@@ -82,3 +82,10 @@ def test_selection_follows_the_vote(mean_step, T, target, p):
 
 def test_a_dropped_clause_does_not_learn(mean_step):
     assert mean_step([5, 2, 2, 2], -1, drop_clause=0.25) == [0, 0.75, 0.75, 0, -0.75]
+
+
+def test_regression_selects_by_the_squared_error(mean_step):
+    regression = {"T": 10, "selection": "regression"}
+    assert mean_step([7, 0, 0, 7], 8, **regression) == [0, 0, 0, 0, 0.25]
+    assert mean_step([7, 2, 2, 7], 3, **regression) == [0, 0, 0, 0, 0]
+    assert mean_step([7, 2, 2, 7], 2, weight=15, **regression) == [0, 0.64, 0.64, 0, -0.64]

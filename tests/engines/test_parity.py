@@ -127,3 +127,19 @@ def test_prediction_with_any_weights(seed, n_rows, n_bits, n_clauses):
     for engine in ENGINES:
         assert_array_equal(engine.clause_outputs(voter.literals, bits), outputs)
         assert_array_equal(engine.class_sums(voter, bits), sums)
+
+
+@settings(max_examples=40)
+@given(seed=seeds, n_bits=widths, n_clauses=st.integers(1, 70), learning=learnings)
+def test_regression(seed, n_bits, n_clauses, learning):
+    rng = np.random.default_rng(seed)
+    bits, _ = clustered_rows(rng, 90, n_bits, 3)
+    learning = replace(learning, selection="regression")
+    votes = rng.integers(learning.T + 1, size=90)
+    schedule = Epoch(seed, 0).schedule(np.zeros(90), np.arange(90), votes, (1, n_clauses), 0.1)
+    machines = []
+    for engine in ReferenceEngine(), *ENGINES:
+        machines.append(Machine.blank(1, np.ones(n_clauses, np.int8), n_bits, 5))
+        engine.train(machines[-1], learning, bits, schedule)
+        assert_array_equal(machines[-1].states, machines[0].states)
+        assert_array_equal(machines[-1].weights, machines[0].weights)

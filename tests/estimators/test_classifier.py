@@ -9,7 +9,15 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tsetlinkit import Booleanizer, DataWarning, InputError, TsetlinClassifier
+from tsetlinkit import (
+    Booleanizer,
+    DataWarning,
+    InputError,
+    RuleClassifier,
+    RuleRegressor,
+    TsetlinClassifier,
+    TsetlinRegressor,
+)
 from tsetlinkit._engines.native import KERNELS
 from tsetlinkit._engines.reference import ReferenceEngine
 
@@ -22,7 +30,10 @@ def excused(_):
 
 
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
-@parametrize_with_checks([TsetlinClassifier(), Booleanizer()], expected_failed_checks=excused)
+@parametrize_with_checks(
+    [TsetlinClassifier(), TsetlinRegressor(), RuleClassifier(), RuleRegressor(), Booleanizer()],
+    expected_failed_checks=excused,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -146,6 +157,14 @@ def test_probabilities_are_calibrated_on_new_rows_and_agree_with_predict():
     lead = model.decision_function(X[1000:])[:, None]
     in_hindsight = LogisticRegression().fit(lead, y[1000:]).predict_proba(lead)
     assert log_loss(y[1000:], probabilities) < log_loss(y[1000:], in_hindsight) + 0.01
+
+
+def test_a_warm_fit_does_not_calibrate_on_rows_that_the_machine_knows():
+    X, y = make_classification(1600, 10, flip_y=0.5, random_state=0)
+    model = TsetlinClassifier(warm_start=True, random_state=0).fit(X[:600], y[:600])
+    before = log_loss(y[600:], model.predict_proba(X[600:]))
+    model.set_params(n_epochs=1).fit(X[:600], y[:600])
+    assert log_loss(y[600:], model.predict_proba(X[600:])) < before + 0.02
 
 
 def test_early_stopping_keeps_the_best_epoch():

@@ -54,6 +54,7 @@ def test_states_go_in_whole_and_training_leaves_the_callers_array():
         ({"polarity": [1, 0, 1]}, "polarity must be"),
         ({"classes": ["b", "a"]}, "sorted"),
         ({"classes": ["a", "b", "c"]}, "2 classes but 3 labels"),
+        ({"include": None, "states": np.zeros((2, 3, 4))}, "Pass n_states"),
         ({"n_clauses": 4}, "3 clauses"),
         ({"booleanizer": Booleanizer()}, "must be fitted"),
         ({"booleanizer": Booleanizer().fit(np.eye(3))}, "gives 3 bits"),

@@ -21,16 +21,22 @@ def path(birds, small, tmp_path):
     return tmp_path / "model"
 
 
+@pytest.mark.parametrize(
+    "family", ["TsetlinClassifier", "TsetlinRegressor", "RuleClassifier", "RuleRegressor"]
+)
 @pytest.mark.parametrize("version", range(1, container.FORMAT_VERSION + 1))
-def test_a_file_of_every_format_version_opens_whole(version):
-    model = load(SAVED / f"v{version}.tsetlin")
-    expected = json.loads((SAVED / f"v{version}.json").read_text())
+def test_a_file_of_every_format_version_opens_whole(version, family):
+    model = load(SAVED / f"v{version}-{family}.tsetlin")
+    expected = json.loads((SAVED / f"v{version}-{family}.json").read_text())
     X = pd.DataFrame(expected["rows"])
-    assert model.class_sums(X).tolist() == expected["class_sums"]
-    assert_allclose(model.predict_proba(X), expected["probabilities"])
+    assert type(model).__name__ == family
+    for method, result in expected["results"].items():
+        assert_allclose(getattr(model, method)(X), result)
+    assert_allclose(model.explain(X).baseline, expected["baseline"])
     assert str(model.rules()).splitlines() == expected["rules"]
     assert model.get_params().items() >= expected["parameters"].items()
-    assert model.partial_fit(X, model.predict(X)).n_iter_ == expected["epochs"] + 1
+    if hasattr(model, "partial_fit"):
+        assert model.partial_fit(X, model.predict(X)).n_iter_ == model.n_epochs + 1
 
 
 @pytest.mark.parametrize(
@@ -91,7 +97,7 @@ def test_a_foreign_file(path, content):
         ({"version": container.FORMAT_VERSION + 1}, {}, "Upgrade tsetlinkit"),
         ({"estimator": "FutureClassifier"}, {}, "FutureClassifier.*newer"),
         ({"n_states": 2}, {}, "n_states=2"),
-        ({"classes": {"dtype": "<i8", "values": [1, 2]}}, {}, "3 classes but 2 labels"),
+        ({"target": {"classes": {"dtype": "<i8", "values": [1, 2]}}}, {}, "3 classes but 2 labels"),
         ({"parameters": {}}, {}, "do not fit together"),
         ({}, {"weights": np.ones((3, 3), np.int32)}, "weights must have the shape"),
         ({}, {"states": np.ones((3, 2, 4), np.uint8)}, "4 literals"),

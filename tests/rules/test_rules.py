@@ -1,10 +1,10 @@
-import re
 from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from printed_rules import holds
 
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
@@ -39,18 +39,6 @@ def test_conditions_are_the_tightest(literals, text):
 @pytest.mark.parametrize("literals", [[NOT + 0, 1], [4, 5], [7, NOT + 7], [3, 0], [3, NOT + 0]])
 def test_impossible_clauses(literals):
     assert VOCABULARY.conditions(literals) is None
-
-
-def holds(condition, X):
-    """What a reader takes a printed condition to mean."""
-    if found := re.fullmatch(r"(\w+) is (not )?missing", condition):
-        return X[found[1]].isna() ^ bool(found[2])
-    if found := re.fullmatch(r"(\w+) (=|!=|not in) \{?(.*?)\}?", condition):
-        column = X[found[1]]
-        return column.notna() & (column.isin(found[3].split(", ")) == (found[2] == "="))
-    if found := re.fullmatch(r"(NOT )?(\w+)", condition):
-        return X[found[2]] == (not found[1])
-    return X.eval(condition)
 
 
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")

@@ -95,6 +95,19 @@ inline void class_sums(const Voter& voter, const Bits& bits, std::span<std::int6
   });
 }
 
+inline void clause_masks(const Lists& literals, const Bits& bits, const Grid<Word>& masks,
+                         Worker& worker) {
+  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Columns& columns) {
+    for (std::size_t clause = 0; clause < literals.size(); ++clause) {
+      const Lanes output = clause_output(literals[clause], columns);
+      for (std::size_t w = 0; w * kWordBits < n_rows; ++w) {
+        masks[clause][first / kWordBits + w] = output.word(w) & first_bits(n_rows, w);
+      }
+    }
+    worker.report((literals.items.size() + literals.size()) * kLaneWords);
+  });
+}
+
 inline void clause_outputs(const Lists& literals, const Bits& bits, std::span<Word> outputs,
                            Worker& worker) {
   const std::size_t n_words = ceil_div(literals.size(), kWordBits);

@@ -6,19 +6,29 @@
 #include "kernels/shared/outputs.hpp"
 #include "kernels/shared/votes.hpp"
 
-inline std::int64_t selection_chance(const Learning& learning, std::int64_t margin) {
-  const std::int64_t target = learning.vote_target;
+// Which way the vote should move, and how likely each clause is to be selected for that.
+struct Feedback {
+  int direction;
+  std::int64_t chance;
+};
+
+inline Feedback feedback_for(const Learning& learning, std::int64_t vote, int target) {
+  const std::int64_t limit = learning.vote_target, certain = stream::kCertain;
   switch (learning.selection) {
     case Selection::kProportional:
-      return (target - std::clamp(margin, -target, target)) * stream::kCertain / (2 * target);
+      return {target, (limit - target * std::clamp(vote, -limit, limit)) * certain / (2 * limit)};
     case Selection::kMistakes:
-      return margin <= 0 ? stream::kCertain : 0;
+      return {target, target * vote <= 0 ? certain : 0};
     case Selection::kMargin:
-      return margin <= target ? stream::kCertain : 0;
+      return {target, target * vote <= limit ? certain : 0};
+    case Selection::kRegression: {
+      const std::int64_t error = std::clamp<std::int64_t>(vote, 0, limit) - target;
+      return {error < 0 ? 1 : -1, std::abs(error) * certain / limit * std::abs(error) / limit};
+    }
     case Selection::kAlways:
       break;
   }
-  return stream::kCertain;
+  return {target, certain};
 }
 
 class BankTrainer {
@@ -82,13 +92,15 @@ class BankTrainer {
   }
 
   void learn(const Event& event, std::size_t number, const Word* firing) {
-    const int target = event.target;
     worker_.report(positive_.size());
     const std::int64_t vote = votes_.vote(firing) - *threshold_;
-    const std::int64_t chance = selection_chance(learning_, target * vote);
+    const Feedback feedback = feedback_for(learning_, vote, event.target);
+    const int direction = feedback.direction;
+    const std::int64_t chance = feedback.chance;
     if (chance == 0) return;
     const stream::Key key = stream::derive(selection_key_, number);
-    if (learning_.learn_threshold && stream::draw(key, n_clauses_) < chance) *threshold_ -= target;
+    if (learning_.learn_threshold && stream::draw(key, n_clauses_) < chance)
+      *threshold_ -= direction;
 
     // Sorted into those that fire, from the back, and those that forget, from the front.
     std::size_t n_forgetting = 0, first_firing = n_clauses_;
@@ -96,7 +108,7 @@ class BankTrainer {
       const std::size_t first = w * kWordBits;
       const Word selected =
           active_[w] & toss(key, first, chance, std::min(kWordBits, n_clauses_ - first));
-      const Word type_one = target > 0 ? positive_[w] : ~positive_[w];
+      const Word type_one = direction > 0 ? positive_[w] : ~positive_[w];
       for_each_bit(selected & firing[w], first,
                    [&](std::size_t clause) { selected_[--first_firing] = clause; });
       for_each_bit(selected & type_one & ~firing[w], first,
@@ -107,7 +119,7 @@ class BankTrainer {
     if (first_firing < n_clauses_) load_literals(event.row);
     for (std::size_t i = first_firing; i < n_clauses_; ++i) {
       const std::size_t clause = selected_[i];
-      if (training_.machine.polarity[clause] != target) {
+      if (training_.machine.polarity[clause] != direction) {
         reject(clause);
       } else if (learning_.max_literals && outputs_.n_included(clause) > *learning_.max_literals) {
         forget(clause);

@@ -7,6 +7,8 @@ from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.voter import Lists, Voter
 
+_Floats = NDArray[np.float64]
+
 def kernels() -> list[str]: ...
 def train(
     kernel: str,
@@ -22,4 +24,36 @@ def class_sums(
 ) -> None: ...
 def clause_outputs(
     kernel: str, n_threads: int, literals: Lists, bits: Bits, outputs: Words, /
+) -> None: ...
+def clause_masks(
+    kernel: str, n_threads: int, literals: Lists, bits: Bits, masks: Words, /
+) -> None: ...
+def masked_sums(
+    kernel: str, n_threads: int, masks: Words, values: _Floats, sums: _Floats, /
+) -> None: ...
+def add_scores(
+    kernel: str, n_threads: int, masks: Words, weights: _Floats, scores: _Floats, /
+) -> None: ...
+def descend(
+    kernel: str,
+    n_threads: int,
+    masks: Words,
+    gradients: _Floats,
+    hessians: _Floats,
+    weights: _Floats,
+    signs: NDArray[np.int8],
+    penalties: _Floats,
+    n_sweeps: int,
+    intercept_steps: _Floats,
+    /,
+) -> None: ...
+def histogram(
+    kernel: str,
+    mask: Words,
+    cells: Lists,
+    gradients: _Floats,
+    hessian: _Floats,
+    firing: Words,
+    sums: _Floats,
+    /,
 ) -> None: ...

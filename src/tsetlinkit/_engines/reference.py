@@ -29,8 +29,16 @@ def selection_chance(learning: Learning, margin: int) -> int:
             return CERTAIN if margin <= 0 else 0
         case "margin":
             return CERTAIN if margin <= T else 0
-        case "always":
-            return CERTAIN
+    return CERTAIN
+
+
+def feedback(learning: Learning, vote: int, target: int) -> tuple[int, int]:
+    """Which way the vote should move, and how likely each clause is to be selected for that."""
+    if learning.selection != "regression":
+        return target, selection_chance(learning, target * vote)
+    T = learning.T
+    error = min(max(vote, 0), T) - target
+    return (+1 if error < 0 else -1), abs(error) * CERTAIN // T * abs(error) // T  # (error / T)^2
 
 
 def type_one(fires: bool, literals: Booleans, coins: Booleans, boost: bool) -> NDArray[np.int_]:
@@ -77,7 +85,7 @@ def _step(
     literals: Booleans,
     target: int,
 ) -> None:
-    """Show one sample to one bank, whose vote should have the sign of `target`."""
+    """Show one sample to one bank."""
     states, weights = machine.states[bank], machine.weights[bank]
     key, active = schedule.keys[bank], schedule.active[bank]
 
@@ -89,13 +97,13 @@ def _step(
     vote = int(np.sum(machine.polarity * weights * fires)) - int(machine.thresholds[bank])
 
     # The threshold is the weight of one more clause, which always fires and votes against.
-    chance = selection_chance(learning, target * vote)
+    direction, chance = feedback(learning, vote, target)
     *selected, threshold_selected = draws.selected(key, event, len(states) + 1, chance)
     if learning.learn_threshold and threshold_selected:
-        machine.thresholds[bank] -= target
+        machine.thresholds[bank] -= direction
 
     for clause in np.flatnonzero(selected & active).tolist():
-        if machine.polarity[clause] == target:
+        if machine.polarity[clause] == direction:
             budget = learning.max_literals
             rewarded = fires[clause] and (budget is None or included[clause].sum() <= budget)
             coins = draws.coins(key, event, clause, len(literals), learning.coin_chance)

@@ -19,15 +19,19 @@ class Purpose(IntEnum):
     VISITS = 4
     SUBSET = 5
     SPLIT = 6
+    PROPOSALS = 7
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """Step i moves the vote of `banks[i]` on `rows[i]` towards `targets[i]`, +1 or -1."""
+    """Step i moves the vote of `banks[i]` on `rows[i]` towards `targets[i]`.
+
+    A target is +1 or -1, or in regression the vote that is wanted.
+    """
 
     banks: NDArray[np.int32]
     rows: NDArray[np.int32]
-    targets: NDArray[np.int8]
+    targets: NDArray[np.int32]
     keys: stream.Keys
     """(banks,), the source of each bank's draws."""
     active: NDArray[np.bool_]
@@ -68,7 +72,7 @@ class Epoch:
         return Schedule(
             banks=np.ascontiguousarray(banks, dtype=np.int32),
             rows=np.ascontiguousarray(rows, dtype=np.int32),
-            targets=np.ascontiguousarray(targets, dtype=np.int8),
+            targets=np.ascontiguousarray(targets, dtype=np.int32),
             keys=stream.derive(self.key(Purpose.BANKS), each_bank),
             active=stream.draw(drop_keys, np.arange(shape[1])) >= stream.chance_of(drop_clause),
         )
@@ -87,5 +91,22 @@ class Epoch:
         rival = draws * (n_classes - 1) // stream.CERTAIN
         rival += rival >= own
         banks = np.column_stack([own, rival]).ravel()
-        targets = np.tile(np.array([1, -1], dtype=np.int8), len(order))
+        targets = np.tile(np.array([1, -1], dtype=np.int32), len(order))
         return self.schedule(banks, np.repeat(order, 2), targets, shape, drop_clause)
+
+
+def stratified_split(
+    labels: NDArray[np.intp], share: float, seed: int, fold: int = 0
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Rows to train on, and that share of each class held out. A class keeps its last row.
+
+    Successive folds hold out different rows.
+    """
+    order = stream.permutation(Epoch(seed, 0).key(Purpose.SPLIT), len(labels))
+    order = order[np.argsort(labels[order], kind="stable")]
+    counts = np.bincount(labels)
+    rank = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+    sizes = np.repeat(counts, counts)
+    held = (np.round(fold * share * sizes) <= rank) & (rank < np.round((fold + 1) * share * sizes))
+    held &= np.repeat(np.bincount(labels[order], held) < counts, counts) | (rank > 0)
+    return np.sort(order[~held]), np.sort(order[held])

@@ -17,6 +17,8 @@ def read_labels(y: Any, n_rows: int | None = None) -> NDArray[Any]:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
     # As objects, or NumPy would turn a NaN or a number beside text into text.
     labels = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    if labels.dtype.kind == "T":
+        labels = labels.astype(object)
     labels = column_or_1d(labels, warn=True)
     if n_rows is not None and len(labels) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(labels)} labels. Give one per row.")
@@ -43,6 +45,8 @@ def _one_type(labels: NDArray[np.object_]) -> NDArray[Any]:
     types = set(map(type, labels))
     if all(issubclass(kind, str) for kind in types):
         return labels
+    if all(issubclass(kind, str | pd.Interval) for kind in types):
+        return np.array(list(map(str, labels)), dtype=object)
     if all(issubclass(kind, Real | np.bool_) for kind in types):
         return np.array(labels.tolist())
     raise InputError(

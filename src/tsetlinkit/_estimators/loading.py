@@ -1,17 +1,23 @@
 """Opening a saved model."""
 
 import os
+from typing import Any
 
 from tsetlinkit._base.errors import ModelFileError
 from tsetlinkit._estimators import persistence
 from tsetlinkit._estimators.classifier import TsetlinClassifier
+from tsetlinkit._estimators.regressor import TsetlinRegressor
+from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._files import container
 
-_ESTIMATORS = {"TsetlinClassifier": TsetlinClassifier}
+_ESTIMATORS: dict[str, Any] = {
+    family._family: family
+    for family in (RuleClassifier, RuleRegressor, TsetlinClassifier, TsetlinRegressor)
+}
 
 
-def load(path: str | os.PathLike[str]) -> TsetlinClassifier:
-    """Open a file written by `save` or `tsetlin fit`, ready to predict and to train on.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a file written by `save` or `tsetlin fit`, as the estimator that it was.
 
     Raises ModelFileError if the file is damaged, foreign, or newer than this release.
     """

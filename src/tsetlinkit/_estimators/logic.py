@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines import Engine
-from tsetlinkit._estimators.fitted import Fitted
+from tsetlinkit._estimators.fitted import FittedMachine
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.voter import Lists
 from tsetlinkit._rules.formulas import Formula, Formulas
@@ -16,19 +16,19 @@ from tsetlinkit._rules.terms import Space, Term
 
 
 def formulas_of(
-    fitted: Fitted,
+    fitted: FittedMachine,
     engine: Engine,
     bits: Bits,
     labels: NDArray[np.intp] | None,
     k: int,
     seconds: float,
 ) -> Formulas:
-    columns, n_classes = fitted.booleanizer._columns, len(fitted.classes)
+    columns, n_classes = fitted.booleanizer._columns, len(fitted.voter.bias)
     space, vocabulary = Space(columns), Vocabulary(columns)
     with_gaps = frozenset(column.name for column in columns if column.has_gaps)
     predicted = engine.class_sums(fitted.voter, bits).argmax(axis=1)
     formulas, holds = {}, np.zeros((len(bits), n_classes), dtype=bool)
-    for bank, label in enumerate(fitted.classes.tolist()):
+    for bank, label in enumerate(np.asarray(fitted.target.classes).tolist()):
         terms = absorbed(space, _heaviest(fitted, space, bank, k))
         shorter = simplified(space, terms, seconds / n_classes)
         clauses = sorted(map(space.literals, terms if shorter is None else shorter), key=len)
@@ -44,7 +44,7 @@ def formulas_of(
     return Formulas(formulas, float(np.mean(answers == predicted)), accuracy)
 
 
-def _heaviest(fitted: Fitted, space: Space, bank: int, k: int) -> list[Term]:
+def _heaviest(fitted: FittedMachine, space: Space, bank: int, k: int) -> list[Term]:
     """Of the clauses that vote for the class and can fire."""
     votes = fitted.machine.weights[bank] * fitted.machine.polarity
     order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes > 0)]
@@ -56,5 +56,4 @@ def _any_fires(engine: Engine, clauses: list[list[int]], bits: Bits) -> NDArray[
     """Here a clause without literals is true."""
     if not all(clauses):
         return np.ones(len(bits), dtype=bool)
-    lists = Lists.of(list(map(len, clauses)), [one for clause in clauses for one in clause])
-    return engine.clause_outputs(lists, bits).sum(axis=1) > 0
+    return engine.clause_outputs(Lists.joined(clauses), bits).sum(axis=1) > 0

@@ -27,6 +27,11 @@ LEGAL: dict[str, Legal] = {
     "learn_threshold": BOOLEAN,
     "selection": one_of(*get_args(Selection)),
     "freeze_automata": BOOLEAN,
+    "max_rules": whole(1) | NONE,
+    "max_conditions": whole(1) | NONE,
+    "monotonic_cst": instance(Mapping, "a dict from column to +1 or -1")
+    | Legal("a list", lambda value: isinstance(value, list | tuple | np.ndarray))
+    | NONE,
     "n_epochs": whole(1) | NONE,
     "shuffle": BOOLEAN,
     "warm_start": BOOLEAN,
@@ -45,10 +50,15 @@ LEGAL: dict[str, Legal] = {
 
 
 def learning_of(parameters: Mapping[str, Any]) -> Learning:
+    """The regression machine lacks the parameters of the perceptron, `selection` among them."""
     n_clauses, weighted = int(parameters["n_clauses"]), bool(parameters["weighted"])
+    selection = parameters.get("selection", "regression")
     # Weights multiply the votes, so a weighted machine needs a far higher target.
-    default_T = 4 * n_clauses if weighted else math.isqrt(4 * n_clauses)
-    max_literals, floor = parameters["max_literals"], parameters["weight_floor"]
+    if selection == "regression":
+        default_T = 5 * n_clauses if weighted else max(1, n_clauses // 2)
+    else:
+        default_T = 4 * n_clauses if weighted else math.isqrt(4 * n_clauses)
+    max_literals, floor = parameters["max_literals"], parameters.get("weight_floor", 1)
     return Learning(
         T=int(parameters["T"] or default_T),
         s=float(parameters["s"]),
@@ -56,9 +66,9 @@ def learning_of(parameters: Mapping[str, Any]) -> Learning:
         weighted=weighted,
         max_literals=None if max_literals is None else int(max_literals),
         weight_floor=None if floor is None else int(floor),
-        learn_threshold=bool(parameters["learn_threshold"]),
-        selection=parameters["selection"],
-        frozen=bool(parameters["freeze_automata"]),
+        learn_threshold=bool(parameters.get("learn_threshold")),
+        selection=selection,
+        frozen=bool(parameters.get("freeze_automata")),
     )
 
 

@@ -9,67 +9,115 @@ import numpy as np
 
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._estimators.calibration import Calibration
-from tsetlinkit._estimators.fitted import Fitted
+from tsetlinkit._estimators.fitted import Fitted, FittedMachine, FittedRules
 from tsetlinkit._files import container
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.target import Target
+from tsetlinkit._model.voter import Lists, Voter
+from tsetlinkit._rules.extraction import Support
 
 _MACHINE_ARRAYS = ("states", "weights", "thresholds", "polarity")
+
+Description = Mapping[str, Any]
 
 
 def save(
     path: str | os.PathLike[str], estimator: str, parameters: Mapping[str, Any], fitted: Fitted
 ) -> None:
+    classes = fitted.target.classes
+    labels = None if classes is None else {"dtype": classes.dtype.str, "values": classes.tolist()}
     description = {
         "estimator": estimator,
         "parameters": {name: _describe(value) for name, value in parameters.items()},
         "booleanizer": _describe(fitted.booleanizer),
-        "classes": {"dtype": fitted.classes.dtype.str, "values": fitted.classes.tolist()},
-        "target_name": fitted.target_name,
-        "n_states": fitted.machine.n_states,
+        "target": vars(fitted.target) | {"classes": labels},
         "seed": fitted.seed,
-        "weight_unit": fitted.weight_unit,
-        "history": fitted.history,
-        "calibration": {
-            "default_scale": fitted.calibration.default_scale,
-            "n_rows": fitted.calibration.n_rows,
-        },
     }
-    arrays = {name: getattr(fitted.machine, name) for name in _MACHINE_ARRAYS}
-    arrays |= {"calibration_losses": fitted.calibration.losses, "class_totals": fitted.class_totals}
+    arrays = {} if fitted.literal_shares is None else {"literal_shares": fitted.literal_shares}
+    if isinstance(fitted, FittedMachine):
+        calibration = fitted.calibration
+        description |= {
+            "n_states": fitted.machine.n_states,
+            "weight_unit": fitted.weight_unit,
+            "history": fitted.history,
+            "calibration": {
+                "default_scale": calibration.default_scale,
+                "n_rows": calibration.n_rows,
+            },
+        }
+        arrays |= {name: getattr(fitted.machine, name) for name in _MACHINE_ARRAYS}
+        arrays |= {"calibration_losses": calibration.losses, "class_totals": fitted.class_totals}
+    elif isinstance(fitted, FittedRules):
+        arrays |= _rule_arrays(fitted)
     container.write(path, description, arrays)
 
 
-def restore(
-    description: Mapping[str, Any], arrays: container.Arrays
-) -> tuple[dict[str, Any], Fitted]:
+def restore(description: Description, arrays: container.Arrays) -> tuple[dict[str, Any], Fitted]:
     """The parameters and the state. Contents that do not fit together raise a built-in error."""
-    parameters = dict(description["parameters"])
-    if isinstance(parameters["class_weight"], list):
-        parameters["class_weight"] = dict(parameters["class_weight"])
+    parameters = {
+        name: dict(value["pairs"]) if isinstance(value, dict) and "pairs" in value else value
+        for name, value in description["parameters"].items()
+    }
     if parameters["booleanizer"] is not None:
         parameters["booleanizer"] = _booleanizer(parameters["booleanizer"])
-    machine = {name: np.array(arrays[name]) for name in _MACHINE_ARRAYS}
-    fitted = Fitted(
-        booleanizer=_booleanizer(description["booleanizer"]),
-        classes=np.array(description["classes"]["values"], dtype=description["classes"]["dtype"]),
-        machine=Machine(**machine, n_states=description["n_states"]),
-        seed=description["seed"],
-        calibration=Calibration(**description["calibration"], losses=arrays["calibration_losses"]),
-        class_totals=arrays["class_totals"],
-        weight_unit=description["weight_unit"],
-        target_name=description["target_name"],
-        history=tuple(description["history"]),
-    )
+    labels = description["target"]["classes"]
+    classes = None if labels is None else np.array(labels["values"], dtype=labels["dtype"])
+    arrays = {name: np.array(array) for name, array in arrays.items()}  # aligned, and our own
+    shared: dict[str, Any] = {
+        "booleanizer": _booleanizer(description["booleanizer"]),
+        "target": Target(**description["target"] | {"classes": classes}),
+        "seed": description["seed"],
+        "literal_shares": arrays.get("literal_shares"),
+    }
+    fitted = _machine(description, arrays, shared) if "states" in arrays else _rules(arrays, shared)
     fitted.check()
     return parameters, fitted
 
 
+def _machine(description: Description, arrays: container.Arrays, shared: dict[str, Any]) -> Fitted:
+    machine = {name: arrays[name] for name in _MACHINE_ARRAYS}
+    return FittedMachine(
+        machine=Machine(**machine, n_states=description["n_states"]),
+        calibration=Calibration(**description["calibration"], losses=arrays["calibration_losses"]),
+        class_totals=arrays["class_totals"],
+        weight_unit=description["weight_unit"],
+        history=tuple(description["history"]),
+        **shared,
+    )
+
+
+def _rule_arrays(fitted: FittedRules) -> container.Arrays:
+    voter = fitted.voter
+    return {
+        "literal_starts": voter.literals.starts,
+        "literals": voter.literals.items,
+        "output_starts": voter.outputs.starts,
+        "outputs": voter.outputs.items,
+        "weights": voter.weights,
+        "bias": voter.bias,
+        "support_rows": fitted.support.rows,
+        "support_totals": np.asarray(fitted.support.totals),
+    }
+
+
+def _rules(arrays: container.Arrays, shared: dict[str, Any]) -> Fitted:
+    literals = Lists(arrays["literal_starts"], arrays["literals"])
+    outputs = Lists(arrays["output_starts"], arrays["outputs"])
+    return FittedRules(
+        clauses=Voter(literals, outputs, arrays["weights"], arrays["bias"]),
+        support=Support(arrays["support_rows"], arrays["support_totals"]),
+        **shared,
+    )
+
+
 def _describe(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return list(map(_describe, value))
     if isinstance(value, Mapping):  # as pairs, because JSON would turn the keys into text
-        return [[_describe(key), _describe(item)] for key, item in value.items()]
+        return {"pairs": _describe(list(value.items()))}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # it has given the seed, which is saved
     if isinstance(value, Booleanizer):

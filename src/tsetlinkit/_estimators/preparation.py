@@ -14,12 +14,13 @@ from tsetlinkit._base.errors import DataWarning, InputError
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._estimators.calibration import Calibration
-from tsetlinkit._estimators.fitted import Fitted
-from tsetlinkit._estimators.labels import class_factors, class_indices
+from tsetlinkit._estimators.fitted import FittedMachine
+from tsetlinkit._estimators.labels import class_factors
 from tsetlinkit._estimators.parameters import learning_of, seed_of
-from tsetlinkit._estimators.training import Samples
+from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._model.columns import ONE_BIT_KINDS
 from tsetlinkit._model.machine import Machine, alternating_polarity
+from tsetlinkit._model.target import Target
 
 Parameters = Mapping[str, Any]
 
@@ -33,16 +34,23 @@ def fitted_booleanizer(given: Booleanizer | None, table: Table) -> Booleanizer:
 
 
 def untrained(
-    parameters: Parameters, booleanizer: Booleanizer, classes: NDArray[Any], machine: Machine
-) -> Fitted:
+    parameters: Parameters, booleanizer: Booleanizer, target: Target, machine: Machine
+) -> FittedMachine:
     # Votes settle near T * (2p - 1), and this scale gives a softmax the same slope at p = 1/2.
     calibration = Calibration(1 / learning_of(parameters).T)
     seed = seed_of(parameters["random_state"])
-    return Fitted(booleanizer, classes, machine, seed, calibration, np.zeros(len(classes)))
+    return FittedMachine(
+        booleanizer=booleanizer,
+        target=target,
+        seed=seed,
+        machine=machine,
+        calibration=calibration,
+        class_totals=np.zeros(len(machine.states)),
+    )
 
 
-def blank(parameters: Parameters, table: Table, classes: NDArray[Any]) -> Fitted:
-    if parameters["freeze_automata"]:
+def blank(parameters: Parameters, table: Table, target: Target) -> FittedMachine:
+    if parameters.get("freeze_automata"):
         raise InputError(
             "freeze_automata=True would keep every clause of a new machine empty. Fit first, "
             "then set it with warm_start=True; or start from from_arrays or from_rules."
@@ -50,24 +58,28 @@ def blank(parameters: Parameters, table: Table, classes: NDArray[Any]) -> Fitted
     booleanizer = fitted_booleanizer(parameters["booleanizer"], table)
     n_bits = sum(column.n_bits for column in booleanizer._columns)
     polarity = alternating_polarity(int(parameters["n_clauses"]))
-    machine = Machine.blank(len(classes), polarity, n_bits, int(parameters["n_states"]))
-    return untrained(parameters, booleanizer, classes, machine)
+    if target.classes is None:
+        polarity[:] = 1
+    n_banks = 1 if target.classes is None else len(target.classes)
+    machine = Machine.blank(n_banks, polarity, n_bits, int(parameters["n_states"]))
+    return untrained(parameters, booleanizer, target, machine)
 
 
-def check_resumable(parameters: Parameters, fitted: Fitted, classes: NDArray[Any] | None) -> None:
+def check_resumable(parameters: Parameters, fitted: FittedMachine) -> None:
     for name, built, wanted in [
         ("n_clauses", len(fitted.machine.polarity), parameters["n_clauses"]),
         ("n_states", fitted.machine.n_states, parameters["n_states"]),
-        ("classes", fitted.classes.tolist(), None if classes is None else classes.tolist()),
     ]:
-        if wanted is not None and wanted != built:
+        if wanted != built:
             raise InputError(
                 f"The model was built with {name}={built} and cannot train on with {wanted}. "
                 "Change it back, or fit a new model."
             )
 
 
-def warn_if_bits_were_guessed(given: Booleanizer | None, fitted: Fitted, n_rows: int) -> None:
+def warn_if_bits_were_guessed(
+    given: Booleanizer | None, fitted: FittedMachine, n_rows: int
+) -> None:
     if n_rows >= _SMALL_FIRST_BATCH or (given is not None and given.__sklearn_is_fitted__()):
         return
     if any(column.kind not in ONE_BIT_KINDS for column in fitted.booleanizer._columns):
@@ -80,12 +92,17 @@ def warn_if_bits_were_guessed(given: Booleanizer | None, fitted: Fitted, n_rows:
 
 
 def weighted_samples(
-    start: Fitted, bits: Bits, labels: NDArray[Any], weights: NDArray[np.float64], class_weight: Any
-) -> tuple[Fitted, Samples]:
+    start: FittedMachine,
+    bits: Bits,
+    labels: NDArray[Any],
+    weights: NDArray[np.float64],
+    class_weight: Any,
+) -> tuple[FittedMachine, Samples]:
     """The rows that have any weight, and the state with their weights counted in."""
-    indices = class_indices(labels, start.classes)
-    totals = start.class_totals + np.bincount(indices, weights, len(start.classes))
-    weights = weights * class_factors(class_weight, start.classes, totals)[indices]
+    totals, classes = start.class_totals, start.target.classes
+    if classes is not None:
+        totals = totals + np.bincount(labels, weights, len(classes))
+        weights = weights * class_factors(class_weight, classes, totals)[labels]
     if not weights.any():
         raise InputError("class_weight leaves every row with zero weight. Raise it for some class.")
     largest = weights.max()
@@ -96,7 +113,7 @@ def weighted_samples(
             f"These weights average {mean / unit:.3g} times those of the first batch, so each row "
             "would be visited that often. Keep all batches on one scale."
         )
-    samples = Samples(bits, indices, weights / unit)
+    samples = Samples(bits, labels, weights / unit)
     if not weights.all():
         samples = samples.take(np.flatnonzero(weights))
     return replace(start, class_totals=totals, weight_unit=unit), samples

@@ -14,6 +14,7 @@ from tsetlinkit._booleanize.table import Table
 from tsetlinkit._estimators.rule_bits import RuleBits
 from tsetlinkit._model.machine import Machine, alternating_polarity
 from tsetlinkit._rules.rules import Rules
+from tsetlinkit._rules.scored import ScoredRules
 
 WrittenRules = Mapping[Any, str | Sequence[str | tuple[str, int]]] | Rules
 
@@ -63,7 +64,9 @@ def _whole_numbers(name: str, values: Any, dtype: type, low: int, high: int) -> 
 def weighted_rules(rules: WrittenRules) -> list[tuple[Any, str, int]]:
     """Each as (class, text, weight)."""
     if isinstance(rules, Rules):
-        return [(rule.label, str(rule), rule.weight) for rule in rules]
+        if isinstance(rules, ScoredRules):
+            raise InputError("These rules have real weights. Give a dict of their texts by class.")
+        return [(rule.label, str(rule), int(rule.weight)) for rule in rules]
     if not isinstance(rules, Mapping):
         raise InputError("rules must be a dict from each class to a list of its rules.")
     return [

@@ -4,16 +4,14 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from tqdm import tqdm
 
-from tsetlinkit._base import stream
-from tsetlinkit._base.bits import Bits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._engines import Engine
-from tsetlinkit._engines.schedule import Epoch, Purpose
+from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.calibration import Calibration
-from tsetlinkit._estimators.fitted import Fitted
+from tsetlinkit._estimators.fitted import FittedMachine
+from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.voter import Voter
@@ -26,73 +24,36 @@ _ROWS_THAT_NEED_NO_TWIN = 30_000
 
 
 @dataclass(frozen=True)
-class Samples:
-    bits: Bits
-    labels: NDArray[np.intp]
-    visits: NDArray[np.float64]
-    """How often an epoch shows each row. This is how weights act."""
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def take(self, rows: NDArray[np.intp]) -> "Samples":
-        return Samples(self.bits.take(rows), self.labels[rows], self.visits[rows])
-
-    def at_most(self, n_rows: int, seed: int) -> "Samples":
-        if len(self) <= n_rows:
-            return self
-        order = stream.permutation(Epoch(seed, 0).key(Purpose.SUBSET), len(self))
-        return self.take(np.sort(order[:n_rows]))
-
-    def split(self, share: float, seed: int, fold: int = 0) -> tuple["Samples", "Samples"]:
-        seen, held_out = stratified_split(self.labels, share, seed, fold)
-        return self.take(seen), self.take(held_out)
-
-
-def stratified_split(
-    labels: NDArray[np.intp], share: float, seed: int, fold: int = 0
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Rows to train on, and that share of each class held out. A class keeps its last row.
-
-    Successive folds hold out different rows.
-    """
-    order = stream.permutation(Epoch(seed, 0).key(Purpose.SPLIT), len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    counts = np.bincount(labels)
-    rank = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
-    sizes = np.repeat(counts, counts)
-    held = (np.round(fold * share * sizes) <= rank) & (rank < np.round((fold + 1) * share * sizes))
-    held &= np.repeat(np.bincount(labels[order], held) < counts, counts) | (rank > 0)
-    return np.sort(order[~held]), np.sort(order[held])
-
-
-@dataclass(frozen=True)
 class Trainer:
     """Trains on from `start`, which it leaves as it is."""
 
-    start: Fitted
+    start: FittedMachine
     engine: Engine
     learning: Learning
     drop_clause: float
     shuffle: bool
     verbose: bool
 
-    def one_pass(self, samples: Samples) -> Fitted:
+    def one_pass(self, samples: Samples) -> FittedMachine:
         """A new batch is honest evidence for the calibration until the machine has seen it."""
         fitted = self._train(samples, 1)
+        if self._is_regression:
+            return fitted
         judged = self.start if self.start.history else fitted
         scored = samples.at_most(_SCORED_ROWS, self.start.seed)
         return replace(
             fitted, calibration=self._judge(judged.voter, scored, self.start.calibration)
         )
 
-    def fit(self, samples: Samples, n_epochs: int) -> Fitted:
+    def fit(self, samples: Samples, n_epochs: int) -> FittedMachine:
         """Train on every row.
 
         Votes on training rows are too confident, so the calibration comes from twin machines that
         are kept from some rows. On a large table the two differ little, and the twins are skipped.
         """
         fitted = self._train(samples, n_epochs)
+        if self._is_regression or self.start.calibration.n_rows:
+            return fitted  # a twin of a trained machine would have seen every row
         subset = samples.at_most(_TWIN_ROWS, self.start.seed)
         calibration = None
         if len(samples) < _ROWS_THAT_NEED_NO_TWIN:
@@ -101,9 +62,11 @@ class Trainer:
 
     def fit_until_no_gain(
         self, samples: Samples, n_epochs: int, held_out_share: float, patience: int
-    ) -> Fitted:
-        """Keep the epoch with the least log-loss on held-out rows."""
-        seen, held_out = samples.split(held_out_share, self.start.seed)
+    ) -> FittedMachine:
+        """Keep the epoch with the least loss on held-out rows."""
+        seen, held_out = samples.split(
+            held_out_share, self.start.seed, by_label=not self._is_regression
+        )
         if not len(held_out):
             raise InputError(
                 f"validation_fraction={held_out_share} holds out none of the {len(samples)} rows. "
@@ -116,12 +79,13 @@ class Trainer:
             for number in epochs:
                 self._epoch(machine, seen, number)
                 voter = machine.voter()
-                calibration = self._judge(voter, held_out)
-                loss = calibration.log_loss()
+                score, calibration = self._score(voter, held_out), self.start.calibration
+                if not self._is_regression:
+                    calibration = self._judge(voter, held_out)
+                loss = 1 - score if self._is_regression else calibration.log_loss()
                 history.append(
                     self._record(number, voter, scored)
-                    | {"validation_accuracy": self._accuracy(voter, held_out)}
-                    | {"validation_loss": loss}
+                    | {f"validation_{self._metric}": score, "validation_loss": loss}
                 )
                 epochs.set_postfix_str(f"validation loss {loss:.3f}", refresh=False)
                 epochs_without_gain += 1
@@ -146,15 +110,15 @@ class Trainer:
                     calibration = self._judge(twin.voter(), held_out, calibration)
         return calibration
 
-    def _train(self, samples: Samples, n_epochs: int) -> Fitted:
+    def _train(self, samples: Samples, n_epochs: int) -> FittedMachine:
         machine, scored = self.start.machine.copy(), samples.at_most(_SCORED_ROWS, self.start.seed)
         records = []
         with self._bar("Training", iterable=self._numbers(n_epochs)) as epochs:
             for number in epochs:
                 self._epoch(machine, samples, number)
                 records.append(self._record(number, machine.voter(), scored))
-                accuracy = records[-1]["train_accuracy"]
-                epochs.set_postfix_str(f"training accuracy {accuracy:.3f}", refresh=False)
+                score = records[-1][f"train_{self._metric}"]
+                epochs.set_postfix_str(f"training {self._metric} {score:.3f}", refresh=False)
         return replace(self.start, machine=machine, history=(*self.start.history, *records))
 
     def _numbers(self, n_epochs: int) -> range:
@@ -166,19 +130,38 @@ class Trainer:
     def _epoch(self, machine: Machine, samples: Samples, number: int) -> None:
         epoch = Epoch(self.start.seed, number)
         order = epoch.order(len(samples), samples.visits, shuffle=self.shuffle)
-        schedule = epoch.multiclass(order, samples.labels, machine.weights.shape, self.drop_clause)
+        shape, labels = machine.weights.shape, samples.labels
+        if self._is_regression:
+            schedule = epoch.schedule(0 * order, order, labels[order], shape, self.drop_clause)
+        else:
+            schedule = epoch.multiclass(order, labels, shape, self.drop_clause)
         self.engine.train(machine, self.learning, samples.bits, schedule)
 
     def _record(self, number: int, voter: Voter, scored: Samples) -> dict[str, float]:
         return {
             "epoch": number + 1,
-            "train_accuracy": self._accuracy(voter, scored),
+            f"train_{self._metric}": self._score(voter, scored),
             "literals_per_clause": len(voter.literals.items) / len(voter.literals),
         }
 
-    def _accuracy(self, voter: Voter, samples: Samples) -> float:
-        right = self.engine.class_sums(voter, samples.bits).argmax(axis=1) == samples.labels
-        return float(np.average(right, weights=samples.visits))
+    def _score(self, voter: Voter, samples: Samples) -> float:
+        sums, truth, weights = (
+            self.engine.class_sums(voter, samples.bits),
+            samples.labels,
+            samples.visits,
+        )
+        if not self._is_regression:
+            return float(np.average(sums.argmax(axis=1) == truth, weights=weights))
+        error = np.average((sums[:, 0].clip(0, self.learning.T) - truth) ** 2.0, weights=weights)
+        return float(1 - error / max(truth.var(), 1))
+
+    @property
+    def _is_regression(self) -> bool:
+        return self.learning.selection == "regression"
+
+    @property
+    def _metric(self) -> str:
+        return "r2" if self._is_regression else "accuracy"
 
     def _judge(
         self, voter: Voter, samples: Samples, prior: Calibration | None = None

@@ -68,5 +68,5 @@ def _checksum(text: str, arrays: Arrays) -> bytes:
     digest = hashlib.sha256(text.encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"{name}:{array.dtype.name}:{','.join(map(str, array.shape))}:".encode())
-        digest.update(array.data)
+        digest.update(array.reshape(-1).data)
     return digest.digest()

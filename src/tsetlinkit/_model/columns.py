@@ -44,6 +44,15 @@ class Column:
     """The time zone on whose clock a date is read, if it had one in training."""
     case_matters: bool = False
     """Training saw a category without a bit that differs only by case from one with a bit."""
+    was_empty: bool = False
+    """Training saw nothing but gaps."""
+    precision: int = 64
+    """The bits of the floats in training. A wider value is rounded to them, then compared."""
+    unit: str = ""
+    """This and the fields below are the `Notation` of the file that training read, if any."""
+    decimal: str = ""
+    date_order: str = ""
+    table_width: int = 0
 
     @property
     def title(self) -> str:

@@ -19,7 +19,7 @@ class Learning:
     max_literals: int | None = None
     weight_floor: int | None = 1
     learn_threshold: bool = False
-    selection: Selection = "proportional"
+    selection: Selection | Literal["regression"] = "proportional"
     frozen: bool = False
 
     @property

@@ -1,10 +1,14 @@
 """The one form of a trained model that prediction and rules read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from tsetlinkit._base.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,10 @@ class Lists:
     def of(cls, lengths: ArrayLike, items: ArrayLike) -> Self:
         starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)], dtype=np.int64)
         return cls(starts, np.ascontiguousarray(items, dtype=np.int32))
+
+    @classmethod
+    def joined(cls, lists: Sequence[Sequence[int]]) -> Self:
+        return cls.of(list(map(len, lists)), [item for items in lists for item in items])
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -48,3 +56,32 @@ class Voter:
     """The signed vote for each of `outputs.items`."""
     bias: NDArray[np.int32]
     """Per output, the sum when no clause fires."""
+
+    @classmethod
+    def of(
+        cls, clauses: Sequence[Sequence[int]], votes: NDArray[np.float64], bias: NDArray[np.float64]
+    ) -> Self:
+        """From whole votes, (clauses, outputs). Clauses without a vote are dropped."""
+        if max(abs(votes).max(initial=0), abs(bias).max()) > np.iinfo(np.int32).max:
+            raise OverflowError("A weight does not fit in 32 bits.")
+        kept = np.flatnonzero(votes.any(axis=1))
+        voting = votes[kept] != 0
+        return cls(
+            Lists.joined([clauses[at] for at in kept.tolist()]),
+            Lists.of(voting.sum(axis=1), np.nonzero(voting)[1]),
+            votes[kept][voting].astype(np.int32),
+            bias.astype(np.int32),
+        )
+
+    def matrix(self) -> sparse.csr_array:
+        """The votes, (clauses, outputs)."""
+        entries = self.weights.astype(np.int64), self.outputs.items, self.outputs.starts
+        return sparse.csr_array(entries, shape=(len(self.literals), len(self.bias)))
+
+    def check(self, n_literals: int) -> None:
+        """For arrays that came from outside: raise a ValueError unless they make a voter."""
+        for lists, width in (self.literals, n_literals), (self.outputs, len(self.bias)):
+            entries = np.ones(len(lists.items)), lists.items, lists.starts
+            sparse.csr_array(entries, shape=(len(self.literals), width)).check_format()
+        if self.weights.shape != self.outputs.items.shape:
+            raise InputError("There must be a weight for each vote.")

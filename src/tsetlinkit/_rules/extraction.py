@@ -19,8 +19,15 @@ class Support:
 
     rows: NDArray[np.int64]
     """(clauses + 1,)"""
-    by_class: NDArray[np.int64] | None
-    """(classes, clauses + 1), if the rows have labels."""
+    totals: NDArray[np.float64] | None
+    """(classes, clauses + 1), the rows of each class; in regression one line, the sum of y."""
+
+    def of(self, clause: int, line: int) -> tuple[int, float | None]:
+        """The clause's rows, and their mean outcome if that is known."""
+        rows = int(self.rows[clause])
+        return rows, float(
+            self.totals[line, clause]
+        ) / rows if rows and self.totals is not None else None
 
 
 def extract_rules(
@@ -39,11 +46,8 @@ def extract_rules(
                 weights[output, conditions] += weight
 
     def rule(output: int, conditions: tuple[Condition, ...]) -> Rule:
-        rows, share, clause = None, None, clause_of[conditions]
-        if support is not None:
-            rows = int(support.rows[clause])
-            if rows and support.by_class is not None:
-                share = int(support.by_class[output, clause]) / rows
+        clause = clause_of[conditions]
+        rows, share = (None, None) if support is None else support.of(clause, output)
         return Rule(labels[output], weights[output, conditions], conditions, clause, rows, share)
 
     order = sorted(weights, key=lambda key: (key[0], -weights[key], len(key[1])))

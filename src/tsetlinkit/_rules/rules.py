@@ -17,10 +17,10 @@ _LINES_IN_REPR = 40
 
 @dataclass(frozen=True)
 class Rule:
-    """Adds `weight` to the vote for class `label` when all its conditions hold."""
+    """Adds `weight` to the score, that of class `label` if any, when its conditions hold."""
 
     label: Any
-    weight: int
+    weight: float
     _conditions: tuple[Condition, ...]
     _clause: int = field(compare=False)
     """One of the clauses that say this."""
@@ -28,6 +28,10 @@ class Rule:
     """How many rows of the data given to `rules` it fires on."""
     share: float | None = None
     """The share of those rows that are of class `label`."""
+    mean: float | None = None
+    """In regression, the mean of y on those rows."""
+    weights: dict[Any, float] | None = field(default=None, hash=False)
+    """In a rule model with more than two classes, what it adds to the score of each."""
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -37,7 +41,8 @@ class Rule:
         return " AND ".join(self.conditions) or "always"
 
     def __repr__(self) -> str:
-        return f"<Rule for {self.label!r}: {self.weight:+d} if {self}>"
+        label = "" if self.label is None else f" for {self.label!r}"
+        return f"<Rule{label}: {self.weight:+g} if {self}>"
 
 
 class Rules(Sequence[Rule]):
@@ -54,7 +59,7 @@ class Rules(Sequence[Rule]):
     @overload
     def __getitem__(self, index: slice) -> "Rules": ...
     def __getitem__(self, index: int | slice) -> "Rule | Rules":
-        return Rules(self._rules[index]) if isinstance(index, slice) else self._rules[index]
+        return self._like(self._rules[index]) if isinstance(index, slice) else self._rules[index]
 
     def top(self, k: int) -> "Rules":
         """The k heaviest rules in favour of each class. They are a summary, not the whole model."""
@@ -63,24 +68,30 @@ class Rules(Sequence[Rule]):
         by_class = groupby(in_favour, key=lambda rule: rule.label)
         return Rules(rule for _, rules in by_class for rule in islice(rules, k))
 
-    def to_frame(self) -> pd.DataFrame:
-        """Columns `class`, `weight`, `rule` and `n_conditions`; with data, `rows` and `share`."""
+    def to_frame(self, *, intercept: bool = False) -> pd.DataFrame:
+        """Columns `class`, `weight`, `rule` and `n_conditions`; with data, `rows` and `share`.
+
+        A machine's thresholds are among its rules, so `intercept` changes nothing here.
+        """
         frame = pd.DataFrame(
             [(rule.label, rule.weight, str(rule), len(rule.conditions)) for rule in self],
             columns=["class", "weight", "rule", "n_conditions"],
         )
-        for name in ("rows", "share"):
+        for name in ("rows", "share", "mean"):
             if any(getattr(rule, name) is not None for rule in self):
                 frame[name] = [getattr(rule, name) for rule in self]
         return frame
 
     def __str__(self) -> str:
-        width = max((len(f"{rule.weight:+d}") for rule in self), default=0)
+        width = max((len(f"{rule.weight:+.0f}") for rule in self), default=0)
         lines = []
         for label, rules in groupby(self, key=lambda rule: rule.label):
             lines.append(f"Votes for {label}")
-            lines += [f"  {rule.weight:+{width}d}  {rule}{_support(rule)}" for rule in rules]
+            lines += [f"  {rule.weight:+{width}.0f}  {rule}{_support(rule)}" for rule in rules]
         return "\n".join(map(printable, lines)) or "(no rules)"
+
+    def _like(self, rules: Iterable[Rule]) -> "Rules":
+        return Rules(rules)
 
     def __repr__(self) -> str:
         lines = str(self).split("\n")
@@ -90,8 +101,11 @@ class Rules(Sequence[Rule]):
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
-            table = self.to_frame().to_html(
-                index=False, max_rows=_ROWS_IN_NOTEBOOK, float_format="{:.0%}".format, na_rep=""
+            table = self.to_frame(intercept=True).to_html(
+                index=False,
+                max_rows=_ROWS_IN_NOTEBOOK,
+                formatters={"share": "{:.0%}".format},
+                na_rep="",
             )
         # The classes keep a notebook from reading text between dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{len(self)} rules</p></div>'

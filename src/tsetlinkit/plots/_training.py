@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._estimators.classifier import TsetlinClassifier
+from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit.plots._axes import axes_or_new
 
 if TYPE_CHECKING:
@@ -15,42 +15,43 @@ if TYPE_CHECKING:
 _MOST_BARS = 40
 
 
-def learning_curve(model: TsetlinClassifier, *, ax: "Axes | None" = None) -> "Axes":
+def learning_curve(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
     """Accuracy after each epoch on the training rows, and with early stopping on held-out ones."""
     history = _machine(model).history_
     if not history:
         raise InputError("This model has not trained for an epoch yet. Call fit first.")
     ax = axes_or_new(ax)
-    for key, label in ("train_accuracy", "training"), ("validation_accuracy", "validation"):
+    metric = "r2" if "train_r2" in history[0] else "accuracy"
+    for key, label in (f"train_{metric}", "training"), (f"validation_{metric}", "validation"):
         if points := [(record["epoch"], record[key]) for record in history if key in record]:
             ax.plot(*zip(*points, strict=True), marker=".", label=label)
-    ax.set(xlabel="epoch", ylabel="accuracy")
+    ax.set(xlabel="epoch", ylabel=metric)
     ax.locator_params(axis="x", integer=True)
     ax.legend()
     return ax
 
 
-def clause_lengths(model: TsetlinClassifier, *, ax: "Axes | None" = None) -> "Axes":
+def clause_lengths(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
     """A histogram of the literals in a clause, for each polarity."""
     return _histogram(model, _machine(model).include_.sum(axis=2), "literals", ax)
 
 
-def clause_weights(model: TsetlinClassifier, *, ax: "Axes | None" = None) -> "Axes":
+def clause_weights(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
     """A histogram of the clauses' weights, for each polarity."""
     return _histogram(model, _machine(model).weights_, "weight", ax)
 
 
-def _machine(model: object) -> TsetlinClassifier:
-    if not isinstance(model, TsetlinClassifier):
+def _machine(model: object) -> MachineEstimator:
+    if not isinstance(model, MachineEstimator):
         raise InputError(
-            f"This plot needs a TsetlinClassifier, not a {type(model).__name__}. "
+            f"This plot needs a Tsetlin machine, not a {type(model).__name__}. "
             "From a pipeline, pass its last step."
         )
     return model
 
 
 def _histogram(
-    model: TsetlinClassifier, values: NDArray[Any], what: str, ax: "Axes | None"
+    model: MachineEstimator, values: NDArray[Any], what: str, ax: "Axes | None"
 ) -> "Axes":
     ax = axes_or_new(ax)
     low, high = int(values.min()), int(values.max())

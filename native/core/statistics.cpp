@@ -1,0 +1,62 @@
+#include "core/statistics.hpp"
+
+#include "core/checks.hpp"
+
+namespace tsetlin {
+namespace {
+
+constexpr const char* kMismatch = "the arrays do not match in shape";
+
+}  // namespace
+
+void clause_masks(const Kernel& kernel, const Threads& threads, const Lists& literals,
+                  const Bits& bits, const Grid<Word>& masks) {
+  check_clauses(literals, bits);
+  require(masks.n_rows == literals.size() && masks.width == ceil_div(bits.n_rows, kWordBits),
+          kMismatch);
+  run_tasks(ceil_div(bits.n_rows, kLanes), threads,
+            [&](Worker& worker) { kernel.clause_masks(literals, bits, masks, worker); });
+}
+
+void masked_sums(const Kernel& kernel, const Threads& threads, const Masks& masks,
+                 const Grid<const double>& values, const Grid<double>& sums) {
+  check_masks(masks, values.width);
+  require(sums.n_rows == masks.n_rows && sums.width == values.n_rows, kMismatch);
+  run_tasks(masks.n_rows, threads,
+            [&](Worker& worker) { kernel.masked_sums(masks, values, sums, worker); });
+}
+
+void add_scores(const Kernel& kernel, const Threads& threads, const Masks& masks,
+                const Grid<const double>& weights, const Grid<double>& scores) {
+  check_masks(masks, scores.width);
+  require(weights.n_rows == masks.n_rows && weights.width == scores.n_rows, kMismatch);
+  run_tasks(scores.n_rows, threads,
+            [&](Worker& worker) { kernel.add_scores(masks, weights, scores, worker); });
+}
+
+void descend(const Kernel& kernel, const Threads& threads, const Descent& problem) {
+  const std::size_t n_outputs = problem.gradients.n_rows, n_clauses = problem.masks.n_rows;
+  check_masks(problem.masks, problem.gradients.width);
+  require(problem.hessians.n_rows == n_outputs &&
+              problem.hessians.width == problem.gradients.width &&
+              problem.weights.n_rows == n_clauses && problem.weights.width == n_outputs &&
+              problem.signs.size() == n_clauses && problem.intercept_steps.size() == n_outputs,
+          kMismatch);
+  require(problem.penalties.size() == n_clauses, kMismatch);
+  for (const double penalty : problem.penalties) require(penalty > 0, "a penalty is not above 0");
+  run_tasks(n_outputs, threads, [&](Worker& worker) { kernel.descend(problem, worker); });
+}
+
+void histogram(const Kernel& kernel, const Threads& threads, const Histogram& job) {
+  const std::size_t n_rows = job.hessian.size(), n_leading = job.gradients.n_rows + 1;
+  check_masks({job.mask, 1, job.mask.size()}, n_rows);
+  check_lists(job.cells, job.sums.n_rows, "a row names a cell that is not there");
+  require(job.cells.size() == n_rows && job.gradients.width == n_rows &&
+              job.firing.n_rows == n_rows && job.sums.width >= n_leading &&
+              job.sums.width % kHistogramPadding == 0,
+          kMismatch);
+  check_masks(job.firing, std::min(job.sums.width - n_leading, job.firing.width * kWordBits));
+  run_tasks(1, threads, [&](Worker& worker) { kernel.histogram(job, worker); });
+}
+
+}  // namespace tsetlin

@@ -1,0 +1,9 @@
+// The whole kernel, for a target to include.
+#pragma once
+
+#include "kernels/shared/predict.hpp"
+#include "kernels/shared/sums.hpp"
+#include "kernels/shared/train.hpp"
+
+extern const Kernel kKernel{kName,       train,      class_sums, clause_outputs, clause_masks,
+                            masked_sums, add_scores, descend,    histogram};

@@ -1,0 +1,90 @@
+// Sums of real numbers over packed clause outputs: all that fitting a rule model needs.
+// Each sum is taken in row order, so the result is the same on every kernel and thread count.
+#pragma once
+
+template <class Visit>
+inline void for_each_row(std::span<const Word> mask, Visit&& visit) {
+  for (std::size_t w = 0; w < mask.size(); ++w) for_each_bit(mask[w], w * kWordBits, visit);
+}
+
+inline double sum_over(std::span<const Word> mask, const double* values) {
+  double total = 0;
+  for (std::size_t w = 0; w < mask.size(); ++w) {
+    double part = 0;  // a sum per word, so that words need not wait for each other
+    for_each_bit(mask[w], w * kWordBits, [&](std::size_t row) { part += values[row]; });
+    total += part;
+  }
+  return total;
+}
+
+inline void masked_sums(const Masks& masks, const Grid<const double>& values,
+                        const Grid<double>& sums, Worker& worker) {
+  for (std::size_t j; worker.take(j);) {
+    for (std::size_t k = 0; k < values.n_rows; ++k)
+      sums[j][k] = sum_over(masks[j], values[k].data());
+    worker.report(values.cells.size() / 8);
+  }
+}
+
+inline void add_scores(const Masks& masks, const Grid<const double>& weights,
+                       const Grid<double>& scores, Worker& worker) {
+  for (std::size_t k; worker.take(k);) {
+    double* score = scores[k].data();
+    for (std::size_t j = 0; j < masks.n_rows; ++j) {
+      const double weight = weights[j][k];
+      if (weight != 0) for_each_row(masks[j], [&](std::size_t row) { score[row] += weight; });
+      worker.report(scores.width / 8);
+    }
+  }
+}
+
+// Coordinate descent. The intercept is kept at its optimum by centring each clause's output.
+inline void descend(const Descent& problem, Worker& worker) {
+  const Masks& masks = problem.masks;
+  for (std::size_t k; worker.take(k);) {
+    const double* hessian = problem.hessians[k].data();
+    std::vector<double> residual(problem.gradients[k].begin(), problem.gradients[k].end());
+    double all_mass = 0, all_residual = 0;
+    for (std::size_t row = 0; row < residual.size(); ++row) {
+      all_mass += hessian[row];
+      all_residual += residual[row];
+    }
+    std::vector<double> masses(masks.n_rows);
+    for (std::size_t sweep = 0; sweep < problem.n_sweeps; ++sweep) {
+      for (std::size_t j = 0; j < masks.n_rows; ++j) {
+        if (sweep == 0) masses[j] = sum_over(masks[j], hessian);
+        const double share = masses[j] / all_mass, penalty = problem.penalties[j];
+        double& weight = problem.weights[j][k];
+        const double slope =
+            sum_over(masks[j], residual.data()) - share * all_residual - penalty * weight;
+        double step = slope / (masses[j] * (1 - share) + penalty);
+        if (problem.signs[j] * (weight + step) < 0) step = -weight;
+        weight += step;
+        all_residual -= step * masses[j];
+        for_each_row(masks[j], [&](std::size_t row) { residual[row] -= step * hessian[row]; });
+        worker.report(residual.size() / 4);
+      }
+    }
+    problem.intercept_steps[k] = all_residual / all_mass;
+  }
+}
+
+inline void histogram(const Histogram& job, Worker& worker) {
+  using Doubles = double __attribute__((vector_size(kVectorBytes), aligned(8)));
+  const std::size_t n_outputs = job.gradients.n_rows, width = job.sums.width;
+  std::vector<double> channels(width);
+  for_each_row(job.mask, [&](std::size_t row) {
+    const double hessian = job.hessian[row];
+    std::fill(channels.begin(), channels.end(), 0);
+    for (std::size_t k = 0; k < n_outputs; ++k) channels[k] = job.gradients[k][row];
+    channels[n_outputs] = hessian;
+    for_each_row(job.firing[row], [&](std::size_t j) { channels[n_outputs + 1 + j] = hessian; });
+    for (const std::int32_t cell : job.cells[row]) {
+      double* sums = job.sums[cell].data();
+      for (std::size_t c = 0; c < width; c += kVectorWords) {
+        *reinterpret_cast<Doubles*>(sums + c) += *reinterpret_cast<const Doubles*>(&channels[c]);
+      }
+    }
+    worker.report(width * job.cells[row].size());
+  });
+}

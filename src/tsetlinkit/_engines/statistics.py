@@ -1,0 +1,79 @@
+"""Sums of real numbers over packed clause outputs, so that no matrix of floats is needed.
+
+A mask holds a bit per row. Arrays with a number per row are (outputs, rows).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import Bits, Words, empty_words
+from tsetlinkit._engines import _native
+from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._model.voter import Lists
+
+Floats = NDArray[np.float64]
+
+_HISTOGRAM_PADDING = 4
+
+
+class Statistics(NativeEngine):
+    def masks(self, clauses: Lists, bits: Bits) -> Words:
+        """For each clause, the rows on which it fires."""
+        masks = empty_words(len(clauses), len(bits))
+        _native.clause_masks(self.kernel, self.n_threads, clauses, bits, masks)
+        return masks
+
+    def sums(self, masks: Words, values: Floats) -> Floats:
+        """(masks, outputs)"""
+        sums = np.empty((len(masks), len(values)))
+        _native.masked_sums(self.kernel, self.n_threads, masks, values, sums)
+        return sums
+
+    def add_scores(self, masks: Words, weights: Floats, scores: Floats) -> None:
+        """Add each mask's `weights`, (masks, outputs), to the scores of its rows."""
+        _native.add_scores(self.kernel, self.n_threads, masks, weights, scores)
+
+    def descend(
+        self,
+        masks: Words,
+        derivatives: tuple[Floats, Floats],
+        weights: Floats,
+        signs: NDArray[np.int8],
+        penalties: Floats,
+        n_sweeps: int,
+    ) -> tuple[Floats, Floats]:
+        """Steps of the weights and the intercept towards the least of a quadratic loss.
+
+        With (g, h) = derivatives and d the change in a row's score, that loss is the sum of
+        h d^2 / 2 - g d, plus penalty * weight^2 / 2. A sign of +1 or -1 holds a weight there.
+        """
+        moved, intercept = weights.copy(), np.empty(weights.shape[1])
+        _native.descend(
+            self.kernel,
+            self.n_threads,
+            masks,
+            *derivatives,
+            moved,
+            signs,
+            penalties,
+            n_sweeps,
+            intercept,
+        )
+        return moved - weights, intercept
+
+    def histogram(
+        self,
+        mask: Words,
+        cells: Lists,
+        n_cells: int,
+        gradients: Floats,
+        hessian: Floats,
+        firing: Words,
+        n_clauses: int,
+    ) -> Floats:
+        """For each cell, over the masked rows that list it: the sum of each gradient, of the
+        hessian, and of the hessian where each clause fires. `firing` is by row."""
+        width = len(gradients) + 1 + n_clauses
+        sums = np.zeros((n_cells, width + -width % _HISTOGRAM_PADDING))
+        _native.histogram(self.kernel, mask, cells, gradients, hessian, firing, sums)
+        return sums[:, :width]

@@ -1,0 +1,151 @@
+"""What the published machines share: training by epochs, and their arrays."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+
+from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._estimators import preparation
+from tsetlinkit._estimators.base import ClauseEstimator, name_of
+from tsetlinkit._estimators.fitted import FittedMachine
+from tsetlinkit._estimators.labels import read_weights
+from tsetlinkit._estimators.parameters import default_epochs, learning_of
+from tsetlinkit._estimators.samples import Samples
+from tsetlinkit._estimators.support import literal_shares
+from tsetlinkit._estimators.training import Trainer
+from tsetlinkit._model.target import Target
+
+
+class MachineEstimator(TransformerMixin, ClauseEstimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train a new model, or with `warm_start` the present one."""
+        resume = self.warm_start and self.__sklearn_is_fitted__()
+        trainer, samples = self._prepare(X, y, sample_weight, None, resume=resume)
+        n_epochs = int(self.n_epochs or default_epochs(len(samples)))
+        if self.early_stopping:
+            self._state = trainer.fit_until_no_gain(
+                samples, n_epochs, self.validation_fraction, self.n_iter_no_change
+            )
+        else:
+            self._state = trainer.fit(samples, n_epochs)
+        return self
+
+    def class_sums(self, X: Any) -> NDArray[np.int64]:
+        """The integer votes, unclipped: (rows, classes), or (rows, 1) in regression."""
+        return self._sums(X)
+
+    def transform(self, X: Any) -> NDArray[np.uint8]:
+        """Each clause's output, 0 or 1. Column k * n_clauses + j is clause j of class k."""
+        clauses = self._fitted.voter.literals
+        return self._engine().clause_outputs(clauses, self._bits(X)).view(np.uint8)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """A name for each column of `transform`."""
+        self.booleanizer_.get_feature_names_out(input_features)  # checks the names
+        classes, clauses = self._fitted.target.classes, range(len(self.polarity_))
+        banks = [""] if classes is None else [f"{label}_" for label in classes]
+        return np.array([f"{bank}clause{j}" for bank in banks for j in clauses], dtype=object)
+
+    @property
+    def n_iter_(self) -> int:
+        """The number of epochs run so far."""
+        return len(self._fitted.history)
+
+    @property
+    def history_(self) -> list[dict[str, float]]:
+        """Per epoch: `epoch`, `train_accuracy` (on up to 2,000 rows) and `literals_per_clause`.
+
+        Early stopping adds `validation_accuracy` and `validation_loss`. A regressor has `r2` in
+        place of `accuracy`.
+        """
+        return [dict(record) for record in self._fitted.history]
+
+    @property
+    def states_(self) -> NDArray[np.uint8]:
+        """(classes, clauses, literals). The literals are the bits and then their negations."""
+        return _read_only(self._fitted.machine.states)
+
+    @property
+    def include_(self) -> NDArray[np.bool_]:
+        """(classes, clauses, literals), true where the clause includes the literal."""
+        return _read_only(self.states_ >= self._fitted.machine.n_states)
+
+    @property
+    def weights_(self) -> NDArray[np.int32]:
+        """(classes, clauses). A firing clause adds its weight times its polarity to the vote."""
+        return _read_only(self._fitted.machine.weights)
+
+    @property
+    def polarity_(self) -> NDArray[np.int8]:
+        """(clauses,), +1 for a clause that votes for its class and -1 for one against."""
+        return _read_only(self._fitted.machine.polarity)
+
+    @property
+    def thresholds_(self) -> NDArray[np.int32]:
+        """(classes,), subtracted from the votes. Zero unless `learn_threshold` is on."""
+        return _read_only(self._fitted.machine.thresholds)
+
+    @property
+    def _fitted(self) -> FittedMachine:
+        return cast(FittedMachine, super()._fitted)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    @abstractmethod
+    def _targets(
+        self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
+    ) -> tuple[Target, NDArray[np.intp]]:
+        """The target, `known` if training goes on; and y as class positions or wanted votes."""
+
+    def _one_pass(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        resume = self.__sklearn_is_fitted__()
+        trainer, samples = self._prepare(X, y, sample_weight, classes, resume=resume)
+        if not resume:
+            preparation.warn_if_bits_were_guessed(self.booleanizer, trainer.start, len(samples))
+        self._state = trainer.one_pass(samples)
+        return self
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, *, resume: bool
+    ) -> tuple[Trainer, Samples]:
+        parameters, table = self._checked_parameters(), as_table(X)
+        weights = read_weights(sample_weight, table.shape[0])
+        target, labels = self._targets(y, weights, classes, self._fitted.target if resume else None)
+        if resume:
+            start = self._fitted
+            preparation.check_resumable(parameters, start)
+        else:
+            start = preparation.blank(parameters, counted_rows(table, weights), target)
+        start = replace(start, target=replace(target, name=name_of(y) or target.name))
+        bits = start.booleanizer._encode(table, type(self).__name__)
+        start, samples = preparation.weighted_samples(
+            start, bits, labels, weights, parameters.get("class_weight")
+        )
+        if not start.history:
+            start = replace(start, literal_shares=literal_shares(samples.bits))
+        trainer = Trainer(
+            start,
+            self._engine(),
+            learning_of(parameters),
+            float(self.drop_clause),
+            shuffle=bool(self.shuffle),
+            verbose=bool(self.verbose),
+        )
+        return trainer, samples
+
+
+def counted_rows(table: Table, weights: NDArray[np.float64]) -> Table:
+    return table if weights.all() else table.take(np.flatnonzero(weights))
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,36 @@
+"""A regression target, checked."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from tsetlinkit._base.errors import InputError, listed
+
+_LARGEST = 1e150
+
+
+def read_quantities(y: Any, n_rows: int) -> NDArray[np.float64]:
+    if y is None:
+        raise InputError("A regressor requires y to be passed, but the target y is None.")
+    cells = column_or_1d(np.asarray(y), warn=True)
+    if len(cells) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(cells)} values. Give one per row.")
+    if (missing := np.flatnonzero(pd.isna(cells))).size:
+        raise InputError(
+            f"y is missing (NaN or None) at positions {listed(missing.tolist())}. "
+            "Remove those rows or fill them in."
+        )
+    try:
+        if cells.dtype.kind in "mM":
+            raise TypeError(f"it has the type {cells.dtype}")
+        values = cells.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must hold numbers: {error}. For classes, use a classifier.") from error
+    if not (abs(values) < _LARGEST).all():
+        raise InputError(
+            f"y holds infinity, NaN or a value beyond {_LARGEST:g}. Remove those rows."
+        )
+    return values

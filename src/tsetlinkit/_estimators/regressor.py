@@ -1,0 +1,105 @@
+"""The regression Tsetlin machine."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
+
+from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._estimators.machine import MachineEstimator
+from tsetlinkit._estimators.parameters import learning_of
+from tsetlinkit._estimators.quantities import read_quantities
+from tsetlinkit._model.target import Target
+
+_ROUNDING = 1e-9
+
+
+class TsetlinRegressor(RegressorMixin, MachineEstimator):
+    """The published regression machine: the votes of all firing clauses add up to the value.
+
+    The range of y in the first batch is mapped to the votes from 0 to T, and predictions stay
+    within it. `RuleRegressor` is usually more accurate.
+
+    Parameters
+    ----------
+    n_clauses : int, default=400
+        How many clauses there are. All vote upwards.
+    T : int, default=None
+        The vote that stands for the largest y. None gives 5 * n_clauses if weighted, and
+        n_clauses / 2 if not.
+
+    The other parameters are those of `TsetlinClassifier`. Early stopping watches the squared error.
+    """
+
+    _family = "TsetlinRegressor"
+
+    def __init__(
+        self,
+        n_clauses: int = 400,
+        *,
+        T: int | None = None,
+        s: float = 3.0,
+        n_states: int = 128,
+        weighted: bool = True,
+        boost: bool = True,
+        max_literals: int | None = None,
+        drop_clause: float = 0.0,
+        n_epochs: int | None = None,
+        shuffle: bool = True,
+        warm_start: bool = False,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        booleanizer: Booleanizer | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.n_clauses = n_clauses
+        self.T = T
+        self.s = s
+        self.n_states = n_states
+        self.weighted = weighted
+        self.boost = boost
+        self.max_literals = max_literals
+        self.drop_clause = drop_clause
+        self.n_epochs = n_epochs
+        self.shuffle = shuffle
+        self.warm_start = warm_start
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.booleanizer = booleanizer
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train for one more pass. The first call fixes the bits of each column and y's range."""
+        return self._one_pass(X, y, sample_weight)
+
+    def _targets(
+        self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
+    ) -> tuple[Target, NDArray[np.intp]]:
+        values, T = read_quantities(y, len(weights)), learning_of(self._checked_parameters()).T
+        counted = values[weights > 0]
+        low, width = float(counted.min()), float(np.ptp(counted))
+        target = known or Target(scale=width / T, offset=low, vote_limit=T)
+        if target.vote_limit != T:
+            raise InputError(
+                f"The model was built with T={target.vote_limit} and cannot train on with {T}. "
+                "Change it back, or fit a new model."
+            )
+        top = target.offset + target.scale * T
+        if max(target.offset - low, low + width - top) > _ROUNDING * (abs(top) + width):
+            warnings.warn(
+                f"y leaves the range of the first batch, {target.offset:g} to {top:g}, and is "
+                "clipped to it. Start with a batch that spans the whole range.",
+                DataWarning,
+                stacklevel=4,
+            )
+        votes = (values - target.offset) / (target.scale or np.inf) + _ROUNDING
+        return target, votes.clip(0, T).astype(np.intp)

@@ -1,0 +1,202 @@
+"""Models for tables: machines propose rules, and a penalised fit keeps and weighs the best."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._estimators.base import ClassScores, ClauseEstimator, name_of
+from tsetlinkit._estimators.fitted import FittedRules
+from tsetlinkit._estimators.labels import (
+    class_factors,
+    class_indices,
+    classes_of,
+    read_labels,
+    read_weights,
+)
+from tsetlinkit._estimators.machine import counted_rows
+from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._estimators.quantities import read_quantities
+from tsetlinkit._estimators.rule_setup import directions_of, rule_booleanizer
+from tsetlinkit._estimators.support import count_support, literal_shares
+from tsetlinkit._model.target import Target
+from tsetlinkit._model.voter import Voter
+from tsetlinkit._search import find_rules
+from tsetlinkit._search.layout import Layout
+from tsetlinkit._search.losses import Logistic, Loss, Softmax, Squared
+from tsetlinkit._search.problem import Problem
+
+Floats = NDArray[np.float64]
+
+_SHOWN_STEP = 0.01
+"""The most that a printed weight is rounded by, in log-odds or in standard deviations of y."""
+_FINE_STEP = 1e-5
+"""The same for a model of thousands of small weights."""
+
+
+class _RuleModel(ClauseEstimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the rules and their weights."""
+        self._checked_parameters()
+        table = as_table(X)
+        target, truth, weights = self._targets(y, read_weights(sample_weight, table.shape[0]))
+        table = counted_rows(table, weights)
+        truth, weights = truth[weights > 0], weights[weights > 0] / weights.max()
+        booleanizer = rule_booleanizer(self.booleanizer, table)
+        bits = booleanizer._encode(table, type(self).__name__)
+        loss, target = self._loss(target, truth, weights / weights.mean())
+        directions = directions_of(self.monotonic_cst, booleanizer._columns, len(loss.targets))
+        layout, engine = Layout(booleanizer._columns, directions), self._engine()
+        seed, max_conditions = seed_of(self.random_state), self.max_conditions or math.inf
+        problem = Problem(engine, layout, bits, loss, max_conditions, seed, bool(self.verbose))
+        fit = find_rules(problem, self.max_rules)
+
+        # Weights are rounded to a power of ten here, so that the printed ones are the real ones.
+        step = _FINE_STEP if self.max_rules is None else _SHOWN_STEP
+        unit = 10.0 ** math.floor(math.log10(step * target.scale) + 1e-9)
+        votes, bias = (
+            np.round(part * target.scale / unit) for part in (fit.weights, fit.intercept)
+        )
+        voter = Voter.of(fit.clauses, votes, bias)
+        target = replace(
+            target, name=name_of(y), scale=unit, offset=unit * round(target.offset / unit)
+        )
+        self._state = FittedRules(
+            booleanizer=booleanizer,
+            target=target,
+            seed=seed,
+            literal_shares=literal_shares(bits),
+            clauses=voter,
+            support=count_support(engine, voter, bits, target, truth),
+        )
+        return self
+
+    @abstractmethod
+    def _targets(self, y: Any, weights: Floats) -> tuple[Target, NDArray[Any], Floats]:
+        """The target, y as class positions or as numbers, and the weight of each row."""
+
+    @abstractmethod
+    def _loss(self, target: Target, truth: NDArray[Any], weights: Floats) -> tuple[Loss, Target]:
+        """The loss, and the target with the scale and offset of the loss's scores."""
+
+
+class RuleClassifier(ClassifierMixin, ClassScores, _RuleModel):
+    """A few rules whose weights add up to the log-odds; or, without limits, thousands.
+
+    The rules that `rules()` shows are the whole model.
+
+    Parameters
+    ----------
+    max_rules : int or None, default=20
+        A hard limit. There are fewer if more do not help.
+    max_conditions : int or None, default=3
+        A hard limit for each rule. A range or a set on one column is one condition. With both
+        limits None, the model is the most accurate.
+    monotonic_cst : dict or array, default=None
+        +1 for a numeric column that may only raise the score, -1 for one that may only lower it;
+        by name, or one of -1, 0 and 1 for each column. Not for more than two classes.
+    class_weight : dict or "balanced", default=None
+        Multiplies the weights of the rows.
+    booleanizer : Booleanizer, default=None
+        How columns become bits. The default has 32 thresholds, and 64 from 10,000 rows.
+    random_state : int, RandomState or Generator, default=None
+        A seed gives one model, whatever `n_jobs`.
+    n_jobs : int, default=None
+        Threads; -1 is one per core.
+    verbose : bool, default=False
+        Show a progress bar.
+    """
+
+    _family = "RuleClassifier"
+
+    def __init__(
+        self,
+        max_rules: int | None = 20,
+        max_conditions: int | None = 3,
+        *,
+        monotonic_cst: Any = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        booleanizer: Booleanizer | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.monotonic_cst = monotonic_cst
+        self.class_weight = class_weight
+        self.booleanizer = booleanizer
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def predict_proba(self, X: Any) -> Floats:
+        """In the order of `classes_`: the logistic function of the score, or the softmax."""
+        scores = self.decision_function(X)
+        return expit(np.column_stack([-scores, scores])) if scores.ndim == 1 else softmax(scores, 1)
+
+    def _targets(self, y: Any, weights: Floats) -> tuple[Target, NDArray[Any], Floats]:
+        labels = read_labels(y, len(weights))
+        classes = classes_of(labels)
+        truth = class_indices(labels, classes)
+        totals = np.bincount(truth, weights).astype(np.float64)
+        factors = class_factors(self.class_weight, classes, totals)
+        if not (weights := weights * factors[truth]).any():
+            raise InputError(
+                "class_weight leaves every row with zero weight. Raise it for a class."
+            )
+        return Target(classes), truth, weights
+
+    def _loss(self, target: Target, truth: NDArray[Any], weights: Floats) -> tuple[Loss, Target]:
+        members = (truth == np.arange(len(np.asarray(target.classes)))[:, None]).astype(np.float64)
+        loss = Logistic(members[1:], weights) if len(members) == 2 else Softmax(members, weights)
+        return loss, target
+
+
+class RuleRegressor(RegressorMixin, _RuleModel):
+    """A few rules whose weights, in the target's units, add up to the prediction; or thousands.
+
+    The parameters are those of `RuleClassifier`.
+    """
+
+    _family = "RuleRegressor"
+
+    def __init__(
+        self,
+        max_rules: int | None = 20,
+        max_conditions: int | None = 3,
+        *,
+        monotonic_cst: Any = None,
+        booleanizer: Booleanizer | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.monotonic_cst = monotonic_cst
+        self.booleanizer = booleanizer
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _targets(self, y: Any, weights: Floats) -> tuple[Target, NDArray[Any], Floats]:
+        return Target(), read_quantities(y, len(weights)), weights
+
+    def _loss(self, target: Target, truth: NDArray[Any], weights: Floats) -> tuple[Loss, Target]:
+        if not np.ptp(truth):  # so fine a scale that rounding leaves the constant as it is
+            constant = float(truth[0])
+            return Squared(np.zeros((1, len(truth))), weights), Target(
+                scale=1e-12 * abs(constant) or 1, offset=constant
+            )
+        mean, spread = float(truth.mean()), float(truth.std())
+        return Squared((truth[None] - mean) / spread, weights), Target(scale=spread, offset=mean)

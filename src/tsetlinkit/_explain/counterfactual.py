@@ -1,0 +1,127 @@
+"""The smallest change to a row that flips its prediction."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.errors import InputError, listed, suggestion
+from tsetlinkit._base.parameters import real
+from tsetlinkit._base.text import printable
+from tsetlinkit._explain.edits import edits_of
+from tsetlinkit._explain.model import Model
+
+_WORK_PER_SIZE = 2e10
+"""Rows times literals."""
+_MOST_WORDS = 20_000_000
+_MOST_ROWS = 500_000
+_MOST_EDITS = 12
+
+Progress = Callable[[NDArray[np.int64]], tuple[NDArray[np.bool_], NDArray[np.float64]]]
+"""From sums: whether the goal is met, and how near it is."""
+
+
+@dataclass(frozen=True)
+class Counterfactual:
+    changes: dict[str, Any]
+    """New values by column. A word or a part of a date goes by its title, such as `month(day)`."""
+    prediction: Any
+    """After the changes."""
+    minimal: bool
+    """Whether every change of fewer cells was ruled out. A large search follows the best leads."""
+    _conditions: tuple[str, ...] = field(repr=False)
+
+    def __str__(self) -> str:
+        outcome = (
+            f"{self.prediction:.6g}" if isinstance(self.prediction, float) else self.prediction
+        )
+        change = " AND ".join(self._conditions) or "no change"
+        doubt = "" if self.minimal else " (a smaller change may exist)"
+        return printable(f"With {change}, the prediction is {outcome}{doubt}")
+
+
+def smallest_change(model: Model, row: Bits, to: Any, columns: Any) -> Counterfactual | None:
+    """Tries all changes of one cell, then of two, and so on."""
+    progress = _progress(model, model.sums(row), to)
+    edits = edits_of(model, row, _allowed(model, columns))
+    unknown = np.zeros_like(row.true) if row.unknown is None else row.unknown
+    start = np.concatenate([row.true, unknown])
+    flips = np.array([edit.flips for edit in edits], dtype=np.uint64).reshape(-1, *start.shape)
+    owners = np.array([edit.column for edit in edits], dtype=np.intp)
+    distances = np.array([edit.distance for edit in edits])
+    cost = len(model.voter.literals.items) + row.n_bits
+    room = int(min(_MOST_ROWS, _WORK_PER_SIZE // cost, _MOST_WORDS // start.size))
+    chosen, complete, minimal = np.zeros((1, 0), dtype=np.intp), True, True
+    while len(chosen) and chosen.shape[1] <= _MOST_EDITS:
+        words = np.repeat(start[None], len(chosen), axis=0)
+        for edit in chosen.T:
+            words ^= flips[edit]
+        sums = model.sums(Bits(words[:, 0].copy(), row.n_bits, words[:, 1].copy()))
+        met, nearness = progress(sums)
+        if met.any():
+            best = np.where(met, distances[chosen].sum(axis=1), np.inf).argmin()
+            made = [edits[edit] for edit in chosen[best]]
+            changes = {edit.title(model): edit.value for edit in made}
+            prediction = model.target.predictions(sums[[best]]).tolist()[0]
+            return Counterfactual(
+                changes, prediction, minimal, tuple(str(e.condition) for e in made)
+            )
+        minimal = complete
+        chosen, complete = _grown(chosen, nearness, owners, room, complete=complete)
+    return None
+
+
+def _grown(
+    chosen: NDArray[np.intp],
+    nearness: NDArray[np.float64],
+    owners: NDArray[np.intp],
+    room: int,
+    *,
+    complete: bool,
+) -> tuple[NDArray[np.intp], bool]:
+    """Every set with one more edit if there is room for them, else those of the nearest sets."""
+    last = owners[chosen[:, -1]] if chosen.size else np.full(len(chosen), -1)
+    firsts = np.searchsorted(owners, last, side="right")
+    counts = len(owners) - firsts
+    if complete and counts.sum() <= room:
+        added = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts - firsts, counts)
+        return np.column_stack([np.repeat(chosen, counts, axis=0), added]), True
+    leads = chosen[np.argsort(-nearness, kind="stable")[: max(1, room // 10 // len(owners))]]
+    lead, added = np.nonzero((owners[leads][:, :, None] != owners).all(axis=1))
+    return np.unique(np.sort(np.column_stack([leads[lead], added])), axis=0), False
+
+
+def _allowed(model: Model, columns: Iterable[str] | str | None) -> set[str]:
+    names = model.inputs if columns is None else [columns] if isinstance(columns, str) else columns
+    for name in (names := list(names)):
+        if name not in model.inputs:
+            raise InputError(f"There is no column {name!r}. {suggestion(str(name), model.inputs)}")
+    return set(names)
+
+
+def _progress(model: Model, start: NDArray[np.int64], to: Any) -> Progress:
+    target = model.target
+    if target.classes is None:
+        real("for a regressor: the value to reach", lambda _: True).check("to", to)
+        direction = np.sign(to - target.predictions(start)[0])
+
+        def towards_value(sums: NDArray[np.int64]) -> Any:
+            return direction * (target.predictions(sums) - to) >= 0, direction * sums[:, 0]
+
+        return towards_value
+
+    labels = target.classes.tolist()
+    if to is not None and to not in labels:
+        raise InputError(f"to={to!r} is not a class. Choose from {listed(labels)}.")
+    wanted = np.arange(len(labels)) != target.class_indices(start)[0]
+    wanted = wanted if to is None else np.arange(len(labels)) == labels.index(to)
+
+    def towards_class(sums: NDArray[np.int64]) -> Any:
+        each = np.column_stack([0 * sums, sums]) if sums.shape[1] == 1 else sums
+        lead = each[:, wanted].max(axis=1) - each[:, ~wanted].max(axis=1)
+        return wanted[target.class_indices(sums)], lead
+
+    return towards_class

@@ -1,0 +1,36 @@
+"""What a model predicts, and how its integer sums become that."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Target:
+    """Classes have an output each, or two of them share one. A quantity has one."""
+
+    classes: NDArray[Any] | None = None
+    name: str | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+    vote_limit: int | None = None
+    """A regression machine clips its sum to the range from 0 to this."""
+
+    def changes(self, sums: NDArray[Any]) -> NDArray[np.float64]:
+        """What sums (..., outputs) add to the scores. Two classes have one: the second's lead."""
+        return self.scale * (np.diff(sums) if sums.shape[-1] == 2 else sums)
+
+    def scores(self, sums: NDArray[Any]) -> NDArray[np.float64]:
+        """(rows, scores), unclipped."""
+        return self.offset + self.changes(sums)
+
+    def class_indices(self, sums: NDArray[np.int64]) -> NDArray[np.intp]:
+        """The first class wins a tie."""
+        return (sums[:, 0] > 0).astype(np.intp) if sums.shape[1] == 1 else sums.argmax(axis=1)
+
+    def predictions(self, sums: NDArray[np.int64]) -> NDArray[Any]:
+        if self.classes is not None:
+            return self.classes[self.class_indices(sums)]
+        return self.scores(sums if self.vote_limit is None else sums.clip(0, self.vote_limit))[:, 0]

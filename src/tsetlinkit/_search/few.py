@@ -1,0 +1,142 @@
+"""A model of a few rules: add the best given the others, then revisit each in turn."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tsetlinkit._base.bits import Words
+from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._model.learning import Learning
+from tsetlinkit._search.gains import Gains
+from tsetlinkit._search.layout import Clause
+from tsetlinkit._search.polish import Candidate, Polisher
+from tsetlinkit._search.problem import Fit, Problem
+from tsetlinkit._search.proposals import Proposer
+
+_SEARCH_ROWS = 20_000
+"""Conditions are chosen on at most this many rows. The weights are fitted on all."""
+_RULES_PER_MACHINE = 4
+_SHORTLIST = 6
+_COPY = 0.95
+"""A clause this like a chosen rule is not added. That rule is shrunk less, to the same effect."""
+_LONGEST_PROPOSAL = 6
+_PENALTIES = 1.0, 10.0
+_SHRINKAGE = 8.0
+"""How much harder than their spread suggests to shrink weights: chosen ones look too good."""
+
+
+def few_rules(problem: Problem, max_rules: int) -> Fit:
+    search = _Search(problem.at_most(_SEARCH_ROWS))
+    with problem.progress("Finding rules", "rule", max_rules) as bar:
+        for _ in range(2):
+            while len(search.fit.clauses) < max_rules and search.add():
+                bar.update(len(search.fit.clauses) - bar.n)
+            if search.revisits or not search.revisit():
+                break
+    fit = replace(search.fit, clauses=list(map(problem.layout.plainest, search.fit.clauses)))
+    return problem.refit(fit, problem.masks(fit.clauses), search.penalties(), 30, tolerance=0.01)[0]
+
+
+class _Search:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.polisher = problem, Polisher(problem)
+        budget = int(min(problem.max_conditions, _LONGEST_PROPOSAL))
+        learning = Learning(T=100, s=4.0, boost=True, weighted=True, max_literals=budget)
+        self.propose = Proposer(n_clauses=60, n_samples=3000, learning=learning)
+        self.pool: list[Clause] = []
+        self.pool_masks = problem.masks([])
+        self.penalty, self.n_machines, self.uses_left, self.revisits = _PENALTIES[1], 0, 0, 0
+        self.copies: list[int] = []
+        self._settle(problem.constant(), problem.masks([]))
+
+    def add(self) -> bool:
+        """False if no rule is worth its price, even with new proposals."""
+        self.gains.leave_out(None)
+        for _ in range(2):
+            if not self.uses_left:
+                self._renew_pool()
+            self.uses_left -= 1
+            starts = [*self._best_proposal(), Candidate(-np.inf, ())]
+            best = max(self.polisher.polished(self.gains, start) for start in starts)
+            if best.merit > 0:
+                self._replace(len(self.fit.clauses), best.clause)
+                return True
+            self.uses_left = 0
+        return False
+
+    def revisit(self) -> bool:
+        """Polish, swap or drop each rule, given all the others. False if none changed."""
+        self.revisits += 1
+        before = list(self.fit.clauses)
+        for clause in before:
+            at, gains = self.fit.clauses.index(clause), self.gains
+            gains.leave_out(at)
+            gain = gains.of(gains.projected(gains.chosen[[at + 1]]), self.problem.signs([clause]))
+            start = Candidate(gain[0] - self.polisher.price(clause), clause)
+            best = max([self.polisher.polished(gains, start), *self._best_proposal()])
+            if best.merit <= 0:
+                self._replace(at, None)
+            elif best.clause != clause:
+                self._replace(at, best.clause)
+        return self.fit.clauses != before
+
+    def penalties(self) -> Floats:
+        return self.penalty / np.array(self.copies)
+
+    def _replace(self, at: int, clause: Clause | None) -> None:
+        """A clause takes over the weight of the one that it replaces, if its sign allows."""
+        new = [] if clause is None else [clause]
+        copies = self.copies[at : at + 1] or [1]
+        if new:
+            likenesses = self.gains.likenesses(self.polisher.mask(new[0]))
+            likenesses[at : at + 1] = 0
+            if likenesses.max(initial=0) > _COPY:
+                self.copies[likenesses.argmax()] += copies[0]
+                new = []
+        self.copies[at : at + 1] = copies * len(new)
+        fit = self.fit
+        weights = (
+            fit.weights[at : at + len(new)]
+            if at < len(fit.clauses)
+            else np.zeros((len(new), len(fit.intercept)))
+        )
+        weights = np.where(self.problem.signs(new)[:, None] * weights < 0, 0, weights)
+        masks = [self.polisher.mask(clause)[None] for clause in new]
+        self._settle(
+            Fit(
+                [*fit.clauses[:at], *new, *fit.clauses[at + 1 :]],
+                np.concatenate([fit.weights[:at], weights, fit.weights[at + 1 :]]),
+                fit.intercept,
+            ),
+            np.concatenate([self.masks[:at], *masks, self.masks[at + 1 :]]),
+        )
+
+    def _settle(self, fit: Fit, masks: Words) -> None:
+        self.fit, scores = self.problem.refit(fit, masks, self.penalties(), 2, tolerance=5.0)
+        if self.fit.weights.any():  # large weights mean clean data, which needs little shrinking
+            spread = np.sum(self.fit.weights**2) / len(masks) * min(len(scores), 2)
+            wanted = _SHRINKAGE * self.problem.loss.noise(scores) / spread
+            self.penalty = float(np.clip(wanted, *_PENALTIES))
+        self.masks, self.gains = (
+            masks,
+            Gains(self.problem, self.fit, masks, scores, self.penalty, self.penalties()),
+        )
+
+    def _renew_pool(self) -> None:
+        problem = self.problem
+        self.pool = self.propose(problem, self.gains.slopes, Epoch(problem.seed, self.n_machines))
+        self.pool_masks = problem.masks(self.pool)
+        self.n_machines, self.uses_left = self.n_machines + 1, _RULES_PER_MACHINE
+
+    def _best_proposal(self) -> list[Candidate]:
+        """One, or none if the pool is empty."""
+        if not self.pool:
+            return []
+        gains, problem = self.gains, self.problem
+        rough = problem.rough_gains(self.pool_masks, gains.slopes, gains.curvature, self.penalty)
+        shortlist = np.argsort(-rough, kind="stable")[:_SHORTLIST]
+        clauses = [self.pool[at] for at in shortlist]
+        sums = gains.projected(gains.sums(self.pool_masks[shortlist]))
+        merits = gains.of(sums, problem.signs(clauses)) - list(map(self.polisher.price, clauses))
+        return [max(map(Candidate, merits.tolist(), clauses))]

@@ -1,0 +1,103 @@
+"""The rows, the loss and the limits of one search; and the penalised fit of chosen clauses."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from tsetlinkit._base.bits import Bits, Words
+from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._engines.statistics import Floats, Statistics
+from tsetlinkit._model.voter import Lists
+from tsetlinkit._search.layout import Clause, Layout
+from tsetlinkit._search.losses import Loss
+
+_HALVINGS = 10
+
+
+@dataclass(frozen=True)
+class Fit:
+    clauses: list[Clause]
+    weights: Floats
+    """(clauses, outputs)"""
+    intercept: Floats
+
+
+@dataclass(frozen=True)
+class Problem:
+    engine: Statistics
+    layout: Layout
+    bits: Bits
+    loss: Loss
+    max_conditions: float
+    seed: int
+    verbose: bool = False
+
+    def take(self, rows: NDArray[Any]) -> "Problem":
+        return replace(self, bits=self.bits.take(rows), loss=self.loss.take(rows))
+
+    def at_most(self, n_rows: int) -> "Problem":
+        """A rare class is sampled more often, with less weight, so that its rules can be found."""
+        if len(self.bits) <= n_rows:
+            return self
+        strata = self.loss.strata()
+        counts = np.bincount(strata)
+        rates = np.minimum(
+            1, n_rows * np.sqrt(counts) / np.sqrt(counts).sum() / np.maximum(counts, 1)
+        )[strata]
+        rows = Epoch(self.seed, 0).order(len(strata), rates, shuffle=False)
+        sample = self.take(rows)
+        weights = sample.loss.weights / rates[rows]
+        return replace(sample, loss=replace(sample.loss, weights=weights / weights.mean()))
+
+    def progress(self, title: str, unit: str, total: int) -> tqdm:
+        return tqdm(desc=title, unit=unit, total=total, disable=not self.verbose, leave=False)
+
+    def rough_gains(
+        self, masks: Words, slopes: Floats, curvature: Floats, penalty: float
+    ) -> Floats:
+        """If only the intercept adjusts to each clause."""
+        mass = self.engine.sums(masks, curvature[None])[:, 0]
+        spread = mass * (1 - mass / curvature.sum()) + penalty
+        return np.square(self.engine.sums(masks, slopes)).sum(axis=1) / spread
+
+    def masks(self, clauses: list[Clause]) -> Words:
+        return self.engine.masks(Lists.joined(clauses), self.bits)
+
+    def signs(self, clauses: list[Clause]) -> NDArray[np.int8]:
+        if not (clauses and self.layout.signs.any()):
+            return np.zeros(len(clauses), dtype=np.int8)
+        return self.layout.clause_signs(Lists.joined(clauses))
+
+    def constant(self) -> Fit:
+        intercept = self.loss.intercept()
+        return Fit([], np.zeros((0, len(intercept))), intercept)
+
+    def scores(self, masks: Words, weights: Floats, intercept: Floats) -> Floats:
+        scores = np.repeat(intercept[:, None], len(self.bits), axis=1)
+        self.engine.add_scores(masks, weights, scores)
+        return scores
+
+    def refit(
+        self, fit: Fit, masks: Words, penalties: Floats, n_steps: int, *, tolerance: float
+    ) -> tuple[Fit, Floats]:
+        """Newton steps on the loss plus penalty * weight^2 / 2. Gives the scores too."""
+        weights, intercept, signs = fit.weights, fit.intercept, self.signs(fit.clauses)
+        scores = self.scores(masks, weights, intercept)
+        objective = self.loss.value(scores) + np.sum(penalties @ weights**2) / 2
+        for _ in range(n_steps):
+            derivatives = self.loss.derivatives(scores)
+            step, shift = self.engine.descend(masks, derivatives, weights, signs, penalties, 3)
+            change, before = self.scores(masks, step, shift), objective
+            for size in 0.5 ** np.arange(_HALVINGS):
+                moved, new_scores = weights + size * step, scores + size * change
+                trial = self.loss.value(new_scores) + np.sum(penalties @ moved**2) / 2
+                if trial < before:
+                    weights, intercept, scores = moved, intercept + size * shift, new_scores
+                    objective = trial
+                    break
+            if before - objective <= tolerance * self.loss.noise(scores):
+                break
+        return Fit(fit.clauses, weights, intercept), scores

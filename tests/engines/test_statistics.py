@@ -1,0 +1,69 @@
+"""The packed sums against dense NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import Ridge
+
+from tsetlinkit._base.bits import Bits, pack, unpack
+from tsetlinkit._engines.native import KERNELS
+from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._model.voter import Lists
+
+
+@pytest.fixture(params=KERNELS)
+def engine(request):
+    return Statistics(2, request.param)
+
+
+@pytest.fixture(params=[1, 64, 700])
+def data(request):
+    rng = np.random.default_rng(0)
+    n = request.param
+    return rng.random((5, n)) < 0.4, rng.normal(size=(3, n)), rng.random((3, n)) + 0.1
+
+
+def test_masks(engine, data):
+    fires, _, _ = data
+    bits, clauses = Bits.of(fires.T), Lists.joined([[0], [5], [1, 7], []])
+    masks = engine.masks(clauses, bits)
+    assert_array_equal(masks, pack(engine.clause_outputs(clauses, bits).T))
+    assert_array_equal(unpack(masks, len(bits))[2], fires[1] & ~fires[2])
+
+
+def test_sums_and_scores(engine, data):
+    fires, values, _ = data
+    assert_allclose(engine.sums(pack(fires), values), fires @ values.T)
+    weights, scores = np.arange(15.0).reshape(5, 3), values.copy()
+    engine.add_scores(pack(fires), weights, scores)
+    assert_allclose(scores, values + weights.T @ fires)
+
+
+@pytest.mark.parametrize("sign", [0, 1])
+def test_descent_reaches_the_ridge_solution(engine, data, sign):
+    fires, slopes, curvatures = data
+    signs, penalties = np.full(5, sign, dtype=np.int8), np.full(5, 2.0)
+    weights, intercept = engine.descend(
+        pack(fires), (slopes, curvatures), np.zeros((5, 3)), signs, penalties, 200
+    )
+    for k in range(3):
+        ridge = Ridge(2.0, positive=bool(sign), tol=1e-12).fit(
+            fires.T, slopes[k] / curvatures[k], curvatures[k]
+        )
+        assert_allclose([*weights[:, k], intercept[k]], [*ridge.coef_, ridge.intercept_], atol=1e-4)
+
+
+def test_histogram(engine, data):
+    fires, slopes, curvatures = data
+    in_cell = np.random.default_rng(1).random((fires.shape[1], 7)) < 0.3
+    cells = Lists.of(in_cell.sum(axis=1), np.nonzero(in_cell)[1])
+    sums = engine.histogram(pack(fires)[0], cells, 7, slopes, curvatures[0], pack(fires[1:].T), 4)
+    channels = np.vstack([slopes, curvatures[0], curvatures[0] * fires[1:]])
+    assert_allclose(sums, in_cell.T @ (channels * fires[0]).T)
+
+
+def test_a_mask_beyond_the_rows_is_refused(engine):
+    with pytest.raises(ValueError, match="beyond its end"):
+        engine.sums(np.full((1, 1), 8, dtype=np.uint64), np.ones((1, 3)))
+    with pytest.raises(ValueError, match="wrong length"):
+        engine.sums(np.zeros((1, 2), dtype=np.uint64), np.ones((1, 3)))
