@@ -10,13 +10,14 @@ import pytest
 
 from tsetlinkit import TsetlinClassifier, load
 
-FIT = "fit birds.csv --target species --clauses 20 --quiet"
+RULES = "fit birds.csv --target species --quiet"
+FIT = f"{RULES} --clauses 20"
 
 
 @pytest.fixture
 def trained(tsetlin, birds):
     birds[0].join(birds[1]).to_csv("birds.csv", index=False)
-    return tsetlin(f"{FIT} -o model")
+    return tsetlin(f"{FIT} --folds 2 -o model")
 
 
 def table(printed):
@@ -25,7 +26,7 @@ def table(printed):
 
 def test_fit_shows_the_columns_a_score_and_rules(trained):
     assert re.search(r"mass +number, 16 thresholds; some missing", trained.out)
-    assert float(re.search(r"held-out rows:\n +accuracy +(\S+)", trained.out)[1]) > 0.9
+    assert float(re.search(r"accuracy +log-loss\n +this model +(\S+)", trained.out)[1]) > 0.9
     assert re.search(
         r"Votes for gentoo\n.*wing > 20\d AND island = Biscoe.*100% gentoo", trained.out
     )
@@ -109,10 +110,36 @@ def test_a_warning_is_one_line(trained, tsetlin, birds):
     [
         ("fit nowhere.csv --target y", 1, "nowhere.csv: No such file"),
         ("fit birds.csv --target Specis", 1, "Did you mean 'species'"),
-        ("fit birds.csv --target mass", 1, "quantity"),
+        ("fit birds.csv --target mass --task classification", 1, "too many for classes"),
+        ("fit birds.csv --target mass", 1, "'mass' is missing in data rows"),
+        ("fit birds.csv --target island --task regression", 1, "must hold numbers"),
+        (f"{FIT} --seed -1", 1, "--seed must be a whole number from 0"),
+        (f"{FIT} --clauses 0", 1, "--clauses must be"),
+        (f"{FIT} --jobs 0", 1, "--jobs must be a whole number other than 0, not 0"),
+        (f"{FIT} --epochs 0", 1, "--epochs must be a whole number from 1 up, not 0"),
+        (f"{FIT} --folds 1", 1, "--folds must be 0, or"),
+        (f"{FIT} -o -", 1, "-o cannot write to standard output"),
+        (f"{FIT} --report birds.csv", 1, "--report birds.csv would overwrite"),
+        (f"{FIT} --report a -o ./a", 1, "two different names"),
+        (f"{FIT} --max-rules 5", 2, "--clauses contradicts --max-rules"),
+        (f"{FIT} --group island --time wing", 2, "--group contradicts --time"),
+        (f"{FIT} --group species", 2, "--group names the target"),
+        (f"{FIT} --time island", 1, "neither dates nor numbers"),
+        (f"{FIT} --time wings", 1, "Did you mean 'wing'"),
+        (f"{FIT} --group mass", 1, "--group 'mass' is missing in data rows"),
+        (f"{RULES} --unlimited --max-conditions 2", 2, "--unlimited contradicts --max-conditions"),
+        (f"{RULES} --max-rules 0", 1, "--max-rules must be"),
+        (f"{RULES} --increasing wing", 1, "has 3 classes"),
+        (f"{RULES} --increasing island", 1, "holds text or dates"),
+        ("fit birds.csv --target wing --balanced", 1, "--balanced weighs classes"),
+        ("fit birds.csv --target wing --increasing mass --decreasing mass", 1, "Choose one"),
+        ("predict model birds.csv -o out.xlsx", 1, "End the name in .csv"),
+        ("rules model -o out.parquet", 1, "End the name in .csv"),
+        ("explain model birds.csv --row 301", 1, "--row must be a whole number from 1 to 300"),
+        ("explain model birds.csv --flip --to gento", 1, "Did you mean 'gentoo'"),
         ("fit gaps.csv --target y", 1, "'y' is missing in data rows 2"),
         ("fit birds.csv", 2, "--target"),
-        (f"{FIT} -s 0.5 -o model", 1, "s must be a number from 1"),
+        (f"{FIT} -s 0.5 -o model", 1, "-s must be a number from 1"),
         (f"{FIT} --colour", 2, "--colour"),
         (f"{FIT} -o birds.csv", 1, "overwrite the input"),
         (f"{FIT} -o no/model", 1, "folder does not exist"),

@@ -1,17 +1,35 @@
 """The command line's grammar. It imports nothing heavy, so that help is instant."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from tsetlinkit import __version__
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import theory_arguments
 
+MACHINE_FLAGS = {
+    "--clauses": "n_clauses",
+    "-T": "T",
+    "-s": "s",
+    "--epochs": "n_epochs",
+    "--max-literals": "max_literals",
+}
+
 
 class _Parser(argparse.ArgumentParser):
+    conflict: Callable[[argparse.Namespace], str | None] | None = None
+    """Finds flags that are legal alone but not together."""
+
     def __init__(self, **options: Any) -> None:
         # An abbreviation that works today would break when a later flag shares its start.
         super().__init__(allow_abbrev=False, **options)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        arguments, rest = super().parse_known_args(args, namespace)
+        if self.conflict and (message := self.conflict(arguments)):
+            self.error(message)
+        return arguments, rest
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"tsetlin: error: {printable(message)}. See `{self.prog} --help`.\n")
@@ -22,10 +40,11 @@ def parser() -> argparse.ArgumentParser:
     root.add_argument("--version", action="version", version=f"tsetlinkit {__version__}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, add_arguments in [
-        ("fit", "train on a table; show a held-out score and the main rules", _fit),
+        ("fit", "train on a table; show the rules and a cross-validated score", _fit),
         ("predict", "write a prediction for each row of a table", _predict),
         ("evaluate", "score a model on a table with known answers", _evaluate),
         ("rules", "show a model's rules", _rules),
+        ("explain", "show why rows get their predictions", _explain),
         ("formulas", "read a model as one formula of logic per class", _formulas),
         ("theory", "compute exactly what a small machine learns from noisy data", _theory),
         ("reproduce", "check the claims of the two papers", _reproduce),
@@ -34,23 +53,72 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
-def _fit(command: argparse.ArgumentParser) -> None:
+def wants_machine(arguments: argparse.Namespace) -> bool:
+    return bool(_machine_flags(arguments))
+
+
+def _machine_flags(arguments: argparse.Namespace) -> list[str]:
+    given = [flag for flag, name in MACHINE_FLAGS.items() if getattr(arguments, name) is not None]
+    return ["--machine"] * arguments.machine + given
+
+
+def _fit_conflict(arguments: argparse.Namespace) -> str | None:
+    def given(*flags: str) -> list[str]:
+        values = {flag: getattr(arguments, flag[2:].replace("-", "_")) for flag in flags}
+        return [
+            flag for flag in flags if values[flag] not in (None, []) and values[flag] is not False
+        ]
+
+    limits, splits = given("--max-rules", "--max-conditions"), given("--group", "--time")
+    of_rules = limits + given("--unlimited", "--increasing", "--decreasing")
+    for these, those, why in [
+        (_machine_flags(arguments), of_rules, "one is for a plain machine, one for a rule model"),
+        (given("--unlimited"), limits, "one lifts the limit that the other sets"),
+        (splits[:1], splits[1:], "folds can follow only one column"),
+        (["--folds 0"] * (arguments.folds == 0), splits[:1], "without folds it has no effect"),
+    ]:
+        if these and those:
+            return f"{these[0]} contradicts {those[0]}: {why}. Leave one out"
+    if arguments.target in (arguments.group, arguments.time):
+        return f"{splits[0]} names the target. Name another column"
+    return None
+
+
+def _fit(command: _Parser) -> None:
+    command.conflict = _fit_conflict
     _table(command)
     add = command.add_argument
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--task", choices=["classification", "regression"], help="(default: by the target)")
     add("-o", "--output", metavar="MODEL", help="where to save the model")
-    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave out; repeatable")
-    add("--text", action="append", default=[], metavar="COLUMN", help="read as text; repeatable")
+    add("--report", metavar="PAGE.html", help="write one page about the model, to send on")
+    _columns(add, "--ignore", "leave out")
+    _columns(add, "--text", "read as text")
+    add("--balanced", action="store_true", help="give every class the same total weight")
     add("--seed", type=int, default=0, metavar="N", help="a seed gives one model (default: 0)")
     add("--jobs", type=int, default=-1, metavar="N", help="threads (default: one per core)")
     add("--quiet", action="store_true", help="show no progress")
-    add = command.add_argument_group("the machine (defaults as in TsetlinClassifier)").add_argument
+    add = command.add_argument_group("a rule model (the default)").add_argument
+    add("--max-rules", type=int, metavar="K", help="at most K rules (default: 20)")
+    add("--max-conditions", type=int, metavar="K", help="at most K in a rule (default: 3)")
+    add("--unlimited", action="store_true", help="lift both limits: accurate, too long to read")
+    _columns(add, "--increasing", "more of it never lowers the score")
+    _columns(add, "--decreasing", "more of it never raises the score")
+    add = command.add_argument_group("a plain machine (each flag implies --machine)").add_argument
+    add("--machine", action="store_true", help="the Tsetlin machine as published")
     add("--clauses", dest="n_clauses", type=int, metavar="N", help="clauses per class")
     add("-T", dest="T", type=int, metavar="N", help="the vote target")
     add("-s", dest="s", type=float, help="specificity, from 1")
     add("--epochs", dest="n_epochs", type=int, metavar="N", help="passes over the rows")
     add("--max-literals", type=int, metavar="N", help="a soft limit on the length of clauses")
-    add("--balanced", action="store_true", help="give every class the same total weight")
+    add = command.add_argument_group("the cross-validated score").add_argument
+    add("--folds", type=int, default=5, metavar="N", help="0 skips it (default: 5)")
+    add("--group", metavar="COLUMN", help="keep each of its values in one fold; not an input")
+    add("--time", metavar="COLUMN", help="score each stretch of time by training on its past")
+
+
+def _columns(add: Callable[..., object], flag: str, meaning: str) -> None:
+    add(flag, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
 
 
 def _predict(command: argparse.ArgumentParser) -> None:
@@ -59,7 +127,7 @@ def _predict(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("-o", "--output", metavar="OUT.csv", help="where to write (default: standard output)")
     add("--probabilities", action="store_true", help="add a column for each class")
-    add("--keep", action="append", default=[], metavar="COLUMN", help="copy over; repeatable")
+    _columns(add, "--keep", "copy over")
 
 
 def _evaluate(command: argparse.ArgumentParser) -> None:
@@ -71,8 +139,25 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
 def _rules(command: argparse.ArgumentParser) -> None:
     _model(command)
     add = command.add_argument
-    add("--top", type=int, metavar="K", help="only the K heaviest in favour of each class")
+    add("--top", type=int, metavar="K", help="only the K heaviest (for each class)")
     add("-o", "--output", metavar="OUT.csv", help="write them as a table")
+
+
+def _explain(command: argparse.ArgumentParser) -> None:
+    _model(command)
+    _table(command)
+    add = command.add_argument
+    add(
+        "--row",
+        type=int,
+        nargs="+",
+        action="extend",
+        metavar="N",
+        help="data rows, from 1 (default: the first few; with -o, all)",
+    )
+    add("--flip", action="store_true", help="find the smallest change that alters the prediction")
+    add("--to", metavar="VALUE", help="the class to flip to, or the number to cross")
+    add("-o", "--output", metavar="OUT.csv", help="write each column's share of each row's score")
 
 
 def _theory(command: argparse.ArgumentParser) -> None:

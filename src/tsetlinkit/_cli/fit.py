@@ -1,99 +1,145 @@
 """`tsetlin fit`"""
 
+import sys
 import warnings
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
 
+from tsetlinkit._assessment import doubts
+from tsetlinkit._assessment.folds import make_folds, sample
+from tsetlinkit._assessment.scores import Spread, score_text
+from tsetlinkit._assessment.validation import MODEL, Trials, Validation, free_text_columns
+from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.errors import DataWarning, InputError
 from tsetlinkit._base.text import printable
-from tsetlinkit._cli import files
-from tsetlinkit._cli.columns import print_columns
-from tsetlinkit._cli.printing import print_scores
-from tsetlinkit._estimators.classifier import TsetlinClassifier
+from tsetlinkit._cli import outputs
+from tsetlinkit._cli.arguments import wants_machine
+from tsetlinkit._cli.columns import _reading, print_columns
+from tsetlinkit._cli.estimator import check_flags, estimator, rule_model
+from tsetlinkit._cli.examples import Examples, read_examples
+from tsetlinkit._cli.printing import print_aligned
+from tsetlinkit._cli.target import CLASSIFICATION
 from tsetlinkit._estimators.labels import class_indices
-from tsetlinkit._estimators.training import stratified_split
+from tsetlinkit._model.columns import by_input
+from tsetlinkit._report.page import page
+from tsetlinkit._report.subject import Subject
+from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.summary import main_rules
 
-_HELD_OUT = 0.2
-_MAIN_RULES = 3
+_MAIN_RULES_PER_CLASS = 3
+_MAIN_RULES = 10
 _ROWS_TO_CHOOSE_ON = 10_000
-_FEW_CLASSES = 20
-_MACHINE_FLAGS = ("n_clauses", "T", "s", "n_epochs", "max_literals")
+_ROWS_FOR_IMPORTANCE = 2000
+_SIZES = (1, 2, 3, 5, 10, 20)
 
 
 def run(arguments: Namespace) -> None:
-    files.check_output(arguments.output, arguments.table)
-    X, y = _read(arguments)
-    flags = {name: getattr(arguments, name) for name in _MACHINE_FLAGS}
-    model = TsetlinClassifier(
-        **{name: value for name, value in flags.items() if value is not None},
-        class_weight="balanced" if arguments.balanced else None,
-        random_state=arguments.seed,
-        n_jobs=arguments.jobs,
-        verbose=not arguments.quiet,
-    )
-    model.fit(X, y).set_params(verbose=False)
+    check_flags(arguments)
+    _check_outputs(arguments)
+    examples = read_examples(arguments)
+    X, y = examples.X, examples.y
+    model = estimator(arguments, examples).fit(X, y).set_params(verbose=False)
     if arguments.output is not None:  # at once, so that nothing after this can lose the model
         model.save(arguments.output)
 
-    print(printable(f"Predicting {y.name} ({len(model.classes_)} classes) from {len(X)} rows of"))
+    classes = model.classes_.tolist() if examples.task == CLASSIFICATION else []
+    truth = class_indices(np.asarray(y), model.classes_) if classes else y.to_numpy()
+    _print_task(examples, len(classes))
     print_columns(model.booleanizer_._columns)
-    truth = class_indices(np.asarray(y), model.classes_)
-    _print_held_out_score(model, X, truth, verbose=not arguments.quiet)
-    _print_main_rules(model, X, truth)
+    rules, n_rules = _rules_to_show(arguments, model, examples, truth)
+    title = "The whole model" if len(rules) == n_rules else f"The main rules, of {n_rules}"
+    print(f"\n{title}:\n{rules}\n", flush=True)
+
+    folds = make_folds(
+        truth, arguments.folds, arguments.seed, group=examples.group, time=examples.time
+    )
+    trials = Trials(X, truth, len(classes), folds, verbose=not arguments.quiet)
+    validation = trials.validate(model) if folds.splits else None
+    found = doubts.about_columns(X, truth, free_text_columns(model), arguments.seed)
+    if validation:
+        _print_scores(validation)
+        found += doubts.about_scores(validation)
+    elif arguments.folds:
+        print("There are too few rows to hold any out for a score.\n")
+    sys.stdout.flush()
+    for doubt in found:
+        warnings.warn(doubt, DataWarning, stacklevel=1)
+
+    if arguments.report is not None:
+        columns = by_input(model.booleanizer_._columns)
+        subject = Subject(
+            source="standard input" if arguments.table == "-" else Path(arguments.table).name,
+            target=y.name,
+            classes=classes,
+            n_rows=len(X),
+            readings=[(name, _reading(parts)) for name, parts in columns.items()],
+            is_machine=wants_machine(arguments),
+            rules=rules,
+            n_rules=n_rules,
+            importance=model.importance(
+                X.iloc[sample(len(X), _ROWS_FOR_IMPORTANCE, arguments.seed)]
+            ),
+            validation=validation,
+            by_size=_by_size(arguments, examples, trials, validation) if validation else {},
+            warnings=found,
+        )
+        write_atomically(arguments.report, page(subject).encode(errors="xmlcharrefreplace"))
+        print(printable(f"Wrote {arguments.report}."))
     if arguments.output is None:
         print("The model was not saved. Add -o MODEL to keep it.")
     else:
         print(printable(f"Saved {arguments.output}, trained on all {len(X)} rows."))
 
 
-def _read(arguments: Namespace) -> tuple[pd.DataFrame, pd.Series]:
-    target = arguments.target
-    frame = files.read(
-        arguments, dict.fromkeys([target, *arguments.text, *arguments.ignore], "text")
-    )
-    X = frame.drop(columns=list({target, *arguments.ignore}))
-    if X.columns.empty:
-        raise InputError(f"There is no column to learn from beside {target!r}. Check --separator.")
-    _refuse_quantities(frame[target].dropna())
-    as_text = [name for name in arguments.text if name in X]
-    return X.astype(dict.fromkeys(as_text, "category")), files.labels_of(frame[target])
+def _check_outputs(arguments: Namespace) -> None:
+    model, report = arguments.output, arguments.report
+    outputs.check_file("-o", model, arguments.table)
+    outputs.check_file("--report", report, arguments.table)
+    if model and report and Path(model).resolve() == Path(report).resolve():
+        raise InputError(f"-o and --report are both {model}. Give two different names.")
 
 
-def _refuse_quantities(labels: pd.Series) -> None:
-    distinct = pd.Series(labels.unique())
-    numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
-    fractional = numbers.notna().all() and (numbers % 1 != 0).any()
-    if len(distinct) > _FEW_CLASSES and (fractional or 2 * len(distinct) > len(labels)):
-        raise InputError(
-            f"The target {labels.name!r} has {len(distinct)} different values in {len(labels)} "
-            "rows, so it is a quantity or an ID rather than a class. Group it into a few classes."
-        )
+def _print_task(examples: Examples, n_classes: int) -> None:
+    name = examples.y.name
+    if examples.reason:
+        print(f"Task: {examples.task}, as the target holds {examples.reason}; --task overrides.")
+    kind = f"{n_classes} classes" if n_classes else "a quantity"
+    print(printable(f"Predicting {name} ({kind}) from {len(examples.X)} rows of"))
 
 
-def _print_held_out_score(
-    model: TsetlinClassifier, X: pd.DataFrame, truth: NDArray[np.intp], *, verbose: bool
-) -> None:
-    seen, held_out = stratified_split(truth, _HELD_OUT, model._fitted.seed)
-    if not len(held_out):
-        print("\nThere are too few rows to hold any out for a score.")
-        return
-    print(f"\nScore of a second model on {len(held_out)} held-out rows:", flush=True)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)  # a split is bound to cut off rare categories
-        trial = (
-            clone(model).set_params(verbose=verbose).fit(X.iloc[seen], model.classes_[truth[seen]])
-        )
-        print_scores(trial, X.iloc[held_out], truth[held_out])
+def _rules_to_show(
+    arguments: Namespace, model: Any, examples: Examples, truth: NDArray[Any]
+) -> tuple[Rules, int]:
+    """And how many the model has."""
+    X, rules = examples.X, model.rules(examples.X, examples.y)
+    if wants_machine(arguments) and examples.task == CLASSIFICATION:
+        rows = sample(len(X), _ROWS_TO_CHOOSE_ON, arguments.seed)
+        fires = model.transform(X.iloc[rows]).view(bool)
+        classes = model.classes_.tolist()
+        return main_rules(rules, fires, truth[rows], classes, _MAIN_RULES_PER_CLASS), len(rules)
+    is_large = wants_machine(arguments) or arguments.unlimited
+    return rules.top(_MAIN_RULES) if is_large else rules, len(rules)
 
 
-def _print_main_rules(model: TsetlinClassifier, X: pd.DataFrame, truth: NDArray[np.intp]) -> None:
-    rules = model.rules(X, model.classes_[truth])
-    sample = slice(None, None, 1 + len(X) // _ROWS_TO_CHOOSE_ON)
-    fires = model.transform(X.iloc[sample]).view(bool)
-    main = main_rules(rules, fires, truth[sample], model.classes_.tolist(), _MAIN_RULES)
-    print(f"\nThe main rules, of {len(rules)} that vote:\n{main}\n")
+def _print_scores(validation: Validation) -> None:
+    print(printable(f"Cross-validated on {validation.description} (mean +/- standard deviation):"))
+    rows = [
+        (model, *(score_text(name, *score) for name, score in scores.items()))
+        for model, scores in validation.scores.items()
+    ]
+    print_aligned([("", *validation.scores[MODEL]), *rows])
+    print()
+
+
+def _by_size(
+    arguments: Namespace, examples: Examples, trials: Trials, validation: Validation
+) -> dict[int, Spread]:
+    model, measure = rule_model(arguments, examples), validation.measure
+    if wants_machine(arguments) or arguments.unlimited:
+        return trials.by_size(model, list(_SIZES), measure)
+    smaller = trials.by_size(model, [size for size in _SIZES if size < model.max_rules], measure)
+    return smaller | {model.max_rules: validation.scores[MODEL][measure]}

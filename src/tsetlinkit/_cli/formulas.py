@@ -2,14 +2,21 @@
 
 from argparse import Namespace
 
+from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._cli import files
+from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.loading import load
 
 
 def run(arguments: Namespace) -> None:
     whole(1).check("--top", arguments.top)
     model = load(arguments.model)
+    if not isinstance(model, TsetlinClassifier):
+        raise InputError(
+            f"{arguments.model} holds a {type(model).__name__}, but formulas need a "
+            "TsetlinClassifier. Use `tsetlin rules`, or fit classes with --machine."
+        )
     X, _ = files.read_for_model(arguments, model.booleanizer_, [])
     formulas = model.formulas(X, k=arguments.top)
     print(formulas.to_latex() if arguments.latex else formulas)

@@ -3,21 +3,29 @@
 from argparse import Namespace
 
 import pandas as pd
+from sklearn.base import is_classifier
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._cli import files
+from tsetlinkit._cli import files, outputs
+from tsetlinkit._cli.rereading import reread, rereadable
 from tsetlinkit._estimators.loading import load
 
 
 def run(arguments: Namespace) -> None:
-    files.check_output(arguments.output, arguments.model, arguments.table)
+    outputs.check_csv(arguments.output, arguments.model, arguments.table)
     model = load(arguments.model).set_params(n_jobs=-1)
-    X, frame = files.read_for_model(arguments, model.booleanizer_, arguments.keep)
-    probabilities = model.predict_proba(X)
-    results = {"prediction": model.classes_[probabilities.argmax(axis=1)]}
+    if arguments.probabilities and not is_classifier(model):
+        raise InputError(
+            f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
+        )
+    with rereadable(arguments) as source:
+        X, frame = files.read_for_model(source, model.booleanizer_, arguments.keep)
+        if converted := [name for name in arguments.keep if frame[name].dtype.kind != "O"]:
+            frame = reread(source, frame, dict.fromkeys(converted, "verbatim"))
+    results = {"prediction": model.predict(X)}
     if arguments.probabilities:
         names = (f"probability_{label}" for label in model.classes_)
-        results |= dict(zip(names, probabilities.T, strict=True))
+        results |= dict(zip(names, model.predict_proba(X).T, strict=True))
     if clashes := [name for name in arguments.keep if name in results]:
         raise InputError(f"--keep {listed(clashes)} clashes with a result. Rename that column.")
     kept = {name: frame[name] for name in arguments.keep}

@@ -3,17 +3,17 @@
 from argparse import Namespace
 
 from tsetlinkit._base.parameters import NONE, whole
-from tsetlinkit._cli import files
+from tsetlinkit._cli import files, outputs
 from tsetlinkit._estimators.loading import load
 
 
 def run(arguments: Namespace) -> None:
     (whole(1) | NONE).check("--top", arguments.top)
-    files.check_output(arguments.output, arguments.model)
+    outputs.check_csv(arguments.output, arguments.model)
     rules = load(arguments.model).rules()
     if arguments.top is not None:
         rules = rules.top(arguments.top)
     if arguments.output is None:
         print(rules)
     else:
-        files.write_csv(rules.to_frame(), arguments.output)
+        files.write_csv(rules.to_frame(intercept=arguments.top is None), arguments.output)

@@ -1,0 +1,1 @@
+"""How good a model is, and what in its table should make a person doubt the score."""

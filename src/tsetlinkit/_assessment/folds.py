@@ -1,0 +1,86 @@
+"""Which rows each trial trains on, and which it is scored on."""
+
+import warnings
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+
+MOST_ROWS = 20_000
+_FEWEST_SCORED = 2
+
+Rows = NDArray[np.intp]
+Split = tuple[Rows, Rows]
+
+
+@dataclass(frozen=True)
+class Folds:
+    splits: list[Split]
+    """Positions in the whole table. Empty if it is too small to split."""
+    description: str
+
+
+def make_folds(
+    truth: NDArray[Any],
+    n_folds: int,
+    seed: int,
+    *,
+    group: pd.Series | None = None,
+    time: pd.Series | None = None,
+) -> Folds:
+    """At most `n_folds`. Whole-numbered `truth` is classes, which shuffled folds share evenly."""
+    rows = sample(len(truth), MOST_ROWS, seed)
+    n_folds = min(n_folds, len(rows) // _FEWEST_SCORED)
+    if n_folds < 2:
+        splits, how = [], ""
+    elif time is not None:
+        splits = _in_time_order(pd.factorize(time.iloc[rows], sort=True)[0], n_folds)
+        how = f" in order of {time.name}, each trained on its past"
+    elif group is not None:
+        splits = _by_group(pd.factorize(group.iloc[rows])[0], n_folds)
+        how = f" that keep each {group.name} together"
+    else:
+        splits, how = _shuffled(truth[rows], n_folds, seed), ""
+    if len(rows) < len(truth):
+        how += f", on a random {len(rows):,} of the {len(truth):,} rows to save time"
+    return Folds(
+        [(rows[seen], rows[scored]) for seen, scored in splits],
+        f"{len(splits)} fold{'s' * (len(splits) != 1)}{how}",
+    )
+
+
+def sample(n_rows: int, at_most: int, seed: int) -> Rows:
+    """Positions, in order."""
+    if n_rows <= at_most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(seed).choice(n_rows, at_most, replace=False))
+
+
+def _shuffled(truth: NDArray[Any], n_folds: int, seed: int) -> list[Split]:
+    stratify = truth.dtype.kind == "i" and np.bincount(truth).max() >= n_folds
+    folds = (StratifiedKFold if stratify else KFold)(
+        n_folds, shuffle=True, random_state=seed % 2**32
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
+        return list(folds.split(truth, truth))
+
+
+def _by_group(codes: Rows, n_folds: int) -> list[Split]:
+    n_folds = min(n_folds, int(codes.max()) + 1)
+    return list(GroupKFold(n_folds).split(codes, groups=codes)) if n_folds > 1 else []
+
+
+def _in_time_order(ranks: Rows, n_folds: int) -> list[Split]:
+    """Cuts fall between moments, so rows of one moment never lie on both sides."""
+    shares = np.arange(1, n_folds + 1) / (n_folds + 1)
+    cuts = np.maximum(np.quantile(ranks, shares, method="higher"), 1)
+    starts = np.unique([*cuts, ranks.max() + 1])
+    return [
+        (np.flatnonzero(ranks < start), np.flatnonzero((start <= ranks) & (ranks < end)))
+        for start, end in pairwise(starts)
+    ]

@@ -1,0 +1,67 @@
+"""Measures of predictions against known answers.
+
+Answers are positions in the classes, or numbers. Predictions are (rows, classes) probabilities,
+or numbers.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
+
+# A class that training never saw has probability 0, and one such row must not swamp the mean.
+_LEAST_PROBABILITY = 1e-6
+_UNITS_OF_THE_TARGET = ("RMSE", "MAE")
+
+
+class Spread(NamedTuple):
+    mean: float
+    deviation: float
+    """NaN if only one fold has the measure."""
+
+
+def measures(truth: NDArray[Any], predicted: NDArray[np.float64]) -> dict[str, float]:
+    """By name, the main one first. NaN where these rows cannot give it."""
+    if predicted.ndim == 1:
+        errors = predicted - truth
+        square = float(np.mean(errors**2))
+        return {
+            "R2": 1 - square / float(truth.var()) if np.ptp(truth) else math.nan,
+            "RMSE": math.sqrt(square),
+            "MAE": float(np.abs(errors).mean()),
+        }
+    found = {}
+    if predicted.shape[1] == 2:
+        found["ROC AUC"] = roc_auc_score(truth, predicted[:, 1]) if np.ptp(truth) else math.nan
+    of_truth = np.maximum(predicted[np.arange(len(truth)), truth], _LEAST_PROBABILITY)
+    return found | {
+        "accuracy": float((predicted.argmax(axis=1) == truth).mean()),
+        "log-loss": abs(float(np.log(of_truth).mean())),
+    }
+
+
+def spreads(folds: list[dict[str, float]]) -> dict[str, Spread]:
+    """Each measure over the folds that have it."""
+    found = {}
+    for name in folds[0]:
+        if values := [fold[name] for fold in folds if not math.isnan(fold[name])]:
+            deviation = float(np.std(values, ddof=1)) if len(values) > 1 else math.nan
+            found[name] = Spread(float(np.mean(values)), deviation)
+    return found
+
+
+def confusion(truth: NDArray[np.intp], predicted: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Counts of rows, (true class, predicted class)."""
+    n_classes = predicted.shape[1]
+    pairs = truth * n_classes + predicted.argmax(axis=1)
+    return np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def score_text(name: str, mean: float, deviation: float = math.nan) -> str:
+    decimals = 3
+    if name in _UNITS_OF_THE_TARGET and 0 < mean < math.inf:
+        decimals = min(max(3 - math.floor(math.log10(mean)), 0), 12)
+    spread = "" if math.isnan(deviation) else f" +/- {deviation:.{decimals}f}"
+    return f"{mean:z.{decimals}f}{spread}"

@@ -1,0 +1,111 @@
+"""Cross-validation of a model beside the baselines."""
+
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import clone
+from tqdm import tqdm
+
+from tsetlinkit._assessment.baselines import GUESS, baselines, matrices
+from tsetlinkit._assessment.folds import Folds, Split
+from tsetlinkit._assessment.scores import Spread, measures, spreads
+from tsetlinkit._base.errors import InputError
+
+MODEL = "this model"
+
+
+@dataclass(frozen=True)
+class Validation:
+    description: str
+    scores: dict[str, dict[str, Spread]]
+    """By model, MODEL first, and by measure."""
+    truth: NDArray[Any]
+    predicted: NDArray[np.float64]
+    """For each scored row, from the trial that did not train on it."""
+    failures: tuple[str, ...]
+    """Why the model could not be fitted on some folds, where the constant guess stood in."""
+
+    @property
+    def measure(self) -> str:
+        """The name of the main measure."""
+        return next(iter(self.scores[MODEL]))
+
+
+@dataclass(frozen=True)
+class Trials:
+    """A table and its folds. `truth` holds positions in `n_classes` classes or, if 0, numbers."""
+
+    X: pd.DataFrame
+    truth: NDArray[Any]
+    n_classes: int
+    folds: Folds
+    verbose: bool = False
+
+    def validate(self, model: Any) -> Validation:
+        """Scores copies of a fitted model."""
+        free_text = free_text_columns(model)
+        others = baselines(
+            classes=bool(self.n_classes), class_weight=getattr(model, "class_weight", None)
+        )
+        predictions: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
+        failures: list[str] = []
+        for split in self._progress(self.folds.splits, "Cross-validating"):
+            predictions[MODEL].append(self._of_model(model, split, failures))
+            seen, scored = matrices(self.X, split, free_text)
+            for name, other in others.items():
+                predictions[name].append(self._predict(other, seen, self.truth[split[0]], scored))
+        return Validation(
+            self.folds.description,
+            {name: self._scores(found) for name, found in predictions.items()},
+            np.concatenate([self.truth[scored] for _, scored in self.folds.splits]),
+            np.concatenate(predictions[MODEL]),
+            tuple(failures),
+        )
+
+    def by_size(self, rule_model: Any, sizes: list[int], measure: str) -> dict[int, Spread]:
+        """The score of a rule model with each of these `max_rules`."""
+        found = {}
+        for size in self._progress(sizes, "Trying fewer rules"):
+            model = clone(rule_model).set_params(max_rules=size)
+            predictions = [self._of_model(model, split, []) for split in self.folds.splits]
+            found[size] = self._scores(predictions)[measure]
+        return found
+
+    def _of_model(self, model: Any, split: Split, failures: list[str]) -> NDArray[np.float64]:
+        data = self.X.iloc[split[0]], self.truth[split[0]], self.X.iloc[split[1]]
+        try:
+            return self._predict(clone(model).set_params(verbose=False), *data)
+        except InputError as error:
+            failures.append(str(error))
+            return self._predict(baselines(classes=bool(self.n_classes))[GUESS], *data)
+
+    def _predict(
+        self, model: Any, seen: Any, truth: NDArray[Any], scored: Any
+    ) -> NDArray[np.float64]:
+        with warnings.catch_warnings():
+            # A split is bound to cut off rare categories, and a baseline need not fully converge.
+            warnings.simplefilter("ignore", UserWarning)
+            if not self.n_classes:
+                return np.asarray(model.fit(seen, truth).predict(scored), dtype=np.float64)
+            known = np.unique(truth)
+            probabilities = np.zeros((scored.shape[0], self.n_classes))
+            probabilities[:, known] = (
+                model.fit(seen, truth).predict_proba(scored) if len(known) > 1 else 1
+            )
+            return probabilities
+
+    def _scores(self, predictions: list[NDArray[np.float64]]) -> dict[str, Spread]:
+        folds = zip(self.folds.splits, predictions, strict=True)
+        return spreads([measures(self.truth[scored], found) for (_, scored), found in folds])
+
+    def _progress(self, steps: list[Any], title: str) -> Any:
+        return tqdm(steps, title, leave=False, delay=1, disable=not self.verbose)
+
+
+def free_text_columns(model: Any) -> set[str]:
+    return {column.name for column in model.booleanizer_._columns if column.kind == "word"}

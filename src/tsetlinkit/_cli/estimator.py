@@ -1,0 +1,87 @@
+"""From the flags of `tsetlin fit` to an estimator."""
+
+from argparse import Namespace
+from typing import Any
+
+import tsetlinkit
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import Legal, whole
+from tsetlinkit._cli.arguments import MACHINE_FLAGS, wants_machine
+from tsetlinkit._cli.examples import Examples, column_named
+from tsetlinkit._cli.target import CLASSIFICATION
+from tsetlinkit._estimators.parameters import LEGAL
+from tsetlinkit._model.learning import MAX_T
+
+# Without the None and the random generators that Python may pass and a command line cannot.
+_LEGAL = {
+    "--seed": whole(0, 2**64 - 1),
+    "--jobs": Legal("a whole number other than 0", LEGAL["n_jobs"].accepts),
+    "--folds": Legal("0, or a whole number from 2 up", lambda n: n == 0 or n >= 2),
+    "--max-rules": whole(1),
+    "--max-conditions": whole(1),
+    "--clauses": LEGAL["n_clauses"],
+    "-T": whole(1, MAX_T),
+    "-s": LEGAL["s"],
+    "--epochs": whole(1),
+    "--max-literals": whole(1, 2**31),
+}
+
+
+def check_flags(arguments: Namespace) -> None:
+    for flag, legal in _LEGAL.items():
+        value = getattr(arguments, MACHINE_FLAGS.get(flag, flag[2:].replace("-", "_")))
+        if value is not None:
+            legal.check(flag, value)
+
+
+def estimator(arguments: Namespace, examples: Examples) -> Any:
+    if not wants_machine(arguments):
+        return rule_model(arguments, examples, unlimited=arguments.unlimited)
+    classify = examples.task == CLASSIFICATION
+    kind = tsetlinkit.TsetlinClassifier if classify else tsetlinkit.TsetlinRegressor
+    return kind(**_given(arguments, *MACHINE_FLAGS.values()), **_common(arguments, examples))
+
+
+def rule_model(arguments: Namespace, examples: Examples, *, unlimited: bool = False) -> Any:
+    classify = examples.task == CLASSIFICATION
+    kind = tsetlinkit.RuleClassifier if classify else tsetlinkit.RuleRegressor
+    names = ("max_rules", "max_conditions")
+    limits = dict.fromkeys(names) if unlimited else _given(arguments, *names)
+    directions = _directions(arguments, examples) or None
+    return kind(**limits, monotonic_cst=directions, **_common(arguments, examples))
+
+
+def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _common(arguments: Namespace, examples: Examples) -> dict[str, Any]:
+    if arguments.balanced and examples.task != CLASSIFICATION:
+        raise InputError(
+            f"--balanced weighs classes, but {examples.y.name!r} is read as a quantity. "
+            "Leave it out, or give --task classification."
+        )
+    return ({"class_weight": "balanced"} if arguments.balanced else {}) | {
+        "random_state": arguments.seed,
+        "n_jobs": arguments.jobs,
+        "verbose": not arguments.quiet,
+    }
+
+
+def _directions(arguments: Namespace, examples: Examples) -> dict[str, int]:
+    directions: dict[str, int] = {}
+    for flag, sign in ("--increasing", 1), ("--decreasing", -1):
+        for name in getattr(arguments, flag[2:]):
+            cells = column_named(examples.X, name, flag)
+            if cells.dtype.kind not in "biuf":
+                raise InputError(
+                    f"{flag} {name!r} holds text or dates. Name a column of numbers or Booleans."
+                )
+            if examples.task == CLASSIFICATION and (n_classes := examples.y.nunique()) > 2:
+                raise InputError(
+                    f"{flag} needs one score, but {examples.y.name!r} has {n_classes} classes. "
+                    "Leave it out or, if they are grades, give --task regression."
+                )
+            if directions.setdefault(cells.name, sign) != sign:
+                raise InputError(f"{name!r} is both --increasing and --decreasing. Choose one.")
+    return directions

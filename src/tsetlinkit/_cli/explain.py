@@ -1,0 +1,76 @@
+"""`tsetlin explain`"""
+
+import math
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+from tsetlinkit._base.errors import InputError, suggestion
+from tsetlinkit._base.parameters import whole
+from tsetlinkit._cli import files, outputs
+from tsetlinkit._estimators.loading import load
+
+_FIRST_ROWS = 5
+_NO_FLIP = "No change was found that flips the prediction"
+
+
+def run(arguments: Namespace) -> None:
+    outputs.check_csv(arguments.output, arguments.model, arguments.table)
+    model = load(arguments.model).set_params(n_jobs=-1)
+    goal = _goal(arguments, model)
+    table, _ = files.read_for_model(arguments, model.booleanizer_, [])
+    numbers = _row_numbers(arguments, len(table))
+    X = table.iloc[np.array(numbers) - 1]
+    explanation = model.explain(X)
+    flips = [
+        str(model.counterfactual(X.iloc[[at]], to=goal) or _NO_FLIP)
+        for at in range(len(X) if arguments.flip else 0)
+    ]
+    if arguments.output is not None:
+        frame = _frame(explanation, numbers, model.predict(X))
+        files.write_csv(frame.assign(flip=flips) if flips else frame, arguments.output)
+        return
+    for at, number in enumerate(numbers):
+        print("\n" * bool(at) + f"Row {number}: {explanation[at]}")
+        if flips:
+            print(f"{flips[at]}.")
+    if not arguments.row and len(X) < len(table):
+        print(f"\nThese are {len(X)} of {len(table)} rows. Choose with --row N, or all with -o.")
+
+
+def _goal(arguments: Namespace, model: Any) -> Any:
+    """The class or the number that --to names."""
+    text = arguments.to
+    if text is not None and not arguments.flip:
+        raise InputError("--to says where --flip should lead. Add --flip, or leave it out.")
+    if not arguments.flip or (is_classifier(model) and text is None):
+        return None
+    if is_classifier(model):
+        classes = {str(label): label for label in model.classes_.tolist()}
+        if text not in classes:
+            raise InputError(f"--to {text!r} is not a class. {suggestion(text, classes)}")
+        return classes[text]
+    number = float(pd.to_numeric(text or "", errors="coerce"))
+    if not math.isfinite(number):
+        raise InputError(
+            f"{arguments.model} predicts a number, so --flip needs one to cross, as in --to 12.5."
+        )
+    return number
+
+
+def _row_numbers(arguments: Namespace, n_rows: int) -> list[int]:
+    for number in arguments.row or ():
+        whole(1, n_rows).check("--row", number)
+    last = min(n_rows, _FIRST_ROWS) if arguments.output is None else n_rows
+    return arguments.row or list(range(1, last + 1))
+
+
+def _frame(explanation: Any, numbers: list[int], predictions: Any) -> pd.DataFrame:
+    scores, baseline = explanation.scores, explanation.baseline
+    if scores.ndim > 1:  # those of the predicted class, as in the explanation's own frame
+        scores, baseline = scores.max(axis=1), baseline[scores.argmax(axis=1)]
+    lead = {"row": numbers, "prediction": predictions, "score": scores, "baseline": baseline}
+    return pd.DataFrame(lead).join(explanation.to_frame().add_prefix("from_"))

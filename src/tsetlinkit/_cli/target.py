@@ -1,0 +1,126 @@
+"""The target column: whether it holds classes or quantities, and its values."""
+
+import re
+import warnings
+from argparse import Namespace
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.spelling import folded
+from tsetlinkit._cli import files
+from tsetlinkit._cli.rereading import reread
+from tsetlinkit._tables.numbers import parse_number
+
+CLASSIFICATION, REGRESSION = "classification", "regression"
+
+_FEW_CLASSES = 20
+_CELLS_TO_JUDGE = 2000
+_WHOLE = re.compile(r"([+-]?[0-9]+)(?:[.,]0{1,2}|\.0{4,})?")
+_CODE = re.compile(r"0[0-9]+")
+# Three digits after the point might be thousands, so they are left to the reader of tables.
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_SURELY_DECIMAL = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
+_TRUTHS = {"true": "1", "false": "0"}
+
+
+def detect_task(cells: pd.Series) -> tuple[str, str]:
+    """From the target as text: the task, and what shows it."""
+    counts = cells.value_counts()
+    judged = counts.iloc[:_CELLS_TO_JUDGE]
+    numbers = [text for text in judged.index if parse_number(text)]
+    if 2 * judged[numbers].sum() <= judged.sum() or any(map(_CODE.fullmatch, numbers)):
+        return CLASSIFICATION, "labels"
+    n_values = len({_whole(text) for text in numbers})
+    if n_values <= 2:
+        return CLASSIFICATION, "two values"
+    few = n_values <= _FEW_CLASSES and 2 * n_values <= counts.sum()
+    if few and all(map(_WHOLE.fullmatch, numbers)):
+        return CLASSIFICATION, "a few whole numbers"
+    return REGRESSION, "quantities"
+
+
+def classes(cells: pd.Series) -> pd.Series:
+    """Labels as typed, except that 1.0 beside 1 is the same class."""
+    counts = cells.value_counts()
+    if len(counts) > _FEW_CLASSES and 2 * len(counts) > len(cells):
+        raise InputError(
+            f"The target {cells.name!r} has {len(counts)} different values in {len(cells)} rows, "
+            "too many for classes. Group them or, if they are numbers, give --task regression."
+        )
+    shortest: dict[str, str] = {}
+    for text in sorted(counts.index, key=len):
+        shortest.setdefault(_whole(text), text)
+    merged = {text: same for text in counts.index if (same := shortest[_whole(text)]) != text}
+    if merged:
+        warnings.warn(
+            f"In the target {cells.name!r}, {listed(merged)} and {listed(merged.values())} were "
+            "taken as the same. If they are different classes, give them different names.",
+            DataWarning,
+            stacklevel=2,
+        )
+    labels = files.labels_of(cells.replace(merged) if merged else cells)
+    if len(shortest) < 2:
+        raise InputError(
+            f"The target {cells.name!r} is always {listed(shortest.values())}, so there is nothing "
+            "to learn. Add rows of another class, or choose another --target."
+        )
+    return labels
+
+
+def quantities(arguments: Namespace, frame: pd.DataFrame, name: str) -> pd.Series:
+    """The column, which was read as text, as numbers."""
+    cells = frame[name]
+    if not _is_plain(cells) or arguments.decimal == ",":
+        cells = reread(arguments, frame, {name: "number"})[name]
+    numbers = cells.astype("float64")
+    check_filled(numbers.where(np.isfinite(numbers)), "The target")
+    return numbers
+
+
+def check_filled(cells: pd.Series, role: str) -> None:
+    if cells.hasnans:
+        rows = (np.flatnonzero(cells.isna()) + 1).tolist()
+        raise InputError(
+            f"{role} {cells.name!r} is missing in data rows {listed(rows)}. "
+            "Fill it in or remove those rows."
+        )
+
+
+def class_positions(cells: pd.Series, known: NDArray[Any]) -> NDArray[np.intp]:
+    """A label that is not a class as it stands may be one in another spelling: 1, 1.0 or True."""
+    check_filled(cells, "The target")
+    exact = {str(label): at for at, label in enumerate(known.tolist())}
+    shared = Counter(map(_meaning, exact))
+    alike = {_meaning(text): at for text, at in exact.items() if shared[_meaning(text)] == 1}
+    codes, texts = pd.factorize(cells.astype("string"))
+    positions = [exact.get(text, alike.get(_meaning(text), -1)) for text in texts]
+    if unknown := [text for text, at in zip(texts, positions, strict=True) if at < 0]:
+        raise InputError(
+            f"The target {cells.name!r} holds {listed(unknown)}, but the model's classes are "
+            f"{listed(exact)}. Correct the labels, or name another column with --target."
+        )
+    return np.array(positions, dtype=np.intp)[codes]
+
+
+def _whole(text: str) -> str:
+    """A whole number without its zero decimals; anything else as it is."""
+    return found[1] if (found := _WHOLE.fullmatch(text)) else text
+
+
+def _meaning(text: str) -> str:
+    return _TRUTHS.get(folded(text)) or _whole(folded(text))
+
+
+def _is_plain(cells: pd.Series) -> bool:
+    """Whether Python reads these texts as the reader of tables would, which saves a second pass."""
+    if cells.hasnans or not isinstance(cells.dtype, pd.StringDtype):
+        return False
+    texts = cells.unique().tolist()
+    return all(map(_PLAIN.fullmatch, texts)) and (
+        any(map(_SURELY_DECIMAL.fullmatch, texts)) or not any("." in text for text in texts)
+    )

@@ -1,0 +1,31 @@
+"""What a report is about."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from tsetlinkit._assessment.scores import Spread
+from tsetlinkit._assessment.validation import Validation
+from tsetlinkit._rules.rules import Rules
+
+
+@dataclass(frozen=True)
+class Subject:
+    source: str
+    """The table's name, without its folder."""
+    target: str
+    classes: Sequence[Any]
+    """Empty for a quantity."""
+    n_rows: int
+    readings: Sequence[tuple[str, str]]
+    """Each column, and how it was read."""
+    is_machine: bool
+    rules: Rules
+    """With their support. Of a large model, the main ones."""
+    n_rules: int
+    importance: pd.Series
+    validation: Validation | None
+    by_size: Mapping[int, Spread]
+    warnings: Sequence[str]
