@@ -155,3 +155,50 @@ def test_a_new_spelling_matches_the_only_category_like_it():
 def test_a_category_without_a_bit_is_not_taken_for_another_spelling():
     X = pd.DataFrame({"c": ["mW", "mW", "MW"]})
     assert Booleanizer(max_categories=1).fit_transform(X).tolist() == [[1], [1], [0]]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_training_rows_give_the_same_bits_when_widened(dtype):
+    X = np.array([[0.1, 0.3], [0.11, 0.31]], dtype)
+    for same in X, X.tolist(), X.astype(np.float64):
+        assert Booleanizer().fit(X).transform(same).tolist() == [[0, 0], [1, 1]]
+
+
+def test_numbered_columns_in_another_order_are_refused():
+    X = pd.DataFrame(np.eye(4))
+    for trained, other in (
+        (X, X[[3, 2, 1, 0]]),
+        (X.to_numpy(), X[[0, 2, 1, 3]]),
+        (X[[1, 0, 2, 3]], X),
+    ):
+        with pytest.raises(InputError, match="where training had"):
+            Booleanizer().fit(trained).transform(other)
+
+
+def test_values_in_a_column_that_was_empty_give_a_warning():
+    booleanizer = Booleanizer().fit([[np.nan, 1], [np.nan, 0]])
+    booleanizer.transform([[np.nan, 1]])
+    with pytest.warns(DataWarning, match="only missing values in 'x0'"):
+        booleanizer.transform([[4, 1]])
+
+
+@pytest.mark.parametrize("dtype", ["i1", ">i4", "i8", "f4", object])
+@pytest.mark.parametrize("value", [2, -1])
+def test_other_values_in_a_flag_give_a_warning(dtype, value):
+    booleanizer = Booleanizer().fit(np.eye(2))
+    booleanizer.transform(np.eye(2).astype(dtype))
+    booleanizer.transform(np.eye(2, dtype=np.uint8) * 255)
+    with pytest.warns(DataWarning, match="only 0 and 1 in 'x1'"):
+        assert booleanizer.transform(np.array([[1, value]], dtype)).tolist() == [[1, value > 0]]
+
+
+def test_a_row_of_text_does_not_depend_on_the_others():
+    X = np.array([["1.0"], ["2.0"], ["beta"]])
+    assert Booleanizer().fit(X).transform(X[:2]).tolist() == [[1, 0, 0], [0, 1, 0]]
+
+
+@pytest.mark.parametrize("other", [[0, 1], [0, 9], [5, 9]])
+def test_non_zero_in_a_sparse_matrix_is_true_for_a_flag(other):
+    booleanizer = Booleanizer().fit(np.c_[[0, 1], other])
+    rows = sparse.csr_array([[-2, 0], [3, 9], [0, 0]])
+    assert booleanizer.transform(rows).tolist() == [[1, 0], [1, 1], [0, 0]]

@@ -39,7 +39,8 @@ def test_a_column_of_bits_is_thresholded_when_it_later_holds_counts(pixels, smal
     X, y = pixels
     model = small().fit(X, y)
     for scale in (0.4, 256):
-        assert_array_equal(model.class_sums(X * float(scale)), model.class_sums(X))
+        with pytest.warns(DataWarning, match="only 0 and 1"):
+            assert_array_equal(model.class_sums(X * float(scale)), model.class_sums(X))
 
 
 @pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
@@ -323,3 +324,16 @@ def test_predict_from_several_threads(birds, small):
     with ThreadPoolExecutor(4) as pool:
         for sums in pool.map(model.class_sums, [X] * 16):
             assert_array_equal(sums, expected)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        pd.cut(pd.Series([1, 9] * 20), [0, 5, 10]),
+        np.array(["(0, 5]", "(5, 10]"] * 20, dtype=np.dtypes.StringDType()),
+    ],
+)
+def test_intervals_and_numpy_strings_are_text_labels(small, y):
+    X = [[0], [1]] * 20
+    model = small().fit(X, y)
+    assert model.predict(X[:2]).tolist() == ["(0, 5]", "(5, 10]"]

@@ -4,11 +4,15 @@ import errno
 import os
 import secrets
 import shutil
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise the error that writing would, so that it can come before a long computation."""
+    if _standard_descriptor(path):
+        return
     target = Path(path)
     if target.is_dir():
         raise IsADirectoryError(errno.EISDIR, "This is a folder; give a file name", str(path))
@@ -21,6 +25,12 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Write beside the target, then rename: a crash or a full disk leaves the old file."""
+    if descriptor := _standard_descriptor(path):  # perhaps a log that the shell appends to
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        with open(descriptor, "wb", closefd=False) as output:
+            output.write(content)
+        return
     check_writable(path)
     if Path(path).exists() and not Path(path).is_file():
         Path(path).write_bytes(content)  # a pipe or a device must not be replaced
@@ -39,3 +49,12 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _standard_descriptor(path: str | os.PathLike[str]) -> int | None:
+    """1 or 2, if standard output or standard error goes to this file."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(Path(path).stat(), os.fstat(descriptor)):
+                return descriptor
+    return None

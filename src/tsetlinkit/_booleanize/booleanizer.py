@@ -107,8 +107,14 @@ class Booleanizer(TransformerMixin, BaseEstimator):
         return encode(self._columns, table)
 
     def _check_columns(self, table: Table, owner: str) -> None:
-        if table.names is not None and hasattr(self, "feature_names_in_"):
-            _check_names(table.names, tuple(self.feature_names_in_))
+        trained = tuple(getattr(self, "feature_names_in_", ()))
+        if table.names is not None and trained:
+            _check_names(table.names, trained)
+        elif table.names is not None or (table.numbered and trained):
+            # One side has the labels 0, 1, ... as no names; the other may have them shuffled.
+            numbers = tuple(map(str, range(table.shape[1])))
+            if set(table.names or trained) == set(numbers):
+                _check_names(table.names or numbers, trained or numbers)
         if table.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {table.shape[1]} features, but {owner} is expecting "
@@ -138,7 +144,9 @@ def _check_names(given: tuple[str, ...], expected: tuple[str, ...]) -> None:
             pair for pair in zip(given, expected, strict=False) if pair[0] != pair[1]
         )
         faults.append(f"has {found!r} where training had {wanted!r}")
+    numbered = all(map(str.isdigit, expected))
+    how = "as they were" if numbered else "with X[list(model.feature_names_in_)]"
     raise InputError(
         f"The columns differ from those of training: X {' and '.join(faults)}. "
-        "Select them in order with X[list(model.feature_names_in_)]."
+        f"Select them in order {how}."
     )

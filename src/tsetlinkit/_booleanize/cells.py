@@ -1,7 +1,7 @@
 """The cells of one column, from any library, as numbers, categories or moments."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, timedelta, tzinfo
 from decimal import Decimal
@@ -14,10 +14,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.spelling import respellings
 from tsetlinkit._model.columns import number_text
 
 # A leading zero marks a code, such as 007.
 _NUMBER = re.compile(r"\s*[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
+_WITH_ZEROS = re.compile(r"(-?\d+)\.0+|(\d{4}-\d\d-\d\d)[ T]00:00:00")
 _BOOLEANS = (bool, np.bool_)
 _NUMBERS = (Real, Decimal, np.bool_)
 
@@ -140,6 +142,21 @@ def _level_text(level: object) -> str:
     if isinstance(level, Real) and not isinstance(level, Integral):
         return number_text(float(level))
     return level.decode(errors="backslashreplace") if isinstance(level, bytes) else str(level)
+
+
+def matches(levels: Collection[str], known: Collection[str]) -> dict[str, str]:
+    """For each level that is one known category in another spelling, that category."""
+    short: dict[str, list[str]] = {}
+    for category in known:
+        short.setdefault(_without_zeros(category), []).append(category)
+    alike = {level: short.get(_without_zeros(level), []) for level in levels}
+    found = {level: same[0] for level, same in alike.items() if len(same) == 1}
+    return found | respellings(levels, known)
+
+
+def _without_zeros(level: str) -> str:
+    """Libraries differ on writing 1 or 1.0, and a date with or without its midnight."""
+    return found[1] or found[2] if (found := _WITH_ZEROS.fullmatch(level)) else level
 
 
 def from_array(values: NDArray[Any], name: str) -> Cells:

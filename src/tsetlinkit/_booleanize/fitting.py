@@ -1,6 +1,7 @@
 """Deciding, from the training rows, which bits each column gets."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.errors import DataWarning, InputError, listed
-from tsetlinkit._base.spelling import respellings
 from tsetlinkit._booleanize import dates, words
-from tsetlinkit._booleanize.cells import Categories, Cells, Moments, Numbers
+from tsetlinkit._booleanize.cells import Categories, Cells, Moments, Numbers, matches
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.thresholds import choose_thresholds
 from tsetlinkit._model.columns import Column
@@ -29,11 +29,16 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     if sparse.issparse(table.matrix):
         return tuple(Column(table.name(at), "nonzero") for at in width)
     shortcuts = {} if table.matrix is None else _two_valued(table.matrix)
-    return tuple(
-        column
-        for at in width
-        for column in _fit(table.name(at), shortcuts.get(at) or table.column(at), limits)
-    )
+    columns: list[Column] = []
+    for at in width:
+        name, cells = table.name(at), shortcuts.get(at) or table.column(at)
+        if table.one_type and isinstance(cells, Categories) and not cells.words():
+            cells = cells.as_numbers()
+        parts = _fit(name, cells, limits)
+        if notation := table.notations.get(name):
+            parts = [replace(part, **notation._asdict()) for part in parts]
+        columns += parts
+    return tuple(columns)
 
 
 def check_finite(name: str, values: NDArray[Any]) -> None:
@@ -56,7 +61,7 @@ def _two_valued(matrix: NDArray[Any]) -> dict[int, Numbers]:
 def _fit(name: str, cells: Cells, limits: Limits) -> list[Column]:
     missing = cells.missing()
     if missing.all():
-        return [Column(name, "category", has_gaps=True, has_other_categories=True)]
+        return [Column(name, "category", has_gaps=True, has_other_categories=True, was_empty=True)]
     if isinstance(cells, Moments):
         return dates.fit_date(name, cells, limits.n_thresholds)
     if isinstance(cells, Categories):
@@ -66,7 +71,8 @@ def _fit(name: str, cells: Cells, limits: Limits) -> list[Column]:
     if ((values == 0) | (values == 1)).all():
         return [Column(name, "boolean" if cells.boolean else "flag", has_gaps=has_gaps)]
     thresholds = choose_thresholds(values, limits.n_thresholds)
-    return [Column(name, "number", thresholds, has_gaps=has_gaps)]
+    precision = min(8 * values.itemsize, 64) if values.dtype.kind == "f" else 64
+    return [Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision)]
 
 
 def _fit_text(name: str, cells: Categories, limits: Limits) -> list[Column]:
@@ -86,7 +92,7 @@ def _fit_text(name: str, cells: Categories, limits: Limits) -> list[Column]:
         categories=categories,
         has_gaps=bool(cells.missing().any()),
         has_other_categories=cut,
-        case_matters=bool(categories and respellings(others, categories)),
+        case_matters=bool(categories and matches(others, categories)),
     )
     return [column]
 

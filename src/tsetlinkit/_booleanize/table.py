@@ -1,8 +1,8 @@
 """Whatever was passed as X, behind one interface."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import narwhals as nw
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.notation import Notation, from_attrs
 from tsetlinkit._booleanize import cells
-from tsetlinkit._booleanize.cells import Categories, Cells, Numbers
+from tsetlinkit._booleanize.cells import Cells, Numbers
 
 _CELLS_PER_CHUNK = 1 << 21
 
@@ -32,6 +33,11 @@ class Table:
     names: tuple[str, ...] | None
     matrix: Any = None
     columns: Sequence[Cells] = ()
+    numbered: bool = False
+    """A frame with the labels 0, 1, ..., which count as no names."""
+    one_type: bool = False
+    """An array, in which numbers beside a column of text may have become text too."""
+    notations: Mapping[str, Notation] = field(default_factory=dict)
 
     def name(self, at: int) -> str:
         return f"x{at}" if self.names is None else self.names[at]
@@ -45,7 +51,7 @@ class Table:
         n_rows = len(range(self.shape[0])[rows] if isinstance(rows, slice) else rows)
         matrix = None if self.matrix is None else self.matrix[rows]
         columns = [column[rows] for column in self.columns]
-        return Table((n_rows, self.shape[1]), self.names, matrix, columns)
+        return replace(self, shape=(n_rows, self.shape[1]), matrix=matrix, columns=columns)
 
     def densified(self) -> "Table":
         return replace(self, matrix=self.matrix.toarray()) if sparse.issparse(self.matrix) else self
@@ -102,7 +108,8 @@ def _from_pandas(frame: pd.DataFrame) -> Table:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"Column names are repeated: {listed(repeated)}. Rename or drop them.")
     numbered = list(frame.columns) == list(range(len(names)))
-    table = Table(frame.shape, None if numbered else names)
+    notations = from_attrs(frame.attrs)
+    table = Table(frame.shape, None if numbered else names, numbered=numbered, notations=notations)
     dtype, *others = set(frame.dtypes)
     if not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return replace(table, matrix=frame.to_numpy())
@@ -126,9 +133,4 @@ def _from_array(X: Any) -> Table:
     if array.dtype.kind in "biuf":
         return replace(table, matrix=array)
     columns = [cells.from_array(values, table.name(at)) for at, values in enumerate(array.T)]
-    return replace(table, columns=[_numbers_if_possible(column) for column in columns])
-
-
-def _numbers_if_possible(column: Cells) -> Cells:
-    """An array has one type, so beside a column of text its numbers may have become text too."""
-    return column.as_numbers() if isinstance(column, Categories) and not column.words() else column
+    return replace(table, columns=columns, one_type=True)

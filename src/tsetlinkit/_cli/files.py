@@ -11,8 +11,12 @@ import pandas as pd
 
 from tsetlinkit._base.atomic import check_writable, write_atomically
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.notation import Notation
 from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._tables import csv_bytes, read_table
+from tsetlinkit._model.columns import Column
+from tsetlinkit._tables import csv_bytes
+from tsetlinkit._tables.read import read_like
+from tsetlinkit._tables.training import Training
 
 # The model matches spellings to those of training, where they may have been kept apart.
 _TYPE_OF_KIND = {"category": "verbatim", "word": "verbatim", "boolean": "boolean"}
@@ -24,7 +28,8 @@ def read(
 ) -> pd.DataFrame:
     names = ("separator", "encoding", "decimal", "dates", "header", "sheet")
     options = {name: getattr(arguments, name) for name in names}
-    return read_table(arguments.table, types=types, columns=columns, **options)
+    training = getattr(arguments, "training", Training())
+    return read_like(training, arguments.table, types=types, columns=columns, **options)
 
 
 def read_for_model(
@@ -39,8 +44,23 @@ def read_for_model(
     wanted = types | {
         name: "verbatim" if name in copied else "text" for name in others if name not in types
     }
+    # On the arguments, so that a second reading of the table goes the same way.
+    arguments.training = _training(booleanizer._columns)
     frame = read(arguments, wanted, list(wanted))
     return frame[list(types)], frame
+
+
+def _training(columns: Sequence[Column]) -> Training:
+    notations: dict[str, Notation] = {}
+    categories = {}
+    for column in columns:
+        notation = Notation(column.unit, column.decimal, column.date_order, column.table_width)
+        notations.setdefault(column.name, notation)
+        if column.categories and not column.part:
+            named = {text for text in column.categories if text is not None}
+            # CSV writes an empty text and a gap alike.
+            categories[column.name] = named - {""} if column.has_gaps else named
+    return Training(notations, categories)
 
 
 def labels_of(column: pd.Series) -> pd.Series:

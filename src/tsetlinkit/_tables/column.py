@@ -21,6 +21,8 @@ class Column:
     codes: NDArray[np.intp]
     place_of_row: Callable[[int], str]
     stored_numbers: Collection[str] = ()
+    # A model's categories are taken as they stand, even if padded or spelt like a gap.
+    categories: Collection[str] = ()
 
     @classmethod
     def of(
@@ -29,9 +31,11 @@ class Column:
         cells: Any,
         place_of_row: Callable[[int], str],
         stored_numbers: Collection[str] = (),
+        categories: Collection[str] = (),
     ) -> Self:
         codes, values = pd.factorize(np.asarray(cells, dtype=object))
-        return cls(name, list(map(tidy, values)), codes, place_of_row, stored_numbers)
+        texts = [value if value in categories else tidy(value) for value in values]
+        return cls(name, texts, codes, place_of_row, stored_numbers, categories)
 
     def locate(self, value: int) -> str:
         """Where the value with this index first appears, for a message."""

@@ -31,7 +31,13 @@ class DateColumn:
                 return "dmy" if date.dmy else "mdy"
         return None
 
-    def settle_order(self, orders_in_file: Collection[str]) -> str:
+    def fits(self, order: str) -> bool:
+        return bool(order) and all(date.read(order) for date in self.dates.values())
+
+    def settle_order(self, orders_in_file: Collection[str], usual: str) -> str:
+        """Empty if nothing shows the order and no value depends on it."""
+        if self.fits(usual):
+            return usual
         if self.order:
             return self.order
         if len(orders_in_file) == 1:
@@ -43,7 +49,7 @@ class DateColumn:
                     f"{self.column.locate(index)}, which may mean {date.dmy:%Y-%m-%d} or "
                     f"{date.mdy:%Y-%m-%d}. Give {_ORDER_CURE}."
                 )
-        return "dmy"
+        return "dmy" if any(date.dmy != date.mdy for date in self.dates.values()) else ""
 
     def convert(self, order: str, notes: list[str]) -> Any:
         column = self.column

@@ -15,7 +15,8 @@ _QUOTED_WHOLE = re.compile(r'"[^\W\d][^\n,;]*+([,;]).*"\n".*\1')
 _NO_SEPARATOR = "\x1f"
 
 
-def split_text(text: str, separator: str | None, decimal: str | None) -> Grid:
+def split_text(text: str, separator: str | None, decimal: str | None, *, padded: bool) -> Grid:
+    """With `padded`, cells keep their leading blanks unless those serve to align the file."""
     # Lines that are no part of the table are emptied, not removed, to keep the numbering.
     if fenced := _CODE_FENCE.fullmatch(text):
         text = fenced[1]
@@ -41,14 +42,19 @@ def split_text(text: str, separator: str | None, decimal: str | None) -> Grid:
         text = "\n".join(line.strip() for line in text.replace("\t", " ").split("\n"))
     # The limit is shared by the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    grid = _split_leniently(text, separator)
+    aligned = (
+        not padded
+        or separator == " "
+        or bool(re.search(rf'(^|{re.escape(separator)}) +"', text, re.M))
+    )
+    grid = _split_leniently(text, separator, aligned=aligned)
     grid.favours_point = separator in (",", " ", _NO_SEPARATOR)
     return grid
 
 
-def _split_leniently(text: str, separator: str) -> Grid:
+def _split_leniently(text: str, separator: str, *, aligned: bool) -> Grid:
     try:
-        return _split(text, separator)
+        return _split(text, separator, aligned=aligned)
     except InputError:
         # Many programs write TSV with no quoting, so that a quote is a character like any other.
         tabs = {line.count("\t") for line in text.split("\n") if line.strip()}
@@ -59,12 +65,12 @@ def _split_leniently(text: str, separator: str) -> Grid:
     return _split(re.sub(padded, r"\1", text), separator)
 
 
-def _split(text: str, separator: str, *, quoted: bool = True) -> Grid:
+def _split(text: str, separator: str, *, quoted: bool = True, aligned: bool = True) -> Grid:
     reader = csv.reader(
         io.StringIO(text),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
+        skipinitialspace=aligned,
         strict=True,
     )
     grid, line = Grid([], []), 1

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.errors import listed
+from tsetlinkit._base.notation import Notation, as_attrs
 from tsetlinkit._tables.column import Column
 from tsetlinkit._tables.grid import Grid, Row, is_blank
 from tsetlinkit._tables.layout import find_table
 from tsetlinkit._tables.selection import select
 from tsetlinkit._tables.totals import refuse_totals
+from tsetlinkit._tables.training import Training
 from tsetlinkit._tables.typed import typed_arrays
 
 
@@ -22,12 +24,16 @@ def frame_from_grid(
     types: Mapping[str, str],
     decimal: str | None,
     date_order: str | None,
+    training: Training,
     notes: list[str],
 ) -> pd.DataFrame:
     wanted = {*(columns or ()), *types}
     header_row, table = find_table(grid, header, wanted)
     cells = np.array(table.rows, dtype=object, order="F").T
-    selected = select(_names(header_row, cells, wanted), columns, types)
+    names = _names(header_row, cells, wanted)
+    if header_row is None:
+        names = training.placed(names, wanted, notes)
+    selected = select(names, columns, types)
     if header_row and columns is None:
         unnamed = [name for name, position, _ in selected if not header_row[position]]
         if unnamed:
@@ -35,13 +41,20 @@ def frame_from_grid(
                 f"columns without a name were named {listed(unnamed)}. "
                 "Remove any that only numbers the rows."
             )
-    typed = [
-        (Column.of(name, cells[at], table.place, table.stored_numbers.get(at, ())), declared)
-        for name, at, declared in selected
-    ]
-    arrays = typed_arrays(typed, decimal, date_order, table.favours_point, notes)
+    typed = []
+    for name, at, declared in selected:
+        stored, categories = table.stored_numbers.get(at, ()), training.categories.get(name, ())
+        typed.append((Column.of(name, cells[at], table.place, stored, categories), declared))
+    arrays, notations = typed_arrays(
+        typed, decimal, date_order, table.favours_point, training.notations, notes
+    )
     refuse_totals(table, arrays.values())
-    return pd.DataFrame(arrays)
+    if header_row is None:
+        for name in arrays:
+            notations[name] = notations.get(name, Notation())._replace(table_width=len(names))
+    frame = pd.DataFrame(arrays)
+    frame.attrs = as_attrs(notations)
+    return frame
 
 
 def _names(header_row: Row | None, cells: Any, wanted: set[str]) -> dict[int, str]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, shown
 from tsetlinkit._tables.column import Column
-from tsetlinkit._tables.numbers import Number, parse_number
+from tsetlinkit._tables.numbers import Number, parse_number, same_unit
 
 _DECIMAL_CURE = 'decimal="." (--decimal .) or decimal="," (--decimal ,)'
 _LEADING_ZERO = re.compile(r"0[0-9]+")
@@ -34,11 +34,45 @@ class NumberColumn:
                 return "." if number.with_point else ","
         return None
 
-    def settle_mark(self, marks_in_file: Collection[str], favours_point: bool) -> str:
-        if self.decimal_mark:
-            return self.decimal_mark
+    @cached_property
+    def unit(self) -> str:
+        return next((number.unit for number in self.numbers.values() if number.unit), "")
+
+    def check_unit(self, trained: str, notes: list[str]) -> None:
+        """Against the unit that the column had in training."""
+        for index, number in self.numbers.items():
+            if same_unit(number.unit, trained):
+                continue
+            if number.unit and trained:
+                raise InputError(
+                    f"{self.column.locate(index)}, which was in {trained!r} in training. "
+                    f"Convert the column to {trained!r}."
+                )
+            if number.unit == "%":
+                notes.append(
+                    f"{self.column.locate(index)}, which had no % in training. It was divided by "
+                    "100; if training held percentages as bare numbers, remove the sign."
+                )
+                return
+            if trained == "%" and not self._is_fraction(index):
+                raise InputError(
+                    f"{self.column.locate(index)}, which held percentages in training, so a bare "
+                    "number may be a percentage or a fraction. Write it with %, as in 12%."
+                )
+
+    def _is_fraction(self, index: int) -> bool:
+        """Whether the cell is zero, or a percentage as a workbook stores it."""
+        number, stored = self.numbers[index], self.column.stored_numbers
+        size = abs(float(number.with_point or number.with_comma or 0))
+        return size <= (1 if self.column.values[index] in stored else 0)
+
+    def settle_mark(self, marks_in_file: Collection[str], favours_point: bool, usual: str) -> str:
+        """Empty if nothing shows the mark and no value depends on it."""
+        if self.decimal_mark or usual:
+            return self.decimal_mark or usual
         if len(marks_in_file) == 1:
             return next(iter(marks_in_file))
+        mark = ""
         for index, number in self.numbers.items():
             if number.with_point == number.with_comma:
                 continue
@@ -47,7 +81,8 @@ class NumberColumn:
                     f"{self.column.locate(index)}, which may mean {number.with_point} or "
                     f"{number.with_comma}. Give {_DECIMAL_CURE}."
                 )
-        return "."
+            mark = "."
+        return mark
 
     def convert(self, decimal: str) -> NDArray[Any]:
         plain = ["nan"] * len(self.column.values)

@@ -15,6 +15,10 @@ _DRESSED = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_CURRENCY}) ?(?P<inner_sign>[+-]?))?"
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])?{_EXPONENT}) ?(?P<after>{_CURRENCY}|{_UNIT})?"
 )
+_SAME_UNITS = {
+    "US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "INR": "₹", "PLN": "zł", "kr.": "kr",
+    "lbs": "lb", "mL": "ml", "L": "l",
+}  # fmt: skip
 _INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE | re.ASCII)
 _TYPESET = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 
@@ -40,6 +44,10 @@ class Number(NamedTuple):
 
     def plain(self, decimal: str) -> str | None:
         return self.with_point if decimal == "." else self.with_comma
+
+
+def same_unit(first: str, second: str) -> bool:
+    return _SAME_UNITS.get(first, first) == _SAME_UNITS.get(second, second)
 
 
 def parse_number(cell: str) -> Number | None:

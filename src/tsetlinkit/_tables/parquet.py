@@ -1,6 +1,6 @@
 """Parquet files, whose columns come with their types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,13 @@ import pandas as pd
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.extras import require
+from tsetlinkit._base.notation import Notation, as_attrs
 from tsetlinkit._tables.cells import as_text, tidy
 from tsetlinkit._tables.column import Column
 from tsetlinkit._tables.selection import select
 from tsetlinkit._tables.spellings import Spellings
 from tsetlinkit._tables.text_columns import as_strings
+from tsetlinkit._tables.training import Training
 from tsetlinkit._tables.typed import typed_arrays
 
 
@@ -27,6 +29,7 @@ def read_parquet(
     types: Mapping[str, str],
     decimal: str | None,
     date_order: str | None,
+    training: Training,
     notes: list[str],
 ) -> pd.DataFrame:
     arrow = require("pyarrow", extra="parquet", purpose="Reading parquet")
@@ -45,6 +48,7 @@ def read_parquet(
         if not name.startswith("__index_level_")  # the unnamed index of a pandas frame
     }
     arrays, spellings = {}, Spellings()
+    notations: dict[str, Notation] = {}
     for name, position, declared in select(names, columns, types):
         stored = table.column(position)
         if arrow.types.is_dictionary(stored.type):
@@ -52,16 +56,30 @@ def read_parquet(
         kind = _kind(arrow, name, stored.type)
         if (declared or kind) in ("text", "verbatim"):
             merging = None if declared == "verbatim" else spellings
-            arrays[name] = as_strings(_as_cells(name, stored), {""}, merging)
+            cells = _as_cells(name, stored, training.categories.get(name, ()))
+            arrays[name] = as_strings(cells, {""}, merging)
         elif declared in (None, kind):
             arrays[name] = _as_stored(arrow, stored)
+            if training.notations.get(name, Notation()).unit == "%":
+                _check_fractions(name, arrays[name])
         else:
             mark = decimal if kind == "text" else "."
-            arrays |= typed_arrays(
-                [(_as_cells(name, stored), declared)], mark, date_order, True, notes
-            )
+            typed = [(_as_cells(name, stored), declared)]
+            array, notation = typed_arrays(typed, mark, date_order, True, training.notations, notes)
+            arrays |= array
+            notations |= notation
     spellings.note(notes)
-    return pd.DataFrame(arrays)
+    frame = pd.DataFrame(arrays)
+    frame.attrs = as_attrs(notations)
+    return frame
+
+
+def _check_fractions(name: str, numbers: Any) -> None:
+    if (abs(numbers) > 1).any():
+        raise InputError(
+            f"column {name!r} held percentages in training, so its numbers beyond 1 may be "
+            "percentages or fractions. Store them as text with %, as in 12%."
+        )
 
 
 def _kind(arrow: Any, name: str, stored_type: Any) -> str:
@@ -82,14 +100,14 @@ def _kind(arrow: Any, name: str, stored_type: Any) -> str:
     )
 
 
-def _as_cells(name: str, stored: Any) -> Column:
+def _as_cells(name: str, stored: Any, categories: Collection[str] = ()) -> Column:
     try:
         values = stored.to_pylist()
     except (ValueError, OverflowError, KeyError) as error:
         raise InputError(f"column {name!r} holds a date out of range. Store it as text.") from error
     # Only NaN differs from itself.
     cells = [as_text(value).replace("\0", "") if value == value else "" for value in values]
-    return Column.of(name, cells, lambda row: f"row {row + 1}")
+    return Column.of(name, cells, lambda row: f"row {row + 1}", categories=categories)
 
 
 def _as_stored(arrow: Any, stored: Any) -> Any:

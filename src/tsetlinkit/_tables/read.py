@@ -14,6 +14,7 @@ from tsetlinkit._tables.delimited import split_text
 from tsetlinkit._tables.frames import frame_from_grid
 from tsetlinkit._tables.parquet import is_parquet, read_parquet
 from tsetlinkit._tables.source import read_bytes
+from tsetlinkit._tables.training import Training
 from tsetlinkit._tables.workbook import WORKBOOK_MARKS, read_sheet
 
 _TYPES = ("number", "text", "verbatim", "boolean", "date")
@@ -63,13 +64,32 @@ def read_table(
     -------
     pandas.DataFrame
         Rows in file order. Numbers are int64 or float64, Booleans are bool ("boolean" if some are
-        missing), dates are datetime64[us], and text is "string".
+        missing), dates are datetime64[us], and text is "string". Its `attrs` note units, decimal
+        marks and date orders, which a model that is trained on it keeps.
 
     Raises
     ------
     InputError
         If an option or the content is invalid or ambiguous.
     """
+    return read_like(
+        Training(), source, separator, encoding, decimal, dates, header, sheet, types, columns
+    )
+
+
+def read_like(
+    training: Training,
+    source: str | os.PathLike[str],
+    separator: str | None,
+    encoding: str | None,
+    decimal: str | None,
+    dates: str | None,
+    header: bool | None,
+    sheet: str | None,
+    types: Mapping[str, str] | None,
+    columns: Iterable[str] | None,
+) -> pd.DataFrame:
+    """As `read_table`, with a model's training to settle what the content leaves open."""
     if not isinstance(source, str | os.PathLike) or "\0" in str(source):
         raise InputError(f'source must be a path or "-", not this {type(source).__name__}.')
     _check_options(encoding, decimal, header, sheet)
@@ -83,17 +103,18 @@ def read_table(
     try:
         content = read_bytes(source)
         if is_parquet(content):
-            frame = read_parquet(content, columns, types, decimal, dates, notes)
+            frame = read_parquet(content, columns, types, decimal, dates, training, notes)
         else:
             if content.startswith(WORKBOOK_MARKS):
                 grid = read_sheet(content, sheet)
             else:
-                grid = split_text(decode(content, encoding, notes), separator, decimal)
-            frame = frame_from_grid(grid, header, columns, types, decimal, dates, notes)
+                text = decode(content, encoding, notes)
+                grid = split_text(text, separator, decimal, padded=training.has_padding)
+            frame = frame_from_grid(grid, header, columns, types, decimal, dates, training, notes)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error.__cause__
     for note in notes:
-        warnings.warn(f"{name}: {note}", DataWarning, stacklevel=2)
+        warnings.warn(f"{name}: {note}", DataWarning, stacklevel=3)
     return frame
 
 

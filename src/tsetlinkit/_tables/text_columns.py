@@ -37,6 +37,7 @@ def as_booleans(column: Column, *, declared: bool) -> Any:
 
 
 def as_strings(column: Column, missing: Collection[str], spellings: Spellings | None) -> Any:
+    missing = {text for text in missing if text not in column.categories}
     texts = spellings.unified(column, missing) if spellings else column.values
     values = [None if text in missing else text for text in texts]
     return pd.array(values, dtype="string").take(column.codes)
@@ -44,7 +45,7 @@ def as_strings(column: Column, missing: Collection[str], spellings: Spellings | 
 
 def na_is_missing(column: Column) -> bool:
     """Whether the column holds NA, and among values that show it is not Namibia or the like."""
-    if "NA" not in column.values:
+    if "NA" not in column.values or "NA" in column.categories:
         return False
     others = set(column.values) - MISSING_IN_TEXT - {"NA"}
     codes = sum(_REGION_CODE.fullmatch(value) is not None for value in others)

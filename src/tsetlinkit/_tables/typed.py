@@ -1,9 +1,10 @@
 """Giving each column of cells its type."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tsetlinkit._base.errors import listed
+from tsetlinkit._base.notation import Notation
 from tsetlinkit._tables.cells import MISSING_IN_TEXT
 from tsetlinkit._tables.column import Column
 from tsetlinkit._tables.date_columns import DateColumn, as_dates
@@ -23,9 +24,10 @@ def typed_arrays(
     decimal: str | None,
     date_order: str | None,
     favours_point: bool,
+    trained: Mapping[str, Notation],
     notes: list[str],
-) -> dict[str, Any]:
-    """An array for each column, of its declared type or, if that is None, the one it shows."""
+) -> tuple[dict[str, Any], dict[str, Notation]]:
+    """An array for each column, of its declared type or else the one it shows; and notations."""
     arrays: dict[str, Any] = {}
     numeric: list[NumberColumn] = []
     dated: list[DateColumn] = []
@@ -45,14 +47,23 @@ def typed_arrays(
         else:
             texts.append(column)
 
+    notations = {}
     marks = {numbers.decimal_mark for numbers in numeric if numbers.decimal_mark}
+    usual = _usual_marks(numeric, trained)
     for numbers in numeric:
-        mark = decimal or numbers.settle_mark(marks, favours_point)
-        arrays[numbers.column.name] = numbers.convert(mark)
+        name = numbers.column.name
+        if name in trained:
+            numbers.check_unit(trained[name].unit, notes)
+        mark = decimal or numbers.settle_mark(marks, favours_point, usual.get(name, ""))
+        arrays[name], notations[name] = numbers.convert(mark or "."), Notation(numbers.unit, mark)
 
     orders = {dates.order for dates in dated if dates.order}
+    usual = _usual_orders(dated, trained)
     for dates in dated:
-        arrays[dates.column.name] = dates.convert(date_order or dates.settle_order(orders), notes)
+        name = dates.column.name
+        order = date_order or dates.settle_order(orders, usual.get(name, ""))
+        arrays[name] = dates.convert(order or "dmy", notes)
+        notations[name] = Notation(date_order=order)
 
     spellings, verbatim = Spellings(), {one.name for one, kind in columns if kind == "verbatim"}
     with_gaps = [column.name for column in texts if na_is_missing(column)]
@@ -67,4 +78,18 @@ def typed_arrays(
             f"'NA' was read as missing in {listed(with_gaps)}. If it is a category, spell it out."
         )
     spellings.note(notes)
-    return {column.name: arrays[column.name] for column, _ in columns}
+    return {column.name: arrays[column.name] for column, _ in columns}, notations
+
+
+def _usual_marks(numeric: list[NumberColumn], trained: Mapping[str, Notation]) -> dict[str, str]:
+    """The marks of training, unless a column shows that this file is written differently."""
+    usual = {name: notation.decimal for name, notation in trained.items() if notation.decimal}
+    shown = {one.column.name: one.decimal_mark for one in numeric if one.decimal_mark}
+    return usual if all(usual.get(name, mark) == mark for name, mark in shown.items()) else {}
+
+
+def _usual_orders(dated: list[DateColumn], trained: Mapping[str, Notation]) -> dict[str, str]:
+    """The same for the orders of dates."""
+    usual = {name: notation.date_order for name, notation in trained.items() if notation.date_order}
+    same = all(one.fits(usual[one.column.name]) for one in dated if one.column.name in usual)
+    return usual if same else {}
