@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linprog, nnls
+from scipy.optimize import nnls
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance
@@ -15,9 +15,9 @@ from tsetlinkit._estimators.parameters import learning_of
 Floats = NDArray[np.float64]
 
 _MOST_CLAUSES = 2000
-_ROWS_PER_ROUND = 200
+_FEWEST_NEW_ROWS = 200
 _TOLERANCE = 1e-7
-_INFEASIBLE = 2
+_NO_RESIDUAL = 1e-6
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,11 @@ class Separability:
 
     separable: bool
     margin: float
-    """The largest margin of a weight vector of length 1; 0 if there is none."""
+    """The largest margin of a weight vector of length 1; 0 if there is none.
+
+    If a weight or threshold is fixed, or a weight is negative despite a floor, it is the margin of
+    the shortest reachable weights that win every row by 1.
+    """
     radius: float
     """R, the length of the longest vector of clause outputs, the threshold's 1 included."""
     bound: float | None
@@ -41,8 +45,8 @@ class Separability:
 def separability(model: TsetlinClassifier, X: Any, y: Any) -> dict[Any, Separability]:
     """For each class, whether some weights on its clauses vote right on every row.
 
-    Only weights that the model can reach count: `weight_floor` keeps each on its side of zero, and
-    there is a threshold only with `learn_threshold`.
+    Only weights that the model can reach count: none falls below `weight_floor` or further below
+    it, they move only if `weighted`, and the threshold moves only with `learn_threshold`.
     """
     instance(TsetlinClassifier, "a TsetlinClassifier").check("model", model)
     bits, labels = model._labelled_bits(X, y)
@@ -69,57 +73,77 @@ def _of_bank(
     floors = np.full(
         len(weights), -np.inf if learning.weight_floor is None else learning.weight_floor
     )
+    moves = np.full(len(weights), learning.weighted)
     if learning.learn_threshold or threshold:
         rows = np.column_stack([rows, np.full(len(rows), -1, dtype=np.int8)])
         weights, floors = np.append(weights, threshold), np.append(floors, -np.inf)
+        moves = np.append(moves, learning.learn_threshold)
     rows = rows * targets[:, None].astype(np.int8)
+    rows = rows[list({row.tobytes(): at for at, row in enumerate(rows)}.values())]
     squared_radius = int(np.count_nonzero(rows, axis=1).max())
 
-    shortest = _nearest_separator(rows, np.zeros_like(weights), np.minimum(floors, 0))
-    if shortest is None:
-        return Separability(False, 0.0, squared_radius**0.5, None)
+    # A weight that is already below the floor may stay there.
+    margin = _margin(rows, weights, np.minimum(floors, weights), moves)
     bound = None
-    every_weight_learns = learning.weighted and not model.drop_clause
-    if (
-        every_weight_learns
-        and learning.selection != "always"
-        and (learning.learn_threshold or not threshold)
-    ):
+    if margin and moves.all() and not model.drop_clause and learning.selection != "always":
         # An update brings the weights closer, by r in squared distance, to any that win by r.
         r = squared_radius + (0 if learning.selection == "mistakes" else 2 * learning.T)
-        goal = _nearest_separator(rows, weights / r, floors / r)
+        goal = _nearest_separator(rows, np.ones(len(rows)), weights / r, floors / r)
         if goal is not None:
             bound = r * float(np.sum((goal - weights / r) ** 2))
             bound *= 2 if learning.selection == "proportional" else 1
-    return Separability(True, 1 / float(np.linalg.norm(shortest)), squared_radius**0.5, bound)
+    return Separability(margin > 0, margin, squared_radius**0.5, bound)
 
 
-def _nearest_separator(rows: NDArray[np.int8], start: Floats, floors: Floats) -> Floats | None:
-    """The point nearest `start` with rows @ w >= 1 and w >= floors, adding rows as they bind."""
+def _margin(
+    rows: NDArray[np.int8], weights: Floats, floors: Floats, moves: NDArray[np.bool_]
+) -> float:
+    """That of the shortest reachable weights that win every row, or 0."""
+    point, floors = np.where(moves, 0, weights), floors[moves]
+    if not point.any() and (floors[np.isfinite(floors)] >= 0).all():
+        floors = np.minimum(floors, 0)  # only the direction counts: any multiple is reachable
+    least = 1 - _votes(rows, point)
+    found = _nearest_separator(rows[:, moves], least, np.zeros(len(floors)), floors)
+    if found is None:
+        return 0.0
+    point[moves] = found
+    return float(_votes(rows, point).min() / np.linalg.norm(point))
+
+
+def _votes(rows: NDArray[np.int8], weights: Floats) -> Floats:
+    votes: Floats = np.einsum("ij,j->i", rows, weights)  # without a copy of the rows as floats
+    return votes
+
+
+def _nearest_separator(
+    rows: NDArray[np.int8], least: Floats, start: Floats, floors: Floats
+) -> Floats | None:
+    """The point nearest `start` with rows @ w >= least and w >= floors, adding rows as needed."""
     bounded = np.isfinite(floors)
-    binding = np.empty((0, len(start)))
+    binding = np.zeros(len(rows), dtype=bool)
     point = np.maximum(start, floors)
     while True:
-        slack = np.einsum("ij,j->i", rows, point) - 1
-        if slack.min() >= -_TOLERANCE:
+        slack = np.where(binding, 0, _votes(rows, point) - least)
+        n_short = int(np.count_nonzero(slack < -_TOLERANCE))
+        if not n_short:
             return point
-        worst = np.argsort(slack)[: min(_ROWS_PER_ROUND, np.count_nonzero(slack < -_TOLERANCE))]
-        grown = np.unique(np.vstack([binding, rows[worst]]), axis=0)
-        if len(grown) == len(binding):
-            return point  # the rest is rounding error
-        binding, ones = grown, np.ones(len(grown))
-        limits = [(floor, None) for floor in floors]
-        if linprog(np.zeros(len(start)), -binding, -ones, bounds=limits).status == _INFEASIBLE:
+        # Each round solves from scratch, so they grow to keep their number small.
+        n_new = min(n_short, max(_FEWEST_NEW_ROWS, int(binding.sum())))
+        binding[np.argsort(slack)[:n_new]] = True
+        constraints = np.vstack([rows[binding], np.eye(len(start))[bounded]])
+        needed = np.append(least[binding], floors[bounded]) - constraints @ start
+        if (step := _shortest(constraints, needed)) is None:
             return None
-        constraints = np.vstack([binding, np.eye(len(start))[bounded]])
-        point = start + _shortest(
-            constraints, np.append(ones, floors[bounded]) - constraints @ start
-        )
+        point = start + step
 
 
-def _shortest(constraints: Floats, least: Floats) -> Floats:
+def _shortest(constraints: Floats, least: Floats) -> Floats | None:
     """The shortest x with constraints @ x >= least: Lawson and Hanson's least-distance method."""
-    system = np.vstack([constraints.T, least])
-    last = np.eye(len(system))[-1]
+    scale = float(least.max())  # so that large weights do not look like no solution
+    system = np.vstack([constraints.T, least / scale])
+    last = np.zeros(len(system))
+    last[-1] = 1
     residual = system @ nnls(system, last, maxiter=30 * len(least))[0] - last
-    return -residual[:-1] / residual[-1]
+    # The residual has the length 1 / sqrt(1 + |x|^2), and vanishes if there is no x.
+    length = float(np.linalg.norm(residual))
+    return None if length < _NO_RESIDUAL else residual[:-1] * (scale / length**2)
