@@ -73,7 +73,8 @@ def _minimized(space: Space, group: list[Term]) -> list[Term] | None:
     bit_of = dict(zip(variables, bits, strict=True))
     cubes = [And.make_args(cube) for cube in Or.make_args(formula) if cube != false]
     wider = [_term_of(space, cube, bit_of) for cube in cubes]
-    return [shared | part for term in wider if all(term.values()) for part in space.split(term)]
+    parts = [part for term in wider if all(term.values()) for part in space.split(shared | term)]
+    return absorbed(space, parts)
 
 
 def _bits_of(space: Space, terms: list[Term]) -> list[int]:

@@ -13,7 +13,11 @@ other". Case n + 1, only in a column that had gaps in training, is an empty cell
 """
 
 Term = dict[int, Cases]
-"""The cases allowed in each column that has a condition."""
+"""The cases allowed in each column that has a condition.
+
+The words of a text and the parts of a date share one empty case, which only one of them has. A term
+with a condition on another of them always excludes that case.
+"""
 
 
 class Space:
@@ -22,6 +26,12 @@ class Space:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns, self.sources = columns, bit_sources(columns)
         self._first_bits = [0, *accumulate(column.n_bits for column in columns)]
+        with_gaps = {column.name: at for at, column in enumerate(columns) if column.has_gaps}
+        self._gap_holders = {
+            at: with_gaps[column.name]
+            for at, column in enumerate(columns)
+            if column.name in with_gaps and not column.has_gaps
+        }
 
     def cases(self, at: int) -> Cases:
         return frozenset(range(self.columns[at].n_bits + 1))
@@ -47,6 +57,8 @@ class Space:
             if negated:
                 cases = self._filled(at) - cases
             term[at] = self.allowed(term, at) & cases
+        for at in self._implied_filled(term):
+            term[at] = self.allowed(term, at) & self._filled(at)
         return term if all(term.values()) else None
 
     def implies(self, narrow: Term, wide: Term) -> bool:
@@ -54,16 +66,26 @@ class Space:
 
     def split(self, term: Term) -> Iterator[Term]:
         """Terms that clauses can express: none allows both an empty cell and a value."""
+        term = {at: cases for at, cases in term.items() if cases != self.cases(at)}
         options = []
-        for at, cases in sorted(term.items()):
-            if cases != self.cases(at):
-                parts = cases & self._filled(at), cases - self._filled(at)
-                options.append([(at, part) for part in parts if part])
-        return map(dict, product(*options))
+        for at in sorted({*term, *self._implied_filled(term)}):
+            cases = self.allowed(term, at)
+            parts = cases & self._filled(at), cases - self._filled(at)
+            options.append([(at, part) for part in parts if part])
+        for choice in product(*options):
+            # An empty cell has no words or parts, so no formula can depend on them there.
+            empty = {at for at, cases in choice if not cases & self._filled(at)}
+            yield {at: cases for at, cases in choice if self._gap_holders.get(at) not in empty}
 
     def literals(self, term: Term) -> list[int]:
         """The fewest literals that say a term which came from `term` or `split`."""
-        return [literal for at in sorted(term) for literal in self._literals(at, term[at])]
+        said = {at for at in self._implied_filled(term) if term.get(at) == self._filled(at)}
+        needed = sorted(term.keys() - said)
+        return [literal for at in needed for literal in self._literals(at, term[at])]
+
+    def _implied_filled(self, term: Term) -> set[int]:
+        """The columns that hold the empty case for a word or part with a condition."""
+        return {self._gap_holders[at] for at in term if at in self._gap_holders}
 
     def _filled(self, at: int) -> Cases:
         return frozenset(range(self.columns[at].n_value_bits + 1))
