@@ -36,7 +36,7 @@ def theory(tmp_path, monkeypatch, capsys):
         ("advise -a 0.4 -b 0.05 -c 0.3", "use a negative clause"),
         (
             "advise-column t.csv --column sex --equals f --target lived",
-            "50 rows (1 more have an empty cell): a = 0.925",
+            "50 rows (1 more has an empty cell): a = 0.925",
         ),
     ],
 )
@@ -71,3 +71,12 @@ def test_a_mistake_is_one_line(theory, line, words):
     status, out, err = theory(line)
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert words in err
+
+
+def test_one_of_anything_is_singular(capsys):
+    problem = ["--gate", "AND", "-s", "3", "-N", "1", "--samples", "1"]
+    main(["theory", "simulate", *problem, "--runs", "1"])
+    main(["theory", "after", *problem])
+    printed = capsys.readouterr().out
+    assert "1 run of the native engine, after 1 sample:" in printed
+    assert "After 1 sample:" in printed

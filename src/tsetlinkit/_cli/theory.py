@@ -77,7 +77,7 @@ def _stationary(arguments: Namespace) -> None:
 
 def _after(arguments: Namespace) -> None:
     law = theory.Chain(_experiment(arguments)).after(arguments.samples)
-    _show_law(f"After {arguments.samples:,} samples:", law, arguments.plot)
+    _show_law(f"After {_counted(arguments.samples, 'sample')}:", law, arguments.plot)
 
 
 def _show_law(title: str, law: theory.Law, picture: str | None) -> None:
@@ -95,7 +95,8 @@ def _absorption(arguments: Namespace) -> None:
     if not end.outcomes:
         print("Learning never ends: no run reaches a state that stays. See `stationary`.")
         return
-    time = f", after {end.mean_samples:.8g} samples on average" * math.isfinite(end.mean_samples)
+    mean = _counted(end.mean_samples, "sample", ".8g")
+    time = f", after {mean} on average" * math.isfinite(end.mean_samples)
     print(f"Learning ends with probability {end.probability:.6g}{time}:")
     _print_outcomes(("probability",), {k: (f"{p:.6g}",) for k, p in end.outcomes.items()})
 
@@ -105,7 +106,8 @@ def _simulate(arguments: Namespace) -> None:
     experiment = _experiment(arguments)
     simulate = partial(theory.simulate, experiment, arguments.samples, random_state=arguments.seed)
     runs = simulate(n_runs=arguments.runs, n_checkpoints=_CHECKPOINTS, n_jobs=-1)
-    print(f"{arguments.runs:,} runs of the native engine, after {arguments.samples:,} samples:")
+    length = _counted(arguments.samples, "sample")
+    print(f"{_counted(arguments.runs, 'run')} of the native engine, after {length}:")
     shares = runs.outcomes()
     cells = {k: (f"{e.value:.4f}", f"{e.low:.4f} to {e.high:.4f}") for k, e in shares.items()}
     try:
@@ -137,8 +139,10 @@ def _advise_column(arguments: Namespace) -> None:
     x = _truth(filled[arguments.column], arguments.equals, "--equals")
     y = _truth(filled[arguments.target], arguments.positive, "--positive")
     advice = theory.advise_from_data(x, y, confidence=arguments.confidence)
-    gaps = f" ({len(frame) - len(filled):,} more have an empty cell)" * (len(filled) < len(frame))
-    print(f"From {len(x):,} rows{gaps}: a = {advice.a:.4g}, b = {advice.b:.4g}, c = {advice.c:.4g}")
+    n_gaps = len(frame) - len(filled)
+    gaps = f" ({n_gaps:,} more {'has' if n_gaps == 1 else 'have'} an empty cell)" * bool(n_gaps)
+    rows = _counted(len(x), "row")
+    print(f"From {rows}{gaps}: a = {advice.a:.4g}, b = {advice.b:.4g}, c = {advice.c:.4g}")
     _print_advice(advice)
 
 
@@ -177,8 +181,14 @@ def _print_advice(advice: theory.Advice) -> None:
     else:
         print(
             f"Use {setting}: one clause with feedback on every sample and no boost is the pattern "
-            f"with probability {advice.confidence:g} after about {best.n_samples:,} samples."
+            f"with probability {advice.confidence:g} after about "
+            f"{_counted(best.n_samples, 'sample')}."
         )
+
+
+def _counted(count: float, noun: str, style: str = ",") -> str:
+    number = format(count, style)
+    return f"{number} {noun}{'s' * (number != '1')}"
 
 
 def _wait(setting: theory.Setting, confidence: float) -> str:
