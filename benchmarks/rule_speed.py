@@ -14,9 +14,7 @@ def measure(python: Path | str, *words: object) -> dict[str, float]:
     result = json.loads(
         subprocess.check_output([python, HERE / "rule_worker.py", *map(str, words)])
     )
-    print(
-        f"{words[0]:10}{Path(str(words[1])).name:14}{result['seconds']:7.2f} s {result['peak_mb']:6.0f} MB"
-    )
+    print(words[0], Path(str(words[1])).name, "{seconds:.2f} s, {peak_mb:.0f} MB".format(**result))
     return result
 
 

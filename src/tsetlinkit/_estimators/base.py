@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._base.errors import InputError
@@ -164,13 +165,17 @@ class ClauseEstimator(BaseEstimator):
         return extract_rules(fitted.voter, vocabulary, classes.tolist(), support)
 
 
-class ClassScores(ClauseEstimator):
+class ClassScores(ClassifierMixin, ClauseEstimator):
     """What classifiers add."""
 
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels, sorted."""
         return np.asarray(self._fitted.target.classes)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return accuracy_score(read_labels(y), self.predict(X), sample_weight=sample_weight)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """The score of each class; with two classes, the lead of the second."""

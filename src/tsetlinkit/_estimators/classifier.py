@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import real, whole
@@ -28,7 +27,7 @@ from tsetlinkit._rules.formulas import Formulas
 _WARM: dict[str, Any] = {"warm_start": True}
 
 
-class TsetlinClassifier(ClassifierMixin, ClassScores, MachineEstimator):
+class TsetlinClassifier(ClassScores, MachineEstimator):
     """A Tsetlin machine: each class learns AND-rules for and against itself, and they vote.
 
     X may be a pandas or polars frame, an array or a sparse matrix, with numbers, categories,

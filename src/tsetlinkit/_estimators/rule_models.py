@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Booleanizer
@@ -89,7 +89,7 @@ class _RuleModel(ClauseEstimator):
         """The loss, and the target with the scale and offset of the loss's scores."""
 
 
-class RuleClassifier(ClassifierMixin, ClassScores, _RuleModel):
+class RuleClassifier(ClassScores, _RuleModel):
     """A few rules whose weights add up to the log-odds; or, without limits, thousands.
 
     The rules that `rules()` shows are the whole model.

@@ -29,11 +29,16 @@ _SHRINKAGE = 8.0
 def few_rules(problem: Problem, max_rules: int) -> Fit:
     search = _Search(problem.at_most(_SEARCH_ROWS))
     with problem.progress("Finding rules", "rule", max_rules) as bar:
-        for _ in range(2):
-            while len(search.fit.clauses) < max_rules and search.add():
+
+        def fill() -> None:
+            for _ in range(2 * max_rules):  # an addition may only strengthen a rule
+                if len(search.fit.clauses) == max_rules or not search.add():
+                    return
                 bar.update(len(search.fit.clauses) - bar.n)
-            if search.revisits or not search.revisit():
-                break
+
+        fill()
+        if search.revisit():
+            fill()
     fit = replace(search.fit, clauses=list(map(problem.layout.plainest, search.fit.clauses)))
     return problem.refit(fit, problem.masks(fit.clauses), search.penalties(), 30, tolerance=0.01)[0]
 
@@ -46,7 +51,7 @@ class _Search:
         self.propose = Proposer(n_clauses=60, n_samples=3000, learning=learning)
         self.pool: list[Clause] = []
         self.pool_masks = problem.masks([])
-        self.penalty, self.n_machines, self.uses_left, self.revisits = _PENALTIES[1], 0, 0, 0
+        self.penalty, self.n_machines, self.uses_left = _PENALTIES[1], 0, 0
         self.copies: list[int] = []
         self._settle(problem.constant(), problem.masks([]))
 
@@ -67,7 +72,6 @@ class _Search:
 
     def revisit(self) -> bool:
         """Polish, swap or drop each rule, given all the others. False if none changed."""
-        self.revisits += 1
         before = list(self.fit.clauses)
         for clause in before:
             at, gains = self.fit.clauses.index(clause), self.gains
@@ -116,8 +120,9 @@ class _Search:
         self.fit, scores = self.problem.refit(fit, masks, self.penalties(), 2, tolerance=5.0)
         if self.fit.weights.any():  # large weights mean clean data, which needs little shrinking
             spread = np.sum(self.fit.weights**2) / len(masks) * min(len(scores), 2)
-            wanted = _SHRINKAGE * self.problem.loss.noise(scores) / spread
-            self.penalty = float(np.clip(wanted, *_PENALTIES))
+            noise = self.problem.loss.noise(scores)
+            least, most = _PENALTIES
+            self.penalty = float(min(noise * max(_SHRINKAGE / spread, least), most))
         self.masks, self.gains = (
             masks,
             Gains(self.problem, self.fit, masks, scores, self.penalty, self.penalties()),
