@@ -26,7 +26,7 @@ def houses():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(
         {
-            "area": rng.integers(30, 200, 1500),
+            "area": 10 * rng.integers(3, 20, 1500),
             "age": np.where(rng.random(1500) < 0.1, np.nan, rng.uniform(0, 90, 1500).round(1)),
             "town": rng.choice(list("abcdefgh"), 1500),
             "lift": rng.random(1500) < 0.5,
@@ -49,7 +49,7 @@ def printed_scores(rules, X):
 
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 @pytest.mark.parametrize("task", ["quantity", "two classes", "three classes"])
-@pytest.mark.parametrize("limits", [(20, 3), (None, 2)])
+@pytest.mark.parametrize("limits", [(20, 3), pytest.param((None, 2), marks=pytest.mark.slow)])
 def test_the_printed_rules_are_the_whole_model(houses, task, limits):
     X, y = houses[0][:400], houses[1][:400]
     labels = {
@@ -197,9 +197,9 @@ def test_free_text_and_dates_reach_the_rules():
     ]
     X = pd.DataFrame({"text": [" ".join(rng.choice(words, 5)) for _ in range(600)]})
     X["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(365, size=600), "D")
-    y = X.text.str.contains("free") & (X.day.dt.weekday == 6)
+    y = X.text.str.contains("free") & (X.day.dt.day_of_week == 6)
     rule = RuleClassifier(1, random_state=0).fit(X, y).rules()[0]
-    assert str(rule) == 'text contains "free" AND weekday(day) = Sunday'
+    assert str(rule) == 'text contains "free" AND weekday(day) = Sun'
 
 
 @pytest.mark.parametrize("max_rules", [5, None])

@@ -51,8 +51,8 @@ class Bits:
         return len(self.true)
 
     def take(self, rows: NDArray[np.integer[Any]] | slice) -> "Bits":
-        unknown = None if self.unknown is None else self.unknown[rows]
-        return Bits(self.true[rows], self.n_bits, unknown)
+        unknown = None if self.unknown is None else np.ascontiguousarray(self.unknown[rows])
+        return Bits(np.ascontiguousarray(self.true[rows]), self.n_bits, unknown)
 
     def literals(self) -> NDArray[np.bool_]:
         """Per row, the bits and then their negations."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class _Heading:
     target: Target
     intercepts: tuple[float, ...]
     decimals: int
+    is_summary: bool = False
 
 
 class ScoredRules(Rules):
@@ -51,7 +52,7 @@ class ScoredRules(Rules):
     def top(self, k: int) -> Rules:
         """The k most influential. They are a summary, not the whole model."""
         whole(1).check("k", k)
-        return self[:k]
+        return ScoredRules(self[:k], replace(self._heading, is_summary=k < len(self)))
 
     def to_frame(self, *, intercept: bool = False) -> pd.DataFrame:
         """As for any rules, with `mean` in regression, and with more than two classes a column
@@ -75,8 +76,9 @@ class ScoredRules(Rules):
             f"  {text:{width}}   {self._support(rule)}"
             for text, rule in zip(texts, rules, strict=True)
         ]
+        note = " (only some are shown)" * self._heading.is_summary
         lines = map(str.__add__, leads, [""] * len(header) + ends)
-        return "\n".join([printable(self._title()), *map(str.rstrip, lines)])
+        return "\n".join([printable(self._title() + note), *map(str.rstrip, lines)])
 
     def _like(self, rules: Iterable[Rule]) -> Rules:
         return ScoredRules(rules, self._heading)

@@ -93,7 +93,7 @@ class _Search:
         new = [] if clause is None else [clause]
         copies = self.copies[at : at + 1] or [1]
         if new:
-            likenesses = self.gains.likenesses(self.polisher.mask(new[0]))
+            likenesses = _likenesses(self.polisher.mask(new[0]), self.masks, len(self.problem.bits))
             likenesses[at : at + 1] = 0
             if likenesses.max(initial=0) > _COPY:
                 self.copies[likenesses.argmax()] += copies[0]
@@ -145,3 +145,11 @@ class _Search:
         sums = gains.projected(gains.sums(self.pool_masks[shortlist]))
         merits = gains.of(sums, problem.signs(clauses)) - list(map(self.polisher.price, clauses))
         return [max(map(Candidate, merits.tolist(), clauses))]
+
+
+def _likenesses(mask: Words, others: Words, n_rows: int) -> Floats:
+    """The size of a clause's correlation with each of the others."""
+    own, each, both = (
+        np.bitwise_count(m).sum(axis=-1) / n_rows for m in (mask, others, mask & others)
+    )
+    return abs(both - own * each) / np.sqrt(np.maximum(own * (1 - own) * each * (1 - each), 1e-30))

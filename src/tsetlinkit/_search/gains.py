@@ -64,13 +64,6 @@ class Gains:
         overlaps = engine.sums(both, curvature).reshape(len(masks), len(self.masks))
         return np.hstack([engine.sums(masks, self.slopes), engine.sums(masks, curvature), overlaps])
 
-    def likenesses(self, mask: Words) -> Floats:
-        """The size of a clause's correlation with each chosen one."""
-        mass, *overlaps = self.sums(mask[None])[0, self.n_outputs :]
-        total, masses = self.chosen[0, self.n_outputs], self.chosen[1:, self.n_outputs]
-        spreads = np.maximum(mass * (total - mass) * masses * (total - masses), 1e-12)
-        return abs(total * np.array(overlaps) - mass * masses) / np.sqrt(spreads)
-
     def cell_sums(self, mask: Words, cells: Lists) -> Floats:
         n_cells = self.problem.layout.n_bits + 1
         return self.problem.engine.histogram(

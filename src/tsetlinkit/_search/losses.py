@@ -17,7 +17,7 @@ class Loss(ABC):
     targets: Floats
     """(outputs, rows)"""
     weights: Floats
-    """Per row, with a mean of 1."""
+    """Per row, about 1."""
 
     def take(self, rows: NDArray[Any]) -> Self:
         targets = np.ascontiguousarray(self.targets[:, rows])

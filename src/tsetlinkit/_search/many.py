@@ -27,6 +27,7 @@ _LEAST_FALL = 2e-4
 """Of the loss without any rule."""
 _CAUTION = (1.0, 0.8, 0.6, 0.45)
 """A round is judged at its best scale, because the blend can mend too much confidence."""
+_LEAST_SHARE = 0.03
 _OVERSHOOT = 1.5
 """An average of splits bears more rounds than each alone."""
 
@@ -140,7 +141,8 @@ def _blend(loss: Loss, constant: Floats, scores: Floats) -> Floats:
         return loss.value(blended), -np.tensordot(scores, loss.derivatives(blended)[0], 2)
 
     start = np.full(len(scores), 1 / len(scores))
-    return minimize(value_and_slope, start, jac=True, bounds=[(0, 2)] * len(scores)).x
+    shares = minimize(value_and_slope, start, jac=True, bounds=[(0, 2)] * len(scores)).x
+    return np.where(shares < _LEAST_SHARE * shares.sum(), 0, shares)
 
 
 def _summed(problem: Problem, fits: list[tuple[Fit, float]]) -> Fit:

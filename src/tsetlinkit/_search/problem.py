@@ -39,7 +39,7 @@ class Problem:
         return replace(self, bits=self.bits.take(rows), loss=self.loss.take(rows))
 
     def at_most(self, n_rows: int) -> "Problem":
-        """A rare class is sampled more often, with less weight, so that its rules can be found."""
+        """A common class is sampled thinly and weighted up, so that a rare one keeps its rows."""
         if len(self.bits) <= n_rows:
             return self
         strata = self.loss.strata()
@@ -49,8 +49,8 @@ class Problem:
         )[strata]
         rows = Epoch(self.seed, 0).order(len(strata), rates, shuffle=False)
         sample = self.take(rows)
-        weights = sample.loss.weights / rates[rows]
-        return replace(sample, loss=replace(sample.loss, weights=weights / weights.mean()))
+        weights = sample.loss.weights * rates.max() / rates[rows]
+        return replace(sample, loss=replace(sample.loss, weights=weights))
 
     def progress(self, title: str, unit: str, total: int) -> tqdm:
         return tqdm(desc=title, unit=unit, total=total, disable=not self.verbose, leave=False)
