@@ -38,6 +38,10 @@ class Loss(ABC):
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
         """The downhill slope and the curvature."""
 
+    def squared_error(self, scores: Floats) -> float:
+        """Of the values or the probabilities. Unlike log-loss, a few rows cannot dominate it."""
+        return float(np.sum(self.derivatives(scores)[0] ** 2 / self.weights))
+
     def noise(self, scores: Floats) -> float:
         """The variance of a slope per unit of curvature, which turns a gain into evidence."""
         return 1.0

@@ -1,55 +1,47 @@
-"""The most accurate model: round after round of clauses on the residuals, in three styles.
+"""The most accurate model: stages of styles, each on the residuals of the stage before.
 
-Each style is boosted on several splits of the rows until its held-out loss stops falling. The
-splits are averaged, and the styles are blended by what predicts the held-out rows best.
+A style runs on several splits of the rows until its held-out error stops falling, and then for as
+long on all rows. The runs are averaged, and a stage's styles are blended by their held-out error.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from scipy.optimize import minimize
 
-from tsetlinkit._engines.schedule import Epoch, stratified_split
+from tsetlinkit._engines.schedule import stratified_split
 from tsetlinkit._engines.statistics import Floats
-from tsetlinkit._model.learning import Learning
 from tsetlinkit._search.layout import Clause
-from tsetlinkit._search.losses import Loss, Squared
 from tsetlinkit._search.problem import Fit, Problem
-from tsetlinkit._search.proposals import Proposer, single_bits
+from tsetlinkit._search.styles import ADDITIVE, LOCAL, SHORT, Style, sparse
 
+_STAGES: list[list[Style]] = [[sparse, ADDITIVE, SHORT], [LOCAL]]
 _FOLDS = 4
 _LARGE_TABLE = 15_000
-"""From here on, one split and short clauses alone: the rest costs much and adds little."""
+"""From here on, one split and no run on all rows: the rest costs much and adds little."""
+_LARGE_STAGES: list[list[Style]] = [[sparse], [replace(SHORT, penalty=1.0)]]
 _HELD_OUT_OF_LARGE = 0.1
 _PATIENCE = 4
 _LEAST_FALL = 2e-4
-"""Of the loss without any rule."""
+"""Of the error without any rule."""
 _CAUTION = (1.0, 0.8, 0.6, 0.45)
 """A round is judged at its best scale, because the blend can mend too much confidence."""
-_LEAST_SHARE = 0.03
 _OVERSHOOT = 1.5
-"""An average of splits bears more rounds than each alone."""
+"""An average of runs bears more rounds than each alone."""
+_EVENNESS = 0.5
+"""How far a blend is moved towards equal shares: few held-out rows choose poorly."""
+_LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
-class _Style:
-    propose: Callable[[Problem, Floats, Epoch], list[Clause]]
-    most_rounds: int
-    most_kept: int
-    penalty: float
-    """Per unit of the clauses' summed variance."""
-
-
-def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | None) -> Proposer:
-    learning = Learning(T=T, s=s, boost=True, weighted=True, max_literals=budget)
-    return Proposer(n_clauses, n_samples, learning)
-
-
-_ADDITIVE = _Style(single_bits, most_rounds=20, most_kept=4000, penalty=2.0)
-_SHORT = _Style(_machine(100, 3000, 100, 4.0, 5), most_rounds=60, most_kept=100, penalty=2.0)
-# Young clauses of a specific machine each cover a few rows near one row, as a forest's leaves do.
-_LOCAL = _Style(_machine(300, 1000, 300, 30.0, None), most_rounds=30, most_kept=4000, penalty=1.0)
+class _Trial:
+    style: Style
+    rounds: list[tuple[Fit, ...]]
+    """Those worth keeping, each with a Fit for every split."""
+    scores: Floats
+    """What they add to the scores of the held-out rows."""
 
 
 def many_rules(problem: Problem) -> Fit:
@@ -59,98 +51,89 @@ def many_rules(problem: Problem) -> Fit:
     splits = [(seen, held_out) for seen, held_out in splits if len(held_out)]
     if not splits:
         return problem.constant()
-    parts = [(problem.take(seen), problem.take(held_out)) for seen, held_out in splits]
-    loss = problem.loss.take(np.concatenate([held_out for _, held_out in splits]))
-    styles = [replace(_SHORT, penalty=1.0)] if large else [_ADDITIVE, _SHORT, _LOCAL]
-    fits, scores = zip(*(_boosted(style, parts, loss, problem) for style in styles), strict=True)
-    shares = _blend(loss, problem.constant().intercept, np.array(scores))
-    return _summed(
-        problem,
-        [
-            (fit, s)
-            for rounds, s in zip(fits, shares / len(parts), strict=True)
-            for fit in rounds
-            if s
-        ],
-    )
-
-
-def _boosted(
-    style: _Style, parts: list[tuple[Problem, Problem]], loss: Loss, whole: Problem
-) -> tuple[list[Fit], Floats]:
-    """The rounds worth keeping, of all splits; and what they add to the held-out scores."""
-    constant = whole.constant().intercept
-    least_fall = _LEAST_FALL * loss.value(constant[:, None] + 0 * loss.targets)
-    runs = [
-        _rounds(style, seen, held_out, constant, at) for at, (seen, held_out) in enumerate(parts)
-    ]
-    rounds, best, least, best_scores = [], 0, np.inf, 0 * loss.targets
-    with whole.progress("Boosting", "round", style.most_rounds) as bar:
-        for number, steps in enumerate(zip(*runs, strict=True), start=1):
+    ensemble = _Ensemble(problem, splits, with_all_rows=not large)
+    with problem.progress("Boosting", "stage", 2) as bar:
+        for styles in _LARGE_STAGES if large else _STAGES:
+            ensemble.add_stage(styles)
             bar.update()
-            rounds.append([fit for fit, _ in steps])
-            scores = np.hstack([scores for _, scores in steps])
-            value = min(loss.value(constant[:, None] + size * scores) for size in _CAUTION)
-            if value < least - least_fall:
-                best, least = number, value
-            n_kept = round(best * _OVERSHOOT) if len(parts) > 1 else best
-            if number <= n_kept:
-                best_scores = scores
-            if number >= max(best + _PATIENCE, n_kept):
-                break
-    return [fit for fits in rounds[:n_kept] for fit in fits], best_scores
+    return ensemble.average()
 
 
-def _rounds(
-    style: _Style, seen: Problem, held_out: Problem, constant: Floats, split: int
-) -> Iterator[tuple[Fit, Floats]]:
-    """Each round's ridge fit of new clauses to the residuals, and the held-out scores so far."""
-    scores = np.repeat(constant[:, None], len(seen.bits), axis=1)
-    held_out_scores = np.zeros((len(constant), len(held_out.bits)))
-    for number in range(style.most_rounds):
-        slopes, curvatures = seen.loss.derivatives(scores)
-        clauses = style.propose(seen, slopes, Epoch(seen.seed, split * style.most_rounds + number))
-        masks = seen.masks(clauses)
-        if len(clauses) > style.most_kept:
-            gains = seen.rough_gains(masks, slopes, curvatures.mean(axis=0), 1.0)
-            kept = np.argsort(-gains, kind="stable")[: style.most_kept]
-            clauses, masks = [clauses[at] for at in kept], masks[kept]
-        shares = np.bitwise_count(masks).sum(axis=1) / len(seen.bits)
-        # Squared error has four times the curvature that log-loss has at its steepest.
-        penalty = style.penalty * (4 if isinstance(seen.loss, Squared) else 1)
-        penalty *= max(float(np.sum(shares * (1 - shares))), 0.1)
-        zeros = np.zeros((len(clauses), len(constant)))
-        step = seen.engine.descend(
-            masks,
-            (slopes, curvatures),
-            zeros,
-            seen.signs(clauses),
-            np.full(len(clauses), penalty),
-            2,
+class _Ensemble:
+    def __init__(
+        self,
+        problem: Problem,
+        splits: Sequence[tuple[np.ndarray, np.ndarray]],
+        *,
+        with_all_rows: bool,
+    ) -> None:
+        self.problem = replace(problem, verbose=False)
+        self.seen = [
+            replace(self.problem.take(seen), seed=problem.seed ^ at)
+            for at, (seen, _) in enumerate(splits, start=1)
+        ]
+        self.held_out = [problem.take(held_out) for _, held_out in splits]
+        self.loss = problem.loss.take(np.concatenate([held_out for _, held_out in splits]))
+        self.fits = [problem.constant()] * len(splits)
+        self.on_all_rows = problem.constant() if with_all_rows else None
+        self.scores = self._held_out_scores(self.fits)
+        self.least_fall = _LEAST_FALL * self.loss.squared_error(self.scores)
+
+    def add_stage(self, styles: Sequence[Style]) -> None:
+        trials = [self._tried(style) for style in styles]
+        taken = [(trial, s) for trial, s in zip(trials, self._blend(trials), strict=True) if s]
+        self.scores = self.scores + sum(share * trial.scores for trial, share in taken)
+        self.fits = [
+            _summed([(fit, 1), *((fits[at], s) for trial, s in taken for fits in trial.rounds)])
+            for at, fit in enumerate(self.fits)
+        ]
+        if start := self.on_all_rows:
+            runs = [(islice(t.style(self.problem, start), len(t.rounds)), s) for t, s in taken]
+            self.on_all_rows = _summed([(start, 1), *((fit, s) for run, s in runs for fit in run)])
+
+    def average(self) -> Fit:
+        of_splits = _summed((fit, 1 / len(self.fits)) for fit in self.fits)
+        return (
+            _summed([(of_splits, 0.5), (self.on_all_rows, 0.5)]) if self.on_all_rows else of_splits
         )
-        scores += seen.scores(masks, *step)
-        held_out_scores = held_out_scores + held_out.scores(held_out.masks(clauses), *step)
-        yield Fit(clauses, *step), held_out_scores
+
+    def _held_out_scores(self, fits: Sequence[Fit]) -> Floats:
+        return np.hstack(list(map(Problem.scores_of, self.held_out, fits)))
+
+    def _tried(self, style: Style) -> _Trial:
+        rounds, added = [], [0 * self.scores]
+        best, least = 0, self.loss.squared_error(self.scores)
+        for fits in zip(*map(style, self.seen, self.fits), strict=True):
+            rounds.append(fits)
+            added.append(added[-1] + self._held_out_scores(fits))
+            error = min(
+                self.loss.squared_error(self.scores + size * added[-1]) for size in _CAUTION
+            )
+            if error < least - self.least_fall:
+                best, least = len(rounds), error
+            wanted = round(best * _OVERSHOOT) if self.on_all_rows else best
+            if len(rounds) >= max(best + _PATIENCE, wanted):
+                break
+        n_kept = min(wanted, len(rounds))
+        return _Trial(style, rounds[:n_kept], added[n_kept])
+
+    def _blend(self, trials: Sequence[_Trial]) -> Floats:
+        """No share is negative, so monotonic rules stay so."""
+        scores = np.array([trial.scores for trial in trials])
+        shares = minimize(
+            lambda shares: self.loss.squared_error(self.scores + np.tensordot(shares, scores, 1)),
+            np.full(len(trials), 1 / len(trials)),
+            bounds=[(0, 1.5)] * len(trials),
+        ).x
+        shares += _EVENNESS * (shares.mean() - shares)
+        return np.where(shares < _LEAST_SHARE, 0, shares)
 
 
-def _blend(loss: Loss, constant: Floats, scores: Floats) -> Floats:
-    """How much of each style to take. No share is negative, so monotonic rules stay so."""
-
-    def value_and_slope(shares: Floats) -> tuple[float, Floats]:
-        blended = constant[:, None] + np.tensordot(shares, scores, 1)
-        return loss.value(blended), -np.tensordot(scores, loss.derivatives(blended)[0], 2)
-
-    start = np.full(len(scores), 1 / len(scores))
-    shares = minimize(value_and_slope, start, jac=True, bounds=[(0, 2)] * len(scores)).x
-    return np.where(shares < _LEAST_SHARE * shares.sum(), 0, shares)
-
-
-def _summed(problem: Problem, fits: list[tuple[Fit, float]]) -> Fit:
+def _summed(parts: Iterable[tuple[Fit, float]]) -> Fit:
+    fits = list(parts)
     positions: dict[Clause, int] = {}
     rows = [[positions.setdefault(c, len(positions)) for c in fit.clauses] for fit, _ in fits]
-    intercept = problem.constant().intercept
-    weights = np.zeros((len(positions), len(intercept)))
+    weights = np.zeros((len(positions), len(fits[0][0].intercept)))
     for (fit, share), own in zip(fits, rows, strict=True):
-        weights[own] += share * fit.weights
-        intercept = intercept + share * fit.intercept
-    return Fit(list(positions), weights, intercept)
+        np.add.at(weights, np.array(own, dtype=np.intp), share * fit.weights)
+    return Fit(list(positions), weights, np.sum([s * fit.intercept for fit, s in fits], axis=0))

@@ -80,6 +80,9 @@ class Problem:
         self.engine.add_scores(masks, weights, scores)
         return scores
 
+    def scores_of(self, fit: Fit) -> Floats:
+        return self.scores(self.masks(fit.clauses), fit.weights, fit.intercept)
+
     def refit(
         self, fit: Fit, masks: Words, penalties: Floats, n_steps: int, *, tolerance: float
     ) -> tuple[Fit, Floats]:

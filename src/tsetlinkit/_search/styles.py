@@ -1,0 +1,66 @@
+"""Ways to improve a model round after round. Each round is a Fit to add to those before it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._model.learning import Learning
+from tsetlinkit._search.few import few_rules
+from tsetlinkit._search.layout import Clause
+from tsetlinkit._search.losses import Squared
+from tsetlinkit._search.problem import Fit, Problem
+from tsetlinkit._search.proposals import Proposer, single_bits
+
+Style = Callable[[Problem, Fit], Iterator[Fit]]
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """Each round is a ridge fit of new clauses to the residuals."""
+
+    propose: Callable[[Problem, Floats, Epoch], list[Clause]]
+    most_rounds: int
+    most_kept: int
+    penalty: float
+    """Per unit of the clauses' summed variance."""
+
+    def __call__(self, problem: Problem, start: Fit) -> Iterator[Fit]:
+        scores = problem.scores_of(start)
+        for number in range(self.most_rounds):
+            slopes, curvatures = problem.loss.derivatives(scores)
+            clauses = self.propose(problem, slopes, Epoch(problem.seed, number))
+            masks = problem.masks(clauses)
+            if len(clauses) > self.most_kept:
+                gains = problem.rough_gains(masks, slopes, curvatures.mean(axis=0), 1.0)
+                kept = np.argsort(-gains, kind="stable")[: self.most_kept]
+                clauses, masks = [clauses[at] for at in kept], masks[kept]
+            shares = np.bitwise_count(masks).sum(axis=1) / len(problem.bits)
+            # Squared error has four times the curvature that log-loss has at its steepest.
+            penalty = self.penalty * (4 if isinstance(problem.loss, Squared) else 1)
+            penalties = np.full(len(clauses), penalty * max(np.sum(shares * (1 - shares)), 0.1))
+            zeros, signs = np.zeros((len(clauses), len(scores))), problem.signs(clauses)
+            step = problem.engine.descend(masks, (slopes, curvatures), zeros, signs, penalties, 2)
+            scores += problem.scores(masks, *step)
+            yield Fit(clauses, *step)
+
+
+def sparse(problem: Problem, start: Fit) -> Iterator[Fit]:
+    """One round: a few strong rules, which a ridge would smear over many. For a constant start."""
+    fit = few_rules(replace(problem, max_conditions=min(problem.max_conditions, 3)), 20)
+    yield replace(fit, intercept=fit.intercept - start.intercept)
+
+
+def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | None) -> Proposer:
+    learning = Learning(T=T, s=s, boost=True, weighted=True, max_literals=budget)
+    return Proposer(n_clauses, n_samples, learning)
+
+
+ADDITIVE = Boosting(single_bits, most_rounds=20, most_kept=4000, penalty=2.0)
+SHORT = Boosting(_machine(100, 3000, 100, 4.0, 5), most_rounds=60, most_kept=100, penalty=2.0)
+# Young clauses of a specific machine each cover a few rows near one row, as a forest's leaves do.
+LOCAL = Boosting(
+    _machine(300, 1000, 300, 100.0, None), most_rounds=24, most_kept=4000, penalty=0.25
+)
