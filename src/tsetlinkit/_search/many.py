@@ -21,7 +21,11 @@ _STAGES: list[list[Style]] = [[sparse, ADDITIVE, SHORT], [LOCAL]]
 _FOLDS = 4
 _LARGE_TABLE = 15_000
 """From here on, one split and no run on all rows: the rest costs much and adds little."""
-_LARGE_STAGES: list[list[Style]] = [[sparse], [replace(SHORT, penalty=1.0)]]
+_LARGE_STAGES: list[list[Style]] = [
+    [sparse],
+    [replace(SHORT, penalty=1.0)],
+    [replace(ADDITIVE, most_rounds=4, penalty=8.0)],
+]
 _HELD_OUT_OF_LARGE = 0.1
 _PATIENCE = 4
 _LEAST_FALL = 2e-4
@@ -52,8 +56,9 @@ def many_rules(problem: Problem) -> Fit:
     if not splits:
         return problem.constant()
     ensemble = _Ensemble(problem, splits, with_all_rows=not large)
-    with problem.progress("Boosting", "stage", 2) as bar:
-        for styles in _LARGE_STAGES if large else _STAGES:
+    stages = _LARGE_STAGES if large else _STAGES
+    with problem.progress("Boosting", "stage", len(stages)) as bar:
+        for styles in stages:
             ensemble.add_stage(styles)
             bar.update()
     return ensemble.average()
