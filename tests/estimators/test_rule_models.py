@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from printed_rules import holds
+from scipy import sparse
 from sklearn.datasets import load_diabetes, make_friedman1
 from sklearn.metrics import log_loss
 
@@ -277,3 +278,31 @@ def test_the_regression_machine_resumes(houses, tmp_path):
         resumed.partial_fit(X, 2 * y)
     with pytest.raises(InputError, match="T=200"):
         resumed.set_params(T=7).partial_fit(X, y)
+
+
+AWKWARD = {
+    "two rows": ([[0], [1]], [0, 1]),
+    "nothing varies": (np.ones((12, 2)), [0, 1] * 6),
+    "a class of one": (np.arange(30)[:, None], [0] * 15 + [1] * 14 + [2]),
+    "sparse": (sparse.csr_array(np.eye(4).repeat(5, axis=0)), [0] * 10 + [1] * 10),
+    "a column of gaps": (pd.DataFrame({"a": np.nan, "b": [1, 2] * 10}), [0, 1] * 10),
+    "exactly 64 bits": (np.eye(64), [0, 1] * 32),
+    "an ID": (pd.DataFrame({"id": [f"n{n}" for n in range(70)], "b": [1, 2] * 35}), [0, 1] * 35),
+}
+
+
+@pytest.mark.parametrize("max_rules", [20, None])
+@pytest.mark.parametrize("family", [RuleClassifier, RuleRegressor])
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_tables(case, family, max_rules, tmp_path):
+    X, y = AWKWARD[case]
+    family(max_rules, random_state=0).fit(X, y).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    constant = max(np.bincount(y)) / len(y) if family is RuleClassifier else 0
+    assert model.score(X, y) >= constant - 0.01
+    explanation = model.explain(X)
+    total = explanation.baseline + explanation.contributions.sum(axis=1)
+    assert_allclose(total, explanation.scores, atol=1e-9)
+    assert "always" in model.rules()._repr_html_()
+    found = model.counterfactual(X[:1], None if family is RuleClassifier else 0.6)
+    assert found is None or found.prediction != model.predict(X[:1])[0]
