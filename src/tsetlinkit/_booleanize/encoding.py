@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from tsetlinkit._booleanize.dates import date_parts
 from tsetlinkit._booleanize.fitting import check_finite
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.words import as_text, word_places
-from tsetlinkit._model.columns import Column, by_input
+from tsetlinkit._model.columns import Column, by_input, first_bits
 
 _TWO_VALUED = ("flag", "boolean")
 _LIT_PIXEL = 255
@@ -145,12 +144,8 @@ def _encode_chunk(
     return pack(true), None if unknown is None else pack(unknown)
 
 
-def _first_bits(parts: Sequence[Column]) -> list[int]:
-    return [0, *accumulate(part.n_bits for part in parts[:-1])]
-
-
 def _gap_bits(parts: Sequence[Column]) -> list[int]:
-    firsts = zip(parts, _first_bits(parts), strict=True)
+    firsts = zip(parts, first_bits(parts)[:-1], strict=True)
     return [first + part.n_value_bits for part, first in firsts if part.has_gaps]
 
 
@@ -161,10 +156,10 @@ def _set_value_bits(
     if parts[0].kind == "word":
         text = as_text(cells)
         rows, words = word_places([part.part for part in parts], text)
-        bits[rows, np.array(_first_bits(parts))[words]] = True
+        bits[rows, np.array(first_bits(parts)[:-1])[words]] = True
         return text.missing()
     values: Sequence[Cells] = date_parts(parts, cells) if parts[0].is_date else [cells]
-    for part, first, own in zip(parts, _first_bits(parts), values, strict=True):
+    for part, first, own in zip(parts, first_bits(parts)[:-1], values, strict=True):
         bits[:, first : first + part.n_value_bits] = (
             _category_bits(part, own, surprises)
             if part.kind == "category"

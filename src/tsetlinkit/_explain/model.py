@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines import Engine
-from tsetlinkit._model.columns import Column, by_input
+from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.terms import Space
@@ -32,7 +32,7 @@ class Model:
 
     @cached_property
     def first_bits(self) -> list[int]:
-        return np.cumsum([0, *(column.n_bits for column in self.columns)]).tolist()
+        return first_bits(self.columns)
 
     def sums(self, bits: Bits) -> NDArray[np.int64]:
         return self.engine.class_sums(self.voter, bits)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Literal
 
 import numpy as np
@@ -78,6 +78,11 @@ class Column:
 def bit_sources(columns: Sequence[Column]) -> list[tuple[int, int]]:
     """For each bit, the position of its column and its position in that column."""
     return [(at, bit) for at, column in enumerate(columns) for bit in range(column.n_bits)]
+
+
+def first_bits(columns: Sequence[Column]) -> list[int]:
+    """Where each column's bits begin; and last, how many there are in all."""
+    return [0, *accumulate(column.n_bits for column in columns)]
 
 
 def by_input(columns: Sequence[Column]) -> dict[str, tuple[Column, ...]]:

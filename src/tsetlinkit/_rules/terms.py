@@ -1,9 +1,9 @@
 """Conjunctions as sets of cell values, so that logic knows that `x > 7` implies `x > 5`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, product
+from itertools import product
 
-from tsetlinkit._model.columns import Column, bit_sources
+from tsetlinkit._model.columns import Column, bit_sources, first_bits
 
 Cases = frozenset[int]
 """Some of the cases that a column's bits tell apart.
@@ -25,7 +25,7 @@ class Space:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns, self.sources = columns, bit_sources(columns)
-        self._first_bits = [0, *accumulate(column.n_bits for column in columns)]
+        self._first_bits = first_bits(columns)
         with_gaps = {column.name: at for at, column in enumerate(columns) if column.has_gaps}
         self._gap_holders = {
             at: with_gaps[column.name]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, pack
 from tsetlinkit._engines.statistics import Floats
-from tsetlinkit._model.columns import Column
+from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.voter import Lists
 
 Clause = tuple[int, ...]
@@ -23,7 +23,7 @@ class Layout:
         self.columns = columns
         widths = np.array([column.n_bits for column in columns])
         self.n_bits = int(widths.sum())
-        self.first_bits = np.cumsum(widths) - widths
+        self.first_bits = np.array(first_bits(columns)[:-1])
         column_of = np.repeat(np.arange(len(columns)), widths)
         self.column_of = np.tile(column_of, 2)
         """Per literal."""
