@@ -10,8 +10,8 @@ from common import Target
 from tables import all_baselines, cross_validate
 
 from tsetlinkit import RuleClassifier, RuleRegressor
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.voter import Lists
 from tsetlinkit._search.problem import Problem
 from tsetlinkit._search.proposals import Proposer
 

@@ -62,7 +62,7 @@ class Borrowed {
   }
 
   Schedule schedule(nb::handle schedule) {
-    return {array<const std::int32_t>(schedule.attr("banks")),
+    return {array<const std::int32_t>(schedule.attr("outputs")),
             array<const std::int32_t>(schedule.attr("rows")),
             array<const std::int32_t>(schedule.attr("targets")),
             array<const Word>(schedule.attr("keys")), array<const bool>(schedule.attr("active"))};

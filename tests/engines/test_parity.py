@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from tsetlinkit._base.bits import Bits, pack
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine, alternating_polarity
-from tsetlinkit._model.voter import Lists, Voter
+from tsetlinkit._model.voter import Voter
 
 ENGINES = [NativeEngine(n_jobs, kernel) for kernel in KERNELS for n_jobs in (1, 3)]
 

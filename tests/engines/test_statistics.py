@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
 from tsetlinkit._base.bits import Bits, pack, unpack
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.native import KERNELS
 from tsetlinkit._engines.statistics import Statistics
-from tsetlinkit._model.voter import Lists
 
 
 @pytest.fixture(params=KERNELS)

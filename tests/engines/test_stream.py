@@ -67,8 +67,8 @@ def test_every_order_is_equally_likely():
 def test_rivals_are_the_other_classes_evenly_and_drops_have_their_rate():
     labels = np.full(30_000, 1)
     schedule = Epoch(1, 0).multiclass(np.arange(len(labels)), labels, (4, 5000), drop_clause=0.3)
-    assert (schedule.banks[schedule.targets == 1] == 1).all()
-    rivals = np.bincount(schedule.banks[schedule.targets == -1])
+    assert (schedule.outputs[schedule.targets == 1] == 1).all()
+    rivals = np.bincount(schedule.outputs[schedule.targets == -1])
     assert rivals[1] == 0
     assert stats.chisquare(rivals[[0, 2, 3]]).pvalue > 1e-4
     assert_rate(~schedule.active, 0.3)

@@ -1,10 +1,12 @@
-"""Rows of bits, packed into 64-bit words."""
+"""Rows of bits: packed into 64-bit words, or as lists of the true ones."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tsetlinkit._base.lists import Lists
 
 Words = NDArray[np.uint64]
 
@@ -58,3 +60,30 @@ class Bits:
         """Per row, the bits and then their negations."""
         not_false = self.true if self.unknown is None else self.true | self.unknown
         return np.hstack([unpack(self.true, self.n_bits), ~unpack(not_false, self.n_bits)])
+
+
+@dataclass(frozen=True)
+class SparseBits:
+    """Like `Bits`, for rows in which few bits are true and none is unknown."""
+
+    ones: Lists
+    """Per row, its true bits, in rising order."""
+    n_bits: int
+
+    def __len__(self) -> int:
+        return len(self.ones)
+
+    def take(self, rows: NDArray[np.integer[Any]] | slice) -> "SparseBits":
+        return SparseBits(self.ones.take(rows), self.n_bits)
+
+    def literals(self) -> NDArray[np.bool_]:
+        return self.packed().literals()
+
+    def packed(self) -> Bits:
+        """This takes a bit for every cell, so it is for a few rows at a time."""
+        words, ones = empty_words(len(self), self.n_bits), self.ones.items.astype(np.uint64)
+        np.bitwise_or.at(words, (self.ones.owners(), ones // 64), np.uint64(1) << ones % 64)
+        return Bits(words, self.n_bits)
+
+
+AnyBits = Bits | SparseBits

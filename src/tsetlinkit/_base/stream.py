@@ -40,6 +40,11 @@ def draw(key: Keys, index: ArrayLike) -> NDArray[np.int64]:
     return ((x ^ (x >> 15)) >> 1).astype(np.int64)
 
 
+def below(limit: int, key: Keys, index: ArrayLike) -> NDArray[np.int64]:
+    """Draws scaled to range(limit)."""
+    return draw(key, index) * limit // CERTAIN
+
+
 def permutation(key: Keys, n: int) -> NDArray[np.intp]:
     """A uniform order of range(n). The sort keys are all different, so any sort gives the same."""
     return np.argsort(derive(key, np.arange(n)))

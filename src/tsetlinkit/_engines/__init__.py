@@ -1,23 +1,32 @@
 """Engines train machines and evaluate voters. All give the same result, bit for bit."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Lists, Voter
+from tsetlinkit._model.matching import STRICT, Matching
+from tsetlinkit._model.voter import Voter
 
 
 class Engine(Protocol):
-    def train(self, machine: Machine, learning: Learning, bits: Bits, schedule: Schedule) -> None:
+    def train(
+        self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
+    ) -> None:
         """Carry out the schedule's steps in order, changing the machine in place."""
 
-    def clause_outputs(self, clauses: Lists, bits: Bits) -> NDArray[np.bool_]:
-        """(rows, clauses)"""
+    def voter(self, machine: Machine) -> Voter:
+        """The same as `machine.voter()`."""
 
-    def class_sums(self, voter: Voter, bits: Bits) -> NDArray[np.int64]:
+    def clause_outputs(
+        self, clauses: Lists, bits: AnyBits, matching: Matching = STRICT
+    ) -> NDArray[Any]:
+        """(rows, clauses): Booleans, or for fuzzy clauses int32."""
+
+    def class_sums(self, voter: Voter, bits: AnyBits) -> NDArray[np.int64]:
         """(rows, outputs), unclipped."""

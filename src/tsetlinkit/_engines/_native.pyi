@@ -2,10 +2,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, Words
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Lists, Voter
+from tsetlinkit._model.voter import Voter
 
 _Floats = NDArray[np.float64]
 

@@ -3,12 +3,14 @@
 An event is a step as counted by its own bank, from 0 in each epoch.
 """
 
+from itertools import accumulate
+
 import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base import stream
 
-SELECTION, COINS, TAPE = range(3)
+SELECTION, COINS, TAPE, PATCH, RIVAL = range(5)
 
 OWN_COIN_LITERALS = 64
 TAPE_OFFSETS = 1 << 17
@@ -37,3 +39,20 @@ def coins(
         key = stream.derive(bank_key, TAPE, event // TAPE_EVENTS)
         first = int(stream.draw(event_key, clause)) % TAPE_OFFSETS
     return stream.draw(key, first + np.arange(n_literals)) < chance
+
+
+def forgotten(bank_key: stream.Keys, event: int, clause: int, n: int, n_bits: int) -> list[int]:
+    """The n bits that a fuzzy clause forgets, drawn with replacement."""
+    key = stream.derive(bank_key, COINS, event, clause)
+    return stream.below(n_bits, key, np.arange(n)).tolist()
+
+
+def patch(bank_key: stream.Keys, event: int, clause: int, n_matches: int) -> int:
+    """Which of its matching patches a clause learns from."""
+    return int(stream.below(n_matches, stream.derive(bank_key, PATCH, event), clause))
+
+
+def rival(bank_key: stream.Keys, event: int, odds: list[int]) -> int | None:
+    """A position, with a probability in proportion to its odds. None if all are 0."""
+    point = int(stream.derive(bank_key, RIVAL, event)) * sum(odds) >> 64
+    return next((at for at, total in enumerate(accumulate(odds)) if point < total), None)

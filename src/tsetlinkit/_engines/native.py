@@ -1,18 +1,22 @@
 """The C++ engine."""
 
 import os
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits, empty_words, unpack
+from tsetlinkit._base.bits import AnyBits, Bits, empty_words, unpack
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import _native
+from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Lists, Voter
+from tsetlinkit._model.matching import STRICT, Matching
+from tsetlinkit._model.voter import Voter
 
 KERNELS = tuple(_native.kernels())
 """Those that this CPU can run, fastest first."""
@@ -30,15 +34,29 @@ class NativeEngine:
                 f"Unset TSETLINKIT_KERNEL or choose from {listed(KERNELS)}."
             )
 
-    def train(self, machine: Machine, learning: Learning, bits: Bits, schedule: Schedule) -> None:
-        _native.train(self.kernel, self.n_threads, machine, learning, bits, schedule)
+    def train(
+        self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
+    ) -> None:
+        plain = machine.matching == STRICT and machine.negations and not machine.shared
+        if not (plain and isinstance(bits, Bits)):
+            return ReferenceEngine().train(machine, learning, bits, schedule)
+        return _native.train(self.kernel, self.n_threads, machine, learning, bits, schedule)
 
-    def clause_outputs(self, clauses: Lists, bits: Bits) -> NDArray[np.bool_]:
+    def voter(self, machine: Machine) -> Voter:
+        return machine.voter()
+
+    def clause_outputs(
+        self, clauses: Lists, bits: AnyBits, matching: Matching = STRICT
+    ) -> NDArray[Any]:
+        if matching != STRICT or not isinstance(bits, Bits):
+            return ReferenceEngine().clause_outputs(clauses, bits, matching)
         words = empty_words(len(bits), len(clauses))
         _native.clause_outputs(self.kernel, self.n_threads, clauses, bits, words)
         return unpack(words, len(clauses))
 
-    def class_sums(self, voter: Voter, bits: Bits) -> NDArray[np.int64]:
+    def class_sums(self, voter: Voter, bits: AnyBits) -> NDArray[np.int64]:
+        if voter.matching != STRICT or not isinstance(bits, Bits):
+            return ReferenceEngine().class_sums(voter, bits)
         sums = np.empty((len(bits), len(voter.bias)), dtype=np.int64)
         _native.class_sums(self.kernel, self.n_threads, voter, bits, sums)
         return sums

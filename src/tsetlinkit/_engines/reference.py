@@ -4,17 +4,20 @@ This is the statement of the algorithm. The tests hold every other engine to it,
 """
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._base.stream import CERTAIN
 from tsetlinkit._engines import draws
-from tsetlinkit._engines.schedule import Schedule
+from tsetlinkit._engines.schedule import FOCUSED, Schedule
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Lists, Voter
+from tsetlinkit._model.matching import STRICT, Matching
+from tsetlinkit._model.voter import Voter
 
 Booleans = NDArray[np.bool_]
 
@@ -53,67 +56,137 @@ def type_two(fires: bool, literals: Booleans) -> NDArray[np.int_]:
     return np.where(fires & ~literals, +1, 0)
 
 
+def fuzzy_type_one(literals: Booleans, included: Booleans, may_grow: bool) -> NDArray[np.int_]:
+    """The move of each automaton of a fuzzy clause that fires."""
+    return np.where(literals, int(may_grow), np.where(included, 0, -1))
+
+
+def patches_of(literals: Booleans, matching: Matching) -> Booleans:
+    """(patches, literals) of a row's literals. Without convolution, the row is the only patch."""
+    if matching.patches:
+        return matching.patches.literals(literals[: len(literals) // 2])
+    return literals[None]
+
+
+def evaluate(included: Booleans, patches: Booleans, matching: Matching) -> NDArray[np.int_]:
+    """(clauses, patches). A clause's output is the largest in its row."""
+    false_literals = included.astype(int) @ ~patches.T
+    return np.maximum(0, (matching.tolerance or 1) - false_literals)
+
+
 class ReferenceEngine:
-    def train(self, machine: Machine, learning: Learning, bits: Bits, schedule: Schedule) -> None:
-        literals = bits.literals()
+    def train(
+        self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
+    ) -> None:
+        literals, n_literals = bits.literals(), machine.states.shape[2]
         events: Counter[int] = Counter()
-        for bank, row, target in zip(schedule.banks, schedule.rows, schedule.targets, strict=True):
-            _step(machine, learning, schedule, bank, events[bank], literals[row], int(target))
+        steps = zip(schedule.outputs.tolist(), schedule.targets.tolist(), strict=True)
+        for step, (output, target) in enumerate(steps):
+            bank = 0 if machine.shared else output
+            if schedule.follows is None or not schedule.follows[step]:
+                patches = patches_of(literals[schedule.rows[step]], machine.matching)
+                visit = _Visit(
+                    machine, learning, schedule, bank, events[bank], patches[:, :n_literals]
+                )
+            if output == FOCUSED:
+                output = visit.rival(events[bank], int(schedule.outputs[step - 1]))
+            if output is not None:
+                visit.step(events[bank], output, target)
             events[bank] += 1
 
-    def clause_outputs(self, clauses: Lists, bits: Bits) -> Booleans:
-        literals = bits.literals()
-        outputs = np.zeros((len(bits), len(clauses)), dtype=bool)
-        for clause in range(len(clauses)):
-            if len(included := clauses[clause]):
-                outputs[:, clause] = literals[:, included].all(axis=1)
-        return outputs
+    def voter(self, machine: Machine) -> Voter:
+        return machine.voter()
 
-    def class_sums(self, voter: Voter, bits: Bits) -> NDArray[np.int64]:
-        votes = np.zeros((len(voter.literals), len(voter.bias)), dtype=np.int64)
-        for clause in range(len(voter.literals)):
-            votes[clause, voter.outputs[clause]] = voter.weights[voter.outputs.span(clause)]
-        return self.clause_outputs(voter.literals, bits) @ votes + voter.bias
+    def clause_outputs(
+        self, clauses: Lists, bits: AnyBits, matching: Matching = STRICT
+    ) -> NDArray[Any]:
+        included = np.zeros((len(clauses), 2 * matching.clause_bits(bits.n_bits)), dtype=bool)
+        included[clauses.owners(), clauses.items] = True
+        outputs = np.zeros((len(bits), len(clauses)), dtype=np.int32)
+        for row, literals in enumerate(bits.literals()):
+            outputs[row] = evaluate(included, patches_of(literals, matching), matching).max(axis=1)
+        return outputs if matching.tolerance else (outputs > 0) & included.any(axis=1)
+
+    def class_sums(self, voter: Voter, bits: AnyBits) -> NDArray[np.int64]:
+        outputs = self.clause_outputs(voter.literals, bits, voter.matching)
+        return outputs @ voter.matrix().toarray() + voter.bias
 
 
-def _step(
-    machine: Machine,
-    learning: Learning,
-    schedule: Schedule,
-    bank: int,
-    event: int,
-    literals: Booleans,
-    target: int,
-) -> None:
-    """Show one sample to one bank."""
-    states, weights = machine.states[bank], machine.weights[bank]
-    key, active = schedule.keys[bank], schedule.active[bank]
+class _Visit:
+    """One bank looks at one row, and then takes a step, or with shared clauses several."""
 
-    # An empty clause fires in training, or it could never learn. A frozen one has nothing to learn.
-    included = states >= machine.n_states
-    fires = active & ~(included & ~literals).any(axis=1)
-    if learning.frozen:
-        fires &= included.any(axis=1)
-    vote = int(np.sum(machine.polarity * weights * fires)) - int(machine.thresholds[bank])
+    def __init__(
+        self,
+        machine: Machine,
+        learning: Learning,
+        schedule: Schedule,
+        bank: int,
+        event: int,
+        patches: Booleans,
+    ) -> None:
+        self.machine, self.learning, self.first_event = machine, learning, event
+        self.states, self.patches = machine.states[bank], patches
+        self.key, self.active = schedule.keys[bank], schedule.active[bank]
 
-    # The threshold is the weight of one more clause, which always fires and votes against.
-    direction, chance = feedback(learning, vote, target)
-    *selected, threshold_selected = draws.selected(key, event, len(states) + 1, chance)
-    if learning.learn_threshold and threshold_selected:
-        machine.thresholds[bank] -= direction
+        # An empty clause fires in training, or it could never learn; unless it is frozen.
+        included = self.states >= machine.boundary
+        self.matches = evaluate(included, patches, machine.matching)
+        self.outputs = self.matches.max(axis=1) * self.active
+        if learning.frozen:
+            self.outputs *= included.any(axis=1)
+        # Only the bank's own entry means anything, unless the bank is shared.
+        self.votes = (machine.polarity * machine.weights) @ self.outputs - machine.thresholds
 
-    for clause in np.flatnonzero(selected & active).tolist():
-        if machine.polarity[clause] == direction:
-            budget = learning.max_literals
-            rewarded = fires[clause] and (budget is None or included[clause].sum() <= budget)
-            coins = draws.coins(key, event, clause, len(literals), learning.coin_chance)
-            moves = type_one(rewarded, literals, coins, learning.boost)
-            weight_change = int(rewarded)
-        else:
-            floor = learning.weight_floor
-            moves = type_two(fires[clause], literals)
-            weight_change = -int(fires[clause] and (floor is None or weights[clause] > floor))
-        if learning.weighted:
-            weights[clause] += weight_change
-        if not learning.frozen:
-            states[clause] = np.clip(states[clause] + moves, 0, 2 * machine.n_states - 1)
+    def rival(self, event: int, own: int) -> int | None:
+        """Focused negative sampling: the higher a wrong class's vote, the likelier it is drawn."""
+        T = self.learning.T
+        odds = T + self.votes.clip(-T, T)
+        odds[own] = 0
+        return draws.rival(self.key, event, odds.tolist())
+
+    def step(self, event: int, output: int, target: int) -> None:
+        machine, learning, weights = self.machine, self.learning, self.machine.weights[output]
+        direction, chance = feedback(learning, int(self.votes[output]), target)
+
+        # The threshold is the weight of one more clause, which always fires and votes against.
+        *selected, threshold_selected = draws.selected(self.key, event, len(weights) + 1, chance)
+        if learning.learn_threshold and threshold_selected:
+            machine.thresholds[output] -= direction
+
+        polarity = np.where(weights >= 0, 1, -1) if machine.shared else machine.polarity
+        for clause in np.flatnonzero(selected & self.active).tolist():
+            fires, states = bool(self.outputs[clause]), self.states[clause]
+            included, literals = states >= machine.boundary, self._patch(clause)
+            budget, floor = learning.max_literals or np.inf, learning.weight_floor
+            if polarity[clause] != direction:
+                moves = type_two(fires, literals | included)  # only excluded literals move
+                weight_change = -int(fires and (floor is None or weights[clause] > floor))
+            elif machine.matching.tolerance:
+                moves = fuzzy_type_one(literals, included, included.sum() < budget)
+                moves, weight_change = moves if fires else self._fuzzy_forgetting(event, clause), 0
+            else:
+                rewarded = fires and included.sum() <= budget
+                coins = draws.coins(self.key, event, clause, len(states), learning.coin_chance)
+                moves = type_one(rewarded, literals, coins, learning.boost)
+                weight_change = int(rewarded)
+            if machine.shared:
+                weights[clause] += direction * fires
+            elif learning.weighted:
+                weights[clause] += weight_change
+            if not learning.frozen:
+                states[:] = np.clip(states + moves, 0, 2 * machine.n_states - 1)
+
+    def _patch(self, clause: int) -> Booleans:
+        """The literals of one of the patches on which the clause fires, if there is one."""
+        matching = np.flatnonzero(self.matches[clause])
+        if len(matching) > 1:
+            matching = matching[draws.patch(self.key, self.first_event, clause, len(matching)) :]
+        return self.patches[matching[0] if len(matching) else 0]
+
+    def _fuzzy_forgetting(self, event: int, clause: int) -> NDArray[np.int_]:
+        """Draws alternate between the plain and the negated literals."""
+        n_bits, halves = self.machine.n_bits, 1 + self.machine.negations
+        n_draws = halves * round(n_bits / self.learning.s)
+        bits = draws.forgotten(self.key, event, clause, n_draws, n_bits)
+        literals = [bit + at % halves * n_bits for at, bit in enumerate(bits)]
+        return -np.bincount(np.array(literals, dtype=int), minlength=halves * n_bits)

@@ -1,6 +1,6 @@
 """What happens in an epoch, drawn before it starts: which bank sees which row, and when."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -20,22 +20,30 @@ class Purpose(IntEnum):
     SUBSET = 5
     SPLIT = 6
     PROPOSALS = 7
+    SIGNS = 8
+
+
+FOCUSED = -1
+"""In place of an output: one other than that of the step before, drawn by the size of its vote."""
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """Step i moves the vote of `banks[i]` on `rows[i]` towards `targets[i]`.
+    """Step i moves the vote of `outputs[i]` on `rows[i]` towards `targets[i]`.
 
     A target is +1 or -1, or in regression the vote that is wanted.
     """
 
-    banks: NDArray[np.int32]
+    outputs: NDArray[np.int32]
     rows: NDArray[np.int32]
     targets: NDArray[np.int32]
     keys: stream.Keys
     """(banks,), the source of each bank's draws."""
     active: NDArray[np.bool_]
     """(banks, clauses), false for a clause that is dropped: it neither votes nor learns."""
+    follows: NDArray[np.bool_] | None = None
+    """Only for shared clauses: true for a step in the same visit to a row as the one before. All
+    steps of a visit read the clause outputs and votes from before its first."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class Epoch:
 
     def schedule(
         self,
-        banks: NDArray[np.integer],
+        outputs: NDArray[np.integer],
         rows: NDArray[np.integer],
         targets: NDArray[np.integer],
         shape: tuple[int, ...],
@@ -70,7 +78,7 @@ class Epoch:
         each_bank = np.arange(shape[0])
         drop_keys = stream.derive(self.key(Purpose.DROPS), each_bank[:, None])
         return Schedule(
-            banks=np.ascontiguousarray(banks, dtype=np.int32),
+            outputs=np.ascontiguousarray(outputs, dtype=np.int32),
             rows=np.ascontiguousarray(rows, dtype=np.int32),
             targets=np.ascontiguousarray(targets, dtype=np.int32),
             keys=stream.derive(self.key(Purpose.BANKS), each_bank),
@@ -85,14 +93,73 @@ class Epoch:
         drop_clause: float = 0.0,
     ) -> Schedule:
         """For each row, a step towards its class, then one away from a uniformly drawn other."""
-        n_classes = shape[0]
-        own = labels[order]
-        draws = stream.draw(self.key(Purpose.RIVALS), np.arange(len(order)))
-        rival = draws * (n_classes - 1) // stream.CERTAIN
-        rival += rival >= own
-        banks = np.column_stack([own, rival]).ravel()
+        return self._pairs(order, labels, self._rivals(labels[order], shape[0]), shape, drop_clause)
+
+    def against_all(
+        self,
+        order: NDArray[np.intp],
+        labels: NDArray[np.intp],
+        shape: tuple[int, ...],
+        drop_clause: float = 0.0,
+    ) -> Schedule:
+        """For each row, a step for every bank. A lone bank stands for the second of two classes."""
+        banks = np.arange(shape[0], dtype=np.int32)
+        is_own = labels[order] == (banks[:, None] if len(banks) > 1 else 1)
+        rows, targets = np.tile(order.astype(np.int32), len(banks)), 2 * is_own.view(np.int8) - 1
+        return self.schedule(banks.repeat(len(order)), rows, targets.ravel(), shape, drop_clause)
+
+    def shared_multiclass(
+        self,
+        order: NDArray[np.intp],
+        labels: NDArray[np.intp],
+        shape: tuple[int, ...],
+        drop_clause: float = 0.0,
+        *,
+        focused: bool,
+    ) -> Schedule:
+        """As `multiclass`, for one bank whose weights have `shape` = (classes, clauses)."""
+        rivals = np.full(len(order), FOCUSED) if focused else self._rivals(labels[order], shape[0])
+        schedule = self._pairs(order, labels, rivals, (1, shape[1]), drop_clause)
+        return replace(schedule, follows=schedule.targets < 0)
+
+    def multilabel(
+        self,
+        order: NDArray[np.intp],
+        present: NDArray[np.bool_],
+        shape: tuple[int, ...],
+        drop_clause: float = 0.0,
+        *,
+        absent_share: float,
+    ) -> Schedule:
+        """For each row, a step towards each label that it has, then away from some others."""
+        present, labels = present[order], np.arange(shape[0])
+        keys = stream.derive(self.key(Purpose.RIVALS), np.arange(len(order))[:, None])
+        drawn = stream.draw(keys, labels) < stream.chance_of(absent_share)
+        visits, away, outputs = np.nonzero(np.stack([present, drawn & ~present], axis=1))
+        schedule = self.schedule(outputs, order[visits], 1 - 2 * away, (1, shape[1]), drop_clause)
+        return replace(schedule, follows=np.diff(visits, prepend=-1) == 0)
+
+    def signs(self, shape: tuple[int, int]) -> NDArray[np.int32]:
+        """The first weights of shared clauses, (outputs, clauses): +1 or -1 at random."""
+        keys = stream.derive(self.key(Purpose.SIGNS), np.arange(shape[0])[:, None])
+        heads = stream.draw(keys, np.arange(shape[1])) < stream.CERTAIN // 2
+        return np.where(heads, 1, -1).astype(np.int32)
+
+    def _rivals(self, own: NDArray[np.intp], n_classes: int) -> NDArray[np.int64]:
+        rivals = stream.below(n_classes - 1, self.key(Purpose.RIVALS), np.arange(len(own)))
+        return rivals + (rivals >= own)
+
+    def _pairs(
+        self,
+        order: NDArray[np.intp],
+        labels: NDArray[np.intp],
+        rivals: NDArray[np.integer],
+        shape: tuple[int, ...],
+        drop_clause: float,
+    ) -> Schedule:
+        outputs = np.column_stack([labels[order], rivals]).ravel()
         targets = np.tile(np.array([1, -1], dtype=np.int32), len(order))
-        return self.schedule(banks, np.repeat(order, 2), targets, shape, drop_clause)
+        return self.schedule(outputs, np.repeat(order, 2), targets, shape, drop_clause)
 
 
 def stratified_split(

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, Words, empty_words
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.native import NativeEngine
-from tsetlinkit._model.voter import Lists
 
 Floats = NDArray[np.float64]
 

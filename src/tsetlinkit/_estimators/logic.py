@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import Engine
 from tsetlinkit._estimators.fitted import FittedMachine
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.voter import Lists
 from tsetlinkit._rules.formulas import Formula, Formulas
 from tsetlinkit._rules.simplification import absorbed, simplified
 from tsetlinkit._rules.terms import Space, Term

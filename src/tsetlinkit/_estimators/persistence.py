@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._estimators.fitted import Fitted, FittedMachine, FittedRules
@@ -14,7 +15,7 @@ from tsetlinkit._files import container
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Lists, Voter
+from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
 
 _MACHINE_ARRAYS = ("states", "weights", "thresholds", "polarity")
@@ -76,7 +77,7 @@ def restore(description: Description, arrays: container.Arrays) -> tuple[dict[st
 
 
 def _machine(description: Description, arrays: container.Arrays, shared: dict[str, Any]) -> Fitted:
-    machine = {name: arrays[name] for name in _MACHINE_ARRAYS}
+    machine: dict[str, Any] = {name: arrays[name] for name in _MACHINE_ARRAYS}
     return FittedMachine(
         machine=Machine(**machine, n_states=description["n_states"]),
         calibration=Calibration(**description["calibration"], losses=arrays["calibration_losses"]),

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._explain.model import Model
-from tsetlinkit._model.voter import Lists
 
 Floats = NDArray[np.float64]
 

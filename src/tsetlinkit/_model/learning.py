@@ -14,6 +14,7 @@ Selection = Literal["proportional", "mistakes", "margin", "always"]
 class Learning:
     T: int
     s: float
+    """A fuzzy machine's S: it forgets round(bits / S) plain literals, and as many negated ones."""
     boost: bool = False
     weighted: bool = False
     max_literals: int | None = None

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._base.parameters import whole
-from tsetlinkit._model.voter import Lists, Voter
+from tsetlinkit._model.matching import MAX_TOLERANCE, STRICT, Matching
+from tsetlinkit._model.voter import Voter
 
 MAX_STATES = 128
 MAX_CLAUSES = 1 << 24
@@ -21,35 +23,72 @@ def alternating_polarity(n_clauses: int) -> NDArray[np.int8]:
 @dataclass(frozen=True)
 class Machine:
     states: NDArray[np.uint8]
-    """(banks, clauses, literals), below 2 * n_states. From n_states up, a literal is included."""
+    """(banks, clauses, literals), below 2 * n_states. From `boundary` up, a literal is included."""
     weights: NDArray[np.int32]
-    """(banks, clauses)"""
+    """(outputs, clauses). Each bank has an output of its own, unless it is `shared`."""
     thresholds: NDArray[np.int32]
-    """(banks,), subtracted from the vote."""
+    """(outputs,), subtracted from the vote."""
     polarity: NDArray[np.int8]
     """(clauses,), +1 or -1, the same in every bank."""
     n_states: int
+    matching: Matching = STRICT
+    negations: bool = True
+    """Without them, a clause has automata for the plain literals alone."""
+    shared: bool = False
+    """One bank votes on every output. Its polarity is +1, and each weight carries its own sign."""
+    include_threshold: int | None = None
+    """Only a fuzzy machine has one. Its `n_states` is 128."""
 
     @classmethod
-    def blank(cls, n_banks: int, polarity: NDArray[np.int8], n_bits: int, n_states: int) -> Self:
+    def blank(
+        cls,
+        n_banks: int,
+        polarity: NDArray[np.int8],
+        n_bits: int,
+        n_states: int,
+        *,
+        matching: Matching = STRICT,
+        negations: bool = True,
+        include_threshold: int | None = None,
+    ) -> Self:
         """Every automaton one step short of including its literal, and every weight 1."""
+        shape = n_banks, len(polarity), (1 + negations) * matching.clause_bits(n_bits)
         return cls(
-            states=np.full((n_banks, len(polarity), 2 * n_bits), n_states - 1, dtype=np.uint8),
-            weights=np.ones((n_banks, len(polarity)), dtype=np.int32),
+            states=np.full(shape, (include_threshold or n_states) - 1, dtype=np.uint8),
+            weights=np.ones(shape[:2], dtype=np.int32),
             thresholds=np.zeros(n_banks, dtype=np.int32),
             polarity=polarity,
             n_states=n_states,
+            matching=matching,
+            negations=negations,
+            include_threshold=include_threshold,
         )
+
+    def sharing(self, weights: NDArray[np.int32]) -> Self:
+        """This machine's one bank, voting on an output for each row of `weights`."""
+        thresholds = np.zeros(len(weights), dtype=np.int32)
+        polarity = np.ones_like(self.polarity)
+        return replace(self, weights=weights, thresholds=thresholds, polarity=polarity, shared=True)
+
+    @property
+    def boundary(self) -> int:
+        return self.include_threshold or self.n_states
+
+    @property
+    def n_bits(self) -> int:
+        """How many bits a clause sees."""
+        return self.states.shape[2] // (1 + self.negations)
 
     def check(self) -> None:
         """For arrays that came from outside: raise InputError unless they make a machine."""
         shape = self.states.shape
-        if len(shape) != 3 or 0 in shape or shape[2] % 2:
+        if len(shape) != 3 or 0 in shape or shape[2] % (1 + self.negations):
             raise InputError(f"The clauses must be (classes, clauses, 2 * bits), not {shape}.")
+        n_outputs = len(self.weights) if self.shared else shape[0]
         for name, dtype, wanted in [
-            ("states", np.uint8, shape),
-            ("weights", np.int32, shape[:2]),
-            ("thresholds", np.int32, shape[:1]),
+            ("states", np.uint8, (1, *shape[1:]) if self.shared else shape),
+            ("weights", np.int32, (n_outputs, shape[1])),
+            ("thresholds", np.int32, (n_outputs,)),
             ("polarity", np.int8, shape[1:2]),
         ]:
             array = getattr(self, name)
@@ -65,6 +104,11 @@ class Machine:
             )
         if (abs(self.polarity) != 1).any():
             raise InputError("Each polarity must be +1 or -1.")
+        if self.matching.clause_bits(self.n_bits) != self.n_bits:
+            raise InputError("The clauses do not have the literals of a patch.")
+        if self.matching.tolerance is not None:
+            whole(1, MAX_TOLERANCE).check("tolerance", self.matching.tolerance)
+            whole(1, 2 * MAX_STATES - 1).check("include_threshold", self.include_threshold)
 
     def copy(self) -> Self:
         return replace(
@@ -74,19 +118,26 @@ class Machine:
             thresholds=np.array(self.thresholds),
         )
 
-    def voter(self) -> Voter:
-        """Each bank votes on an output of its own."""
-        n_banks, n_clauses, n_literals = self.states.shape
+    def clauses(self) -> Lists:
+        """The literals that each clause includes, bank after bank."""
+        n_clauses, n_literals = self.states.shape[1:]
         lengths, literals = [], []
         for bank in self.states:  # one at a time, to keep the temporary arrays small
-            included = np.flatnonzero(bank >= self.n_states)
+            included = np.flatnonzero(bank >= self.boundary)
             starts = np.arange(n_clauses + 1) * n_literals
             lengths.append(np.diff(np.searchsorted(included, starts)))
             literals.append((included - np.repeat(starts[:-1], lengths[-1])).astype(np.int32))
-        banks = np.repeat(np.arange(n_banks), n_clauses)
-        return Voter(
-            literals=Lists.of(np.concatenate(lengths), np.concatenate(literals)),
-            outputs=Lists.of(np.ones_like(banks), banks),
-            weights=(self.weights * self.polarity).ravel(),
-            bias=-self.thresholds,
-        )
+        return Lists.of(np.concatenate(lengths), np.concatenate(literals))
+
+    def voter(self, clauses: Lists | None = None) -> Voter:
+        """Pass `clauses` if an engine has already listed them."""
+        n_outputs, n_clauses = self.weights.shape
+        votes = self.weights * self.polarity
+        if self.shared:
+            outputs = Lists.of([n_outputs] * n_clauses, np.tile(np.arange(n_outputs), n_clauses))
+            votes = votes.T
+        else:
+            banks = np.repeat(np.arange(n_outputs), n_clauses)
+            outputs = Lists.of(np.ones_like(banks), banks)
+        literals = self.clauses() if clauses is None else clauses
+        return Voter(literals, outputs, votes.ravel(), -self.thresholds, self.matching)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Words, pack, unpack
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.statistics import Floats
-from tsetlinkit._model.voter import Lists
 from tsetlinkit._search.problem import Fit, Problem
 
 

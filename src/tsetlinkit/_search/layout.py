@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, pack
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.columns import Column, first_bits
-from tsetlinkit._model.voter import Lists
 
 Clause = tuple[int, ...]
 """Literals, sorted."""

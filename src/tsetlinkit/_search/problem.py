@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from tsetlinkit._base.bits import Bits, Words
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._engines.statistics import Floats, Statistics
-from tsetlinkit._model.voter import Lists
 from tsetlinkit._search.layout import Clause, Layout
 from tsetlinkit._search.losses import Loss
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsetlinkit._base import stream
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.schedule import Epoch, Purpose
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
-from tsetlinkit._model.voter import Lists
 from tsetlinkit._search.layout import Clause
 from tsetlinkit._search.problem import Problem
 
