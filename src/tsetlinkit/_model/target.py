@@ -1,7 +1,7 @@
 """What a model predicts, and how its integer sums become that."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Target:
-    """Classes have an output each, or two of them share one. A quantity has one."""
+    """Classes and labels have an output each, or two classes share one. A quantity has one."""
 
     classes: NDArray[Any] | None = None
     name: str | None = None
@@ -17,10 +17,17 @@ class Target:
     offset: float = 0.0
     vote_limit: int | None = None
     """A regression machine clips its sum to the range from 0 to this."""
+    multilabel: bool = False
+    """`classes` names labels. A row has each one whose sum is 0 or more."""
+
+    @classmethod
+    def of_labels(cls, names: NDArray[Any]) -> Self:
+        """The offset makes a score positive exactly where its label is predicted."""
+        return cls(names, offset=0.5, multilabel=True)
 
     def changes(self, sums: NDArray[Any]) -> NDArray[np.float64]:
         """What sums (..., outputs) add to the scores. Two classes have one: the second's lead."""
-        return self.scale * (np.diff(sums) if sums.shape[-1] == 2 else sums)
+        return self.scale * (np.diff(sums) if sums.shape[-1] == 2 and not self.multilabel else sums)
 
     def scores(self, sums: NDArray[Any]) -> NDArray[np.float64]:
         """(rows, scores), unclipped."""
@@ -31,6 +38,8 @@ class Target:
         return (sums[:, 0] > 0).astype(np.intp) if sums.shape[1] == 1 else sums.argmax(axis=1)
 
     def predictions(self, sums: NDArray[np.int64]) -> NDArray[Any]:
+        if self.multilabel:
+            return (sums >= 0).astype(np.int64)
         if self.classes is not None:
             return self.classes[self.class_indices(sums)]
         return self.scores(sums if self.vote_limit is None else sums.clip(0, self.vote_limit))[:, 0]
