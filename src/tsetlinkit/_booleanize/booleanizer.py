@@ -1,27 +1,30 @@
 """The scikit-learn transformer."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.bits import Bits, unpack
 from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._base.parameters import check_parameters, whole
+from tsetlinkit._booleanize.base import Encoder
+from tsetlinkit._booleanize.descriptions import describe_columns, restore_columns
 from tsetlinkit._booleanize.encoding import encode
 from tsetlinkit._booleanize.fitting import Limits, fit_columns
 from tsetlinkit._booleanize.table import Table, as_table
-from tsetlinkit._model.columns import Column, by_input
+from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.matching import Patches
 
 _LEGAL = {"n_thresholds": whole(1), "max_categories": whole(1), "max_words": whole(0)}
 
 
-class Booleanizer(TransformerMixin, BaseEstimator):
+class Booleanizer(Encoder):
     """Turns numbers, categories, Booleans, text, dates and gaps into bits that it can name.
 
     A number gets a bit `x > t` for each threshold, a category a bit `x = c` for each value, and a
@@ -39,6 +42,8 @@ class Booleanizer(TransformerMixin, BaseEstimator):
         The most bits for a column of free text. With 0, it is read as categories.
     """
 
+    _family = "Booleanizer"
+
     def __init__(
         self, n_thresholds: int = 16, max_categories: int = 64, max_words: int = 1000
     ) -> None:
@@ -49,6 +54,7 @@ class Booleanizer(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: object = None) -> Self:
         check_parameters(_LEGAL, self.get_params())
         table = as_table(X)
+        _refuse_images(table, type(self).__name__)
         columns = fit_columns(table, Limits(self.n_thresholds, self.max_categories, self.max_words))
         if not any(column.n_bits for column in columns):
             raise InputError(
@@ -82,17 +88,29 @@ class Booleanizer(TransformerMixin, BaseEstimator):
         return np.array(Vocabulary(columns).bit_names(), dtype=object)
 
     @property
-    def _names(self) -> tuple[str, ...]:
-        """The names of the input columns; x0, x1, ... if they had none."""
-        return tuple(by_input(self._columns))
+    def _columns(self) -> tuple[Column, ...]:
+        return self._chosen
 
     def _adopt(self, columns: tuple[Column, ...], *, named: bool) -> Self:
-        self._columns = columns
+        self._forget()
+        self._chosen = columns
         self.n_features_in_ = len(self._names)
-        self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(self._names, dtype=object)
         return self
+
+    def _learned(self) -> dict[str, Any]:
+        named = hasattr(self, "feature_names_in_")
+        return {"columns": describe_columns(self._columns), "named": named}
+
+    def _restore(self, learned: Mapping[str, Any]) -> Self:
+        return self._adopt(restore_columns(learned["columns"]), named=learned["named"])
+
+    def _patches(self, patch_shape: Any) -> Patches:
+        raise InputError(
+            "patch_shape needs images or signals, but a Booleanizer reads a table or a sparse "
+            "matrix. Pass booleanizer=ImageBooleanizer(), or leave patch_shape out."
+        )
 
     def _encode(self, table: Table, owner: str) -> Bits:
         check_is_fitted(self)
@@ -107,6 +125,7 @@ class Booleanizer(TransformerMixin, BaseEstimator):
         return encode(self._columns, table)
 
     def _check_columns(self, table: Table, owner: str) -> None:
+        _refuse_images(table, owner)
         trained = tuple(getattr(self, "feature_names_in_", ()))
         if table.names is not None and trained:
             _check_names(table.names, trained)
@@ -121,14 +140,19 @@ class Booleanizer(TransformerMixin, BaseEstimator):
                 f"{self.n_features_in_} features as input. Pass the columns of training."
             )
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_columns" in vars(self)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def _refuse_images(table: Table, owner: str) -> None:
+    if table.has_images:
+        raise InputError(
+            f"{owner} reads a table of rows by columns here, but X has the shape "
+            f"{table.matrix.shape}. Reshape your data with X.reshape(len(X), -1), or train on "
+            "images with an ImageBooleanizer."
+        )
 
 
 def _check_names(given: tuple[str, ...], expected: tuple[str, ...]) -> None:

@@ -14,6 +14,7 @@ from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._booleanize.cells import Categories, Cells, Moments, matches
 from tsetlinkit._booleanize.dates import date_parts
 from tsetlinkit._booleanize.fitting import check_finite
+from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.words import as_text, word_places
 from tsetlinkit._model.columns import Column, by_input, first_bits
@@ -63,6 +64,8 @@ def encode(columns: Sequence[Column], table: Table) -> Bits:
     if sparse.issparse(table.matrix):
         columns = [replace(c, kind="nonzero") if c.kind in _TWO_VALUED else c for c in columns]
     comparison = None if table.matrix is None else _shared_comparison(columns, table.matrix)
+    if comparison and isinstance(table.matrix, PackedBits):
+        return table.matrix._bits
     if comparison and sparse.issparse(table.matrix):
         _set_stored_bits(true, table.matrix, comparison)
         return Bits(true, n_bits)

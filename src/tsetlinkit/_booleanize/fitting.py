@@ -11,6 +11,7 @@ from scipy import sparse
 from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._booleanize import dates, words
 from tsetlinkit._booleanize.cells import Categories, Cells, Moments, Numbers, matches
+from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.thresholds import choose_thresholds
 from tsetlinkit._model.columns import Column
@@ -28,6 +29,8 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     width = range(table.shape[1])
     if sparse.issparse(table.matrix):
         return tuple(Column(table.name(at), "nonzero") for at in width)
+    if isinstance(table.matrix, PackedBits):
+        return tuple(Column(table.name(at), "flag") for at in width)
     shortcuts = {} if table.matrix is None else _two_valued(table.matrix)
     columns: list[Column] = []
     for at in width:

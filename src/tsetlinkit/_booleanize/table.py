@@ -1,5 +1,6 @@
 """Whatever was passed as X, behind one interface."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.notation import Notation, from_attrs
 from tsetlinkit._booleanize import cells
 from tsetlinkit._booleanize.cells import Cells, Numbers
+from tsetlinkit._booleanize.packed import PackedBits
 
 _CELLS_PER_CHUNK = 1 << 21
 
@@ -27,7 +29,10 @@ def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
 
 @dataclass(frozen=True)
 class Table:
-    """Either one numeric `matrix`, dense or CSR, or a list of `columns`."""
+    """Either a list of `columns`, or one numeric `matrix`: an array, CSR or PackedBits.
+
+    The matrix of images has three or four dimensions, and each value of a row counts as a column.
+    """
 
     shape: tuple[int, int]
     names: tuple[str, ...] | None
@@ -39,13 +44,38 @@ class Table:
     """An array, in which numbers beside a column of text may have become text too."""
     notations: Mapping[str, Notation] = field(default_factory=dict)
 
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        return self.shape[1:] if self.matrix is None else self.matrix.shape[1:]
+
+    @property
+    def has_images(self) -> bool:
+        return len(self.row_shape) > 1
+
     def name(self, at: int) -> str:
         return f"x{at}" if self.names is None else self.names[at]
 
     def column(self, at: int) -> Cells:
         if self.matrix is None:
             return self.columns[at]
-        return Numbers(self.matrix[:, at], boolean=self.matrix.dtype == bool)
+        if isinstance(self.matrix, PackedBits):
+            return Numbers(self.matrix._bits.true.view(np.uint8)[:, at // 8] >> at % 8 & 1)
+        if sparse.issparse(self.matrix):
+            return Numbers(self.matrix[:, [at]].toarray()[:, 0])
+        values = self.matrix[:, *np.unravel_index(at, self.row_shape)]
+        return Numbers(values, boolean=values.dtype == bool)
+
+    def stacked(self) -> NDArray[Any]:
+        """The `columns` as a matrix. They must be numbers."""
+        numbers = []
+        for at, column in enumerate(self.columns):
+            if not isinstance(column, Numbers):
+                raise InputError(
+                    f"Images and signals hold only numbers, but column {self.name(at)!r} does not. "
+                    "For a table, use Booleanizer and no patch_shape."
+                )
+            numbers.append(column.values)
+        return np.column_stack(numbers)
 
     def take(self, rows: slice | NDArray[np.intp]) -> "Table":
         n_rows = len(range(self.shape[0])[rows] if isinstance(rows, slice) else rows)
@@ -54,12 +84,18 @@ class Table:
         return replace(self, shape=(n_rows, self.shape[1]), matrix=matrix, columns=columns)
 
     def densified(self) -> "Table":
+        if isinstance(self.matrix, PackedBits):
+            return replace(self, matrix=np.asarray(self.matrix))
         return replace(self, matrix=self.matrix.toarray()) if sparse.issparse(self.matrix) else self
 
 
 def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
+    if isinstance(X, np.ndarray):
+        return _from_array(X)
+    if isinstance(X, PackedBits):
+        return Table(_flat_shape(X.shape), None, X)
     if sparse.issparse(X):
         return _from_sparse(X)
     if isinstance(X, pd.DataFrame):
@@ -72,6 +108,12 @@ def as_table(X: Any) -> Table:
         columns = [cells.from_narwhals(frame[name], name) for name in frame.columns]
         return Table(frame.shape, tuple(frame.columns), columns=columns)
     return _from_array(X)
+
+
+def _flat_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    flat = (shape[0], math.prod(shape[1:])) if len(shape) in (3, 4) else shape
+    _check_shape(flat)
+    return flat[0], flat[1]
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:
@@ -125,12 +167,19 @@ def _from_array(X: Any) -> Table:
     try:
         array = np.asarray(X)
     except ValueError as error:
-        raise InputError("The rows of X differ in length. Give each row every column.") from error
+        raise InputError(
+            "The rows of X differ in length. Give each row every column, and each image one size."
+        ) from error
     if array.dtype.kind == "U" and isinstance(X, list | tuple):
         array = np.array(X, dtype=object)  # or a NaN beside text would become the word "nan"
+    if array.dtype.kind in "biuf":
+        return Table(_flat_shape(array.shape), None, array)
+    if array.ndim in (3, 4):
+        raise InputError(
+            f"X of the shape {array.shape} is taken for images, which must hold real numbers and "
+            f"not {array.dtype}. Convert it with X.astype(float), or reshape it to a table."
+        )
     _check_shape(array.shape)
     table = Table((array.shape[0], array.shape[1]), None)
-    if array.dtype.kind in "biuf":
-        return replace(table, matrix=array)
     columns = [cells.from_array(values, table.name(at)) for at, values in enumerate(array.T)]
     return replace(table, columns=columns, one_type=True)

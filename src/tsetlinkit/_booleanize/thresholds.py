@@ -13,7 +13,7 @@ _LEEWAY = 0.25
 
 
 def choose_thresholds(
-    values: NDArray[Any], limit: int, roundest: Callable[[Any, Any], float] | None = None
+    values: NDArray[Any], limit: int, choose: Callable[[Any, Any], float] | None = None
 ) -> tuple[float, ...]:
     """At most `limit` round numbers that cut finite values into bins of about equal size."""
     distinct, counts = np.unique(values, return_counts=True)
@@ -31,7 +31,7 @@ def choose_thresholds(
         lows = np.minimum(np.searchsorted(bins, cuts - _LEEWAY), nearest)
         highs = np.maximum(np.searchsorted(bins, cuts + _LEEWAY), nearest + 1)
     found = (
-        (roundest or _roundest)(distinct[low], distinct[high])
+        (choose or roundest)(distinct[low], distinct[high])
         for low, high in zip(lows, highs, strict=True)
     )
     return tuple(sorted(set(found)))
@@ -45,7 +45,7 @@ def _capped(counts: NDArray[np.intp], n_bins: int) -> NDArray[np.float64]:
     return np.minimum(counts, bin_sizes[np.argmax(heaviest <= bin_sizes)])
 
 
-def _roundest(low: np.number[Any], high: np.number[Any]) -> float:
+def roundest(low: np.number[Any], high: np.number[Any]) -> float:
     """The number with the fewest digits in [low, high), and of those the most central."""
     start, end = Fraction(str(low)), Fraction(str(high))  # as printed: a float32 0.1 is 1/10
     if start <= 0 < end:

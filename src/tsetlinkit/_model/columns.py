@@ -1,9 +1,9 @@
 """What each bit means."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 from itertools import accumulate, groupby
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -73,6 +73,24 @@ class Column:
     @property
     def n_bits(self) -> int:
         return self.n_value_bits + self.has_gaps
+
+    def stated(self) -> dict[str, Any]:
+        """The fields that are not at their defaults."""
+        return {name: value for name, value in vars(self).items() if value != _DEFAULTS[name]}
+
+    def alike(self, names: Iterable[str]) -> list["Column"]:
+        """Copies under other names. Their defaults stay in the class, so a million are cheap."""
+        stated, copies = self.stated(), []
+        for name in names:
+            copies.append(copy := object.__new__(Column))
+            vars(copy).update(stated, name=name)
+        return copies
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+_DEFAULTS = {field.name: field.default for field in fields(Column)}
 
 
 def bit_sources(columns: Sequence[Column]) -> list[tuple[int, int]]:

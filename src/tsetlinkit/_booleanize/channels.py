@@ -1,0 +1,219 @@
+"""The bits of each channel of an image: choosing them, and computing them."""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import Bits, empty_words, pack
+from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._booleanize.levels import WHITE, Span, cut_at, natural_cuts, nominal_span
+from tsetlinkit._booleanize.matrices import exceeds, only_bits, pack_if_bits, precision_of
+from tsetlinkit._booleanize.packed import PackedBits
+from tsetlinkit._booleanize.table import row_chunks
+from tsetlinkit._model.columns import Column, number_text
+
+_USUAL_THRESHOLD = 75 / WHITE
+_MARGIN = 2 / WHITE
+_RADIUS, _SIGMA = 5, 2.0
+"""The 11 x 11 neighbourhood of the papers, with the deviation that OpenCV gives that size."""
+_SAMPLE = 1 << 20
+
+
+class Recipe(NamedTuple):
+    method: str
+    threshold: float | None
+    n_thresholds: int
+    signals: bool
+
+
+class Channel(NamedTuple):
+    """With neither thresholds nor a margin, it holds bits already."""
+
+    span: Span
+    """From black to white, or else the extremes of training."""
+    thresholds: tuple[float, ...] = ()
+    margin: float | None = None
+    """The bit is true if the pixel exceeds the mean of its neighbourhood less this."""
+    precision: int = 64
+    """As in `Column`."""
+
+    @classmethod
+    def restored(cls, fields: Mapping[str, Any]) -> "Channel":
+        (low, high), margin = fields["span"], fields["margin"]
+        thresholds = tuple(map(float, fields["thresholds"]))
+        margin = None if margin is None else float(margin)
+        return cls((float(low), float(high)), thresholds, margin, int(fields["precision"]))
+
+    @property
+    def holds_bits(self) -> bool:
+        return not self.thresholds and self.margin is None
+
+    @property
+    def n_planes(self) -> int:
+        return len(self.thresholds) or 1
+
+    def column(self, name: str) -> Column:
+        if self.thresholds:
+            return Column(name, "number", self.thresholds, precision=self.precision)
+        return Column(name, "flag")
+
+    def planes(self, values: NDArray[Any]) -> list[NDArray[np.bool_]]:
+        """Of this channel's values, (rows, height, width) or (rows, length)."""
+        if self.margin is not None:
+            return [values > _local_mean(values) - self.margin]
+        return [exceeds(values, cut, self.precision) for cut in self.thresholds or (0,)]
+
+
+def fit_channels(pixels: Any, recipe: Recipe, n_channels: int) -> tuple[Channel, ...]:
+    if recipe.method == "auto" and _all_bits(pixels):
+        return (Channel((0, 1)),) * n_channels
+    spans, two_valued = _survey(pixels, n_channels)
+    if not recipe.signals:  # colours share a scale, where the channels of a signal have their own
+        whole = min(low for low, _ in spans), max(high for _, high in spans)
+        if nominal := nominal_span(*whole):
+            spans = [nominal] * n_channels
+    if recipe.threshold is not None:
+        _warn_if_beside(recipe.threshold, spans)
+    step = 1 + math.prod(pixels.shape) // n_channels // _SAMPLE
+    sample = np.asarray(pixels[::step]).reshape(-1, n_channels)
+    return tuple(
+        Channel((0, 1))
+        if recipe.method == "auto" and two_valued[at]
+        else _fit(recipe, spans[at], sample[:, at])
+        for at in range(n_channels)
+    )
+
+
+def _fit(recipe: Recipe, span: Span, sample: NDArray[Any]) -> Channel:
+    if recipe.method == "adaptive":
+        return Channel(span, margin=_MARGIN * (span[1] - span[0]))
+    cuts: Sequence[float]
+    if recipe.method == "auto":  # with the extremes, which the sample may lack
+        cuts = natural_cuts(np.append(sample, np.array(span, sample.dtype)), recipe.n_thresholds)
+    elif recipe.method == "thermometer":
+        n_levels = recipe.n_thresholds + 1
+        cuts = [cut_at(level / n_levels, span) for level in range(1, n_levels)]
+    else:
+        cuts = [cut_at(_USUAL_THRESHOLD, span) if recipe.threshold is None else recipe.threshold]
+    return Channel(span, tuple(sorted(set(map(float, cuts)))), precision=precision_of(sample.dtype))
+
+
+def _all_bits(pixels: Any) -> bool:
+    if isinstance(pixels, PackedBits):
+        return True
+    return all(only_bits(pixels[rows]) for rows in _chunks(pixels))
+
+
+def _chunks(pixels: Any, n_planes: int = 1) -> Iterator[slice]:
+    return row_chunks(len(pixels), math.prod(pixels.shape[1:]) * n_planes)
+
+
+def _survey(pixels: Any, n_channels: int) -> tuple[list[Span], list[bool]]:
+    """Per channel, its extremes and whether it holds only 0 and 1, or only 0 and 255."""
+    spans: list[Span] = [(math.inf, -math.inf)] * n_channels
+    lit: list[set[float] | None] = [set() for _ in spans]
+    for rows in _chunks(pixels):
+        chunk = np.asarray(pixels[rows]).reshape(-1, n_channels)
+        for at, values in enumerate(np.ascontiguousarray(chunk.T)):
+            low, high = _extremes(values)
+            spans[at] = min(low, spans[at][0]), max(high, spans[at][1])
+            if (seen := lit[at]) is not None:
+                lit[at] = (seen | {high}) - {0} if _two_valued(values, high) else None
+    return spans, [seen is not None and len(seen) <= 1 for seen in lit]
+
+
+def _two_valued(values: NDArray[Any], high: float) -> bool:
+    return high in (0, 1, WHITE) and bool(((values == 0) | (values == int(high))).all())
+
+
+def _extremes(values: NDArray[Any]) -> Span:
+    low, high = float(values.min()), float(values.max())
+    if not (math.isfinite(low) and math.isfinite(high)):
+        raise InputError(
+            f"X holds {'NaN' if math.isnan(low) else 'infinity'}, but every value of an image or "
+            "a signal must be a finite number. Fill those in first, for example with np.nan_to_num."
+        )
+    return low, high
+
+
+def _warn_if_beside(threshold: float, spans: Sequence[Span]) -> None:
+    if not any(low <= threshold < high for low, high in spans):
+        low, high = min(low for low, _ in spans), max(high for _, high in spans)
+        warnings.warn(
+            f"threshold={threshold} gives every pixel the same bit, because X runs "
+            f"{_from_to((low, high))}. Give it in the units of X.",
+            DataWarning,
+            stacklevel=4,
+        )
+
+
+def encode_pixels(pixels: Any, channels: Sequence[Channel], extent: tuple[int, ...]) -> Bits:
+    """`pixels` is an array or PackedBits, with rows that can take the shape `extent`."""
+    as_they_are = all(channel.holds_bits for channel in channels)
+    if as_they_are and isinstance(pixels, PackedBits):
+        return pixels._bits
+    n_planes = sum(channel.n_planes for channel in channels)
+    n_bits = math.prod(extent[:-1]) * n_planes
+    words = empty_words(len(pixels), n_bits)
+    met: list[Span] = [(math.inf, -math.inf)] * len(channels)
+    grey = False
+    for rows in row_chunks(len(pixels), n_bits):
+        chunk = np.asarray(pixels[rows])
+        if as_they_are and pack_if_bits(chunk.reshape(len(chunk), -1), words[rows]):
+            continue
+        chunk, planes = chunk.reshape(-1, *extent), []
+        for at, channel in enumerate(channels):
+            values = np.ascontiguousarray(chunk[..., at])
+            low, high = _extremes(values)
+            met[at] = min(low, met[at][0]), max(high, met[at][1])
+            grey = grey or (channel.holds_bits and not _two_valued(values, high))
+            planes += channel.planes(values)
+        words[rows] = pack(np.stack(planes, axis=-1).reshape(len(chunk), -1))
+    _warn_of_other_values(channels, met, grey=grey, signals=len(extent) == 2)
+    return Bits(words, n_bits)
+
+
+def _warn_of_other_values(
+    channels: Sequence[Channel], met: Sequence[Span], *, grey: bool, signals: bool
+) -> None:
+    if grey:
+        message = (
+            "Training saw only 0 and 1, or 0 and 255, where X has other values. They count as 1 if "
+            "above 0. Turn X into bits as for training, or train on such values."
+        )
+    else:
+        pairs = [(c.span, now) for c, now in zip(channels, met, strict=True) if not c.holds_bits]
+        strange = [pair for pair in pairs if _other_scale(*pair, signals=signals)]
+        if not strange:
+            return
+        trained, now = strange[0]
+        message = (
+            f"The values of X run {_from_to(now)}, but those of training ran {_from_to(trained)}. "
+            "Scale X as for training."
+        )
+    warnings.warn(message, DataWarning, stacklevel=5)
+
+
+def _other_scale(trained: Span, now: Span, *, signals: bool) -> bool:
+    (low, high), reach = trained, trained[1] - trained[0]
+    if now[0] < low - reach / 2 or now[1] > high + reach / 2:
+        return True
+    # A quiet signal is ordinary, but a picture this dark has been divided by its white.
+    return not signals and high >= 8 and low < reach and 0 < now[1] <= 1
+
+
+def _from_to(span: Span) -> str:
+    return "from " + " to ".join(number_text(float(f"{end:.4g}")) for end in span)
+
+
+def _local_mean(values: NDArray[Any]) -> NDArray[np.float64]:
+    from scipy.ndimage import gaussian_filter1d  # noqa: PLC0415  # slow to import, seldom needed
+
+    mean = values.astype(np.float64)
+    for axis in range(1, values.ndim):
+        mean = gaussian_filter1d(mean, _SIGMA, axis, mode="nearest", radius=_RADIUS)
+    return mean

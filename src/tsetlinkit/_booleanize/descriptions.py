@@ -1,0 +1,41 @@
+"""Columns as a model file holds them: without defaults, and x0, x1, ... as one entry if alike."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tsetlinkit._model.columns import Column
+
+_MOST_COLUMNS = 1 << 28
+
+
+def describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
+    entries: list[dict[str, Any]] = []
+    last: dict[str, Any] = {}
+    for at, column in enumerate(columns):
+        fields = column.stated()
+        if column.name != f"x{at}":
+            entries.append(fields)
+        elif (fields := fields | {"name": None}) == last:
+            entries[-1]["count"] += 1
+        else:
+            entries.append(fields | {"count": 1})
+        last = fields
+    return entries
+
+
+def restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]:
+    columns: list[Column] = []
+    for entry in entries:
+        fields = {
+            name: tuple(value) if name in ("thresholds", "categories") else value
+            for name, value in entry.items()
+        }
+        count = fields.pop("count", None)
+        if count is None:
+            columns.append(Column(**fields))
+        elif 0 < count <= _MOST_COLUMNS - len(columns):
+            places = range(len(columns), len(columns) + count)
+            columns += Column(**fields).alike(f"x{at}" for at in places)
+        else:
+            raise ValueError(f"There cannot be {count} columns.")
+    return tuple(columns)

@@ -1,0 +1,236 @@
+"""The scikit-learn transformer for images and signals."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from tsetlinkit._base.bits import Bits, unpack
+from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.parameters import BOOLEAN, NONE, check_parameters, one_of, real, whole
+from tsetlinkit._booleanize.base import Encoder
+from tsetlinkit._booleanize.channels import Channel, Recipe, encode_pixels, fit_channels
+from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._booleanize.windows import TO_CHANNELS_LAST, window_of
+from tsetlinkit._model.columns import Column
+from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.matching import Patches
+
+_LEGAL = {
+    "method": one_of("auto", "threshold", "adaptive", "thermometer"),
+    "threshold": real("that is finite", lambda _: True) | NONE,
+    "n_thresholds": whole(1, 254),
+    "signals": BOOLEAN,
+}
+_MOST_COLOURS = 4
+
+
+class ImageBooleanizer(Encoder):
+    """Turns images, or signals, into planes of bits. Every pixel of a channel is treated alike.
+
+    X is (rows, height, width[, channels]). Images from 0 to 1 give the same bits as from 0 to 255.
+
+    Parameters
+    ----------
+    method : "auto", "threshold", "adaptive" or "thermometer", default="auto"
+        auto: images of 0 and 1, or of 0 and 255, are bits already. Any other channel gets the
+        fewest thresholds that keep 90% of its variance.
+        threshold: `pixel > threshold`.
+        adaptive: the pixel exceeds the Gaussian mean of its 11 x 11 neighbourhood less 2 of 255.
+        thermometer: `pixel > t` at `n_thresholds` evenly spaced values.
+    threshold : float, default=None
+        In the units of X. By default, 75 of 255. With it, "auto" means "threshold".
+    n_thresholds : int, default=8
+        For each channel: the number for "thermometer", and the most for "auto".
+    signals : bool, default=False
+        X is (rows, length[, channels]). An X of two dimensions is always read so.
+    """
+
+    _family = "ImageBooleanizer"
+
+    def __init__(
+        self,
+        method: Literal["auto", "threshold", "adaptive", "thermometer"] = "auto",
+        *,
+        threshold: float | None = None,
+        n_thresholds: int = 8,
+        signals: bool = False,
+    ) -> None:
+        self.method = method
+        self.threshold = threshold
+        self.n_thresholds = n_thresholds
+        self.signals = signals
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        check_parameters(_LEGAL, self.get_params())
+        if self.threshold is not None and self.method not in ("auto", "threshold"):
+            raise InputError(
+                f"method={self.method!r} takes no threshold. Leave it out, or use "
+                "method='threshold'."
+            )
+        table = as_table(X)
+        pixels, signals = _pixels_of(table), bool(self.signals) or not table.has_images
+        if signals and len(table.row_shape) == 3:
+            raise InputError(
+                f"Signals are (rows, length[, channels]), but X has the shape {pixels.shape}. "
+                "For images, leave out signals=True."
+            )
+        extent = _extent(table.row_shape, signals=signals)
+        _warn_if_channels_first(pixels.shape, signals=signals)
+        method = "threshold" if self.threshold is not None else self.method
+        recipe = Recipe(method, self.threshold, int(self.n_thresholds), signals)
+        return self._adopt(extent, fit_channels(pixels, recipe, extent[-1]))
+
+    def transform(self, X: Any) -> NDArray[np.uint8]:
+        """0 and 1, as (rows, height, width, planes) or for signals (rows, length, planes)."""
+        bits = self._encode(as_table(X), type(self).__name__)
+        planes = unpack(bits.true, bits.n_bits).view(np.uint8)
+        return planes.reshape(len(bits), *self._extent[:-1], -1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """What each bit means, such as `pixel[3,4] > 75`, in the order of a flattened row."""
+        check_is_fitted(self)
+        return np.array(Vocabulary(self._columns).bit_names(), dtype=object)
+
+    def _adopt(self, extent: tuple[int, ...], channels: tuple[Channel, ...]) -> Self:
+        """`extent` is (height, width, channels), or for signals (length, channels)."""
+        self._forget()
+        self._extent, self._channels = extent, channels
+        self.n_features_in_ = math.prod(extent)
+        return self
+
+    @property
+    def _of_signals(self) -> bool:
+        return len(self._extent) == 2
+
+    @property
+    def _image_shape(self) -> tuple[int, int, int]:
+        height, width, n_channels = (1, *self._extent)[-3:]
+        return height, width, n_channels
+
+    @property
+    def _n_planes(self) -> int:
+        return sum(channel.n_planes for channel in self._channels)
+
+    @cached_property
+    def _columns(self) -> tuple[Column, ...]:
+        return self._grid("signal" if self._of_signals else "pixel", self._extent[:-1])
+
+    def _clause_columns(self, patches: Patches | None) -> tuple[Column, ...]:
+        if patches is None:
+            return self._columns
+        corner = (
+            Column(name, "number", tuple(map(float, range(n_places - 1))))
+            for name, n_places in zip(("row", "column"), patches.positions, strict=True)
+        )
+        window = (patches.window_height, patches.window_width)[self._of_signals :]
+        return *corner, *self._grid("patch", window)
+
+    def _grid(self, title: str, sizes: tuple[int, ...]) -> tuple[Column, ...]:
+        n_indices = len(sizes) + (len(self._channels) > 1)
+        return tuple(
+            self._channels[at[-1]].column(f"{title}[{','.join(map(str, at[:n_indices]))}]")
+            for at in np.ndindex(*sizes, len(self._channels))
+        )
+
+    def _patches(self, patch_shape: Any) -> Patches:
+        check_is_fitted(self)
+        window, (height, width, _) = window_of(patch_shape), self._image_shape
+        if len(window) == 1 and not self._of_signals:
+            raise InputError(
+                f"patch_shape={patch_shape!r} is for signals, but the booleanizer reads X as "
+                "images. Give patch_shape=(height, width), or ImageBooleanizer(signals=True)."
+            )
+        if len(window) == 2 and self._of_signals:
+            raise InputError(
+                f"patch_shape={patch_shape!r} needs images of (rows, height, width[, planes]), but "
+                "X holds signals or flat rows. Reshape X, or give patch_shape one length."
+            )
+        window_height, window_width = (1, *window)[-2:]
+        if window_height > height or window_width > width:
+            size = (
+                f"signals of length {width}" if self._of_signals else f"{height} x {width} images"
+            )
+            raise InputError(
+                f"patch_shape={patch_shape!r} does not fit in {size}. Choose a smaller one. "
+                + TO_CHANNELS_LAST
+            )
+        return Patches(height, width, self._n_planes, window_height, window_width)
+
+    def _encode(self, table: Table, owner: str) -> Bits:
+        check_is_fitted(self)
+        pixels = _pixels_of(table)
+        self._check_columns(table, owner)
+        return encode_pixels(pixels, self._channels, self._extent)
+
+    def _check_columns(self, table: Table, owner: str) -> None:
+        given, trained = table.row_shape, self._extent
+        if trained in (given, (*given, 1)):
+            return
+        cure = "Resize or crop X to that."
+        if (*given[1:], given[0]) == trained:
+            cure = TO_CHANNELS_LAST
+        elif given == (self.n_features_in_,):
+            cure = f"Reshape it with X.reshape(len(X), {', '.join(map(str, trained))})."
+        elif trained in ((table.shape[0], *given), (table.shape[0], *given, 1)):
+            cure = "For a single one, pass X[None]."
+        elif given[: len(trained) - 1] == trained[:-1]:
+            cure = "Pass the channels of training, and not the output of transform."
+        raise InputError(
+            f"X has {table.shape[1]} features, but {owner} is expecting {self.n_features_in_} "
+            f"features as input: a row of X has the shape {given}, and one of training had "
+            f"{trained[:-1] if trained[-1] == 1 else trained}. {cure}"
+        )
+
+    def _learned(self) -> dict[str, Any]:
+        return {"extent": self._extent, "channels": [one._asdict() for one in self._channels]}
+
+    def _restore(self, learned: Mapping[str, Any]) -> Self:
+        extent = tuple(learned["extent"])
+        channels = tuple(map(Channel.restored, learned["channels"]))
+        whole_sizes = all(isinstance(size, int) and size > 0 for size in extent)
+        if not whole_sizes or len(extent) not in (2, 3) or extent[-1] != len(channels):
+            raise ValueError("The shape of the images does not fit their channels.")
+        return self._adopt(extent, channels)
+
+    @cached_property
+    def _n_bits(self) -> int:
+        return math.prod(self._extent[:-1]) * self._n_planes
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _pixels_of(table: Table) -> Any:
+    """An array or PackedBits."""
+    if sparse.issparse(table.matrix):
+        raise InputError(
+            "Images and signals cannot be a sparse matrix. Pass a dense array, or for a table use "
+            "Booleanizer and no patch_shape."
+        )
+    if table.matrix is None:
+        return table.stacked()
+    return table.matrix
+
+
+def _extent(row_shape: tuple[int, ...], *, signals: bool) -> tuple[int, ...]:
+    return (*row_shape, 1)[: 2 if signals else 3]
+
+
+def _warn_if_channels_first(shape: tuple[int, ...], *, signals: bool) -> None:
+    if len(shape) == (3 if signals else 4) and shape[1] <= _MOST_COLOURS < min(shape[2:]):
+        what = "(rows, length, channels)" if signals else "(rows, height, width, channels)"
+        warnings.warn(
+            f"X of the shape {shape} is read as {what}, so with {shape[-1]} channels. "
+            + TO_CHANNELS_LAST,
+            DataWarning,
+            stacklevel=3,
+        )

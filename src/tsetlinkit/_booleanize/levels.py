@@ -1,0 +1,80 @@
+"""Where to cut the values of a channel. The cuts are the same for all its pixels."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._booleanize.thresholds import roundest
+
+WHITE = 255
+
+_KEPT_VARIANCE = 0.9
+_BINS = 256
+
+Span = tuple[float, float]
+
+
+def nominal_span(low: float, high: float) -> Span | None:
+    """0 to 1 or 0 to 255, if images with these extremes use most of it."""
+    return next(((0, top) for top in (1, WHITE) if low >= 0 and top / 2 < high <= top), None)
+
+
+def cut_at(share: float, span: Span) -> float:
+    """A cut this far along the span. Images give the same bits from 0 to 1 as from 0 to 255."""
+    low, high = span
+    level = math.floor(share * WHITE + 1e-9)
+    if span == (0, WHITE):
+        return float(level)
+    if span == (0, 1):
+        return round((level + 0.5) / WHITE, 3)
+    if low == high:
+        return low
+    return round(low + share * (high - low), 3 - math.floor(math.log10(high - low)))
+
+
+def natural_cuts(values: NDArray[Any], limit: int) -> tuple[float, ...]:
+    """The fewest cuts, at most `limit`, whose levels keep most of the variance of the values.
+
+    For each number of cuts the best ones are found exactly, among the edges of fine bins.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) == 1:
+        return (0.0,)  # as for a constant column of a table
+    if len(distinct) <= _BINS:
+        firsts = np.arange(len(distinct))
+    else:
+        ranks = np.arange(_BINS) * (len(values) / _BINS)
+        firsts = np.unique(np.searchsorted(np.cumsum(counts), ranks, side="right"))
+        firsts = np.union1d(firsts, np.arange(_BINS) * len(distinct) // _BINS)
+    centred = _tamed(distinct, counts)
+    mass, total = (
+        np.append(0, np.add.reduceat(x, firsts).cumsum()) for x in (counts, counts * centred)
+    )
+    # kept[i, j] is the variance that bins i to j keep if they become one level.
+    width = mass - mass[:, None]
+    kept = np.where(width > 0, (total - total[:, None]) ** 2 / np.maximum(width, 1), -np.inf)
+    best, choices = kept[0], []
+    for _ in range(min(limit, len(firsts) - 1)):
+        options = best[:, None] + kept
+        best = options.max(axis=0)
+        choices.append(options.argmax(axis=0))
+        if best[-1] >= _KEPT_VARIANCE * (counts @ centred**2):
+            break
+    edges = [len(firsts)]
+    for choice in reversed(choices):
+        edges.append(choice[edges[-1]])
+    return tuple(roundest(distinct[at - 1], distinct[at]) for at in firsts[edges[:0:-1]])
+
+
+def _tamed(distinct: NDArray[Any], counts: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Centred and scaled, with outliers drawn in, or a few wild values would get every cut."""
+    values = distinct.astype(np.float64)
+    running = np.cumsum(counts)
+    low, high = values[np.searchsorted(running, running[-1] * np.array([0.01, 0.99]))]
+    if low < high:
+        values = values.clip(low - (high - low), high + (high - low))
+    values /= abs(values).max()
+    centred: NDArray[np.float64] = values - counts @ values / running[-1]
+    return centred
