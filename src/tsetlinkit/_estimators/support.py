@@ -5,26 +5,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack, unpack
 from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._model.matching import STRICT
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
 
 _ROWS_AT_ONCE = 8192
+_OUTPUTS_AT_ONCE = 1 << 24
 _CELLS_FOR_SHARES = 20_000_000
+_MOST_IN_A_BYTE = 255
 
 
 def count_support(
-    engine: Statistics, voter: Voter, bits: Bits, target: Target, truth: NDArray[Any] | None
+    engine: Statistics, voter: Voter, bits: AnyBits, target: Target, truth: NDArray[Any] | None
 ) -> Support:
-    """`truth` holds the positions of classes, or the quantities."""
+    """`truth` holds the positions of classes, an indicator matrix of labels, or the quantities."""
     n_clauses = len(voter.literals)
     rows = np.append(np.zeros(n_clauses, dtype=np.int64), len(bits))
     totals = np.zeros((1 if target.classes is None else len(target.classes), n_clauses + 1))
-    for first in range(0, len(bits), _ROWS_AT_ONCE):
-        chunk = slice(first, first + _ROWS_AT_ONCE)
-        masks = engine.masks(voter.literals, bits.take(chunk))
+    step = _ROWS_AT_ONCE if voter.matching == STRICT else 1 + _OUTPUTS_AT_ONCE // n_clauses
+    for first in range(0, len(bits), step):
+        chunk = slice(first, first + step)
+        masks = _firing(engine, voter, bits.take(chunk))
         rows[:-1] += np.bitwise_count(masks).sum(axis=1, dtype=np.int64)
         if truth is None:
             continue
@@ -33,15 +37,34 @@ def count_support(
                 engine.sums(masks, truth[None, chunk].copy()), truth[chunk].sum()
             )
             continue
-        members = Bits.of(truth[chunk] == np.arange(len(totals))[:, None]).true
+        own = truth[chunk]
+        members = Bits.of(own.T if own.ndim == 2 else own == np.arange(len(totals))[:, None]).true
         for total, of_class in zip(totals, members, strict=True):
             total[:-1] += np.bitwise_count(masks & of_class).sum(axis=1)
             total[-1] += np.bitwise_count(of_class).sum()
     return Support(rows, None if truth is None else totals)
 
 
-def literal_shares(bits: Bits) -> NDArray[np.float64]:
-    """On a large table, from evenly spaced rows."""
-    step = 1 + len(bits) * 2 * bits.n_bits // _CELLS_FOR_SHARES
-    literals = bits.take(slice(None, None, step)).literals()
-    return literals.view(np.uint8).sum(axis=0, dtype=np.uint32) / len(literals)
+def _firing(engine: Statistics, voter: Voter, bits: AnyBits) -> Words:
+    if voter.matching == STRICT:
+        return engine.masks(voter.literals, bits)
+    return pack((engine.clause_outputs(voter.literals, bits, voter.matching) > 0).T)
+
+
+def literal_shares(bits: AnyBits) -> NDArray[np.float64]:
+    """How often each bit, and then each negation, is true. A large dense table is sampled evenly."""
+    if isinstance(bits, SparseBits):
+        true = not_false = np.bincount(bits.ones.items, minlength=bits.n_bits)
+    else:
+        bits = bits.take(slice(None, None, 1 + len(bits) * 2 * bits.n_bits // _CELLS_FOR_SHARES))
+        true = not_false = _counts(bits.true, bits.n_bits)
+        if bits.unknown is not None:
+            not_false = _counts(bits.true | bits.unknown, bits.n_bits)
+    return np.concatenate([true, len(bits) - not_false]) / len(bits)
+
+
+def _counts(words: Words, n_bits: int) -> NDArray[np.int64]:
+    """Adds in bytes as far as they reach, which is several times as fast."""
+    ones, most = unpack(words, n_bits).view(np.uint8), len(words) - len(words) % _MOST_IN_A_BYTE
+    partial = ones[:most].reshape(_MOST_IN_A_BYTE, most // _MOST_IN_A_BYTE, n_bits)
+    return np.vstack([partial.sum(axis=0, dtype=np.uint8), ones[most:]]).sum(axis=0, dtype=np.int64)

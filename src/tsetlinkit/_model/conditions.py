@@ -2,9 +2,11 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from typing import Any
 
 from tsetlinkit._model.columns import (
     MOMENT,
@@ -18,11 +20,21 @@ from tsetlinkit._model.columns import (
 )
 
 _MISTAKABLE = re.compile(r'[<>=,{}"]|(^|\s)AND(\s|$)|^\s|\s$|^$')
+_READS_AS_LOGIC = re.compile(r"(?i)(^|\s)(and|or|not|always)(\s|$)|\sis\smissing|[:\\]")
 
 
 def category_text(category: str) -> str:
     """As typed, in quotes if it could be taken for part of the rule around it."""
-    return '"' + category.replace('"', '""') + '"' if _MISTAKABLE.search(category) else category
+    return _quoted(category) if _MISTAKABLE.search(category) else category
+
+
+def name_text(name: str) -> str:
+    """Likewise for a word that stands by itself as a condition."""
+    return _quoted(name) if _READS_AS_LOGIC.search(name) else category_text(name)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,14 @@ class Condition:
         return moment_text(bound) if is_moment else number_text(bound)
 
     def __str__(self) -> str:
+        return self._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    @cached_property
+    def _text(self) -> str:
+        """Kept, because the clauses of a wide table share millions of conditions."""
         name = self.title
         if self.word is not None:
             return f"{name} {'contains' if self.is_true else 'lacks'} {word_text(self.word)}"
@@ -86,20 +106,38 @@ class Vocabulary:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = columns
         self.sources = bit_sources(columns)
+        self._column_of = [at for at, _ in self.sources] * 2
+        self._has_parts = any(column.part for column in columns)
+        self._known: dict[int | tuple[int, ...], Condition | None] = {}
 
     def conditions(self, literals: Iterable[int]) -> tuple[Condition, ...] | None:
         """The tightest conditions that say the same, or None if no row can meet them."""
-        by_column: dict[int, tuple[set[int], set[int]]] = defaultdict(lambda: (set(), set()))
-        for literal in literals:
-            negated, bit = divmod(literal, len(self.sources))
-            at, position = self.sources[bit]
-            by_column[at][negated].add(position)
-        merged = [_merge(self.columns[at], *by_column[at]) for at in sorted(by_column)]
-        possible = tuple(condition for condition in merged if condition is not None)
-        return _across_parts(possible) if len(possible) == len(merged) else None
+        column_of = self._column_of.__getitem__
+        groups: list[Any] = sorted(literals, key=column_of)
+        if len(set(map(column_of, groups))) < len(groups):
+            groups = [tuple(group) for _, group in groupby(groups, column_of)]
+        merged = self._translated(groups)
+        if not all(merged):
+            return None
+        return _across_parts(merged) if self._has_parts else merged
+
+    def separate_conditions(self, literals: Iterable[int]) -> tuple[Condition, ...]:
+        """One for each literal, for clauses that count how many fail."""
+        return self._translated(sorted(literals, key=self._column_of.__getitem__))
 
     def bit_names(self) -> list[str]:
-        return [str(_merge(self.columns[at], {bit}, set())) for at, bit in self.sources]
+        return list(map(str, self.separate_conditions(range(len(self.sources)))))
+
+    def _translated(self, groups: list[Any]) -> tuple[Any, ...]:
+        """A group is a literal, or a tuple of literals on one column."""
+        for group in set(groups).difference(self._known):
+            sides: tuple[set[int], set[int]] = set(), set()
+            for literal in group if isinstance(group, tuple) else [group]:
+                negated, bit = divmod(literal, len(self.sources))
+                at, position = self.sources[bit]
+                sides[negated].add(position)
+            self._known[group] = _merge(self.columns[at], *sides)
+        return tuple(map(self._known.__getitem__, groups))
 
 
 def _across_parts(conditions: tuple[Condition, ...]) -> tuple[Condition, ...] | None:

@@ -12,12 +12,16 @@ from tsetlinkit._base.text import printable
 from tsetlinkit._model.conditions import Condition
 
 _ROWS_IN_NOTEBOOK = 200
-_LINES_IN_REPR = 40
+_RULES_IN_REPR = 40
+_LONGEST_BRIEF_LINE = 400
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Adds `weight` to the score, that of class `label` if any, when its conditions hold."""
+    """Adds `weight` to the score, that of class `label` if any, when its conditions hold.
+
+    In a convolutional machine they must all hold on one patch, whichever that is.
+    """
 
     label: Any
     weight: float
@@ -31,14 +35,24 @@ class Rule:
     mean: float | None = None
     """In regression, the mean of y on those rows."""
     weights: dict[Any, float] | None = field(default=None, hash=False)
-    """In a rule model with more than two classes, what it adds to the score of each."""
+    """What it adds to the score of each class, in a model whose rules vote on several."""
+    may_fail: int = 0
+    """A fuzzy rule still votes if no more than this many of its conditions fail."""
+    per_failure: float = 0
+    """What each failed condition of a fuzzy rule adds to `weight`."""
+    failed: int | None = None
+    """In an explanation, how many conditions of a fuzzy rule fail on the row."""
+    _on_patch: bool = False
 
     @property
     def conditions(self) -> tuple[str, ...]:
         return tuple(map(str, self._conditions))
 
     def __str__(self) -> str:
-        return " AND ".join(self.conditions) or "always"
+        conjunction = " AND ".join(self.conditions)
+        if self.may_fail:
+            return f"up to {self.may_fail} may fail, {self.per_failure:+} each: {conjunction}"
+        return "on some patch: " * self._on_patch + conjunction if conjunction else "always"
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f" for {self.label!r}"
@@ -64,20 +78,24 @@ class Rules(Sequence[Rule]):
     def top(self, k: int) -> "Rules":
         """The k heaviest rules in favour of each class. They are a summary, not the whole model."""
         whole(1).check("k", k)
-        in_favour = (rule for rule in self if rule.weight > 0 and rule.conditions)
+        in_favour = (rule for rule in self if rule.weight > 0 and rule._conditions)
         by_class = groupby(in_favour, key=lambda rule: rule.label)
         return Rules(rule for _, rules in by_class for rule in islice(rules, k))
 
     def to_frame(self, *, intercept: bool = False) -> pd.DataFrame:
         """Columns `class`, `weight`, `rule` and `n_conditions`; with data, `rows` and `share`.
 
+        Fuzzy rules add `may_fail` and `per_failure`, and in an explanation `failed`.
         A machine's thresholds are among its rules, so `intercept` changes nothing here.
         """
         frame = pd.DataFrame(
-            [(rule.label, rule.weight, str(rule), len(rule.conditions)) for rule in self],
+            [(rule.label, rule.weight, str(rule), len(rule._conditions)) for rule in self],
             columns=["class", "weight", "rule", "n_conditions"],
         )
-        for name in ("rows", "share", "mean"):
+        if any(rule.may_fail for rule in self):
+            frame["may_fail"] = [rule.may_fail for rule in self]
+            frame["per_failure"] = [rule.per_failure for rule in self]
+        for name in ("failed", "rows", "share", "mean"):
             if any(getattr(rule, name) is not None for rule in self):
                 frame[name] = [getattr(rule, name) for rule in self]
         return frame
@@ -87,17 +105,23 @@ class Rules(Sequence[Rule]):
         lines = []
         for label, rules in groupby(self, key=lambda rule: rule.label):
             lines.append(f"Votes for {label}")
-            lines += [f"  {rule.weight:+{width}.0f}  {rule}{_support(rule)}" for rule in rules]
+            lines += [f"  {rule.weight:+{width}.0f}  {_line(rule)}" for rule in rules]
         return "\n".join(map(printable, lines)) or "(no rules)"
 
     def _like(self, rules: Iterable[Rule]) -> "Rules":
         return Rules(rules)
 
+    def _brief(self, n_rules: int) -> str:
+        """The first rules, with the middle of a very long one left out."""
+        half = _LONGEST_BRIEF_LINE // 2
+        return "\n".join(
+            line if len(line) <= 2 * half else f"{line[:half]} ... {line[-half:]}"
+            for line in str(self[:n_rules]).split("\n")
+        )
+
     def __repr__(self) -> str:
-        lines = str(self).split("\n")
-        if len(lines) > _LINES_IN_REPR:
-            lines[_LINES_IN_REPR:] = [f"... {len(self)} rules in all; print() shows every one"]
-        return "\n".join(lines)
+        rest = f"\n... {len(self)} rules in all; print() shows every one"
+        return self._brief(_RULES_IN_REPR) + rest * (len(self) > _RULES_IN_REPR)
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
@@ -109,6 +133,13 @@ class Rules(Sequence[Rule]):
             )
         # The classes keep a notebook from reading text between dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{len(self)} rules</p></div>'
+
+
+def _line(rule: Rule) -> str:
+    if not rule.failed:
+        return f"{rule}{_support(rule)}"
+    vote = rule.weight + rule.failed * rule.per_failure
+    return f"{rule}   ({rule.failed} failed, so it votes {vote:+})"
 
 
 def _support(rule: Rule) -> str:

@@ -1,7 +1,7 @@
-"""Rules whose real weights add up to a score: those of rule models and of regressors."""
+"""Rules that add to every score at once: those of rule models, regressors and shared clauses."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from tsetlinkit._base.text import printable
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
-from tsetlinkit._rules.extraction import Support
+from tsetlinkit._rules.extraction import Statements, Support
 from tsetlinkit._rules.rules import Rule, Rules
 
 _MOST_DIGITS = 7
@@ -27,6 +27,8 @@ class _Heading:
     target: Target
     intercepts: tuple[float, ...]
     decimals: int
+    are_votes: bool
+    """The weights are a machine's votes, one for every class, even of two."""
     is_summary: bool = False
 
 
@@ -38,16 +40,13 @@ class ScoredRules(Rules):
         self._heading = heading
         classes = heading.target.classes
         self._labels: list[Any] = [] if classes is None else classes.tolist()
+        self._by_class = len(self._labels) == len(heading.intercepts)
 
     @property
     def intercept(self) -> float | dict[Any, float]:
-        """The score when no rule holds; with more than two classes, a dict by class."""
+        """The score when no rule holds; where each class has a score, a dict by class."""
         intercepts = self._heading.intercepts
-        return (
-            intercepts[0]
-            if len(intercepts) == 1
-            else dict(zip(self._labels, intercepts, strict=True))
-        )
+        return dict(zip(self._labels, intercepts, strict=True)) if self._by_class else intercepts[0]
 
     def top(self, k: int) -> Rules:
         """The k most influential. They are a summary, not the whole model."""
@@ -55,11 +54,11 @@ class ScoredRules(Rules):
         return ScoredRules(self[:k], replace(self._heading, is_summary=k < len(self)))
 
     def to_frame(self, *, intercept: bool = False) -> pd.DataFrame:
-        """As for any rules, with `mean` in regression, and with more than two classes a column
+        """As for any rules, with `mean` in regression, and where each class has a score a column
         `weight_CLASS` for each. `intercept` adds a first row `always`."""
         rules = [self._always(), *self] if intercept else list(self)
         frame = Rules(rules).to_frame()
-        if len(self._labels) > 2:
+        if self._by_class:
             for label in self._labels:
                 frame[f"weight_{label}"] = [(rule.weights or {})[label] for rule in rules]
         return frame if self._labels else frame.drop(columns="class")
@@ -67,7 +66,7 @@ class ScoredRules(Rules):
     def __str__(self) -> str:
         rules, decimals = [self._always(), *self], self._heading.decimals
         cells = [[f"{weight + 0.0:+.{decimals}f}" for weight in _weights(rule)] for rule in rules]
-        header = [list(map(printable, self._labels))] if len(self._labels) > 2 else []
+        header = [list(map(printable, self._labels))] if self._by_class else []
         widths = [max(map(len, column)) for column in zip(*header, *cells, strict=True)]
         leads = ["  " + "  ".join(map(str.rjust, row, widths)) for row in header + cells]
         texts = [printable(rule) for rule in rules]
@@ -88,7 +87,10 @@ class ScoredRules(Rules):
 
     def _title(self) -> str:
         target, name = self._heading.target, self._heading.target.name
-        if len(self._labels) > 2:
+        if self._heading.are_votes:
+            outcome = "a row has each label with 0 or more" if target.multilabel else "the most win"
+            return f"Votes: add up the rules that hold; {outcome}"
+        if self._by_class:
             return (
                 f"Scores for {name or 'the classes'}: add up the rules that hold; the highest wins"
             )
@@ -115,14 +117,16 @@ class ScoredRules(Rules):
 
 
 def scored_rules(
-    voter: Voter, vocabulary: Vocabulary, target: Target, support: Support | None
+    voter: Voter,
+    vocabulary: Vocabulary,
+    target: Target,
+    support: Support | None,
+    only: Sequence[int] | None = None,
+    *,
+    as_votes: bool = False,
 ) -> ScoredRules:
-    """Clauses that say the same are merged; those that never fire or that cancel are left out."""
-    merged: dict[tuple[Condition, ...], tuple[int, NDArray[np.int64]]] = {}
-    for clause, votes in enumerate(voter.matrix().toarray()):
-        if conditions := vocabulary.conditions(voter.literals[clause].tolist()):
-            first, so_far = merged.get(conditions, (clause, 0 * votes))
-            merged[conditions] = first, so_far + votes
+    """A rule for each thing that `only` these clauses say, in units of the score or `as_votes`."""
+    said = Statements.of(voter, vocabulary, only)
     exact = -math.log10(target.scale or 1)
     decimals = max(0, round(exact)) if abs(exact - round(exact)) < 1e-9 else _decimals(target.scale)
     labels = [] if target.classes is None else target.classes.tolist()
@@ -134,12 +138,14 @@ def scored_rules(
         share = 0.5 if support is None else support.rows[rule._clause] / support.rows[-1]
         return -max(map(abs, _weights(rule))) * math.sqrt(share * (1 - share))
 
+    votes, on_patch = said.votes.toarray(), voter.matching.patches is not None
+    weights = votes if as_votes else target.changes(votes)
     rules = [
-        _rule(labels, real(target.changes(votes)), conditions, clause, support)
-        for conditions, (clause, votes) in merged.items()
-        if votes.any()
+        _rule(labels, real(weights[at]), said.conditions[at], said.clauses[at], support, on_patch)
+        for at in np.flatnonzero(votes.any(axis=1)).tolist()
     ]
-    heading = _Heading(target, real(target.scores(voter.bias)), decimals)
+    intercepts = said.bias if as_votes else target.scores(said.bias)
+    heading = _Heading(target, real(intercepts), decimals, as_votes)
     return ScoredRules(sorted(rules, key=influence), heading)
 
 
@@ -149,14 +155,16 @@ def _rule(
     conditions: tuple[Condition, ...],
     clause: int,
     support: Support | None,
+    on_patch: bool = False,
 ) -> Rule:
-    """Its label is the class that it favours most; with two classes, always the second."""
-    at = weights.index(max(weights)) if len(weights) > 1 else len(labels) // 2
+    """Its label is the class that it favours most; of two that share a score, the second."""
+    by_class = dict(zip(labels, weights, strict=True)) if len(weights) == len(labels) else None
+    at = weights.index(max(weights)) if by_class else len(labels) // 2
     rows, outcome = (None, None) if support is None else support.of(clause, at)
-    if not labels:
-        return Rule(None, weights[0], conditions, clause, rows, mean=outcome)
-    by_class = dict(zip(labels, weights, strict=True)) if len(weights) > 1 else None
-    return Rule(labels[at], max(weights), conditions, clause, rows, outcome, weights=by_class)
+    label, share, mean = (labels[at], outcome, None) if labels else (None, None, outcome)
+    return Rule(
+        label, max(weights), conditions, clause, rows, share, mean, by_class, _on_patch=on_patch
+    )
 
 
 def _weights(rule: Rule) -> list[float]:
