@@ -8,7 +8,11 @@ if _TYPE_CHECKING:
     from tsetlinkit import theory as theory
     from tsetlinkit._base.errors import DataWarning, InputError, ModelFileError
     from tsetlinkit._booleanize.booleanizer import Booleanizer
+    from tsetlinkit._booleanize.images import ImageBooleanizer
+    from tsetlinkit._booleanize.packed import PackedBits
     from tsetlinkit._estimators.classifier import TsetlinClassifier
+    from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
+    from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
     from tsetlinkit._estimators.loading import load
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
@@ -18,9 +22,13 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Booleanizer",
+    "CoalescedTsetlinClassifier",
     "DataWarning",
+    "FuzzyTsetlinClassifier",
+    "ImageBooleanizer",
     "InputError",
     "ModelFileError",
+    "PackedBits",
     "RuleClassifier",
     "RuleRegressor",
     "TsetlinClassifier",
@@ -32,9 +40,13 @@ __all__ = [
 # Imported on first use: scikit-learn takes a second to load, and `tsetlin --help` should not wait.
 _HOMES = {
     "Booleanizer": "_booleanize.booleanizer",
+    "CoalescedTsetlinClassifier": "_estimators.coalesced",
     "DataWarning": "_base.errors",
+    "FuzzyTsetlinClassifier": "_estimators.fuzzy",
+    "ImageBooleanizer": "_booleanize.images",
     "InputError": "_base.errors",
     "ModelFileError": "_base.errors",
+    "PackedBits": "_booleanize.packed",
     "RuleClassifier": "_estimators.rule_models",
     "RuleRegressor": "_estimators.rule_models",
     "TsetlinClassifier": "_estimators.classifier",

@@ -1,15 +1,19 @@
 """Probabilities from votes: a softmax with one fitted scale, so the winner is the likeliest."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import softmax
 
 _STEP = 0.5
 _LOG_SCALES = np.arange(-32, 4 + _STEP, _STEP)
 _MEMORY = 2000
 """About how many rows back the evidence reaches."""
+_NEGLIGIBLE = 50
+"""exp(-50) adds nothing to 1, and an exp that underflows is slow."""
 
 
 def _no_evidence() -> NDArray[np.float64]:
@@ -30,19 +34,27 @@ class Calibration:
             raise ValueError("the calibration does not match its grid")
 
     def updated(
-        self, sums: NDArray[np.int64], labels: NDArray[np.intp], weights: NDArray[np.float64]
+        self,
+        sums: NDArray[Any],
+        labels: NDArray[np.intp],
+        weights: NDArray[np.float64],
+        n_rows: int | None = None,
     ) -> "Calibration":
-        """With the evidence of votes on rows that the machine had not trained on."""
+        """With the evidence of votes on rows that the machine had not trained on.
+
+        If each row gave several contests, they count as only `n_rows` rows.
+        """
+        n_rows = n_rows or len(labels)
         behind = (sums.max(axis=1, keepdims=True) - sums).astype(np.float64)
         own = behind[np.arange(len(labels)), labels]
         other = (behind.sum(axis=1) - own) / (sums.shape[1] - 1)
-        weights = weights / weights.mean()
+        weights = weights / weights.mean() * (n_rows / len(labels))
         scales = 2.0**_LOG_SCALES
-        normalizers = [weights @ np.log(np.exp(-scale * behind).sum(axis=1)) for scale in scales]
-        losses = np.outer([weights @ own, weights @ other], scales) + normalizers
-        kept = np.exp(-len(labels) / _MEMORY)
+        losses = np.outer([weights @ own, weights @ other], scales)
+        losses += _log_normalizers(behind, weights, scales)
+        kept = np.exp(-n_rows / _MEMORY)
         return Calibration(
-            self.default_scale, float(kept * self.n_rows + len(labels)), kept * self.losses + losses
+            self.default_scale, float(kept * self.n_rows + n_rows), kept * self.losses + losses
         )
 
     def _curve(self) -> NDArray[np.float64]:
@@ -64,5 +76,21 @@ class Calibration:
         vertex = (left - right) / (2 * ((left - middle) + (right - middle)))
         return float(2.0 ** (_LOG_SCALES[best] + _STEP * vertex))
 
-    def probabilities(self, sums: NDArray[np.int64]) -> NDArray[np.float64]:
+    def probabilities(self, sums: NDArray[Any]) -> NDArray[np.float64]:
         return softmax(self.scale() * (sums - sums.max(axis=1, keepdims=True)), axis=1)
+
+
+def _log_normalizers(
+    behind: NDArray[np.float64], weights: NDArray[np.float64], scales: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """For each scale, the weighted sum over the rows of log(sum(exp(-scale * behind)))."""
+    if behind.shape[1] == 2:  # one of the two is 0, so equal rows are quick to find
+        gaps, rows = np.unique(behind.max(axis=1), return_inverse=True)
+        terms = np.exp(-np.minimum(np.outer(gaps, scales), _NEGLIGIBLE))
+        return np.einsum("r,rs->s", np.bincount(rows, weights), np.log1p(terms))
+    # Votes repeat, so each gap's exponentials are computed once.
+    gaps, cells = np.unique(behind.ravel(), return_inverse=True)
+    starts = np.arange(0, behind.size + 1, behind.shape[1])
+    counts = sparse.csr_array((np.ones(behind.size), cells, starts))
+    terms = np.exp(-np.minimum(np.outer(gaps, scales), _NEGLIGIBLE))
+    return np.einsum("r,rs->s", weights, np.log(counts @ terms))

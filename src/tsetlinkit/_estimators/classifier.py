@@ -4,34 +4,26 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import real, whole
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._estimators import preparation, priors
-from tsetlinkit._estimators.base import ClassScores
-from tsetlinkit._estimators.labels import (
-    class_indices,
-    classes_of,
-    read_labels,
-)
+from tsetlinkit._estimators.families import Classic
+from tsetlinkit._estimators.labels import class_indices, classes_of, read_labels
 from tsetlinkit._estimators.logic import formulas_of
-from tsetlinkit._estimators.machine import MachineEstimator
+from tsetlinkit._estimators.voting import MachineClassifier, sorted_classes
 from tsetlinkit._model.learning import Selection
-from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.target import Target
 from tsetlinkit._rules.formulas import Formulas
 
-_WARM: dict[str, Any] = {"warm_start": True}
 
-
-class TsetlinClassifier(ClassScores, MachineEstimator):
+class TsetlinClassifier(MachineClassifier):
     """A Tsetlin machine: each class learns AND-rules for and against itself, and they vote.
 
     X may be a pandas or polars frame, an array or a sparse matrix, with numbers, categories,
-    Booleans and missing values.
+    Booleans and missing values; or an array of images or signals.
 
     Parameters
     ----------
@@ -42,6 +34,11 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
         side. None gives 4 * n_clauses if weighted, and 2 * sqrt(n_clauses) if not.
     s : float, default=5.0
         Specificity, from 1. A larger s lets clauses hold on to rarer patterns.
+    patch_shape : (int, int) or int, default=None
+        Convolution: a clause fires if it matches under this window anywhere. (height, width) for
+        X of (rows, height, width[, planes]); a width for X of (rows, length[, channels]).
+    negations : bool, default=True
+        Without them, a clause can only ask for bits that are true, such as words that occur.
     n_states : int, default=128
         N, the states of an automaton per action, from 1 to 128.
     weighted : bool, default=True
@@ -76,17 +73,18 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
         How many epochs without a gain end the training.
     class_weight : dict or "balanced", default=None
         Like sample weights, these set how often a row is visited in an epoch.
-    booleanizer : Booleanizer, default=None
+    booleanizer : Booleanizer or ImageBooleanizer, default=None
         How columns become bits. One that is already fitted is used as it is.
     random_state : int, RandomState or Generator, default=None
         A seed gives one model, whatever `n_jobs` and the CPU.
     n_jobs : int, default=None
-        Threads; -1 is one per core. Training uses at most one per class.
+        Threads; -1 is one per core.
     verbose : bool, default=False
         Show a progress bar.
     """
 
     _family = "TsetlinClassifier"
+    _kind = Classic
 
     def __init__(
         self,
@@ -94,6 +92,8 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
         *,
         T: int | None = None,
         s: float = 5.0,
+        patch_shape: int | tuple[int, ...] | None = None,
+        negations: bool = True,
         n_states: int = 128,
         weighted: bool = True,
         boost: bool = True,
@@ -110,7 +110,7 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
         validation_fraction: float = 0.1,
         n_iter_no_change: int = 5,
         class_weight: Mapping[Any, float] | str | None = None,
-        booleanizer: Booleanizer | None = None,
+        booleanizer: Encoder | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
@@ -118,6 +118,8 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
         self.n_clauses = n_clauses
         self.T = T
         self.s = s
+        self.patch_shape = patch_shape
+        self.negations = negations
         self.n_states = n_states
         self.weighted = weighted
         self.boost = boost
@@ -155,29 +157,15 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
 
         The arrays are laid out as `include_`, `weights_`, `states_`, `polarity_`, `thresholds_` and
         `classes_` are. Give `include`, or `states` and `n_states`. The rest have defaults.
-        To take a table rather than bits, pass a fitted `booleanizer` among the parameters.
+        To take a table or images, pass a fitted `booleanizer` among the parameters.
         `warm_start` is on unless set otherwise, so that `fit` keeps the clauses.
         """
-        if states is not None and "n_states" not in parameters:
-            raise InputError("States mean nothing without their N. Pass n_states too.")
-        model = cls(**_WARM | parameters)
-        n_states = int(model._checked_parameters()["n_states"])
+        model = cls._warm(parameters)
         machine = priors.machine_from_arrays(
-            include, states, weights, polarity, thresholds, n_states
+            model, parameters, include, states, weights, polarity, thresholds
         )
-        n_classes, n_clauses, n_literals = machine.states.shape
-        if parameters.get("n_clauses", n_clauses) != n_clauses:
-            raise InputError(f"The arrays hold {n_clauses} clauses a class. Leave n_clauses out.")
-        labels = read_labels(np.arange(n_classes) if classes is None else classes)
-        if not np.array_equal(classes_of(labels), labels):
-            raise InputError("classes must be distinct and sorted. Sort the arrays with them.")
-        if model.booleanizer is not None and not model.booleanizer.__sklearn_is_fitted__():
-            raise InputError("The booleanizer must be fitted. Pass the source's `booleanizer_`.")
-        all_bits = as_table(np.zeros((1, n_literals // 2), dtype=np.uint8))
-        booleanizer = preparation.fitted_booleanizer(model.booleanizer, all_bits)
-        return model.set_params(n_clauses=n_clauses)._start_from(
-            booleanizer, labels.copy(), machine
-        )
+        target = sorted_classes(classes, len(machine.states))
+        return model._start_from_arrays(machine, target, parameters.get("n_clauses"))
 
     @classmethod
     def from_rules(
@@ -190,13 +178,19 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
         one votes against the class. X supplies the columns and y any further classes; neither is
         trained on. `warm_start` is on unless set otherwise, so that `fit` keeps the rules.
         """
-        model, table = cls(**_WARM | parameters), as_table(X)
-        model._checked_parameters()
+        model, table = cls._warm(parameters), as_table(X)
+        if model.patch_shape is not None:
+            raise InputError(
+                "from_rules cannot build clauses over patches. Leave patch_shape out, or use "
+                "from_arrays."
+            )
         written = priors.weighted_rules(rules)
         named = list(rules) if isinstance(rules, Mapping) else [label for label, _, _ in written]
         classes = classes_of(read_labels(named if y is None else y))
         banks = class_indices(np.array([rule[0] for rule in written], dtype=object), classes)
         booleanizer = preparation.fitted_booleanizer(model.booleanizer, table)
+        if booleanizer._image_shape is not None:
+            raise InputError("from_rules takes a table, not images. Pass X.reshape(len(X), -1).")
         booleanizer._check_columns(table, cls.__name__)
         machine, booleanizer = priors.machine_from_rules(
             [(bank, *rule[1:]) for bank, rule in zip(banks, written, strict=True)],
@@ -204,19 +198,9 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
             table,
             (len(classes), int(model.n_clauses)),
             int(model.n_states),
+            negations=bool(model.negations),
         )
-        return model._start_from(booleanizer, classes, machine)
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Train for one more pass over these rows.
-
-        The first call fixes the bits of each column, and the classes: those in `classes`, or in y.
-        """
-        return self._one_pass(X, y, sample_weight, classes)
-
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Calibrated probabilities, in the order of `classes_`. The largest is `predict`'s."""
-        return self._fitted.calibration.probabilities(self.class_sums(X))
+        return model._start_from(booleanizer, Target(classes), machine)
 
     def formulas(self, X: Any, y: Any = None, *, k: int = 10, time_limit: float = 10.0) -> Formulas:
         """For each class, the OR of its k heaviest clauses in favour, simplified.
@@ -224,29 +208,8 @@ class TsetlinClassifier(ClassScores, MachineEstimator):
         This is a lossy summary, so it comes with its fidelity to the model on the rows of X. If a
         class uses up its share of `time_limit` seconds, only its absorbed terms are removed.
         """
+        if self._fitted.machine.matching.patches:
+            raise InputError("Clauses over patches have no formula in a row's bits. Use rules().")
         whole(1).check("k", k)
         real("from 0 up", lambda seconds: seconds >= 0).check("time_limit", time_limit)
         return formulas_of(self._fitted, self._engine(), *self._labelled_bits(X, y), k, time_limit)
-
-    def _targets(
-        self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
-    ) -> tuple[Target, NDArray[np.intp]]:
-        labels = read_labels(y, len(weights))
-        given = None if classes is None else classes_of(read_labels(classes))
-        target = known or Target(classes_of(labels) if given is None else given)
-        own = np.asarray(target.classes)
-        if given is not None and given.tolist() != own.tolist():
-            raise InputError(
-                f"The model was built with classes={own.tolist()} and cannot train on with "
-                f"{given.tolist()}. Change it back, or fit a new model."
-            )
-        return target, class_indices(labels, own)
-
-    def _start_from(
-        self, booleanizer: Booleanizer, classes: NDArray[Any], machine: Machine
-    ) -> Self:
-        parameters = self._checked_parameters()
-        state = preparation.untrained(parameters, booleanizer, Target(classes), machine)
-        state.check()
-        self._state = state
-        return self

@@ -1,16 +1,19 @@
 """Everything that an estimator knows after training."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._base.parameters import whole
+from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.matching import Patches
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
@@ -20,7 +23,7 @@ from tsetlinkit._rules.extraction import Support
 class Fitted(ABC):
     """Training builds a new one and swaps it in, so an error or Ctrl-C leaves the old model."""
 
-    booleanizer: Booleanizer
+    booleanizer: Encoder
     target: Target
     seed: int
     literal_shares: NDArray[np.float64] | None = None
@@ -36,13 +39,17 @@ class Fitted(ABC):
 
     @property
     def n_literals(self) -> int:
-        return 2 * sum(column.n_bits for column in self.booleanizer._columns)
+        """Of a whole row."""
+        return 2 * self.booleanizer._n_bits
 
     def check(self) -> None:
         """For parts that came from outside: raise InputError unless they fit together."""
         n_outputs, classes = len(self.voter.bias), self.target.classes
         n_labels = 1 if classes is None else classes.size
-        if n_outputs != n_labels and (n_outputs, n_labels) != (1, 2):
+        whole(0, 2**64 - 1).check("The seed", self.seed)
+        if classes is not None and (classes.ndim != 1 or n_labels < 2):
+            raise InputError("There must be a list of at least two classes.")
+        if n_outputs != n_labels and (self.target.multilabel or (n_outputs, n_labels) != (1, 2)):
             raise InputError(
                 f"There are clauses for {n_outputs} classes but {n_labels} labels. "
                 "Give one label to a class."
@@ -56,7 +63,7 @@ class FittedMachine(Fitted):
     machine: Machine
     calibration: Calibration
     class_totals: NDArray[np.float64]
-    """The sample weight that each bank's class has had, for class_weight="balanced"."""
+    """The sample weight that each class has had, for class_weight="balanced"."""
     weight_unit: float | None = None
     """The weight of a row that is visited once an epoch: the mean of the first batch."""
     history: tuple[dict[str, float], ...] = field(default=(), repr=False)
@@ -66,17 +73,43 @@ class FittedMachine(Fitted):
     def voter(self) -> Voter:
         return self.machine.voter()
 
+    def with_voter(self, voter: Voter) -> Self:
+        """Keep the voter that training has just built. Listing the clauses reads every state."""
+        vars(self)["voter"] = voter
+        return self
+
+    def changed(self, **changes: Any) -> Self:
+        """Like `replace`, for parts other than the machine, whose voter is kept."""
+        changed = replace(self, **changes)
+        return changed.with_voter(self.voter) if "voter" in vars(self) else changed
+
     def check(self) -> None:
-        self.machine.check()
-        n_banks, _, n_literals = self.machine.states.shape
-        if n_literals != self.n_literals:
+        machine, classes = self.machine, self.target.classes
+        n_bits = self.n_literals // 2
+        if patches := machine.matching.patches:
+            self._check_window(patches)
+            n_bits = patches.n_bits
+        if machine.states.ndim == 3 and machine.states.shape[2] != (1 + machine.negations) * n_bits:
             raise InputError(
-                f"The clauses have {n_literals} literals, but the booleanizer gives "
-                f"{self.n_literals // 2} bits. There must be two literals to a bit."
+                f"The clauses have {machine.states.shape[2]} literals, but "
+                f"{'a patch has' if patches else 'the booleanizer gives'} {n_bits} bits. "
+                "There must be two literals to a bit, or one with negations=False."
             )
+        machine.check()
         super().check()
-        if self.class_totals.shape != (n_banks,):
+        if self.class_totals.shape != (1 if classes is None else len(classes),):
             raise InputError("There must be a total for each class.")
+
+    def _check_window(self, patches: Patches) -> None:
+        for name, value in vars(patches).items():
+            whole(1).check(name, value)
+        image = self.booleanizer._image_shape or (0, 0, 0)
+        if (
+            (patches.height, patches.width) != image[:2]
+            or patches.n_image_bits != self.booleanizer._n_bits
+            or min(patches.positions) < 1
+        ):
+            raise InputError("The patches do not fit the booleanizer's images.")
 
 
 @dataclass(frozen=True, kw_only=True)

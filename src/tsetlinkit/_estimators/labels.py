@@ -7,14 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._estimators.indicators import is_matrix
 
 
 def read_labels(y: Any, n_rows: int | None = None) -> NDArray[Any]:
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
+    if is_matrix(y):
+        raise InputError(
+            "y has several values in a row, but this model takes one class a row. For an indicator "
+            "matrix of labels, fit a new CoalescedTsetlinClassifier; turn a one-hot y into classes "
+            "with y.argmax(axis=1)."
+        )
+    if sparse.issparse(y):
+        y = y.toarray()
     # As objects, or NumPy would turn a NaN or a number beside text into text.
     labels = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     if labels.dtype.kind == "T":

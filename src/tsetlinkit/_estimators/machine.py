@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,11 @@ from sklearn.base import TransformerMixin
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._estimators import preparation
 from tsetlinkit._estimators.base import ClauseEstimator, name_of
+from tsetlinkit._estimators.families import Family
 from tsetlinkit._estimators.fitted import FittedMachine
 from tsetlinkit._estimators.labels import read_weights
-from tsetlinkit._estimators.parameters import default_epochs, learning_of
+from tsetlinkit._estimators.memory import check_fits
+from tsetlinkit._estimators.parameters import default_epochs
 from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._estimators.support import literal_shares
 from tsetlinkit._estimators.training import Trainer
@@ -21,6 +23,8 @@ from tsetlinkit._model.target import Target
 
 
 class MachineEstimator(TransformerMixin, ClauseEstimator):
+    _kind: ClassVar[type[Family]]
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new model, or with `warm_start` the present one."""
         resume = self.warm_start and self.__sklearn_is_fitted__()
@@ -35,20 +39,25 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         return self
 
     def class_sums(self, X: Any) -> NDArray[np.int64]:
-        """The integer votes, unclipped: (rows, classes), or (rows, 1) in regression."""
+        """The integer votes, unclipped: (rows, classes), or (rows, 1) if there is one score."""
         return self._sums(X)
 
-    def transform(self, X: Any) -> NDArray[np.uint8]:
-        """Each clause's output, 0 or 1. Column k * n_clauses + j is clause j of class k."""
-        clauses = self._fitted.voter.literals
-        return self._engine().clause_outputs(clauses, self._bits(X)).view(np.uint8)
+    def transform(self, X: Any) -> NDArray[Any]:
+        """Each clause's output: 0 or 1, or from a fuzzy clause 0 to `tolerance`.
+
+        Column k * n_clauses + j is clause j of bank k.
+        """
+        voter = self._fitted.voter
+        outputs = self._engine().clause_outputs(voter.literals, self._bits(X), voter.matching)
+        return outputs.view(np.uint8) if outputs.dtype == bool else outputs
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`."""
         self.booleanizer_.get_feature_names_out(input_features)  # checks the names
-        classes, clauses = self._fitted.target.classes, range(len(self.polarity_))
-        banks = [""] if classes is None else [f"{label}_" for label in classes]
-        return np.array([f"{bank}clause{j}" for bank in banks for j in clauses], dtype=object)
+        classes, (n_banks, n_clauses, _) = self._fitted.target.classes, self.states_.shape
+        banks = [""] if classes is None or n_banks == 1 else [f"{label}_" for label in classes]
+        names = [f"{bank}clause{j}" for bank in banks for j in range(n_clauses)]
+        return np.array(names, dtype=object)
 
     @property
     def n_iter_(self) -> int:
@@ -66,13 +75,13 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
 
     @property
     def states_(self) -> NDArray[np.uint8]:
-        """(classes, clauses, literals). The literals are the bits and then their negations."""
+        """(banks, clauses, literals). The literals are the bits and then any negations."""
         return _read_only(self._fitted.machine.states)
 
     @property
     def include_(self) -> NDArray[np.bool_]:
-        """(classes, clauses, literals), true where the clause includes the literal."""
-        return _read_only(self.states_ >= self._fitted.machine.n_states)
+        """(banks, clauses, literals), true where the clause includes the literal."""
+        return _read_only(self.states_ >= self._fitted.machine.boundary)
 
     @property
     def weights_(self) -> NDArray[np.int32]:
@@ -101,8 +110,8 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
     @abstractmethod
     def _targets(
         self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
-    ) -> tuple[Target, NDArray[np.intp]]:
-        """The target, `known` if training goes on; and y as class positions or wanted votes."""
+    ) -> tuple[Target, NDArray[Any]]:
+        """The target, `known` if training goes on; and y as `Samples.labels`."""
 
     def _one_pass(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         resume = self.__sklearn_is_fitted__()
@@ -115,29 +124,23 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, resume: bool
     ) -> tuple[Trainer, Samples]:
-        parameters, table = self._checked_parameters(), as_table(X)
+        family, table = self._kind(self._checked_parameters()), as_table(X)
         weights = read_weights(sample_weight, table.shape[0])
         target, labels = self._targets(y, weights, classes, self._fitted.target if resume else None)
         if resume:
             start = self._fitted
-            preparation.check_resumable(parameters, start)
+            preparation.check_resumable(family, start)
         else:
-            start = preparation.blank(parameters, counted_rows(table, weights), target)
-        start = replace(start, target=replace(target, name=name_of(y) or target.name))
+            start = preparation.blank(family, counted_rows(table, weights), target)
+        check_fits(start.machine, 1 + resume + bool(self.early_stopping))
+        start = start.changed(target=replace(target, name=name_of(y) or target.name))
         bits = start.booleanizer._encode(table, type(self).__name__)
         start, samples = preparation.weighted_samples(
-            start, bits, labels, weights, parameters.get("class_weight")
+            start, bits, labels, weights, family.parameters.get("class_weight")
         )
         if not start.history:
-            start = replace(start, literal_shares=literal_shares(samples.bits))
-        trainer = Trainer(
-            start,
-            self._engine(),
-            learning_of(parameters),
-            float(self.drop_clause),
-            shuffle=bool(self.shuffle),
-            verbose=bool(self.verbose),
-        )
+            start = start.changed(literal_shares=literal_shares(samples.bits))
+        trainer = Trainer(start, self._engine(), family, bool(self.shuffle), bool(self.verbose))
         return trainer, samples
 
 

@@ -8,11 +8,21 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from tsetlinkit._base.parameters import BOOLEAN, NONE, Legal, instance, one_of, real, whole
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._model.learning import MAX_T, Learning, Selection
 from tsetlinkit._model.machine import MAX_CLAUSES, MAX_STATES
+from tsetlinkit._model.matching import MAX_TOLERANCE
 
 _WHOLE = whole(-(2**31), 2**31)
+_SIDE = whole(1, 2**31 - 1)
+_WINDOW = Legal(
+    "a pair (height, width) of whole numbers from 1 up, or for a signal one such number",
+    lambda value: (
+        len(value) in (1, 2) and all(map(_SIDE.accepts, value))
+        if isinstance(value, tuple | list)
+        else _SIDE.accepts(value)
+    ),
+)
 
 LEGAL: dict[str, Legal] = {
     "n_clauses": whole(1, MAX_CLAUSES),
@@ -27,6 +37,11 @@ LEGAL: dict[str, Legal] = {
     "learn_threshold": BOOLEAN,
     "selection": one_of(*get_args(Selection)),
     "freeze_automata": BOOLEAN,
+    "patch_shape": _WINDOW | NONE,
+    "negations": BOOLEAN,
+    "focused": BOOLEAN,
+    "tolerance": whole(1, MAX_TOLERANCE) | NONE,
+    "include_threshold": whole(1, 2 * MAX_STATES - 1),
     "max_rules": whole(1) | NONE,
     "max_conditions": whole(1) | NONE,
     "monotonic_cst": instance(Mapping, "a dict from column to +1 or -1")
@@ -39,7 +54,7 @@ LEGAL: dict[str, Legal] = {
     "validation_fraction": real("between 0 and 1", lambda share: 0 < share < 1),
     "n_iter_no_change": whole(1),
     "class_weight": one_of("balanced") | instance(Mapping, "a dict from class to weight") | NONE,
-    "booleanizer": instance(Booleanizer, "a Booleanizer") | NONE,
+    "booleanizer": instance(Encoder, "a Booleanizer or an ImageBooleanizer") | NONE,
     "random_state": whole(0, 2**64 - 1)
     | instance(np.random.RandomState, "a RandomState")
     | instance(np.random.Generator, "a Generator")

@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from tsetlinkit._base.lists import Lists
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._base.parameters import BOOLEAN
+from tsetlinkit._booleanize.encoder import Encoder, restore_encoder
 from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._estimators.fitted import Fitted, FittedMachine, FittedRules
 from tsetlinkit._files import container
-from tsetlinkit._model.columns import Column
 from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.matching import Matching, Patches
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
 
 _MACHINE_ARRAYS = ("states", "weights", "thresholds", "polarity")
+_OPTIONAL_LAYOUT = ("negations", "shared", "include_threshold")
 
 Description = Mapping[str, Any]
 
@@ -26,6 +28,12 @@ Description = Mapping[str, Any]
 def save(
     path: str | os.PathLike[str], estimator: str, parameters: Mapping[str, Any], fitted: Fitted
 ) -> None:
+    container.write(path, *contents(estimator, parameters, fitted))
+
+
+def contents(
+    estimator: str, parameters: Mapping[str, Any], fitted: Fitted
+) -> tuple[dict[str, Any], container.Arrays]:
     classes = fitted.target.classes
     labels = None if classes is None else {"dtype": classes.dtype.str, "values": classes.tolist()}
     description = {
@@ -39,7 +47,7 @@ def save(
     if isinstance(fitted, FittedMachine):
         calibration = fitted.calibration
         description |= {
-            "n_states": fitted.machine.n_states,
+            **_layout(fitted.machine),
             "weight_unit": fitted.weight_unit,
             "history": fitted.history,
             "calibration": {
@@ -51,7 +59,7 @@ def save(
         arrays |= {"calibration_losses": calibration.losses, "class_totals": fitted.class_totals}
     elif isinstance(fitted, FittedRules):
         arrays |= _rule_arrays(fitted)
-    container.write(path, description, arrays)
+    return description, arrays
 
 
 def restore(description: Description, arrays: container.Arrays) -> tuple[dict[str, Any], Fitted]:
@@ -60,13 +68,15 @@ def restore(description: Description, arrays: container.Arrays) -> tuple[dict[st
         name: dict(value["pairs"]) if isinstance(value, dict) and "pairs" in value else value
         for name, value in description["parameters"].items()
     }
+    if isinstance(parameters.get("patch_shape"), list):
+        parameters["patch_shape"] = tuple(parameters["patch_shape"])
     if parameters["booleanizer"] is not None:
-        parameters["booleanizer"] = _booleanizer(parameters["booleanizer"])
+        parameters["booleanizer"] = restore_encoder(parameters["booleanizer"])
     labels = description["target"]["classes"]
     classes = None if labels is None else np.array(labels["values"], dtype=labels["dtype"])
     arrays = {name: np.array(array) for name, array in arrays.items()}  # aligned, and our own
     shared: dict[str, Any] = {
-        "booleanizer": _booleanizer(description["booleanizer"]),
+        "booleanizer": restore_encoder(description["booleanizer"]),
         "target": Target(**description["target"] | {"classes": classes}),
         "seed": description["seed"],
         "literal_shares": arrays.get("literal_shares"),
@@ -76,10 +86,23 @@ def restore(description: Description, arrays: container.Arrays) -> tuple[dict[st
     return parameters, fitted
 
 
+def _layout(machine: Machine) -> dict[str, Any]:
+    """How the arrays are to be read."""
+    layout = {name: getattr(machine, name) for name in ("n_states", *_OPTIONAL_LAYOUT)}
+    return layout | asdict(machine.matching)
+
+
 def _machine(description: Description, arrays: container.Arrays, shared: dict[str, Any]) -> Fitted:
     machine: dict[str, Any] = {name: arrays[name] for name in _MACHINE_ARRAYS}
+    machine |= {name: description[name] for name in _OPTIONAL_LAYOUT if name in description}
+    for name in ("negations", "shared"):
+        BOOLEAN.check(name, machine.get(name, False))
+    patches = description.get("patches")
+    matching = Matching(
+        None if patches is None else Patches(**patches), description.get("tolerance")
+    )
     return FittedMachine(
-        machine=Machine(**machine, n_states=description["n_states"]),
+        machine=Machine(**machine, n_states=description["n_states"], matching=matching),
         calibration=Calibration(**description["calibration"], losses=arrays["calibration_losses"]),
         class_totals=arrays["class_totals"],
         weight_unit=description["weight_unit"],
@@ -121,22 +144,4 @@ def _describe(value: Any) -> Any:
         return {"pairs": _describe(list(value.items()))}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # it has given the seed, which is saved
-    if isinstance(value, Booleanizer):
-        fitted = value.__sklearn_is_fitted__()
-        return {
-            "parameters": {name: _describe(item) for name, item in value.get_params().items()},
-            "columns": [asdict(column) for column in value._columns] if fitted else None,
-            "named": hasattr(value, "feature_names_in_"),
-        }
-    return value
-
-
-def _booleanizer(description: Mapping[str, Any]) -> Booleanizer:
-    booleanizer = Booleanizer(**description["parameters"])
-    if description["columns"] is None:
-        return booleanizer
-    columns = tuple(
-        Column(**column | {name: tuple(column[name]) for name in ("thresholds", "categories")})
-        for column in description["columns"]
-    )
-    return booleanizer._adopt(columns, named=description["named"])
+    return value._describe() if isinstance(value, Encoder) else value

@@ -1,7 +1,6 @@
 """From what was passed to `fit`, to a starting state and weighted samples."""
 
 import warnings
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -9,78 +8,89 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import DataWarning, InputError
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder, default_encoder
 from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.windows import window_of
 from tsetlinkit._estimators.calibration import Calibration
+from tsetlinkit._estimators.families import Family
 from tsetlinkit._estimators.fitted import FittedMachine
 from tsetlinkit._estimators.labels import class_factors
-from tsetlinkit._estimators.parameters import learning_of, seed_of
+from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._model.columns import ONE_BIT_KINDS
-from tsetlinkit._model.machine import Machine, alternating_polarity
+from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.matching import Matching, Patches
 from tsetlinkit._model.target import Target
-
-Parameters = Mapping[str, Any]
 
 _SMALL_FIRST_BATCH = 10
 _MOST_VISITS = 1000
 
 
-def fitted_booleanizer(given: Booleanizer | None, table: Table) -> Booleanizer:
-    booleanizer = deepcopy(given) or Booleanizer()
+def fitted_booleanizer(given: Encoder | None, table: Table, patch_shape: Any = None) -> Any:
+    booleanizer = deepcopy(given) or default_encoder(table, patch_shape)
     return booleanizer if booleanizer.__sklearn_is_fitted__() else booleanizer.fit(table)
 
 
 def untrained(
-    parameters: Parameters, booleanizer: Booleanizer, target: Target, machine: Machine
+    family: Family, booleanizer: Encoder, target: Target, machine: Machine, seed: int | None = None
 ) -> FittedMachine:
     # Votes settle near T * (2p - 1), and this scale gives a softmax the same slope at p = 1/2.
-    calibration = Calibration(1 / learning_of(parameters).T)
-    seed = seed_of(parameters["random_state"])
+    is_lead = target.multilabel or len(machine.weights) == 1
+    calibration = Calibration((2 if is_lead else 1) / family.learning(machine).T)
     return FittedMachine(
         booleanizer=booleanizer,
         target=target,
-        seed=seed,
+        seed=seed_of(family.parameters["random_state"]) if seed is None else seed,
         machine=machine,
         calibration=calibration,
-        class_totals=np.zeros(len(machine.states)),
+        class_totals=np.zeros(1 if target.classes is None else len(target.classes)),
     )
 
 
-def blank(parameters: Parameters, table: Table, target: Target) -> FittedMachine:
+def blank(family: Family, table: Table, target: Target) -> FittedMachine:
+    parameters = family.parameters
     if parameters.get("freeze_automata"):
         raise InputError(
             "freeze_automata=True would keep every clause of a new machine empty. Fit first, "
             "then set it with warm_start=True; or start from from_arrays or from_rules."
         )
-    booleanizer = fitted_booleanizer(parameters["booleanizer"], table)
-    n_bits = sum(column.n_bits for column in booleanizer._columns)
-    polarity = alternating_polarity(int(parameters["n_clauses"]))
-    if target.classes is None:
-        polarity[:] = 1
-    n_banks = 1 if target.classes is None else len(target.classes)
-    machine = Machine.blank(n_banks, polarity, n_bits, int(parameters["n_states"]))
-    return untrained(parameters, booleanizer, target, machine)
+    patch_shape, seed = parameters.get("patch_shape"), seed_of(parameters["random_state"])
+    booleanizer = fitted_booleanizer(parameters["booleanizer"], table, patch_shape)
+    patches = None if patch_shape is None else booleanizer._patches(patch_shape)
+    machine = family.blank(target, booleanizer._n_bits, patches, seed)
+    return untrained(family, booleanizer, target, machine, seed)
 
 
-def check_resumable(parameters: Parameters, fitted: FittedMachine) -> None:
-    for name, built, wanted in [
-        ("n_clauses", len(fitted.machine.polarity), parameters["n_clauses"]),
-        ("n_states", fitted.machine.n_states, parameters["n_states"]),
-    ]:
-        if wanted != built:
-            raise InputError(
-                f"The model was built with {name}={built} and cannot train on with {wanted}. "
-                "Change it back, or fit a new model."
-            )
+def with_patches(machine: Machine, patches: Patches) -> Machine:
+    return replace(machine, matching=Matching(patches))
 
 
-def warn_if_bits_were_guessed(
-    given: Booleanizer | None, fitted: FittedMachine, n_rows: int
-) -> None:
+def check_resumable(family: Family, fitted: FittedMachine) -> None:
+    for name, built in family.structure(fitted.machine).items():
+        if (wanted := family.parameters[name]) is not None:
+            check_unchanged(name, built, wanted)
+    patches, wanted = fitted.machine.matching.patches, family.parameters.get("patch_shape")
+    built = patches and (patches.window_height, patches.window_width)
+    # A signal is an image of one row.
+    if built != (wanted and (1, *window_of(wanted))[-2:]):
+        is_signal = built and built[0] == 1 and wanted and len(window_of(wanted)) == 1
+        check_unchanged("patch_shape", built[1] if built and is_signal else built, wanted)
+
+
+def check_unchanged(name: str, built: object, wanted: object) -> None:
+    if wanted != built:
+        raise InputError(
+            f"The model was built with {name}={built} and cannot train on with {wanted}. "
+            "Change it back, or fit a new model."
+        )
+
+
+def warn_if_bits_were_guessed(given: Encoder | None, fitted: FittedMachine, n_rows: int) -> None:
     if n_rows >= _SMALL_FIRST_BATCH or (given is not None and given.__sklearn_is_fitted__()):
+        return
+    if fitted.booleanizer._image_shape is not None:
         return
     if any(column.kind not in ONE_BIT_KINDS for column in fitted.booleanizer._columns):
         warnings.warn(
@@ -93,14 +103,14 @@ def warn_if_bits_were_guessed(
 
 def weighted_samples(
     start: FittedMachine,
-    bits: Bits,
+    bits: AnyBits,
     labels: NDArray[Any],
     weights: NDArray[np.float64],
     class_weight: Any,
 ) -> tuple[FittedMachine, Samples]:
     """The rows that have any weight, and the state with their weights counted in."""
     totals, classes = start.class_totals, start.target.classes
-    if classes is not None:
+    if classes is not None and not start.target.multilabel:
         totals = totals + np.bincount(labels, weights, len(classes))
         weights = weights * class_factors(class_weight, classes, totals)[labels]
     if not weights.any():
@@ -116,4 +126,4 @@ def weighted_samples(
     samples = Samples(bits, labels, weights / unit)
     if not weights.all():
         samples = samples.take(np.flatnonzero(weights))
-    return replace(start, class_totals=totals, weight_unit=unit), samples
+    return start.changed(class_totals=totals, weight_unit=unit), samples

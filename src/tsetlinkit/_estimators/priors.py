@@ -12,7 +12,7 @@ from tsetlinkit._base.parameters import whole
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._estimators.rule_bits import RuleBits
-from tsetlinkit._model.machine import Machine, alternating_polarity
+from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import ScoredRules
 
@@ -27,27 +27,40 @@ def settled_states(include: NDArray[np.bool_], n_states: int) -> NDArray[np.uint
 
 
 def machine_from_arrays(
-    include: Any, states: Any, weights: Any, polarity: Any, thresholds: Any, n_states: int
+    model: Any,
+    given: Mapping[str, Any],
+    include: Any,
+    states: Any,
+    weights: Any = None,
+    polarity: Any = None,
+    thresholds: Any = None,
 ) -> Machine:
+    """Banks of strict clauses for an estimator that was built with the `given` parameters."""
     if (include is None) == (states is None):
         raise InputError("Give either include or states.")
+    if states is not None and hasattr(model, "n_states") and "n_states" not in given:
+        raise InputError("States mean nothing without their N. Pass n_states too.")
+    n_states = int(getattr(model, "n_states", MAX_STATES))
     if states is None:
         states = settled_states(_whole_numbers("include", include, np.uint8, 0, 1) > 0, n_states)
     states = _whole_numbers("states", states, np.uint8, 0, 255)
     if states.ndim != 3:
         raise InputError(f"The clauses must be (classes, clauses, 2 * bits), not {states.shape}.")
-    weights = np.ones(states.shape[:2]) if weights is None else weights
-    thresholds = np.zeros(len(states)) if thresholds is None else thresholds
     polarity = alternating_polarity(states.shape[1]) if polarity is None else polarity
     machine = Machine(
         states,
-        _whole_numbers("weights", weights, np.int32, -_LARGEST, _LARGEST),
-        _whole_numbers("thresholds", thresholds, np.int32, -_LARGEST, _LARGEST),
+        votes("weights", np.ones(states.shape[:2]) if weights is None else weights),
+        votes("thresholds", np.zeros(len(states)) if thresholds is None else thresholds),
         _whole_numbers("polarity", polarity, np.int8, -1, 1),
         n_states,
+        negations=bool(model.negations),
     )
     machine.check()
     return machine
+
+
+def votes(name: str, values: Any) -> NDArray[np.int32]:
+    return np.atleast_1d(_whole_numbers(name, values, np.int32, -_LARGEST, _LARGEST))
 
 
 def _whole_numbers(name: str, values: Any, dtype: type, low: int, high: int) -> NDArray[Any]:
@@ -95,26 +108,31 @@ def machine_from_rules(
     table: Table,
     shape: tuple[int, int],
     n_states: int,
+    *,
+    negations: bool,
 ) -> tuple[Machine, Booleanizer]:
     """Rules are (bank, text, weight). The booleanizer gains whatever bits they need."""
     bits = RuleBits(booleanizer._columns, table)
     bias_word = None if any(column.name == "always" for column in bits.columns) else "always"
-    clauses = [(bank, bits.request(text), w) for bank, text, w in rules if text != bias_word]
+    clauses = [(bank, bits.request(text), w, text) for bank, text, w in rules if text != bias_word]
     # Positive clauses take the even places and negative ones the odd.
-    sides = Counter((bank, weight < 0) for bank, _, weight in clauses)
+    sides = Counter((bank, weight < 0) for bank, _, weight, _ in clauses)
     needed = max((2 * count - 1 + odd for (_, odd), count in sides.items()), default=0)
     if needed > shape[1]:
         raise InputError(f"n_clauses={shape[1]} cannot hold these rules. Raise it to {needed}.")
     n_bits = sum(column.n_bits for column in bits.columns)
-    machine = Machine.blank(shape[0], alternating_polarity(shape[1]), n_bits, n_states)
+    polarity = alternating_polarity(shape[1])
+    machine = Machine.blank(shape[0], polarity, n_bits, n_states, negations=negations)
     for bank, text, weight in rules:
         machine.thresholds[bank] -= weight * (text == bias_word)
     next_free = np.tile([0, 1], (shape[0], 1))
-    for bank, request, weight in clauses:
+    for bank, request, weight, text in clauses:
         clause = next_free[bank, int(weight < 0)]
         next_free[bank, int(weight < 0)] += 2
         include = np.isin(np.arange(2 * n_bits), bits.literals(request))
-        machine.states[bank, clause] = settled_states(include, n_states)
+        if not negations and include[n_bits:].any():
+            raise InputError(f"The rule {text!r} needs a negated bit. Set negations=True.")
+        machine.states[bank, clause] = settled_states(include[: machine.states.shape[2]], n_states)
         machine.weights[bank, clause] = abs(weight)
     named = hasattr(booleanizer, "feature_names_in_")
     return machine, Booleanizer(**booleanizer.get_params())._adopt(tuple(bits.columns), named=named)

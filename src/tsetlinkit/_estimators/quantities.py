@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._estimators.indicators import is_matrix
 
 _LARGEST = 1e150
 
@@ -15,6 +16,11 @@ _LARGEST = 1e150
 def read_quantities(y: Any, n_rows: int) -> NDArray[np.float64]:
     if y is None:
         raise InputError("A regressor requires y to be passed, but the target y is None.")
+    if is_matrix(y):
+        raise InputError(
+            "y has several values in a row, but a regressor predicts one. Fit a model for each "
+            "column; for an indicator matrix of labels, use CoalescedTsetlinClassifier."
+        )
     cells = column_or_1d(np.asarray(y), warn=True)
     if len(cells) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(cells)} values. Give one per row.")

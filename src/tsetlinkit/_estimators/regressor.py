@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
-from tsetlinkit._base.errors import DataWarning, InputError
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._base.errors import DataWarning
+from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._estimators.families import Regression
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import learning_of
+from tsetlinkit._estimators.preparation import check_unchanged
 from tsetlinkit._estimators.quantities import read_quantities
 from tsetlinkit._model.target import Target
 
@@ -35,6 +37,7 @@ class TsetlinRegressor(RegressorMixin, MachineEstimator):
     """
 
     _family = "TsetlinRegressor"
+    _kind = Regression
 
     def __init__(
         self,
@@ -42,6 +45,8 @@ class TsetlinRegressor(RegressorMixin, MachineEstimator):
         *,
         T: int | None = None,
         s: float = 3.0,
+        patch_shape: int | tuple[int, ...] | None = None,
+        negations: bool = True,
         n_states: int = 128,
         weighted: bool = True,
         boost: bool = True,
@@ -53,7 +58,7 @@ class TsetlinRegressor(RegressorMixin, MachineEstimator):
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         n_iter_no_change: int = 5,
-        booleanizer: Booleanizer | None = None,
+        booleanizer: Encoder | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
@@ -61,6 +66,8 @@ class TsetlinRegressor(RegressorMixin, MachineEstimator):
         self.n_clauses = n_clauses
         self.T = T
         self.s = s
+        self.patch_shape = patch_shape
+        self.negations = negations
         self.n_states = n_states
         self.weighted = weighted
         self.boost = boost
@@ -88,11 +95,7 @@ class TsetlinRegressor(RegressorMixin, MachineEstimator):
         counted = values[weights > 0]
         low, width = float(counted.min()), float(np.ptp(counted))
         target = known or Target(scale=width / T, offset=low, vote_limit=T)
-        if target.vote_limit != T:
-            raise InputError(
-                f"The model was built with T={target.vote_limit} and cannot train on with {T}. "
-                "Change it back, or fit a new model."
-            )
+        check_unchanged("T", target.vote_limit, T)
         top = target.offset + target.scale * T
         if max(target.offset - low, low + width - top) > _ROUNDING * (abs(top) + width):
             warnings.warn(

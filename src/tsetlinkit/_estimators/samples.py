@@ -1,25 +1,32 @@
 """Labelled and weighted rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._engines.schedule import Epoch, Purpose, stratified_split
 
 
 @dataclass(frozen=True)
 class Samples:
-    bits: Bits
-    labels: NDArray[np.intp]
-    """Positions of classes, or in regression the votes that are wanted."""
+    bits: AnyBits
+    labels: NDArray[Any]
+    """Positions of classes; a row of Booleans for several labels; in regression the votes."""
     visits: NDArray[np.float64]
     """How often an epoch shows each row. This is how weights act."""
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @cached_property
+    def uneven_visits(self) -> NDArray[np.float64] | None:
+        """None if each row comes once, which saves an epoch its draws."""
+        return None if (self.visits == 1).all() else self.visits
 
     def take(self, rows: NDArray[np.intp]) -> "Samples":
         return Samples(self.bits.take(rows), self.labels[rows], self.visits[rows])
@@ -31,7 +38,7 @@ class Samples:
         return self.take(np.sort(order[:n_rows]))
 
     def split(
-        self, share: float, seed: int, fold: int = 0, *, by_label: bool = True
+        self, strata: NDArray[np.intp], share: float, seed: int, fold: int = 0
     ) -> tuple["Samples", "Samples"]:
-        seen, held_out = stratified_split(self.labels * by_label, share, seed, fold)
+        seen, held_out = stratified_split(strata, share, seed, fold)
         return self.take(seen), self.take(held_out)

@@ -1,0 +1,155 @@
+"""The coalesced Tsetlin machine: one pool of clauses for all classes or labels."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.metrics import accuracy_score
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._estimators import priors
+from tsetlinkit._estimators.families import Coalesced
+from tsetlinkit._estimators.indicators import is_matrix, label_names, read_indicators
+from tsetlinkit._estimators.voting import MachineClassifier, sorted_classes
+from tsetlinkit._model.target import Target
+
+
+class CoalescedTsetlinClassifier(MachineClassifier):
+    """A Tsetlin machine whose clauses are shared: each has a signed weight for every class.
+
+    y may also be an indicator matrix of 0 and 1, with a column for each label: an array, a frame
+    or a sparse matrix. Then `predict` gives such a matrix, with a label on where its vote is 0 or
+    more, and `classes_` names its columns.
+
+    Parameters
+    ----------
+    n_clauses : int, default=400
+        The size of the pool.
+    T : int, default=None
+        The vote target. None gives 2 * n_clauses.
+    s : float, default=5.0
+        Specificity, from 1.
+    focused : bool, default=True
+        Draw the class that a row is trained away from by the size of its vote, not uniformly.
+        It has no effect on an indicator matrix.
+
+    The other parameters are those of `TsetlinClassifier`.
+    """
+
+    _family = "CoalescedTsetlinClassifier"
+    _kind = Coalesced
+
+    def __init__(
+        self,
+        n_clauses: int = 400,
+        *,
+        T: int | None = None,
+        s: float = 5.0,
+        focused: bool = True,
+        patch_shape: int | tuple[int, ...] | None = None,
+        negations: bool = True,
+        n_states: int = 128,
+        boost: bool = True,
+        max_literals: int | None = None,
+        drop_clause: float = 0.0,
+        n_epochs: int | None = None,
+        shuffle: bool = True,
+        warm_start: bool = False,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Mapping[Any, float] | str | None = None,
+        booleanizer: Encoder | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.n_clauses = n_clauses
+        self.T = T
+        self.s = s
+        self.focused = focused
+        self.patch_shape = patch_shape
+        self.negations = negations
+        self.n_states = n_states
+        self.boost = boost
+        self.max_literals = max_literals
+        self.drop_clause = drop_clause
+        self.n_epochs = n_epochs
+        self.shuffle = shuffle
+        self.warm_start = warm_start
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.booleanizer = booleanizer
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @classmethod
+    def from_arrays(
+        cls,
+        include: Any = None,
+        weights: Any = None,
+        *,
+        states: Any = None,
+        classes: Any = None,
+        multilabel: bool = False,
+        **parameters: Any,
+    ) -> Self:
+        """As `TsetlinClassifier.from_arrays`. The clauses are (1, clauses, literals), and the
+        signed `weights`, which must be given, (classes, clauses)."""
+        model = cls._warm(parameters)
+        if weights is None:
+            raise InputError("Shared clauses mean nothing without weights. Pass weights too.")
+        pool = priors.machine_from_arrays(model, parameters, include, states)
+        machine = pool.sharing(priors.votes("weights", weights))
+        machine.check()
+        n_outputs = len(machine.weights)
+        if multilabel:
+            target = Target.of_labels(label_names(classes, n_outputs))
+        else:
+            target = sorted_classes(classes, n_outputs)
+        return model._start_from_arrays(machine, target, parameters.get("n_clauses"))
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Calibrated probabilities, in the order of `classes_`.
+
+        The largest class is `predict`'s. Labels have one each, above 1/2 where `predict` gives 1.
+        """
+        if not self._fitted.target.multilabel:
+            return super().predict_proba(X)
+        return expit(self._fitted.calibration.scale() * self.decision_function(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. A row of labels is right only if all of them are."""
+        target = self._fitted.target
+        if not target.multilabel:
+            return super().score(X, y, sample_weight)
+        predicted = self.predict(X)
+        present = read_indicators(y, len(predicted), target.classes)[1]
+        return accuracy_score(present, predicted, sample_weight=sample_weight)
+
+    def _targets(
+        self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
+    ) -> tuple[Target, NDArray[Any]]:
+        if not (known.multilabel if known else is_matrix(y)):
+            return super()._targets(y, weights, classes, known)
+        if self.class_weight is not None:
+            raise InputError(
+                "class_weight weighs a row by its one class, and y gives several labels. "
+                "Pass sample_weight instead."
+            )
+        names = None if known is None else known.classes
+        if classes is not None:
+            names = label_names(classes, None, names)
+        names, present = read_indicators(y, len(weights), names)
+        return known or Target.of_labels(names), present
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

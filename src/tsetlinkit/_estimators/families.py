@@ -1,0 +1,180 @@
+"""Where the families of machines differ: their first state, their settings, their epochs."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._engines.schedule import Epoch, Schedule
+from tsetlinkit._estimators.parameters import learning_of
+from tsetlinkit._model.learning import MAX_T, Learning
+from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
+from tsetlinkit._model.matching import Matching, Patches
+from tsetlinkit._model.target import Target
+
+Order = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    parameters: Mapping[str, Any]
+    """An estimator's, already checked."""
+
+    @abstractmethod
+    def blank(self, target: Target, n_bits: int, patches: Patches | None, seed: int) -> Machine:
+        """A machine that has learnt nothing. Its states take no memory until it is copied."""
+
+    @abstractmethod
+    def schedule(
+        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+    ) -> Schedule:
+        """The steps of an epoch, for a machine whose weights have this shape."""
+
+    def learning(self, machine: Machine) -> Learning:
+        return learning_of(self.parameters)
+
+    def structure(self, machine: Machine) -> dict[str, Any]:
+        """The parameters that cannot change while training goes on, as the machine has them."""
+        return {
+            "n_clauses": len(machine.polarity),
+            "n_states": machine.n_states,
+            "negations": machine.negations,
+        }
+
+    def holds(self, machine: Machine, target: Target) -> bool:
+        """Whether a machine from a file is one of this family."""
+        return (
+            machine.shared == isinstance(self, Coalesced)
+            and (machine.matching.tolerance is not None) == isinstance(self, Fuzzy)
+            and (machine.include_threshold is not None) == isinstance(self, Fuzzy)
+            and (target.classes is None) == isinstance(self, Regression)
+            and len(machine.weights) == self._n_outputs(target)
+            and (machine.shared or not target.multilabel)
+            and (machine.matching.patches is None or "patch_shape" in self.parameters)
+        )
+
+    def _n_outputs(self, target: Target) -> int:
+        return 1 if target.classes is None else len(target.classes)
+
+    @property
+    def _n_clauses(self) -> int:
+        return int(self.parameters["n_clauses"])
+
+    @property
+    def _drop(self) -> float:
+        return float(self.parameters["drop_clause"])
+
+    def _banks(
+        self, n_banks: int, polarity: NDArray[np.int8], n_bits: int, matching: Matching
+    ) -> Machine:
+        threshold = self.parameters.get("include_threshold")
+        one_clause = Machine.blank(
+            1,
+            polarity[:1],
+            n_bits,
+            int(self.parameters.get("n_states", MAX_STATES)),
+            matching=matching,
+            negations=bool(self.parameters["negations"]),
+            include_threshold=threshold and int(threshold),
+        )
+        shape = n_banks, len(polarity), one_clause.states.shape[2]
+        return replace(
+            one_clause,
+            # From one number, so that a copy is in C order.
+            states=np.broadcast_to(one_clause.states[0, 0, 0], shape),
+            weights=np.broadcast_to(one_clause.weights[0, 0], shape[:2]),
+            thresholds=np.zeros(n_banks, dtype=np.int32),
+            polarity=polarity,
+        )
+
+
+class Classic(Family):
+    """A bank for each class. A row trains its own, and one other."""
+
+    def blank(self, target: Target, n_bits: int, patches: Patches | None, seed: int) -> Machine:
+        polarity = alternating_polarity(self._n_clauses)
+        return self._banks(self._n_outputs(target), polarity, n_bits, Matching(patches))
+
+    def schedule(
+        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+    ) -> Schedule:
+        return epoch.multiclass(order, labels, shape, self._drop)
+
+
+class Regression(Family):
+    """One bank, whose clauses all vote upwards."""
+
+    def blank(self, target: Target, n_bits: int, patches: Patches | None, seed: int) -> Machine:
+        return self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, Matching(patches))
+
+    def schedule(
+        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+    ) -> Schedule:
+        return epoch.schedule(0 * order, order, labels[order], shape, self._drop)
+
+
+class Coalesced(Family):
+    """One bank, with a signed weight from each clause to each class or label."""
+
+    def blank(self, target: Target, n_bits: int, patches: Patches | None, seed: int) -> Machine:
+        pool = self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, Matching(patches))
+        return pool.sharing(Epoch(seed, 0).signs((self._n_outputs(target), self._n_clauses)))
+
+    def learning(self, machine: Machine) -> Learning:
+        T = self.parameters["T"] or 2 * self._n_clauses
+        return learning_of({**self.parameters, "T": T, **_SIGNED_WEIGHTS})
+
+    def schedule(
+        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+    ) -> Schedule:
+        if labels.ndim == 2:
+            return epoch.multilabel(order, labels, shape, self._drop, absent_share=1.0)
+        focused = bool(self.parameters["focused"])
+        return epoch.shared_multiclass(order, labels, shape, self._drop, focused=focused)
+
+
+_SIGNED_WEIGHTS = {"weighted": True, "weight_floor": None, "selection": "proportional"}
+
+
+class Fuzzy(Family):
+    """A bank for each class, and a row trains them all. Two classes share one of twice the size."""
+
+    def blank(self, target: Target, n_bits: int, patches: Patches | None, seed: int) -> Machine:
+        matching = Matching(tolerance=int(self.parameters["tolerance"] or self._tolerance(n_bits)))
+        n_banks = self._n_outputs(target)
+        polarity = alternating_polarity(self._n_clauses * (2 if n_banks == 1 else 1))
+        return self._banks(n_banks, polarity, n_bits, matching)
+
+    def _n_outputs(self, target: Target) -> int:
+        n_classes = super()._n_outputs(target)
+        return 1 if n_classes == 2 else n_classes
+
+    def _tolerance(self, n_bits: int) -> int:
+        return max(1, n_bits // 10)
+
+    def learning(self, machine: Machine) -> Learning:
+        given, tolerance = self.parameters, machine.matching.tolerance or 1
+        T = given["T"] or min(MAX_T, max(1, math.isqrt(len(machine.polarity) * tolerance // 2)))
+        return Learning(
+            T=int(T),
+            s=float(given["s"] or max(1, machine.n_bits / 2)),
+            max_literals=int(given["max_literals"] or 2 * tolerance),
+        )
+
+    def schedule(
+        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+    ) -> Schedule:
+        return epoch.against_all(order, labels, shape, self._drop)
+
+    def structure(self, machine: Machine) -> dict[str, Any]:
+        n_banks, n_clauses = machine.weights.shape
+        return {
+            "n_clauses": n_clauses // (2 if n_banks == 1 else 1),
+            "negations": machine.negations,
+            "tolerance": machine.matching.tolerance,
+            "include_threshold": machine.include_threshold,
+        }
