@@ -1,5 +1,6 @@
 """What every estimator can do once it is clauses and integer weights."""
 
+import math
 import os
 from typing import Any
 
@@ -21,15 +22,14 @@ from tsetlinkit._estimators.fitted import Fitted, FittedRules
 from tsetlinkit._estimators.labels import class_indices, read_labels
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._estimators.quantities import read_quantities
+from tsetlinkit._estimators.reading import attribution_of, model_of
 from tsetlinkit._estimators.support import count_support, literal_shares
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.model import Model
-from tsetlinkit._explain.shapley import shapley_values
-from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._rules.extraction import Support, extract_rules
+from tsetlinkit._model.matching import STRICT
+from tsetlinkit._rules.extraction import Support
 from tsetlinkit._rules.rules import Rules
-from tsetlinkit._rules.scored import scored_rules
 
 _WORK_FOR_IMPORTANCE = 20_000_000
 _LEAST_ROWS_FOR_IMPORTANCE = 100
@@ -44,60 +44,73 @@ class ClauseEstimator(BaseEstimator):
         """For each row, its class or its value. The first in `classes_` wins a tie."""
         return self._fitted.target.predictions(self._sums(X))
 
-    def rules(self, X: Any = None, y: Any = None) -> Rules:
+    def rules(self, X: Any = None, y: Any = None, *, feature_names: Any = None) -> Rules:
         """The whole model as rules in the table's words.
 
         Given X, each rule also says on how many rows it fires; given y, what those rows are. A rule
-        model otherwise says so for its training rows.
+        model otherwise says so for its training rows. `feature_names` names the columns of an array
+        or a sparse matrix.
         """
-        fitted = self._fitted
+        model = self._model(feature_names)
         if X is None:
             if y is not None:
                 raise InputError("rules() was given y without X. Pass both, or X alone.")
-            return self._rules(fitted.support if isinstance(fitted, FittedRules) else None)
+            return model.rules(self._training_support)
         bits, truth = self._labelled_bits(X, y)
-        return self._rules(count_support(self._engine(), fitted.voter, bits, fitted.target, truth))
+        return model.rules(count_support(self._engine(), model.voter, bits, model.target, truth))
 
-    def explain(self, X: Any, reference: Any = None) -> Explanation:
-        """For each row, the rules that fired and each column's exact Shapley value.
+    def explain(self, X: Any, reference: Any = None, *, feature_names: Any = None) -> Explanation:
+        """For each row, the rules that fired and each column's share of the score.
 
-        The values add up to the row's score less a baseline: the mean score when each column is
-        drawn on its own from the training rows, or from the rows of `reference`.
+        The shares add up to the row's score less a baseline. They are exact Shapley values, and the
+        baseline is the mean score when each column is drawn on its own from the training rows, or
+        from the rows of `reference`. Convolutional and fuzzy machines instead share each vote among
+        the conditions that earned it: see `Explanation.method`.
         """
-        model, bits = self._model(), self._bits(X)
+        model, bits = self._model(feature_names), self._bits(X)
         shares = self._fitted.literal_shares
         if reference is not None:
+            if model.voter.matching != STRICT:
+                raise InputError(
+                    "A convolutional or fuzzy machine is explained by its votes, not against other "
+                    "rows. Leave reference out."
+                )
             shares = literal_shares(self._bits(reference))
-        if shares is None:
-            raise InputError("This model has seen no rows to compare with. Pass reference=.")
-        baseline, contributions = shapley_values(model, bits, shares)
-        return Explanation(model, bits, baseline, contributions, self.rules())
+        own_bits = bits.take(np.arange(len(bits)))  # read later, when X may have changed
+        return Explanation(attribution_of(model, shares), own_bits, self._training_support)
 
-    def importance(self, X: Any) -> pd.Series:
-        """Each column's mean absolute Shapley value within X, largest first.
+    def importance(self, X: Any, *, feature_names: Any = None) -> pd.Series:
+        """Each column's mean absolute contribution (see `explain`) within X, largest first.
 
         A large model is judged on evenly spaced rows, at least 100.
         """
-        model, bits = self._model(), self._bits(X)
-        affordable = _WORK_FOR_IMPORTANCE // (len(model.voter.literals.items) + len(model.inputs))
+        model, bits = self._model(feature_names), self._bits(X)
+        patches = model.voter.matching.patches
+        work = len(model.voter.literals.items) * (math.prod(patches.positions) if patches else 1)
+        affordable = _WORK_FOR_IMPORTANCE // (work + len(model.inputs))
         step = max(1, len(bits) // max(affordable, _LEAST_ROWS_FOR_IMPORTANCE))
-        sample = bits.take(slice(None, None, step))
-        contributions = shapley_values(model, sample, literal_shares(bits))[1]
-        sizes = pd.Series(abs(contributions).mean(axis=(0, 2)), model.inputs, name="importance")
-        return sizes.sort_values(ascending=False, kind="stable")
+        attribution = attribution_of(model, literal_shares(bits))
+        sizes = attribution.mean_sizes(bits.take(slice(None, None, step)))
+        named = pd.Series(sizes, model.inputs, name="importance")
+        return named.sort_values(ascending=False, kind="stable")
 
     def counterfactual(
-        self, row: Any, to: Any = None, columns: Any = None
+        self, row: Any, to: Any = None, columns: Any = None, *, feature_names: Any = None
     ) -> Counterfactual | None:
         """The smallest change to a table of one row that flips its prediction, or None.
 
         `to` is the class wanted, any other by default; for a regressor, the value to reach. Only
         the named `columns` may change. Smallest is the fewest cells, then the nearest values.
         """
+        if self._fitted.booleanizer._image_shape is not None:
+            raise InputError(
+                "A counterfactual is for a table, but this model takes images or signals. Use "
+                "explain or plots.pixel_votes, or fit on X.reshape(len(X), -1) without patch_shape."
+            )
         bits = self._bits(row)
         if len(bits) != 1:
             raise InputError(f"A counterfactual is for one row, not {len(bits)}. Pass X[i:i + 1].")
-        return smallest_change(self._model(), bits, to, columns)
+        return smallest_change(self._model(feature_names), bits, to, columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model to one file. See `load`."""
@@ -139,9 +152,12 @@ class ClauseEstimator(BaseEstimator):
         LEGAL["n_jobs"].check("n_jobs", self.n_jobs)
         return Statistics(self.n_jobs)
 
-    def _model(self) -> Model:
-        fitted = self._fitted
-        return Model(fitted.booleanizer._columns, fitted.voter, fitted.target, self._engine())
+    def _model(self, feature_names: Any = None) -> Model:
+        return model_of(self._fitted, self._engine(), feature_names)
+
+    @property
+    def _training_support(self) -> Support | None:
+        return self._fitted.support if isinstance(self._fitted, FittedRules) else None
 
     def _bits(self, X: Any) -> Bits:
         return self._fitted.booleanizer._encode(as_table(X), type(self).__name__)
@@ -156,13 +172,6 @@ class ClauseEstimator(BaseEstimator):
         if classes is None:
             return bits, read_quantities(y, len(bits))
         return bits, class_indices(read_labels(y, len(bits)), classes)
-
-    def _rules(self, support: Support | None) -> Rules:
-        fitted = self._fitted
-        vocabulary, classes = Vocabulary(fitted.booleanizer._columns), fitted.target.classes
-        if classes is None or isinstance(fitted, FittedRules):
-            return scored_rules(fitted.voter, vocabulary, fitted.target, support)
-        return extract_rules(fitted.voter, vocabulary, classes.tolist(), support)
 
 
 class ClassScores(ClassifierMixin, ClauseEstimator):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits, Bits, SparseBits
 from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._base.parameters import real
 from tsetlinkit._base.text import printable
@@ -43,8 +43,14 @@ class Counterfactual:
         return printable(f"With {change}, the prediction is {outcome}{doubt}")
 
 
-def smallest_change(model: Model, row: Bits, to: Any, columns: Any) -> Counterfactual | None:
+def smallest_change(model: Model, bits: AnyBits, to: Any, columns: Any) -> Counterfactual | None:
     """Tries all changes of one cell, then of two, and so on."""
+    if model.target.multilabel:
+        raise InputError(
+            "A counterfactual flips one prediction, but this model gives each row several labels. "
+            "Use explain, or fit a model for the one label."
+        )
+    row = bits.packed() if isinstance(bits, SparseBits) else bits
     progress = _progress(model, model.sums(row), to)
     edits = edits_of(model, row, _allowed(model, columns))
     unknown = np.zeros_like(row.true) if row.unknown is None else row.unknown
@@ -96,8 +102,9 @@ def _grown(
 
 def _allowed(model: Model, columns: Iterable[str] | str | None) -> set[str]:
     names = model.inputs if columns is None else [columns] if isinstance(columns, str) else columns
+    known = set(model.inputs)
     for name in (names := list(names)):
-        if name not in model.inputs:
+        if name not in known:
             raise InputError(f"There is no column {name!r}. {suggestion(str(name), model.inputs)}")
     return set(names)
 

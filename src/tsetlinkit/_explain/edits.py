@@ -10,9 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, Words, pack
+from tsetlinkit._base.errors import InputError
 from tsetlinkit._explain.model import Model
 from tsetlinkit._model.columns import MOMENT, Column, moment_text, number_text
-from tsetlinkit._model.conditions import Condition, Vocabulary
+from tsetlinkit._model.conditions import Condition
+
+_MOST_EDIT_BITS = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,13 @@ def edits_of(model: Model, row: Bits, allowed: set[str]) -> list[Edit]:
     literals, n_bits = row.literals()[0], row.n_bits
     now = np.stack([literals[:n_bits], ~(literals[:n_bits] | literals[n_bits:])])
     used = np.isin(np.arange(n_bits), model.voter.literals.items % n_bits)
-    vocabulary, edits = Vocabulary(model.columns), []
+    vocabulary, edits = model.vocabulary, []
+    is_allowed = np.array([name in allowed for name in model.inputs])[model.literal_inputs[:n_bits]]
+    if (n_open := np.count_nonzero(used & is_allowed)) * n_bits > _MOST_EDIT_BITS:
+        raise InputError(
+            f"The rules read {n_open:,} of {n_bits:,} bits, too many to search for a counterfactual. "
+            f"Name up to {_MOST_EDIT_BITS // n_bits:,} that may change in columns=."
+        )
     for at, column in enumerate(model.columns):
         span = slice(model.first_bits[at], model.first_bits[at + 1])
         n, empty = column.n_value_bits, bool(now[1, span].any())

@@ -1,14 +1,17 @@
 """Explanations as data and as text."""
 
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.text import printable
-from tsetlinkit._explain.model import Model
+from tsetlinkit._explain.attribution import Attribution
+from tsetlinkit._rules.extraction import Support
 from tsetlinkit._rules.rules import Rules
 
 _ROWS_IN_REPR = 3
@@ -20,20 +23,24 @@ class Explanation:
     """For each row, `baseline` plus its `contributions` is its score.
 
     The score is that of `decision_function`, or the unclipped prediction of a regressor. With more
-    than two classes, `baseline`, `scores` and `contributions` have a last axis for the class.
+    than two classes, or with labels, `baseline`, `scores` and `contributions` have a last axis for
+    the class. Contributions and rules are worked out when they are first asked for.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        bits: Bits,
-        baseline: NDArray[np.float64],
-        contributions: NDArray[np.float64],
-        rules: Rules,
-    ) -> None:
-        self._model, self._bits, self._rules = model, bits, rules
-        self._baseline, self._contributions = baseline, contributions
-        self._sums = model.sums(bits)
+    def __init__(self, attribution: Attribution, bits: AnyBits, support: Support | None) -> None:
+        self._attribution, self._bits, self._support = attribution, bits, support
+        self._model = attribution.model
+        self._sums = self._model.sums(bits)
+
+    @property
+    def method(self) -> str:
+        """What the contributions are.
+
+        "shapley": exact Shapley values. "matching patches", for convolution: each vote is shared
+        equally among the pixels that the clause tests in the patches that match. "held conditions",
+        for fuzzy clauses: each vote is shared equally among the conditions that hold.
+        """
+        return self._attribution.method
 
     @property
     def columns(self) -> list[str]:
@@ -41,25 +48,31 @@ class Explanation:
 
     @property
     def baseline(self) -> Any:
-        return _squeezed(self._baseline)[()]
+        return self._squeezed(self._attribution.baseline)[()]
 
     @property
     def scores(self) -> NDArray[np.float64]:
-        return _squeezed(self._model.target.scores(self._sums))
+        return self._squeezed(self._model.target.scores(self._sums))
 
     @property
     def contributions(self) -> NDArray[np.float64]:
         """(rows, columns)"""
-        return _squeezed(self._contributions)
+        return self._squeezed(self._contributions)
 
     def fired(self, row: int = 0) -> Rules:
         """The rules that hold on the row at this position."""
-        clauses = self._model.voter.literals
-        fires = self._model.engine.clause_outputs(clauses, self._bits.take(np.array([row])))[0]
-        return self._rules._like(r for r in self._rules if not r._conditions or fires[r._clause])
+        voter, bits = self._model.voter, self._bits.take(np.array([row]))
+        outputs = self._model.engine.clause_outputs(voter.literals, bits, voter.matching)[0]
+        rules = self._model.rules(self._support, np.flatnonzero(outputs).tolist())
+        if (tolerance := voter.matching.tolerance) is None:
+            return rules
+        return Rules(
+            replace(rule, failed=tolerance - int(outputs[rule._clause]) if rule._conditions else 0)
+            for rule in rules
+        )
 
     def to_frame(self) -> pd.DataFrame:
-        """The contributions; with more than two classes, those to each row's predicted class."""
+        """The contributions; where each class has a score, those to each row's highest."""
         shown = self._contributions[np.arange(len(self)), :, self._shown_scores()]
         return pd.DataFrame(shown, columns=self.columns)
 
@@ -68,8 +81,10 @@ class Explanation:
 
     def __getitem__(self, rows: int | slice) -> "Explanation":
         chosen = np.atleast_1d(np.arange(len(self))[rows])
-        bits, contributions = self._bits.take(chosen), self._contributions[chosen]
-        return Explanation(self._model, bits, self._baseline, contributions, self._rules)
+        part = Explanation(self._attribution, self._bits.take(chosen), self._support)
+        if "_contributions" in vars(self):
+            part._contributions = self._contributions[chosen]
+        return part
 
     def __str__(self) -> str:
         return "\n\n".join(self[row]._text() for row in range(len(self)))
@@ -78,33 +93,53 @@ class Explanation:
         rest = len(self) - _ROWS_IN_REPR
         return str(self[:_ROWS_IN_REPR]) + f"\n\n... and {rest} more rows" * (rest > 0)
 
+    @cached_property
+    def _contributions(self) -> NDArray[np.float64]:
+        return self._attribution.contributions(self._bits)
+
+    def _squeezed(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        is_one_score = values.shape[-1] == 1 and not self._model.target.multilabel
+        return values[..., 0] if is_one_score else values
+
     def _shown_scores(self) -> NDArray[np.intp]:
         return self._model.target.scores(self._sums).argmax(axis=1)
 
     def _text(self) -> str:
-        target, shown = self._model.target, self._shown_scores()[0]
-        prediction, score = target.predictions(self._sums)[0], target.scores(self._sums)[0, shown]
-        shares = self.to_frame().iloc[0]
-        shares = shares[shares != 0].sort_values(key=abs, ascending=False, kind="stable")
-        rows = [("baseline", self._baseline[shown]), *shares.iloc[:_COLUMNS_SHOWN].items()]
-        if len(shares) > _COLUMNS_SHOWN:
-            rows.append(
-                (f"{len(shares) - _COLUMNS_SHOWN} more", shares.iloc[_COLUMNS_SHOWN:].sum())
-            )
-        largest = max(abs(score), *(abs(value) for _, value in rows))
-        decimals = max(0, 2 - int(np.floor(np.log10(largest or 1))))
-        if target.classes is None:
-            head = f"Prediction {prediction:.{decimals}f}"
-        else:
-            of = target.classes[shown if len(self._baseline) > 1 else 1]
-            head = f"Prediction {prediction}; the score for {of} is {score:+.{decimals}f}"
-        lines = [head, *(f"  {value:+10.{decimals}f}  {name}" for name, value in rows)]
+        target, lines = self._model.target, []
+        prediction, shown = target.predictions(self._sums)[0], self._shown_scores()
+        if target.multilabel:
+            names = np.asarray(target.classes)[prediction > 0].tolist()
+            shown = np.flatnonzero(prediction) if names else shown
+            prediction = ", ".join(map(str, names)) or "no label"
+        for at in shown.tolist():
+            score, table = self._table(at)
+            if target.classes is None:
+                head = f"Prediction {prediction:.{len(score.partition('.')[2])}f}"
+            else:
+                of = target.classes[at if len(self._attribution.baseline) > 1 else -1]
+                lead = "The" if lines else f"Prediction {prediction}; the"
+                head = f"{lead} score for {of} is {score}"
+            lines += [head, *table]
+        if description := self._attribution.description:
+            lines.append(f"{description}.")
         fired = self.fired()
-        rules = str(fired[:_RULES_SHOWN]) + f"\n  ... {len(fired)} hold" * (
-            len(fired) > _RULES_SHOWN
-        )
-        return "\n".join([*map(printable, lines), rules])
+        rest = f"\n  ... {len(fired)} hold" * (len(fired) > _RULES_SHOWN)
+        return "\n".join([*map(printable, lines), fired._brief(_RULES_SHOWN) + rest])
+
+    def _table(self, at: int) -> tuple[str, list[str]]:
+        """One score of the first row, and the lines that add up to it."""
+        score = self._model.target.scores(self._sums)[0, at]
+        shares, names = self._contributions[0, :, at], self._model.inputs
+        order = np.argsort(-abs(shares), kind="stable")[: np.count_nonzero(shares)]
+        rows = [("baseline", self._attribution.baseline[at])]
+        rows += [(_name_text(names[column]), shares[column]) for column in order[:_COLUMNS_SHOWN]]
+        if (rest := order[_COLUMNS_SHOWN:]).size:
+            rows.append((f"{len(rest)} more", shares[rest].sum()))
+        largest = max(abs(score), *(abs(value) for _, value in rows[: 1 + _COLUMNS_SHOWN]))
+        decimals = max(0, 2 - int(np.floor(np.log10(largest or 1))))
+        lines = [f"  {value:+10.{decimals}f}  {name}" for name, value in rows]
+        return f"{score:+.{decimals}f}", lines
 
 
-def _squeezed(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return values[..., 0] if values.shape[-1] == 1 else values
+def _name_text(name: str) -> str:
+    return '"baseline"' if name == "baseline" else name

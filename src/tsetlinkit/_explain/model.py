@@ -1,30 +1,59 @@
-"""Any trained model, as explanations need it."""
+"""Any trained model, as rules and explanations need it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._engines import Engine
 from tsetlinkit._model.columns import Column, by_input, first_bits
+from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
+from tsetlinkit._rules.extraction import Support, extract_rules
+from tsetlinkit._rules.rules import Rules
+from tsetlinkit._rules.scored import scored_rules
 from tsetlinkit._rules.terms import Space
 
 
 @dataclass(frozen=True)
 class Model:
     columns: Sequence[Column]
+    """What the bits of a row mean."""
+    clause_columns: Sequence[Column]
+    """What the bits of a clause mean, under the names that rules show."""
     voter: Voter
     target: Target
     engine: Engine
+    rule_form: Literal["by class", "votes", "scores"]
+    """A rule votes for one class, votes on all at once, or adds a real number to each score."""
+
+    def rules(self, support: Support | None, only: Sequence[int] | None = None) -> Rules:
+        """Of all clauses, or `only` of these."""
+        if self.rule_form == "by class":
+            labels = np.asarray(self.target.classes).tolist()
+            return extract_rules(self.voter, self.vocabulary, labels, support, only)
+        as_votes = self.rule_form == "votes"
+        return scored_rules(self.voter, self.vocabulary, self.target, support, only, as_votes=as_votes)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.clause_columns)
 
     @cached_property
     def inputs(self) -> list[str]:
         return list(by_input(self.columns))
+
+    @cached_property
+    def literal_inputs(self) -> NDArray[np.intp]:
+        """For each literal of a row, the position of its input column."""
+        positions = {name: at for at, name in enumerate(self.inputs)}
+        inputs = [positions[column.name] for column in self.columns]
+        return np.tile(np.repeat(inputs, np.diff(self.first_bits)), 2)
 
     @cached_property
     def space(self) -> Space:
@@ -34,7 +63,7 @@ class Model:
     def first_bits(self) -> list[int]:
         return first_bits(self.columns)
 
-    def sums(self, bits: Bits) -> NDArray[np.int64]:
+    def sums(self, bits: AnyBits) -> NDArray[np.int64]:
         return self.engine.class_sums(self.voter, bits)
 
     def case_shares(self, at: int, literal_shares: NDArray[np.float64]) -> NDArray[np.float64]:

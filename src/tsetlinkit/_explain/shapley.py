@@ -6,80 +6,135 @@ over S and of q_j over the rest. Column i's Shapley value in that game is
 
     weight * (x_i - q_i) * integral from 0 to 1 of the product over j != i of (q_j + t (x_j - q_j)).
 
-The integrand is a polynomial, so Gauss-Legendre quadrature gives it exactly.
+The integrand is a polynomial, so Gauss-Legendre quadrature gives it exactly. With P(t) the product
+over all j, it is P / (q_i + t (1 - q_i)) if condition i holds and P / (q_i (1 - t)) if it fails. So
+one P serves all of a rule's columns, and its logarithm is a matrix product.
 """
 
-from collections import defaultdict
+import math
+from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import roots_legendre
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.lists import Lists
+from tsetlinkit._explain.attribution import CELLS_AT_ONCE, Attribution, Floats
 from tsetlinkit._explain.model import Model
 
-Floats = NDArray[np.float64]
-
-_CELLS_AT_ONCE = 1 << 21
-
-_Part = tuple[int, list[int], float]
-"""What a clause asks of one input column: its position, the literals, and how often they hold."""
+_LOG_OF_ZERO = -1000.0
+"""Finite, so that 0 times it is 0."""
+_SHORT = 64
 
 
-def shapley_values(model: Model, bits: Bits, literal_shares: Floats) -> tuple[Floats, Floats]:
-    """The baseline (scores,), and the contributions (rows, input columns, scores)."""
-    weights = model.target.changes(model.voter.matrix().toarray())
-    n_inputs, n_scores = len(model.inputs), weights.shape[1]
-    baseline = model.target.scores(model.voter.bias)
-    contributions = np.zeros((len(bits), n_inputs * n_scores))
-    for length, clauses in _by_length(model, literal_shares).items():
-        parts = [part for clause in clauses.values() for part in clause]
-        inputs, chances = np.array([p[0] for p in parts]), np.array([p[2] for p in parts])
-        chances, own_weights = chances.reshape(-1, length), weights[list(clauses)]
-        baseline = baseline + chances.prod(axis=1) @ own_weights
-        values = np.repeat(own_weights, length, axis=0)
-        part, score = np.nonzero(values)
-        gather = sparse.csr_array(
-            (values[part, score], (part, inputs[part] * n_scores + score)),
-            shape=(len(parts), n_inputs * n_scores),
-        )
-        conditions = Lists.joined([part[1] for part in parts])
-        step = max(1, _CELLS_AT_ONCE // len(parts))
-        for first in range(0, len(bits), step):
-            rows = slice(first, first + step)
-            holds = model.engine.clause_outputs(conditions, bits.take(rows))
-            shares = _shares(holds.reshape(len(holds), -1, length), chances)
-            contributions[rows] += shares.reshape(len(holds), -1) @ gather
-    return baseline, contributions.reshape(len(bits), n_inputs, n_scores)
+class Shapley(Attribution):
+    method = "shapley"
+    description = ""
+
+    def __init__(self, model: Model, literal_shares: Floats) -> None:
+        super().__init__(model)
+        self.conditions, self.clauses = _conditions(model)
+        self.chances = _chances(model, self.conditions, literal_shares)
+        self.inputs = model.literal_inputs[self.conditions.items[self.conditions.starts[:-1]]]
+        self.baseline = model.target.scores(model.voter.bias)
+        for clauses, parts in self._blocks(1):
+            self.baseline = self.baseline + self.chances[parts].prod(axis=1) @ self.weights[clauses]
+
+    def _cells_per_row(self) -> int:
+        return len(self.conditions)
+
+    def _of(self, bits: AnyBits) -> Floats:
+        n_inputs, n_scores = self.shape
+        found = np.zeros((n_inputs * n_scores, len(bits)))
+        fails = ~self.model.engine.clause_outputs(self.conditions, bits).T.copy()
+        for clauses, parts in self._blocks(max(len(bits), _SHORT, n_scores)):
+            shares = _shares(fails[parts], self.chances[parts]).reshape(-1, len(bits))
+            weights = np.repeat(self.weights[clauses], parts.shape[1], axis=0)
+            part, score = np.nonzero(weights)
+            cells = self.inputs[parts.ravel()[part]] * n_scores + score
+            gather = weights[part, score], (cells, part)
+            found += sparse.coo_array(gather, shape=(len(found), len(shares))) @ shares
+        return found.T.reshape(len(bits), n_inputs, n_scores)
+
+    def _blocks(self, depth: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int32]]]:
+        """Some clauses of one length, and their conditions: few enough for `depth` numbers each."""
+        lengths = np.diff(self.clauses.starts)
+        for length in np.unique(lengths[lengths > 0]).tolist():
+            alike = np.flatnonzero(lengths == length)
+            step = max(1, CELLS_AT_ONCE // 4 // (length * depth))
+            for clauses in np.split(alike, range(step, len(alike), step)):
+                yield clauses, self.clauses.take(clauses).items.reshape(-1, length)
 
 
-def _shares(holds: NDArray[np.bool_], chances: Floats) -> Floats:
-    """(rows, clauses, conditions), for weights of 1."""
-    surprise, total = holds - chances, np.zeros(holds.shape)
-    nodes, node_weights = np.polynomial.legendre.leggauss((chances.shape[1] + 1) // 2)
-    for t, weight in zip((nodes + 1) / 2, node_weights / 2, strict=True):
-        factors = chances + t * surprise
-        whole = weight * factors.prod(axis=2, keepdims=True)
-        total += whole / np.where(factors > 0, factors, 1)  # a factor of 0 has no surprise either
-    return surprise * total
+def _shares(fails: NDArray[np.bool_], chances: Floats) -> Floats:
+    """Like `fails`, (clauses, conditions, rows), for weights of 1."""
+    t, node_weights = _quadrature(_degree(fails, chances) // 2 + 1)
+    q = chances[:, :, None]
+    if_holds = q + t * (1 - q)
+    log_holds, log_q = np.log(if_holds), np.log(q, out=np.full_like(q, _LOG_OF_ZERO), where=q > 0)
+    log_all_hold = log_holds.sum(axis=1, keepdims=True)
+    log_ratio = np.subtract(log_q + np.log1p(-t), log_holds, out=log_holds)
+    product = node_weights * np.exp(log_all_hold + fails.transpose(0, 2, 1).astype(float) @ log_ratio)
+    gains = ((1 - q) / if_holds) @ product.transpose(0, 2, 1)
+    return np.where(fails, -(product @ (1 / (1 - t)))[:, None, :], gains)
 
 
-def _by_length(model: Model, literal_shares: Floats) -> dict[int, dict[int, list[_Part]]]:
-    """The clauses that can fire, grouped by how many input columns they read."""
-    position = {name: at for at, name in enumerate(model.inputs)}
+def _degree(fails: NDArray[np.bool_], chances: Floats) -> int:
+    """The integrand's, not counting terms that are too small for a float to tell.
+
+    The factors of the conditions that hold multiply to the mean of t^K, where K of them fail on the
+    reference. In a rule that lists thousands of rare words as absent, K is small: by Bernstein's
+    inequality it passes the bound below with a chance under 1e-20.
+    """
+    if (degree := chances.shape[1] - 1) < _SHORT:
+        return degree
+    mean = (1 - chances).sum(axis=1).max()
+    return min(degree, int(fails.sum(axis=1).max() + mean + 10 * mean**0.5 + 32))
+
+
+@cache
+def _quadrature(n_nodes: int) -> tuple[Floats, Floats]:
+    nodes, weights = roots_legendre(n_nodes)
+    return (nodes + 1) / 2, weights / 2
+
+
+def _conditions(model: Model) -> tuple[Lists, Lists]:
+    """The literals of each distinct thing asked of an input column, and what each clause asks."""
+    clauses, n_literals = model.voter.literals, len(model.literal_inputs)
+    several: dict[tuple[int, ...], int] = {}
+    asked = []
+    for clause in range(len(clauses)):
+        literals = clauses[clause]
+        literals = literals[model.literal_inputs[literals].argsort(kind="stable")]
+        inputs = model.literal_inputs[literals]
+        if (same := inputs[1:] == inputs[:-1]).any():
+            ends, listed = (np.flatnonzero(~same) + 1).tolist(), literals.tolist()
+            groups = (tuple(listed[a:b]) for a, b in pairwise([0, *ends, len(listed)]))
+            numbers = [
+                several.setdefault(group, n_literals + len(several)) if group[1:] else group[0]
+                for group in groups
+            ]
+            literals = np.array(numbers, dtype=np.int32)
+        asked.append(literals)
+    items = np.concatenate([np.zeros(0, dtype=np.int32), *asked])
+    used = np.zeros(n_literals + len(several), dtype=bool)
+    used[items] = True
+    alone = [(literal,) for literal in np.flatnonzero(used[:n_literals]).tolist()]
+    renumbered = np.cumsum(used, dtype=np.int32) - 1
+    return Lists.joined([*alone, *several]), Lists.of(list(map(len, asked)), renumbered[items])
+
+
+def _chances(model: Model, conditions: Lists, literal_shares: Floats) -> Floats:
+    """How often each holds on the reference. In a filled cell, words and parts are independent."""
+    chances = literal_shares[conditions.items[conditions.starts[:-1]]]
     case_shares = cache(lambda at: model.case_shares(at, literal_shares).tolist())
-    space, groups = model.space, defaultdict[int, dict[int, list[_Part]]](dict)
-    for clause in range(len(model.voter.literals)):
-        literals = model.voter.literals[clause].tolist()
-        if not (term := space.term(literals)):
-            continue
-        own, chance = defaultdict[str, list[int]](list), defaultdict[str, float](lambda: 1.0)
-        for literal in literals:
-            own[model.columns[space.sources[literal % len(space.sources)][0]].name].append(literal)
-        for at, cases in term.items():
-            share = sum(case_shares(at)[case] for case in cases)
-            chance[model.columns[at].name] *= min(max(share, 0), 1)
-        groups[len(own)][clause] = [(position[name], own[name], chance[name]) for name in own]
-    return groups
+    for condition in np.flatnonzero(np.diff(conditions.starts) > 1).tolist():
+        term = model.space.term(conditions[condition].tolist()) or {}
+        shares = [sum(case_shares(at)[case] for case in cases) for at, cases in term.items()]
+        filled = [1 - case_shares(at)[-1] for at in term]
+        chances[condition] = math.prod(shares) / (math.prod(filled[1:]) or 1) if term else 0
+    return chances.clip(0, 1)

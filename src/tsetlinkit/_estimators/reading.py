@@ -1,0 +1,80 @@
+"""From a fitted estimator to the model that rules and explanations read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._engines import Engine
+from tsetlinkit._estimators.fitted import Fitted, FittedMachine
+from tsetlinkit._explain.attribution import Attribution
+from tsetlinkit._explain.model import Model
+from tsetlinkit._explain.shapley import Shapley
+from tsetlinkit._explain.vote_shares import FuzzyShares, PatchShares
+from tsetlinkit._model.columns import Column, by_input
+from tsetlinkit._model.conditions import name_text
+
+
+def model_of(fitted: Fitted, engine: Engine, feature_names: Any) -> Model:
+    encoder = fitted.booleanizer
+    columns: Sequence[Column] = encoder._columns
+    clause_columns: Sequence[Column] = encoder._clause_columns(fitted.voter.matching.patches)
+    if feature_names is not None and (names := _new_names(encoder, feature_names)):
+        columns = [replace(column, name=names[column.name]) for column in columns]
+        clause_columns = [_as_in_rules(column) for column in columns]
+    return Model(columns, clause_columns, fitted.voter, fitted.target, engine, _rule_form(fitted))
+
+
+def attribution_of(model: Model, literal_shares: NDArray[np.float64] | None) -> Attribution:
+    matching = model.voter.matching
+    if matching.patches:
+        return PatchShares(model, matching.patches)
+    if matching.tolerance:
+        return FuzzyShares(model, matching.tolerance)
+    if literal_shares is None:
+        raise InputError("This model has seen no rows to compare with. Pass reference=.")
+    return Shapley(model, literal_shares)
+
+
+def _rule_form(fitted: Fitted) -> Literal["by class", "votes", "scores"]:
+    if fitted.target.classes is None or not isinstance(fitted, FittedMachine):
+        return "scores"
+    return "votes" if fitted.machine.shared else "by class"
+
+
+def _as_in_rules(column: Column) -> Column:
+    name = name_text(column.name)
+    return column if name == column.name else replace(column, name=name)
+
+
+def _new_names(encoder: Encoder, feature_names: Any) -> dict[str, str]:
+    """By old name. Empty if the model has these names already."""
+    if encoder._image_shape is not None:
+        raise InputError("Pixels and samples are named by their position. Leave feature_names out.")
+    old = list(by_input(encoder._columns))
+    if np.ndim(given := np.asarray(feature_names, dtype=object)) != 1:
+        raise InputError(
+            "feature_names must be a list with a name for each column, in their order, such as a "
+            "vectorizer's get_feature_names_out()."
+        )
+    names = list(map(str, given))
+    if len(names) != len(old):
+        raise InputError(
+            f"feature_names has {len(names):,} names, but the model has {len(old):,} columns. Give "
+            "one for each; in a pipeline, pipeline[:-1].get_feature_names_out()."
+        )
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"feature_names repeats {listed(repeated)}. Give each column its own name.")
+    if not hasattr(encoder, "feature_names_in_"):
+        return dict(zip(old, names, strict=True))
+    if names != old:
+        raise InputError(
+            f"The model's columns are already named {listed(old)}. Leave feature_names out, or "
+            "rename the frame's columns and fit again."
+        )
+    return {}
