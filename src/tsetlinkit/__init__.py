@@ -12,6 +12,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._booleanize.packed import PackedBits
     from tsetlinkit._estimators.classifier import TsetlinClassifier
     from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
+    from tsetlinkit._estimators.composite import CompositeClassifier
     from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
     from tsetlinkit._estimators.loading import load
     from tsetlinkit._estimators.regressor import TsetlinRegressor
@@ -23,6 +24,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Booleanizer",
     "CoalescedTsetlinClassifier",
+    "CompositeClassifier",
     "DataWarning",
     "FuzzyTsetlinClassifier",
     "ImageBooleanizer",
@@ -41,6 +43,7 @@ __all__ = [
 _HOMES = {
     "Booleanizer": "_booleanize.booleanizer",
     "CoalescedTsetlinClassifier": "_estimators.coalesced",
+    "CompositeClassifier": "_estimators.composite",
     "DataWarning": "_base.errors",
     "FuzzyTsetlinClassifier": "_estimators.fuzzy",
     "ImageBooleanizer": "_booleanize.images",

@@ -3,13 +3,18 @@
 import os
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
+
 from tsetlinkit._base.errors import ModelFileError
+from tsetlinkit._base.parameters import real
 from tsetlinkit._estimators import persistence
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
+from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._estimators.fitted import FittedMachine
 from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
 from tsetlinkit._estimators.machine import MachineEstimator
+from tsetlinkit._estimators.members import Member
 from tsetlinkit._estimators.regressor import TsetlinRegressor
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._files import container
@@ -34,6 +39,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     description, arrays = container.read(path)
     try:
+        if description.get("estimator") == CompositeClassifier._family:
+            return _composite(path, description, arrays)
         return _restored(path, description, arrays)
     except ModelFileError:
         raise
@@ -60,3 +67,17 @@ def _restored(
         raise ValueError(f"the clauses are not those of a {name}")
     model._state = fitted
     return model
+
+
+def _composite(
+    path: str | os.PathLike[str], description: persistence.Description, arrays: container.Arrays
+) -> CompositeClassifier:
+    fitted = {}
+    for entry, own_arrays in persistence.parts_of(description, arrays):
+        real("above 0", lambda scale: scale > 0).check("A member's scale", entry["scale"])
+        if entry["name"] in fitted:
+            raise ValueError(f"two members are named {entry['name']!r}")
+        machine = _restored(path, entry, own_arrays)
+        member = FrozenEstimator(machine) if entry["frozen"] else machine
+        fitted[entry["name"]] = Member(member, entry["scale"])
+    return CompositeClassifier._of(description["parameters"], fitted)

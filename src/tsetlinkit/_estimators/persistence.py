@@ -23,6 +23,7 @@ _MACHINE_ARRAYS = ("states", "weights", "thresholds", "polarity")
 _OPTIONAL_LAYOUT = ("negations", "shared", "include_threshold")
 
 Description = Mapping[str, Any]
+Part = tuple[dict[str, Any], container.Arrays]
 
 
 def save(
@@ -31,9 +32,27 @@ def save(
     container.write(path, *contents(estimator, parameters, fitted))
 
 
-def contents(
-    estimator: str, parameters: Mapping[str, Any], fitted: Fitted
-) -> tuple[dict[str, Any], container.Arrays]:
+def save_parts(
+    path: str | os.PathLike[str], estimator: str, parameters: Mapping[str, Any], parts: list[Part]
+) -> None:
+    """Several models in one file. The arrays of part i have names that begin with `i/`."""
+    description = {
+        "estimator": estimator,
+        "parameters": {name: _describe(value) for name, value in parameters.items()},
+        "members": [entry for entry, _ in parts],
+    }
+    arrays = {f"{at}/{name}": own[name] for at, (_, own) in enumerate(parts) for name in own}
+    container.write(path, description, arrays)
+
+
+def parts_of(description: Description, arrays: container.Arrays) -> list[Part]:
+    return [
+        (entry, {name.split("/")[1]: arrays[name] for name in arrays if name.startswith(f"{at}/")})
+        for at, entry in enumerate(description["members"])
+    ]
+
+
+def contents(estimator: str, parameters: Mapping[str, Any], fitted: Fitted) -> Part:
     classes = fitted.target.classes
     labels = None if classes is None else {"dtype": classes.dtype.str, "values": classes.tolist()}
     description = {

@@ -1,0 +1,258 @@
+"""Several machines, each on its own encoding of the same rows, that vote together."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import accuracy_score
+
+from tsetlinkit._base import stream
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.parameters import check_parameters
+from tsetlinkit._estimators import members, persistence
+from tsetlinkit._estimators.classifier import TsetlinClassifier
+from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
+from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
+from tsetlinkit._estimators.labels import class_indices, read_labels, read_weights
+from tsetlinkit._estimators.members import Member
+from tsetlinkit._estimators.parameters import LEGAL, seed_of
+from tsetlinkit._explain.explanation import Explanation
+from tsetlinkit._rules.rules import Rules
+
+
+class CompositeClassifier(ClassifierMixin, BaseEstimator):
+    """Machines that are trained apart on the same rows, and whose scaled votes add up.
+
+    Each member's votes are divided by their range on the rows given to `fit`. That scale is then
+    fixed, so a prediction never depends on the other rows.
+
+    Parameters
+    ----------
+    estimators : list, default=None
+        Machines that classify, or (name, machine) pairs. Each may have its own `booleanizer` and
+        `patch_shape`, or be the end of a Pipeline. `fit` trains copies; wrap a fitted one in
+        scikit-learn's `FrozenEstimator` to use it as it is. Bare machines are named `member0`,
+        `member1` and so on. None gives a classic, a coalesced and a fuzzy machine.
+    random_state : int, RandomState or Generator, default=None
+        Gives a different seed to each member that has none.
+    n_jobs : int, default=None
+        Threads for each member that sets none.
+    """
+
+    _family = "CompositeClassifier"
+    _state: dict[str, Member]
+
+    def __init__(
+        self,
+        estimators: Any = None,
+        *,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimators = estimators
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train each member that is not frozen, and fix every member's scale."""
+        parameters, given = self._checked_parameters(), self._given()
+        for name, estimator in given.items():
+            members.check_member(name, estimator)
+        labels, seed = read_labels(y), seed_of(parameters["random_state"])
+        fitted: dict[str, Member] = {}
+        for at, (name, estimator) in enumerate(given.items()):
+            defaults = {"random_state": int(stream.derive(seed, at)), "n_jobs": self.n_jobs}
+            member = Member(members.trained(estimator, X, y, sample_weight, defaults))
+            _check_classes(fitted | {name: member})
+            votes = member.votes(X)
+            class_indices(read_labels(labels, len(votes)), member.machine.classes_)
+            counted = votes[read_weights(sample_weight, len(votes)) > 0]
+            fitted[name] = replace(member, scale=float(np.ptp(counted)) or 1.0)
+        self._state = fitted
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """For each row, the class with the highest score. The first in `classes_` wins a tie."""
+        winners = self._scores(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Each class's sum of votes over `scales_`; with two classes, the lead of the second."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """A weighted geometric mean of the members' probabilities. The largest is `predict`'s."""
+        # A member's share of the score is its log-probability times this weight.
+        weights = [
+            1 / (member.scale * member.machine._fitted.calibration.scale())
+            for member in self._members.values()
+        ]
+        return softmax(self._scores(X) / sum(weights), axis=1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return accuracy_score(read_labels(y), self.predict(X), sample_weight=sample_weight)
+
+    def rules(self, X: Any = None, y: Any = None) -> dict[str, Rules]:
+        """Each member's rules, by its name. Their weights are in its own votes, before scaling."""
+        return {
+            name: member.machine.rules(
+                None if X is None else member.inputs(X), y, feature_names=member.input_names()
+            )
+            for name, member in self._members.items()
+        }
+
+    def explain(self, X: Any, reference: Any = None) -> dict[str, Explanation]:
+        """Each member's explanation, by its name, in its own votes and its own columns."""
+        return {
+            name: member.machine.explain(
+                member.inputs(X),
+                None if reference is None else member.inputs(reference),
+                feature_names=member.input_names(),
+            )
+            for name, member in self._members.items()
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all members and their scales to one file. See `load`."""
+        parts = []
+        for name, member in self._members.items():
+            frozen, machine = isinstance(member.estimator, FrozenEstimator), member.machine
+            if (member.estimator.estimator if frozen else member.estimator) is not machine:
+                raise InputError(
+                    f"The member {name!r} is a Pipeline, and a model file holds no code for its "
+                    "steps. Give the machine a booleanizer instead, or pickle the composite."
+                )
+            description, arrays = persistence.contents(
+                machine._family, machine._checked_parameters(), machine._fitted
+            )
+            entry = {"name": name, "scale": member.scale, "frozen": frozen}
+            parts.append((entry | description, arrays))
+        persistence.save_parts(path, self._family, self._checked_parameters(), parts)
+
+    @classmethod
+    def _of(cls, parameters: Mapping[str, Any], fitted: dict[str, Member]) -> Self:
+        """From the members in a file. Raises InputError unless they belong together."""
+        given = [
+            (name, member.estimator)
+            if isinstance(member.estimator, FrozenEstimator)
+            else (name, type(member.machine)(**member.machine.get_params(deep=False)))
+            for name, member in fitted.items()
+        ]
+        model = cls(given, **parameters)
+        model._checked_parameters()
+        for name, estimator in model._given().items():
+            members.check_member(name, estimator)
+        _check_classes(fitted)
+        model._state = fitted
+        return model
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted."""
+        return self._first.machine.classes_
+
+    @property
+    def named_estimators_(self) -> dict[str, Any]:
+        """The fitted members, by name."""
+        return {name: member.estimator for name, member in self._members.items()}
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members."""
+        return list(self.named_estimators_.values())
+
+    @property
+    def scales_(self) -> NDArray[np.float64]:
+        """For each member, its highest vote on the rows of `fit` less its lowest."""
+        return np.array([member.scale for member in self._members.values()])
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._first.estimator.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return self._first.estimator.feature_names_in_
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, also each member by its name, and its parameters as `name__parameter`."""
+        parameters = super().get_params(deep=False)
+        for name, estimator in (self._nameable() if deep else {}).items():
+            own = estimator.get_params() if isinstance(estimator, BaseEstimator) else {}
+            parameters |= {name: estimator} | {f"{name}__{key}": own[key] for key in own}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Takes whatever `get_params` gives."""
+        self.estimators = parameters.pop("estimators", self.estimators)
+        given = self._nameable()
+        if replaced := {name: parameters.pop(name) for name in given if name in parameters}:
+            self.estimators = list((given | replaced).items())
+        return super().set_params(**parameters)
+
+    def _nameable(self) -> dict[str, Any]:
+        """In scikit-learn, only `fit` may complain of a parameter."""
+        try:
+            return members.named(self.estimators)
+        except InputError:
+            return {}
+
+    def _given(self) -> dict[str, Any]:
+        if self.estimators is not None:
+            return members.named(self.estimators)
+        return {
+            "classic": TsetlinClassifier(),
+            "coalesced": CoalescedTsetlinClassifier(),
+            "fuzzy": FuzzyTsetlinClassifier(),
+        }
+
+    def _checked_parameters(self) -> dict[str, Any]:
+        parameters = {"random_state": self.random_state, "n_jobs": self.n_jobs}
+        check_parameters(LEGAL, parameters)
+        return parameters
+
+    def _scores(self, X: Any) -> NDArray[np.float64]:
+        return np.sum([member.votes(X) / member.scale for member in self._members.values()], axis=0)
+
+    @property
+    def _members(self) -> dict[str, Member]:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This CompositeClassifier is not fitted yet. Call fit first.")
+        return self._state
+
+    @property
+    def _first(self) -> Member:
+        return next(iter(self._members.values()))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+def _check_classes(fitted: Mapping[str, Member]) -> None:
+    first = next(iter(fitted))
+    wanted = fitted[first].machine.classes_.tolist()
+    for name, member in fitted.items():
+        if member.machine._fitted.target.multilabel:
+            raise InputError(
+                f"The member {name!r} predicts several labels a row, and a composite one class. "
+                "Use that member on its own."
+            )
+        if (classes := member.machine.classes_.tolist()) != wanted:
+            raise InputError(
+                f"The member {name!r} has the classes {listed(classes)}, but {first!r} has "
+                f"{listed(wanted)}. Train all members on the same classes."
+            )
