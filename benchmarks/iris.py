@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from common import Target, bits_and_labels
+from harness.data import bits_and_labels
+from harness.targets import Target
 
 from tsetlinkit._reproduce.perceptron import iris, protocol
 

@@ -1,25 +1,55 @@
-"""Run benchmarks by name. The exit status is 1 if a target was missed."""
+"""Run benchmarks by name. The exit status is 1 if a target was missed or a benchmark failed."""
 
 import argparse
+import subprocess
 import sys
+import time
 from importlib import import_module
+from pathlib import Path
 
-from common import DATA
+from harness.data import DATA
+from harness.measuring import options
 
-NAMES = ["mnist", "noisy_xor", "iris", "tables", "weight_rules", "rule_models", "rule_speed"]
+# A name is a module with a function `run`, or module.function. Either yields Targets.
+PUBLISHED = "weighted", "convolution", "coalesced", "fuzzy", "fashion", "xor_2d"
+NAMES = [
+    *("mnist", "two_threads", "convolution", "coalesced", "fuzzy", "tiny", "rule_prediction"),
+    *("few_banks", "growth", "wide_sparse", "packing", "startup"),
+    *(f"published.{name}" for name in PUBLISHED),
+    *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models", "rule_speed"),
+]
 
 parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
-names = parser.parse_args().names or NAMES
+parser.add_argument(
+    "--trial",
+    action="store_true",
+    help="cut every timed job to a few rows, to see that it runs; the figures then mean nothing",
+)
+parser.add_argument(
+    "--tsetlin-jl", type=Path, metavar="JSON", help="Tsetlin.jl's figures; see benchmarks/fuzzy.py"
+)
+names = parser.parse_intermixed_args(namespace=options).names or NAMES
 if unknown := set(names) - set(NAMES):
     parser.error(f"no benchmark is named {', '.join(unknown)}; choose from {', '.join(NAMES)}")
 if not DATA.is_dir():
     parser.error(f"the reference data is not in {DATA}; see docs/performance.md")
+if options.tsetlin_jl and not options.tsetlin_jl.is_file():
+    parser.error(f"there is no file {options.tsetlin_jl}")
 
-targets = []
+sys.stdout.reconfigure(line_buffering=True)
+shortfalls = []
 for name in names:
-    print(f"\n## {name}\n", flush=True)
-    for target in import_module(name).run():
-        print(target, flush=True)
-        targets.append(target)
-sys.exit(not all(target.met for target in targets))
+    print(f"\n## {name}\n")
+    start, (module, _, function) = time.perf_counter(), name.partition(".")
+    try:
+        for target in getattr(import_module(module), function or "run")():
+            print(target)
+            if not target.met:
+                shortfalls.append(f"{name}: {target}")
+    except subprocess.CalledProcessError as error:  # it has said why; the others can still run
+        shortfalls.append(f"{name}: FAILED with exit status {error.returncode}")
+    print(f"({name} took {time.perf_counter() - start:.0f} s)")
+if shortfalls:
+    print("\n## Not met\n", *shortfalls, sep="\n")
+sys.exit(bool(shortfalls))

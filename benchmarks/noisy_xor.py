@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
-from common import Target, bits_and_labels
+from harness.data import noisy_xor
+from harness.targets import Target
 
 from tsetlinkit import TsetlinClassifier
 
 
 def run() -> Iterator[Target]:
-    train = bits_and_labels("NoisyXORTrainingData.txt")
-    test = bits_and_labels("NoisyXORTestData.txt")
+    train, test = noisy_xor()
     model = TsetlinClassifier(
         10, T=15, s=3.9, n_states=100, boost=False, weighted=False, n_epochs=200, n_jobs=-1
     )

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from common import Target
+from harness.targets import Target
 from tables import all_baselines, cross_validate
 
 from tsetlinkit import RuleClassifier, RuleRegressor

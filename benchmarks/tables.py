@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import DATA, Target
+from harness.data import DATA, path_of
+from harness.targets import Target
 from sklearn.base import clone, is_regressor
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -26,10 +27,6 @@ def all_baselines() -> pd.DataFrame:
 
 def baselines() -> pd.DataFrame:
     return all_baselines().query("task == 'classification'").drop(FREE_TEXT)
-
-
-def path_of(name: str) -> Path:
-    return next((DATA / "tables").glob(f"{name}.csv*"))
 
 
 def machine(**parameters: Any) -> TsetlinClassifier:

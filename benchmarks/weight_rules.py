@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from common import Target, mnist
+from harness.data import mnist
+from harness.targets import Target
 from tables import baselines, cross_validate, machine
 
 from tsetlinkit import TsetlinClassifier
@@ -22,10 +23,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 def run() -> Iterator[Target]:
     """There is no target here; the figures go into docs/performance.md."""
-    results = {}
+    (train, test), results = mnist(), {}
     for variant, parameters in VARIANTS.items():
         model = TsetlinClassifier(500, T=1250, s=10, n_epochs=10, random_state=0, n_jobs=-1)
-        model.set_params(**parameters).fit(*mnist("train"))
+        model.set_params(**parameters).fit(*train)
         tables = pd.Series(
             {
                 name: cross_validate(name, target, machine(**parameters)).score
@@ -35,7 +36,7 @@ def run() -> Iterator[Target]:
         results[variant] = {
             **tables,
             "mean of the tables": tables.mean(),
-            "MNIST": model.score(*mnist("test")),
+            "MNIST": model.score(*test),
             "MNIST, weights of 0": (model.weights_ == 0).mean(),
             "MNIST, weights below 0": (model.weights_ < 0).mean(),
         }
