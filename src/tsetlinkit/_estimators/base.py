@@ -11,14 +11,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import check_parameters
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._estimators import persistence
 from tsetlinkit._estimators.fitted import Fitted, FittedRules
+from tsetlinkit._estimators.indicators import read_indicators
 from tsetlinkit._estimators.labels import class_indices, read_labels
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._estimators.quantities import read_quantities
@@ -125,7 +126,7 @@ class ClauseEstimator(BaseEstimator):
         return self._fitted.booleanizer.feature_names_in_
 
     @property
-    def booleanizer_(self) -> Booleanizer:
+    def booleanizer_(self) -> Encoder:
         """The fitted booleanizer. Its `get_feature_names_out` names the bits."""
         return self._fitted.booleanizer
 
@@ -159,18 +160,20 @@ class ClauseEstimator(BaseEstimator):
     def _training_support(self) -> Support | None:
         return self._fitted.support if isinstance(self._fitted, FittedRules) else None
 
-    def _bits(self, X: Any) -> Bits:
+    def _bits(self, X: Any) -> AnyBits:
         return self._fitted.booleanizer._encode(as_table(X), type(self).__name__)
 
     def _sums(self, X: Any) -> NDArray[np.int64]:
         return self._engine().class_sums(self._fitted.voter, self._bits(X))
 
-    def _labelled_bits(self, X: Any, y: Any) -> tuple[Bits, NDArray[Any] | None]:
+    def _labelled_bits(self, X: Any, y: Any) -> tuple[AnyBits, NDArray[Any] | None]:
         bits, classes = self._bits(X), self._fitted.target.classes
         if y is None:
             return bits, None
         if classes is None:
             return bits, read_quantities(y, len(bits))
+        if self._fitted.target.multilabel:
+            return bits, read_indicators(y, len(bits), classes)[1]
         return bits, class_indices(read_labels(y, len(bits)), classes)
 
 
