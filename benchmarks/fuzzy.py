@@ -18,6 +18,10 @@ from harness.measuring import measure, options
 from harness.targets import Target
 from machines import FUZZY
 
+SIDE_BY_SIDE = FUZZY.but(
+    epochs=(10, 50), data_options={"copies": (10, 1)}, rows=60_000, predictions=9
+)
+"""The test rows come ten times, as predicting them once is too brief to time."""
 GOAL = 97.5
 RACER = FUZZY.but(threads=2)
 """The quickest to `GOAL` in a search on the training rows: 50,000 to train, 10,000 to score."""
@@ -38,7 +42,7 @@ def race(seed: int) -> float:
 
 def run() -> Iterator[Target]:
     peer = tsetlin_jl()
-    ours = measure(FUZZY.but(epochs=(10, 50), predictions=25))
+    ours = measure(SIDE_BY_SIDE)
     rate, race_s = ours.test_rows / ours.predict_s, median(map(race, range(N_RACES)))
     report("tsetlinkit", ours.fit_s, ours.curve[0].score, ours.score, rate, race_s)
     if peer is None:
