@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import Engine
 from tsetlinkit._estimators.fitted import FittedMachine
@@ -18,7 +18,7 @@ from tsetlinkit._rules.terms import Space, Term
 def formulas_of(
     fitted: FittedMachine,
     engine: Engine,
-    bits: Bits,
+    bits: AnyBits,
     labels: NDArray[np.intp] | None,
     k: int,
     seconds: float,
@@ -52,7 +52,7 @@ def _heaviest(fitted: FittedMachine, space: Space, bank: int, k: int) -> list[Te
     return list(islice(filter(None, terms), k))
 
 
-def _any_fires(engine: Engine, clauses: list[list[int]], bits: Bits) -> NDArray[np.bool_]:
+def _any_fires(engine: Engine, clauses: list[list[int]], bits: AnyBits) -> NDArray[np.bool_]:
     """Here a clause without literals is true."""
     if not all(clauses):
         return np.ones(len(bits), dtype=bool)

@@ -69,7 +69,9 @@ def _new_names(encoder: Encoder, feature_names: Any) -> dict[str, str]:
             "one for each; in a pipeline, pipeline[:-1].get_feature_names_out()."
         )
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"feature_names repeats {listed(repeated)}. Give each column its own name.")
+        raise InputError(
+            f"feature_names repeats {listed(repeated)}. Give each column its own name."
+        )
     if not hasattr(encoder, "feature_names_in_"):
         return dict(zip(old, names, strict=True))
     if names != old:

@@ -52,7 +52,7 @@ def _firing(engine: Statistics, voter: Voter, bits: AnyBits) -> Words:
 
 
 def literal_shares(bits: AnyBits) -> NDArray[np.float64]:
-    """How often each bit, and then each negation, is true. A large dense table is sampled evenly."""
+    """How often each bit, and then each negation, is true. Large dense tables are sampled."""
     if isinstance(bits, SparseBits):
         true = not_false = np.bincount(bits.ones.items, minlength=bits.n_bits)
     else:

@@ -37,8 +37,8 @@ class Attribution(ABC):
         if len(bits) > (most := max(1, _MOST_BYTES // row_bytes)):
             raise InputError(
                 f"The contributions of {len(bits):,} rows and {self.shape[0]:,} columns would take "
-                f"{len(bits) * row_bytes / 1e9:,.0f} GB. Take at most {most:,} rows at a time, as in "
-                f"explanation[:{most}], or use importance(X)."
+                f"{len(bits) * row_bytes / 1e9:,.0f} GB. Take at most {most:,} rows at a time, "
+                f"as in explanation[:{most}], or use importance(X)."
             )
         found = np.empty((len(bits), *self.shape))
         for rows in self._chunks(len(bits)):

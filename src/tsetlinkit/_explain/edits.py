@@ -41,7 +41,7 @@ def edits_of(model: Model, row: Bits, allowed: set[str]) -> list[Edit]:
     is_allowed = np.array([name in allowed for name in model.inputs])[model.literal_inputs[:n_bits]]
     if (n_open := np.count_nonzero(used & is_allowed)) * n_bits > _MOST_EDIT_BITS:
         raise InputError(
-            f"The rules read {n_open:,} of {n_bits:,} bits, too many to search for a counterfactual. "
+            f"The rules read {n_open:,} of {n_bits:,} bits, too many for a counterfactual. "
             f"Name up to {_MOST_EDIT_BITS // n_bits:,} that may change in columns=."
         )
     for at, column in enumerate(model.columns):

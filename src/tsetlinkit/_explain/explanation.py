@@ -105,7 +105,7 @@ class Explanation:
         return self._model.target.scores(self._sums).argmax(axis=1)
 
     def _text(self) -> str:
-        target, lines = self._model.target, []
+        target, lines = self._model.target, list[str]()
         prediction, shown = target.predictions(self._sums)[0], self._shown_scores()
         if target.multilabel:
             names = np.asarray(target.classes)[prediction > 0].tolist()

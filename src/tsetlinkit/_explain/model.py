@@ -38,7 +38,9 @@ class Model:
             labels = np.asarray(self.target.classes).tolist()
             return extract_rules(self.voter, self.vocabulary, labels, support, only)
         as_votes = self.rule_form == "votes"
-        return scored_rules(self.voter, self.vocabulary, self.target, support, only, as_votes=as_votes)
+        return scored_rules(
+            self.voter, self.vocabulary, self.target, support, only, as_votes=as_votes
+        )
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

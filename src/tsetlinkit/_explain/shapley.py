@@ -78,7 +78,9 @@ def _shares(fails: NDArray[np.bool_], chances: Floats) -> Floats:
     log_holds, log_q = np.log(if_holds), np.log(q, out=np.full_like(q, _LOG_OF_ZERO), where=q > 0)
     log_all_hold = log_holds.sum(axis=1, keepdims=True)
     log_ratio = np.subtract(log_q + np.log1p(-t), log_holds, out=log_holds)
-    product = node_weights * np.exp(log_all_hold + fails.transpose(0, 2, 1).astype(float) @ log_ratio)
+    product = node_weights * np.exp(
+        log_all_hold + fails.transpose(0, 2, 1).astype(float) @ log_ratio
+    )
     gains = ((1 - q) / if_holds) @ product.transpose(0, 2, 1)
     return np.where(fails, -(product @ (1 / (1 - t)))[:, None, :], gains)
 

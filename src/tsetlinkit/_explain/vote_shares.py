@@ -66,7 +66,9 @@ class PatchShares(Attribution):
         constant = model.engine.clause_outputs(voter.literals, blank, voter.matching)[0]
         constant = constant & (self.n_tests == 0)
         self.baseline = model.target.scores(voter.bias) + constant @ self.weights
-        image = model.literal_inputs[: patches.n_image_bits].reshape(-1, patches.width, patches.planes)
+        image = model.literal_inputs[: patches.n_image_bits].reshape(
+            -1, patches.width, patches.planes
+        )
         window = patches.window_height, patches.window_width, patches.planes
         self.inputs = sliding_window_view(image, window).ravel()
         """For each bit of the window in each position, the input column that it comes from."""
@@ -87,9 +89,7 @@ class PatchShares(Attribution):
             matched, tests = sparse.csr_array(matches), self.tests[firing].toarray()
             for score, shares in enumerate(each):
                 earned = matched @ (tests * shares[:, None])
-                found[row, :, score] = np.bincount(
-                    self.inputs, earned.ravel(), self.shape[0]
-                )
+                found[row, :, score] = np.bincount(self.inputs, earned.ravel(), self.shape[0])
         return found
 
 

@@ -32,7 +32,7 @@ class Support:
 
 @dataclass(frozen=True)
 class Statements:
-    """What a voter's clauses say. Those that say the same are merged, and the impossible dropped."""
+    """What a voter's clauses say. Those that say the same are merged, the impossible dropped."""
 
     conditions: list[tuple[Condition, ...]]
     clauses: list[int]

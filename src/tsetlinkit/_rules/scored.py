@@ -88,7 +88,11 @@ class ScoredRules(Rules):
     def _title(self) -> str:
         target, name = self._heading.target, self._heading.target.name
         if self._heading.are_votes:
-            outcome = "a row has each label with 0 or more" if target.multilabel else "the most win"
+            outcome = (
+                "a row has each label with 0 or more"
+                if target.multilabel
+                else "the highest sum wins"
+            )
             return f"Votes: add up the rules that hold; {outcome}"
         if self._by_class:
             return (

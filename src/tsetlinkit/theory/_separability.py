@@ -58,7 +58,7 @@ def separability(model: TsetlinClassifier, X: Any, y: Any) -> dict[Any, Separabi
     n_clauses = len(model.polarity_)
     for bank, label in enumerate(model.classes_.tolist()):
         clauses = voter.literals.part(bank * n_clauses, (bank + 1) * n_clauses)
-        outputs = model._engine().clause_outputs(clauses, bits)
+        outputs = model._engine().clause_outputs(clauses, bits, voter.matching)
         results[label] = _of_bank(model, bank, outputs, np.where(labels == bank, 1, -1))
     return results
 
