@@ -1,5 +1,7 @@
 """Figures. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
+from tsetlinkit.plots._patches import patches
+from tsetlinkit.plots._pixel_votes import pixel_votes
 from tsetlinkit.plots._regions import decision_regions
 from tsetlinkit.plots._theory import regime_map, state_law, theory_against_simulation, trajectories
 from tsetlinkit.plots._training import clause_lengths, clause_weights, learning_curve
@@ -9,6 +11,8 @@ __all__ = [
     "clause_weights",
     "decision_regions",
     "learning_curve",
+    "patches",
+    "pixel_votes",
     "regime_map",
     "state_law",
     "theory_against_simulation",

@@ -38,11 +38,13 @@ def decision_regions(
     """The predictions of any fitted classifier over two numeric columns, with the rows of X.
 
     `columns` are names or positions; they may be left out if X has two. Other columns are held at
-    their median or commonest value. For a Tsetlin machine, each clause that votes for a class there
-    is outlined, heavier ones more strongly; `n_boxes` keeps only that many for each class.
+    their median or commonest value. For a TsetlinClassifier without patches, each clause that votes
+    for a class there is outlined, heavier ones more strongly; `n_boxes` keeps so many a class.
     """
     (whole(0) | NONE).check("n_boxes", n_boxes)
     table = as_table(X)
+    if table.has_images:
+        raise InputError("Regions are drawn for a table. For images, use patches or pixel_votes.")
     names = [table.name(at) for at in range(table.shape[1])]
     frame = _as_frame(X)
     pair = _positions(columns, names, frame)
@@ -51,7 +53,11 @@ def decision_regions(
     grid = _grid(frame, pair, axes_values)
     rows = grid if table.names is not None else grid.to_numpy()
     classes = np.asarray(classifier.classes_)
-    regions = class_indices(np.asarray(classifier.predict(rows)), classes)
+    if (predicted := np.asarray(classifier.predict(rows))).ndim > 1:
+        raise InputError(
+            "A region has one class, but this model has several labels a row. Fit one."
+        )
+    regions = class_indices(predicted, classes)
     truth = None if y is None else class_indices(read_labels(y, len(frame)), classes)
 
     ax = axes_or_new(ax)
@@ -62,7 +68,8 @@ def decision_regions(
     ax.imshow(
         image, extent=extent, origin="lower", aspect="auto", alpha=0.22, interpolation="nearest"
     )
-    if isinstance(classifier, TsetlinClassifier) and n_boxes != 0:
+    has_boxes = isinstance(classifier, TsetlinClassifier)
+    if has_boxes and n_boxes != 0 and not classifier._fitted.voter.matching.patches:
         own_names = [classifier.booleanizer_._names[at] for at in pair]
         by_class = dict(zip(classes.tolist(), colours, strict=True))
         _draw_boxes(ax, _in_favour(classifier.rules(rows), n_boxes), own_names, by_class, extent)

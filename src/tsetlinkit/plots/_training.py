@@ -32,13 +32,19 @@ def learning_curve(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axe
 
 
 def clause_lengths(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
-    """A histogram of the literals in a clause, for each polarity."""
-    return _histogram(model, _machine(model).include_.sum(axis=2), "literals", ax)
+    """A histogram of the literals in a clause, for each polarity unless the clauses are shared."""
+    lengths = _machine(model).include_.sum(axis=2)
+    if model._fitted.machine.shared:
+        return _histogram({"shared by the classes": lengths.ravel()}, "literals", "clauses", ax)
+    return _histogram(_by_polarity(model, lengths), "literals", "clauses", ax)
 
 
 def clause_weights(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
-    """A histogram of the clauses' weights, for each polarity."""
-    return _histogram(model, _machine(model).weights_, "weight", ax)
+    """A histogram of the clauses' weights, for each polarity; if shared, with their signs."""
+    weights = _machine(model).weights_
+    if model._fitted.machine.shared:
+        return _histogram({"for each class": weights.ravel()}, "weight", "votes", ax)
+    return _histogram(_by_polarity(model, weights), "weight", "clauses", ax)
 
 
 def _machine(model: object) -> MachineEstimator:
@@ -50,18 +56,21 @@ def _machine(model: object) -> MachineEstimator:
     return model
 
 
-def _histogram(
-    model: MachineEstimator, values: NDArray[Any], what: str, ax: "Axes | None"
-) -> "Axes":
-    ax = axes_or_new(ax)
+def _by_polarity(model: MachineEstimator, values: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    sides = {"for their class": 1, "against it": -1}
+    return {side: values[:, model.polarity_ == sign].ravel() for side, sign in sides.items()}
+
+
+def _histogram(groups: dict[str, NDArray[Any]], what: str, of: str, ax: "Axes | None") -> "Axes":
+    ax, values = axes_or_new(ax), np.concatenate(list(groups.values()))
     low, high = int(values.min()), int(values.max())
     step = 1 + (high - low) // _MOST_BARS  # a whole number, or the bars would alternate in height
     ax.hist(
-        [values[:, model.polarity_ == sign].ravel() for sign in (1, -1)],
+        list(groups.values()),
         bins=(np.arange(low, high + step + 1, step) - 0.5).tolist(),
-        label=["for their class", "against it"],
+        label=list(groups),
     )
-    ax.set(xlabel=what, ylabel="clauses")
+    ax.set(xlabel=what, ylabel=of)
     ax.locator_params(integer=True)
     ax.legend()
     return ax
