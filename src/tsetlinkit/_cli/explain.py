@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._cli import files, outputs
-from tsetlinkit._estimators.loading import load
+from tsetlinkit._cli.saved import open_table_model
 
 _FIRST_ROWS = 5
 _NO_FLIP = "No change was found that flips the prediction"
@@ -19,7 +19,7 @@ _NO_FLIP = "No change was found that flips the prediction"
 
 def run(arguments: Namespace) -> None:
     outputs.check_csv(arguments.output, arguments.model, arguments.table)
-    model = load(arguments.model).set_params(n_jobs=-1)
+    model = open_table_model(arguments.model)
     goal = _goal(arguments, model)
     table, _ = files.read_for_model(arguments, model.booleanizer_, [])
     numbers = _row_numbers(arguments, len(table))
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> None:
         for at in range(len(X) if arguments.flip else 0)
     ]
     if arguments.output is not None:
-        frame = _frame(explanation, numbers, model.predict(X))
+        frame = _frame(model, X, explanation, numbers)
         files.write_csv(frame.assign(flip=flips) if flips else frame, arguments.output)
         return
     for at, number in enumerate(numbers):
@@ -68,9 +68,21 @@ def _row_numbers(arguments: Namespace, n_rows: int) -> list[int]:
     return arguments.row or list(range(1, last + 1))
 
 
-def _frame(explanation: Any, numbers: list[int], predictions: Any) -> pd.DataFrame:
-    scores, baseline = explanation.scores, explanation.baseline
-    if scores.ndim > 1:  # those of the predicted class, as in the explanation's own frame
-        scores, baseline = scores.max(axis=1), baseline[scores.argmax(axis=1)]
-    lead = {"row": numbers, "prediction": predictions, "score": scores, "baseline": baseline}
-    return pd.DataFrame(lead).join(explanation.to_frame().add_prefix("from_"))
+def _frame(model: Any, X: pd.DataFrame, explanation: Any, numbers: list[int]) -> pd.DataFrame:
+    scores, baseline, predictions = explanation.scores, explanation.baseline, model.predict(X)
+    if model._fitted.target.multilabel:  # a line for each label of each row
+        n_labels = len(model.classes_)
+        lead = {"row": np.repeat(numbers, n_labels), "label": np.tile(model.classes_, len(X))}
+        scores, baseline, predictions = (
+            scores.ravel(),
+            np.tile(baseline, len(X)),
+            predictions.ravel(),
+        )
+        by_label = explanation.contributions.swapaxes(1, 2).reshape(len(scores), -1)
+        shares = pd.DataFrame(by_label, columns=explanation.columns)
+    else:
+        lead, shares = {"row": np.array(numbers)}, explanation.to_frame()
+        if scores.ndim > 1:  # those of the predicted class, as in the explanation's own frame
+            scores, baseline = scores.max(axis=1), baseline[scores.argmax(axis=1)]
+    lead |= {"prediction": predictions, "score": scores, "baseline": baseline}
+    return pd.DataFrame(lead).join(shares.add_prefix("from_"))

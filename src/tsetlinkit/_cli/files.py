@@ -12,7 +12,7 @@ import pandas as pd
 from tsetlinkit._base.atomic import check_writable, write_atomically
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.notation import Notation
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._model.columns import Column
 from tsetlinkit._tables import csv_bytes
 from tsetlinkit._tables.read import read_like
@@ -33,7 +33,7 @@ def read(
 
 
 def read_for_model(
-    arguments: Namespace, booleanizer: Booleanizer, others: Sequence[str]
+    arguments: Namespace, booleanizer: Encoder, others: Sequence[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The model's columns, by name and with the types of training; then with the others too."""
     types = {

@@ -5,13 +5,13 @@ from argparse import Namespace
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._cli import files
+from tsetlinkit._cli.saved import open_table_model
 from tsetlinkit._estimators.classifier import TsetlinClassifier
-from tsetlinkit._estimators.loading import load
 
 
 def run(arguments: Namespace) -> None:
     whole(1).check("--top", arguments.top)
-    model = load(arguments.model)
+    model = open_table_model(arguments.model)
     if not isinstance(model, TsetlinClassifier):
         raise InputError(
             f"{arguments.model} holds a {type(model).__name__}, but formulas need a "

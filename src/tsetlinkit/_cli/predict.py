@@ -8,12 +8,12 @@ from sklearn.base import is_classifier
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._cli import files, outputs
 from tsetlinkit._cli.rereading import reread, rereadable
-from tsetlinkit._estimators.loading import load
+from tsetlinkit._cli.saved import open_table_model
 
 
 def run(arguments: Namespace) -> None:
     outputs.check_csv(arguments.output, arguments.model, arguments.table)
-    model = load(arguments.model).set_params(n_jobs=-1)
+    model = open_table_model(arguments.model)
     if arguments.probabilities and not is_classifier(model):
         raise InputError(
             f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
@@ -23,6 +23,9 @@ def run(arguments: Namespace) -> None:
         if converted := [name for name in arguments.keep if frame[name].dtype.kind != "O"]:
             frame = reread(source, frame, dict.fromkeys(converted, "verbatim"))
     results = {"prediction": model.predict(X)}
+    if model._fitted.target.multilabel:
+        names = (f"prediction_{label}" for label in model.classes_)
+        results = dict(zip(names, results["prediction"].T, strict=True))
     if arguments.probabilities:
         names = (f"probability_{label}" for label in model.classes_)
         results |= dict(zip(names, model.predict_proba(X).T, strict=True))

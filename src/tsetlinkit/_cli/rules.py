@@ -4,13 +4,13 @@ from argparse import Namespace
 
 from tsetlinkit._base.parameters import NONE, whole
 from tsetlinkit._cli import files, outputs
-from tsetlinkit._estimators.loading import load
+from tsetlinkit._cli.saved import open_model
 
 
 def run(arguments: Namespace) -> None:
     (whole(1) | NONE).check("--top", arguments.top)
     outputs.check_csv(arguments.output, arguments.model)
-    rules = load(arguments.model).rules()
+    rules = open_model(arguments.model).rules()
     if arguments.top is not None:
         rules = rules.top(arguments.top)
     if arguments.output is None:
