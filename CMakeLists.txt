@@ -15,8 +15,10 @@ nanobind_add_module(_native NB_STATIC NOMINSIZE
   native/core/engine.cpp
   native/core/executor.cpp
   native/core/statistics.cpp
+  native/core/team.cpp
   native/kernels/avx2.cpp
   native/kernels/dispatch.cpp
+  native/kernels/neon.cpp
   native/kernels/portable.cpp
 )
 target_compile_features(_native PRIVATE cxx_std_20)

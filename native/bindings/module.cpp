@@ -14,6 +14,20 @@ namespace nb = nanobind;
 namespace tsetlin {
 namespace {
 
+template <class T>
+T field(nb::handle object, const char* name) {
+  return nb::cast<T>(object.attr(name));
+}
+
+Matching matching_from(nb::handle matching) {
+  const nb::object patches = matching.attr("patches");
+  const auto size = [&](const char* name) { return field<std::size_t>(patches, name); };
+  return {patches.is_none() ? std::optional<Patches>()
+                            : Patches{size("height"), size("width"), size("planes"),
+                                      size("window_height"), size("window_width")},
+          field<std::optional<std::int32_t>>(matching, "tolerance")};
+}
+
 // Hands out views of arrays, and keeps the arrays alive while the GIL is released.
 class Borrowed {
  public:
@@ -28,6 +42,11 @@ class Borrowed {
   }
 
   template <class T>
+  std::span<T> array_or_none(nb::handle object) {
+    return object.is_none() ? std::span<T>() : array<T>(object);
+  }
+
+  template <class T>
   Grid<T> grid(nb::handle object) {
     const std::span<T> cells = array<T>(object);
     const auto shape = nb::cast<std::vector<std::size_t>>(object.attr("shape"));
@@ -36,10 +55,10 @@ class Borrowed {
   }
 
   Bits bits(nb::handle bits) {
-    const nb::object unknown = bits.attr("unknown");
-    return {array<const Word>(bits.attr("true")),
-            unknown.is_none() ? std::span<const Word>() : array<const Word>(unknown), nb::len(bits),
-            nb::cast<std::size_t>(bits.attr("n_bits"))};
+    const auto n_bits = field<std::size_t>(bits, "n_bits");
+    if (nb::hasattr(bits, "ones")) return {{}, {}, lists(bits.attr("ones")), nb::len(bits), n_bits};
+    return {array<const Word>(bits.attr("true")), array_or_none<const Word>(bits.attr("unknown")),
+            std::nullopt, nb::len(bits), n_bits};
   }
 
   Lists lists(nb::handle lists) {
@@ -50,7 +69,7 @@ class Borrowed {
   Voter voter(nb::handle voter) {
     return {lists(voter.attr("literals")), lists(voter.attr("outputs")),
             array<const std::int32_t>(voter.attr("weights")),
-            array<const std::int32_t>(voter.attr("bias"))};
+            array<const std::int32_t>(voter.attr("bias")), matching_from(voter.attr("matching"))};
   }
 
   Machine machine(nb::handle machine) {
@@ -58,14 +77,20 @@ class Borrowed {
             array<std::int32_t>(machine.attr("weights")),
             array<std::int32_t>(machine.attr("thresholds")),
             array<const std::int8_t>(machine.attr("polarity")),
-            nb::cast<int>(machine.attr("n_states"))};
+            field<int>(machine, "n_states"),
+            field<int>(machine, "boundary"),
+            matching_from(machine.attr("matching")),
+            field<bool>(machine, "negations"),
+            field<bool>(machine, "shared")};
   }
 
   Schedule schedule(nb::handle schedule) {
     return {array<const std::int32_t>(schedule.attr("outputs")),
             array<const std::int32_t>(schedule.attr("rows")),
             array<const std::int32_t>(schedule.attr("targets")),
-            array<const Word>(schedule.attr("keys")), array<const bool>(schedule.attr("active"))};
+            array<const Word>(schedule.attr("keys")),
+            array<const bool>(schedule.attr("active")),
+            array_or_none<const bool>(schedule.attr("follows"))};
   }
 
  private:
@@ -82,15 +107,24 @@ Selection selection_named(const std::string& name) {
 }
 
 Learning learning_from(nb::handle learning) {
-  return {nb::cast<std::int64_t>(learning.attr("T")),
-          nb::cast<std::int64_t>(learning.attr("coin_chance")),
-          nb::cast<bool>(learning.attr("boost")),
-          nb::cast<bool>(learning.attr("weighted")),
-          nb::cast<std::optional<std::size_t>>(learning.attr("max_literals")),
-          nb::cast<std::optional<std::int32_t>>(learning.attr("weight_floor")),
-          nb::cast<bool>(learning.attr("learn_threshold")),
-          selection_named(nb::cast<std::string>(learning.attr("selection"))),
-          nb::cast<bool>(learning.attr("frozen"))};
+  return {field<std::int64_t>(learning, "T"),
+          field<double>(learning, "s"),
+          field<std::int64_t>(learning, "coin_chance"),
+          field<bool>(learning, "boost"),
+          field<bool>(learning, "weighted"),
+          field<std::optional<std::size_t>>(learning, "max_literals"),
+          field<std::optional<std::int32_t>>(learning, "weight_floor"),
+          field<bool>(learning, "learn_threshold"),
+          selection_named(field<std::string>(learning, "selection")),
+          field<bool>(learning, "frozen")};
+}
+
+nb::ndarray<nb::numpy, std::int32_t> to_numpy(std::vector<std::int32_t> values) {
+  using Values = std::vector<std::int32_t>;
+  values.reserve(1);  // an array needs an address
+  Values* const kept = new Values(std::move(values));
+  const nb::capsule owner(kept, [](void* at) noexcept { delete static_cast<Values*>(at); });
+  return {kept->data(), {kept->size()}, owner};
 }
 
 void raise_pending_signal() {
@@ -99,10 +133,10 @@ void raise_pending_signal() {
 }
 
 template <class Function, class... Arguments>
-void run(Function function, const std::string& kernel, std::size_t n_threads,
+auto run(Function function, const std::string& kernel, std::size_t n_threads,
          const Arguments&... arguments) {
   nb::gil_scoped_release no_gil;
-  function(kernel_named(kernel), Threads{n_threads, raise_pending_signal}, arguments...);
+  return function(kernel_named(kernel), Threads{n_threads, raise_pending_signal}, arguments...);
 }
 
 }  // namespace
@@ -117,11 +151,19 @@ NB_MODULE(_native, module) {
     return names;
   });
 
-  module.def("train", [](const std::string& kernel, std::size_t n_threads, nb::handle machine,
-                         nb::handle learning, nb::handle bits, nb::handle schedule) {
+  module.def("train",
+             [](const std::string& kernel, std::size_t n_threads, nb::handle machine,
+                nb::handle learning, nb::handle bits, nb::handle schedule, std::size_t team_size) {
+               Borrowed views;
+               run(train, kernel, n_threads, views.machine(machine), learning_from(learning),
+                   views.bits(bits), views.schedule(schedule), team_size);
+             });
+
+  module.def("included", [](const std::string& kernel, std::size_t n_threads, nb::handle machine,
+                            nb::handle lengths) {
     Borrowed views;
-    run(train, kernel, n_threads, views.machine(machine), learning_from(learning), views.bits(bits),
-        views.schedule(schedule));
+    return to_numpy(run(included, kernel, n_threads, views.machine(machine),
+                        views.array<std::int64_t>(lengths)));
   });
 
   module.def("class_sums", [](const std::string& kernel, std::size_t n_threads, nb::handle voter,
@@ -131,12 +173,21 @@ NB_MODULE(_native, module) {
         views.array<std::int64_t>(sums));
   });
 
-  module.def("clause_outputs", [](const std::string& kernel, std::size_t n_threads,
-                                  nb::handle literals, nb::handle bits, nb::handle outputs) {
-    Borrowed views;
-    run(clause_outputs, kernel, n_threads, views.lists(literals), views.bits(bits),
-        views.array<Word>(outputs));
-  });
+  module.def("clause_outputs",
+             [](const std::string& kernel, std::size_t n_threads, nb::handle literals,
+                nb::handle matching, nb::handle bits, nb::handle outputs) {
+               Borrowed views;
+               run(clause_outputs, kernel, n_threads, views.lists(literals),
+                   matching_from(matching), views.bits(bits), views.array<Word>(outputs));
+             });
+
+  module.def("fuzzy_outputs",
+             [](const std::string& kernel, std::size_t n_threads, nb::handle literals,
+                nb::handle matching, nb::handle bits, nb::handle outputs) {
+               Borrowed views;
+               run(fuzzy_outputs, kernel, n_threads, views.lists(literals), matching_from(matching),
+                   views.bits(bits), views.array<std::int32_t>(outputs));
+             });
 
   module.def("clause_masks", [](const std::string& kernel, std::size_t n_threads,
                                 nb::handle literals, nb::handle bits, nb::handle masks) {

@@ -11,8 +11,11 @@ namespace tsetlin {
 namespace {
 
 constexpr std::size_t kMaxBits = 1 << 28;
-constexpr std::size_t kMaxClauses = 1 << 24;  // a clause's own coins must have 32-bit indices
+constexpr std::size_t kMaxClauses = 1 << 24;   // a clause's own coins must have 32-bit indices
+constexpr std::size_t kMaxLiterals = 1 << 24;  // in training, one shares 32 bits with its state
 constexpr std::int64_t kMaxVoteTarget = 1 << 30;
+constexpr std::int32_t kMaxTolerance = 1 << 15;
+constexpr std::int64_t kMaxVote = std::int64_t{1} << 62;
 
 template <class T>
 bool all_below(std::span<T> values, std::size_t limit) {
@@ -31,10 +34,58 @@ bool all_signs(std::span<T> values) {
 
 void check_bits(const Bits& bits) {
   require(bits.n_bits >= 1 && bits.n_bits <= kMaxBits, "rows must have from 1 to 2^28 bits");
+  if (bits.ones) {
+    check_lists(*bits.ones, bits.n_bits, "a sparse row names a bit that is not there");
+    require(bits.ones->size() == bits.n_rows, "the sparse rows are miscounted");
+    return;
+  }
   const std::size_t n_words = bits.n_rows * bits.row_words();
   require(bits.true_words.size() == n_words, "the packed rows do not match the number of bits");
   require(bits.unknown_words.empty() || bits.unknown_words.size() == n_words,
           "the mask of unknown bits does not match the rows");
+}
+
+void check_matching(const Matching& matching, const Bits& bits) {
+  check_bits(bits);
+  require(!matching.tolerance || (*matching.tolerance >= 1 && *matching.tolerance <= kMaxTolerance),
+          "the tolerance must be from 1 to 2^15");
+  if (!matching.patches) return;
+  const Patches& patches = *matching.patches;
+  require(!matching.tolerance && !bits.ones && bits.unknown_words.empty(),
+          "patches need strict clauses, and packed rows without unknown bits");
+  require(patches.window_height >= 1 && patches.window_height <= patches.height &&
+              patches.window_width >= 1 && patches.window_width <= patches.width,
+          "the window does not fit in the image");
+  require(std::max({patches.height, patches.width, patches.planes}) <= bits.n_bits &&
+              patches.height * patches.width <= bits.n_bits &&
+              patches.height * patches.width * patches.planes == bits.n_bits,
+          "the rows are not images of this size");
+  require(2 * patches.n_bits() <= kMaxLiterals, "a patch must have at most 2^23 bits");
+}
+
+// A fuzzy clause multiplies its weight, so unlike a strict one it could overflow a 64-bit sum.
+void check_fuzzy_votes(const Matching& matching, std::span<const std::int32_t> weights) {
+  if (!matching.tolerance) return;
+  std::int64_t total = 0;
+  for (const std::int64_t weight : weights) total = std::min(total + std::abs(weight), kMaxVote);
+  require(total < kMaxVote / *matching.tolerance, "the fuzzy votes could pass 2^62");
+}
+
+void check_visits(const Machine& machine, const Schedule& schedule) {
+  const std::size_t n_steps = schedule.outputs.size();
+  constexpr const char* kNoOutput = "a step names an output that is not there";
+  if (schedule.follows.empty()) {
+    return require(all_below(schedule.outputs, machine.n_outputs()), kNoOutput);
+  }
+  require(machine.shared && schedule.follows.size() == n_steps && !schedule.follows[0],
+          "only a step of shared clauses can follow another");
+  for (std::size_t step = 0; step < n_steps; ++step) {
+    const std::int32_t output = schedule.outputs[step];
+    const bool has_own = schedule.follows[step] && schedule.outputs[step - 1] != kFocused;
+    require(
+        static_cast<std::size_t>(output) < machine.n_outputs() || (output == kFocused && has_own),
+        kNoOutput);
+  }
 }
 
 // A step moves a weight by at most 1.
@@ -68,30 +119,48 @@ void check_masks(const Masks& masks, std::size_t n_bits) {
   require(beyond == 0, "a mask has bits beyond its end");
 }
 
+void check_machine(const Machine& machine) {
+  require(
+      machine.n_outputs() >= 1 && machine.n_clauses() >= 1 && machine.n_clauses() <= kMaxClauses,
+      "a machine needs a bank, and a bank from 1 to 2^24 clauses");
+  require(machine.weights.size() == machine.n_outputs() * machine.n_clauses(),
+          "the weights do not match the clauses");
+  require(machine.n_literals() >= 1 && machine.n_literals() <= kMaxLiterals &&
+              machine.states.size() % (machine.n_banks() * machine.n_clauses()) == 0,
+          "the states do not match the clauses, which must have from 1 to 2^24 literals");
+  require(machine.n_states >= 1 && machine.n_states <= 128, "n_states must be from 1 to 128");
+  require(machine.boundary >= 1 && machine.boundary < 2 * machine.n_states,
+          "the include threshold must be a state above the lowest");
+  require(all_signs(machine.polarity), "a polarity is neither +1 nor -1");
+}
+
 void check_training(const Machine& machine, const Learning& learning, const Bits& bits,
                     const Schedule& schedule) {
-  check_bits(bits);
-  const std::size_t n_clauses = machine.n_banks() * machine.n_clauses();
-  require(n_clauses >= 1 && machine.n_clauses() <= kMaxClauses,
-          "a machine needs a bank, and a bank from 1 to 2^24 clauses");
-  require(machine.weights.size() == n_clauses, "the weights do not match the clauses");
-  require(machine.states.size() == n_clauses * 2 * bits.n_bits,
+  check_matching(machine.matching, bits);
+  check_machine(machine);
+  require(machine.n_literals() == (1 + machine.negations) * machine.matching.clause_bits(bits),
           "the states do not match the clauses and the width of the rows");
-  require(machine.n_states >= 1 && machine.n_states <= 128, "n_states must be from 1 to 128");
-  require(all_below(machine.states, 2 * machine.n_states), "a state is not below 2 * n_states");
-  require(all_signs(machine.polarity), "a polarity is neither +1 nor -1");
+  require(machine.n_states == 128 || all_below(machine.states, 2 * machine.n_states),
+          "a state is not below 2 * n_states");
+  require(!machine.shared || *std::ranges::min_element(machine.polarity) == 1,
+          "the polarity of shared clauses must be +1");
+  require(!machine.matching.tolerance || !(machine.shared || learning.weighted || learning.frozen),
+          "fuzzy clauses are never shared, weighted or frozen");
+  check_fuzzy_votes(machine.matching, machine.weights);
 
   require(learning.vote_target >= 1 && learning.vote_target <= kMaxVoteTarget,
           "T must be from 1 to 2^30");
-  require(learning.coin_chance >= 0 && learning.coin_chance <= stream::kCertain,
+  require(learning.specificity >= 1 && learning.coin_chance >= 0 &&
+              learning.coin_chance <= stream::kCertain,
           "s must be at least 1");
 
-  const std::size_t n_steps = schedule.banks.size();
+  const std::size_t n_steps = schedule.outputs.size();
   require(schedule.rows.size() == n_steps && schedule.targets.size() == n_steps,
-          "the schedule needs a bank, a row and a target for each step");
-  require(schedule.keys.size() == machine.n_banks() && schedule.active.size() == n_clauses,
+          "the schedule needs an output, a row and a target for each step");
+  require(schedule.keys.size() == machine.n_banks() &&
+              schedule.active.size() == machine.n_banks() * machine.n_clauses(),
           "the schedule does not match the machine");
-  require(all_below(schedule.banks, machine.n_banks()), "a step names a bank that is not there");
+  check_visits(machine, schedule);
   require(all_below(schedule.rows, bits.n_rows), "a step names a row that is not there");
   if (learning.selection == Selection::kRegression) {
     require(all_below(schedule.targets, learning.vote_target + 1), "a target is not from 0 to T");
@@ -102,13 +171,15 @@ void check_training(const Machine& machine, const Learning& learning, const Bits
   check_headroom(machine.thresholds, n_steps);
 }
 
-void check_clauses(const Lists& literals, const Bits& bits) {
-  check_bits(bits);
-  check_lists(literals, 2 * bits.n_bits, "a clause names a literal that the rows do not have");
+void check_clauses(const Lists& literals, const Matching& matching, const Bits& bits) {
+  check_matching(matching, bits);
+  check_lists(literals, 2 * matching.clause_bits(bits),
+              "a clause names a literal that the rows do not have");
 }
 
 void check_voter(const Voter& voter, const Bits& bits) {
-  check_clauses(voter.literals, bits);
+  check_clauses(voter.literals, voter.matching, bits);
+  check_fuzzy_votes(voter.matching, voter.weights);
   check_lists(voter.outputs, voter.bias.size(), "a clause votes on an output that is not there");
   require(voter.outputs.size() == voter.literals.size() &&
               voter.weights.size() == voter.outputs.items.size(),

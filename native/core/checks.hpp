@@ -10,8 +10,9 @@ void require(bool condition, const char* message);
 
 void check_lists(const Lists&, std::size_t limit, const char* out_of_range);
 void check_masks(const Masks&, std::size_t n_bits);
+void check_machine(const Machine&);
 void check_training(const Machine&, const Learning&, const Bits&, const Schedule&);
-void check_clauses(const Lists& literals, const Bits&);
+void check_clauses(const Lists& literals, const Matching&, const Bits&);
 void check_voter(const Voter&, const Bits&);
 
 }  // namespace tsetlin

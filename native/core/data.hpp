@@ -13,51 +13,6 @@ inline constexpr std::size_t kWordBits = 64;
 
 constexpr std::size_t ceil_div(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
-struct Bits {
-  std::span<const Word> true_words;
-  std::span<const Word> unknown_words;  // empty when every bit is known
-  std::size_t n_rows, n_bits;
-
-  std::size_t row_words() const { return ceil_div(n_bits, kWordBits); }
-};
-
-struct Machine {
-  std::span<std::uint8_t> states;      // banks x clauses x literals
-  std::span<std::int32_t> weights;     // banks x clauses
-  std::span<std::int32_t> thresholds;  // banks
-  std::span<const std::int8_t> polarity;
-  int n_states;
-
-  std::size_t n_banks() const { return thresholds.size(); }
-  std::size_t n_clauses() const { return polarity.size(); }
-};
-
-enum class Selection { kProportional, kMistakes, kMargin, kAlways, kRegression };
-
-struct Learning {
-  std::int64_t vote_target;
-  std::int64_t coin_chance;  // 1/s, in the units of stream.hpp
-  bool boost, weighted;
-  std::optional<std::size_t> max_literals;
-  std::optional<std::int32_t> weight_floor;
-  bool learn_threshold;
-  Selection selection;
-  bool frozen;
-};
-
-struct Schedule {
-  std::span<const std::int32_t> banks, rows;  // one entry per step, like `targets`
-  std::span<const std::int32_t> targets;
-  std::span<const Word> keys;    // banks
-  std::span<const bool> active;  // banks x clauses
-};
-
-// One step of a schedule, as its bank sees it.
-struct Event {
-  std::int32_t row;
-  std::int32_t target;
-};
-
 // Compressed sparse rows: row i holds the entries from starts[i] up to starts[i + 1].
 struct Lists {
   std::span<const std::int64_t> starts;
@@ -69,11 +24,84 @@ struct Lists {
   }
 };
 
+// Python's Bits, or with `ones` its SparseBits.
+struct Bits {
+  std::span<const Word> true_words;
+  std::span<const Word> unknown_words;  // empty when every bit is known
+  std::optional<Lists> ones;
+  std::size_t n_rows, n_bits;
+
+  std::size_t row_words() const { return ceil_div(n_bits, kWordBits); }
+};
+
+struct Patches {
+  std::size_t height, width, planes, window_height, window_width;
+
+  // Where the window's corner can be.
+  std::size_t n_rows() const { return height - window_height + 1; }
+  std::size_t n_columns() const { return width - window_width + 1; }
+  std::size_t size() const { return n_rows() * n_columns(); }
+
+  std::size_t n_position_bits() const { return n_rows() + n_columns() - 2; }
+  std::size_t n_bits() const { return n_position_bits() + window_height * window_width * planes; }
+};
+
+struct Matching {
+  std::optional<Patches> patches;
+  std::optional<std::int32_t> tolerance;
+
+  std::size_t clause_bits(const Bits& bits) const {
+    return patches ? patches->n_bits() : bits.n_bits;
+  }
+};
+
+struct Machine {
+  std::span<std::uint8_t> states;      // banks x clauses x literals
+  std::span<std::int32_t> weights;     // outputs x clauses
+  std::span<std::int32_t> thresholds;  // outputs
+  std::span<const std::int8_t> polarity;
+  int n_states, boundary;
+  Matching matching;
+  bool negations, shared;
+
+  std::size_t n_outputs() const { return thresholds.size(); }
+  std::size_t n_banks() const { return shared ? 1 : n_outputs(); }
+  std::size_t n_clauses() const { return polarity.size(); }
+  std::size_t n_literals() const { return states.size() / (n_banks() * n_clauses()); }
+};
+
+enum class Selection { kProportional, kMistakes, kMargin, kAlways, kRegression };
+
+struct Learning {
+  std::int64_t vote_target;
+  double specificity;
+  std::int64_t coin_chance;  // 1/s, in the units of stream.hpp
+  bool boost, weighted;
+  std::optional<std::size_t> max_literals;
+  std::optional<std::int32_t> weight_floor;
+  bool learn_threshold;
+  Selection selection;
+  bool frozen;
+};
+
+// In place of an output: the engine draws one, by focused negative sampling.
+inline constexpr std::int32_t kFocused = -1;
+
+struct Schedule {
+  std::span<const std::int32_t> outputs, rows, targets;  // one entry per step
+  std::span<const Word> keys;                            // banks
+  std::span<const bool> active;                          // banks x clauses
+  std::span<const bool> follows;                         // empty when every step is a visit
+
+  bool is_follower(std::size_t step) const { return step < follows.size() && follows[step]; }
+};
+
 struct Voter {
   Lists literals;                         // per clause
   Lists outputs;                          // per clause, the outputs that it votes on
   std::span<const std::int32_t> weights;  // parallel to outputs.items
   std::span<const std::int32_t> bias;     // per output
+  Matching matching;
 };
 
 template <class T>

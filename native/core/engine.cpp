@@ -1,45 +1,142 @@
 #include "core/engine.hpp"
 
+#include <algorithm>
+#include <deque>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "core/checks.hpp"
 
 namespace tsetlin {
+namespace {
 
-void train(const Kernel& kernel, const Threads& threads, const Machine& machine,
-           const Learning& learning, const Bits& bits, const Schedule& schedule) {
-  check_training(machine, learning, bits, schedule);
+constexpr std::size_t kStatesPerTask = 1 << 20;
 
-  // A step touches one bank alone, so a stable sort by bank changes no result.
-  std::vector<std::size_t> starts(machine.n_banks() + 1);
-  for (const std::int32_t bank : schedule.banks) ++starts[bank + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<Event> events(schedule.banks.size());
-  std::vector<std::size_t> next(starts);
-  for (std::size_t step = 0; step < events.size(); ++step) {
-    events[next[schedule.banks[step]]++] = {schedule.rows[step], schedule.targets[step]};
+// The first step of every visit. A visit touches one bank alone, so sorting them by bank, stably,
+// changes no result.
+class Visits {
+ public:
+  Visits(const Machine& machine, const Schedule& schedule)
+      : steps_(schedule.outputs.size()), starts_(machine.n_banks() + 1) {
+    const auto outputs = schedule.outputs;
+    std::iota(steps_.begin(), steps_.end(), 0);
+    if (machine.shared) {
+      std::erase_if(steps_, [&](std::size_t step) { return schedule.is_follower(step); });
+      starts_.back() = steps_.size();
+    } else if (std::ranges::is_sorted(outputs)) {
+      for (std::int32_t bank = 0; std::cmp_less(bank, starts_.size()); ++bank) {
+        starts_[bank] = std::ranges::lower_bound(outputs, bank) - outputs.begin();
+      }
+    } else {
+      for (const std::int32_t bank : outputs) ++starts_[bank + 1];
+      std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+      std::vector<std::size_t> next(starts_);
+      for (std::size_t step = 0; step < outputs.size(); ++step)
+        steps_[next[outputs[step]]++] = step;
+    }
   }
 
-  const Training training{machine, learning, bits, schedule, events, starts};
-  run_tasks(machine.n_banks(), threads, [&](Worker& worker) { kernel.train(training, worker); });
+  std::span<const std::uint32_t> of(std::size_t bank) const {
+    return std::span(steps_).subspan(starts_[bank], starts_[bank + 1] - starts_[bank]);
+  }
+
+ private:
+  std::vector<std::uint32_t> steps_;
+  std::vector<std::size_t> starts_;
+};
+
+std::size_t count_tasks(const Matching& matching, const Bits& bits) {
+  return ceil_div(bits.n_rows, matching.patches ? kImagesPerTask : kLanes);
+}
+
+}  // namespace
+
+void train(const Kernel& kernel, const Threads& threads, const Machine& machine,
+           const Learning& learning, const Bits& bits, const Schedule& schedule,
+           std::size_t team_size) {
+  check_training(machine, learning, bits, schedule);
+  const std::size_t n_words = ceil_div(machine.n_clauses(), kWordBits);
+  require(team_size >= 1 && team_size <= std::min(threads.count, n_words),
+          "each member of a team needs a thread and 64 clauses");
+  const Training training{machine, learning, bits, schedule};
+  const Visits visits(machine, schedule);
+  const std::size_t n_teams = std::min(threads.count / team_size, machine.n_banks());
+  std::deque<Team> teams;
+  for (std::size_t i = 0; i < n_teams; ++i) teams.emplace_back(team_size, machine.n_outputs());
+
+  // A lone thread takes whichever bank is next. A team's members must agree, so theirs are fixed.
+  std::atomic<std::size_t> next_free_bank{0};
+  run_tasks(n_teams * team_size, threads, [&](Worker& worker) {
+    for (std::size_t place; worker.take(place);) {
+      const std::size_t team = place / team_size, member = place % team_size;
+      const auto first_clause = [&](std::size_t member) {
+        return std::min(member * n_words / team_size * kWordBits, machine.n_clauses());
+      };
+      const std::size_t first = first_clause(member), n_clauses = first_clause(member + 1) - first;
+      std::size_t turn = 0;
+      const NextShard next = [&](Shard& shard) {
+        const std::size_t bank = team_size == 1 ? next_free_bank++ : team + n_teams * turn++;
+        if (bank < machine.n_banks()) shard = {bank, first, n_clauses, visits.of(bank)};
+        return bank < machine.n_banks();
+      };
+      Seat seat(teams[team], member, worker);
+      kernel.train(training, next, seat, worker);
+    }
+  });
+}
+
+std::vector<std::int32_t> included(const Kernel& kernel, const Threads& threads,
+                                   const Machine& machine, std::span<std::int64_t> lengths) {
+  check_machine(machine);
+  require(lengths.size() == machine.n_banks() * machine.n_clauses(),
+          "the result has the wrong size");
+  const std::size_t width = machine.n_literals(), per_task = ceil_div(kStatesPerTask, width);
+  std::vector<std::vector<std::int32_t>> parts(ceil_div(lengths.size(), per_task));
+  run_tasks(parts.size(), threads, [&](Worker& worker) {
+    for (std::size_t task; worker.take(task); worker.report(kStatesPerTask / sizeof(Word))) {
+      std::vector<std::int32_t> part;
+      for (auto j = task * per_task; j < std::min((task + 1) * per_task, lengths.size()); ++j) {
+        const std::size_t before = part.size();
+        kernel.list_included(machine.states.subspan(j * width, width), machine.boundary, part);
+        lengths[j] = part.size() - before;
+      }
+      parts[task] = std::move(part);
+    }
+  });
+  std::vector<std::int32_t> literals;
+  literals.reserve(std::accumulate(lengths.begin(), lengths.end(), std::size_t{0}));
+  for (const auto& part : parts) literals.insert(literals.end(), part.begin(), part.end());
+  return literals;
 }
 
 void class_sums(const Kernel& kernel, const Threads& threads, const Voter& voter, const Bits& bits,
                 std::span<std::int64_t> sums) {
   check_voter(voter, bits);
   require(sums.size() == bits.n_rows * voter.bias.size(), "the result has the wrong size");
-  run_tasks(ceil_div(bits.n_rows, kLanes), threads,
+  run_tasks(count_tasks(voter.matching, bits), threads,
             [&](Worker& worker) { kernel.class_sums(voter, bits, sums, worker); });
 }
 
 void clause_outputs(const Kernel& kernel, const Threads& threads, const Lists& literals,
-                    const Bits& bits, std::span<Word> outputs) {
-  check_clauses(literals, bits);
+                    const Matching& matching, const Bits& bits, std::span<Word> outputs) {
+  check_clauses(literals, matching, bits);
+  require(!matching.tolerance, "the output of a fuzzy clause is more than a bit");
   require(outputs.size() == bits.n_rows * ceil_div(literals.size(), kWordBits),
           "the result has the wrong size");
-  run_tasks(ceil_div(bits.n_rows, kLanes), threads,
-            [&](Worker& worker) { kernel.clause_outputs(literals, bits, outputs, worker); });
+  run_tasks(count_tasks(matching, bits), threads, [&](Worker& worker) {
+    kernel.clause_outputs(literals, matching, bits, outputs, worker);
+  });
+}
+
+void fuzzy_outputs(const Kernel& kernel, const Threads& threads, const Lists& literals,
+                   const Matching& matching, const Bits& bits, std::span<std::int32_t> outputs) {
+  check_clauses(literals, matching, bits);
+  require(matching.tolerance.has_value(), "fuzzy clauses need a tolerance");
+  require(outputs.size() == bits.n_rows * literals.size(), "the result has the wrong size");
+  run_tasks(count_tasks(matching, bits), threads, [&](Worker& worker) {
+    kernel.fuzzy_outputs(literals, *matching.tolerance, bits, outputs, worker);
+  });
 }
 
 }  // namespace tsetlin

@@ -7,15 +7,24 @@
 
 namespace tsetlin {
 
+// `team_size` threads share each bank. That changes the time, never the result.
 void train(const Kernel&, const Threads&, const Machine&, const Learning&, const Bits&,
-           const Schedule&);
+           const Schedule&, std::size_t team_size);
+
+// The literals that the clauses include, end to end. `lengths` gets the number of each.
+std::vector<std::int32_t> included(const Kernel&, const Threads&, const Machine&,
+                                   std::span<std::int64_t> lengths);
 
 // `sums` is rows x outputs.
 void class_sums(const Kernel&, const Threads&, const Voter&, const Bits&,
                 std::span<std::int64_t> sums);
 
 // `outputs` is rows x words, a bit per clause.
-void clause_outputs(const Kernel&, const Threads&, const Lists& literals, const Bits&,
-                    std::span<Word> outputs);
+void clause_outputs(const Kernel&, const Threads&, const Lists& literals, const Matching&,
+                    const Bits&, std::span<Word> outputs);
+
+// `outputs` is rows x clauses.
+void fuzzy_outputs(const Kernel&, const Threads&, const Lists& literals, const Matching&,
+                   const Bits&, std::span<std::int32_t> outputs);
 
 }  // namespace tsetlin

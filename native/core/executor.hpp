@@ -33,10 +33,11 @@ class Worker {
     if ((unchecked_work_ += work) >= kWorkBetweenChecks) check();
   }
 
+  // The same, at once.
+  void check();
+
  private:
   static constexpr std::size_t kWorkBetweenChecks = 1 << 20;
-
-  void check();
 
   Job& job_;
   const std::function<void()>* poll_;  // null on all but the calling thread

@@ -11,7 +11,7 @@ constexpr const char* kMismatch = "the arrays do not match in shape";
 
 void clause_masks(const Kernel& kernel, const Threads& threads, const Lists& literals,
                   const Bits& bits, const Grid<Word>& masks) {
-  check_clauses(literals, bits);
+  check_clauses(literals, Matching{}, bits);
   require(masks.n_rows == literals.size() && masks.width == ceil_div(bits.n_rows, kWordBits),
           kMismatch);
   run_tasks(ceil_div(bits.n_rows, kLanes), threads,

@@ -1,6 +1,7 @@
 // The random stream. _base/stream.py and _engines/draws.py define and explain it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace tsetlin::stream {
@@ -9,7 +10,7 @@ using Key = std::uint64_t;
 
 inline constexpr std::int64_t kCertain = std::int64_t{1} << 31;
 
-enum Purpose : std::uint64_t { kSelection = 0, kCoins = 1, kTape = 2 };
+enum Purpose : std::uint64_t { kSelection = 0, kCoins = 1, kTape = 2, kPatch = 3, kRival = 4 };
 
 inline constexpr std::uint32_t kOwnCoinLiterals = 64;
 inline constexpr std::uint32_t kTapeOffsets = 1 << 17;
@@ -35,6 +36,10 @@ template <class Uint32s>
 inline std::uint32_t draw(Key key, std::uint32_t index) {
   draw_in_place(key, index);
   return index;
+}
+
+inline std::size_t below(std::size_t limit, Key key, std::uint32_t index) {
+  return std::uint64_t{draw(key, index)} * limit / kCertain;
 }
 
 }  // namespace tsetlin::stream

@@ -11,6 +11,9 @@ extern const Kernel kKernel;
 namespace avx2 {
 extern const Kernel kKernel;
 }
+namespace neon {
+extern const Kernel kKernel;
+}
 
 std::vector<const Kernel*> available_kernels() {
   std::vector<const Kernel*> kernels;
@@ -19,6 +22,9 @@ std::vector<const Kernel*> available_kernels() {
       __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt")) {
     kernels.push_back(&avx2::kKernel);
   }
+#endif
+#ifdef __aarch64__
+  kernels.push_back(&neon::kKernel);
 #endif
   kernels.push_back(&portable::kKernel);
   return kernels;

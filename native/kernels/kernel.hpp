@@ -1,32 +1,48 @@
 // The hot loops, compiled once per instruction set and chosen at run time.
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
 #include "core/data.hpp"
 #include "core/executor.hpp"
+#include "core/team.hpp"
 
 namespace tsetlin {
 
 // Rows are handled in blocks of this many, one to each bit of a few vectors.
 inline constexpr std::size_t kLanes = 512;
 
+// Images are handled one at a time, and handed to threads this many at once.
+inline constexpr std::size_t kImagesPerTask = 16;
+
 struct Training {
   const Machine& machine;
   const Learning& learning;
   const Bits& bits;
   const Schedule& schedule;
-  std::span<const Event> events;        // sorted by bank
-  std::span<const std::size_t> starts;  // where each bank's events begin, and the last ones end
 };
 
-// Each function takes tasks from its worker until none is left: banks, blocks or outputs.
+// The part of a bank that one thread trains. Its first clause is a multiple of 64.
+struct Shard {
+  std::size_t bank, first_clause, n_clauses;
+  std::span<const std::uint32_t> visits;  // the first step of each of the bank's visits
+};
+
+// Hands a thread one shard after another, all of the same clauses. False when none is left.
+using NextShard = std::function<bool(Shard&)>;
+
+// Each function takes tasks until none is left: shards, blocks of rows, clauses or outputs.
 struct Kernel {
   std::string_view name;
-  void (*train)(const Training&, Worker&);
+  void (*train)(const Training&, const NextShard&, Seat&, Worker&);
+  void (*list_included)(std::span<const std::uint8_t> states, int boundary,
+                        std::vector<std::int32_t>& literals);
   void (*class_sums)(const Voter&, const Bits&, std::span<std::int64_t>, Worker&);
-  void (*clause_outputs)(const Lists&, const Bits&, std::span<Word>, Worker&);
+  void (*clause_outputs)(const Lists&, const Matching&, const Bits&, std::span<Word>, Worker&);
+  void (*fuzzy_outputs)(const Lists&, std::int32_t tolerance, const Bits&, std::span<std::int32_t>,
+                        Worker&);
   void (*clause_masks)(const Lists&, const Bits&, const Grid<Word>&, Worker&);
   void (*masked_sums)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
   void (*add_scores)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
+#include <optional>
 #include <vector>
 
 #include "core/stream.hpp"

@@ -47,7 +47,7 @@ def job():
         ("bits", {"unknown": np.zeros((2, 1), np.uint64)}, "unknown bits"),
         ("schedule", {"rows": np.int32([0, 0, 1, 1, 2, 3])}, "row that is not there"),
         ("schedule", {"rows": np.int32([0, 0, 1, 1, 2, -1])}, "row that is not there"),
-        ("schedule", {"outputs": np.int32([0, 1, 0, 1, 0, 2])}, "bank that is not there"),
+        ("schedule", {"outputs": np.int32([0, 1, 0, 1, 0, 2])}, "output that is not there"),
         ("schedule", {"targets": np.int32([1, -1])}, "for each step"),
         ("schedule", {"targets": np.int32([1, -1, 1, 0, 1, 1])}, "target is neither"),
         ("schedule", {"active": np.ones((2, 3), bool)}, "does not match the machine"),

@@ -5,5 +5,6 @@
 #include "kernels/shared/sums.hpp"
 #include "kernels/shared/train.hpp"
 
-extern const Kernel kKernel{kName,       train,      class_sums, clause_outputs, clause_masks,
-                            masked_sums, add_scores, descend,    histogram};
+extern const Kernel kKernel{kName,          train,         list_included, class_sums,
+                            clause_outputs, fuzzy_outputs, clause_masks,  masked_sums,
+                            add_scores,     descend,       histogram};

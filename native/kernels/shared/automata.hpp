@@ -1,6 +1,24 @@
-// The automata of one bank as eight bit planes per clause. States are shifted by 128 - N, so that
-// for any N the top plane is the include mask, and a step of all literals is one ripple carry.
+// Automata as eight bit planes, so that a step of a vector of literals is one ripple carry.
 #pragma once
+
+#include "kernels/shared/strings.hpp"
+
+// Calls visit(literal) for each state from `boundary` up.
+template <class Visit>
+inline void for_each_included(std::span<const std::uint8_t> states, int boundary, Visit&& visit) {
+  std::size_t i = 0;
+  for (; i + kWordBits <= states.size(); i += kWordBits) {
+    for_each_bit(bytes_from(&states[i], boundary), i, visit);
+  }
+  for (; i < states.size(); ++i) {
+    if (states[i] >= boundary) visit(i);
+  }
+}
+
+inline void list_included(std::span<const std::uint8_t> states, int boundary,
+                          std::vector<std::int32_t>& literals) {
+  for_each_included(states, boundary, [&](std::size_t literal) { literals.push_back(literal); });
+}
 
 class Automata {
  public:
@@ -9,94 +27,145 @@ class Automata {
     Vector up, down;
   };
 
-  Automata(std::size_t n_clauses, std::size_t n_literals, int n_states)
-      : n_clauses_(n_clauses),
-        n_literals_(n_literals),
-        lowest_(128 - n_states),
-        planes_(n_clauses * kPlanes, n_literals),
-        crossed_(1, n_literals) {
-    for (std::size_t p = 0; p < kPlanes; ++p)
-      lowest_planes_[p] = broadcast(-Word(lowest_ >> p & 1));
-  }
+  // Seven bits add up to three binary digits, with no adder wasted.
+  static constexpr std::size_t kLoweredAtOnce = 7;
 
-  const Word* included(std::size_t clause) const { return planes_[clause * kPlanes + kPlanes - 1]; }
-
-  // The literals that changed action in the last step.
-  const Word* crossed() const { return crossed_[0]; }
+  Automata(const Machine& machine, std::size_t n_clauses)
+      : n_literals_(machine.n_literals()),
+        n_vectors_(ceil_div(n_literals_, kVectorBits)),
+        boundary_(machine.boundary),
+        highest_(spread(2 * machine.n_states - 1)),
+        below_boundary_(spread(machine.boundary - 1)),
+        states_(n_clauses * n_vectors_),
+        risen_(n_vectors_ * kVectorWords) {}
 
   void prefetch(std::size_t clause) const {
-    const std::size_t n_words = std::min(kPlanes * planes_.row_words(), kPrefetchWords);
-    for (std::size_t w = 0; w < n_words; w += 8) __builtin_prefetch(planes_[clause * kPlanes] + w);
+    const auto* bytes = reinterpret_cast<const char*>(&states_[clause * n_vectors_]);
+    const std::size_t n = std::min(n_vectors_ * sizeof(Planes), kPrefetchBytes);
+    for (std::size_t i = 0; i < n; i += 64) __builtin_prefetch(bytes + i);
   }
 
-  // Applies moves_at(word) along a clause, saturating. Tells whether any literal changed action.
+  // Applies moves_at(word) along a clause, saturating. Tells whether a literal became included.
   template <class MovesAt>
   [[gnu::always_inline]] bool step(std::size_t clause, const MovesAt moves_at) {
-    const std::size_t n_words = planes_.row_words();
-    Word* const planes = planes_[clause * kPlanes];
-    Word* const crossed = crossed_[0];
-    Vector any_crossed{};
-    for (std::size_t w = 0; w < n_words; w += kVectorWords) {
-      const Moves moves = moves_at(w);
-      Vector digits[kPlanes], above_lowest{}, at_highest = broadcast(kAllOnes);
+    Planes* const states = &states_[clause * n_vectors_];
+    Word* const risen = risen_.data();
+    Vector any_risen{};
+    for (std::size_t v = 0, n = n_vectors_; v < n; ++v) {
+      const Moves moves = moves_at(v * kVectorWords);
+      Vector digits[kPlanes], above_lowest{}, below_highest{}, off_boundary{};
       for (std::size_t p = 0; p < kPlanes; ++p) {
-        digits[p] = load(planes + p * n_words + w);
-        above_lowest |= digits[p] ^ lowest_planes_[p];
-        at_highest &= digits[p] ^ lowest_planes_[p];  // the highest state is the lowest, inverted
+        digits[p] = states[v].digits[p];
+        above_lowest |= digits[p];
+        below_highest |= digits[p] ^ highest_.digits[p];
+        off_boundary |= digits[p] ^ below_boundary_.digits[p];
       }
-      Vector carry = (moves.up & ~at_highest) | (moves.down & above_lowest);
+      Vector carry = (moves.up & below_highest) | (moves.down & above_lowest);
       for (std::size_t p = 0; p < kPlanes; ++p) {
-        store(planes + p * n_words + w, digits[p] ^ carry);
-        if (p + 1 < kPlanes) carry &= digits[p] ^ ~moves.up;
+        states[v].digits[p] = digits[p] ^ carry;
+        carry &= digits[p] ^ moves.down;
       }
-      store(crossed + w, carry);
-      any_crossed |= carry;
+      store(risen + v * kVectorWords, moves.up & ~off_boundary);
+      any_risen |= moves.up & ~off_boundary;
     }
-    return any(any_crossed);
+    return any(any_risen);
   }
 
-  // The bits that pad a plane are put in the lowest state; callers never move them up.
-  void read(const std::uint8_t* states, Worker& worker) {
-    for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
-      for (std::size_t w = 0; w < planes_.row_words(); ++w) {
-        Word words[kPlanes] = {};
-        if (const std::size_t n = literals_in(w)) {
-          std::memcpy(words, states + clause * n_literals_ + w * kWordBits, n);
-        }
-        for (Word& bytes : words) bytes = transpose_bits(bytes + lowest_ * kEachByte);
-        transpose_bytes(words);
-        for (std::size_t p = 0; p < kPlanes; ++p) planes_[clause * kPlanes + p][w] = words[p];
+  // Calls visit(literal) for those that the last step included.
+  template <class Visit>
+  void for_each_risen(Visit&& visit) const {
+    for (std::size_t first = 0; first < risen_.size(); first += kWordBits) {
+      Word occupied = 0;  // skipping empty words this way costs no mispredicted branch
+      for (std::size_t i = 0; i < std::min(kWordBits, risen_.size() - first); ++i) {
+        occupied |= Word{risen_[first + i] != 0} << i;
       }
-      worker.report(n_literals_);
+      for_each_bit(occupied, first,
+                   [&](std::size_t w) { for_each_bit(risen_[w], w * kWordBits, visit); });
     }
   }
 
-  void write(std::uint8_t* states, Worker& worker) const {
-    for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
-      for (std::size_t w = 0; literals_in(w); ++w) {
-        Word words[kPlanes];
-        for (std::size_t p = 0; p < kPlanes; ++p) words[p] = planes_[clause * kPlanes + p][w];
-        transpose_bytes(words);
-        for (Word& bytes : words) bytes = transpose_bits(bytes) - lowest_ * kEachByte;
-        std::memcpy(states + clause * n_literals_ + w * kWordBits, words, literals_in(w));
+  // Lowers each automaton by the number of windows that have its bit, saturating.
+  void lower(std::size_t clause, const std::array<Window, kLoweredAtOnce>& windows) {
+    Planes* const states = &states_[clause * n_vectors_];
+    for (std::size_t v = 0, n = n_vectors_; v < n; ++v) {
+      const auto coins = [&](std::size_t i) { return windows[i].at(v * kVectorWords); };
+      Vector count[3];
+      count[0] = coins(0);
+      count[1] = full_add(count[0], coins(1), coins(2));
+      const Vector second_two = full_add(count[0], coins(3), coins(4));
+      count[2] = full_add(count[1], second_two, full_add(count[0], coins(5), coins(6)));
+      Vector digits[kPlanes], borrow{};
+      for (std::size_t p = 0; p < kPlanes; ++p) {
+        const Vector digit = states[v].digits[p], taken = p < 3 ? count[p] : Vector{};
+        digits[p] = digit ^ (taken ^ borrow);
+        borrow = (~digit & (taken ^ borrow)) | (taken & borrow);
       }
-      worker.report(n_literals_);
+      for (std::size_t p = 0; p < kPlanes; ++p) states[v].digits[p] = digits[p] & ~borrow;
+    }
+  }
+
+  // Lowers one automaton, saturating. Tells whether its literal became excluded.
+  bool lower(std::size_t clause, std::size_t literal) {
+    Planes& planes = states_[clause * n_vectors_ + literal / kVectorBits];
+    const std::size_t w = literal % kVectorBits / kWordBits, bit = literal % kWordBits;
+    Word state = 0;
+    for (std::size_t p = 0; p < kPlanes; ++p) state |= (planes.digits[p][w] >> bit & 1) << p;
+    const Word flipped = state ? state ^ (state - 1) : 0;
+    for (std::size_t p = 0; p < kPlanes; ++p) planes.digits[p][w] ^= (flipped >> p & 1) << bit;
+    return state == boundary_;
+  }
+
+  // The bits that pad a clause are put in the lowest state; callers never move them up.
+  void read(std::size_t clause, const std::uint8_t* bytes) {
+    for (std::size_t v = 0; v < n_vectors_; ++v) {
+      Word words[kVectorWords][kPlanes] = {};
+      copy_vector_of_bytes(words, bytes + v * kVectorBits, v);
+      Planes& planes = states_[clause * n_vectors_ + v];
+      for (std::size_t p = 0; p < kPlanes; ++p) {
+        Vector eights;
+        for (std::size_t w = 0; w < kVectorWords; ++w) eights[w] = words[w][p];
+        planes.digits[p] = transpose_bits(eights);
+      }
+      transpose_bytes(planes);
+    }
+  }
+
+  void write(std::size_t clause, std::uint8_t* bytes) const {
+    for (std::size_t v = 0; v < n_vectors_; ++v) {
+      Planes planes = states_[clause * n_vectors_ + v];
+      transpose_bytes(planes);
+      Word words[kVectorWords][kPlanes];
+      for (std::size_t p = 0; p < kPlanes; ++p) {
+        const Vector eights = transpose_bits(planes.digits[p]);
+        for (std::size_t w = 0; w < kVectorWords; ++w) words[w][p] = eights[w];
+      }
+      copy_vector_of_bytes(bytes + v * kVectorBits, words, v);
     }
   }
 
  private:
   static constexpr std::size_t kPlanes = 8;
-  static constexpr std::size_t kPrefetchWords = 512;
-  static constexpr Word kEachByte = 0x0101010101010101;
+  static constexpr std::size_t kPrefetchBytes = 2048;
 
-  std::size_t literals_in(std::size_t word) const {
-    return std::popcount(first_bits(n_literals_, word));
+  struct alignas(64) Planes {
+    Vector digits[kPlanes];
+  };
+
+  static Planes spread(Word state) {
+    Planes planes;
+    for (std::size_t p = 0; p < kPlanes; ++p) planes.digits[p] = broadcast(-(state >> p & 1));
+    return planes;
   }
 
-  // Bit j of byte i changes places with bit i of byte j.
-  static Word transpose_bits(Word x) {
+  void copy_vector_of_bytes(void* to, const void* from, std::size_t v) const {
+    const std::size_t n = n_literals_ - v * kVectorBits;
+    n >= kVectorBits ? std::memcpy(to, from, kVectorBits) : std::memcpy(to, from, n);
+  }
+
+  // In each word, bit j of byte i changes places with bit i of byte j.
+  static Vector transpose_bits(Vector x) {
     const auto swap = [&x](Word mask, int distance) {
-      const Word differing = (x ^ x >> distance) & mask;
+      const Vector differing = (x ^ x >> distance) & mask;
       x ^= differing | differing << distance;
     };
     swap(0x00AA00AA00AA00AA, 7);
@@ -105,13 +174,14 @@ class Automata {
     return x;
   }
 
-  // Byte j of word i changes places with byte i of word j.
-  static void transpose_bytes(Word (&words)[8]) {
-    transpose_square<8, 8>([&](std::size_t i) -> Word& { return words[i]; });
+  // In each word, byte j of digit i changes places with byte i of digit j.
+  static void transpose_bytes(Planes& planes) {
+    transpose_square<8, 8>([&](std::size_t i) -> Vector& { return planes.digits[i]; });
   }
 
-  std::size_t n_clauses_, n_literals_;
-  Word lowest_;
-  Vector lowest_planes_[kPlanes];
-  BitRows planes_, crossed_;
+  std::size_t n_literals_, n_vectors_;
+  Word boundary_;
+  Planes highest_, below_boundary_;
+  std::vector<Planes> states_;
+  std::vector<Word> risen_;
 };

@@ -1,6 +1,8 @@
 // The random decisions of one bank, a word of them at a time. See _engines/draws.py.
 #pragma once
 
+#include "kernels/shared/strings.hpp"
+
 // Bit i tells whether the draw at `first + i` falls below `chance`. Bits from `n` on are arbitrary.
 inline Word toss(stream::Key key, std::uint32_t first, std::int64_t chance,
                  std::size_t n = kWordBits) {
@@ -18,23 +20,22 @@ inline Word toss(stream::Key key, std::uint32_t first, std::int64_t chance,
   return ~missed;
 }
 
-// The 1/s coins of one Type I update: a bit per literal, starting anywhere in a string of bits.
-struct CoinWindow {
-  const Word* words;
-  unsigned shift;
-
-  Vector at(std::size_t word) const {
-    return load(words + word) >> shift | load(words + word + 1) << 1 << (kWordBits - 1 - shift);
-  }
-};
-
+// The 1/s coins of Type I updates. Those of one update are a bit per literal, read from a tape.
 class Coins {
  public:
   Coins(std::size_t n_literals, std::int64_t chance)
       : n_literals_(n_literals),
         chance_(chance),
-        shared_(n_literals > stream::kOwnCoinLiterals),
-        tape_((shared_ ? stream::kTapeOffsets / kWordBits : 1) + padded_words(n_literals)) {}
+        lasting_(n_literals > stream::kOwnCoinLiterals),
+        n_tossed_((lasting_ ? stream::kTapeOffsets / kWordBits : 1) + padded_words(n_literals)),
+        tape_(n_tossed_ + padded_words(n_literals) + 1) {}
+
+  // Whether an offset stays valid until the tape ends, and not only until the next is drawn.
+  bool lasting() const { return lasting_; }
+
+  bool ends_before(std::size_t event) const {
+    return lasting_ && tape_number_ != event / stream::kTapeEvents;
+  }
 
   void start_bank(stream::Key bank_key) {
     coins_key_ = stream::derive(bank_key, stream::kCoins);
@@ -44,30 +45,43 @@ class Coins {
 
   void start_event(std::size_t event) {
     event_key_ = stream::derive(coins_key_, event);
-    if (!shared_ || tape_number_ == event / stream::kTapeEvents) return;
+    if (!ends_before(event)) return;
     tape_number_ = event / stream::kTapeEvents;
     const stream::Key key = stream::derive(tape_key_, tape_number_);
-    for (std::size_t w = 0; w < tape_.size(); ++w) tape_[w] = toss(key, w * kWordBits, chance_);
+    for (std::size_t w = 0; w < n_tossed_; ++w) tape_[w] = toss(key, w * kWordBits, chance_);
   }
 
-  // Valid until the next call.
-  CoinWindow for_clause(std::uint32_t clause) {
-    if (!shared_) {
-      store(tape_.data(),
-            Vector{toss(event_key_, clause * stream::kOwnCoinLiterals, chance_, n_literals_)});
-      return {tape_.data(), 0};
-    }
-    const std::uint32_t offset = stream::draw(event_key_, clause) % stream::kTapeOffsets;
-    return {&tape_[offset / kWordBits], static_cast<unsigned>(offset % kWordBits)};
+  std::uint32_t offset_for(std::uint32_t clause) {
+    if (lasting_) return stream::draw(event_key_, clause) % stream::kTapeOffsets;
+    store(tape_.data(),
+          Vector{toss(event_key_, clause * stream::kOwnCoinLiterals, chance_, n_literals_)});
+    return 0;
   }
+
+  // From here on, no coin is true.
+  std::uint32_t blank_offset() const { return n_tossed_ * kWordBits; }
+
+  Window from(std::uint32_t offset) const { return Window(tape_.data(), offset); }
 
  private:
   static constexpr std::size_t kNoTape = ~std::size_t{0};
 
   std::size_t n_literals_;
   std::int64_t chance_;
-  bool shared_;
+  bool lasting_;
+  std::size_t n_tossed_;
   std::vector<Word> tape_;
   std::size_t tape_number_ = kNoTape;
   stream::Key coins_key_ = 0, tape_key_ = 0, event_key_ = 0;
 };
+
+// A position, with a probability in proportion to its odds; or none, if all are 0.
+inline std::optional<std::size_t> draw_by_odds(stream::Key key,
+                                               std::span<const std::int64_t> odds) {
+  const Word total = std::accumulate(odds.begin(), odds.end(), Word{0});
+  auto point = static_cast<std::int64_t>(static_cast<unsigned __int128>(key) * total >> 64);
+  for (std::size_t i = 0; i < odds.size(); ++i) {
+    if ((point -= odds[i]) < 0) return i;
+  }
+  return std::nullopt;
+}

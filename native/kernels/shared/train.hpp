@@ -1,10 +1,10 @@
 // Trains banks one event after another. _engines/reference.py states the same rules plainly.
 #pragma once
 
-#include "kernels/shared/automata.hpp"
-#include "kernels/shared/draws.hpp"
-#include "kernels/shared/outputs.hpp"
-#include "kernels/shared/votes.hpp"
+#include "kernels/shared/block_outputs.hpp"
+#include "kernels/shared/fuzzy.hpp"
+#include "kernels/shared/patch_outputs.hpp"
+#include "kernels/shared/strict.hpp"
 
 // Which way the vote should move, and how likely each clause is to be selected for that.
 struct Feedback {
@@ -31,182 +31,179 @@ inline Feedback feedback_for(const Learning& learning, std::int64_t vote, int ta
   return {target, certain};
 }
 
-class BankTrainer {
+// Decides which clauses get which feedback. What that does is up to the family of `Clauses`.
+template <class Clauses>
+class ShardTrainer {
  public:
-  BankTrainer(const Training& training, Worker& worker)
+  ShardTrainer(const Training& training, const Shard& shard, Seat& seat, Worker& worker)
       : training_(training),
+        machine_(training.machine),
         learning_(training.learning),
+        schedule_(training.schedule),
+        seat_(seat),
         worker_(worker),
-        n_clauses_(training.machine.n_clauses()),
-        n_literals_(2 * training.bits.n_bits),
-        automata_(n_clauses_, n_literals_, training.machine.n_states),
-        coins_(n_literals_, learning_.coin_chance),
-        outputs_(training.bits, n_clauses_),
-        votes_(n_clauses_),
-        positive_(ceil_div(n_clauses_, kWordBits)),
-        active_(positive_.size()),
-        real_literals_(padded_words(n_literals_)),
-        literals_(real_literals_.size() + 1),
-        selected_(n_clauses_) {
-    for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
-      if (training.machine.polarity[clause] > 0) flip_bit(positive_.data(), clause);
-    }
-    for (std::size_t w = 0; w < real_literals_.size(); ++w) {
-      real_literals_[w] = first_bits(n_literals_, w);
-    }
-  }
+        first_clause_(shard.first_clause),
+        n_clauses_(shard.n_clauses),
+        n_literals_(machine_.n_literals()),
+        clauses_(training, shard, worker),
+        active_(ceil_div(n_clauses_, kWordBits)),
+        to_forget_(n_clauses_ + kSpare),
+        to_recognize_(n_clauses_ + kSpare),
+        to_reject_(n_clauses_ + kSpare) {}
 
-  void train(std::size_t bank) {
-    const std::size_t begin = training_.starts[bank], n_events = training_.starts[bank + 1] - begin;
-    if (n_events == 0) return;
-    std::uint8_t* states = &training_.machine.states[bank * n_clauses_ * n_literals_];
-    automata_.read(states, worker_);
-    start_bank(bank);
-    for (std::size_t first = 0; first < n_events; first += kLanes) {
-      const auto block =
-          training_.events.subspan(begin + first, std::min(kLanes, n_events - first));
-      outputs_.start_block(block, active_.data(), worker_);
-      for (std::size_t lane = 0; lane < block.size(); ++lane) {
-        learn(block[lane], first + lane, outputs_.firing(lane));
-      }
+  void train(const Shard& shard) {
+    if (shard.visits.empty()) return;
+    const std::size_t first = shard.bank * machine_.n_clauses() + first_clause_;
+    const auto states = [&](std::size_t clause) {
+      worker_.report(n_literals_);
+      return machine_.states.subspan((first + clause) * n_literals_, n_literals_);
+    };
+    std::fill(active_.begin(), active_.end(), 0);
+    for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
+      const bool empty_for_good = !clauses_.read(clause, states(clause)) && learning_.frozen;
+      if (schedule_.active[first + clause] && !empty_for_good) flip_bit(active_.data(), clause);
     }
-    automata_.write(states, worker_);
+    start_bank(shard);
+    const VisitedRows rows{shard.visits, schedule_.rows};
+    for (std::size_t visit = 0; visit < rows.size(); ++visit) {
+      firing_ = clauses_.look(rows, visit, event_);
+      machine_.shared ? visit_shared(shard.visits[visit]) : visit_own(shard.visits[visit]);
+      worker_.report(active_.size());
+    }
+    for (std::size_t clause = 0; clause < n_clauses_; ++clause)
+      clauses_.write(clause, states(clause));
+    if (first_clause_ == 0) std::ranges::copy(thresholds_, &machine_.thresholds[shard.bank]);
   }
 
  private:
-  void start_bank(std::size_t bank) {
-    weights_ = &training_.machine.weights[bank * n_clauses_];
-    threshold_ = &training_.machine.thresholds[bank];
-    selection_key_ = stream::derive(training_.schedule.keys[bank], stream::kSelection);
-    coins_.start_bank(training_.schedule.keys[bank]);
-    votes_.clear();
-    std::fill(active_.begin(), active_.end(), 0);
-    for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
-      votes_.change(clause, 0, training_.machine.polarity[clause] * weights_[clause]);
-      outputs_.start_clause(clause, automata_.included(clause));
-      const bool empty_for_good = learning_.frozen && outputs_.n_included(clause) == 0;
-      if (training_.schedule.active[bank * n_clauses_ + clause] && !empty_for_good) {
-        flip_bit(active_.data(), clause);
-      }
+  static constexpr std::size_t kSpare = 8;
+
+  void start_bank(const Shard& shard) {
+    const stream::Key key = schedule_.keys[shard.bank];
+    selection_key_ = stream::derive(key, stream::kSelection);
+    rival_key_ = stream::derive(key, stream::kRival);
+    event_ = 0;
+    clauses_.start_bank(key, active_.data());
+    weights_.clear();
+    thresholds_.clear();
+    for (std::size_t k = 0; k < (machine_.shared ? machine_.n_outputs() : 1); ++k) {
+      weights_.emplace_back(training_, shard, shard.bank + k);
+      thresholds_.push_back(first_clause_ == 0 ? machine_.thresholds[shard.bank + k] : 0);
     }
   }
 
-  void learn(const Event& event, std::size_t number, const Word* firing) {
-    worker_.report(positive_.size());
-    const std::int64_t vote = votes_.vote(firing) - *threshold_;
-    const Feedback feedback = feedback_for(learning_, vote, event.target);
-    const int direction = feedback.direction;
-    const std::int64_t chance = feedback.chance;
-    if (chance == 0) return;
-    const stream::Key key = stream::derive(selection_key_, number);
-    if (learning_.learn_threshold && stream::draw(key, n_clauses_) < chance)
-      *threshold_ -= direction;
+  // The shard with the first clause speaks for the thresholds.
+  std::int64_t own_vote(std::size_t output) const {
+    return clauses_.vote(weights_[output]) - (first_clause_ == 0 ? thresholds_[output] : 0);
+  }
 
-    // Sorted into those that fire, from the back, and those that forget, from the front.
-    std::size_t n_forgetting = 0, first_firing = n_clauses_;
-    for (std::size_t w = 0; w < positive_.size(); ++w) {
-      const std::size_t first = w * kWordBits;
-      const Word selected =
-          active_[w] & toss(key, first, chance, std::min(kWordBits, n_clauses_ - first));
-      const Word type_one = direction > 0 ? positive_[w] : ~positive_[w];
-      for_each_bit(selected & firing[w], first,
-                   [&](std::size_t clause) { selected_[--first_firing] = clause; });
-      for_each_bit(selected & type_one & ~firing[w], first,
-                   [&](std::size_t clause) { selected_[n_forgetting++] = clause; });
-    }
+  void visit_own(std::size_t step) {
+    std::int64_t vote = own_vote(0);
+    seat_.add_up({&vote, 1});
+    learn(0, vote, schedule_.targets[step]);
+  }
 
-    if (!learning_.frozen) coins_.start_event(number);
-    if (first_firing < n_clauses_) load_literals(event.row);
-    for (std::size_t i = first_firing; i < n_clauses_; ++i) {
-      const std::size_t clause = selected_[i];
-      if (training_.machine.polarity[clause] != direction) {
-        reject(clause);
-      } else if (learning_.max_literals && outputs_.n_included(clause) > *learning_.max_literals) {
-        forget(clause);
+  void visit_shared(std::size_t first_step) {
+    std::size_t n_steps = 1;
+    while (schedule_.is_follower(first_step + n_steps)) ++n_steps;
+    const auto outputs = schedule_.outputs.subspan(first_step, n_steps);
+    const bool needs_all =
+        n_steps >= weights_.size() || std::ranges::find(outputs, kFocused) != outputs.end();
+    votes_.resize(needs_all ? weights_.size() : n_steps);
+    for (std::size_t i = 0; i < votes_.size(); ++i)
+      votes_[i] = own_vote(needs_all ? i : outputs[i]);
+    seat_.add_up(votes_);
+    worker_.report(votes_.size() * active_.size());
+    for (std::size_t i = 0; i < n_steps; ++i) {
+      const auto output = outputs[i] == kFocused ? rival_of(outputs[i - 1]) : outputs[i];
+      if (output) {
+        learn(*output, votes_[needs_all ? *output : i], schedule_.targets[first_step + i]);
       } else {
-        recognize(clause);
+        ++event_;
       }
     }
-    for (std::size_t i = 0; i < n_forgetting; ++i) {
-      if (i + 2 < n_forgetting) {
-        automata_.prefetch(selected_[i + 2]);
-        outputs_.prefetch(selected_[i + 1]);
-      }
-      forget(selected_[i]);
+  }
+
+  std::optional<std::size_t> rival_of(std::size_t own) {
+    const std::int64_t limit = learning_.vote_target;
+    odds_.clear();
+    for (const std::int64_t vote : votes_) odds_.push_back(limit + std::clamp(vote, -limit, limit));
+    odds_[own] = 0;
+    return draw_by_odds(stream::derive(rival_key_, event_), odds_);
+  }
+
+  void learn(std::size_t output, std::int64_t vote, int target) {
+    const Feedback feedback = feedback_for(learning_, vote, target);
+    if (feedback.chance > 0) give_feedback(output, feedback.direction, feedback.chance);
+    ++event_;
+  }
+
+  void give_feedback(std::size_t output, int direction, std::int64_t chance) {
+    const stream::Key key = stream::derive(selection_key_, event_);
+    if (learning_.learn_threshold && stream::draw(key, machine_.n_clauses()) < chance) {
+      thresholds_[output] -= direction;
     }
-    worker_.report((n_forgetting + n_clauses_ - first_firing) * n_literals_ / 8);
-  }
-
-  // The row's bits, with their negations straight after.
-  void load_literals(std::size_t row) {
-    const Bits& bits = training_.bits;
-    const std::size_t n_words = bits.row_words(), shift = bits.n_bits % kWordBits;
-    Word* negated = &literals_[bits.n_bits / kWordBits];
-    std::fill(literals_.begin(), literals_.end(), 0);
-    for (std::size_t w = 0; w < n_words; ++w) {
-      const Word real = first_bits(bits.n_bits, w), ones = bits.true_words[row * n_words + w];
-      const Word unknown = bits.unknown_words.empty() ? 0 : bits.unknown_words[row * n_words + w];
-      const Word zeros = real & ~(ones | unknown);
-      literals_[w] |= real & ones;
-      negated[w] |= zeros << shift;
-      negated[w + 1] |= zeros >> 1 >> (kWordBits - 1 - shift);
+    Weights& weights = weights_[output];
+    std::uint32_t *forget_end = to_forget_.data(), *recognize_end = to_recognize_.data(),
+                  *reject_end = to_reject_.data();
+    for (std::size_t w = 0; w < active_.size(); ++w) {
+      const std::size_t first = w * kWordBits, n = std::min(kWordBits, n_clauses_ - first);
+      const Word selected = active_[w] & toss(key, first_clause_ + first, chance, n);
+      const Word type_one = weights.siding_with(direction, w), fires = firing_[w];
+      forget_end = list_bits<4>(selected & type_one & ~fires, first, forget_end);
+      recognize_end = list_bits<1>(selected & type_one & fires, first, recognize_end);
+      reject_end = list_bits<1>(selected & ~type_one & fires, first, reject_end);
     }
-  }
+    const std::span<const std::uint32_t> to_forget(to_forget_.data(), forget_end),
+        to_recognize(to_recognize_.data(), recognize_end), to_reject(to_reject_.data(), reject_end);
 
-  // Type Ia. The clause fires, so its false literals are excluded and it can only grow.
-  void recognize(std::size_t clause) {
-    if (learning_.weighted) set_weight(clause, weights_[clause] + 1);
-    if (learning_.frozen) return;
-    const CoinWindow coins = coins_.for_clause(clause);
-    const Vector boost = broadcast(learning_.boost ? kAllOnes : 0);
-    const bool grew = automata_.step(clause, [&](std::size_t w) {
-      const Vector is_true = load(&literals_[w]), coin = coins.at(w);
-      return Automata::Moves{is_true & (boost | ~coin), ~is_true & coin};
-    });
-    if (grew) outputs_.after_including(clause, automata_.crossed());
-  }
-
-  // Type Ib.
-  void forget(std::size_t clause) {
-    if (learning_.frozen) return;
-    const CoinWindow coins = coins_.for_clause(clause);
-    const bool shrank = automata_.step(
-        clause, [&](std::size_t w) { return Automata::Moves{Vector{}, coins.at(w)}; });
-    if (shrank) outputs_.after_excluding(clause, automata_.included(clause));
-  }
-
-  // Type II.
-  void reject(std::size_t clause) {
-    const bool at_floor = learning_.weight_floor && weights_[clause] <= *learning_.weight_floor;
-    if (learning_.weighted && !at_floor) set_weight(clause, weights_[clause] - 1);
-    if (learning_.frozen) return;
-    const bool grew = automata_.step(clause, [&](std::size_t w) {
-      return Automata::Moves{load(&real_literals_[w]) & ~load(&literals_[w]), Vector{}};
-    });
-    if (grew) outputs_.after_including(clause, automata_.crossed());
-  }
-
-  void set_weight(std::size_t clause, std::int32_t weight) {
-    const std::int32_t sign = training_.machine.polarity[clause];
-    votes_.change(clause, sign * weights_[clause], sign * weight);
-    weights_[clause] = weight;
+    clauses_.start_event(event_);
+    if (!to_recognize.empty()) clauses_.prefetch(to_recognize[0]);
+    if (!to_reject.empty()) clauses_.prefetch(to_reject[0]);
+    clauses_.forget(to_forget);
+    for (std::size_t i = 0; i < to_recognize.size(); ++i) {
+      if (i + 1 < to_recognize.size()) clauses_.prefetch(to_recognize[i + 1]);
+      weights.strengthen(to_recognize[i], direction, clauses_.recognize(to_recognize[i]));
+    }
+    for (std::size_t i = 0; i < to_reject.size(); ++i) {
+      if (i + 1 < to_reject.size()) clauses_.prefetch(to_reject[i + 1]);
+      clauses_.reject(to_reject[i]);
+      weights.weaken(to_reject[i], direction);
+    }
+    worker_.report((to_forget.size() + to_recognize.size() + to_reject.size()) * n_literals_ / 8);
   }
 
   const Training& training_;
+  const Machine machine_;
   const Learning learning_;
+  const Schedule schedule_;
+  Seat& seat_;
   Worker& worker_;
-  const std::size_t n_clauses_, n_literals_;
-  Automata automata_;
-  Coins coins_;
-  BlockOutputs outputs_;
-  WeightPlanes votes_;
-  std::vector<Word> positive_, active_, real_literals_, literals_;
-  std::vector<std::uint32_t> selected_;
-  std::int32_t *weights_ = nullptr, *threshold_ = nullptr;
-  stream::Key selection_key_ = 0;
+  const std::size_t first_clause_, n_clauses_, n_literals_;
+  Clauses clauses_;
+  std::vector<Weights> weights_;  // by output of the bank, like the thresholds
+  std::vector<std::int32_t> thresholds_;
+  std::vector<std::int64_t> votes_, odds_;
+  std::vector<Word> active_;
+  std::vector<std::uint32_t> to_forget_, to_recognize_, to_reject_;
+  const Word* firing_ = nullptr;
+  std::size_t event_ = 0;
+  stream::Key selection_key_ = 0, rival_key_ = 0;
 };
 
-inline void train(const Training& training, Worker& worker) {
-  BankTrainer trainer(training, worker);
-  for (std::size_t bank; worker.take(bank);) trainer.train(bank);
+template <class Clauses>
+inline void train_shards(const Training& training, const NextShard& next, Seat& seat,
+                         Worker& worker) {
+  Shard shard;
+  if (!next(shard)) return;
+  ShardTrainer<Clauses> trainer(training, shard, seat, worker);
+  do trainer.train(shard);
+  while (next(shard));
+}
+
+inline void train(const Training& training, const NextShard& next, Seat& seat, Worker& worker) {
+  const Matching& matching = training.machine.matching;
+  (matching.tolerance ? train_shards<FuzzyClauses>
+   : matching.patches ? train_shards<StrictClauses<PatchOutputs>>
+                      : train_shards<StrictClauses<BlockOutputs>>)(training, next, seat, worker);
 }

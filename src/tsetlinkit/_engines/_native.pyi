@@ -1,11 +1,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits, Words
+from tsetlinkit._base.bits import AnyBits, Words
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.matching import Matching
 from tsetlinkit._model.voter import Voter
 
 _Floats = NDArray[np.float64]
@@ -16,18 +17,37 @@ def train(
     n_threads: int,
     machine: Machine,
     learning: Learning,
-    bits: Bits,
+    bits: AnyBits,
     schedule: Schedule,
+    team_size: int,
     /,
 ) -> None: ...
+def included(
+    kernel: str, n_threads: int, machine: Machine, lengths: NDArray[np.int64], /
+) -> NDArray[np.int32]: ...
 def class_sums(
-    kernel: str, n_threads: int, voter: Voter, bits: Bits, sums: NDArray[np.int64], /
+    kernel: str, n_threads: int, voter: Voter, bits: AnyBits, sums: NDArray[np.int64], /
 ) -> None: ...
 def clause_outputs(
-    kernel: str, n_threads: int, literals: Lists, bits: Bits, outputs: Words, /
+    kernel: str,
+    n_threads: int,
+    literals: Lists,
+    matching: Matching,
+    bits: AnyBits,
+    outputs: Words,
+    /,
+) -> None: ...
+def fuzzy_outputs(
+    kernel: str,
+    n_threads: int,
+    literals: Lists,
+    matching: Matching,
+    bits: AnyBits,
+    outputs: NDArray[np.int32],
+    /,
 ) -> None: ...
 def clause_masks(
-    kernel: str, n_threads: int, literals: Lists, bits: Bits, masks: Words, /
+    kernel: str, n_threads: int, literals: Lists, bits: AnyBits, masks: Words, /
 ) -> None: ...
 def masked_sums(
     kernel: str, n_threads: int, masks: Words, values: _Floats, sums: _Floats, /

@@ -7,12 +7,12 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, Bits, empty_words, unpack
+from tsetlinkit._base.bits import AnyBits, empty_words, unpack
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import _native
-from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Schedule
+from tsetlinkit._engines.teams import team_size
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import STRICT, Matching
@@ -37,26 +37,29 @@ class NativeEngine:
     def train(
         self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
     ) -> None:
-        plain = machine.matching == STRICT and machine.negations and not machine.shared
-        if not (plain and isinstance(bits, Bits)):
-            return ReferenceEngine().train(machine, learning, bits, schedule)
-        return _native.train(self.kernel, self.n_threads, machine, learning, bits, schedule)
+        team = self._team_size(machine)
+        _native.train(self.kernel, self.n_threads, machine, learning, bits, schedule, team)
 
     def voter(self, machine: Machine) -> Voter:
-        return machine.voter()
+        lengths = np.empty(machine.states.shape[:2], dtype=np.int64)
+        literals = _native.included(self.kernel, self.n_threads, machine, lengths)
+        return machine.voter(Lists.of(lengths.ravel(), literals))
 
     def clause_outputs(
         self, clauses: Lists, bits: AnyBits, matching: Matching = STRICT
     ) -> NDArray[Any]:
-        if matching != STRICT or not isinstance(bits, Bits):
-            return ReferenceEngine().clause_outputs(clauses, bits, matching)
+        if matching.tolerance is not None:
+            outputs = np.empty((len(bits), len(clauses)), dtype=np.int32)
+            _native.fuzzy_outputs(self.kernel, self.n_threads, clauses, matching, bits, outputs)
+            return outputs
         words = empty_words(len(bits), len(clauses))
-        _native.clause_outputs(self.kernel, self.n_threads, clauses, bits, words)
+        _native.clause_outputs(self.kernel, self.n_threads, clauses, matching, bits, words)
         return unpack(words, len(clauses))
 
     def class_sums(self, voter: Voter, bits: AnyBits) -> NDArray[np.int64]:
-        if voter.matching != STRICT or not isinstance(bits, Bits):
-            return ReferenceEngine().class_sums(voter, bits)
         sums = np.empty((len(bits), len(voter.bias)), dtype=np.int64)
         _native.class_sums(self.kernel, self.n_threads, voter, bits, sums)
         return sums
+
+    def _team_size(self, machine: Machine) -> int:
+        return team_size(machine, self.n_threads)

@@ -70,7 +70,7 @@ def patches_of(literals: Booleans, matching: Matching) -> Booleans:
 
 def evaluate(included: Booleans, patches: Booleans, matching: Matching) -> NDArray[np.int_]:
     """(clauses, patches). A clause's output is the largest in its row."""
-    false_literals = included.astype(int) @ ~patches.T
+    false_literals = (included.astype(np.float32) @ ~patches.T).astype(int)
     return np.maximum(0, (matching.tolerance or 1) - false_literals)
 
 

@@ -6,7 +6,7 @@ A mask holds a bit per row. Arrays with a number per row are (outputs, rows).
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits, Words, empty_words
+from tsetlinkit._base.bits import AnyBits, Words, empty_words
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.native import NativeEngine
@@ -17,7 +17,7 @@ _HISTOGRAM_PADDING = 4
 
 
 class Statistics(NativeEngine):
-    def masks(self, clauses: Lists, bits: Bits) -> Words:
+    def masks(self, clauses: Lists, bits: AnyBits) -> Words:
         """For each clause, the rows on which it fires."""
         masks = empty_words(len(clauses), len(bits))
         _native.clause_masks(self.kernel, self.n_threads, clauses, bits, masks)

@@ -1,0 +1,86 @@
+// One row at a time: its bits, and its literals.
+#pragma once
+
+#include "kernels/shared/strings.hpp"
+
+struct Row {
+  const Word* ones;
+  const Word* unknown;  // null when every bit is known
+
+  // The bits whose negation is true, and anything after the last bit.
+  Word zeros(std::size_t w) const { return ~(ones[w] | (unknown ? unknown[w] : 0)); }
+};
+
+class RowReader {
+ public:
+  explicit RowReader(const Bits& bits) : bits_(bits), unpacked_(bits.ones ? bits.row_words() : 0) {}
+
+  void prefetch(std::size_t row) const {
+    if (bits_.ones) return;
+    const Word* const words = &bits_.true_words[row * bits_.row_words()];
+    const std::size_t last = std::min(bits_.row_words(), kPrefetchWords) - 1;
+    for (std::size_t w = 0; w < last; w += 8) __builtin_prefetch(words + w);
+    __builtin_prefetch(words + last);
+  }
+
+  // Valid until the next call.
+  Row operator()(std::size_t row) {
+    if (bits_.ones) {
+      std::fill(unpacked_.begin(), unpacked_.end(), 0);
+      for (const std::size_t bit : (*bits_.ones)[row]) {
+        unpacked_[bit / kWordBits] |= Word{1} << bit % kWordBits;
+      }
+      return {unpacked_.data(), nullptr};
+    }
+    const std::size_t first = row * bits_.row_words();
+    return {&bits_.true_words[first],
+            bits_.unknown_words.empty() ? nullptr : &bits_.unknown_words[first]};
+  }
+
+ private:
+  static constexpr std::size_t kPrefetchWords = 64;
+
+  const Bits& bits_;
+  std::vector<Word> unpacked_;
+};
+
+// A row's bits, with their negations straight after if the machine has any.
+class Literals {
+ public:
+  explicit Literals(const Machine& machine)
+      : n_bits_(machine.n_literals() / (1 + machine.negations)),
+        negations_(machine.negations),
+        true_(padded_words(machine.n_literals()) + 1),
+        real_(true_.size()) {
+    for (std::size_t w = 0; w < real_.size(); ++w) real_[w] = first_bits(machine.n_literals(), w);
+  }
+
+  void read(const Row& row) {
+    StringWriter writer(true_.data());
+    writer.append_words(n_bits_, [&](std::size_t w) { return row.ones[w]; });
+    if (negations_) writer.append_words(n_bits_, [&](std::size_t w) { return row.zeros(w); });
+  }
+
+  bool is_true(std::size_t literal) const { return test_bit(true_.data(), literal); }
+  Vector true_at(std::size_t w) const { return load(&true_[w]); }
+  Vector false_at(std::size_t w) const { return load(&real_[w]) & ~true_at(w); }
+
+ private:
+  std::size_t n_bits_;
+  bool negations_;
+  std::vector<Word> true_, real_;
+};
+
+// The rows that a bank visits, in order.
+struct VisitedRows {
+  std::span<const std::uint32_t> visits;
+  std::span<const std::int32_t> rows_of_steps;
+
+  std::size_t size() const { return visits.size(); }
+  std::size_t operator[](std::size_t visit) const { return rows_of_steps[visits[visit]]; }
+
+  // A row that comes soon after the visit, to be prefetched.
+  std::size_t soon_after(std::size_t visit) const {
+    return (*this)[std::min(visit + 4, size() - 1)];
+  }
+};

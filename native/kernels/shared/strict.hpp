@@ -1,0 +1,187 @@
+// Feedback to strict clauses. `Outputs` evaluates them, on whole rows or on patches.
+#pragma once
+
+#include "kernels/shared/automata.hpp"
+#include "kernels/shared/draws.hpp"
+#include "kernels/shared/included.hpp"
+#include "kernels/shared/rows.hpp"
+#include "kernels/shared/weights.hpp"
+
+// Most feedback is Type Ib, which only lowers states. Until a clause next learns from a row, only
+// its included literals matter. So they take the coins at once, and the automata are owed them.
+template <class Outputs>
+class StrictClauses {
+ public:
+  StrictClauses(const Training& training, const Shard& shard, Worker& worker)
+      : machine_(training.machine),
+        learning_(training.learning),
+        first_clause_(shard.first_clause),
+        automata_(machine_, shard.n_clauses),
+        included_(shard.n_clauses, machine_.boundary),
+        coins_(machine_.n_literals(), learning_.coin_chance),
+        outputs_(training, included_, shard.n_clauses, worker),
+        no_debt_{0, {}},
+        debts_(shard.n_clauses),
+        due_(shard.n_clauses + 1),
+        changed_(shard.n_clauses + 1),
+        spared_(padded_words(machine_.n_literals())) {
+    no_debt_.offsets.fill(coins_.blank_offset());
+    std::fill(debts_.begin(), debts_.end(), no_debt_);
+  }
+
+  // Tells whether the clause includes anything.
+  bool read(std::size_t clause, std::span<const std::uint8_t> states) {
+    automata_.read(clause, states.data());
+    included_.clear(clause);
+    for_each_included(states, machine_.boundary, [&](std::size_t literal) {
+      included_.add(clause, {literal, states[literal]});
+    });
+    return !included_[clause].empty();
+  }
+
+  void write(std::size_t clause, std::span<std::uint8_t> states) {
+    settle(clause);
+    automata_.write(clause, states.data());
+  }
+
+  void start_bank(stream::Key bank_key, const Word* active) {
+    coins_.start_bank(bank_key);
+    outputs_.start_bank(bank_key, active);
+    n_changed_ = 0;
+  }
+
+  // The outputs stay as they are until the next visit, whatever feedback does to the clauses.
+  const Word* look(const VisitedRows& rows, std::size_t visit, std::size_t event) {
+    for (std::size_t i = 0; i < n_changed_; ++i) outputs_.refresh(changed_[i]);
+    n_changed_ = 0;
+    first_event_ = event;
+    return firing_ = outputs_.look(rows, visit, event);
+  }
+
+  std::int64_t vote(const Weights& weights) const { return weights.vote(firing_); }
+
+  void start_event(std::size_t event) {
+    if (coins_.ends_before(event)) {
+      for (std::size_t clause = 0; clause < debts_.size(); ++clause) settle(clause);
+    }
+    coins_.start_event(event);
+    may_have_changed_ = event != first_event_;
+    changed_.resize(std::max(changed_.size(), n_changed_ + debts_.size() + 1));
+  }
+
+  void prefetch(std::size_t clause) const {
+    automata_.prefetch(clause);
+    included_.prefetch(clause);
+    __builtin_prefetch(&debts_[clause]);
+  }
+
+  // Type Ia, or Type Ib for a clause over its budget. Tells which.
+  bool recognize(std::uint32_t clause) {
+    if (learning_.max_literals && included_[clause].size() > *learning_.max_literals) {
+      forget({&clause, 1});
+      return false;
+    }
+    if (learning_.frozen) return true;
+    settle(clause);
+    const Literals& literals = outputs_.literals_for(clause, first_clause_ + clause);
+    const Window coins = coins_.from(coins_.offset_for(first_clause_ + clause));
+    const Word boost = learning_.boost ? kAllOnes : 0;
+    const int highest = 2 * machine_.n_states - 1;
+    const bool shrank = included_.move(clause, [&](Member member) -> int {
+      if (may_have_changed_ && !literals.is_true(member)) return -coins.bit(member);
+      return (member.state() < highest) & (boost || !coins.bit(member));
+    });
+    const bool grew = automata_.step(clause, [&](std::size_t w) {
+      const Vector is_true = literals.true_at(w), coin = coins.at(w);
+      return Automata::Moves{is_true & (boost | ~coin), ~is_true & coin};
+    });
+    if (grew) include_risen(clause);
+    note(clause, grew | shrank);
+    return true;
+  }
+
+  // Type Ib.
+  void forget(std::span<const std::uint32_t> clauses) {
+    if (learning_.frozen) return;
+    std::size_t n_due = 0;
+    for (std::size_t i = 0; i < clauses.size(); ++i) {
+      const std::size_t clause = clauses[i], soon = clauses[std::min(i + 3, clauses.size() - 1)];
+      included_.prefetch(soon);
+      __builtin_prefetch(&debts_[soon]);
+      const std::uint32_t offset = coins_.offset_for(first_clause_ + clause);
+      const Window coins = coins_.from(offset);
+      note(clause,
+           included_.move(clause, [&](Member member) -> int { return -coins.bit(member); }));
+      if (coins_.lasting()) {
+        Debt& debt = debts_[clause];
+        debt.offsets[debt.size++] = offset;
+        due_[n_due] = clause;
+        n_due += debt.size == debt.offsets.size();
+      } else {
+        automata_.step(clause, [&](std::size_t w) { return Automata::Moves{{}, coins.at(w)}; });
+      }
+    }
+    for (std::size_t i = 0; i < n_due; ++i) {
+      if (i + 1 < n_due) automata_.prefetch(due_[i + 1]);
+      settle(due_[i]);
+    }
+  }
+
+  // Type II. The false literals of a firing clause are excluded, unless an earlier step of the
+  // visit has changed that; those it included are spared.
+  void reject(std::size_t clause) {
+    if (learning_.frozen) return;
+    settle(clause);
+    const Literals& literals = outputs_.literals_for(clause, first_clause_ + clause);
+    if (may_have_changed_) {
+      for (const std::size_t literal : included_[clause]) flip_bit(spared_.data(), literal);
+    }
+    const bool grew = automata_.step(clause, [&](std::size_t w) {
+      return Automata::Moves{literals.false_at(w) & ~load(&spared_[w]), {}};
+    });
+    if (may_have_changed_) std::fill(spared_.begin(), spared_.end(), 0);
+    if (grew) include_risen(clause);
+    note(clause, grew);
+  }
+
+ private:
+  // The Type Ib updates that a clause's automata have not had yet, as offsets on the tape.
+  struct alignas(32) Debt {
+    std::uint32_t size;
+    std::array<std::uint32_t, Automata::kLoweredAtOnce> offsets;
+  };
+
+  void settle(std::size_t clause) {
+    Debt& debt = debts_[clause];
+    if (debt.size == 0) return;
+    std::array<Window, Automata::kLoweredAtOnce> windows;
+    for (std::size_t i = 0; i < windows.size(); ++i) windows[i] = coins_.from(debt.offsets[i]);
+    automata_.lower(clause, windows);
+    debt = no_debt_;
+  }
+
+  void include_risen(std::size_t clause) {
+    const std::size_t state = machine_.boundary;
+    automata_.for_each_risen([&](std::size_t literal) { included_.add(clause, {literal, state}); });
+  }
+
+  void note(std::size_t clause, bool has_changed) {
+    changed_[n_changed_] = clause;
+    n_changed_ += has_changed;
+  }
+
+  const Machine machine_;
+  const Learning learning_;
+  const std::size_t first_clause_;
+  Automata automata_;
+  Included included_;
+  Coins coins_;
+  Outputs outputs_;
+  Debt no_debt_;
+  std::vector<Debt> debts_;
+  std::vector<std::uint32_t> due_, changed_;
+  std::vector<Word> spared_;
+  const Word* firing_ = nullptr;
+  std::size_t n_changed_ = 0, first_event_ = 0;
+  bool may_have_changed_ = false;
+};

@@ -1,0 +1,93 @@
+"""What the tests that hold the native engine to the reference share."""
+
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from tsetlinkit._base.bits import Bits, SparseBits, pack
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._engines.native import KERNELS, NativeEngine
+from tsetlinkit._engines.reference import ReferenceEngine
+from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._model.learning import Learning
+
+
+class InTeams(NativeEngine):
+    """Shares each bank among threads, even where that is slower."""
+
+    def _team_size(self, machine):
+        return min(3, -(-len(machine.polarity) // 64))
+
+
+ENGINES = [NativeEngine(n_jobs, kernel) for kernel in KERNELS for n_jobs in (1, 3)]
+ENGINES.append(InTeams(4))
+
+seeds = st.integers(0, 2**32 - 1)
+widths = st.integers(1, 300) | st.sampled_from([31, 32, 33, 63, 64, 65, 127, 128, 129, 256])
+learnings = st.builds(
+    Learning,
+    T=st.integers(1, 40),
+    s=st.floats(1, 30),
+    boost=st.booleans(),
+    weighted=st.booleans(),
+    max_literals=st.none() | st.integers(1, 10),
+    weight_floor=st.sampled_from([1, 0, None]),
+    learn_threshold=st.booleans(),
+    selection=st.sampled_from(["proportional"] * 4 + ["mistakes", "margin", "always"]),
+    frozen=st.sampled_from([False] * 5 + [True]),
+)
+
+
+def clustered_rows(rng, n_rows, n_bits, n_classes, gaps=False):
+    """Noisy copies of one pattern per class, so that even long clauses fire."""
+    labels = rng.integers(n_classes, size=n_rows)
+    patterns = rng.random((n_classes, n_bits)) < rng.random(n_bits)
+    matrix = patterns[labels] ^ (rng.random((n_rows, n_bits)) < 0.4 * rng.random(n_bits) ** 4)
+    unknown = (rng.random(matrix.shape) < 0.02) & gaps
+    return Bits(pack(matrix & ~unknown), n_bits, pack(unknown) if gaps else None), labels
+
+
+def as_sparse(bits):
+    matrix = bits.literals()[:, : bits.n_bits]
+    return SparseBits(Lists.of(matrix.sum(axis=1), np.nonzero(matrix)[1]), bits.n_bits)
+
+
+def scrambled(rng, machine, n_included=2):
+    """States at both ends of the range, where they saturate, and on both sides of the boundary."""
+    shape, boundary = machine.states.shape, machine.boundary
+    top, near_end = rng.random(shape) < n_included / shape[2], rng.random(shape) < 0.5
+    machine.states[:] = np.where(top, boundary, boundary - 1)
+    machine.states[near_end] = np.where(top, 2 * machine.n_states - 1, 0)[near_end]
+    machine.weights[:] = rng.integers(-3, 9, machine.weights.shape)
+    if machine.shared:
+        return machine
+    return replace(machine, polarity=rng.choice(np.int8([1, -1]), shape[1]))
+
+
+def assert_engines_agree(start, learning, bits, plan, seed, n_epochs=2):
+    """`plan(epoch, order)` gives the schedule."""
+    epochs = [Epoch(seed, number) for number in range(n_epochs)]
+    schedules = [plan(epoch, epoch.order(len(bits))) for epoch in epochs]
+
+    def trained(engine):
+        machine = start.copy()
+        for schedule in schedules:
+            engine.train(machine, learning, bits, schedule)
+        return machine
+
+    reference = ReferenceEngine()
+    expected = trained(reference)
+    sums = reference.class_sums(expected.voter(), bits)
+    outputs = reference.clause_outputs(expected.clauses(), bits, start.matching)
+    for engine in ENGINES:
+        actual = trained(engine)
+        assert_array_equal(actual.states, expected.states)
+        assert_array_equal(actual.weights, expected.weights)
+        assert_array_equal(actual.thresholds, expected.thresholds)
+        voter = engine.voter(actual)
+        assert_array_equal(voter.literals.items, expected.clauses().items)
+        assert_array_equal(engine.class_sums(voter, bits), sums)
+        assert_array_equal(engine.clause_outputs(voter.literals, bits, start.matching), outputs)
+    return expected
