@@ -170,7 +170,7 @@ def test_ctrl_c_leaves_the_model_file(trained):
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert b"Training" in process.stderr.read(10)
+        assert b"Calibrating" in process.stderr.read(12)
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
     assert process.returncode == 130

@@ -196,7 +196,7 @@ def test_what_has_no_meaning_is_refused(case, call, message):
 
 
 def test_wide_sparse_rows_are_never_made_dense():
-    n_rows, width = 20_000, 100_000  # 250 MB even as packed bits
+    n_rows, width = 50_000, 40_000  # 250 MB even as packed bits
     cells = np.arange(n_rows), np.arange(n_rows) * 5 % 1000
     X = sparse.csr_array((np.ones(n_rows), cells), shape=(n_rows, width))
     include = np.zeros((2, 1, 2 * width), dtype=bool)
@@ -208,11 +208,11 @@ def test_wide_sparse_rows_are_never_made_dense():
         text, peak = str(explanation[1]), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 240e6
-    assert [rule.rows for rule in rules] == [100, 100]
+    assert peak < 150e6
+    assert [rule.rows for rule in rules] == [250, 250]
     assert text.splitlines()[2].endswith("  x5")
     assert len(repr(rules)) < 1000
-    with pytest.raises(InputError, match=r"16 GB.*explanation\[:5368\]"):
+    with pytest.raises(InputError, match=r"16 GB.*explanation\[:13421\]"):
         explanation.to_frame()
     with pytest.raises(InputError, match="columns="):
         model.counterfactual(X[:1])
