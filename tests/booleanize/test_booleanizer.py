@@ -68,7 +68,9 @@ def test_bits_pass_through_even_when_constant():
 def test_a_sparse_matrix_after_a_dense_one_stands_for_its_values():
     X = np.random.default_rng(0).poisson(1, (50, 4))
     booleanizer = Booleanizer().fit(X)
-    assert_array_equal(booleanizer.transform(sparse.csr_array(X)), booleanizer.transform(X))
+    assert_array_equal(
+        booleanizer.transform(sparse.csr_array(X)).toarray(), booleanizer.transform(X)
+    )
 
 
 def test_categories_match_across_types():
@@ -201,4 +203,4 @@ def test_a_row_of_text_does_not_depend_on_the_others():
 def test_non_zero_in_a_sparse_matrix_is_true_for_a_flag(other):
     booleanizer = Booleanizer().fit(np.c_[[0, 1], other])
     rows = sparse.csr_array([[-2, 0], [3, 9], [0, 0]])
-    assert booleanizer.transform(rows).tolist() == [[1, 0], [1, 1], [0, 0]]
+    assert booleanizer.transform(rows).toarray().tolist() == [[1, 0], [1, 1], [0, 0]]

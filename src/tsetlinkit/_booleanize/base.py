@@ -7,16 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.matching import Patches
+from tsetlinkit._model.voter import Voter
 
 
 class Encoder(TransformerMixin, BaseEstimator, ABC):
     n_features_in_: int
     feature_names_in_: Any
+    _family: str
+    """The class that a description is restored as."""
 
     @abstractmethod
     def fit(self, X: Any, y: object = None) -> Self: ...
@@ -50,6 +54,10 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
         """What each bit of a clause means."""
         return self._columns
 
+    def _encode_for(self, voter: Voter, table: Table, owner: str) -> tuple[Voter, AnyBits]:
+        """A voter and bits with the same sums as `voter` on `_encode`, and maybe less work."""
+        return voter, self._encode(table, owner)
+
     @cached_property
     def _n_bits(self) -> int:
         return sum(column.n_bits for column in self._columns)
@@ -68,8 +76,15 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
         learned = self._learned() if self.__sklearn_is_fitted__() else {}
         return {"encoder": self._family, "parameters": parameters} | learned
 
-    _family: str
-    """The class that a description is restored as."""
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():  # scikit-learn's check takes as long as a prediction
+            check_is_fitted(self)
+
+    def _keep_names(self, names: tuple[str, ...]) -> None:
+        """Those of the training frame, or none."""
+        self._trained_names = names
+        if names:
+            self.feature_names_in_ = np.array(names, dtype=object)
 
     def _forget(self) -> None:
         for name in (*self._cached(), "feature_names_in_"):

@@ -1,25 +1,26 @@
 """The scikit-learn transformer."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
+from scipy import sparse
 
-from tsetlinkit._base.bits import Bits, unpack
-from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.bits import AnyBits, SparseBits, unpack
+from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import check_parameters, whole
 from tsetlinkit._booleanize.base import Encoder
 from tsetlinkit._booleanize.descriptions import describe_columns, restore_columns
-from tsetlinkit._booleanize.encoding import encode
+from tsetlinkit._booleanize.encoding import Plan
 from tsetlinkit._booleanize.fitting import Limits, fit_columns
-from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._booleanize.names import check_names, warn_if_unnamed
+from tsetlinkit._booleanize.table import Table, as_table, row_chunks
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.matching import Patches
+from tsetlinkit._model.voter import Voter
 
 _LEGAL = {"n_thresholds": whole(1), "max_categories": whole(1), "max_words": whole(0)}
 
@@ -63,22 +64,29 @@ class Booleanizer(Encoder):
             )
         return self._adopt(columns, named=table.names is not None)
 
-    def transform(self, X: Any) -> NDArray[np.uint8]:
-        """The bits of each row, as 0 and 1."""
-        return self._unpacked(as_table(X))
+    def transform(self, X: Any) -> Any:
+        """The bits of each row, as 0 and 1 in uint8: an array, or CSR if X is sparse."""
+        return self._transformed(as_table(X), X)
 
-    def fit_transform(self, X: Any, y: object = None) -> NDArray[np.uint8]:
+    def fit_transform(self, X: Any, y: object = None) -> Any:
         """As `fit` and then `transform`, but X is read only once."""
         table = as_table(X)
-        return self.fit(table)._unpacked(table)
+        return self.fit(table)._transformed(table, X)
 
-    def _unpacked(self, table: Table) -> NDArray[np.uint8]:
+    def _transformed(self, table: Table, X: Any) -> Any:
         bits = self._encode(table, type(self).__name__)
-        return unpack(bits.true, bits.n_bits).view(np.uint8)
+        csr = sparse.csr_matrix if sparse.isspmatrix(X) else sparse.csr_array
+        if isinstance(bits, SparseBits):
+            entries = np.ones(len(bits.ones.items), np.uint8), bits.ones.items, bits.ones.starts
+            return csr(sparse.csr_matrix(entries, (len(bits), bits.n_bits), copy=True))
+        if not sparse.issparse(X):
+            return unpack(bits.true, bits.n_bits).view(np.uint8)
+        chunks = (unpack(bits.true[at], bits.n_bits) for at in row_chunks(len(bits), bits.n_bits))
+        return csr(sparse.vstack([csr(chunk.view(np.uint8)) for chunk in chunks]))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """What each bit means, such as `age > 30`."""
-        check_is_fitted(self)
+        self._check_fitted()
         columns = self._columns
         if input_features is not None:
             names = tuple(map(str, input_features))
@@ -89,19 +97,17 @@ class Booleanizer(Encoder):
 
     @property
     def _columns(self) -> tuple[Column, ...]:
-        return self._chosen
+        return self._plan.columns
 
     def _adopt(self, columns: tuple[Column, ...], *, named: bool) -> Self:
         self._forget()
-        self._chosen = columns
+        self._plan = Plan(columns)
         self.n_features_in_ = len(self._names)
-        if named:
-            self.feature_names_in_ = np.array(self._names, dtype=object)
+        self._keep_names(self._names if named else ())
         return self
 
     def _learned(self) -> dict[str, Any]:
-        named = hasattr(self, "feature_names_in_")
-        return {"columns": describe_columns(self._columns), "named": named}
+        return {"columns": describe_columns(self._columns), "named": bool(self._trained_names)}
 
     def _restore(self, learned: Mapping[str, Any]) -> Self:
         return self._adopt(restore_columns(learned["columns"]), named=learned["named"])
@@ -112,28 +118,23 @@ class Booleanizer(Encoder):
             "matrix. Pass booleanizer=ImageBooleanizer(), or leave patch_shape out."
         )
 
-    def _encode(self, table: Table, owner: str) -> Bits:
-        check_is_fitted(self)
+    def _encode(self, table: Table, owner: str) -> AnyBits:
+        self._check(table, owner)
+        return self._plan.encode(table)
+
+    def _encode_for(self, voter: Voter, table: Table, owner: str) -> tuple[Voter, AnyBits]:
+        self._check(table, owner)
+        plan, voter = self._plan.narrowed(voter)
+        return voter, plan.encode(table)
+
+    def _check(self, table: Table, owner: str) -> None:
+        self._check_fitted()
         self._check_columns(table, owner)
-        if table.names is None and hasattr(self, "feature_names_in_"):
-            warnings.warn(
-                f"X does not have valid feature names, but {owner} was fitted with them. Its "
-                "columns are taken to be in the training order; pass a frame to have that checked.",
-                DataWarning,
-                stacklevel=3,
-            )
-        return encode(self._columns, table)
+        warn_if_unnamed(table, self._trained_names, owner)
 
     def _check_columns(self, table: Table, owner: str) -> None:
         _refuse_images(table, owner)
-        trained = tuple(getattr(self, "feature_names_in_", ()))
-        if table.names is not None and trained:
-            _check_names(table.names, trained)
-        elif table.names is not None or (table.numbered and trained):
-            # One side has the labels 0, 1, ... as no names; the other may have them shuffled.
-            numbers = tuple(map(str, range(table.shape[1])))
-            if set(table.names or trained) == set(numbers):
-                _check_names(table.names or numbers, trained or numbers)
+        check_names(table, self._trained_names)
         if table.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {table.shape[1]} features, but {owner} is expecting "
@@ -153,24 +154,3 @@ def _refuse_images(table: Table, owner: str) -> None:
             f"{table.matrix.shape}. Reshape your data with X.reshape(len(X), -1), or train on "
             "images with an ImageBooleanizer."
         )
-
-
-def _check_names(given: tuple[str, ...], expected: tuple[str, ...]) -> None:
-    if given == expected:
-        return
-    faults = []
-    if lacking := sorted(set(expected) - set(given)):
-        faults.append(f"lacks {listed(lacking)}")
-    if extra := sorted(set(given) - set(expected)):
-        faults.append(f"has {listed(extra)} besides")
-    if not faults:
-        found, wanted = next(
-            pair for pair in zip(given, expected, strict=False) if pair[0] != pair[1]
-        )
-        faults.append(f"has {found!r} where training had {wanted!r}")
-    numbered = all(map(str.isdigit, expected))
-    how = "as they were" if numbered else "with X[list(model.feature_names_in_)]"
-    raise InputError(
-        f"The columns differ from those of training: X {' and '.join(faults)}. "
-        f"Select them in order {how}."
-    )

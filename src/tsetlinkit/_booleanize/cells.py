@@ -62,6 +62,12 @@ class Categories:
             self.memo["blank"] = np.array([*(not level.strip() for level in self.levels), True])
         return replace(self, codes=np.where(self.memo["blank"][self.codes], -1, self.codes))
 
+    def trimmed(self) -> "Categories":
+        """Without the levels that no cell holds."""
+        in_use = np.unique(self.codes[self.codes >= 0])
+        codes = np.where(self.codes < 0, -1, np.searchsorted(in_use, self.codes))
+        return Categories(codes, tuple(self.levels[at] for at in in_use.tolist()), self.declared)
+
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
@@ -134,11 +140,17 @@ def _zone_name(zone: tzinfo | str | None) -> str:
 
 def categories_of(codes: NDArray[Any], levels: Any, *, declared: bool = False) -> Categories:
     """Levels are held as text, so that 1, 1.0 and "1" match whichever library read the file."""
-    same, texts = pd.factorize(np.array([_level_text(level) for level in levels], dtype=object))
-    return Categories(np.append(same, -1)[codes], tuple(texts), declared)
+    places: dict[str, int] = {}
+    plain = levels.tolist() if isinstance(levels, pd.Index) else levels
+    same = [places.setdefault(_level_text(level), len(places)) for level in plain]
+    if len(places) < len(same):
+        codes = np.array([*same, -1])[codes]
+    return Categories(codes.astype(np.intp, copy=False), tuple(places), declared)
 
 
 def _level_text(level: object) -> str:
+    if type(level) is str:
+        return level
     if isinstance(level, Real) and not isinstance(level, Integral):
         return number_text(float(level))
     return level.decode(errors="backslashreplace") if isinstance(level, bytes) else str(level)
@@ -166,7 +178,9 @@ def from_array(values: NDArray[Any], name: str) -> Cells:
         return Moments(values.astype("M8[us]"))
     if values.dtype.kind not in "OUST":
         raise _unsupported(name, values.dtype)
-    values = values.astype(object)
+    values = values.astype(object, copy=False)
+    if (texts := _if_all_text(values)) is not None:
+        return texts
     missing = pd.isna(values)
     types = set(map(type, values[~missing]))
     if types and all(issubclass(kind, date | np.datetime64) for kind in types):
@@ -186,9 +200,20 @@ def from_array(values: NDArray[Any], name: str) -> Cells:
     return categories_of(*pd.factorize(values))
 
 
+def _if_all_text(values: NDArray[np.object_]) -> Categories | None:
+    """The usual case, told from the distinct values and not from the type of every cell."""
+    if not any(isinstance(value, str) for value in values[:100]):
+        return None
+    try:
+        codes, levels = pd.factorize(values)
+    except TypeError:  # such as a list in a cell
+        return None
+    return categories_of(codes, levels) if set(map(type, levels)) == {str} else None
+
+
 def from_pandas(series: pd.Series, name: str) -> Cells:
     if isinstance(series.dtype, pd.CategoricalDtype):
-        return categories_of(series.cat.codes.to_numpy(), series.cat.categories, declared=True)
+        return categories_of(series.array.codes, series.array.categories, declared=True)
     if isinstance(series.dtype, pd.StringDtype):
         return categories_of(*pd.factorize(series))
     kind = series.dtype.kind
@@ -198,7 +223,7 @@ def from_pandas(series: pd.Series, name: str) -> Cells:
         return Moments(utc.to_numpy().astype("M8[us]"), _zone_name(index.tz))
     if kind in "mc":
         raise _unsupported(name, series.dtype)
-    if kind in "biuf" and series.hasnans:
+    if kind in "biuf" and not isinstance(series.dtype, np.dtype) and series.hasnans:
         dtype = series.dropna().to_numpy().dtype if kind == "f" else np.float64
         return Numbers(series.to_numpy(dtype=dtype, na_value=np.nan), boolean=kind == "b")
     return from_array(series.to_numpy(), name)

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import Bits, empty_words, pack
 from tsetlinkit._base.errors import DataWarning, InputError
 from tsetlinkit._booleanize.levels import WHITE, Span, cut_at, natural_cuts, nominal_span
-from tsetlinkit._booleanize.matrices import exceeds, only_bits, pack_if_bits, precision_of
+from tsetlinkit._booleanize.matrices import exceeds, only_bits, packed_if_bits, precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.table import row_chunks
 from tsetlinkit._model.columns import Column, number_text
@@ -103,20 +103,14 @@ def _fit(recipe: Recipe, span: Span, sample: NDArray[Any]) -> Channel:
 
 
 def _all_bits(pixels: Any) -> bool:
-    if isinstance(pixels, PackedBits):
-        return True
-    return all(only_bits(pixels[rows]) for rows in _chunks(pixels))
-
-
-def _chunks(pixels: Any, n_planes: int = 1) -> Iterator[slice]:
-    return row_chunks(len(pixels), math.prod(pixels.shape[1:]) * n_planes)
+    return isinstance(pixels, PackedBits) or only_bits(pixels)
 
 
 def _survey(pixels: Any, n_channels: int) -> tuple[list[Span], list[bool]]:
     """Per channel, its extremes and whether it holds only 0 and 1, or only 0 and 255."""
     spans: list[Span] = [(math.inf, -math.inf)] * n_channels
     lit: list[set[float] | None] = [set() for _ in spans]
-    for rows in _chunks(pixels):
+    for rows in row_chunks(len(pixels), math.prod(pixels.shape[1:])):
         chunk = np.asarray(pixels[rows]).reshape(-1, n_channels)
         for at, values in enumerate(np.ascontiguousarray(chunk.T)):
             low, high = _extremes(values)
@@ -158,14 +152,13 @@ def encode_pixels(pixels: Any, channels: Sequence[Channel], extent: tuple[int, .
         return pixels._bits
     n_planes = sum(channel.n_planes for channel in channels)
     n_bits = math.prod(extent[:-1]) * n_planes
+    if as_they_are and (words := packed_if_bits(pixels)) is not None:
+        return Bits(words, n_bits)
     words = empty_words(len(pixels), n_bits)
     met: list[Span] = [(math.inf, -math.inf)] * len(channels)
     grey = False
     for rows in row_chunks(len(pixels), n_bits):
-        chunk = np.asarray(pixels[rows])
-        if as_they_are and pack_if_bits(chunk.reshape(len(chunk), -1), words[rows]):
-            continue
-        chunk, planes = chunk.reshape(-1, *extent), []
+        chunk, planes = np.asarray(pixels[rows]).reshape(-1, *extent), []
         for at, channel in enumerate(channels):
             values = np.ascontiguousarray(chunk[..., at])
             low, high = _extremes(values)
@@ -211,7 +204,7 @@ def _from_to(span: Span) -> str:
 
 
 def _local_mean(values: NDArray[Any]) -> NDArray[np.float64]:
-    from scipy.ndimage import gaussian_filter1d  # noqa: PLC0415  # slow to import, seldom needed
+    from scipy.ndimage import gaussian_filter1d  # slow to import, seldom needed
 
     mean = values.astype(np.float64)
     for axis in range(1, values.ndim):

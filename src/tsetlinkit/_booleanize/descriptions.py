@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tsetlinkit._booleanize.table import WIDEST
 from tsetlinkit._model.columns import Column
-
-_MOST_COLUMNS = 1 << 28
 
 
 def describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
@@ -33,7 +32,7 @@ def restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]:
         count = fields.pop("count", None)
         if count is None:
             columns.append(Column(**fields))
-        elif 0 < count <= _MOST_COLUMNS - len(columns):
+        elif 0 < count <= WIDEST - len(columns):
             places = range(len(columns), len(columns) + count)
             columns += Column(**fields).alike(f"x{at}" for at in places)
         else:

@@ -20,12 +20,7 @@ def default_encoder(table: Table, patch_shape: Any = None) -> Encoder:
     """Unfitted."""
     if patch_shape is None:
         return ImageBooleanizer() if table.has_images else Booleanizer()
-    return ImageBooleanizer(signals=_slides_over_signals(table, patch_shape))
-
-
-def _slides_over_signals(table: Table, patch_shape: Any) -> bool:
-    window = window_of(patch_shape, table)
-    return len(window) == 1
+    return ImageBooleanizer(signals=len(window_of(patch_shape, table)) == 1)
 
 
 def restore_encoder(description: Mapping[str, Any]) -> Encoder:

@@ -11,10 +11,11 @@ from scipy import sparse
 from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._booleanize import dates, words
 from tsetlinkit._booleanize.cells import Categories, Cells, Moments, Numbers, matches
+from tsetlinkit._booleanize.matrices import only_bits, precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.thresholds import choose_thresholds
-from tsetlinkit._model.columns import Column
+from tsetlinkit._model.columns import Column, Kind
 
 _MANY_NUMBERS = 10
 
@@ -27,10 +28,8 @@ class Limits(NamedTuple):
 
 def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     width = range(table.shape[1])
-    if sparse.issparse(table.matrix):
-        return tuple(Column(table.name(at), "nonzero") for at in width)
-    if isinstance(table.matrix, PackedBits):
-        return tuple(Column(table.name(at), "flag") for at in width)
+    if kind := _kind_of_all(table):
+        return tuple(Column("", kind).alike(map(table.name, width)))
     shortcuts = {} if table.matrix is None else _two_valued(table.matrix)
     columns: list[Column] = []
     for at in width:
@@ -42,6 +41,18 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
             parts = [replace(part, **notation._asdict()) for part in parts]
         columns += parts
     return tuple(columns)
+
+
+def _kind_of_all(table: Table) -> Kind | None:
+    """If every column is a bit as it stands."""
+    matrix = table.matrix
+    if sparse.issparse(matrix):
+        return "nonzero"
+    if isinstance(matrix, PackedBits):
+        return "flag"
+    if matrix is None or table.notations or not only_bits(matrix):
+        return None
+    return "boolean" if matrix.dtype == bool else "flag"
 
 
 def check_finite(name: str, values: NDArray[Any]) -> None:
@@ -74,7 +85,7 @@ def _fit(name: str, cells: Cells, limits: Limits) -> list[Column]:
     if ((values == 0) | (values == 1)).all():
         return [Column(name, "boolean" if cells.boolean else "flag", has_gaps=has_gaps)]
     thresholds = choose_thresholds(values, limits.n_thresholds)
-    precision = min(8 * values.itemsize, 64) if values.dtype.kind == "f" else 64
+    precision = precision_of(values.dtype)
     return [Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision)]
 
 

@@ -9,13 +9,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.bits import Bits, unpack
 from tsetlinkit._base.errors import DataWarning, InputError
 from tsetlinkit._base.parameters import BOOLEAN, NONE, check_parameters, one_of, real, whole
 from tsetlinkit._booleanize.base import Encoder
 from tsetlinkit._booleanize.channels import Channel, Recipe, encode_pixels, fit_channels
+from tsetlinkit._booleanize.names import check_names, warn_if_unnamed
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._booleanize.windows import TO_CHANNELS_LAST, window_of
 from tsetlinkit._model.columns import Column
@@ -83,9 +83,16 @@ class ImageBooleanizer(Encoder):
             )
         extent = _extent(table.row_shape, signals=signals)
         _warn_if_channels_first(pixels.shape, signals=signals)
+        if self.method == "adaptive" and signals and not self.signals:
+            warnings.warn(
+                "X has two dimensions, so the neighbours of a value are taken along its row. "
+                "Reshape flattened images to (rows, height, width), or pass signals=True.",
+                DataWarning,
+                stacklevel=2,
+            )
         method = "threshold" if self.threshold is not None else self.method
         recipe = Recipe(method, self.threshold, int(self.n_thresholds), signals)
-        return self._adopt(extent, fit_channels(pixels, recipe, extent[-1]))
+        return self._adopt(extent, fit_channels(pixels, recipe, extent[-1]), table.names or ())
 
     def transform(self, X: Any) -> NDArray[np.uint8]:
         """0 and 1, as (rows, height, width, planes) or for signals (rows, length, planes)."""
@@ -95,14 +102,17 @@ class ImageBooleanizer(Encoder):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """What each bit means, such as `pixel[3,4] > 75`, in the order of a flattened row."""
-        check_is_fitted(self)
+        self._check_fitted()
         return np.array(Vocabulary(self._columns).bit_names(), dtype=object)
 
-    def _adopt(self, extent: tuple[int, ...], channels: tuple[Channel, ...]) -> Self:
+    def _adopt(
+        self, extent: tuple[int, ...], channels: tuple[Channel, ...], names: tuple[str, ...]
+    ) -> Self:
         """`extent` is (height, width, channels), or for signals (length, channels)."""
         self._forget()
         self._extent, self._channels = extent, channels
         self.n_features_in_ = math.prod(extent)
+        self._keep_names(names)
         return self
 
     @property
@@ -140,7 +150,7 @@ class ImageBooleanizer(Encoder):
         )
 
     def _patches(self, patch_shape: Any) -> Patches:
-        check_is_fitted(self)
+        self._check_fitted()
         window, (height, width, _) = window_of(patch_shape), self._image_shape
         if len(window) == 1 and not self._of_signals:
             raise InputError(
@@ -164,12 +174,14 @@ class ImageBooleanizer(Encoder):
         return Patches(height, width, self._n_planes, window_height, window_width)
 
     def _encode(self, table: Table, owner: str) -> Bits:
-        check_is_fitted(self)
+        self._check_fitted()
         pixels = _pixels_of(table)
         self._check_columns(table, owner)
+        warn_if_unnamed(table, self._trained_names, owner)
         return encode_pixels(pixels, self._channels, self._extent)
 
     def _check_columns(self, table: Table, owner: str) -> None:
+        check_names(table, self._trained_names)
         given, trained = table.row_shape, self._extent
         if trained in (given, (*given, 1)):
             return
@@ -189,7 +201,8 @@ class ImageBooleanizer(Encoder):
         )
 
     def _learned(self) -> dict[str, Any]:
-        return {"extent": self._extent, "channels": [one._asdict() for one in self._channels]}
+        channels = [channel._asdict() for channel in self._channels]
+        return {"extent": self._extent, "channels": channels, "names": self._trained_names}
 
     def _restore(self, learned: Mapping[str, Any]) -> Self:
         extent = tuple(learned["extent"])
@@ -197,7 +210,7 @@ class ImageBooleanizer(Encoder):
         whole_sizes = all(isinstance(size, int) and size > 0 for size in extent)
         if not whole_sizes or len(extent) not in (2, 3) or extent[-1] != len(channels):
             raise ValueError("The shape of the images does not fit their channels.")
-        return self._adopt(extent, channels)
+        return self._adopt(extent, channels, tuple(learned["names"]))
 
     @cached_property
     def _n_bits(self) -> int:

@@ -19,11 +19,16 @@ from tsetlinkit._booleanize.cells import Cells, Numbers
 from tsetlinkit._booleanize.packed import PackedBits
 
 _CELLS_PER_CHUNK = 1 << 21
+WIDEST = 1 << 26
+
+
+def rows_per_chunk(width: int) -> int:
+    return max(1, _CELLS_PER_CHUNK // width)
 
 
 def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
     """Slices that keep temporary arrays of this width small."""
-    step = max(1, _CELLS_PER_CHUNK // width)
+    step = rows_per_chunk(width)
     return (slice(first, first + step) for first in range(0, n_rows, step))
 
 
@@ -84,9 +89,11 @@ class Table:
         return replace(self, shape=(n_rows, self.shape[1]), matrix=matrix, columns=columns)
 
     def densified(self) -> "Table":
-        if isinstance(self.matrix, PackedBits):
-            return replace(self, matrix=np.asarray(self.matrix))
-        return replace(self, matrix=self.matrix.toarray()) if sparse.issparse(self.matrix) else self
+        matrix = self.matrix
+        if matrix is None or isinstance(matrix, np.ndarray):
+            return self
+        dense = np.asarray(matrix) if isinstance(matrix, PackedBits) else matrix.toarray()
+        return replace(self, matrix=dense)
 
 
 def as_table(X: Any) -> Table:
@@ -132,6 +139,11 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def _from_sparse(X: Any) -> Table:
     _check_shape(X.shape)
+    if X.shape[1] > WIDEST:
+        raise InputError(
+            f"The sparse matrix has {X.shape[1]:,} columns, and the most is {WIDEST:,}. "
+            "Drop the empty ones, or hash to fewer."
+        )
     matrix = sparse.csr_array(X)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()

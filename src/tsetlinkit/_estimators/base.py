@@ -164,7 +164,9 @@ class ClauseEstimator(BaseEstimator):
         return self._fitted.booleanizer._encode(as_table(X), type(self).__name__)
 
     def _sums(self, X: Any) -> NDArray[np.int64]:
-        return self._engine().class_sums(self._fitted.voter, self._bits(X))
+        fitted = self._fitted
+        voter, bits = fitted.booleanizer._encode_for(fitted.voter, as_table(X), type(self).__name__)
+        return self._engine().class_sums(voter, bits)
 
     def _labelled_bits(self, X: Any, y: Any) -> tuple[AnyBits, NDArray[Any] | None]:
         bits, classes = self._bits(X), self._fitted.target.classes

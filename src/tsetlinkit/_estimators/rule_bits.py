@@ -12,7 +12,15 @@ from tsetlinkit._booleanize.cells import Categories, Moments
 from tsetlinkit._booleanize.dates import CALENDAR, PARTS, iso_date
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.words import single_word
-from tsetlinkit._model.columns import DIGIT, MOMENT, ONE_BIT_KINDS, Column, by_input, part_title
+from tsetlinkit._model.columns import (
+    DIGIT,
+    MOMENT,
+    ONE_BIT_KINDS,
+    Column,
+    by_input,
+    first_bits,
+    part_title,
+)
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.parsing import Comparison, parse_rule
 
@@ -77,7 +85,7 @@ class RuleBits:
         rule, literals = request
         columns = self.columns
         places = {(column.name, column.part): at for at, column in enumerate(columns)}
-        firsts = np.cumsum([0, *(column.n_bits for column in columns)]).tolist()
+        firsts = first_bits(columns)
         indices = [
             firsts[places[one.column]] + position + one.negated * firsts[-1]
             for one in literals

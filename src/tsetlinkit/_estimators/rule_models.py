@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from sklearn.base import RegressorMixin
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._estimators.base import ClassScores, ClauseEstimator, name_of
 from tsetlinkit._estimators.fitted import FittedRules
@@ -34,6 +34,7 @@ from tsetlinkit._search import find_rules
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Logistic, Loss, Softmax, Squared
 from tsetlinkit._search.problem import Problem
+from tsetlinkit._search.screening import screened, widened
 
 Floats = NDArray[np.float64]
 
@@ -52,10 +53,14 @@ class _RuleModel(ClauseEstimator):
         table = counted_rows(table, weights)
         truth, weights = truth[weights > 0], weights[weights > 0] / weights.max()
         booleanizer = rule_booleanizer(self.booleanizer, table)
-        bits = booleanizer._encode(table, type(self).__name__)
+        all_bits = booleanizer._encode(table, type(self).__name__)
         loss, target = self._loss(target, truth, weights / weights.mean())
-        directions = directions_of(self.monotonic_cst, booleanizer._columns, len(loss.targets))
-        layout, engine = Layout(booleanizer._columns, directions), self._engine()
+        columns = booleanizer._columns
+        directions = directions_of(self.monotonic_cst, columns, len(loss.targets))
+        bits, kept = screened(all_bits, loss)
+        if kept is not None:  # of sparse rows, where a bit is a column
+            columns, directions = tuple(columns[at] for at in kept), [directions[at] for at in kept]
+        layout, engine = Layout(columns, directions), self._engine()
         seed, max_conditions = seed_of(self.random_state), self.max_conditions or math.inf
         problem = Problem(engine, layout, bits, loss, max_conditions, seed, bool(self.verbose))
         fit = find_rules(problem, self.max_rules)
@@ -70,13 +75,16 @@ class _RuleModel(ClauseEstimator):
         target = replace(
             target, name=name_of(y), scale=unit, offset=unit * round(target.offset / unit)
         )
+        support = count_support(engine, voter, bits, target, truth)
+        if kept is not None:
+            voter = replace(voter, literals=widened(voter.literals, kept, all_bits.n_bits))
         self._state = FittedRules(
             booleanizer=booleanizer,
             target=target,
             seed=seed,
-            literal_shares=literal_shares(bits),
+            literal_shares=literal_shares(all_bits),
             clauses=voter,
-            support=count_support(engine, voter, bits, target, truth),
+            support=support,
         )
         return self
 
@@ -92,7 +100,8 @@ class _RuleModel(ClauseEstimator):
 class RuleClassifier(ClassScores, _RuleModel):
     """A few rules whose weights add up to the log-odds; or, without limits, thousands.
 
-    The rules that `rules()` shows are the whole model.
+    The rules that `rules()` shows are the whole model. In a sparse matrix, they are sought among
+    the 2,000 most promising columns.
 
     Parameters
     ----------
@@ -106,7 +115,7 @@ class RuleClassifier(ClassScores, _RuleModel):
         by name, or one of -1, 0 and 1 for each column. Not for more than two classes.
     class_weight : dict or "balanced", default=None
         Multiplies the weights of the rows.
-    booleanizer : Booleanizer, default=None
+    booleanizer : Booleanizer or ImageBooleanizer, default=None
         How columns become bits. The default has 32 thresholds, and 64 from 10,000 rows.
     random_state : int, RandomState or Generator, default=None
         A seed gives one model, whatever `n_jobs`.
@@ -125,7 +134,7 @@ class RuleClassifier(ClassScores, _RuleModel):
         *,
         monotonic_cst: Any = None,
         class_weight: Mapping[Any, float] | str | None = None,
-        booleanizer: Booleanizer | None = None,
+        booleanizer: Encoder | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
@@ -176,7 +185,7 @@ class RuleRegressor(RegressorMixin, _RuleModel):
         max_conditions: int | None = 3,
         *,
         monotonic_cst: Any = None,
-        booleanizer: Booleanizer | None = None,
+        booleanizer: Encoder | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,

@@ -6,6 +6,7 @@ from typing import Any
 
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._estimators.preparation import fitted_booleanizer
 from tsetlinkit._model.columns import Column, by_input
@@ -14,10 +15,13 @@ _THRESHOLDS = 32
 _LARGE_TABLE = 10_000
 
 
-def rule_booleanizer(given: Booleanizer | None, table: Table) -> Booleanizer:
+def rule_booleanizer(given: Encoder | None, table: Table) -> Encoder:
     """Each category column gains a bit for any other value, so that a rule can list a set."""
     n_thresholds = _THRESHOLDS * (2 if table.shape[0] >= _LARGE_TABLE else 1)
-    booleanizer = fitted_booleanizer(given or Booleanizer(n_thresholds), table)
+    default = None if table.has_images else Booleanizer(n_thresholds)
+    booleanizer: Encoder = fitted_booleanizer(given or default, table)
+    if not isinstance(booleanizer, Booleanizer):
+        return booleanizer
     columns = tuple(
         replace(column, categories=(*column.categories, None))
         if column.categories and None not in column.categories
@@ -28,9 +32,9 @@ def rule_booleanizer(given: Booleanizer | None, table: Table) -> Booleanizer:
 
 
 def directions_of(constraints: Any, columns: Sequence[Column], n_outputs: int) -> list[int]:
-    inputs = by_input(columns)
     if constraints is None:
-        constraints = {}
+        return [0] * len(columns)
+    inputs = by_input(columns)
     if not isinstance(constraints, Mapping):
         if len(constraints) != len(inputs):
             raise InputError(

@@ -67,6 +67,11 @@ class Column:
         return bool(self.part) and self.kind != "word"
 
     @property
+    def asks_sign(self) -> bool:
+        """Whether a number is compared with 0 alone, for which no precision is too narrow."""
+        return self.thresholds in ((), (0,))
+
+    @property
     def n_value_bits(self) -> int:
         return 1 if self.kind in ONE_BIT_KINDS else len(self.thresholds) + len(self.categories)
 

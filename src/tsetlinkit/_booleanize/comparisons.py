@@ -1,0 +1,97 @@
+"""The bits of a matrix of numbers, by one comparison instead of one for each column."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import Bits, SparseBits, pack
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._booleanize.matrices import above, as_cuts, precision_of
+from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises, not_bits
+from tsetlinkit._model.columns import Column, first_bits
+
+_Group = tuple[NDArray[np.intp], NDArray[Any]]
+"""Places in the output that share a precision, and their cuts."""
+
+
+class Comparisons:
+    """For columns that are all numbers or bits. It gives what `inputs` gives column by column."""
+
+    def __init__(self, columns: Sequence[Column], wanted: NDArray[np.intp]) -> None:
+        self._columns = columns
+        firsts = np.array(first_bits(columns))
+        self._sources = np.searchsorted(firsts, wanted, side="right") - 1
+        kinds = np.array([column.kind for column in columns])
+        self._two_valued = np.flatnonzero(np.isin(kinds, TWO_VALUED))
+        self._never_empty = np.array([not column.has_gaps for column in columns])
+        self._nonzero = np.flatnonzero(kinds[self._sources] == "nonzero")
+        self._gaps = ~self._never_empty[self._sources] & (wanted == firsts[self._sources + 1] - 1)
+        self._thresholds, self._precisions = np.zeros(firsts[-1]), np.full(firsts[-1], 64)
+        for at in np.flatnonzero(kinds == "number").tolist():
+            if not (column := columns[at]).asks_sign:
+                own = slice(firsts[at], firsts[at] + len(column.thresholds))
+                self._thresholds[own], self._precisions[own] = column.thresholds, column.precision
+        self._thresholds, self._precisions = self._thresholds[wanted], self._precisions[wanted]
+        self._thresholds[self._gaps] = np.inf
+        self._one_each = np.array_equal(self._sources, np.arange(len(columns)))
+        self.keeps_bits = (
+            self._one_each and not self._thresholds.any() and bool((self._precisions == 64).all())
+        )
+        """Whether each column gives one bit, which for a 0 or a 1 is that value."""
+        self._counts_negatives = kinds != "number"
+        self._groups: dict[np.dtype[Any], list[_Group]] = {}
+
+    def of_dense(self, matrix: NDArray[Any], surprises: Surprises) -> Bits | None:
+        """None if there is an infinity or an unexpected gap, which `inputs` will report."""
+        has_gaps = matrix.dtype.kind == "f" and np.count_nonzero(np.isfinite(matrix)) < matrix.size
+        if has_gaps and (np.isinf(matrix) | (np.isnan(matrix) & self._never_empty)).any():
+            return None
+        if len(self._two_valued):
+            self._note_other_values(matrix, surprises)
+        values = matrix if self._one_each else _gathered(matrix, self._sources)
+        true = self._compared(values)
+        if len(self._nonzero):
+            true[:, self._nonzero] |= _gathered(values < 0, self._nonzero)
+        if not has_gaps:
+            return Bits(pack(true), true.shape[1])
+        missing = np.isnan(values)
+        true |= missing & self._gaps
+        return Bits(pack(true), true.shape[1], pack(missing & ~self._gaps))
+
+    def of_sparse(self, matrix: Any) -> SparseBits:
+        """Of a canonical CSR matrix, if `keeps_bits`. In a column of bits, non-zero is true."""
+        starts, items, true = matrix.indptr, matrix.indices, matrix.data > 0
+        if not true.all():
+            true |= (matrix.data < 0) & self._counts_negatives[items]
+            starts = starts - np.searchsorted(np.flatnonzero(~true), starts)
+            items = items[true]
+        return SparseBits(Lists.of(np.diff(starts), items), matrix.shape[1])
+
+    def _note_other_values(self, matrix: NDArray[Any], surprises: Surprises) -> None:
+        every = len(self._two_valued) == matrix.shape[1]
+        strange = not_bits(matrix if every else _gathered(matrix, self._two_valued))
+        if np.count_nonzero(strange):
+            places = self._two_valued[strange.any(axis=0)].tolist()
+            surprises.not_bits.update(dict.fromkeys(self._columns[at].name for at in places))
+
+    def _compared(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        if (groups := self._groups.get(values.dtype)) is None:
+            groups = self._groups[values.dtype] = self._grouped(values.dtype)
+        if len(groups) == 1:
+            return above(values, groups[0][1])
+        true = np.empty(values.shape, dtype=bool)
+        for places, cuts in groups:
+            true[:, places] = above(_gathered(values, places), cuts)
+        return true
+
+    def _grouped(self, dtype: np.dtype[Any]) -> list[_Group]:
+        precisions = np.minimum(self._precisions, precision_of(dtype))
+        groups = {int(one): np.flatnonzero(precisions == one) for one in np.unique(precisions)}
+        return [(at, as_cuts(self._thresholds[at], one, dtype)) for one, at in groups.items()]
+
+
+def _gathered(matrix: NDArray[Any], places: NDArray[np.intp]) -> NDArray[Any]:
+    """These columns. `take` is the quickest way, but would copy any other order to C's first."""
+    return matrix.take(places, axis=1) if matrix.flags.c_contiguous else matrix[:, places]

@@ -1,0 +1,119 @@
+"""The bits of one input column, whatever its cells are. Every message about a cell starts here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._booleanize.cells import Categories, Cells, Moments, matches
+from tsetlinkit._booleanize.dates import date_parts
+from tsetlinkit._booleanize.fitting import check_finite
+from tsetlinkit._booleanize.matrices import exceeds
+from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises, not_bits
+from tsetlinkit._booleanize.words import as_text, word_places
+from tsetlinkit._model.columns import Column
+
+
+@dataclass(frozen=True)
+class Part:
+    """A column, and which of its bits are wanted."""
+
+    column: Column
+    positions: NDArray[np.intp]
+    """Among the bits of its value."""
+    first: int
+    """Where those go in the output. Its bit `is missing` follows, if that is wanted."""
+    with_gap: bool
+
+    @property
+    def values_end(self) -> int:
+        return self.first + len(self.positions)
+
+
+def set_value_bits(
+    bits: NDArray[np.bool_], parts: Sequence[Part], cells: Cells, surprises: Surprises
+) -> NDArray[np.bool_]:
+    """Fill in `bits`, (bits, rows), and return which cells are empty.
+
+    The cells are checked alike whether or not any of their bits is wanted.
+    """
+    first = parts[0].column
+    if first.kind == "word":
+        text = as_text(cells)
+        if wanted := [part for part in parts if len(part.positions)]:
+            rows, words = word_places([part.column.part for part in wanted], text)
+            bits[np.array([part.first for part in wanted])[words], rows] = True
+        return text.missing()
+    values: Sequence[Cells] = [cells]
+    if first.is_date:
+        values = date_parts([part.column for part in parts], cells)
+    for part, own in zip(parts, values, strict=True):
+        read = _category_bits if part.column.kind == "category" else _number_bits
+        bits[part.first : part.values_end] = read(part.column, part.positions, own, surprises)
+    return values[0].missing()
+
+
+def _number_bits(
+    column: Column, positions: NDArray[np.intp], cells: Cells, surprises: Surprises
+) -> NDArray[np.bool_]:
+    if isinstance(cells, Moments):
+        cells = cells.as_categories()
+    if isinstance(cells, Categories):
+        if words := cells.words():
+            was = "Booleans" if column.kind == "boolean" else "numbers"
+            raise InputError(
+                f"Column {column.name!r} held {was} in training but now holds text: "
+                f"{listed(words, 3)}. Correct these cells or leave them empty."
+            )
+        cells = cells.as_numbers()
+    values: NDArray[Any] = np.ascontiguousarray(cells.values)
+    check_finite(column.name, values)
+    if column.kind == "nonzero":
+        return (values < 0) | (values > 0)
+    if column.kind in TWO_VALUED and not_bits(values).any():
+        surprises.not_bits[column.name] = None
+    if column.asks_sign:
+        return values > 0
+    return exceeds(values, np.array(column.thresholds)[positions, None], column.precision)
+
+
+def _category_bits(
+    column: Column, positions: NDArray[np.intp], cells: Cells, surprises: Surprises
+) -> NDArray[np.bool_]:
+    if not isinstance(cells, Categories):
+        cells = cells.as_categories()
+    if len(cells.levels) > len(cells.codes):
+        cells = cells.trimmed()
+    places = _places(column, cells, surprises)
+    if not len(positions):
+        return np.zeros(len(cells.codes), dtype=bool)
+    found: NDArray[np.bool_] = places.take(cells.codes) == positions.astype(np.int32)[:, None]
+    return found
+
+
+def _places(column: Column, cells: Categories, surprises: Surprises) -> NDArray[np.int32]:
+    """The bit that each level sets, or -1; and last -1, for an empty cell."""
+    positions = {category: at for at, category in enumerate(column.categories)}
+    levels = cells.levels
+    if new := [at for at, level in enumerate(levels) if level not in positions]:
+        counts = cells.counts()
+        known = _respelt(column, [levels[at] for at in new if counts[at]], surprises)
+        levels = tuple(level and known.get(level, level) for level in levels)
+    other = positions.get(None, -1)
+    return np.array([*(positions.get(level, other) for level in levels), -1], dtype=np.int32)
+
+
+def _respelt(column: Column, new: list[str], surprises: Surprises) -> dict[str, str]:
+    """The new levels that are categories in another spelling. The others are noted."""
+    known: dict[str, str] = {}
+    if new and not column.case_matters:
+        known = matches(new, [name for name in column.categories if name is not None])
+        new = [level for level in new if level not in known]
+    if new and column.was_empty and not column.categories:
+        surprises.filled[column.name] = None
+    if new and not column.has_other_categories:
+        surprises.categories.setdefault(column.title, {}).update(dict.fromkeys(new))
+    return known

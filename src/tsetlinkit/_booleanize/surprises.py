@@ -1,0 +1,52 @@
+"""What the rows hold that training did not, gathered into one warning."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import DataWarning, listed
+
+TWO_VALUED = ("flag", "boolean")
+_LIT_PIXEL = 255
+
+
+def not_bits(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """An empty cell is no such surprise."""
+    found: NDArray[np.bool_] = (values != 0) & (values != 1) & (values != np.uint8(_LIT_PIXEL))
+    return found & ~np.isnan(values) if values.dtype.kind == "f" else found
+
+
+@dataclass
+class Surprises:
+    categories: dict[str, dict[str, None]] = field(default_factory=dict)
+    gaps: dict[str, None] = field(default_factory=dict)
+    filled: dict[str, None] = field(default_factory=dict)
+    not_bits: dict[str, None] = field(default_factory=dict)
+
+    def warn(self) -> None:
+        sentences = []
+        if self.categories:
+            found = "; ".join(
+                f"{name!r} has {listed(new, 3)}" for name, new in self.categories.items()
+            )
+            sentences.append(f"Categories not seen in training match no '=' condition: {found}.")
+        if self.gaps:
+            sentences.append(
+                f"Training saw no missing value in {listed(self.gaps)}. "
+                "Every condition on a missing value is false."
+            )
+        if self.filled:
+            sentences.append(
+                f"Training saw only missing values in {listed(self.filled)}, so the values there "
+                "now are not used. Train on rows that have them."
+            )
+        if self.not_bits:
+            sentences.append(
+                f"Training saw only 0 and 1 in {listed(self.not_bits)}. Other values count as 1 "
+                "if above 0, and else as 0; train on rows that have them to tell them apart."
+            )
+        if sentences:
+            warnings.warn(" ".join(sentences), DataWarning, stacklevel=3)

@@ -1,0 +1,53 @@
+"""The columns of a wide sparse matrix among which rules are sought."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tsetlinkit._base.bits import AnyBits, Bits, SparseBits
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._search.losses import Loss
+
+MOST_COLUMNS = 2000
+_COMMON_SHARE = 0.25
+"""Of the places. A column that says nothing alone, as in an XOR, matters only if it is common."""
+_PRIOR_ROWS = 1.0
+_ROWS_AT_ONCE = 4096
+
+
+def screened(bits: AnyBits, loss: Loss) -> tuple[Bits, NDArray[np.intp] | None]:
+    """Packed bits; and if they are only some of the given ones, which."""
+    if isinstance(bits, Bits):
+        return bits, None
+    kept = np.arange(bits.n_bits) if bits.n_bits <= MOST_COLUMNS else _promising(bits, loss)
+    places = np.full(bits.n_bits, -1, dtype=np.int32)
+    places[kept] = np.arange(len(kept))
+    words = []
+    for first in range(0, len(bits), _ROWS_AT_ONCE):
+        ones = bits.ones.part(first, min(first + _ROWS_AT_ONCE, len(bits)))
+        items = places[ones.items]
+        lengths = np.bincount(ones.owners()[items >= 0], minlength=len(ones))
+        words.append(SparseBits(Lists.of(lengths, items[items >= 0]), len(kept)).packed().true)
+    return Bits(np.concatenate(words), len(kept)), None if len(kept) == bits.n_bits else kept
+
+
+def widened(clauses: Lists, kept: NDArray[np.intp], n_bits: int) -> Lists:
+    """Clauses on the kept bits, as clauses on all."""
+    literals = np.concatenate([kept, kept + n_bits]).astype(np.int32)
+    return Lists(clauses.starts, literals[clauses.items])
+
+
+def _promising(bits: SparseBits, loss: Loss) -> NDArray[np.intp]:
+    """The commonest columns, and those that alone would lower the squared error most."""
+    entries = np.ones(len(bits.ones.items), dtype=np.int8), bits.ones.items, bits.ones.starts
+    by_column = sparse.csr_array(entries, shape=(len(bits), bits.n_bits)).T
+    mass = by_column @ loss.weights
+    spread = mass * (1 - mass / loss.weights.sum())
+    residuals = loss.weights * (loss.targets - loss.means()[:, None])
+    # Each output in units of its own variance, so that a rare class keeps its columns.
+    variances = np.maximum(np.mean(residuals**2, axis=1), np.finfo(float).tiny)
+    gains = np.zeros(bits.n_bits)
+    for residual, variance in zip(residuals, variances, strict=True):
+        gains += (by_column @ residual) ** 2 / variance / (spread + _PRIOR_ROWS)
+    gains[np.argsort(-spread, kind="stable")[: int(_COMMON_SHARE * MOST_COLUMNS)]] = np.inf
+    return np.sort(np.argsort(-gains, kind="stable")[:MOST_COLUMNS])
