@@ -1,6 +1,6 @@
 """Draw test accuracy against training time on MNIST into docs/accuracy-time.png.
 
-The runs are those of other benchmarks, at their latest result. Any that is missing is run now.
+All runs but one are those of other benchmarks, at their latest result. A missing one runs now.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,72 +13,73 @@ from harness.targets import Target
 from machines import COALESCED, FUZZY, WEIGHTED, three_epochs
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 from PIL import Image
 from published import WEIGHTED_IN_FULL
 
 PICTURE = HERE.parents[1] / "docs" / "accuracy-time.png"
-BLUE, ORANGE, GREY = "#0b63b6", "#c8501e", "#555555"
-PLACES = {
-    "right": (-1, (5, 0), "left", "center"),
-    "above": (-1, (0, 5), "center", "bottom"),
-    "above left": (-1, (4, 5), "right", "bottom"),
-    "below the start": (0, (0, -5), "center", "top"),
-    "right of the start": (0, (6, 0), "left", "top"),
-}
+BLUE, GREY = "#0b63b6", "#555555"
+# Which point a label stands beside, its offset, and its alignment.
+AT_THE_END = -1, (6, 0), "left", "center"
+OVER_THE_END = -1, (0, 6), "center", "bottom"
+BEFORE_THE_END = -1, (-2, 7), "right", "bottom"
+AT_THE_START = 0, (7, 0), "left", "center"
+
+Curve = Sequence[Sequence[float]]
 
 
-def draw(
-    axes: Axes, label: str, points: Sequence[Sequence[float]], colour: str, place: str
-) -> None:
+def draw(axes: Axes, label: str, points: Curve, colour: str, place: tuple) -> None:
     axes.plot(*zip(*points, strict=True), marker="o", markersize=2.5, linewidth=1.2, color=colour)
-    at, offset, ha, va = PLACES[place]
-    style = {"textcoords": "offset points", "ha": ha, "va": va, "color": colour, "fontsize": 8.5}
+    at, offset, ha, va = place
+    style = {"textcoords": "offset points", "ha": ha, "va": va, "color": colour, "fontsize": 9}
     axes.annotate(label, points[at], offset, **style)
 
 
-def draw_job(axes: Axes, job: Job, place: str, note: str = "") -> None:
-    points = [(point.seconds, point.score) for point in measure(job, reuse=True).curve]
-    threads = {-1: "every core", 1: "1 thread"}.get(job.threads, f"{job.threads} threads")
-    draw(
-        axes,
-        f"{job.library}\n{note}{threads}",
-        points,
-        BLUE if job.library == OURS else GREY,
-        place,
-    )
+def draw_job(axes: Axes, job: Job, place: tuple, note: str = "", *, reuse: bool = True) -> None:
+    points = [(point.seconds, point.score) for point in measure(job, reuse=reuse).curve]
+    draw(axes, job.library + note, points, BLUE if job.library == OURS else GREY, place)
 
 
 def run() -> Iterator[Target]:
-    figure = Figure(figsize=(11, 4), layout="constrained")
-    weighted, shared, tolerant = figure.subplots(1, 3, sharey=True)
+    figure = Figure(figsize=(9, 6.4), layout="constrained")
+    weighted, shared, small, tuned = panels = figure.subplots(2, 2).ravel()
+    titles = (
+        "2000 weighted clauses a class",
+        "2500 shared clauses, one thread",
+        "20 fuzzy clauses a class, one thread",
+        f"Fuzzy clauses tuned to reach {fuzzy.GOAL}%, two threads",
+    )
 
-    weighted.set_title("2000 weighted clauses a class", loc="left", fontsize=10)
-    draw_job(weighted, WEIGHTED_IN_FULL, "right")
-    draw_job(weighted, three_epochs(WEIGHTED, "pyTsetlinMachineParallel", 2), "above")
-    draw_job(weighted, three_epochs(WEIGHTED, "pyTsetlinMachine", 1), "right of the start")
-
-    shared.set_title("2500 shared clauses", loc="left", fontsize=10)
-    draw_job(shared, COALESCED.but(epochs=each_epoch(6)), "above")
-    draw_job(shared, three_epochs(COALESCED, "green_tsetlin", 1), "above")
-
-    tolerant.set_title("Fuzzy clauses", loc="left", fontsize=10)
-    few = f"{FUZZY.settings['n_clauses']} clauses, "
-    draw_job(tolerant, FUZZY.but(epochs=each_epoch(50)), "right of the start", few)
-    draw_job(tolerant, fuzzy.RACE, "above left", "tuned, ")
+    draw_job(weighted, WEIGHTED_IN_FULL, AT_THE_END, ", every core")
+    for library, threads, place, note in (
+        ("pyTsetlinMachineParallel", 2, OVER_THE_END, ",\ntwo threads"),
+        ("pyTsetlinMachine", 1, AT_THE_START, ",\none thread"),
+    ):
+        draw_job(weighted, three_epochs(WEIGHTED, library, threads), place, note)
+    draw_job(shared, three_epochs(COALESCED, OURS, threads=1), BEFORE_THE_END)
+    draw_job(shared, three_epochs(COALESCED, "green_tsetlin", threads=1), AT_THE_END)
+    draw_job(small, FUZZY.but(epochs=each_epoch(50)), BEFORE_THE_END, reuse=False)
+    draw_job(tuned, fuzzy.RACE, BEFORE_THE_END)
     if peer := fuzzy.tsetlin_jl():
         races = sorted(peer["races"], key=lambda race: race[-1][0])
-        draw(tolerant, f"Tsetlin.jl\n{few}1 thread", peer["curve"], ORANGE, "right of the start")
-        draw(tolerant, "Tsetlin.jl\ntuned, 2 threads", races[len(races) // 2], ORANGE, "above")
+        draw(small, "Tsetlin.jl", peer["curve"], GREY, AT_THE_END)
+        draw(tuned, "Tsetlin.jl", races[len(races) // 2], GREY, AT_THE_END)
 
-    for axes in weighted, shared, tolerant:
-        axes.set(xscale="log", xlabel="seconds of training")
+    for axes, title in zip(panels, titles, strict=True):
+        axes.set_title(title, loc="left", fontsize=10)
+        axes.set_xscale("log")
+        axes.margins(y=0.12)
         left, right = axes.get_xlim()
-        axes.set_xlim(left / 1.5, 3 * right)  # room for the labels
-        axes.xaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
+        axes.set_xlim(left, right * (right / left) ** 0.36)  # room for the labels
+        axes.xaxis.set(
+            major_locator=LogLocator(subs=(1, 3)),
+            major_formatter=FormatStrFormatter("%g"),
+            minor_formatter=NullFormatter(),
+        )
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(color="0.92")
-    weighted.set_ylabel("MNIST test accuracy after each epoch, %")
+    figure.supxlabel("seconds of training", fontsize=10)
+    figure.supylabel("MNIST test accuracy after each epoch, %", fontsize=10)
 
     path = RECORDS / PICTURE.name if options.trial else PICTURE
     figure.savefig(path, dpi=110)

@@ -21,5 +21,5 @@ FUZZY = Job(
 
 
 def three_epochs(machine: Job, library: str, threads: int) -> Job:
-    """A peer is scored after each epoch, at no cost to its time, so that `curves` can draw it."""
+    """Scored after each epoch, off the clock, so that `curves` can draw it."""
     return machine.but(library=library, threads=threads, epochs=each_epoch(3))
