@@ -88,7 +88,7 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
 
     def _forget(self) -> None:
         for name in (*self._cached(), "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _cached(self) -> list[str]:
         kind = type(self)

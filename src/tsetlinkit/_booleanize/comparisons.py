@@ -71,9 +71,9 @@ class Comparisons:
 
     def _note_other_values(self, matrix: NDArray[Any], surprises: Surprises) -> None:
         every = len(self._two_valued) == matrix.shape[1]
-        strange = not_bits(matrix if every else _gathered(matrix, self._two_valued))
-        if np.count_nonzero(strange):
-            places = self._two_valued[strange.any(axis=0)].tolist()
+        flags = matrix if every else _gathered(matrix, self._two_valued)
+        if np.count_nonzero(flags) > np.count_nonzero(flags == 1):
+            places = self._two_valued[not_bits(flags).any(axis=0)].tolist()
             surprises.not_bits.update(dict.fromkeys(self._columns[at].name for at in places))
 
     def _compared(self, values: NDArray[Any]) -> NDArray[np.bool_]:

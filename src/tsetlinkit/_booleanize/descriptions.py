@@ -25,7 +25,7 @@ def describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
 def restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]:
     columns: list[Column] = []
     for entry in entries:
-        fields = {
+        fields: dict[str, Any] = {
             name: tuple(value) if name in ("thresholds", "categories") else value
             for name, value in entry.items()
         }

@@ -46,8 +46,9 @@ class Plan:
                 return comparisons.of_sparse(matrix)
             if (words := packed_if_bits(matrix)) is not None:
                 return Bits(words, table.shape[1])
-        plan, surprises = self._for_sparse if sparse.issparse(matrix) else self, Surprises()
-        bits = plan._in_chunks(table, surprises)
+        is_sparse = not isinstance(matrix, np.ndarray) and sparse.issparse(matrix)
+        surprises = Surprises()
+        bits = (self._for_sparse if is_sparse else self)._in_chunks(table, surprises)
         surprises.warn()
         return bits
 
@@ -96,7 +97,8 @@ class Plan:
 
     def _in_chunks(self, table: Table, surprises: Surprises) -> Bits:
         n_rows, n_bits = table.shape[0], len(self._wanted)
-        width = max(n_bits, table.shape[1])
+        # Column by column, a bit takes a byte and not a float, and each chunk has its overhead.
+        width = max(n_bits // 8 if table.matrix is None else n_bits, table.shape[1])
         if n_rows <= rows_per_chunk(width):
             return self._chunk(table.densified(), surprises)
         true, unknown = empty_words(n_rows, n_bits), None

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsetlinkit._base.bits import Bits, Words, empty_words, unpack
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.parameters import one_of
+from tsetlinkit._base.parameters import one_of, whole
 
 _HOW_TO_PACK = "Pack with np.packbits(X.reshape(len(X), -1), axis=1) and pass shape=X.shape[1:]."
 _WORDS_IN_CACHE = 1 << 14
@@ -87,7 +86,7 @@ class PackedBits:
 
 def _row_shape(shape: Any) -> tuple[int, ...]:
     sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
-    if not 1 <= len(sizes) <= 3 or not all(isinstance(n, Integral) and n > 0 for n in sizes):
+    if not 1 <= len(sizes) <= 3 or not all(map(whole(1).accepts, sizes)):
         raise InputError(
             "shape must be that of one row: a number of bits, or (height, width[, planes]), "
             f"not {shape!r}."

@@ -32,7 +32,7 @@ def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
     return (slice(first, first + step) for first in range(0, n_rows, step))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # never changed, but a frozen one is slow to make for each single row
 class Table:
     """Either a list of `columns`, or one numeric `matrix`: an array, CSR or PackedBits.
 
@@ -55,7 +55,7 @@ class Table:
 
     @property
     def has_images(self) -> bool:
-        return len(self.row_shape) > 1
+        return self.matrix is not None and len(self.matrix.shape) > 2
 
     def name(self, at: int) -> str:
         return f"x{at}" if self.names is None else self.names[at]
@@ -97,10 +97,10 @@ class Table:
 
 
 def as_table(X: Any) -> Table:
+    if type(X) is np.ndarray and X.dtype.kind in "biuf":
+        return Table(_flat_shape(X.shape), None, X)
     if isinstance(X, Table):
         return X
-    if isinstance(X, np.ndarray):
-        return _from_array(X)
     if isinstance(X, PackedBits):
         return Table(_flat_shape(X.shape), None, X)
     if sparse.issparse(X):

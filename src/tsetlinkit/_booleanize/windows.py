@@ -1,11 +1,11 @@
 """Whether `patch_shape` and the shape of X go together."""
 
-from numbers import Integral
 from typing import Any
 
 from scipy import sparse
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import whole
 from tsetlinkit._booleanize.table import Table
 
 TO_CHANNELS_LAST = "If the channels come first, move them with np.moveaxis(X, 1, -1)."
@@ -14,8 +14,7 @@ TO_CHANNELS_LAST = "If the channels come first, move them with np.moveaxis(X, 1,
 def window_of(patch_shape: Any, table: Table | None = None) -> tuple[int, ...]:
     """(height, width), or (length,) for signals."""
     sizes = tuple(patch_shape) if isinstance(patch_shape, tuple | list) else (patch_shape,)
-    whole = all(isinstance(n, Integral) and not isinstance(n, bool) and n > 0 for n in sizes)
-    if not whole or len(sizes) not in (1, 2):
+    if len(sizes) not in (1, 2) or not all(map(whole(1).accepts, sizes)):
         raise InputError(
             "patch_shape must be (height, width), or a length for signals, in whole numbers "
             f"from 1 up, not {patch_shape!r}."
