@@ -210,6 +210,11 @@ def test_unusable_settings(booleanizer, X, message):
         booleanizer.fit(X)
 
 
+def test_one_dark_channel_is_no_other_range():
+    red = np.minimum(COLOUR, [255, 1, 1])
+    assert not ImageBooleanizer("threshold").fit(COLOUR).transform(red)[..., 1:].any()
+
+
 def test_a_frame_of_signals_keeps_its_order():
     frame = pd.DataFrame(GREY[0]).add_prefix("t").astype({"t0": float})
     booleanizer = restore_encoder(ImageBooleanizer().fit(frame)._describe())

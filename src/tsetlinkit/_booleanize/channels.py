@@ -21,6 +21,7 @@ _MARGIN = 2 / WHITE
 _RADIUS, _SIGMA = 5, 2.0
 """The 11 x 11 neighbourhood of the papers, with the deviation that OpenCV gives that size."""
 _SAMPLE = 1 << 20
+_LEAST_WHITE = 8
 
 
 class Recipe(NamedTuple):
@@ -180,7 +181,9 @@ def _warn_of_other_values(
         )
     else:
         pairs = [(c.span, now) for c, now in zip(channels, met, strict=True) if not c.holds_bits]
-        strange = [pair for pair in pairs if _other_scale(*pair, signals=signals)]
+        # A quiet signal is ordinary, but a picture this dark has been divided by its white.
+        dark = not signals and 0 < max(high for _, high in met) <= 1
+        strange = [pair for pair in pairs if _other_scale(*pair, dark=dark)]
         if not strange:
             return
         trained, now = strange[0]
@@ -191,12 +194,11 @@ def _warn_of_other_values(
     warnings.warn(message, DataWarning, stacklevel=5)
 
 
-def _other_scale(trained: Span, now: Span, *, signals: bool) -> bool:
+def _other_scale(trained: Span, now: Span, *, dark: bool) -> bool:
     (low, high), reach = trained, trained[1] - trained[0]
     if now[0] < low - reach / 2 or now[1] > high + reach / 2:
         return True
-    # A quiet signal is ordinary, but a picture this dark has been divided by its white.
-    return not signals and high >= 8 and low < reach and 0 < now[1] <= 1
+    return dark and high >= _LEAST_WHITE
 
 
 def _from_to(span: Span) -> str:
