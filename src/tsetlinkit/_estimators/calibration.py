@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.special import softmax
 
 _STEP = 0.5
 _LOG_SCALES = np.arange(-32, 4 + _STEP, _STEP)
 _MEMORY = 2000
 """About how many rows back the evidence reaches."""
-_NEGLIGIBLE = 50
-"""exp(-50) adds nothing to 1, and an exp that underflows is slow."""
 
 
 def _no_evidence() -> NDArray[np.float64]:
@@ -84,13 +81,12 @@ def _log_normalizers(
     behind: NDArray[np.float64], weights: NDArray[np.float64], scales: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """For each scale, the weighted sum over the rows of log(sum(exp(-scale * behind)))."""
-    if behind.shape[1] == 2:  # one of the two is 0, so equal rows are quick to find
-        gaps, rows = np.unique(behind.max(axis=1), return_inverse=True)
-        terms = np.exp(-np.minimum(np.outer(gaps, scales), _NEGLIGIBLE))
-        return np.einsum("r,rs->s", np.bincount(rows, weights), np.log1p(terms))
-    # Votes repeat, so each gap's exponentials are computed once.
-    gaps, cells = np.unique(behind.ravel(), return_inverse=True)
-    starts = np.arange(0, behind.size + 1, behind.shape[1])
-    counts = sparse.csr_array((np.ones(behind.size), cells, starts))
-    terms = np.exp(-np.minimum(np.outer(gaps, scales), _NEGLIGIBLE))
-    return np.einsum("r,rs->s", weights, np.log(counts @ terms))
+    totals, by_class = np.empty(len(scales)), np.ascontiguousarray(behind.T)
+    per_doubling, scratch = round(1 / _STEP), np.empty_like(by_class)
+    for first in range(per_doubling):
+        # Doubling the scale squares each exponential. Held as exp - 1, that loses no precision.
+        less_one = np.expm1(-scales[first] * by_class)
+        for at in range(first, len(scales), per_doubling):
+            totals[at] = (weights * np.log(less_one.sum(axis=0) + len(by_class))).sum()
+            less_one *= np.add(less_one, 2, out=scratch)
+    return totals

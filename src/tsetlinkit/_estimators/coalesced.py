@@ -29,7 +29,7 @@ class CoalescedTsetlinClassifier(MachineClassifier):
     n_clauses : int, default=400
         The size of the pool.
     T : int, default=None
-        The vote target. None gives 2 * n_clauses.
+        The vote target. None gives n_clauses.
     s : float, default=5.0
         Specificity, from 1.
     focused : bool, default=True

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._estimators.parameters import learning_of
-from tsetlinkit._model.learning import MAX_T, Learning
+from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
 from tsetlinkit._model.matching import Matching, Patches
 from tsetlinkit._model.target import Target
@@ -125,13 +125,14 @@ class Coalesced(Family):
         return pool.sharing(Epoch(seed, 0).signs((self._n_outputs(target), self._n_clauses)))
 
     def learning(self, machine: Machine) -> Learning:
-        T = self.parameters["T"] or 2 * self._n_clauses
+        T = self.parameters["T"] or self._n_clauses
         return learning_of({**self.parameters, "T": T, **_SIGNED_WEIGHTS})
 
     def schedule(
         self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
     ) -> Schedule:
         if labels.ndim == 2:
+            # Steps away from only one absent label a row, as published, would name too many.
             return epoch.multilabel(order, labels, shape, self._drop, absent_share=1.0)
         focused = bool(self.parameters["focused"])
         return epoch.shared_multiclass(order, labels, shape, self._drop, focused=focused)
@@ -144,25 +145,21 @@ class Fuzzy(Family):
     """A bank for each class, and a row trains them all. Two classes share one of twice the size."""
 
     def blank(self, target: Target, n_bits: int, patches: Patches | None, seed: int) -> Machine:
-        matching = Matching(tolerance=int(self.parameters["tolerance"] or self._tolerance(n_bits)))
+        tolerance = int(self.parameters["tolerance"] or max(1, math.isqrt(n_bits) // 2))
         n_banks = self._n_outputs(target)
         polarity = alternating_polarity(self._n_clauses * (2 if n_banks == 1 else 1))
-        return self._banks(n_banks, polarity, n_bits, matching)
+        return self._banks(n_banks, polarity, n_bits, Matching(tolerance=tolerance))
 
     def _n_outputs(self, target: Target) -> int:
         n_classes = super()._n_outputs(target)
         return 1 if n_classes == 2 else n_classes
 
-    def _tolerance(self, n_bits: int) -> int:
-        return max(1, n_bits // 10)
-
     def learning(self, machine: Machine) -> Learning:
-        given, tolerance = self.parameters, machine.matching.tolerance or 1
-        T = given["T"] or min(MAX_T, max(1, math.isqrt(len(machine.polarity) * tolerance // 2)))
+        given, tolerance, n_bits = self.parameters, machine.matching.tolerance or 1, machine.n_bits
         return Learning(
-            T=int(T),
-            s=float(given["s"] or max(1, machine.n_bits / 2)),
-            max_literals=int(given["max_literals"] or 2 * tolerance),
+            T=int(given["T"] or math.isqrt(2 * self._n_clauses * tolerance)),
+            s=float(given["s"] or min(n_bits, 2.5 * math.sqrt(n_bits))),
+            max_literals=int(given["max_literals"] or max(8, 4 * tolerance)),
         )
 
     def schedule(

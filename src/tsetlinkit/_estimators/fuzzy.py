@@ -30,14 +30,16 @@ class FuzzyTsetlinClassifier(MachineClassifier):
         Clauses per class, half for it and half against. Two classes share one bank, in which
         n_clauses vote for the second class and n_clauses against it.
     T : int, default=None
-        The vote target.
+        The vote target. None gives sqrt(2 * n_clauses * tolerance).
     s : float, default=None
         The paper's S. A clause that misses a row of its class forgets round(bits / s) plain
-        literals by one step, and as many negated ones.
+        literals by one step, and as many negated ones. None gives 2.5 * sqrt(bits).
     tolerance : int, default=None
         The paper's LF: a clause falls silent when this many literals fail. 1 gives strict clauses.
+        None gives sqrt(bits) / 2, rounded down.
     max_literals : int, default=None
         The paper's L. A clause of this size stops growing towards the rows of its class.
+        None gives 4 * tolerance, and at least 8.
     include_threshold : int, default=128
         Of the states 0 to 255, the first in which a literal is included.
 

@@ -17,7 +17,7 @@ def is_matrix(y: Any) -> bool:
     """Whether y has several values in a row."""
     if isinstance(y, list | tuple):
         return any(isinstance(row, list | tuple | set | np.ndarray) and len(row) != 1 for row in y)
-    shape = getattr(y, "shape", ())
+    shape: Any = getattr(y, "shape", ())
     return len(shape) == 2 and shape[1] > 1
 
 

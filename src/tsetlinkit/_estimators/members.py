@@ -23,7 +23,7 @@ def named(estimators: Any) -> dict[str, Any]:
             "estimators must be a list of machines or of (name, machine) pairs, "
             f"not {estimators!r}."
         )
-    pairs = [
+    pairs: list[Any] = [
         entry if isinstance(entry, list | tuple) and len(entry) == 2 else (f"member{at}", entry)
         for at, entry in enumerate(estimators)
     ]

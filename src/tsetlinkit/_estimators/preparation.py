@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import DataWarning, InputError
@@ -17,6 +18,7 @@ from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._estimators.families import Family
 from tsetlinkit._estimators.fitted import FittedMachine
 from tsetlinkit._estimators.labels import class_factors
+from tsetlinkit._estimators.memory import check_fits
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._model.columns import ONE_BIT_KINDS
@@ -57,6 +59,9 @@ def blank(family: Family, table: Table, target: Target) -> FittedMachine:
             "then set it with warm_start=True; or start from from_arrays or from_rules."
         )
     patch_shape, seed = parameters.get("patch_shape"), seed_of(parameters["random_state"])
+    if sparse.issparse(table.matrix) and patch_shape is None:
+        # Each column is one bit, and a million of them take a while to describe.
+        check_fits(family.blank(target, table.shape[1], None, seed), 1)
     booleanizer = fitted_booleanizer(parameters["booleanizer"], table, patch_shape)
     patches = None if patch_shape is None else booleanizer._patches(patch_shape)
     machine = family.blank(target, booleanizer._n_bits, patches, seed)

@@ -34,8 +34,8 @@ class Samples:
     def at_most(self, n_rows: int, seed: int) -> "Samples":
         if len(self) <= n_rows:
             return self
-        order = stream.permutation(Epoch(seed, 0).key(Purpose.SUBSET), len(self))
-        return self.take(np.sort(order[:n_rows]))
+        lots = stream.derive(Epoch(seed, 0).key(Purpose.SUBSET), np.arange(len(self)))
+        return self.take(np.sort(np.argpartition(lots, n_rows)[:n_rows]))
 
     def split(
         self, strata: NDArray[np.intp], share: float, seed: int, fold: int = 0

@@ -15,6 +15,7 @@ from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._estimators.families import Family
 from tsetlinkit._estimators.fitted import FittedMachine
 from tsetlinkit._estimators.goals import Goal, goal_of
+from tsetlinkit._estimators.parameters import default_epochs
 from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
@@ -56,12 +57,12 @@ class Trainer:
         if not self._goal.has_probabilities or self.start.calibration.n_rows:
             # A twin of a trained machine would have seen every row.
             return self._train(samples, scored, n_epochs)
-        subset, calibration = samples.at_most(_TWIN_ROWS, self.start.seed), None
+        calibration = None
         if len(samples) < _ROWS_THAT_NEED_NO_TWIN:
             # The twins come first, so that there is never more than one machine in memory.
-            calibration = self._cross_calibrate(subset, n_epochs)
+            calibration = self._cross_calibrate(samples, n_epochs)
         fitted = self._train(samples, scored, n_epochs)
-        return fitted.changed(calibration=calibration or self._judge(fitted.voter, subset))
+        return fitted.changed(calibration=calibration or self._judge(fitted.voter, scored))
 
     def fit_until_no_gain(
         self, samples: Samples, n_epochs: int, held_out_share: float, patience: int
@@ -112,6 +113,8 @@ class Trainer:
         return Calibration(self.start.calibration.default_scale)
 
     def _cross_calibrate(self, samples: Samples, n_epochs: int) -> Calibration | None:
+        samples = samples.at_most(_TWIN_ROWS, self.start.seed)
+        n_epochs = min(n_epochs, default_epochs(len(samples)))  # more hardly moves the scale
         n_folds = min(_TWIN_FOLDS, math.ceil(_TWIN_FOLDS * _ROWS_TO_CALIBRATE / len(samples)))
         strata, calibration = self._goal.strata(samples), None
         with self._bar("Calibrating", n_folds * n_epochs) as advance:
