@@ -23,8 +23,8 @@ SIDE_BY_SIDE = FUZZY.but(
 )
 """The test rows come ten times, as predicting them once is too brief to time."""
 GOAL = 97.5
-TUNED = {"n_clauses": 200, "T": 28, "s": 400, "max_literals": 16, "tolerance": 16}
-RACER = FUZZY.but(settings=FUZZY.settings | TUNED | {"include_threshold": 192}, threads=2)
+TUNED = {"n_clauses": 134, "T": 19, "s": 200, "max_literals": 16, "tolerance": 8}
+RACER = FUZZY.but(settings=FUZZY.settings | TUNED, threads=2)
 """The quickest to `GOAL` in a search on the training rows: 50,000 to train, 10,000 to score."""
 RACE = RACER.but(epochs=each_epoch(100), goal=GOAL)
 N_RACES = 5
