@@ -11,7 +11,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tsetlinkit import (
     Booleanizer,
+    CoalescedTsetlinClassifier,
+    CompositeClassifier,
     DataWarning,
+    FuzzyTsetlinClassifier,
     InputError,
     RuleClassifier,
     RuleRegressor,
@@ -31,21 +34,37 @@ def excused(_):
 
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 @parametrize_with_checks(
-    [TsetlinClassifier(), TsetlinRegressor(), RuleClassifier(), RuleRegressor(), Booleanizer()],
+    [
+        TsetlinClassifier(),
+        TsetlinRegressor(),
+        RuleClassifier(),
+        RuleRegressor(),
+        Booleanizer(),
+        CoalescedTsetlinClassifier(100, n_epochs=5),
+        FuzzyTsetlinClassifier(n_epochs=5),
+        CompositeClassifier(
+            [TsetlinClassifier(20, n_epochs=3), FuzzyTsetlinClassifier(n_epochs=3)]
+        ),
+    ],
     expected_failed_checks=excused,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-def test_defaults_are_accurate():
+MACHINES = [TsetlinClassifier, CoalescedTsetlinClassifier, FuzzyTsetlinClassifier]
+
+
+@pytest.mark.parametrize("family", [*MACHINES, CompositeClassifier])
+def test_defaults_are_accurate(family):
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
-    assert cross_val_score(TsetlinClassifier(random_state=0), X, y).mean() > 0.94
+    assert cross_val_score(family(random_state=0), X, y).mean() > 0.94
 
 
-def test_defaults_learn_a_bare_truth_table():
+@pytest.mark.parametrize("family", MACHINES)
+def test_defaults_learn_a_bare_truth_table(family):
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
-    assert TsetlinClassifier(random_state=0).fit(X, y).predict(X).tolist() == y
+    assert family(random_state=0).fit(X, y).predict(X).tolist() == y
 
 
 def test_pipelines_and_searches(birds, small):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from tsetlinkit import Booleanizer, ModelFileError, load
 from tsetlinkit._files import container
@@ -37,6 +38,71 @@ def test_a_file_of_every_format_version_opens_whole(version, family):
     assert model.get_params().items() >= expected["parameters"].items()
     if hasattr(model, "partial_fit"):
         assert model.partial_fit(X, model.predict(X)).n_iter_ == model.n_epochs + 1
+
+
+@pytest.mark.parametrize(
+    "kind", ["patches", "signals", "sparse", "coalesced", "labels", "fuzzy", "composite"]
+)
+def test_a_file_of_every_family_opens_whole(kind):
+    model = load(SAVED / f"v1-{kind}.tsetlin")
+    expected = json.loads((SAVED / f"v1-{kind}.json").read_text())
+    X = (sparse.csr_array if kind == "sparse" else np.array)(expected["rows"])
+    assert type(model).__name__ == expected["estimator"]
+    for method, result in expected["results"].items():
+        assert_allclose(getattr(model, method)(X), result)
+    if kind != "composite":
+        assert model.partial_fit(X, model.predict(X)).n_iter_ == model.n_epochs + 1
+
+
+def window(**changes):
+    sizes = {"height": 4, "width": 5, "planes": 1, "window_height": 2, "window_width": 3}
+    return {"patches": sizes | changes}
+
+
+@pytest.mark.parametrize(
+    ("kind", "description", "arrays", "message"),
+    [
+        ("patches", window(height=5, width=4), {}, "do not fit the booleanizer"),
+        ("patches", window(planes=2), {}, "do not fit the booleanizer"),
+        ("patches", window(window_height=5), {}, "do not fit the booleanizer"),
+        ("patches", window(window_width=0), {}, "window_width must be"),
+        ("patches", window(window_width=3.0), {}, "window_width must be"),
+        ("patches", window(window_width=2), {}, "a patch has 9 bits"),
+        ("patches", {"patches": None}, {}, "gives 20 bits"),
+        ("patches", {"tolerance": 2, "include_threshold": 128}, {}, "not those of a Tsetlin"),
+        ("patches", {"seed": -1}, {}, "seed must be"),
+        ("sparse", window(), {}, "do not fit the booleanizer"),
+        ("sparse", {"negations": True}, {}, "20 literals"),
+        ("sparse", {"negations": 0}, {}, "negations must be"),
+        ("sparse", {"include_threshold": 5}, {}, "not those of a Tsetlin"),
+        ("coalesced", {"shared": False}, {}, "weights must have the shape"),
+        ("coalesced", {}, {"weights": np.ones((3, 5), np.int32)}, "weights must have the shape"),
+        ("coalesced", {}, {"polarity": -np.ones(4, np.int8)}, "not those of a Coalesced"),
+        ("labels", {}, {"class_totals": np.zeros(1)}, "a total for each"),
+        ("fuzzy", {"tolerance": 0}, {}, "tolerance must be"),
+        ("fuzzy", {"tolerance": None}, {}, "not those of a Fuzzy"),
+        ("fuzzy", {"include_threshold": 256}, {}, "include_threshold must be"),
+        ("fuzzy", {}, {"states": np.ones(8, np.uint8)}, "clauses must be"),
+        ("composite", {"members": []}, {}, "must be a list"),
+        ("composite", {}, {"1/weights": np.ones((1, 1), np.int32)}, "weights must have the shape"),
+    ],
+)
+def test_a_file_whose_layout_belies_its_arrays(tmp_path, kind, description, arrays, message):
+    right_description, right_arrays = container.read(SAVED / f"v1-{kind}.tsetlin")
+    container.write(tmp_path / "model", right_description | description, right_arrays | arrays)
+    with pytest.raises(ModelFileError, match=message):
+        load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"scale": 0}, "scale must be"), ({"name": "member0"}, "two members")]
+)
+def test_a_composite_with_a_wrong_member(tmp_path, change, message):
+    description, arrays = container.read(SAVED / "v1-composite.tsetlin")
+    description["members"][1] |= change
+    container.write(tmp_path / "model", description, arrays)
+    with pytest.raises(ModelFileError, match=message):
+        load(tmp_path / "model")
 
 
 @pytest.mark.parametrize(

@@ -47,14 +47,14 @@ class Family(ABC):
 
     def holds(self, machine: Machine, target: Target) -> bool:
         """Whether a machine from a file is one of this family."""
-        return (
-            machine.shared == isinstance(self, Coalesced)
-            and (machine.matching.tolerance is not None) == isinstance(self, Fuzzy)
-            and (machine.include_threshold is not None) == isinstance(self, Fuzzy)
-            and (target.classes is None) == isinstance(self, Regression)
-            and len(machine.weights) == self._n_outputs(target)
-            and (machine.shared or not target.multilabel)
+        blank = type(self)({**self.parameters, "n_clauses": 1}).blank(target, 1, None, 0)
+        return bool(
+            (machine.shared, len(machine.weights)) == (blank.shared, len(blank.weights))
+            and (machine.matching.tolerance is None) == (blank.matching.tolerance is None)
+            and (machine.include_threshold is None) == (blank.include_threshold is None)
             and (machine.matching.patches is None or "patch_shape" in self.parameters)
+            and (target.classes is None) == isinstance(self, Regression)
+            and ((machine.polarity == 1).all() if machine.shared else not target.multilabel)
         )
 
     def _n_outputs(self, target: Target) -> int:
@@ -159,7 +159,7 @@ class Fuzzy(Family):
         return Learning(
             T=int(given["T"] or math.isqrt(2 * self._n_clauses * tolerance)),
             s=float(given["s"] or min(n_bits, 2.5 * math.sqrt(n_bits))),
-            max_literals=int(given["max_literals"] or max(8, 4 * tolerance)),
+            max_literals=int(given["max_literals"] or max(8, 2 * tolerance)),
         )
 
     def schedule(

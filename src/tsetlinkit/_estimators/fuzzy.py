@@ -39,7 +39,7 @@ class FuzzyTsetlinClassifier(MachineClassifier):
         None gives sqrt(bits) / 2, rounded down.
     max_literals : int, default=None
         The paper's L. A clause of this size stops growing towards the rows of its class.
-        None gives 4 * tolerance, and at least 8.
+        None gives 2 * tolerance, and at least 8.
     include_threshold : int, default=128
         Of the states 0 to 255, the first in which a literal is included.
 
