@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler
 
 from tsetlinkit import (
     Booleanizer,
@@ -114,6 +114,13 @@ def test_rules_and_explanations_are_by_member_and_in_a_pipelines_words(small):
     model = CompositeClassifier([("words", words)]).fit(texts, y)
     assert "good" in str(model.rules(texts, y)["words"])
     assert "bad" in str(model.explain(["bad film"])["words"])
+
+
+def test_names_given_for_an_array_reach_every_member(small):
+    X, y = [[0, 1], [1, 1], [0, 0], [1, 0]] * 20, [0, 1] * 40
+    model = CompositeClassifier([small(), make_pipeline(MaxAbsScaler(), small())]).fit(X, y)
+    for rules in model.rules(feature_names=["rain", "wind"]).values():
+        assert "rain" in str(rules)
 
 
 def test_images_in_two_encodings_travel_in_one_file(tmp_path):

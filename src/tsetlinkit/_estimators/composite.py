@@ -101,22 +101,26 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
         """The accuracy."""
         return accuracy_score(read_labels(y), self.predict(X), sample_weight=sample_weight)
 
-    def rules(self, X: Any = None, y: Any = None) -> dict[str, Rules]:
+    def rules(self, X: Any = None, y: Any = None, *, feature_names: Any = None) -> dict[str, Rules]:
         """Each member's rules, by its name. Their weights are in its own votes, before scaling."""
         return {
             name: member.machine.rules(
-                None if X is None else member.inputs(X), y, feature_names=member.input_names()
+                None if X is None else member.inputs(X),
+                y,
+                feature_names=member.input_names(feature_names),
             )
             for name, member in self._members.items()
         }
 
-    def explain(self, X: Any, reference: Any = None) -> dict[str, Explanation]:
+    def explain(
+        self, X: Any, reference: Any = None, *, feature_names: Any = None
+    ) -> dict[str, Explanation]:
         """Each member's explanation, by its name, in its own votes and its own columns."""
         return {
             name: member.machine.explain(
                 member.inputs(X),
                 None if reference is None else member.inputs(reference),
-                feature_names=member.input_names(),
+                feature_names=member.input_names(feature_names),
             )
             for name, member in self._members.items()
         }

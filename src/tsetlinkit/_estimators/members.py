@@ -96,15 +96,19 @@ class Member:
                 X = X if step in (None, "passthrough") else step.transform(X)
         return X
 
-    def input_names(self) -> Any:
-        """What the Pipeline calls the machine's columns, if the machine does not know itself."""
+    def input_names(self, names: Any) -> Any:
+        """What to call the machine's columns, given those of X. None leaves it to the machine."""
         pipelines, encoder = self._pipelines, self.machine.booleanizer_
-        if not pipelines or encoder._image_shape or hasattr(encoder, "feature_names_in_"):
+        if not pipelines:
+            return names
+        if encoder._image_shape or hasattr(encoder, "feature_names_in_"):
             return None
         try:
-            return pipelines[-1][:-1].get_feature_names_out()
+            for pipeline in pipelines:
+                names = pipeline[:-1].get_feature_names_out(names)
         except AttributeError:  # scikit-learn's way to say that a step gives no names
             return None
+        return names
 
     def votes(self, X: Any) -> NDArray[np.float64]:
         """(rows, classes). A lone output is split evenly, as two banks would split it."""

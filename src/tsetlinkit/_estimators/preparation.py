@@ -2,7 +2,6 @@
 
 import warnings
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,6 @@ from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._model.columns import ONE_BIT_KINDS
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import Matching, Patches
 from tsetlinkit._model.target import Target
 
 _SMALL_FIRST_BATCH = 10
@@ -66,10 +64,6 @@ def blank(family: Family, table: Table, target: Target) -> FittedMachine:
     patches = None if patch_shape is None else booleanizer._patches(patch_shape)
     machine = family.blank(target, booleanizer._n_bits, patches, seed)
     return untrained(family, booleanizer, target, machine, seed)
-
-
-def with_patches(machine: Machine, patches: Patches) -> Machine:
-    return replace(machine, matching=Matching(patches))
 
 
 def check_resumable(family: Family, fitted: FittedMachine) -> None:

@@ -1,5 +1,6 @@
 """What the machines that classify share."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from tsetlinkit._estimators.goals import per_class
 from tsetlinkit._estimators.labels import class_indices, classes_of, read_labels
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.matching import Matching
 from tsetlinkit._model.target import Target
 
 
@@ -64,7 +66,7 @@ class MachineClassifier(ClassScores, MachineEstimator):
         all_bits = as_table(np.zeros((1, machine.n_bits), dtype=np.uint8))
         booleanizer = preparation.fitted_booleanizer(self.booleanizer, all_bits)
         if patch_shape is not None:
-            machine = preparation.with_patches(machine, booleanizer._patches(patch_shape))
+            machine = replace(machine, matching=Matching(booleanizer._patches(patch_shape)))
         return self.set_params(n_clauses=n_clauses)._start_from(booleanizer, target, machine)
 
     def _start_from(self, booleanizer: Encoder, target: Target, machine: Machine) -> Self:
