@@ -60,7 +60,8 @@ def scrambled(rng, machine, n_included=2):
     top, near_end = rng.random(shape) < n_included / shape[2], rng.random(shape) < 0.5
     machine.states[:] = np.where(top, boundary, boundary - 1)
     machine.states[near_end] = np.where(top, 2 * machine.n_states - 1, 0)[near_end]
-    machine.weights[:] = rng.integers(-3, 9, machine.weights.shape)
+    if not machine.matching.tolerance:
+        machine.weights[:] = rng.integers(-3, 9, machine.weights.shape)
     if machine.shared:
         return machine
     return replace(machine, polarity=rng.choice(np.int8([1, -1]), shape[1]))

@@ -11,8 +11,8 @@ namespace tsetlin {
 namespace {
 
 constexpr std::size_t kMaxBits = 1 << 28;
-constexpr std::size_t kMaxClauses = 1 << 24;   // a clause's own coins must have 32-bit indices
-constexpr std::size_t kMaxLiterals = 1 << 24;  // in training, one shares 32 bits with its state
+constexpr std::size_t kMaxClauses = 1 << 24;  // a clause's own coins must have 32-bit indices
+constexpr std::size_t kMaxClauseBits = (1 << 23) - 1;  // in training, a literal has 24 bits
 constexpr std::int64_t kMaxVoteTarget = 1 << 30;
 constexpr std::int32_t kMaxTolerance = 1 << 15;
 constexpr std::int64_t kMaxVote = std::int64_t{1} << 62;
@@ -60,15 +60,16 @@ void check_matching(const Matching& matching, const Bits& bits) {
               patches.height * patches.width <= bits.n_bits &&
               patches.height * patches.width * patches.planes == bits.n_bits,
           "the rows are not images of this size");
-  require(2 * patches.n_bits() <= kMaxLiterals, "a patch must have at most 2^23 bits");
+  require(patches.n_bits() <= kMaxClauseBits, "a patch must have fewer than 2^23 bits");
 }
 
 // A fuzzy clause multiplies its weight, so unlike a strict one it could overflow a 64-bit sum.
-void check_fuzzy_votes(const Matching& matching, std::span<const std::int32_t> weights) {
-  if (!matching.tolerance) return;
+void check_fuzzy_votes(const Voter& voter) {
+  if (!voter.matching.tolerance) return;
   std::int64_t total = 0;
-  for (const std::int64_t weight : weights) total = std::min(total + std::abs(weight), kMaxVote);
-  require(total < kMaxVote / *matching.tolerance, "the fuzzy votes could pass 2^62");
+  for (const std::int64_t weight : voter.weights)
+    total = std::min(total + std::abs(weight), kMaxVote);
+  require(total < kMaxVote / *voter.matching.tolerance, "the fuzzy votes could pass 2^62");
 }
 
 void check_visits(const Machine& machine, const Schedule& schedule) {
@@ -125,9 +126,10 @@ void check_machine(const Machine& machine) {
       "a machine needs a bank, and a bank from 1 to 2^24 clauses");
   require(machine.weights.size() == machine.n_outputs() * machine.n_clauses(),
           "the weights do not match the clauses");
-  require(machine.n_literals() >= 1 && machine.n_literals() <= kMaxLiterals &&
+  require(machine.n_literals() >= 1 &&
+              machine.n_literals() / (1 + machine.negations) <= kMaxClauseBits &&
               machine.states.size() % (machine.n_banks() * machine.n_clauses()) == 0,
-          "the states do not match the clauses, which must have from 1 to 2^24 literals");
+          "the states do not match the clauses, which must see fewer than 2^23 bits");
   require(machine.n_states >= 1 && machine.n_states <= 128, "n_states must be from 1 to 128");
   require(machine.boundary >= 1 && machine.boundary < 2 * machine.n_states,
           "the include threshold must be a state above the lowest");
@@ -146,7 +148,9 @@ void check_training(const Machine& machine, const Learning& learning, const Bits
           "the polarity of shared clauses must be +1");
   require(!machine.matching.tolerance || !(machine.shared || learning.weighted || learning.frozen),
           "fuzzy clauses are never shared, weighted or frozen");
-  check_fuzzy_votes(machine.matching, machine.weights);
+  require(!machine.matching.tolerance ||
+              std::ranges::all_of(machine.weights, [](int w) { return w == 1; }),
+          "the weights of fuzzy clauses must be 1");
 
   require(learning.vote_target >= 1 && learning.vote_target <= kMaxVoteTarget,
           "T must be from 1 to 2^30");
@@ -179,7 +183,7 @@ void check_clauses(const Lists& literals, const Matching& matching, const Bits& 
 
 void check_voter(const Voter& voter, const Bits& bits) {
   check_clauses(voter.literals, voter.matching, bits);
-  check_fuzzy_votes(voter.matching, voter.weights);
+  check_fuzzy_votes(voter);
   check_lists(voter.outputs, voter.bias.size(), "a clause votes on an output that is not there");
   require(voter.outputs.size() == voter.literals.size() &&
               voter.weights.size() == voter.outputs.items.size(),

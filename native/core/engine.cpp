@@ -46,10 +46,6 @@ class Visits {
   std::vector<std::size_t> starts_;
 };
 
-std::size_t count_tasks(const Matching& matching, const Bits& bits) {
-  return ceil_div(bits.n_rows, matching.patches ? kImagesPerTask : kLanes);
-}
-
 }  // namespace
 
 void train(const Kernel& kernel, const Threads& threads, const Machine& machine,
@@ -114,7 +110,7 @@ void class_sums(const Kernel& kernel, const Threads& threads, const Voter& voter
                 std::span<std::int64_t> sums) {
   check_voter(voter, bits);
   require(sums.size() == bits.n_rows * voter.bias.size(), "the result has the wrong size");
-  run_tasks(count_tasks(voter.matching, bits), threads,
+  run_tasks(count_blocks(voter.matching, bits), threads,
             [&](Worker& worker) { kernel.class_sums(voter, bits, sums, worker); });
 }
 
@@ -124,7 +120,7 @@ void clause_outputs(const Kernel& kernel, const Threads& threads, const Lists& l
   require(!matching.tolerance, "the output of a fuzzy clause is more than a bit");
   require(outputs.size() == bits.n_rows * ceil_div(literals.size(), kWordBits),
           "the result has the wrong size");
-  run_tasks(count_tasks(matching, bits), threads, [&](Worker& worker) {
+  run_tasks(count_blocks(matching, bits), threads, [&](Worker& worker) {
     kernel.clause_outputs(literals, matching, bits, outputs, worker);
   });
 }
@@ -134,8 +130,8 @@ void fuzzy_outputs(const Kernel& kernel, const Threads& threads, const Lists& li
   check_clauses(literals, matching, bits);
   require(matching.tolerance.has_value(), "fuzzy clauses need a tolerance");
   require(outputs.size() == bits.n_rows * literals.size(), "the result has the wrong size");
-  run_tasks(count_tasks(matching, bits), threads, [&](Worker& worker) {
-    kernel.fuzzy_outputs(literals, *matching.tolerance, bits, outputs, worker);
+  run_tasks(count_blocks(matching, bits), threads, [&](Worker& worker) {
+    kernel.fuzzy_outputs(literals, matching, bits, outputs, worker);
   });
 }
 

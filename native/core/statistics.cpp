@@ -14,7 +14,7 @@ void clause_masks(const Kernel& kernel, const Threads& threads, const Lists& lit
   check_clauses(literals, Matching{}, bits);
   require(masks.n_rows == literals.size() && masks.width == ceil_div(bits.n_rows, kWordBits),
           kMismatch);
-  run_tasks(ceil_div(bits.n_rows, kLanes), threads,
+  run_tasks(count_blocks(Matching{}, bits), threads,
             [&](Worker& worker) { kernel.clause_masks(literals, bits, masks, worker); });
 }
 

@@ -23,16 +23,9 @@ inline unsigned mask_bits(Int32s mask) { return _mm256_movemask_ps(__m256(mask))
 
 inline unsigned mask_bits(Bytes mask) { return _mm256_movemask_epi8(__m256i(mask)); }
 
-inline Bytes count_in_bytes(Vector v) {
-  const __m256i table =
-      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
-  const Vector nibbles = broadcast(0x0F * kEachByte);
-  return Bytes(_mm256_shuffle_epi8(table, __m256i(v & nibbles))) +
-         Bytes(_mm256_shuffle_epi8(table, __m256i(v >> 4 & nibbles)));
-}
-
-inline Vector add_up_bytes(Bytes bytes) {
-  return Vector(_mm256_sad_epu8(__m256i(bytes), _mm256_setzero_si256()));
+inline Uint32s compress(Uint32s values, unsigned mask) {
+  const __m256i order = _mm256_cvtepu8_epi32(_mm_loadu_si64(&kBitPositions[mask]));
+  return Uint32s(_mm256_permutevar8x32_epi32(__m256i(values), order));
 }
 
 #include "kernels/shared/all.hpp"

@@ -11,11 +11,19 @@
 
 namespace tsetlin {
 
-// Rows are handled in blocks of this many, one to each bit of a few vectors.
-inline constexpr std::size_t kLanes = 512;
+// Rows are handled in blocks, one to each bit of a few vectors. A narrow block stays in the first
+// cache and is quick to repair. A wide one spreads the cost of walking the clauses over more rows.
+inline constexpr std::size_t kNarrowBlock = 256, kWideBlock = 1024;
 
-// Images are handled one at a time, and handed to threads this many at once.
-inline constexpr std::size_t kImagesPerTask = 16;
+inline std::size_t block_for_prediction(const Matching& matching, const Bits& bits) {
+  const bool is_strict = !matching.patches && !matching.tolerance;
+  return is_strict && bits.n_rows >= 4 * kWideBlock && bits.n_bits <= 4096 ? kWideBlock
+                                                                           : kNarrowBlock;
+}
+
+inline std::size_t count_blocks(const Matching& matching, const Bits& bits) {
+  return ceil_div(bits.n_rows, block_for_prediction(matching, bits));
+}
 
 struct Training {
   const Machine& machine;
@@ -41,7 +49,7 @@ struct Kernel {
                         std::vector<std::int32_t>& literals);
   void (*class_sums)(const Voter&, const Bits&, std::span<std::int64_t>, Worker&);
   void (*clause_outputs)(const Lists&, const Matching&, const Bits&, std::span<Word>, Worker&);
-  void (*fuzzy_outputs)(const Lists&, std::int32_t tolerance, const Bits&, std::span<std::int32_t>,
+  void (*fuzzy_outputs)(const Lists&, const Matching&, const Bits&, std::span<std::int32_t>,
                         Worker&);
   void (*clause_masks)(const Lists&, const Bits&, const Grid<Word>&, Worker&);
   void (*masked_sums)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);

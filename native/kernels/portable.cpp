@@ -10,7 +10,7 @@ constexpr std::size_t kVectorBytes = 16;
 inline bool any(Vector v) { return v[0] | v[1]; }
 
 inline unsigned mask_bits(Int32s mask) {
-  const Int32s bits = mask & Int32s{1, 2, 4, 8};
+  const Int32s bits = mask >> 31 & Int32s{1, 2, 4, 8};
   const Word halves = Vector(bits)[0] | Vector(bits)[1];
   return static_cast<unsigned>(halves | halves >> 32);
 }
@@ -20,17 +20,10 @@ inline unsigned mask_bits(Bytes mask) {
   return (bits[0] * kEachByte >> 56) | (bits[1] * kEachByte >> 56) << 8;
 }
 
-inline Bytes count_in_bytes(Vector v) {
-  v -= v >> 1 & 0x55 * kEachByte;
-  v = (v & 0x33 * kEachByte) + (v >> 2 & 0x33 * kEachByte);
-  return Bytes((v + (v >> 4)) & 0x0F * kEachByte);
-}
-
-inline Vector add_up_bytes(Bytes bytes) {
-  constexpr Word kEvenBytes = 0x00FF00FF00FF00FF;
-  Vector v = (Vector(bytes) & kEvenBytes) + (Vector(bytes) >> 8 & kEvenBytes);
-  v += v >> 32;
-  return (v + (v >> 16)) & 0xFFFF;
+inline Uint32s compress(Uint32s values, unsigned mask) {
+  const Word order = kBitPositions[mask];
+  return Uint32s{values[order & 3], values[order >> 8 & 3], values[order >> 16 & 3],
+                 values[order >> 24 & 3]};
 }
 
 #include "kernels/shared/all.hpp"

@@ -207,7 +207,7 @@ def test_training_across_blocks_and_tapes(task, n_bits, form):
 @settings(max_examples=60)
 @given(
     seed=seeds,
-    n_rows=st.integers(0, 1100),
+    n_rows=st.integers(0, 600) | st.just(4200),
     n_bits=widths,
     n_clauses=st.integers(1, 140),
     form=forms,

@@ -34,55 +34,28 @@ class Automata {
       : n_literals_(machine.n_literals()),
         n_vectors_(ceil_div(n_literals_, kVectorBits)),
         boundary_(machine.boundary),
+        is_usual_(machine.n_states == 128 && machine.boundary == 128),
         highest_(spread(2 * machine.n_states - 1)),
         below_boundary_(spread(machine.boundary - 1)),
         states_(n_clauses * n_vectors_),
         risen_(n_vectors_ * kVectorWords) {}
 
   void prefetch(std::size_t clause) const {
-    const auto* bytes = reinterpret_cast<const char*>(&states_[clause * n_vectors_]);
-    const std::size_t n = std::min(n_vectors_ * sizeof(Planes), kPrefetchBytes);
-    for (std::size_t i = 0; i < n; i += 64) __builtin_prefetch(bytes + i);
+    for (std::size_t v = 0; v < std::min(n_vectors_, kPrefetchBytes / sizeof(Planes)); ++v) {
+      const auto* bytes = reinterpret_cast<const char*>(&states_[clause * n_vectors_ + v]);
+      for (std::size_t i = 0; i < sizeof(Planes); i += 64) prefetch_line(bytes + i);
+    }
   }
 
   // Applies moves_at(word) along a clause, saturating. Tells whether a literal became included.
   template <class MovesAt>
   [[gnu::always_inline]] bool step(std::size_t clause, const MovesAt moves_at) {
-    Planes* const states = &states_[clause * n_vectors_];
-    Word* const risen = risen_.data();
-    Vector any_risen{};
-    for (std::size_t v = 0, n = n_vectors_; v < n; ++v) {
-      const Moves moves = moves_at(v * kVectorWords);
-      Vector digits[kPlanes], above_lowest{}, below_highest{}, off_boundary{};
-      for (std::size_t p = 0; p < kPlanes; ++p) {
-        digits[p] = states[v].digits[p];
-        above_lowest |= digits[p];
-        below_highest |= digits[p] ^ highest_.digits[p];
-        off_boundary |= digits[p] ^ below_boundary_.digits[p];
-      }
-      Vector carry = (moves.up & below_highest) | (moves.down & above_lowest);
-      for (std::size_t p = 0; p < kPlanes; ++p) {
-        states[v].digits[p] = digits[p] ^ carry;
-        carry &= digits[p] ^ moves.down;
-      }
-      store(risen + v * kVectorWords, moves.up & ~off_boundary);
-      any_risen |= moves.up & ~off_boundary;
-    }
-    return any(any_risen);
+    if (!is_usual_) return step(clause, moves_at, highest_, below_boundary_);
+    return step(clause, moves_at, spread(255), spread(127));  // constants, which save a third
   }
 
-  // Calls visit(literal) for those that the last step included.
-  template <class Visit>
-  void for_each_risen(Visit&& visit) const {
-    for (std::size_t first = 0; first < risen_.size(); first += kWordBits) {
-      Word occupied = 0;  // skipping empty words this way costs no mispredicted branch
-      for (std::size_t i = 0; i < std::min(kWordBits, risen_.size() - first); ++i) {
-        occupied |= Word{risen_[first + i] != 0} << i;
-      }
-      for_each_bit(occupied, first,
-                   [&](std::size_t w) { for_each_bit(risen_[w], w * kWordBits, visit); });
-    }
-  }
+  // A bit for each literal that the last step included.
+  std::span<const Word> risen() const { return risen_; }
 
   // Lowers each automaton by the number of windows that have its bit, saturating.
   void lower(std::size_t clause, const std::array<Window, kLoweredAtOnce>& windows) {
@@ -126,14 +99,14 @@ class Automata {
         for (std::size_t w = 0; w < kVectorWords; ++w) eights[w] = words[w][p];
         planes.digits[p] = transpose_bits(eights);
       }
-      transpose_bytes(planes);
+      transpose_squares<8>(planes.digits);
     }
   }
 
   void write(std::size_t clause, std::uint8_t* bytes) const {
     for (std::size_t v = 0; v < n_vectors_; ++v) {
       Planes planes = states_[clause * n_vectors_ + v];
-      transpose_bytes(planes);
+      transpose_squares<8>(planes.digits);
       Word words[kVectorWords][kPlanes];
       for (std::size_t p = 0; p < kPlanes; ++p) {
         const Vector eights = transpose_bits(planes.digits[p]);
@@ -151,10 +124,36 @@ class Automata {
     Vector digits[kPlanes];
   };
 
-  static Planes spread(Word state) {
+  [[gnu::always_inline]] static Planes spread(Word state) {
     Planes planes;
     for (std::size_t p = 0; p < kPlanes; ++p) planes.digits[p] = broadcast(-(state >> p & 1));
     return planes;
+  }
+
+  template <class MovesAt>
+  [[gnu::always_inline]] bool step(std::size_t clause, const MovesAt moves_at,
+                                   const Planes& highest, const Planes& below_boundary) {
+    Planes* const states = &states_[clause * n_vectors_];
+    Word* const risen = risen_.data();
+    Vector any_risen{};
+    for (std::size_t v = 0, n = n_vectors_; v < n; ++v) {
+      const Moves moves = moves_at(v * kVectorWords);
+      Vector digits[kPlanes], above_lowest{}, at_highest = ~Vector{}, at_boundary = ~Vector{};
+      for (std::size_t p = 0; p < kPlanes; ++p) {
+        digits[p] = states[v].digits[p];
+        above_lowest |= digits[p];
+        at_highest &= ~(digits[p] ^ highest.digits[p]);
+        at_boundary &= ~(digits[p] ^ below_boundary.digits[p]);
+      }
+      Vector carry = (moves.up & ~at_highest) | (moves.down & above_lowest);
+      for (std::size_t p = 0; p < kPlanes; ++p) {
+        states[v].digits[p] = digits[p] ^ carry;
+        carry &= digits[p] ^ moves.down;
+      }
+      store(risen + v * kVectorWords, moves.up & at_boundary);
+      any_risen |= moves.up & at_boundary;
+    }
+    return any(any_risen);
   }
 
   void copy_vector_of_bytes(void* to, const void* from, std::size_t v) const {
@@ -174,13 +173,9 @@ class Automata {
     return x;
   }
 
-  // In each word, byte j of digit i changes places with byte i of digit j.
-  static void transpose_bytes(Planes& planes) {
-    transpose_square<8, 8>([&](std::size_t i) -> Vector& { return planes.digits[i]; });
-  }
-
   std::size_t n_literals_, n_vectors_;
   Word boundary_;
+  bool is_usual_;
   Planes highest_, below_boundary_;
   std::vector<Planes> states_;
   std::vector<Word> risen_;

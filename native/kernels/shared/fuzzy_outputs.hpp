@@ -1,78 +1,104 @@
-// The outputs of fuzzy clauses on one row. Such clauses are long and change often, so they are
-// kept as masks, several clauses to a vector, and counted afresh on every row.
+// The outputs of fuzzy clauses on a block of visits, and their vote, kept right as they change.
 #pragma once
 
+#include "kernels/shared/fuzzy_counter.hpp"
 #include "kernels/shared/rows.hpp"
 
 class FuzzyOutputs {
+  using Lanes = NarrowLanes;
+
  public:
-  FuzzyOutputs(std::size_t n_bits, std::int32_t tolerance, std::size_t n_clauses)
-      : n_bits_(n_bits),
-        n_words_(ceil_div(n_bits, kWordBits)),
-        tolerance_(tolerance),
-        masks_(ceil_div(n_clauses, kVectorWords) * n_words_),
-        outputs_(ceil_div(n_clauses, kVectorWords) * kVectorWords),
-        firing_(ceil_div(n_clauses, kWordBits)) {}
+  FuzzyOutputs(const Training& training, const Shard& shard, Worker& worker)
+      : tolerance_(*training.machine.matching.tolerance),
+        n_digits_(std::bit_width(Word(tolerance_))),
+        n_slack_digits_(slack_digits(training.machine.n_literals(), tolerance_)),
+        polarity_(training.machine.polarity.subspan(shard.first_clause, shard.n_clauses)),
+        worker_(worker),
+        columns_(training.bits),
+        slacks_(shard.n_clauses * n_slack_digits_),
+        outputs_(shard.n_clauses * n_digits_),
+        fires_(shard.n_clauses),
+        vote_(std::bit_width(shard.n_clauses * tolerance_) + 1),
+        firing_(ceil_div(shard.n_clauses, kWordBits)) {}
 
-  const std::int32_t* outputs() const { return outputs_.data(); }
-
-  void flip(std::size_t clause, std::size_t literal) {
-    const bool negated = literal >= n_bits_;
-    const std::size_t bit = literal - negated * n_bits_;
-    Masks& masks = masks_[clause / kVectorWords * n_words_ + bit / kWordBits];
-    masks.halves[negated][clause % kVectorWords] ^= Word{1} << bit % kWordBits;
+  // Moves on to the next visit. `clauses` holds the literals of each.
+  void look(const VisitedRows& rows, std::size_t visit, const Word* active,
+            std::span<const std::vector<std::int32_t>> clauses) {
+    lane_ = visit % Lanes::kCount;
+    if (lane_ > 0) return;
+    columns_.load(rows.block_from(visit));
+    std::fill(vote_.begin(), vote_.end(), Lanes{});
+    std::fill(fires_.begin(), fires_.end(), Lanes{});
+    for (std::size_t clause = 0; clause < clauses.size(); ++clause) {
+      if (!test_bit(active, clause)) continue;
+      count_slack(clauses[clause], tolerance_, columns_, slack(clause));
+      count_in(clause);
+      worker_.report((clauses[clause].size() + vote_.size()) * Lanes::kWords);
+    }
   }
 
-  // Gives a bit for each of the active clauses whose output is above 0.
-  const Word* look(const Row& row, const Word* active) {
-    std::fill(firing_.begin(), firing_.end(), 0);
-    for (std::size_t first = 0; first < outputs_.size(); first += kVectorWords) {
-      const Vector failed = count_failed(&masks_[first / kVectorWords * n_words_], row);
-      for (std::size_t i = 0; i < kVectorWords; ++i) {
-        const std::size_t clause = first + i;
-        const bool fires = (failed[i] < tolerance_) & test_bit(active, clause);
-        outputs_[clause] = (tolerance_ - failed[i]) * fires;
-        firing_[clause / kWordBits] |= Word{fires} << clause % kWordBits;
+  // After these, call `refresh`.
+  void include(std::size_t clause, std::size_t literal) {
+    count_one<true>(slack(clause), ~columns_[literal]);
+  }
+  void exclude(std::size_t clause, std::size_t literal) {
+    count_one<false>(slack(clause), ~columns_[literal]);
+  }
+
+  void refresh(std::size_t clause) {
+    add_to_vote(clause, -polarity_[clause]);
+    count_in(clause);
+  }
+
+  std::int64_t vote() const {
+    std::int64_t total = -std::int64_t{vote_.back().test(lane_)};
+    for (std::size_t d = vote_.size() - 1; d-- > 0;) total = 2 * total + vote_[d].test(lane_);
+    return total;
+  }
+
+  // A bit for each clause whose output is above 0.
+  const Word* firing() {
+    for (std::size_t first = 0; first < fires_.size(); first += kWordBits) {
+      Word word = 0;
+      for (std::size_t i = std::min(kWordBits, fires_.size() - first); i-- > 0;) {
+        word = 2 * word + fires_[first + i].test(lane_);
       }
+      firing_[first / kWordBits] = word;
     }
     return firing_.data();
   }
 
  private:
-  struct alignas(2 * kVectorBytes) Masks {
-    Vector halves[2];  // the plain literals that are included, and the negated ones
-  };
+  std::span<Lanes> slack(std::size_t clause) {
+    return {&slacks_[clause * n_slack_digits_], n_slack_digits_};
+  }
 
-  // The bits set in mask_at(0) up to mask_at(n_words_), for each clause.
-  template <class MaskAt>
-  Vector count(const MaskAt mask_at) const {
-    constexpr std::size_t kWordsPerByteSum = 255 / 8;
-    Vector total{};
-    for (std::size_t first = 0; first < n_words_; first += kWordsPerByteSum) {
-      Bytes counts{};
-      for (std::size_t w = first; w < std::min(first + kWordsPerByteSum, n_words_); ++w) {
-        counts += count_in_bytes(mask_at(w));
-      }
-      total += add_up_bytes(counts);
+  void count_in(std::size_t clause) {
+    Lanes fires{};
+    for (std::size_t d = 0; d < n_digits_; ++d) {
+      fires = fires | (outputs_[clause * n_digits_ + d] = output_digit(slack(clause), d));
     }
-    return total;
+    fires_[clause] = fires;
+    add_to_vote(clause, polarity_[clause]);
   }
 
-  // One of a bit's literals is false. On an unknown bit both are, and the second is counted apart.
-  Vector count_failed(const Masks* masks, const Row& row) const {
-    const Vector failed = count([&](std::size_t w) {
-      const Vector ones = broadcast(row.ones[w]);
-      return (masks[w].halves[0] & ~ones) | (masks[w].halves[1] & ones);
-    });
-    if (!row.unknown) return failed;
-    return failed + count([&](std::size_t w) {
-             return masks[w].halves[1] & (row.unknown[w] & ~row.ones[w]);
-           });
+  void add_to_vote(std::size_t clause, int sign) {
+    const Lanes negated = Lanes::all(sign < 0);
+    const Lanes* const output = &outputs_[clause * n_digits_];
+    Lanes carry = negated;
+    for (std::size_t d = 0; d < vote_.size(); ++d) {
+      carry = full_add(vote_[d], d < n_digits_ ? output[d] ^ negated : negated, carry);
+    }
   }
 
-  const std::size_t n_bits_, n_words_;
-  const Word tolerance_;
-  std::vector<Masks> masks_;  // by group of clauses, then word
-  std::vector<std::int32_t> outputs_;
+  const std::int32_t tolerance_;
+  const std::size_t n_digits_, n_slack_digits_;
+  const std::span<const std::int8_t> polarity_;
+  Worker& worker_;
+  Columns<Lanes> columns_;
+  std::vector<Lanes> slacks_, outputs_;  // by clause, then binary digit
+  std::vector<Lanes> fires_;
+  std::vector<Lanes> vote_;  // by binary digit, in two's complement
   std::vector<Word> firing_;
+  std::size_t lane_ = 0;
 };

@@ -2,78 +2,136 @@
 // so this stays in cache when the automata do not.
 #pragma once
 
-class Member {
- public:
-  Member() = default;
-  Member(std::size_t literal, std::size_t state) : packed_(literal << 8 | state) {}
-
-  operator std::size_t() const { return packed_ >> 8; }
-  int state() const { return packed_ & 0xFF; }
-  void move(int change) { packed_ += change; }
-
- private:
-  std::uint32_t packed_;
-};
+#include "kernels/shared/columns.hpp"
 
 class Included {
  public:
-  Included(std::size_t n_clauses, int boundary)
-      : boundary_(boundary), short_(n_clauses), long_(n_clauses) {}
+  // A member has its literal in the low bits and its state above. Each list is followed by a run of
+  // blanks, the literal `always` in state 0, so that it can be read in whole runs.
+  static constexpr int kStateShift = 24;
+  static constexpr std::uint32_t kLiteralMask = (1 << kStateShift) - 1;
 
-  std::span<const Member> operator[](std::size_t clause) const {
-    const ShortList& list = short_[clause];
-    return {list.size <= kShort ? list.members : long_[clause].data(), list.size};
+  Included(std::size_t n_clauses, int boundary, std::uint32_t always)
+      : boundary_(boundary), blank_(always), places_(n_clauses) {
+    repack();
   }
+
+  std::span<const std::uint32_t> operator[](std::size_t clause) const {
+    return {members() + places_[clause].start, places_[clause].size};
+  }
+
+  void prefetch_place(std::size_t clause) const { prefetch_line(&places_[clause]); }
 
   void prefetch(std::size_t clause) const {
-    __builtin_prefetch(&short_[clause]);
-    __builtin_prefetch(&short_[clause].members[kShort - 1]);
+    const std::uint32_t* const first = members() + places_[clause].start;
+    const std::size_t n = places_[clause].size;
+    for (const std::size_t i : {std::size_t{0}, n / 3, 2 * n / 3, n}) prefetch_line(first + i);
   }
 
-  void clear(std::size_t clause) { short_[clause].size = 0; }
+  void clear(std::size_t clause) { close(clause, members() + places_[clause].start); }
 
-  void add(std::size_t clause, Member member) {
-    ShortList& list = short_[clause];
-    if (list.size == kShort) long_[clause].assign(list.members, list.members + kShort);
-    if (list.size < kShort) {
-      list.members[list.size] = member;
-    } else {
-      long_[clause].push_back(member);
-    }
-    ++list.size;
+  void add(std::size_t clause, std::uint32_t literal, std::uint32_t state) {
+    std::uint32_t* const end = make_room(clause, 1);
+    *end = state << kStateShift | literal;
+    close(clause, end + 1);
   }
 
-  // Moves each state by change_of(member), and drops those that fall out. Tells whether any did.
+  // Adds the literals of a mask, in the lowest state that includes them.
+  void add(std::size_t clause, std::span<const Word> mask) {
+    std::size_t n = 0;
+    for (const Word word : mask) n += std::popcount(word);
+    std::uint32_t* end = make_room(clause, n);
+    const std::uint32_t state = boundary_ << kStateShift;
+    for_each_occupied(
+        mask, [&](std::size_t w) { end = list_bits<2>(mask[w], state + w * kWordBits, end); });
+    close(clause, end);
+  }
+
+  // Adds change_of(literals, states) to the states, a vector at a time, and drops the members that
+  // fall out. Tells whether any did.
   template <class ChangeOf>
   [[gnu::always_inline]] bool move(std::size_t clause, const ChangeOf change_of) {
-    ShortList& list = short_[clause];
-    const std::size_t n_before = list.size;
-    const int boundary = boundary_;
-    Member* const members = n_before <= kShort ? list.members : long_[clause].data();
+    Place& place = places_[clause];
+    std::uint32_t* const first = members() + place.start;
+    const std::size_t n_before = place.size;
+    const std::int32_t highest_excluded = boundary_ - 1;
+    const Uint32s blanks = Uint32s{} + blank_;
     std::size_t n_kept = 0;
-    for (std::size_t i = 0; i < n_before; ++i) {
-      Member member = members[i];
-      member.move(change_of(member));
-      members[n_kept] = member;
-      n_kept += member.state() >= boundary;
+    for (std::size_t i = 0; i < n_before; i += kVectorInts) {
+      const Uint32s before = Uint32s(load(first + i));
+      const Int32s states = Int32s(before >> kStateShift);
+      const Int32s change = change_of(before & kLiteralMask, states);
+      const unsigned kept = mask_bits((states > 0) & (states + change > highest_excluded));
+      store(first + n_kept, Vector(compress(before + (Uint32s(change) << kStateShift), kept)));
+      n_kept += std::popcount(kept);
     }
-    list.size = n_kept;
-    if (n_before > kShort) {
-      if (n_kept <= kShort) std::copy_n(members, n_kept, list.members);
-      long_[clause].resize(n_kept);
-    }
+    for (std::size_t i = 0; i < kRun; i += kVectorInts) store(first + n_kept + i, Vector(blanks));
+    place.size = n_kept;
     return n_kept < n_before;
   }
 
- private:
-  static constexpr std::size_t kShort = 31;
+  // Lists that have grown leave gaps, and those that have shrunk keep their room.
+  void tidy() {
+    std::size_t needed = 0;
+    for (const Place& place : places_) needed += room_for(place.size);
+    if (n_used_ > needed + needed / 4) repack();
+  }
 
-  struct alignas(64) ShortList {
-    std::uint32_t size;
-    Member members[kShort];
+ private:
+  struct Place {
+    std::size_t start;
+    std::uint32_t size, room;
   };
 
-  int boundary_;
-  std::vector<ShortList> short_;
-  std::vector<std::vector<Member>> long_;  // in place of the short list, when that overflows
+  static constexpr std::size_t kLineMembers = 16;
+  struct alignas(64) Line {
+    std::uint32_t members[kLineMembers];
+  };
+
+  static std::size_t room_for(std::size_t n_members) {
+    return ceil_div(n_members + n_members / 4 + 2 * kRun, kLineMembers) * kLineMembers;
+  }
+
+  std::uint32_t* members() { return reinterpret_cast<std::uint32_t*>(lines_.data()); }
+  const std::uint32_t* members() const {
+    return reinterpret_cast<const std::uint32_t*>(lines_.data());
+  }
+
+  void close(std::size_t clause, std::uint32_t* end) {
+    places_[clause].size = end - (members() + places_[clause].start);
+    std::fill_n(end, kRun, blank_);
+  }
+
+  // Returns the end of the list.
+  std::uint32_t* make_room(std::size_t clause, std::size_t n_more) {
+    Place& place = places_[clause];
+    if (place.size + n_more + kRun > place.room) {
+      const std::size_t start = n_used_;
+      n_used_ += place.room = room_for(place.size + n_more);
+      lines_.resize(std::max(lines_.size(), n_used_ / kLineMembers));
+      std::copy_n(members() + place.start, place.size, members() + start);
+      place.start = start;
+    }
+    return members() + place.start + place.size;
+  }
+
+  void repack() {
+    n_used_ = 0;
+    for (Place& place : places_) n_used_ += place.room = room_for(place.size);
+    std::vector<Line> old(n_used_ / kLineMembers);
+    old.swap(lines_);
+    for (std::size_t clause = 0, start = 0; clause < places_.size(); ++clause) {
+      Place& place = places_[clause];
+      const std::uint32_t* const from = reinterpret_cast<const std::uint32_t*>(old.data());
+      std::copy_n(from + place.start, place.size, members() + start);
+      place.start = start;
+      close(clause, members() + start + place.size);
+      start += place.room;
+    }
+  }
+
+  const std::uint32_t boundary_, blank_;
+  std::vector<Place> places_;
+  std::vector<Line> lines_;
+  std::size_t n_used_ = 0;
 };

@@ -1,104 +1,140 @@
-// One image with a patch in each lane, so that one AND tests a literal on 512 patches.
+// 32 images, with a bit of each in every pixel. One AND tests a literal on all of them, at a
+// vector's worth of neighbouring positions; and only positions that the clause allows are tried.
 #pragma once
 
-#include "kernels/shared/lanes.hpp"
-#include "kernels/shared/strings.hpp"
+#include "kernels/shared/columns.hpp"
 
 class PatchColumns {
  public:
   explicit PatchColumns(const Patches& patches)
       : patches_(patches),
-        n_bits_(patches.n_bits()),
-        n_blocks_(ceil_div(patches.size(), kLanes)),
-        plane_bits_(patches.height * patches.width),
-        columns_(n_blocks_ * (2 * n_bits_ + 1)),
-        image_(ceil_div(plane_bits_ * patches.planes, kWordBits) + 1),
-        plane_(patches.planes > 1 ? ceil_div(plane_bits_, kWordBits) + 1 : 0),
-        strip_(ceil_div(patches.height * patches.n_columns() + kLanes, kWordBits) + 1) {
-    const std::size_t n_columns = patches.n_columns(), n_row_bits = patches.n_rows() - 1;
-    for (std::size_t patch = 0; patch < patches.size(); ++patch) {
-      const std::size_t row = patch / n_columns, column = patch % n_columns, lane = patch % kLanes;
-      const auto set = [&](std::size_t literal) {
-        Lanes& lanes = writable_block(patch / kLanes)[literal];
-        lanes.set_word(lane / kWordBits,
-                       lanes.word(lane / kWordBits) | Word{1} << lane % kWordBits);
-      };
-      set(always());
-      for (std::size_t i = 0; i < n_row_bits; ++i) set(i + (row > i ? 0 : n_bits_));
-      for (std::size_t i = 0; i + 1 < n_columns; ++i)
-        set(n_row_bits + i + (column > i ? 0 : n_bits_));
-    }
-  }
-
-  std::size_t n_blocks() const { return n_blocks_; }
-
-  // One more literal, true on every patch. None is true on a lane that holds no patch.
-  std::size_t always() const { return 2 * n_bits_; }
-
-  // By literal.
-  const Lanes* block(std::size_t i) const { return &columns_[i * (2 * n_bits_ + 1)]; }
-
-  // A strip is the image cut to the columns that one column of the window can cover. Read from
-  // its row r, it holds that column's pixel r for one patch after another.
-  void load(const Word* image) {
-    std::copy_n(image, image_.size() - 1, image_.begin());
-    const std::size_t n_columns = patches_.n_columns();
-    for (std::size_t z = 0; z < patches_.planes; ++z) {
-      const Word* const pixels = plane(z);
-      for (std::size_t x = 0; x < patches_.window_width; ++x) {
-        StringWriter strip(strip_.data());
-        for (std::size_t y = 0; y < patches_.height; ++y) {
-          strip.append(Window(pixels, y * patches_.width + x), n_columns);
-        }
-        for (std::size_t y = 0; y < patches_.window_height; ++y) {
-          const std::size_t pixel = (y * patches_.window_width + x) * patches_.planes + z;
-          set_bit(patches_.n_position_bits() + pixel, Window(strip_.data(), y * n_columns));
+        plane_size_(patches.height * patches.width),
+        n_image_bits_(plane_size_ * patches.planes),
+        pixels_(2 * n_image_bits_ + kVectorInts) {
+    for (const bool negated : {false, true}) {
+      add_bounds(0, patches.n_rows(), negated);
+      add_bounds(1, patches.n_columns(), negated);
+      for (std::size_t y = 0; y < patches.window_height; ++y) {
+        for (std::size_t x = 0; x < patches.window_width; ++x) {
+          for (std::size_t z = 0; z < patches.planes; ++z) {
+            const std::size_t plane = negated * patches.planes + z;
+            const std::uint32_t offset = plane * plane_size_ + y * patches.width + x;
+            meanings_.push_back(Meaning{Margins{}, offset, 1});
+          }
         }
       }
     }
   }
 
-  void write_bits(std::size_t patch, Word* bits) const {
-    const std::size_t row = patch / patches_.n_columns(), column = patch % patches_.n_columns();
-    StringWriter writer(bits);
-    writer.append_words(patches_.n_rows() - 1, [&](std::size_t w) { return first_bits(row, w); });
-    writer.append_words(patches_.n_columns() - 1,
-                        [&](std::size_t w) { return first_bits(column, w); });
-    for (std::size_t y = row; y < row + patches_.window_height; ++y) {
-      writer.append(Window(image_.data(), (y * patches_.width + column) * patches_.planes),
-                    patches_.window_width * patches_.planes);
+  template <class Lanes>
+  void cut_from(const Columns<Lanes>& images, std::size_t slice) {
+    for (std::size_t z = 0; z < patches_.planes; ++z) {
+      std::uint32_t* const plane = &pixels_[z * plane_size_];
+      for (std::size_t i = 0; i < plane_size_; ++i) {
+        plane[i] = images[i * patches_.planes + z].slice(slice);
+        plane[n_image_bits_ + i] = ~plane[i];
+      }
     }
+  }
+
+  // The images that have a patch on which the literals, each cut by `mask`, are all true.
+  std::uint32_t on_some_patch(std::span<const std::uint32_t> literals, std::uint32_t mask) {
+    Uint32s found{};
+    scan(literals, mask, [&](std::size_t, Uint32s matches) { found |= matches; });
+    std::uint32_t images = 0;
+    for (std::size_t i = 0; i < kVectorInts; ++i) images |= found[i];
+    return images;
+  }
+
+  // The pixel at the corner of such a patch of one image: number choose(n) of the n there must be.
+  template <class Choose>
+  std::size_t choose_patch(std::span<const std::uint32_t> literals, std::uint32_t mask,
+                           std::size_t image, Choose&& choose) {
+    stretches_.resize(patches_.n_rows() * ceil_div(patches_.n_columns(), kVectorInts) + kAtOnce);
+    Stretch* stretch = stretches_.data();
+    std::size_t n_matches = 0;
+    scan(literals, mask, [&](std::size_t corner, Uint32s matches) {
+      const unsigned bits = mask_bits(Int32s(matches << (kSliceLanes - 1 - image)));
+      *stretch = {corner, n_matches += std::popcount(bits), bits};
+      stretch += bits != 0;
+    });
+    const std::size_t chosen = choose(n_matches);
+    for (stretch = stretches_.data(); stretch->matches_so_far <= chosen;) ++stretch;
+    unsigned bits = stretch->bits;
+    for (auto i = stretch->matches_so_far - std::popcount(bits); i < chosen; ++i) bits &= bits - 1;
+    return stretch->corner + std::countr_zero(bits);
   }
 
  private:
-  Lanes* writable_block(std::size_t i) { return &columns_[i * (2 * n_bits_ + 1)]; }
+  static constexpr std::size_t kAtOnce = 4;
 
-  const Word* plane(std::size_t z) {
-    if (patches_.planes == 1) return image_.data();
-    for (std::size_t first = 0; first < plane_bits_; first += kWordBits) {
-      Word word = 0;
-      for (std::size_t i = 0; i < std::min(kWordBits, plane_bits_ - first); ++i) {
-        word |= Word{test_bit(image_.data(), (first + i) * patches_.planes + z)} << i;
-      }
-      plane_[first / kWordBits] = word;
+  // How many rows and columns a clause rules out at the start, and how many at the end.
+  using Margins = std::int32_t __attribute__((vector_size(16)));
+
+  struct Meaning {
+    Margins margins;
+    std::uint32_t offset;  // from a patch's corner
+    std::uint32_t is_pixel;
+  };
+
+  struct Stretch {
+    std::size_t corner, matches_so_far;
+    unsigned bits;
+  };
+
+  void add_bounds(std::size_t axis, std::int32_t n_positions, bool negated) {
+    for (std::int32_t i = 1; i < n_positions; ++i) {
+      meanings_.push_back(Meaning{Margins{}, 0, 0});
+      meanings_.back().margins[axis + 2 * negated] = negated ? n_positions - i : i;
     }
-    return plane_.data();
   }
 
-  void set_bit(std::size_t bit, const Window& by_patch) {
-    for (std::size_t i = 0; i < n_blocks_; ++i) {
-      Lanes* const columns = writable_block(i);
-      Lanes lanes;
-      for (std::size_t part = 0; part < kLaneVectors; ++part) {
-        lanes.parts[part] = by_patch.at(i * kLaneWords + part * kVectorWords);
+  // Calls visit(corner, matches) along each allowed row of positions, a vector of them at a time.
+  template <class Visit>
+  [[gnu::always_inline]] void scan(std::span<const std::uint32_t> literals, std::uint32_t mask,
+                                   Visit&& visit) {
+    Margins margins{};
+    if (offsets_.size() < literals.size()) offsets_.resize(literals.size());
+    std::uint32_t* const offsets = offsets_.data();
+    const Meaning* const meanings = meanings_.data();
+    std::size_t n_pixels = 0;
+    for (const std::uint32_t literal : literals) {
+      const Meaning meaning = meanings[literal & mask];
+      margins = meaning.margins > margins ? meaning.margins : margins;
+      offsets[n_pixels] = meaning.offset;
+      n_pixels += meaning.is_pixel;
+    }
+    const std::ptrdiff_t n_rows = patches_.n_rows() - margins[0] - margins[2],
+                         n_columns = patches_.n_columns() - margins[1] - margins[3];
+    if (n_rows <= 0 || n_columns <= 0) return;
+    const std::size_t width = patches_.width, first = margins[0] * width + margins[1];
+    const std::size_t end = first + n_rows * width;
+    const std::uint32_t* const pixels = pixels_.data();
+    for (std::size_t row_start = first, column = 0; row_start < end;) {
+      const std::uint32_t* corners[kAtOnce];
+      Uint32s matches[kAtOnce];
+      for (std::size_t k = 0; k < kAtOnce; ++k) {
+        const bool inside = row_start < end;
+        corners[k] = pixels + (inside ? row_start + column : first);
+        matches[k] = Uint32s(Int32s(counting()) < std::int32_t((n_columns - column) * inside));
+        column += kVectorInts;
+        const bool wraps = std::ptrdiff_t(column) >= n_columns;
+        row_start += width * wraps;
+        column *= !wraps;
       }
-      columns[bit] = lanes & columns[always()];
-      columns[n_bits_ + bit] = ~lanes & columns[always()];
+      for (std::size_t i = 0; i < n_pixels; ++i) {
+        for (std::size_t k = 0; k < kAtOnce; ++k) {
+          matches[k] &= Uint32s(load(corners[k] + offsets[i]));
+        }
+      }
+      for (std::size_t k = 0; k < kAtOnce; ++k) visit(corners[k] - pixels, matches[k]);
     }
   }
 
   const Patches patches_;
-  const std::size_t n_bits_, n_blocks_, plane_bits_;
-  std::vector<Lanes> columns_;
-  std::vector<Word> image_, plane_, strip_;
+  const std::size_t plane_size_, n_image_bits_;
+  std::vector<Meaning> meanings_;      // by literal
+  std::vector<std::uint32_t> pixels_;  // by plane, row and column; then their negations
+  std::vector<std::uint32_t> offsets_;
+  std::vector<Stretch> stretches_;
 };

@@ -1,144 +1,175 @@
-// Clause outputs and votes of a trained model, a block of rows or one image at a time.
+// Clause outputs and votes of a trained model, a block of rows at a time.
 #pragma once
 
 #include "kernels/shared/columns.hpp"
 #include "kernels/shared/fuzzy_counter.hpp"
-#include "kernels/shared/patch_clauses.hpp"
+#include "kernels/shared/patch_columns.hpp"
 #include "kernels/shared/tally.hpp"
 
-inline Lanes clause_output(std::span<const std::int32_t> literals, const Columns& columns) {
-  return literals.empty() ? Lanes{} : columns.all_of(literals);
-}
-
-// Calls visit(first row, number of rows, columns) for each block that the worker takes.
-template <class Visit>
-inline void for_each_block(const Bits& bits, Worker& worker, Visit&& visit) {
-  Columns columns(bits);
-  for (std::size_t block; worker.take(block);) {
-    const std::size_t first = block * kLanes, n_rows = std::min(kLanes, bits.n_rows - first);
-    columns.load(n_rows, [&](std::size_t lane) { return first + lane; });
-    visit(first, n_rows, columns);
-    worker.report(bits.n_bits * kLaneWords);
+// The blocks that a worker takes, and the outputs of a model's clauses on them.
+template <class Lanes>
+class Blocks {
+ public:
+  Blocks(const Lists& literals, const Matching& matching, const Bits& bits, Worker& worker)
+      : literals_(literals), matching_(matching), bits_(bits), worker_(worker), columns_(bits) {
+    if (!matching.patches) return;
+    patches_.emplace(*matching.patches);
+    on_patches_.resize(literals.size());
   }
-}
 
-// Calls visit(row, a bit per clause) for each image that the worker takes.
-template <class Visit>
-inline void for_each_image(const Lists& literals, const Patches& patches, const Bits& bits,
-                           Worker& worker, Visit&& visit) {
-  PatchClauses clauses(patches, literals.size());
-  std::vector<Word> not_empty(ceil_div(literals.size(), kWordBits)), firing(not_empty.size());
-  for (std::size_t clause = 0; clause < literals.size(); ++clause) {
-    clauses.set(clause, literals[clause]);
-    if (!literals[clause].empty()) flip_bit(not_empty.data(), clause);
+  // False when none is left.
+  bool take_next() {
+    std::size_t block;
+    if (!worker_.take(block)) return false;
+    first_row_ = block * Lanes::kCount;
+    std::size_t rows[Lanes::kCount];
+    std::iota(rows, rows + n_rows(), first_row_);
+    columns_.load({rows, n_rows()});
+    worker_.report((bits_.n_bits + literals_.items.size() + literals_.size()) * Lanes::kWords);
+    if (patches_) scan_patches();
+    return true;
   }
-  for (std::size_t task; worker.take(task);) {
-    const std::size_t first = task * kImagesPerTask;
-    for (std::size_t row = first; row < std::min(first + kImagesPerTask, bits.n_rows); ++row) {
-      clauses.look(&bits.true_words[row * bits.row_words()], not_empty.data(), firing.data(),
-                   worker);
-      visit(row, firing);
+
+  std::size_t first_row() const { return first_row_; }
+  std::size_t n_rows() const { return std::min(Lanes::kCount, bits_.n_rows - first_row_); }
+
+  Lanes strict_output(std::size_t clause) const {
+    if (literals_[clause].empty()) return {};
+    return patches_ ? on_patches_[clause] : columns_.all_of(literals_[clause]);
+  }
+
+  // One Lanes per binary digit, valid until the next call.
+  std::span<const Lanes> fuzzy_output(std::size_t clause) {
+    const std::size_t tolerance = *matching_.tolerance, n_digits = std::bit_width(tolerance);
+    const std::span<Lanes> slack(digits_, slack_digits(literals_[clause].size(), tolerance));
+    count_slack(literals_[clause], tolerance, columns_, slack);
+    for (std::size_t d = 0; d < n_digits; ++d) digits_[d] = output_digit(slack, d);
+    return slack.first(n_digits);
+  }
+
+ private:
+  void scan_patches() {
+    for (std::size_t slice = 0; slice * kSliceLanes < n_rows(); ++slice) {
+      patches_->cut_from(columns_, slice);
+      for (std::size_t clause = 0; clause < literals_.size(); ++clause) {
+        const auto own = literals_[clause];
+        const std::span literals(reinterpret_cast<const std::uint32_t*>(own.data()), own.size());
+        on_patches_[clause].set_slice(slice, patches_->on_some_patch(literals, ~0u));
+        worker_.report(matching_.patches->size() * (own.size() + 1) / 2);
+      }
     }
   }
-}
 
-inline void image_sums(const Voter& voter, const Bits& bits, std::span<std::int64_t> sums,
-                       Worker& worker) {
-  const auto add_votes = [&](std::size_t row, const std::vector<Word>& firing) {
-    std::int64_t* const own = sums.data() + row * voter.bias.size();
-    std::ranges::copy(voter.bias, own);
-    for (std::size_t w = 0; w < firing.size(); ++w) {
-      for_each_bit(firing[w], w * kWordBits, [&](std::size_t clause) {
-        const std::int64_t end = voter.outputs.starts[clause + 1];
-        for (auto i = voter.outputs.starts[clause]; i < end; ++i) {
-          own[voter.outputs.items[i]] += voter.weights[i];
-        }
-      });
-    }
-  };
-  for_each_image(voter.literals, *voter.matching.patches, bits, worker, add_votes);
-}
+  const Lists literals_;
+  const Matching matching_;
+  const Bits& bits_;
+  Worker& worker_;
+  Columns<Lanes> columns_;
+  std::optional<PatchColumns> patches_;
+  std::vector<Lanes> on_patches_;
+  Lanes digits_[kWordBits];
+  std::size_t first_row_ = 0;
+};
 
-inline void class_sums(const Voter& voter, const Bits& bits, std::span<std::int64_t> sums,
-                       Worker& worker) {
-  if (voter.matching.patches) return image_sums(voter, bits, sums, worker);
+template <class Lanes>
+void class_sums_in(const Voter& voter, const Bits& bits, std::span<std::int64_t> sums,
+                   Worker& worker) {
   const std::size_t n_outputs = voter.bias.size();
-  std::vector<Tally> tallies(n_outputs);
-  FuzzyCounter counter;
-  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Columns& columns) {
-    for (Tally& tally : tallies) tally.clear();
+  std::vector<Tally<Lanes>> tallies(n_outputs);
+  for (Blocks<Lanes> blocks(voter.literals, voter.matching, bits, worker); blocks.take_next();) {
+    for (auto& tally : tallies) tally.clear();
     for (std::size_t clause = 0; clause < voter.literals.size(); ++clause) {
       const auto vote = [&](const Lanes& output, std::size_t digit) {
         for (auto i = voter.outputs.starts[clause]; i < voter.outputs.starts[clause + 1]; ++i) {
           tallies[voter.outputs.items[i]].add(output, std::int64_t{voter.weights[i]} << digit);
         }
       };
-      if (const auto tolerance = voter.matching.tolerance) {
-        const auto digits = counter.output(voter.literals[clause], *tolerance, columns);
+      if (voter.matching.tolerance) {
+        const auto digits = blocks.fuzzy_output(clause);
         for (std::size_t d = 0; d < digits.size(); ++d) vote(digits[d], d);
       } else {
-        vote(clause_output(voter.literals[clause], columns), 0);
+        vote(blocks.strict_output(clause), 0);
       }
     }
+    std::int64_t* const own = &sums[blocks.first_row() * n_outputs];
     for (std::size_t k = 0; k < n_outputs; ++k) {
       tallies[k].finish();
-      for (std::size_t lane = 0; lane < n_rows; ++lane) {
-        sums[(first + lane) * n_outputs + k] = tallies[k].sum(lane) + voter.bias[k];
+      for (std::size_t lane = 0, n = blocks.n_rows(); lane < n; ++lane) {
+        own[lane * n_outputs + k] = tallies[k].sum(lane) + voter.bias[k];
       }
     }
-    worker.report((voter.literals.items.size() + voter.weights.size()) * kLaneWords);
-  });
+    worker.report(voter.weights.size() * Lanes::kWords);
+  }
+}
+
+template <class Lanes>
+void clause_masks_in(const Lists& literals, const Bits& bits, const Grid<Word>& masks,
+                     Worker& worker) {
+  for (Blocks<Lanes> blocks(literals, {}, bits, worker); blocks.take_next();) {
+    const std::size_t first_word = blocks.first_row() / kWordBits, n_rows = blocks.n_rows();
+    for (std::size_t clause = 0; clause < literals.size(); ++clause) {
+      const Lanes output = blocks.strict_output(clause);
+      for (std::size_t w = 0; w * kWordBits < n_rows; ++w) {
+        masks[clause][first_word + w] = output.word(w) & first_bits(n_rows, w);
+      }
+    }
+  }
+}
+
+template <class Lanes>
+void clause_outputs_in(const Lists& literals, const Matching& matching, const Bits& bits,
+                       std::span<Word> outputs, Worker& worker) {
+  const std::size_t n_words = ceil_div(literals.size(), kWordBits);
+  for (Blocks<Lanes> blocks(literals, matching, bits, worker); blocks.take_next();) {
+    for (std::size_t w = 0; w < n_words; ++w) {
+      Tile<Lanes> tile{};
+      for (std::size_t b = 0; b < std::min(kWordBits, literals.size() - w * kWordBits); ++b) {
+        tile.bits[b] = blocks.strict_output(w * kWordBits + b);
+      }
+      tile.transpose();
+      for (std::size_t lane = 0; lane < blocks.n_rows(); ++lane) {
+        outputs[(blocks.first_row() + lane) * n_words + w] = tile.row(lane);
+      }
+    }
+  }
+}
+
+inline void fuzzy_outputs(const Lists& literals, const Matching& matching, const Bits& bits,
+                          std::span<std::int32_t> outputs, Worker& worker) {
+  using Lanes = NarrowLanes;
+  for (Blocks<Lanes> blocks(literals, matching, bits, worker); blocks.take_next();) {
+    for (std::size_t clause = 0; clause < literals.size(); ++clause) {
+      Tile<Lanes> tile{};
+      std::ranges::copy(blocks.fuzzy_output(clause), tile.bits);
+      tile.transpose();
+      for (std::size_t lane = 0; lane < blocks.n_rows(); ++lane) {
+        outputs[(blocks.first_row() + lane) * literals.size() + clause] = tile.row(lane);
+      }
+    }
+    worker.report(literals.size() * Lanes::kCount);
+  }
+}
+
+inline bool is_wide(const Matching& matching, const Bits& bits) {
+  return block_for_prediction(matching, bits) == kWideBlock;
+}
+
+inline void class_sums(const Voter& voter, const Bits& bits, std::span<std::int64_t> sums,
+                       Worker& worker) {
+  const auto run =
+      is_wide(voter.matching, bits) ? class_sums_in<WideLanes> : class_sums_in<NarrowLanes>;
+  run(voter, bits, sums, worker);
 }
 
 inline void clause_masks(const Lists& literals, const Bits& bits, const Grid<Word>& masks,
                          Worker& worker) {
-  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Columns& columns) {
-    for (std::size_t clause = 0; clause < literals.size(); ++clause) {
-      const Lanes output = clause_output(literals[clause], columns);
-      for (std::size_t w = 0; w * kWordBits < n_rows; ++w) {
-        masks[clause][first / kWordBits + w] = output.word(w) & first_bits(n_rows, w);
-      }
-    }
-    worker.report((literals.items.size() + literals.size()) * kLaneWords);
-  });
+  const auto run = is_wide({}, bits) ? clause_masks_in<WideLanes> : clause_masks_in<NarrowLanes>;
+  run(literals, bits, masks, worker);
 }
 
 inline void clause_outputs(const Lists& literals, const Matching& matching, const Bits& bits,
                            std::span<Word> outputs, Worker& worker) {
-  const std::size_t n_words = ceil_div(literals.size(), kWordBits);
-  if (matching.patches) {
-    return for_each_image(literals, *matching.patches, bits, worker,
-                          [&](std::size_t row, const std::vector<Word>& firing) {
-                            std::ranges::copy(firing, outputs.data() + row * n_words);
-                          });
-  }
-  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Columns& columns) {
-    for (std::size_t w = 0; w < n_words; ++w) {
-      Tile tile{};
-      for (std::size_t b = 0; b < std::min(kWordBits, literals.size() - w * kWordBits); ++b) {
-        tile.bits[b] = clause_output(literals[w * kWordBits + b], columns);
-      }
-      tile.transpose();
-      for (std::size_t lane = 0; lane < n_rows; ++lane) {
-        outputs[(first + lane) * n_words + w] = tile.row(lane);
-      }
-    }
-    worker.report((literals.items.size() + literals.size()) * kLaneWords);
-  });
-}
-
-inline void fuzzy_outputs(const Lists& literals, std::int32_t tolerance, const Bits& bits,
-                          std::span<std::int32_t> outputs, Worker& worker) {
-  FuzzyCounter counter;
-  for_each_block(bits, worker, [&](std::size_t first, std::size_t n_rows, const Columns& columns) {
-    for (std::size_t clause = 0; clause < literals.size(); ++clause) {
-      Tile tile{};
-      std::ranges::copy(counter.output(literals[clause], tolerance, columns), tile.bits);
-      tile.transpose();
-      for (std::size_t lane = 0; lane < n_rows; ++lane) {
-        outputs[(first + lane) * literals.size() + clause] = tile.row(lane);
-      }
-      worker.report(kLanes + literals[clause].size() * kLaneWords);
-    }
-  });
+  const auto run =
+      is_wide(matching, bits) ? clause_outputs_in<WideLanes> : clause_outputs_in<NarrowLanes>;
+  run(literals, matching, bits, outputs, worker);
 }

@@ -15,14 +15,6 @@ class RowReader {
  public:
   explicit RowReader(const Bits& bits) : bits_(bits), unpacked_(bits.ones ? bits.row_words() : 0) {}
 
-  void prefetch(std::size_t row) const {
-    if (bits_.ones) return;
-    const Word* const words = &bits_.true_words[row * bits_.row_words()];
-    const std::size_t last = std::min(bits_.row_words(), kPrefetchWords) - 1;
-    for (std::size_t w = 0; w < last; w += 8) __builtin_prefetch(words + w);
-    __builtin_prefetch(words + last);
-  }
-
   // Valid until the next call.
   Row operator()(std::size_t row) {
     if (bits_.ones) {
@@ -38,8 +30,6 @@ class RowReader {
   }
 
  private:
-  static constexpr std::size_t kPrefetchWords = 64;
-
   const Bits& bits_;
   std::vector<Word> unpacked_;
 };
@@ -50,7 +40,7 @@ class Literals {
   explicit Literals(const Machine& machine)
       : n_bits_(machine.n_literals() / (1 + machine.negations)),
         negations_(machine.negations),
-        true_(padded_words(machine.n_literals()) + 1),
+        true_(padded_words(2 * n_bits_) + 1),
         real_(true_.size()) {
     for (std::size_t w = 0; w < real_.size(); ++w) real_[w] = first_bits(machine.n_literals(), w);
   }
@@ -61,7 +51,13 @@ class Literals {
     if (negations_) writer.append_words(n_bits_, [&](std::size_t w) { return row.zeros(w); });
   }
 
-  bool is_true(std::size_t literal) const { return test_bit(true_.data(), literal); }
+  // -1 for each that is true, and else 0.
+  Int32s are_true(Uint32s literals) const {
+    Int32s found;
+    for (std::size_t i = 0; i < kVectorInts; ++i) found[i] = -test_bit(true_.data(), literals[i]);
+    return found;
+  }
+
   Vector true_at(std::size_t w) const { return load(&true_[w]); }
   Vector false_at(std::size_t w) const { return load(&real_[w]) & ~true_at(w); }
 
@@ -72,15 +68,20 @@ class Literals {
 };
 
 // The rows that a bank visits, in order.
-struct VisitedRows {
-  std::span<const std::uint32_t> visits;
-  std::span<const std::int32_t> rows_of_steps;
+class VisitedRows {
+ public:
+  VisitedRows(std::span<const std::uint32_t> visits, std::span<const std::int32_t> rows_of_steps)
+      : visits_(visits), rows_of_steps_(rows_of_steps) {}
 
-  std::size_t size() const { return visits.size(); }
-  std::size_t operator[](std::size_t visit) const { return rows_of_steps[visits[visit]]; }
+  std::size_t operator[](std::size_t visit) const { return rows_of_steps_[visits_[visit]]; }
 
-  // A row that comes soon after the visit, to be prefetched.
-  std::size_t soon_after(std::size_t visit) const {
-    return (*this)[std::min(visit + 4, size() - 1)];
+  std::vector<std::size_t> block_from(std::size_t first) const {
+    std::vector<std::size_t> rows(std::min(kNarrowBlock, visits_.size() - first));
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = (*this)[first + i];
+    return rows;
   }
+
+ private:
+  std::span<const std::uint32_t> visits_;
+  std::span<const std::int32_t> rows_of_steps_;
 };

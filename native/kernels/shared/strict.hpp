@@ -17,11 +17,13 @@ class StrictClauses {
         learning_(training.learning),
         first_clause_(shard.first_clause),
         automata_(machine_, shard.n_clauses),
-        included_(shard.n_clauses, machine_.boundary),
+        included_(shard.n_clauses, machine_.boundary,
+                  2 * machine_.matching.clause_bits(training.bits)),
         coins_(machine_.n_literals(), learning_.coin_chance),
         outputs_(training, included_, shard.n_clauses, worker),
         no_debt_{0, {}},
         debts_(shard.n_clauses),
+        offsets_(shard.n_clauses),
         due_(shard.n_clauses + 1),
         changed_(shard.n_clauses + 1),
         spared_(padded_words(machine_.n_literals())) {
@@ -34,7 +36,7 @@ class StrictClauses {
     automata_.read(clause, states.data());
     included_.clear(clause);
     for_each_included(states, machine_.boundary, [&](std::size_t literal) {
-      included_.add(clause, {literal, states[literal]});
+      included_.add(clause, literal, states[literal]);
     });
     return !included_[clause].empty();
   }
@@ -51,12 +53,18 @@ class StrictClauses {
   }
 
   // The outputs stay as they are until the next visit, whatever feedback does to the clauses.
-  const Word* look(const VisitedRows& rows, std::size_t visit, std::size_t event) {
-    for (std::size_t i = 0; i < n_changed_; ++i) outputs_.refresh(changed_[i]);
+  void look(const VisitedRows& rows, std::size_t visit, std::size_t event) {
+    for (std::size_t i = 0; i < n_changed_; ++i) {
+      included_.prefetch(changed_[std::min(i + 2, n_changed_ - 1)]);
+      outputs_.refresh(changed_[i]);
+    }
+    if (visit % kNarrowBlock == 0) included_.tidy();
     n_changed_ = 0;
     first_event_ = event;
-    return firing_ = outputs_.look(rows, visit, event);
+    firing_ = outputs_.look(rows, visit, event);
   }
+
+  const Word* firing() const { return firing_; }
 
   std::int64_t vote(const Weights& weights) const { return weights.vote(firing_); }
 
@@ -72,30 +80,36 @@ class StrictClauses {
   void prefetch(std::size_t clause) const {
     automata_.prefetch(clause);
     included_.prefetch(clause);
-    __builtin_prefetch(&debts_[clause]);
+    prefetch_line(&debts_[clause]);
   }
 
   // Type Ia, or Type Ib for a clause over its budget. Tells which.
   bool recognize(std::uint32_t clause) {
     if (learning_.max_literals && included_[clause].size() > *learning_.max_literals) {
+      if (machine_.shared) literals_for(clause);  // a later step needs the patch that matches now
       forget({&clause, 1});
       return false;
     }
     if (learning_.frozen) return true;
     settle(clause);
-    const Literals& literals = outputs_.literals_for(clause, first_clause_ + clause);
-    const Window coins = coins_.from(coins_.offset_for(first_clause_ + clause));
+    const Literals& literals = literals_for(clause);
+    const std::uint32_t offset = coins_.offset_for(first_clause_ + clause);
+    const Window coins = coins_.from(offset);
+    const CoinSource source = coins_.source();
     const Word boost = learning_.boost ? kAllOnes : 0;
     const int highest = 2 * machine_.n_states - 1;
-    const bool shrank = included_.move(clause, [&](Member member) -> int {
-      if (may_have_changed_ && !literals.is_true(member)) return -coins.bit(member);
-      return (member.state() < highest) & (boost || !coins.bit(member));
+    const bool shrank = included_.move(clause, [&](Uint32s members, Int32s states) {
+      const Int32s may_rise = states < highest;
+      if (boost && !may_have_changed_) return -may_rise;
+      const Int32s is_true = may_have_changed_ ? literals.are_true(members) : ~Int32s{};
+      const Int32s coin = source(offset, members);
+      return (~is_true & coin) - (is_true & may_rise & (std::int32_t(boost) | ~coin));
     });
     const bool grew = automata_.step(clause, [&](std::size_t w) {
       const Vector is_true = literals.true_at(w), coin = coins.at(w);
       return Automata::Moves{is_true & (boost | ~coin), ~is_true & coin};
     });
-    if (grew) include_risen(clause);
+    if (grew) included_.add(clause, automata_.risen());
     note(clause, grew | shrank);
     return true;
   }
@@ -103,27 +117,37 @@ class StrictClauses {
   // Type Ib.
   void forget(std::span<const std::uint32_t> clauses) {
     if (learning_.frozen) return;
-    std::size_t n_due = 0;
-    for (std::size_t i = 0; i < clauses.size(); ++i) {
-      const std::size_t clause = clauses[i], soon = clauses[std::min(i + 3, clauses.size() - 1)];
-      included_.prefetch(soon);
-      __builtin_prefetch(&debts_[soon]);
-      const std::uint32_t offset = coins_.offset_for(first_clause_ + clause);
-      const Window coins = coins_.from(offset);
-      note(clause,
-           included_.move(clause, [&](Member member) -> int { return -coins.bit(member); }));
-      if (coins_.lasting()) {
-        Debt& debt = debts_[clause];
-        debt.offsets[debt.size++] = offset;
-        due_[n_due] = clause;
-        n_due += debt.size == debt.offsets.size();
-      } else {
-        automata_.step(clause, [&](std::size_t w) { return Automata::Moves{{}, coins.at(w)}; });
+    const std::size_t n = clauses.size();
+    std::uint32_t *const offsets = offsets_.data(), *due = due_.data();
+    for (std::size_t i = 0; i < n; ++i) {
+      offsets[i] = coins_.offset_for(first_clause_ + clauses[i]);
+    }
+    if (coins_.lasting()) {
+      for (std::size_t i = 0; i < n; ++i) {
+        included_.prefetch_place(clauses[i]);
+        Debt& debt = debts_[clauses[i]];
+        debt.offsets[debt.size++] = offsets[i];
+        *due = clauses[i];
+        due += debt.size == debt.offsets.size();
+      }
+    } else {
+      for (std::size_t i = 0; i < n; ++i) {
+        const Window coins = coins_.from(offsets[i]);
+        automata_.step(clauses[i], [&](std::size_t w) { return Automata::Moves{{}, coins.at(w)}; });
       }
     }
-    for (std::size_t i = 0; i < n_due; ++i) {
-      if (i + 1 < n_due) automata_.prefetch(due_[i + 1]);
-      settle(due_[i]);
+    const CoinSource source = coins_.source();
+    std::uint32_t* changed = &changed_[n_changed_];
+    for (std::size_t i = 0; i < n; ++i) {
+      included_.prefetch(clauses[std::min(i + 4, n - 1)]);
+      const std::uint32_t offset = offsets[i], clause = *changed = clauses[i];
+      changed +=
+          included_.move(clause, [=](Uint32s members, Int32s) { return source(offset, members); });
+    }
+    n_changed_ = changed - changed_.data();
+    for (const std::uint32_t* at = due_.data(); at < due; ++at) {
+      if (at + 1 < due) automata_.prefetch(at[1]);
+      settle(*at);
     }
   }
 
@@ -132,15 +156,16 @@ class StrictClauses {
   void reject(std::size_t clause) {
     if (learning_.frozen) return;
     settle(clause);
-    const Literals& literals = outputs_.literals_for(clause, first_clause_ + clause);
+    const Literals& literals = literals_for(clause);
     if (may_have_changed_) {
-      for (const std::size_t literal : included_[clause]) flip_bit(spared_.data(), literal);
+      for (const std::size_t member : included_[clause])
+        flip_bit(spared_.data(), member & Included::kLiteralMask);
     }
     const bool grew = automata_.step(clause, [&](std::size_t w) {
       return Automata::Moves{literals.false_at(w) & ~load(&spared_[w]), {}};
     });
     if (may_have_changed_) std::fill(spared_.begin(), spared_.end(), 0);
-    if (grew) include_risen(clause);
+    if (grew) included_.add(clause, automata_.risen());
     note(clause, grew);
   }
 
@@ -160,9 +185,8 @@ class StrictClauses {
     debt = no_debt_;
   }
 
-  void include_risen(std::size_t clause) {
-    const std::size_t state = machine_.boundary;
-    automata_.for_each_risen([&](std::size_t literal) { included_.add(clause, {literal, state}); });
+  const Literals& literals_for(std::size_t clause) {
+    return outputs_.literals_for(clause, first_clause_ + clause);
   }
 
   void note(std::size_t clause, bool has_changed) {
@@ -179,7 +203,7 @@ class StrictClauses {
   Outputs outputs_;
   Debt no_debt_;
   std::vector<Debt> debts_;
-  std::vector<std::uint32_t> due_, changed_;
+  std::vector<std::uint32_t> offsets_, due_, changed_;
   std::vector<Word> spared_;
   const Word* firing_ = nullptr;
   std::size_t n_changed_ = 0, first_event_ = 0;

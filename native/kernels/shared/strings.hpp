@@ -10,25 +10,26 @@ inline Word bytes_from(const std::uint8_t* bytes, std::uint8_t least) {
   return found;
 }
 
-// A string from some bit on.
+// A string from some bit on. Two reads a byte apart overlap, and together hold a shifted word.
 class Window {
  public:
   Window() = default;
   Window(const Word* string, std::size_t offset)
-      : words_(string + offset / kWordBits), shift_(offset % kWordBits) {}
+      : bytes_(reinterpret_cast<const char*>(string) + offset / 8), shift_(offset % 8) {}
 
-  Word bit(std::size_t i) const { return test_bit(words_, i + shift_); }
-
-  Word word(std::size_t w) const { return words_[w] >> shift_ | words_[w + 1] << 1 << rest(); }
-
-  Vector at(std::size_t w) const {
-    return load(words_ + w) >> shift_ | load(words_ + w + 1) << 1 << rest();
-  }
+  Word word(std::size_t w) const { return shifted<Word>(w); }
+  Vector at(std::size_t w) const { return shifted<Vector>(w); }
 
  private:
-  unsigned rest() const { return kWordBits - 1 - shift_; }
+  template <class Words>
+  Words shifted(std::size_t w) const {
+    Words low, high;
+    std::memcpy(&low, bytes_ + w * sizeof(Word), sizeof low);
+    std::memcpy(&high, bytes_ + w * sizeof(Word) + 1, sizeof high);
+    return low >> shift_ | high << (8 - shift_);
+  }
 
-  const Word* words_;
+  const char* bytes_;
   unsigned shift_;
 };
 

@@ -5,6 +5,7 @@
 
 // A sum for each lane, one Lanes per binary digit. A digit keeps one addend waiting and adds two
 // at a time, so an addition costs one full adder on average and never branches on the data.
+template <class Lanes>
 class Tally {
  public:
   void clear() {
@@ -45,7 +46,7 @@ class Tally {
     waiting_[digit] = lanes;
   }
 
-  Tile digits_;
+  Tile<Lanes> digits_;
   Lanes waiting_[kWordBits];
   Word waiting_digits_;  // also the total of all |weights|, which bounds every lane's sum
   std::int64_t offset_;

@@ -1,9 +1,9 @@
 // Trains banks one event after another. _engines/reference.py states the same rules plainly.
 #pragma once
 
-#include "kernels/shared/block_outputs.hpp"
 #include "kernels/shared/fuzzy.hpp"
 #include "kernels/shared/patch_outputs.hpp"
+#include "kernels/shared/row_outputs.hpp"
 #include "kernels/shared/strict.hpp"
 
 // Which way the vote should move, and how likely each clause is to be selected for that.
@@ -64,9 +64,9 @@ class ShardTrainer {
       if (schedule_.active[first + clause] && !empty_for_good) flip_bit(active_.data(), clause);
     }
     start_bank(shard);
-    const VisitedRows rows{shard.visits, schedule_.rows};
-    for (std::size_t visit = 0; visit < rows.size(); ++visit) {
-      firing_ = clauses_.look(rows, visit, event_);
+    const VisitedRows rows(shard.visits, schedule_.rows);
+    for (std::size_t visit = 0; visit < shard.visits.size(); ++visit) {
+      clauses_.look(rows, visit, event_);
       machine_.shared ? visit_shared(shard.visits[visit]) : visit_own(shard.visits[visit]);
       worker_.report(active_.size());
     }
@@ -144,12 +144,13 @@ class ShardTrainer {
       thresholds_[output] -= direction;
     }
     Weights& weights = weights_[output];
+    const Word* const firing = clauses_.firing();
     std::uint32_t *forget_end = to_forget_.data(), *recognize_end = to_recognize_.data(),
                   *reject_end = to_reject_.data();
     for (std::size_t w = 0; w < active_.size(); ++w) {
       const std::size_t first = w * kWordBits, n = std::min(kWordBits, n_clauses_ - first);
       const Word selected = active_[w] & toss(key, first_clause_ + first, chance, n);
-      const Word type_one = weights.siding_with(direction, w), fires = firing_[w];
+      const Word type_one = weights.siding_with(direction, w), fires = firing[w];
       forget_end = list_bits<4>(selected & type_one & ~fires, first, forget_end);
       recognize_end = list_bits<1>(selected & type_one & fires, first, recognize_end);
       reject_end = list_bits<1>(selected & ~type_one & fires, first, reject_end);
@@ -186,7 +187,6 @@ class ShardTrainer {
   std::vector<std::int64_t> votes_, odds_;
   std::vector<Word> active_;
   std::vector<std::uint32_t> to_forget_, to_recognize_, to_reject_;
-  const Word* firing_ = nullptr;
   std::size_t event_ = 0;
   stream::Key selection_key_ = 0, rival_key_ = 0;
 };
@@ -205,5 +205,5 @@ inline void train(const Training& training, const NextShard& next, Seat& seat, W
   const Matching& matching = training.machine.matching;
   (matching.tolerance ? train_shards<FuzzyClauses>
    : matching.patches ? train_shards<StrictClauses<PatchOutputs>>
-                      : train_shards<StrictClauses<BlockOutputs>>)(training, next, seat, worker);
+                      : train_shards<StrictClauses<RowOutputs>>)(training, next, seat, worker);
 }

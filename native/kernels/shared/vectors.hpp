@@ -1,9 +1,9 @@
 // Vector types of the target's width. The files of this folder are included inside a target's
 // namespace. The target defines kVectorBytes, then these:
 //   any(Vector)             whether a bit is set
-//   mask_bits(Int32s)       a bit for each element of a comparison's result; likewise for Bytes
-//   count_in_bytes(Vector)  the number of bits set in each byte
-//   add_up_bytes(Bytes)     the sum of each word's bytes
+//   mask_bits(Int32s)       the sign bit of each element
+//   mask_bits(Bytes)        a bit for each byte of a comparison's result
+//   compress(Uint32s, mask) the elements that have a bit in the mask, moved to the front
 #pragma once
 
 static_assert(std::endian::native == std::endian::little);
@@ -15,6 +15,7 @@ using Uint32s = std::uint32_t __attribute__((vector_size(kVectorBytes)));
 
 constexpr std::size_t kVectorWords = kVectorBytes / sizeof(Word);
 constexpr std::size_t kVectorBits = kVectorWords * kWordBits;
+constexpr std::size_t kVectorInts = kVectorBytes / sizeof(std::uint32_t);
 constexpr Word kAllOnes = ~Word{0};
 constexpr Word kEachByte = 0x0101010101010101;
 
@@ -24,9 +25,33 @@ inline Vector load(const void* from) {
   return v;
 }
 
-inline void store(Word* to, Vector v) { std::memcpy(to, &v, sizeof v); }
+inline void store(void* to, Vector v) { std::memcpy(to, &v, sizeof v); }
+
+// The empty statement counts as an effect. GCC drops calls to functions that only prefetch.
+inline void prefetch_line(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
 
 inline Vector broadcast(Word word) { return Vector{} + word; }
+
+// 0, 1, 2 and so on.
+inline Uint32s counting() {
+  Uint32s numbers;
+  for (std::size_t i = 0; i < kVectorInts; ++i) numbers[i] = i;
+  return numbers;
+}
+
+// For each mask, the positions of its bits, as bytes.
+constexpr auto kBitPositions = [] {
+  std::array<Word, 1 << kVectorInts> table{};
+  for (std::size_t mask = 0; mask < table.size(); ++mask) {
+    for (std::size_t i = kVectorInts; i-- > 0;) {
+      if (mask >> i & 1) table[mask] = table[mask] << 8 | i;
+    }
+  }
+  return table;
+}();
 
 // The number of words that hold `n_bits`, rounded up to whole vectors.
 constexpr std::size_t padded_words(std::size_t n_bits) {
@@ -53,6 +78,23 @@ inline void for_each_bit(Word word, std::size_t first, Visit&& visit) {
   for (; word; word &= word - 1) visit(first + std::countr_zero(word));
 }
 
+// Calls visit(w) for each word that is not 0.
+template <class Visit>
+inline void for_each_occupied(std::span<const Word> words, Visit&& visit) {
+  for (std::size_t first = 0; first < words.size(); first += kWordBits) {
+    Word occupied = 0;  // skipping empty words this way costs no mispredicted branch
+    for (std::size_t i = 0; i < std::min(kWordBits, words.size() - first); ++i) {
+      occupied |= Word{words[first + i] != 0} << i;
+    }
+    for_each_bit(occupied, first, visit);
+  }
+}
+
+template <class Visit>
+inline void for_each_bit(std::span<const Word> words, Visit&& visit) {
+  for_each_occupied(words, [&](std::size_t w) { for_each_bit(words[w], w * kWordBits, visit); });
+}
+
 // Writes the positions of the bits and returns their end. The first kSure are written whether or
 // not there are so many, which saves a mispredicted branch; so leave that much room to spare.
 template <int kSure>
@@ -72,43 +114,21 @@ inline BitSet full_add(BitSet& digit, const BitSet& a, const BitSet& b) {
   return carry;
 }
 
-// Transposes kSize words of kSize cells, by swapping ever smaller squares across the diagonal.
-// row(i) is a reference to word i, or to a vector with word i of several squares.
-template <std::size_t kSize, std::size_t kCellBits, class Row>
-inline void transpose_square(Row&& row) {
-  Word low = 0x00000000FFFFFFFF;
-#pragma GCC unroll 6
-  for (std::size_t half = kSize / 2; half; half /= 2, low ^= low << half * kCellBits) {
+// Transposes each square of 8 x 8 cells that lies across the rows, by swapping ever smaller squares
+// over its diagonal.
+template <std::size_t kCellBits>
+inline void transpose_squares(Vector (&rows)[8]) {
+#pragma GCC unroll 3
+  for (std::size_t half = 4; half; half /= 2) {
+    const std::size_t distance = half * kCellBits;
+    const Word low = kAllOnes / ((Word{1} << distance) + 1);
 #pragma GCC unroll 4
-    for (std::size_t pair = 0; pair < kSize / 2; ++pair) {
+    for (std::size_t pair = 0; pair < 4; ++pair) {
       const std::size_t top = 2 * pair - pair % half;
-      auto &a = row(top), &b = row(top + half);
-      const auto differing = ((a >> half * kCellBits) ^ b) & low;
-      a ^= differing << half * kCellBits;
+      Vector &a = rows[top], &b = rows[top + half];
+      const Vector differing = ((a >> distance) ^ b) & low;
+      a ^= differing << distance;
       b ^= differing;
     }
   }
 }
-
-// Zeroed rows of words, each a whole number of vectors, starting on a cache line.
-class BitRows {
- public:
-  BitRows(std::size_t n_rows, std::size_t n_bits)
-      : stride_(padded_words(n_bits)), lines_(ceil_div(n_rows * stride_, 8)) {}
-
-  std::size_t row_words() const { return stride_; }
-  Word* operator[](std::size_t row) {
-    return reinterpret_cast<Word*>(lines_.data()) + row * stride_;
-  }
-  const Word* operator[](std::size_t row) const {
-    return reinterpret_cast<const Word*>(lines_.data()) + row * stride_;
-  }
-
- private:
-  struct alignas(64) Line {
-    Word words[8];
-  };
-
-  std::size_t stride_;
-  std::vector<Line> lines_;
-};

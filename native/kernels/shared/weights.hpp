@@ -32,14 +32,6 @@ class Weights {
     return total;
   }
 
-  std::int64_t vote(const std::int32_t* fuzzy_outputs) const {
-    std::int64_t total = 0;
-    for (std::size_t clause = 0; clause < weights_.size(); ++clause) {
-      total += std::int64_t{polarity_[clause] * fuzzy_outputs[clause]} * weights_[clause];
-    }
-    return total;
-  }
-
   // After Type I feedback to a clause that fires. One over its literal budget is not `rewarded`.
   void strengthen(std::size_t clause, int direction, bool rewarded) {
     if (shared_ || (learning_.weighted && rewarded)) add(clause, shared_ ? direction : 1);
