@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.parameters import whole
+from tsetlinkit._base.parameters import BOOLEAN, NONE, real, whole
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._model.machine import Machine
@@ -17,6 +17,9 @@ from tsetlinkit._model.matching import Patches
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
+
+_FINITE = real("that is finite", lambda _: True)
+_POSITIVE = real("above 0", lambda value: value > 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +50,10 @@ class Fitted(ABC):
         n_outputs, classes = len(self.voter.bias), self.target.classes
         n_labels = 1 if classes is None else classes.size
         whole(0, 2**64 - 1).check("The seed", self.seed)
+        _FINITE.check("The scale", self.target.scale)
+        _FINITE.check("The offset", self.target.offset)
+        (whole(1) | NONE).check("vote_limit", self.target.vote_limit)
+        BOOLEAN.check("multilabel", self.target.multilabel)
         if classes is not None and (classes.ndim != 1 or n_labels < 2):
             raise InputError("There must be a list of at least two classes.")
         if n_outputs != n_labels and (self.target.multilabel or (n_outputs, n_labels) != (1, 2)):
@@ -97,6 +104,9 @@ class FittedMachine(Fitted):
             )
         machine.check()
         super().check()
+        (_POSITIVE | NONE).check("weight_unit", self.weight_unit)
+        _POSITIVE.check("default_scale", self.calibration.default_scale)
+        real("from 0 up", lambda n_rows: n_rows >= 0).check("n_rows", self.calibration.n_rows)
         if self.class_totals.shape != (1 if classes is None else len(classes),):
             raise InputError("There must be a total for each class.")
 
