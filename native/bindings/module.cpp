@@ -166,6 +166,14 @@ NB_MODULE(_native, module) {
                         views.array<std::int64_t>(lengths)));
   });
 
+  module.def("pack", [](const std::string& kernel, nb::handle bytes, std::size_t cell_bytes,
+                        std::size_t n_bits, bool by_column, Word one, nb::handle rows) {
+    Borrowed views;
+    return run(pack, kernel, 1,
+               Unpacked{views.array<const std::uint8_t>(bytes), cell_bytes, n_bits, by_column, one},
+               views.grid<Word>(rows));
+  });
+
   module.def("class_sums", [](const std::string& kernel, std::size_t n_threads, nb::handle voter,
                               nb::handle bits, nb::handle sums) {
     Borrowed views;

@@ -112,6 +112,14 @@ struct Grid {
   std::span<T> operator[](std::size_t row) const { return cells.subspan(row * width, width); }
 };
 
+// A matrix that may hold only 0 and 1.
+struct Unpacked {
+  std::span<const std::uint8_t> bytes;
+  std::size_t cell_bytes, n_bits;
+  bool by_column;
+  Word one;  // the bit pattern of a 1
+};
+
 // For each clause, a bit per row of the data.
 using Masks = Grid<const Word>;
 

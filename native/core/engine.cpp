@@ -1,6 +1,7 @@
 #include "core/engine.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <numeric>
 #include <utility>
@@ -104,6 +105,19 @@ std::vector<std::int32_t> included(const Kernel& kernel, const Threads& threads,
   literals.reserve(std::accumulate(lengths.begin(), lengths.end(), std::size_t{0}));
   for (const auto& part : parts) literals.insert(literals.end(), part.begin(), part.end());
   return literals;
+}
+
+bool pack(const Kernel& kernel, const Threads& threads, const Unpacked& matrix,
+          const Grid<Word>& rows) {
+  require(std::has_single_bit(matrix.cell_bytes) && matrix.cell_bytes <= sizeof(Word),
+          "a cell must have 1, 2, 4 or 8 bytes");
+  require(matrix.n_bits >= 1 && matrix.n_bits / kWordBits <= rows.width &&
+              ceil_div(matrix.n_bits, kWordBits) == rows.width &&
+              matrix.bytes.size() == rows.n_rows * matrix.n_bits * matrix.cell_bytes,
+          "the result has the wrong size");
+  bool only_bits = false;
+  run_tasks(1, threads, [&](Worker& worker) { only_bits = kernel.pack(matrix, rows, worker); });
+  return only_bits;
 }
 
 void class_sums(const Kernel& kernel, const Threads& threads, const Voter& voter, const Bits& bits,

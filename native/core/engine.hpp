@@ -15,6 +15,9 @@ void train(const Kernel&, const Threads&, const Machine&, const Learning&, const
 std::vector<std::int32_t> included(const Kernel&, const Threads&, const Machine&,
                                    std::span<std::int64_t> lengths);
 
+// False if the matrix holds something other than 0 and 1.
+bool pack(const Kernel&, const Threads&, const Unpacked&, const Grid<Word>& rows);
+
 // `sums` is rows x outputs.
 void class_sums(const Kernel&, const Threads&, const Voter&, const Bits&,
                 std::span<std::int64_t> sums);

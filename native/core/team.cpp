@@ -1,5 +1,10 @@
 #include "core/team.hpp"
 
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include <chrono>
 #include <thread>
 
 #include "core/data.hpp"
@@ -7,8 +12,19 @@
 namespace tsetlin {
 namespace {
 
-// Some tens of microseconds. A member that is later than that has probably lost its core.
-constexpr std::size_t kSpins = 1 << 15;
+constexpr std::size_t kSpinsBetweenLooks = 1 << 9;
+
+// To yield is to lose the core for a whole time slice if anything else wants it. So a member spins
+// for longer than that, unless the one it waits for needs this very core.
+constexpr std::chrono::milliseconds kPatience{10};
+
+int present_core() {
+#ifdef __linux__
+  return sched_getcpu();
+#else
+  return -1;
+#endif
+}
 
 }  // namespace
 
@@ -21,6 +37,7 @@ void Seat::meet(std::span<std::int64_t> votes) {
   constexpr std::size_t kVotes = Team::Line::kVotes;
   Team::Line* const own = team_.message(member_, ++round_);
   for (std::size_t i = 0; i < votes.size(); ++i) own[i / kVotes].votes[i % kVotes] = votes[i];
+  own->core.store(present_core(), std::memory_order_relaxed);
   own->round.store(round_, std::memory_order_release);
   for (std::size_t other = 0; other < team_.size_; ++other) {
     __builtin_prefetch(team_.message(other, round_));
@@ -34,10 +51,17 @@ void Seat::meet(std::span<std::int64_t> votes) {
 }
 
 void Seat::await(const Team::Line& line) {
-  for (std::size_t spins = 0; line.round.load(std::memory_order_acquire) != round_; ++spins) {
-    if (spins < kSpins) continue;
-    worker_.check();
-    std::this_thread::yield();
+  using Clock = std::chrono::steady_clock;
+  std::optional<Clock::time_point> since;
+  for (std::size_t spins = 1; line.round.load(std::memory_order_acquire) != round_; ++spins) {
+    if (spins % kSpinsBetweenLooks) continue;
+    if (!since) since = Clock::now();
+    const int core = present_core();
+    const bool may_share_core = core < 0 || core == line.core.load(std::memory_order_relaxed);
+    if (may_share_core || Clock::now() - *since > kPatience) {
+      worker_.check();
+      std::this_thread::yield();
+    }
   }
 }
 

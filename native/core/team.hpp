@@ -19,8 +19,9 @@ class Team {
 
   // A message fills whole cache lines, so that it travels with the round that it belongs to.
   struct alignas(64) Line {
-    static constexpr std::size_t kVotes = 7;
+    static constexpr std::size_t kVotes = 6;
     std::atomic<std::uint64_t> round{0};
+    std::atomic<int> core{-1};  // on which its sender ran
     std::int64_t votes[kVotes];
   };
 

@@ -45,6 +45,7 @@ using NextShard = std::function<bool(Shard&)>;
 struct Kernel {
   std::string_view name;
   void (*train)(const Training&, const NextShard&, Seat&, Worker&);
+  bool (*pack)(const Unpacked&, const Grid<Word>&, Worker&);
   void (*list_included)(std::span<const std::uint8_t> states, int boundary,
                         std::vector<std::int32_t>& literals);
   void (*class_sums)(const Voter&, const Bits&, std::span<std::int64_t>, Worker&);

@@ -15,7 +15,7 @@ from tsetlinkit import (
     TsetlinRegressor,
 )
 from tsetlinkit._base.bits import pack
-from tsetlinkit._booleanize.matrices import only_bits, packed_if_bits
+from tsetlinkit._engines.packing import packed_if_bits
 
 X = np.random.default_rng(0).integers(0, 2, (90, 70), dtype=np.uint8)
 Y = X[:, 3] & ~X[:, 68]
@@ -94,10 +94,8 @@ def test_mistakes_are_named(make, message):
 def test_arrays_of_bits_are_checked_and_packed_in_every_piece(dtype, order):
     bits = np.random.default_rng(0).integers(0, 2, (9000, 5, 14), dtype=np.uint8)
     for array in bits.astype(dtype, order), bits.reshape(9000, -1).astype(dtype, order)[::-1]:
-        assert only_bits(array)
         assert_array_equal(packed_if_bits(array), pack(array.reshape(9000, -1) != 0))
         others = {"b": [], "u": [2], "i": [2, -1], "f": [0.5, -1, np.nan]}[array.dtype.kind]
         for other in others:
             array[-1, -1] = other
-            assert not only_bits(array)
             assert packed_if_bits(array) is None

@@ -1,10 +1,11 @@
 // The whole kernel, for a target to include.
 #pragma once
 
+#include "kernels/shared/packing.hpp"
 #include "kernels/shared/predict.hpp"
 #include "kernels/shared/sums.hpp"
 #include "kernels/shared/train.hpp"
 
-extern const Kernel kKernel{kName,          train,         list_included, class_sums,
-                            clause_outputs, fuzzy_outputs, clause_masks,  masked_sums,
-                            add_scores,     descend,       histogram};
+extern const Kernel kKernel{kName,       train,          pack,          list_included,
+                            class_sums,  clause_outputs, fuzzy_outputs, clause_masks,
+                            masked_sums, add_scores,     descend,       histogram};

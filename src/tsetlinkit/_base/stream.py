@@ -46,5 +46,8 @@ def below(limit: int, key: Keys, index: ArrayLike) -> NDArray[np.int64]:
 
 
 def permutation(key: Keys, n: int) -> NDArray[np.intp]:
-    """A uniform order of range(n). The sort keys are all different, so any sort gives the same."""
-    return np.argsort(derive(key, np.arange(n)))
+    """A uniform order of range(n), by sorting random keys that end in their own index."""
+    index, low = np.arange(n, dtype=np.uint64), np.uint64((1 << int(n).bit_length()) - 1)
+    keys = derive(key, index) & ~low | index
+    keys.sort()
+    return (keys & low).astype(np.intp)

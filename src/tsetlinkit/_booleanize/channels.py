@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import Bits, empty_words, pack
 from tsetlinkit._base.errors import DataWarning, InputError
 from tsetlinkit._booleanize.levels import WHITE, Span, cut_at, natural_cuts, nominal_span
-from tsetlinkit._booleanize.matrices import exceeds, only_bits, packed_if_bits, precision_of
+from tsetlinkit._booleanize.matrices import exceeds, precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.table import row_chunks
+from tsetlinkit._engines.packing import packed_if_bits
 from tsetlinkit._model.columns import Column, number_text
 
 _USUAL_THRESHOLD = 75 / WHITE
@@ -104,7 +105,7 @@ def _fit(recipe: Recipe, span: Span, sample: NDArray[Any]) -> Channel:
 
 
 def _all_bits(pixels: Any) -> bool:
-    return isinstance(pixels, PackedBits) or only_bits(pixels)
+    return isinstance(pixels, PackedBits) or packed_if_bits(pixels) is not None
 
 
 def _survey(pixels: Any, n_channels: int) -> tuple[list[Span], list[bool]]:

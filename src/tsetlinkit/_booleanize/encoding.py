@@ -13,10 +13,10 @@ from tsetlinkit._base.bits import AnyBits, Bits, empty_words, pack
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._booleanize.comparisons import Comparisons
 from tsetlinkit._booleanize.inputs import Part, set_value_bits
-from tsetlinkit._booleanize.matrices import packed_if_bits
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises
 from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
+from tsetlinkit._engines.packing import packed_if_bits
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.voter import Voter
 

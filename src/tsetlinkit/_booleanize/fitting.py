@@ -11,10 +11,11 @@ from scipy import sparse
 from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._booleanize import dates, words
 from tsetlinkit._booleanize.cells import Categories, Cells, Moments, Numbers, matches
-from tsetlinkit._booleanize.matrices import only_bits, precision_of
+from tsetlinkit._booleanize.matrices import precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.thresholds import choose_thresholds
+from tsetlinkit._engines.packing import packed_if_bits
 from tsetlinkit._model.columns import Column, Kind
 
 _MANY_NUMBERS = 10
@@ -50,7 +51,7 @@ def _kind_of_all(table: Table) -> Kind | None:
         return "nonzero"
     if isinstance(matrix, PackedBits):
         return "flag"
-    if matrix is None or table.notations or not only_bits(matrix):
+    if matrix is None or table.notations or packed_if_bits(matrix) is None:
         return None
     return "boolean" if matrix.dtype == bool else "flag"
 

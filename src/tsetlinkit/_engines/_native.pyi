@@ -25,6 +25,16 @@ def train(
 def included(
     kernel: str, n_threads: int, machine: Machine, lengths: NDArray[np.int64], /
 ) -> NDArray[np.int32]: ...
+def pack(
+    kernel: str,
+    cells: NDArray[np.uint8],
+    cell_bytes: int,
+    n_bits: int,
+    by_column: bool,
+    one: int,
+    rows: Words,
+    /,
+) -> bool: ...
 def class_sums(
     kernel: str, n_threads: int, voter: Voter, bits: AnyBits, sums: NDArray[np.int64], /
 ) -> None: ...

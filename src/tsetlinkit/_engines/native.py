@@ -22,17 +22,22 @@ KERNELS = tuple(_native.kernels())
 """Those that this CPU can run, fastest first."""
 
 
+def chosen_kernel(name: str | None = None) -> str:
+    name = name or os.environ.get("TSETLINKIT_KERNEL") or KERNELS[0]
+    if name not in KERNELS:
+        raise InputError(
+            f"This CPU has no kernel {name!r}. "
+            f"Unset TSETLINKIT_KERNEL or choose from {listed(KERNELS)}."
+        )
+    return name
+
+
 class NativeEngine:
     def __init__(self, n_jobs: int | None = None, kernel: str | None = None) -> None:
         """`n_jobs` counts as in scikit-learn: None is 1, -1 is every core, -2 all but one."""
         n_jobs = int(n_jobs or 1)
         self.n_threads = n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
-        self.kernel = kernel or os.environ.get("TSETLINKIT_KERNEL") or KERNELS[0]
-        if self.kernel not in KERNELS:
-            raise InputError(
-                f"This CPU has no kernel {self.kernel!r}. "
-                f"Unset TSETLINKIT_KERNEL or choose from {listed(KERNELS)}."
-            )
+        self.kernel = chosen_kernel(kernel)
 
     def train(
         self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
