@@ -55,13 +55,18 @@ def as_sparse(bits):
 
 
 def scrambled(rng, machine, n_included=2):
-    """States at both ends of the range, where they saturate, and on both sides of the boundary."""
+    """States at both ends of the range, where they saturate, and on both sides of the boundary.
+
+    Now and then, some automata are stuck.
+    """
     shape, boundary = machine.states.shape, machine.boundary
     top, near_end = rng.random(shape) < n_included / shape[2], rng.random(shape) < 0.5
     machine.states[:] = np.where(top, boundary, boundary - 1)
     machine.states[near_end] = np.where(top, 2 * machine.n_states - 1, 0)[near_end]
     if not machine.matching.tolerance:
         machine.weights[:] = rng.integers(-3, 9, machine.weights.shape)
+    if rng.random() < 0.3:
+        machine = replace(machine, stuck=rng.random(shape) < 0.2)
     if machine.shared:
         return machine
     return replace(machine, polarity=rng.choice(np.int8([1, -1]), shape[1]))

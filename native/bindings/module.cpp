@@ -77,6 +77,7 @@ class Borrowed {
             array<std::int32_t>(machine.attr("weights")),
             array<std::int32_t>(machine.attr("thresholds")),
             array<const std::int8_t>(machine.attr("polarity")),
+            array_or_none<const bool>(machine.attr("stuck")),
             field<int>(machine, "n_states"),
             field<int>(machine, "boundary"),
             matching_from(machine.attr("matching")),

@@ -133,6 +133,8 @@ void check_machine(const Machine& machine) {
   require(machine.n_states >= 1 && machine.n_states <= 128, "n_states must be from 1 to 128");
   require(machine.boundary >= 1 && machine.boundary < 2 * machine.n_states,
           "the include threshold must be a state above the lowest");
+  require(machine.stuck.empty() || machine.stuck.size() == machine.states.size(),
+          "the faults do not match the states");
   require(all_signs(machine.polarity), "a polarity is neither +1 nor -1");
 }
 

@@ -60,6 +60,7 @@ struct Machine {
   std::span<std::int32_t> weights;     // outputs x clauses
   std::span<std::int32_t> thresholds;  // outputs
   std::span<const std::int8_t> polarity;
+  std::span<const bool> stuck;  // like `states`, or empty
   int n_states, boundary;
   Matching matching;
   bool negations, shared;

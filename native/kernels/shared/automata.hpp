@@ -1,7 +1,7 @@
 // Automata as eight bit planes, so that a step of a vector of literals is one ripple carry.
 #pragma once
 
-#include "kernels/shared/strings.hpp"
+#include "kernels/shared/stuck.hpp"
 
 // Calls visit(literal) for each state from `boundary` up.
 template <class Visit>
@@ -20,6 +20,12 @@ inline void list_included(std::span<const std::uint8_t> states, int boundary,
   for_each_included(states, boundary, [&](std::size_t literal) { literals.push_back(literal); });
 }
 
+// A clause as Python holds it.
+struct ClauseArrays {
+  std::span<std::uint8_t> states;
+  std::span<const bool> stuck;
+};
+
 class Automata {
  public:
   // The literals that a step moves up and down. None is in both.
@@ -37,8 +43,11 @@ class Automata {
         is_usual_(machine.n_states == 128 && machine.boundary == 128),
         highest_(spread(2 * machine.n_states - 1)),
         below_boundary_(spread(machine.boundary - 1)),
+        stuck_(machine, n_clauses),
         states_(n_clauses * n_vectors_),
         risen_(n_vectors_ * kVectorWords) {}
+
+  const Stuck& stuck() const { return stuck_; }
 
   void prefetch(std::size_t clause) const {
     for (std::size_t v = 0; v < std::min(n_vectors_, kPrefetchBytes / sizeof(Planes)); ++v) {
@@ -47,11 +56,16 @@ class Automata {
     }
   }
 
-  // Applies moves_at(word) along a clause, saturating. Tells whether a literal became included.
+  // Applies moves_at(word) along a clause, saturating. False if no literal became included.
   template <class MovesAt>
   [[gnu::always_inline]] bool step(std::size_t clause, const MovesAt moves_at) {
-    if (!is_usual_) return step(clause, moves_at, highest_, below_boundary_);
-    return step(clause, moves_at, spread(255), spread(127));  // constants, which save a third
+    // As constants, the usual limits save a third of the work.
+    const bool grew = is_usual_ ? step(clause, moves_at, spread(255), spread(127))
+                                : step(clause, moves_at, highest_, below_boundary_);
+    if (stuck_.exist()) {
+      for (std::size_t w = 0; w < risen_.size(); ++w) risen_[w] &= ~stuck_[clause][w];
+    }
+    return grew;
   }
 
   // A bit for each literal that the last step included.
@@ -85,11 +99,13 @@ class Automata {
     for (std::size_t p = 0; p < kPlanes; ++p) state |= (planes.digits[p][w] >> bit & 1) << p;
     const Word flipped = state ? state ^ (state - 1) : 0;
     for (std::size_t p = 0; p < kPlanes; ++p) planes.digits[p][w] ^= (flipped >> p & 1) << bit;
-    return state == boundary_;
+    return state == boundary_ && !stuck_.holds(clause, literal);
   }
 
   // The bits that pad a clause are put in the lowest state; callers never move them up.
-  void read(std::size_t clause, const std::uint8_t* bytes) {
+  void read(std::size_t clause, const ClauseArrays& arrays) {
+    const std::uint8_t* const bytes = arrays.states.data();
+    stuck_.read(clause, arrays.stuck);
     for (std::size_t v = 0; v < n_vectors_; ++v) {
       Word words[kVectorWords][kPlanes] = {};
       copy_vector_of_bytes(words, bytes + v * kVectorBits, v);
@@ -112,6 +128,7 @@ class Automata {
         const Vector eights = transpose_bits(planes.digits[p]);
         for (std::size_t w = 0; w < kVectorWords; ++w) words[w][p] = eights[w];
       }
+      if (stuck_.exist()) keep_stuck(clause, v, bytes, reinterpret_cast<std::uint8_t*>(words));
       copy_vector_of_bytes(bytes + v * kVectorBits, words, v);
     }
   }
@@ -156,6 +173,12 @@ class Automata {
     return any(any_risen);
   }
 
+  void keep_stuck(std::size_t clause, std::size_t v, const std::uint8_t* before,
+                  std::uint8_t* after) const {
+    for_each_bit({stuck_[clause] + v * kVectorWords, kVectorWords},
+                 [&](std::size_t i) { after[i] = before[v * kVectorBits + i]; });
+  }
+
   void copy_vector_of_bytes(void* to, const void* from, std::size_t v) const {
     const std::size_t n = n_literals_ - v * kVectorBits;
     n >= kVectorBits ? std::memcpy(to, from, kVectorBits) : std::memcpy(to, from, n);
@@ -177,6 +200,7 @@ class Automata {
   Word boundary_;
   bool is_usual_;
   Planes highest_, below_boundary_;
+  Stuck stuck_;
   std::vector<Planes> states_;
   std::vector<Word> risen_;
 };

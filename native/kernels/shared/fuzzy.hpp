@@ -23,11 +23,11 @@ class FuzzyClauses {
         included_(shard.n_clauses) {}
 
   // Tells whether the clause includes anything.
-  bool read(std::size_t clause, std::span<const std::uint8_t> states) {
-    automata_.read(clause, states.data());
+  bool read(std::size_t clause, const ClauseArrays& arrays) {
+    automata_.read(clause, arrays);
     std::fill_n(mask(clause), mask_words_, 0);
     included_[clause].clear();
-    for_each_included(states, machine_.boundary,
+    for_each_included(arrays.states, machine_.boundary,
                       [&](std::size_t literal) { include(clause, literal); });
     return !included_[clause].empty();
   }

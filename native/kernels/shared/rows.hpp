@@ -51,13 +51,7 @@ class Literals {
     if (negations_) writer.append_words(n_bits_, [&](std::size_t w) { return row.zeros(w); });
   }
 
-  // -1 for each that is true, and else 0.
-  Int32s are_true(Uint32s literals) const {
-    Int32s found;
-    for (std::size_t i = 0; i < kVectorInts; ++i) found[i] = -test_bit(true_.data(), literals[i]);
-    return found;
-  }
-
+  Int32s are_true(Uint32s literals) const { return bits_at(true_.data(), literals); }
   Vector true_at(std::size_t w) const { return load(&true_[w]); }
   Vector false_at(std::size_t w) const { return load(&real_[w]) & ~true_at(w); }
 

@@ -32,11 +32,11 @@ class StrictClauses {
   }
 
   // Tells whether the clause includes anything.
-  bool read(std::size_t clause, std::span<const std::uint8_t> states) {
-    automata_.read(clause, states.data());
+  bool read(std::size_t clause, const ClauseArrays& arrays) {
+    automata_.read(clause, arrays);
     included_.clear(clause);
-    for_each_included(states, machine_.boundary, [&](std::size_t literal) {
-      included_.add(clause, literal, states[literal]);
+    for_each_included(arrays.states, machine_.boundary, [&](std::size_t literal) {
+      included_.add(clause, literal, arrays.states[literal]);
     });
     return !included_[clause].empty();
   }
@@ -98,7 +98,7 @@ class StrictClauses {
     const CoinSource source = coins_.source();
     const Word boost = learning_.boost ? kAllOnes : 0;
     const int highest = 2 * machine_.n_states - 1;
-    const bool shrank = included_.move(clause, [&](Uint32s members, Int32s states) {
+    const bool shrank = move_included(clause, [&](Uint32s members, Int32s states) {
       const Int32s may_rise = states < highest;
       if (boost && !may_have_changed_) return -may_rise;
       const Int32s is_true = may_have_changed_ ? literals.are_true(members) : ~Int32s{};
@@ -142,7 +142,7 @@ class StrictClauses {
       included_.prefetch(clauses[std::min(i + 4, n - 1)]);
       const std::uint32_t offset = offsets[i], clause = *changed = clauses[i];
       changed +=
-          included_.move(clause, [=](Uint32s members, Int32s) { return source(offset, members); });
+          move_included(clause, [=](Uint32s members, Int32s) { return source(offset, members); });
     }
     n_changed_ = changed - changed_.data();
     for (const std::uint32_t* at = due_.data(); at < due; ++at) {
@@ -158,8 +158,9 @@ class StrictClauses {
     settle(clause);
     const Literals& literals = literals_for(clause);
     if (may_have_changed_) {
-      for (const std::size_t member : included_[clause])
+      for (const std::size_t member : included_[clause]) {
         flip_bit(spared_.data(), member & Included::kLiteralMask);
+      }
     }
     const bool grew = automata_.step(clause, [&](std::size_t w) {
       return Automata::Moves{literals.false_at(w) & ~load(&spared_[w]), {}};
@@ -183,6 +184,15 @@ class StrictClauses {
     for (std::size_t i = 0; i < windows.size(); ++i) windows[i] = coins_.from(debt.offsets[i]);
     automata_.lower(clause, windows);
     debt = no_debt_;
+  }
+
+  template <class ChangeOf>
+  [[gnu::always_inline]] bool move_included(std::size_t clause, const ChangeOf change_of) {
+    if (!automata_.stuck().exist()) [[likely]]
+      return included_.move(clause, change_of);
+    return included_.move(clause, [&](Uint32s members, Int32s states) {
+      return change_of(members, states) & ~bits_at(automata_.stuck()[clause], members);
+    });
   }
 
   const Literals& literals_for(std::size_t clause) {

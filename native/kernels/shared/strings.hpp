@@ -10,6 +10,13 @@ inline Word bytes_from(const std::uint8_t* bytes, std::uint8_t least) {
   return found;
 }
 
+// -1 for each position whose bit is set, and else 0.
+inline Int32s bits_at(const Word* string, Uint32s positions) {
+  Int32s found;
+  for (std::size_t i = 0; i < kVectorInts; ++i) found[i] = -test_bit(string, positions[i]);
+  return found;
+}
+
 // A string from some bit on. Two reads a byte apart overlap, and together hold a shifted word.
 class Window {
  public:

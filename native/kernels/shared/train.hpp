@@ -54,13 +54,16 @@ class ShardTrainer {
   void train(const Shard& shard) {
     if (shard.visits.empty()) return;
     const std::size_t first = shard.bank * machine_.n_clauses() + first_clause_;
-    const auto states = [&](std::size_t clause) {
+    const auto arrays = [&](std::size_t clause) {
       worker_.report(n_literals_);
-      return machine_.states.subspan((first + clause) * n_literals_, n_literals_);
+      const std::size_t at = (first + clause) * n_literals_;
+      return ClauseArrays{
+          machine_.states.subspan(at, n_literals_),
+          machine_.stuck.empty() ? machine_.stuck : machine_.stuck.subspan(at, n_literals_)};
     };
     std::fill(active_.begin(), active_.end(), 0);
     for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
-      const bool empty_for_good = !clauses_.read(clause, states(clause)) && learning_.frozen;
+      const bool empty_for_good = !clauses_.read(clause, arrays(clause)) && learning_.frozen;
       if (schedule_.active[first + clause] && !empty_for_good) flip_bit(active_.data(), clause);
     }
     start_bank(shard);
@@ -70,8 +73,9 @@ class ShardTrainer {
       machine_.shared ? visit_shared(shard.visits[visit]) : visit_own(shard.visits[visit]);
       worker_.report(active_.size());
     }
-    for (std::size_t clause = 0; clause < n_clauses_; ++clause)
-      clauses_.write(clause, states(clause));
+    for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
+      clauses_.write(clause, arrays(clause).states);
+    }
     if (first_clause_ == 0) std::ranges::copy(thresholds_, &machine_.thresholds[shard.bank]);
   }
 

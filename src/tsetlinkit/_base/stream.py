@@ -4,12 +4,14 @@ That lets threads, kernels and the reference take draws in any order and still a
 Everything is integer arithmetic. native/core/stream.hpp is the twin of this file.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-CERTAIN = 1 << 31
+_DRAW_BITS = 31
+CERTAIN = 1 << _DRAW_BITS
 """Draws are uniform below this, so a draw is below `chance` with probability chance / CERTAIN."""
 
 Keys = NDArray[np.uint64]
@@ -21,14 +23,22 @@ def chance_of(probability: float) -> int:
 
 def derive(key: ArrayLike, *labels: ArrayLike) -> Keys:
     """An unrelated key for each path of labels (the SplitMix64 generator, read at the label)."""
-    x: NDArray[Any] = np.asarray(key, dtype=np.uint64)
+    x = np.asarray(key, dtype=np.uint64)
+    if x.ndim == 0 and all(isinstance(label, int) for label in labels):
+        return np.asarray(reduce(_mix, labels, int(x)), dtype=np.uint64)  # far quicker on one key
     with np.errstate(over="ignore"):
-        for label in labels:
-            x = x + (np.asarray(label, dtype=np.uint64) + 1) * 0x9E3779B97F4A7C15
-            x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9
-            x = (x ^ (x >> 27)) * 0x94D049BB133111EB
-            x = x ^ (x >> 31)
-    return x
+        return reduce(_mix, (np.asarray(label, dtype=np.uint64) for label in labels), x)
+
+
+def _mix(key: Any, label: Any) -> Any:
+    x = _wrapped(key + (label + 1) * 0x9E3779B97F4A7C15)
+    x = _wrapped((x ^ (x >> 30)) * 0xBF58476D1CE4E5B9)
+    x = _wrapped((x ^ (x >> 27)) * 0x94D049BB133111EB)
+    return x ^ (x >> 31)
+
+
+def _wrapped(x: Any) -> Any:
+    return x % (1 << 64) if isinstance(x, int) else x
 
 
 def draw(key: Keys, index: ArrayLike) -> NDArray[np.int64]:
@@ -42,7 +52,7 @@ def draw(key: Keys, index: ArrayLike) -> NDArray[np.int64]:
 
 def below(limit: int, key: Keys, index: ArrayLike) -> NDArray[np.int64]:
     """Draws scaled to range(limit)."""
-    return draw(key, index) * limit // CERTAIN
+    return draw(key, index) * limit >> _DRAW_BITS
 
 
 def permutation(key: Keys, n: int) -> NDArray[np.intp]:

@@ -126,6 +126,7 @@ class _Visit:
     ) -> None:
         self.machine, self.learning, self.first_event = machine, learning, event
         self.states, self.patches = machine.states[bank], patches
+        self.stuck = None if machine.stuck is None else machine.stuck[bank]
         self.key, self.active = schedule.keys[bank], schedule.active[bank]
 
         # An empty clause fires in training, or it could never learn; unless it is frozen.
@@ -173,6 +174,8 @@ class _Visit:
                 weights[clause] += direction * fires
             elif learning.weighted:
                 weights[clause] += weight_change
+            if self.stuck is not None:
+                moves[self.stuck[clause]] = 0
             if not learning.frozen:
                 states[:] = np.clip(states + moves, 0, 2 * machine.n_states - 1)
 

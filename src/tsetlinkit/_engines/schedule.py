@@ -76,13 +76,16 @@ class Epoch:
     ) -> Schedule:
         """The given steps, for a machine with `shape` = (banks, clauses)."""
         each_bank = np.arange(shape[0])
-        drop_keys = stream.derive(self.key(Purpose.DROPS), each_bank[:, None])
+        active = np.ones(shape[:2], dtype=bool)
+        if drop_clause:
+            drop_keys = stream.derive(self.key(Purpose.DROPS), each_bank[:, None])
+            active = stream.draw(drop_keys, np.arange(shape[1])) >= stream.chance_of(drop_clause)
         return Schedule(
             outputs=np.ascontiguousarray(outputs, dtype=np.int32),
             rows=np.ascontiguousarray(rows, dtype=np.int32),
             targets=np.ascontiguousarray(targets, dtype=np.int32),
             keys=stream.derive(self.key(Purpose.BANKS), each_bank),
-            active=stream.draw(drop_keys, np.arange(shape[1])) >= stream.chance_of(drop_clause),
+            active=active,
         )
 
     def multiclass(
@@ -157,9 +160,10 @@ class Epoch:
         shape: tuple[int, ...],
         drop_clause: float,
     ) -> Schedule:
-        outputs = np.column_stack([labels[order], rivals]).ravel()
-        targets = np.tile(np.array([1, -1], dtype=np.int32), len(order))
-        return self.schedule(outputs, np.repeat(order, 2), targets, shape, drop_clause)
+        outputs, rows, targets = np.empty((3, 2 * len(order)), dtype=np.int32)
+        outputs[::2], rows[::2], targets[::2] = labels[order], order, +1
+        outputs[1::2], rows[1::2], targets[1::2] = rivals, order, -1
+        return self.schedule(outputs, rows, targets, shape, drop_clause)
 
 
 def stratified_split(

@@ -38,6 +38,8 @@ class Machine:
     """One bank votes on every output. Its polarity is +1, and each weight carries its own sign."""
     include_threshold: int | None = None
     """Only a fuzzy machine has one. Its `n_states` is 128."""
+    stuck: NDArray[np.bool_] | None = None
+    """Like `states`: true for a faulty automaton, which no feedback moves."""
 
     @classmethod
     def blank(
@@ -104,6 +106,8 @@ class Machine:
             )
         if (abs(self.polarity) != 1).any():
             raise InputError("Each polarity must be +1 or -1.")
+        if self.stuck is not None and (self.stuck.shape != shape or self.stuck.dtype != bool):
+            raise InputError(f"The faults must be Booleans of the shape {shape}.")
         if self.matching.clause_bits(self.n_bits) != self.n_bits:
             raise InputError("The clauses do not have the literals of a patch.")
         if self.matching.tolerance is not None:
