@@ -1,0 +1,137 @@
+"""A smaller voter with the same sums on every row that the columns can describe."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._model.columns import Column
+from tsetlinkit._model.matching import Matching
+from tsetlinkit._model.voter import Voter
+from tsetlinkit._rules.terms import Space
+
+Clause = tuple[int, ...]
+
+_LARGEST_VOTE = np.iinfo(np.int32).max
+
+
+class Lossless(NamedTuple):
+    voter: Voter
+    origins: NDArray[np.intp]
+    """For each of its clauses, the first of the former ones that said the same."""
+
+
+def lossless(voter: Voter, columns: Sequence[Column]) -> Lossless:
+    """Without implied literals, and clauses that are constant, repeated or cancelled out.
+
+    `columns` say what the bits of a clause mean. The sums stay the same on the bits of any row,
+    but not on bits that no row gives, such as `x > 7` without `x > 5`.
+    """
+    logic = _Logic(columns, voter.matching)
+    items, starts = voter.literals.items.tolist(), voter.literals.starts.tolist()
+    n_clauses = len(voter.literals)
+    firsts: dict[Clause, int] = {}
+    places, constants = np.full(n_clauses, -1), np.zeros(n_clauses, dtype=np.int64)
+    for at in range(n_clauses):
+        meaning = logic.meaning(items[starts[at] : starts[at + 1]])
+        if isinstance(meaning, int):
+            constants[at] = meaning
+        else:
+            places[at] = firsts.setdefault(meaning, at)
+
+    matrix, live = voter.matrix(), np.flatnonzero(places >= 0)
+    merging = np.ones(len(live), dtype=np.int64), (places[live], live)
+    votes = sparse.csr_array(merging, shape=(n_clauses, n_clauses)) @ matrix
+    votes.eliminate_zeros()
+    votes.sort_indices()
+    bias = voter.bias + constants @ matrix
+    if max(abs(votes.data).max(initial=0), abs(bias).max()) > _LARGEST_VOTE:
+        return Lossless(voter, np.arange(n_clauses))
+
+    n_votes = np.diff(votes.indptr)
+    origins = np.flatnonzero(n_votes)
+    if logic.counts_failures:
+        literals = voter.literals.take(origins)
+    else:
+        literals = Lists.joined([meaning for meaning, at in firsts.items() if n_votes[at]])
+    outputs, weights = Lists.of(n_votes[origins], votes.indices), votes.data.astype(np.int32)
+    return Lossless(
+        Voter(literals, outputs, weights, bias.astype(np.int32), voter.matching), origins
+    )
+
+
+class _Logic:
+    """What a clause's literals come to, given that those of one input column are related."""
+
+    def __init__(self, columns: Sequence[Column], matching: Matching) -> None:
+        self._space, self._matching = Space(columns), matching
+        self.counts_failures = (matching.tolerance or 1) > 1
+        inputs: dict[str, int] = {}
+        of_column = [inputs.setdefault(column.name, len(inputs)) for column in columns]
+        self._column_of = [at for at, _ in self._space.sources] * 2
+        self._input_of = [of_column[at] for at in self._column_of]
+        self._has_catch_all = [None in column.categories for column in columns]
+        self._known: dict[Clause, Clause | None] = {}
+        self._failures: dict[Clause, int] = {}
+
+    def meaning(self, literals: list[int]) -> Clause | int:
+        """The same for clauses that say the same; or the clause's output, if that is constant."""
+        tolerance = self._matching.tolerance
+        if not literals:
+            return tolerance or 0
+        if self.counts_failures:
+            groups = _grouped(literals, self._column_of)
+            if sum(map(self._fewest_failures, groups)) >= (tolerance or 1):
+                return 0
+            return tuple(sorted((self._tightest((one,)) or (one,))[0] for one in literals))
+        tightest: list[int] = []
+        for group in _grouped(literals, self._input_of):
+            if (own := self._tightest(group)) is None:
+                return 0
+            tightest += own
+        patches = self._matching.patches
+        if patches and all(one % patches.n_bits < patches.n_position_bits for one in tightest):
+            return 1  # it asks for a position alone, and some patch is there
+        return tuple(sorted(tightest))
+
+    def _tightest(self, group: Clause) -> Clause | None:
+        """The fewest literals that say the same of one input column. None if nothing can hold."""
+        if len(group) == 1 and not self._has_catch_all[self._column_of[group[0]]]:
+            return group
+        if group not in self._known:
+            self._known[group] = self._rewritten(group)
+        return self._known[group]
+
+    def _rewritten(self, group: Clause) -> Clause | None:
+        term = self._space.term(group)
+        if term is None:
+            return None
+        for at, cases in term.items():
+            if self._has_catch_all[at]:
+                # `Space` allows for a value that sets no bit, but here every value sets one.
+                possible = cases - {self._space.columns[at].n_value_bits}
+                if not possible:
+                    return None
+                term[at] = possible if len(possible) == 1 else cases
+        return tuple(self._space.literals(term))
+
+    def _fewest_failures(self, group: Clause) -> int:
+        """Of literals on one column, whatever its cell holds."""
+        if len(group) == 1:
+            return 0
+        if group not in self._failures:
+            at = self._column_of[group[0]]
+            terms = [self._space.term([one]) or {at: frozenset()} for one in group]
+            self._failures[group] = min(
+                sum(case not in term[at] for term in terms) for case in self._space.cases(at)
+            )
+        return self._failures[group]
+
+
+def _grouped(literals: list[int], owners: list[int]) -> Iterator[Clause]:
+    owner = owners.__getitem__
+    return (tuple(group) for _, group in groupby(sorted(literals, key=owner), owner))
