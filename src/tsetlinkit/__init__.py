@@ -17,6 +17,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.loading import load
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+    from tsetlinkit._export.function import export
     from tsetlinkit._tables import read_table
 
 __version__ = "0.1.0"
@@ -35,6 +36,7 @@ __all__ = [
     "RuleRegressor",
     "TsetlinClassifier",
     "TsetlinRegressor",
+    "export",
     "load",
     "read_table",
 ]
@@ -54,6 +56,7 @@ _HOMES = {
     "RuleRegressor": "_estimators.rule_models",
     "TsetlinClassifier": "_estimators.classifier",
     "TsetlinRegressor": "_estimators.regressor",
+    "export": "_export.function",
     "load": "_estimators.loading",
     "read_table": "_tables",
 }

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from tsetlinkit import __version__
 from tsetlinkit._base.text import printable
-from tsetlinkit._cli import theory_arguments
+from tsetlinkit._cli import export_arguments, theory_arguments
 
 MACHINE_FLAGS = {
     "--clauses": "n_clauses",
@@ -46,6 +46,7 @@ def parser() -> argparse.ArgumentParser:
         ("rules", "show a model's rules", _rules),
         ("explain", "show why rows get their predictions", _explain),
         ("formulas", "read a model as one formula of logic per class", _formulas),
+        ("export", "write a model as C, Verilog, ONNX or SQL", _export),
         ("theory", "compute exactly what a small machine learns from noisy data", _theory),
         ("reproduce", "check the claims of the two papers", _reproduce),
     ]:
@@ -158,6 +159,12 @@ def _explain(command: argparse.ArgumentParser) -> None:
     add("--flip", action="store_true", help="find the smallest change that alters the prediction")
     add("--to", metavar="VALUE", help="the class to flip to, or the number to cross")
     add("-o", "--output", metavar="OUT.csv", help="write each column's share of each row's score")
+
+
+def _export(command: _Parser) -> None:
+    command.conflict = export_arguments.conflict
+    _model(command)
+    export_arguments.add_arguments(command)
 
 
 def _theory(command: argparse.ArgumentParser) -> None:

@@ -1,0 +1,40 @@
+"""The grammar of `tsetlin export`."""
+
+import argparse
+from typing import Any, NamedTuple
+
+
+class Option(NamedTuple):
+    """A flag for an option of `tsetlinkit.export`. Left out, the target's default holds."""
+
+    targets: tuple[str, ...]
+    flag: str
+    settings: dict[str, Any]
+    """For `add_argument`."""
+
+    @property
+    def name(self) -> str:
+        return self.settings.get("dest", self.flag[2:].replace("-", "_"))
+
+
+OPTIONS = [
+    Option(("c",), "--name", {"help": "the prefix of identifiers (default: model)"}),
+]
+
+
+def add_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--to", required=True, type=str.lower, choices=["c", "verilog", "onnx", "sql"])
+    add("-o", "--output", required=True, metavar="PATH", help="the file to write")
+    add = command.add_argument_group("options of one target").add_argument
+    for option in OPTIONS:
+        meaning = f"{', '.join(option.targets)}: {option.settings['help']}"
+        add(option.flag, **option.settings | {"default": None, "help": meaning})
+
+
+def conflict(arguments: argparse.Namespace) -> str | None:
+    for option in OPTIONS:
+        if getattr(arguments, option.name) is not None and arguments.to not in option.targets:
+            targets = " or ".join(option.targets)
+            return f"{option.flag} is for --to {targets}, not {arguments.to}. Leave it out"
+    return None

@@ -1,0 +1,158 @@
+"""A fitted estimator as the plain data that every exporter reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._booleanize.channels import Channel
+from tsetlinkit._booleanize.images import ImageBooleanizer
+from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.composite import CompositeClassifier
+from tsetlinkit._model.columns import Column
+from tsetlinkit._model.target import Target
+from tsetlinkit._model.voter import Voter
+
+
+@dataclass(frozen=True)
+class Image:
+    """A row is pixels by row, column and channel. Its bits are by row, column and plane."""
+
+    extent: tuple[int, ...]
+    """(height, width, channels), or for signals (length, channels)."""
+    channels: tuple[Channel, ...]
+
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether a bit depends on the neighbours of its pixel, which no `Column` can say."""
+        return any(channel.margin is not None for channel in self.channels)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One booleanizer and the clauses on its bits. Only a composite has several."""
+
+    columns: tuple[Column, ...]
+    """What the bits of a row mean, all of them. An image has a column for each value."""
+    voter: Voter
+    """Every clause has a literal and a vote, and no vote is 0. Bits keep their numbers."""
+    image: Image | None = None
+    name: str = ""
+    """In a composite."""
+    scale: float = 1.0
+    """What a composite divides its votes by."""
+
+    @property
+    def n_bits(self) -> int:
+        """Of a row. A clause sees `voter.matching.clause_bits(n_bits)`."""
+        return sum(column.n_bits for column in self.columns)
+
+    def sum_range(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Per output, bounds on the sum, with or without the bias, after any of the clauses."""
+        voter = self.voter
+        most = voter.weights.astype(np.int64) * (voter.matching.tolerance or 1)
+        low, high = (bound(voter.bias, 0).astype(np.int64) for bound in (np.minimum, np.maximum))
+        np.add.at(low, voter.outputs.items, np.minimum(most, 0))
+        np.add.at(high, voter.outputs.items, np.maximum(most, 0))
+        return low, high
+
+
+@dataclass(frozen=True)
+class Form:
+    """The scores of a plain model are `target.scores(sums)`; see `Target` for its predictions.
+
+    A composite has a float64 score for each class: the members' sums over their scales, added in
+    order, with a lone output s counted as (-s / 2, s / 2). The first of the highest wins.
+    """
+
+    estimator: str
+    """The name of its class."""
+    members: tuple[Member, ...]
+    target: Target
+    probability_scale: float | None
+    """The scores times this are logits: of the logistic function if there is one score or the
+    target is multilabel, and else of the softmax. None in regression."""
+    is_composite: bool = False
+
+    def only_member(self, language: str) -> Member:
+        """For a target that takes no composite."""
+        if self.is_composite:
+            raise InputError(
+                f"A CompositeClassifier cannot be exported to {language}. Export it to C, or "
+                "export each of its estimators_ and add their votes, divided by scales_."
+            )
+        return self.members[0]
+
+
+def form_of(model: Any) -> Form:
+    if isinstance(model, CompositeClassifier):
+        return _composite_form(model)
+    if not isinstance(model, ClauseEstimator):
+        raise InputError(
+            f"A {type(model).__name__} cannot be exported. Pass a fitted estimator of tsetlinkit: "
+            "from a file load(path), from a search its best_estimator_, from a Pipeline its last "
+            "step."
+        )
+    fitted, scale = model._fitted, None
+    if fitted.target.classes is not None:
+        calibration = getattr(fitted, "calibration", None)  # a rule model's scores are logits
+        scale = calibration.scale() if calibration else 1.0
+    return Form(model._family, (_member_of(model),), fitted.target, scale)
+
+
+def cuts(thresholds: Sequence[float], precision: int) -> NDArray[np.float64]:
+    """For a float64 x, `x > cut` is exactly `x > threshold` with both rounded to `precision`."""
+    if precision >= 64:
+        return np.array(thresholds, dtype=np.float64)
+    with np.errstate(over="ignore"):
+        narrow = np.array(thresholds, dtype=f"float{precision}")
+        beyond = 2.0 ** np.finfo(narrow.dtype).maxexp  # rounding treats infinity as this number
+        ends = np.array([narrow, np.nextafter(narrow, narrow.dtype.type(np.inf))], np.float64)
+        middle = ends.clip(-beyond, beyond).mean(axis=0)
+        found = np.where(
+            middle.astype(narrow.dtype) > narrow, np.nextafter(middle, -np.inf), middle
+        )
+    return np.where(narrow == np.inf, np.finfo(np.float64).max, found)
+
+
+def column_cuts(column: Column) -> NDArray[np.float64]:
+    """The `cuts` of a number column's bits."""
+    return cuts(column.thresholds, 64 if column.asks_sign else column.precision)
+
+
+def _composite_form(model: CompositeClassifier) -> Form:
+    members, weight = [], 0.0
+    for name, member in model._members.items():
+        if member._pipelines:
+            raise InputError(
+                f"The member {name!r} is a Pipeline, whose steps cannot be exported. Give the "
+                "machine a booleanizer instead."
+            )
+        members.append(replace(_member_of(member.machine), name=name, scale=member.scale))
+        weight += 1 / (member.scale * member.machine._fitted.calibration.scale())
+    target = model._first.machine._fitted.target
+    return Form(model._family, tuple(members), target, 1 / weight, is_composite=True)
+
+
+def _member_of(model: ClauseEstimator) -> Member:
+    encoder, image = model._fitted.booleanizer, None
+    if isinstance(encoder, ImageBooleanizer):
+        image = Image(encoder._extent, encoder._channels)
+    return Member(encoder._columns, _without_idle_clauses(model._fitted.voter), image)
+
+
+def _without_idle_clauses(voter: Voter) -> Voter:
+    """An empty strict clause never fires, and an empty fuzzy one is part of the bias."""
+    votes, empty = voter.matrix(), np.diff(voter.literals.starts) == 0
+    bias = voter.bias + (voter.matching.tolerance or 0) * (empty.astype(np.int64) @ votes)
+    votes = votes.copy()  # it shares the voter's indices
+    votes.eliminate_zeros()
+    kept = np.flatnonzero(~empty & (np.diff(votes.indptr) > 0))
+    votes = votes[kept]
+    outputs = Lists.of(np.diff(votes.indptr), votes.indices)
+    weights = votes.data.astype(np.int32)
+    return Voter(voter.literals.take(kept), outputs, weights, bias, voter.matching)
