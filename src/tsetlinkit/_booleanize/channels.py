@@ -18,7 +18,7 @@ from tsetlinkit._engines.packing import packed_if_bits
 from tsetlinkit._model.columns import Column, number_text
 
 _USUAL_THRESHOLD = 75 / WHITE
-_MARGIN = 2 / WHITE
+_MARGIN = 1.5 / WHITE  # on whole numbers, the same as OpenCV's rounded mean less 2
 _RADIUS, _SIGMA = 5, 2.0
 """The 11 x 11 neighbourhood of the papers, with the deviation that OpenCV gives that size."""
 _SAMPLE = 1 << 20

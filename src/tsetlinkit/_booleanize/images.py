@@ -42,7 +42,7 @@ class ImageBooleanizer(Encoder):
         auto: images of 0 and 1, or of 0 and 255, are bits already. Any other channel gets the
         fewest thresholds that keep 90% of its variance.
         threshold: `pixel > threshold`.
-        adaptive: the pixel exceeds the Gaussian mean of its 11 x 11 neighbourhood less 2 of 255.
+        adaptive: the pixel exceeds the Gaussian mean of the 11 x 11 around it less 1.5 of 255.
         thermometer: `pixel > t` at `n_thresholds` evenly spaced values.
     threshold : float, default=None
         In the units of X. By default, 75 of 255. With it, "auto" means "threshold".
@@ -194,9 +194,14 @@ class ImageBooleanizer(Encoder):
             cure = "For a single one, pass X[None]."
         elif given[: len(trained) - 1] == trained[:-1]:
             cure = "Pass the channels of training, and not the output of transform."
+        problem = f"X is not laid out as {owner} expects"
+        if table.shape[1] != self.n_features_in_:  # in scikit-learn's words
+            problem = (
+                f"X has {table.shape[1]} features, but {owner} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
         raise InputError(
-            f"X has {table.shape[1]} features, but {owner} is expecting {self.n_features_in_} "
-            f"features as input: a row of X has the shape {given}, and one of training had "
+            f"{problem}: a row of X has the shape {given}, and one of training had "
             f"{trained[:-1] if trained[-1] == 1 else trained}. {cure}"
         )
 
