@@ -12,6 +12,8 @@ from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.machine import Machine, alternating_polarity
+from tsetlinkit._model.matching import Matching
 
 
 class InTeams(NativeEngine):
@@ -23,6 +25,8 @@ class InTeams(NativeEngine):
 
 ENGINES = [NativeEngine(n_jobs, kernel) for kernel in KERNELS for n_jobs in (1, 3)]
 ENGINES.append(InTeams(4))
+
+TASKS = ["classes", "regression", "shared", "focused", "labels"]
 
 seeds = st.integers(0, 2**32 - 1)
 widths = st.integers(1, 300) | st.sampled_from([31, 32, 33, 63, 64, 65, 127, 128, 129, 256])
@@ -54,6 +58,42 @@ def as_sparse(bits):
     return SparseBits(Lists.of(matrix.sum(axis=1), np.nonzero(matrix)[1]), bits.n_bits)
 
 
+def rows_in_form(rng, n_rows, n_bits, n_classes, form):
+    bits, labels = clustered_rows(rng, n_rows, n_bits, n_classes, gaps=form == "gaps")
+    return as_sparse(bits) if form == "sparse" else bits, labels
+
+
+def set_up(task, labels, n_classes, n_clauses, learning, drop, n_bits, n_states, **options):
+    """A blank machine, its settings and its plan."""
+    shape, polarity = (n_classes, n_clauses), alternating_polarity(n_clauses)
+    n_banks = n_classes if task == "classes" else 1
+    machine = Machine.blank(n_banks, polarity, n_bits, n_states, **options)
+    if task == "regression":
+        learning = replace(learning, selection="regression")
+        machine.polarity[:] = 1
+    elif task != "classes":
+        machine = machine.sharing(Epoch(0, 0).signs(shape))
+
+    def plan(epoch, order):
+        if task == "classes":
+            return epoch.multiclass(order, labels, shape, drop)
+        if task == "regression":
+            votes = labels[order] * learning.T // n_classes
+            return epoch.schedule(0 * order, order, votes, (1, n_clauses), drop)
+        if task == "labels":
+            present = labels[:, None] >> np.arange(n_classes) % 2 & 1 > 0
+            return epoch.multilabel(order, present, shape, drop, absent_share=0.6)
+        return epoch.shared_multiclass(order, labels, shape, drop, focused=task == "focused")
+
+    return machine, learning, plan
+
+
+def set_up_fuzzy(labels, shape, drop, n_bits, tolerance, **options):
+    polarity, matching = alternating_polarity(shape[1]), Matching(tolerance=tolerance)
+    machine = Machine.blank(shape[0], polarity, n_bits, 128, matching=matching, **options)
+    return machine, lambda epoch, order: epoch.against_all(order, labels, shape, drop)
+
+
 def scrambled(rng, machine, n_included=2):
     """States at both ends of the range, where they saturate, and on both sides of the boundary.
 
@@ -72,7 +112,7 @@ def scrambled(rng, machine, n_included=2):
     return replace(machine, polarity=rng.choice(np.int8([1, -1]), shape[1]))
 
 
-def assert_engines_agree(start, learning, bits, plan, seed, n_epochs=2):
+def assert_engines_agree(start, learning, bits, plan, seed, n_epochs=2, engines=ENGINES):
     """`plan(epoch, order)` gives the schedule."""
     epochs = [Epoch(seed, number) for number in range(n_epochs)]
     schedules = [plan(epoch, epoch.order(len(bits))) for epoch in epochs]
@@ -87,7 +127,7 @@ def assert_engines_agree(start, learning, bits, plan, seed, n_epochs=2):
     expected = trained(reference)
     sums = reference.class_sums(expected.voter(), bits)
     outputs = reference.clause_outputs(expected.clauses(), bits, start.matching)
-    for engine in ENGINES:
+    for engine in engines:
         actual = trained(engine)
         assert_array_equal(actual.states, expected.states)
         assert_array_equal(actual.weights, expected.weights)

@@ -1,7 +1,5 @@
 """The native engine equals the reference, on every kernel and at any thread count."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,24 +7,23 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from parity import (
     ENGINES,
-    as_sparse,
+    TASKS,
     assert_engines_agree,
     clustered_rows,
     learnings,
+    rows_in_form,
     scrambled,
     seeds,
+    set_up,
+    set_up_fuzzy,
     widths,
 )
 
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.reference import ReferenceEngine
-from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.learning import Learning
-from tsetlinkit._model.machine import Machine, alternating_polarity
 from tsetlinkit._model.matching import Matching, Patches
 from tsetlinkit._model.voter import Voter
-
-TASKS = ["classes", "regression", "shared", "focused", "labels"]
 
 clause_counts = st.integers(1, 12) | st.sampled_from([63, 64, 65, 130])
 forms = st.sampled_from(["packed", "gaps", "sparse"])
@@ -43,36 +40,6 @@ def patch_shapes(draw):
     )
     window = draw(st.integers(1, min(height, 9))), draw(st.integers(1, min(width, 70)))
     return Patches(height, width, draw(st.integers(1, 3)), *window)
-
-
-def rows_in_form(rng, n_rows, n_bits, n_classes, form):
-    bits, labels = clustered_rows(rng, n_rows, n_bits, n_classes, gaps=form == "gaps")
-    return as_sparse(bits) if form == "sparse" else bits, labels
-
-
-def set_up(task, labels, n_classes, n_clauses, learning, drop, n_bits, n_states, **options):
-    """A blank machine, its settings and its plan."""
-    shape, polarity = (n_classes, n_clauses), alternating_polarity(n_clauses)
-    n_banks = n_classes if task == "classes" else 1
-    machine = Machine.blank(n_banks, polarity, n_bits, n_states, **options)
-    if task == "regression":
-        learning = replace(learning, selection="regression")
-        machine.polarity[:] = 1
-    elif task != "classes":
-        machine = machine.sharing(Epoch(0, 0).signs(shape))
-
-    def plan(epoch, order):
-        if task == "classes":
-            return epoch.multiclass(order, labels, shape, drop)
-        if task == "regression":
-            votes = labels[order] * learning.T // n_classes
-            return epoch.schedule(0 * order, order, votes, (1, n_clauses), drop)
-        if task == "labels":
-            present = labels[:, None] >> np.arange(n_classes) % 2 & 1 > 0
-            return epoch.multilabel(order, present, shape, drop, absent_share=0.6)
-        return epoch.shared_multiclass(order, labels, shape, drop, focused=task == "focused")
-
-    return machine, learning, plan
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -168,19 +135,8 @@ def test_fuzzy_clauses(
 ):
     rng = np.random.default_rng(seed)
     bits, labels = rows_in_form(rng, 25, n_bits, max(2, n_banks), form)
-    start = Machine.blank(
-        n_banks,
-        alternating_polarity(n_clauses),
-        n_bits,
-        128,
-        matching=Matching(tolerance=tolerance),
-        negations=negations,
-        include_threshold=include_threshold,
-    )
-
-    def plan(epoch, order):
-        return epoch.against_all(order, labels, start.weights.shape, drop)
-
+    options = {"negations": negations, "include_threshold": include_threshold}
+    start, plan = set_up_fuzzy(labels, (n_banks, n_clauses), drop, n_bits, tolerance, **options)
     start = start if blank else scrambled(rng, start, 2 * tolerance)
     assert_engines_agree(start, learning, bits, plan, seed)
 

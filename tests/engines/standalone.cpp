@@ -1,0 +1,140 @@
+// The engine without Python, so that it can be built for another CPU or with a sanitizer.
+// It reads a job that standalone.py wrote, and writes the resulting arrays end to end.
+#include <cstdio>
+#include <cstring>
+#include <deque>
+#include <stdexcept>
+#include <string>
+
+#include "core/engine.hpp"
+
+namespace {
+
+using namespace tsetlin;
+
+std::deque<std::vector<Word>> arrays;
+
+std::int64_t number() {
+  std::int64_t value;
+  if (std::fread(&value, sizeof value, 1, stdin) != 1)
+    throw std::runtime_error("the job is cut short");
+  return value;
+}
+
+std::size_t size() { return number(); }
+int small() { return number(); }
+bool flag() { return number(); }
+
+template <class T>
+std::optional<T> maybe() {
+  return flag() ? std::optional<T>(number()) : std::nullopt;
+}
+
+template <class T>
+std::span<T> array() {
+  const std::size_t n = size();
+  T* const cells = reinterpret_cast<T*>(arrays.emplace_back(ceil_div(n, sizeof(Word)) + 1).data());
+  if (std::fread(cells, 1, n, stdin) != n) throw std::runtime_error("the job is cut short");
+  return {cells, n / sizeof(T)};
+}
+
+template <class Cells>
+void write(const Cells& cells) {
+  if (!cells.empty()) std::fwrite(cells.data(), sizeof cells[0], cells.size(), stdout);
+}
+
+// The parts of a braced list are evaluated in order.
+Lists lists() { return {array<std::int64_t>(), array<std::int32_t>()}; }
+
+Bits bits() {
+  return {array<Word>(), array<Word>(), flag() ? std::optional(lists()) : std::nullopt, size(),
+          size()};
+}
+
+Matching matching() {
+  return {flag() ? std::optional(Patches{size(), size(), size(), size(), size()}) : std::nullopt,
+          maybe<std::int32_t>()};
+}
+
+Machine machine() {
+  return {array<std::uint8_t>(),
+          array<std::int32_t>(),
+          array<std::int32_t>(),
+          array<std::int8_t>(),
+          array<bool>(),
+          small(),
+          small(),
+          matching(),
+          flag(),
+          flag()};
+}
+
+void run_train(const Kernel& kernel, const Threads& threads) {
+  const Machine trained = machine();
+  const Learning learning{number(),
+                          array<double>()[0],
+                          number(),
+                          flag(),
+                          flag(),
+                          maybe<std::size_t>(),
+                          maybe<std::int32_t>(),
+                          flag(),
+                          Selection(number()),
+                          flag()};
+  const Bits rows = bits();
+  const Schedule schedule{array<std::int32_t>(), array<std::int32_t>(), array<std::int32_t>(),
+                          array<Word>(),         array<bool>(),         array<bool>()};
+  train(kernel, threads, trained, learning, rows, schedule, size());
+  write(trained.states);
+  write(trained.weights);
+  write(trained.thresholds);
+}
+
+void run_included(const Kernel& kernel, const Threads& threads) {
+  const Machine given = machine();
+  std::vector<std::int64_t> lengths(given.n_banks() * given.n_clauses());
+  const auto literals = included(kernel, threads, given, lengths);
+  write(lengths);
+  write(literals);
+}
+
+void run_class_sums(const Kernel& kernel, const Threads& threads) {
+  const Voter voter{lists(), lists(), array<std::int32_t>(), array<std::int32_t>(), matching()};
+  const Bits rows = bits();
+  const auto sums = array<std::int64_t>();
+  class_sums(kernel, threads, voter, rows, sums);
+  write(sums);
+}
+
+template <class Output, auto evaluate>
+void run_outputs(const Kernel& kernel, const Threads& threads) {
+  const Lists literals = lists();
+  const Matching how = matching();
+  const Bits rows = bits();
+  const auto outputs = array<Output>();
+  evaluate(kernel, threads, literals, how, rows, outputs);
+  write(outputs);
+}
+
+void run_pack(const Kernel& kernel, const Threads& threads) {
+  const Unpacked matrix{array<std::uint8_t>(), size(), size(), flag(), size()};
+  const auto words = array<Word>();
+  const std::size_t width = ceil_div(matrix.n_bits, kWordBits);
+  const bool only_bits = pack(kernel, threads, matrix, {words, words.size() / width, width});
+  write(words);
+  std::putchar(only_bits);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 4) throw std::invalid_argument("usage: standalone FUNCTION KERNEL THREADS < JOB");
+  const std::string name = argv[1];
+  const auto run = name == "train"            ? run_train
+                   : name == "included"       ? run_included
+                   : name == "class_sums"     ? run_class_sums
+                   : name == "clause_outputs" ? run_outputs<Word, clause_outputs>
+                   : name == "fuzzy_outputs"  ? run_outputs<std::int32_t, fuzzy_outputs>
+                                              : run_pack;
+  run(kernel_named(argv[2]), Threads{std::stoul(argv[3]), [] {}});
+}

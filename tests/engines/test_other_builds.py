@@ -1,0 +1,90 @@
+"""The engine equals the reference on an emulated Arm CPU, and its threads do not race."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from parity import (
+    TASKS,
+    InTeams,
+    assert_engines_agree,
+    rows_in_form,
+    scrambled,
+    set_up,
+    set_up_fuzzy,
+)
+from standalone import Standalone, build
+from tools import need_program
+
+from tsetlinkit._base.bits import pack
+from tsetlinkit._engines import native, packing
+from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.matching import STRICT, Matching, Patches
+
+LEARNING = Learning(T=20, s=4.0, weighted=True, learn_threshold=True, max_literals=12)
+
+
+@pytest.fixture(scope="module", params=["neon", pytest.param("races", marks=pytest.mark.slow)])
+def program(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param == "races":
+        flags = ["-O1", "-g", "-fsanitize=thread"]
+        # The sanitizer cannot always place its shadow memory in a randomized address space.
+        unrandomized = need_program("setarch"), "-R"
+        return "portable", Standalone(*unrandomized, build(need_program("g++"), flags, folder))
+    compiler, emulator = need_program("aarch64-linux-gnu-g++"), need_program("qemu-aarch64")
+    return "neon", Standalone(emulator, build(compiler, ["-O2", "-Werror", "-static"], folder))
+
+
+@pytest.fixture
+def engines(program, monkeypatch):
+    kernel, module = program
+    monkeypatch.delenv("TSETLINKIT_KERNEL", raising=False)
+    monkeypatch.setattr(native, "KERNELS", (kernel,))
+    monkeypatch.setattr(native, "_native", module)
+    monkeypatch.setattr(packing, "_native", module)
+    return [native.NativeEngine(2), InTeams(3)]
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize(
+    ("n_bits", "form", "matching"),
+    [
+        (20, "sparse", STRICT),
+        (150, "gaps", STRICT),
+        (198, "packed", Matching(Patches(9, 11, 2, 3, 4))),
+    ],
+    ids=["narrow", "wide", "patches"],
+)
+def test_strict_clauses(engines, task, n_bits, form, matching):
+    rng = np.random.default_rng(n_bits + TASKS.index(task))
+    bits, labels = rows_in_form(rng, 40, n_bits, 3, form)
+    start, learning, plan = set_up(
+        task, labels, 3, 130, LEARNING, 0.1, n_bits, 128, matching=matching
+    )
+    before = scrambled(rng, start)
+    after = assert_engines_agree(before, learning, bits, plan, 0, 1, engines)
+    assert (after.states != before.states).any()
+
+
+def test_fuzzy_clauses(engines):
+    bits, labels = rows_in_form(np.random.default_rng(0), 300, 150, 3, "gaps")
+    start, plan = set_up_fuzzy(labels, (3, 70), 0.1, 150, 9, include_threshold=200)
+    learning = Learning(T=30, s=20.0, max_literals=25)
+    after = assert_engines_agree(start, learning, bits, plan, 0, 1, engines)
+    assert (after.states >= 200).any()
+
+
+def test_many_rows(engines):
+    """They cross blocks and tapes in training, and are predicted in wide blocks."""
+    bits, labels = rows_in_form(np.random.default_rng(0), 4200, 70, 2, "packed")
+    labels[::7] ^= 1
+    start, learning, plan = set_up("classes", labels, 2, 6, LEARNING, 0.0, 70, 100)
+    assert assert_engines_agree(start, learning, bits, plan, 0, 1, engines).weights.max() > 1
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "i8"])
+def test_packing(engines, dtype, order):
+    ones = np.random.default_rng(0).random((70, 130)) < 0.5
+    assert_array_equal(packing.packed_if_bits(ones.astype(dtype, order)), pack(ones))
+    assert packing.packed_if_bits(2 * ones.astype(dtype, order)) is None
