@@ -165,6 +165,7 @@ def _export(command: _Parser) -> None:
     command.conflict = export_arguments.conflict
     _model(command)
     export_arguments.add_arguments(command)
+    _reading(command)
 
 
 def _theory(command: argparse.ArgumentParser) -> None:
@@ -197,6 +198,10 @@ def _model(command: argparse.ArgumentParser) -> None:
 
 def _table(command: argparse.ArgumentParser) -> None:
     command.add_argument("table", metavar="TABLE", help="CSV, TSV, xlsx or parquet; - for stdin")
+    _reading(command)
+
+
+def _reading(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading the table (detected if left out)").add_argument
     add("--separator", metavar="CHAR", help="one character, `tab` or `space`")
     add("--encoding", metavar="NAME", help="such as utf-8 or cp1250")

@@ -4,6 +4,8 @@ from argparse import Namespace
 
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.export_arguments import OPTIONS
+from tsetlinkit._cli.files import read_for_model
+from tsetlinkit._cli.saved import open_table_model
 from tsetlinkit._estimators.loading import load
 from tsetlinkit._export.function import files_of, write_files
 
@@ -12,7 +14,13 @@ def run(arguments: Namespace) -> None:
     outputs.check_file("-o", arguments.output, arguments.model)
     given = {option.name: getattr(arguments, option.name) for option in OPTIONS}
     options = {name: value for name, value in given.items() if value is not None}
-    files = files_of(load(arguments.model), arguments.to, arguments.output, options)
+    model, sources = load(arguments.model), [arguments.model]
+    if arguments.rows is not None:
+        sources.append(arguments.rows)
+        source = Namespace(**vars(arguments), table=arguments.rows)
+        encoder = open_table_model(arguments.model).booleanizer_
+        options["rows"], _ = read_for_model(source, encoder, ())
+    files = files_of(model, arguments.to, arguments.output, options)
     for path in files:
-        outputs.check_file("-o", str(path), arguments.model)
+        outputs.check_file("-o", str(path), *sources)
     write_files(files)

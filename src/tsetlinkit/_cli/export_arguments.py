@@ -18,7 +18,22 @@ class Option(NamedTuple):
 
 
 OPTIONS = [
-    Option(("c",), "--name", {"help": "the prefix of identifiers (default: model)"}),
+    Option(
+        ("c", "verilog"),
+        "--name",
+        {"help": "the prefix of identifiers (default: model), or the module (default: the file's)"},
+    ),
+    Option(("verilog",), "--pipelined", {"action": "store_true", "help": "take one row a clock"}),
+    Option(
+        ("verilog",),
+        "--missing",
+        {"action": "store_true", "help": "take empty cells, even if training saw none"},
+    ),
+    Option(
+        ("verilog",),
+        "--rows",
+        {"metavar": "TABLE", "help": "also write a test bench of these rows, as PATH_tb"},
+    ),
 ]
 
 
@@ -37,4 +52,7 @@ def conflict(arguments: argparse.Namespace) -> str | None:
         if getattr(arguments, option.name) is not None and arguments.to not in option.targets:
             targets = " or ".join(option.targets)
             return f"{option.flag} is for --to {targets}, not {arguments.to}. Leave it out"
+    for name in ("separator", "encoding", "decimal", "dates", "header", "sheet"):
+        if getattr(arguments, name) is not None and arguments.rows is None:
+            return f"--{name} says how to read the table of --rows. Leave it out, or give one"
     return None

@@ -77,6 +77,8 @@ class Form:
     """The scores times this are logits: of the logistic function if there is one score or the
     target is multilabel, and else of the softmax. None in regression."""
     is_composite: bool = False
+    model: Any = None
+    """The estimator of a plain model, only for what Python answers on a test bench's rows."""
 
     def only_member(self, language: str) -> Member:
         """For a target that takes no composite."""
@@ -101,7 +103,7 @@ def form_of(model: Any) -> Form:
     if fitted.target.classes is not None:
         calibration = getattr(fitted, "calibration", None)  # a rule model's scores are logits
         scale = calibration.scale() if calibration else 1.0
-    return Form(model._family, (_member_of(model),), fitted.target, scale)
+    return Form(model._family, (_member_of(model),), fitted.target, scale, model=model)
 
 
 def cuts(thresholds: Sequence[float], precision: int) -> NDArray[np.float64]:
