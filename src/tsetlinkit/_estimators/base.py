@@ -29,6 +29,7 @@ from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.model import Model
 from tsetlinkit._model.matching import STRICT
+from tsetlinkit._model.shrinkage import Shrinkage
 from tsetlinkit._rules.extraction import Support
 from tsetlinkit._rules.rules import Rules
 
@@ -129,6 +130,13 @@ class ClauseEstimator(BaseEstimator):
     def booleanizer_(self) -> Encoder:
         """The fitted booleanizer. Its `get_feature_names_out` names the bits."""
         return self._fitted.booleanizer
+
+    @property
+    def shrinkage_(self) -> Shrinkage:
+        """Of a model from `shrink`: its sizes and scores before and after."""
+        if self._fitted.shrinkage is None:
+            raise AttributeError("Only a model that tsetlinkit.shrink returned has shrinkage_.")
+        return self._fitted.shrinkage
 
     @property
     def _fitted(self) -> Fitted:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from tsetlinkit._base.parameters import real
+
 _STEP = 0.5
 _LOG_SCALES = np.arange(-32, 4 + _STEP, _STEP)
 _MEMORY = 2000
@@ -29,6 +31,11 @@ class Calibration:
     def __post_init__(self) -> None:
         if self.losses.shape != (2, len(_LOG_SCALES)):
             raise ValueError("the calibration does not match its grid")
+
+    def check(self) -> None:
+        """For numbers that came from outside."""
+        real("above 0", lambda scale: scale > 0).check("default_scale", self.default_scale)
+        real("from 0 up", lambda n_rows: n_rows >= 0).check("n_rows", self.n_rows)
 
     def updated(
         self,

@@ -14,6 +14,7 @@ from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import Patches
+from tsetlinkit._model.shrinkage import Shrinkage
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
@@ -31,6 +32,7 @@ class Fitted(ABC):
     seed: int
     literal_shares: NDArray[np.float64] | None = None
     """How often each literal was true in training: the baseline of explanations."""
+    shrinkage: Shrinkage | None = None
 
     @property
     @abstractmethod
@@ -64,6 +66,20 @@ class Fitted(ABC):
         if self.literal_shares is not None and self.literal_shares.shape != (self.n_literals,):
             raise InputError("There must be a share for each literal.")
 
+    def _checked_clause_bits(self, patches: Patches | None) -> int:
+        if patches is None:
+            return self.booleanizer._n_bits
+        for name, value in vars(patches).items():
+            whole(1).check(name, value)
+        image = self.booleanizer._image_shape or (0, 0, 0)
+        if (
+            (patches.height, patches.width) != image[:2]
+            or patches.n_image_bits != self.booleanizer._n_bits
+            or min(patches.positions) < 1
+        ):
+            raise InputError("The patches do not fit the booleanizer's images.")
+        return patches.n_bits
+
 
 @dataclass(frozen=True, kw_only=True)
 class FittedMachine(Fitted):
@@ -92,10 +108,7 @@ class FittedMachine(Fitted):
 
     def check(self) -> None:
         machine, classes = self.machine, self.target.classes
-        n_bits = self.n_literals // 2
-        if patches := machine.matching.patches:
-            self._check_window(patches)
-            n_bits = patches.n_bits
+        n_bits = self._checked_clause_bits(patches := machine.matching.patches)
         if machine.states.ndim == 3 and machine.states.shape[2] != (1 + machine.negations) * n_bits:
             raise InputError(
                 f"The clauses have {machine.states.shape[2]} literals, but "
@@ -105,21 +118,9 @@ class FittedMachine(Fitted):
         machine.check()
         super().check()
         (_POSITIVE | NONE).check("weight_unit", self.weight_unit)
-        _POSITIVE.check("default_scale", self.calibration.default_scale)
-        real("from 0 up", lambda n_rows: n_rows >= 0).check("n_rows", self.calibration.n_rows)
+        self.calibration.check()
         if self.class_totals.shape != (1 if classes is None else len(classes),):
             raise InputError("There must be a total for each class.")
-
-    def _check_window(self, patches: Patches) -> None:
-        for name, value in vars(patches).items():
-            whole(1).check(name, value)
-        image = self.booleanizer._image_shape or (0, 0, 0)
-        if (
-            (patches.height, patches.width) != image[:2]
-            or patches.n_image_bits != self.booleanizer._n_bits
-            or min(patches.positions) < 1
-        ):
-            raise InputError("The patches do not fit the booleanizer's images.")
 
 
 @dataclass(frozen=True, kw_only=True)

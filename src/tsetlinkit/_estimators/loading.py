@@ -11,8 +11,9 @@ from tsetlinkit._estimators import persistence
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
 from tsetlinkit._estimators.composite import CompositeClassifier
-from tsetlinkit._estimators.fitted import FittedMachine
+from tsetlinkit._estimators.fitted import FittedMachine, FittedRules
 from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
+from tsetlinkit._estimators.inference_only import FittedVotes
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.members import Member
 from tsetlinkit._estimators.regressor import TsetlinRegressor
@@ -59,10 +60,10 @@ def _restored(
     parameters = model._checked_parameters()
     if isinstance(fitted, FittedMachine) and isinstance(model, MachineEstimator):
         is_its_kind = model._kind(parameters).holds(fitted.machine, fitted.target)
+    elif isinstance(fitted, FittedVotes) and isinstance(model, MachineEstimator):
+        is_its_kind = fitted.is_of(model._kind(parameters))
     else:
-        is_its_kind = not isinstance(fitted, FittedMachine) and not isinstance(
-            model, MachineEstimator
-        )
+        is_its_kind = isinstance(fitted, FittedRules) and not isinstance(model, MachineEstimator)
     if not is_its_kind:
         raise ValueError(f"the clauses are not those of a {name}")
     model._state = fitted

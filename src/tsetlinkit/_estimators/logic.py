@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import Engine
-from tsetlinkit._estimators.fitted import FittedMachine
+from tsetlinkit._estimators.fitted import Fitted
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.formulas import Formula, Formulas
 from tsetlinkit._rules.simplification import absorbed, simplified
@@ -16,7 +16,7 @@ from tsetlinkit._rules.terms import Space, Term
 
 
 def formulas_of(
-    fitted: FittedMachine,
+    fitted: Fitted,
     engine: Engine,
     bits: AnyBits,
     labels: NDArray[np.intp] | None,
@@ -44,11 +44,11 @@ def formulas_of(
     return Formulas(formulas, float(np.mean(answers == predicted)), accuracy)
 
 
-def _heaviest(fitted: FittedMachine, space: Space, bank: int, k: int) -> list[Term]:
+def _heaviest(fitted: Fitted, space: Space, bank: int, k: int) -> list[Term]:
     """Of the clauses that vote for the class and can fire."""
-    votes = fitted.machine.weights[bank] * fitted.machine.polarity
+    votes = fitted.voter.matrix()[:, [bank]].toarray()[:, 0]
     order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes > 0)]
-    terms = (space.term(fitted.voter.literals[bank * len(votes) + j].tolist()) for j in order)
+    terms = (space.term(fitted.voter.literals[j].tolist()) for j in order)
     return list(islice(filter(None, terms), k))
 
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from tsetlinkit._base.lists import Lists
 from tsetlinkit._base.parameters import BOOLEAN
 from tsetlinkit._booleanize.encoder import Encoder, restore_encoder
 from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._estimators.fitted import Fitted, FittedMachine, FittedRules
-from tsetlinkit._files import container
+from tsetlinkit._estimators.inference_only import FittedVotes
+from tsetlinkit._files import container, voter_arrays
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import Matching, Patches
+from tsetlinkit._model.matching import STRICT, Matching, Patches
+from tsetlinkit._model.shrinkage import Shrinkage
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
 
 _MACHINE_ARRAYS = ("states", "weights", "thresholds", "polarity")
@@ -63,21 +63,33 @@ def contents(estimator: str, parameters: Mapping[str, Any], fitted: Fitted) -> P
         "seed": fitted.seed,
     }
     arrays = {} if fitted.literal_shares is None else {"literal_shares": fitted.literal_shares}
-    if isinstance(fitted, FittedMachine):
+    if fitted.shrinkage:
+        description["shrinkage"] = asdict(fitted.shrinkage)
+    if isinstance(fitted, FittedMachine | FittedVotes):
         calibration = fitted.calibration
+        description["calibration"] = {
+            "default_scale": calibration.default_scale,
+            "n_rows": calibration.n_rows,
+        }
+        arrays["calibration_losses"] = calibration.losses
+    if isinstance(fitted, FittedMachine):
         description |= {
             **_layout(fitted.machine),
             "weight_unit": fitted.weight_unit,
             "history": fitted.history,
-            "calibration": {
-                "default_scale": calibration.default_scale,
-                "n_rows": calibration.n_rows,
-            },
         }
         arrays |= {name: getattr(fitted.machine, name) for name in _MACHINE_ARRAYS}
-        arrays |= {"calibration_losses": calibration.losses, "class_totals": fitted.class_totals}
+        arrays["class_totals"] = fitted.class_totals
+        if fitted.machine.stuck is not None:
+            arrays["stuck"] = np.packbits(fitted.machine.stuck, bitorder="little")
+    elif isinstance(fitted, FittedVotes):
+        description |= {"inference_only": True, "shared": fitted.shared}
+        description |= asdict(fitted.voter.matching)
+        arrays |= voter_arrays.narrowed(voter_arrays.of(fitted.voter))
     elif isinstance(fitted, FittedRules):
-        arrays |= _rule_arrays(fitted)
+        arrays |= voter_arrays.of(fitted.voter)
+        arrays["support_rows"] = fitted.support.rows
+        arrays["support_totals"] = np.asarray(fitted.support.totals)
     return description, arrays
 
 
@@ -100,7 +112,10 @@ def restore(description: Description, arrays: container.Arrays) -> tuple[dict[st
         "seed": description["seed"],
         "literal_shares": arrays.get("literal_shares"),
     }
-    fitted = _machine(description, arrays, shared) if "states" in arrays else _rules(arrays, shared)
+    if "shrinkage" in description:
+        shared["shrinkage"] = Shrinkage(**description["shrinkage"])
+    read = _machine if "states" in arrays else _votes if "inference_only" in description else _rules
+    fitted = read(description, arrays, shared)
     fitted.check()
     return parameters, fitted
 
@@ -116,13 +131,17 @@ def _machine(description: Description, arrays: container.Arrays, shared: dict[st
     machine |= {name: description[name] for name in _OPTIONAL_LAYOUT if name in description}
     for name in ("negations", "shared"):
         BOOLEAN.check(name, machine.get(name, False))
-    patches = description.get("patches")
-    matching = Matching(
-        None if patches is None else Patches(**patches), description.get("tolerance")
-    )
+    if "stuck" in arrays:
+        states, stuck = arrays["states"], arrays["stuck"]
+        if stuck.shape != ((states.size + 7) // 8,):
+            raise ValueError("there must be a bit for each automaton that says if it is stuck")
+        stuck = np.unpackbits(stuck, count=states.size, bitorder="little")
+        machine["stuck"] = stuck.view(bool).reshape(states.shape)
     return FittedMachine(
-        machine=Machine(**machine, n_states=description["n_states"], matching=matching),
-        calibration=Calibration(**description["calibration"], losses=arrays["calibration_losses"]),
+        machine=Machine(
+            **machine, n_states=description["n_states"], matching=_matching(description)
+        ),
+        calibration=_calibration(description, arrays),
         class_totals=arrays["class_totals"],
         weight_unit=description["weight_unit"],
         history=tuple(description["history"]),
@@ -130,28 +149,30 @@ def _machine(description: Description, arrays: container.Arrays, shared: dict[st
     )
 
 
-def _rule_arrays(fitted: FittedRules) -> container.Arrays:
-    voter = fitted.voter
-    return {
-        "literal_starts": voter.literals.starts,
-        "literals": voter.literals.items,
-        "output_starts": voter.outputs.starts,
-        "outputs": voter.outputs.items,
-        "weights": voter.weights,
-        "bias": voter.bias,
-        "support_rows": fitted.support.rows,
-        "support_totals": np.asarray(fitted.support.totals),
-    }
+def _votes(description: Description, arrays: container.Arrays, shared: dict[str, Any]) -> Fitted:
+    return FittedVotes(
+        clauses=voter_arrays.restored(arrays, _matching(description)),
+        calibration=_calibration(description, arrays),
+        shared=description["shared"],
+        **shared,
+    )
 
 
-def _rules(arrays: container.Arrays, shared: dict[str, Any]) -> Fitted:
-    literals = Lists(arrays["literal_starts"], arrays["literals"])
-    outputs = Lists(arrays["output_starts"], arrays["outputs"])
+def _rules(description: Description, arrays: container.Arrays, shared: dict[str, Any]) -> Fitted:
     return FittedRules(
-        clauses=Voter(literals, outputs, arrays["weights"], arrays["bias"]),
+        clauses=voter_arrays.restored(arrays, STRICT),
         support=Support(arrays["support_rows"], arrays["support_totals"]),
         **shared,
     )
+
+
+def _matching(description: Description) -> Matching:
+    patches = description.get("patches")
+    return Matching(None if patches is None else Patches(**patches), description.get("tolerance"))
+
+
+def _calibration(description: Description, arrays: container.Arrays) -> Calibration:
+    return Calibration(**description["calibration"], losses=arrays["calibration_losses"])
 
 
 def _describe(value: Any) -> Any:

@@ -12,6 +12,7 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines import Engine
 from tsetlinkit._estimators.fitted import Fitted, FittedMachine
+from tsetlinkit._estimators.inference_only import FittedVotes
 from tsetlinkit._explain.attribution import Attribution
 from tsetlinkit._explain.model import Model
 from tsetlinkit._explain.shapley import Shapley
@@ -42,9 +43,10 @@ def attribution_of(model: Model, literal_shares: NDArray[np.float64] | None) -> 
 
 
 def _rule_form(fitted: Fitted) -> Literal["by class", "votes", "scores"]:
-    if fitted.target.classes is None or not isinstance(fitted, FittedMachine):
+    if fitted.target.classes is None or not isinstance(fitted, FittedMachine | FittedVotes):
         return "scores"
-    return "votes" if fitted.machine.shared else "by class"
+    shared = fitted.shared if isinstance(fitted, FittedVotes) else fitted.machine.shared
+    return "votes" if shared else "by class"
 
 
 def _as_in_rules(column: Column) -> Column:

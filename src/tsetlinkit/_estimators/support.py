@@ -25,7 +25,7 @@ def count_support(
     n_clauses = len(voter.literals)
     rows = np.append(np.zeros(n_clauses, dtype=np.int64), len(bits))
     totals = np.zeros((1 if target.classes is None else len(target.classes), n_clauses + 1))
-    step = _ROWS_AT_ONCE if voter.matching == STRICT else 1 + _OUTPUTS_AT_ONCE // n_clauses
+    step = _ROWS_AT_ONCE if voter.matching == STRICT else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
     for first in range(0, len(bits), step):
         chunk = slice(first, first + step)
         masks = _firing(engine, voter, bits.take(chunk))
