@@ -16,6 +16,7 @@ from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
+from tsetlinkit._rules.shrinking import lossless
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Member:
     """In a composite."""
     scale: float = 1.0
     """What a composite divides its votes by."""
+    has_names: bool = True
+    """Training saw named columns, and not an array."""
+    literal_shares: NDArray[np.float64] | None = None
+    """How often each literal of a row was true in training, if that is known."""
 
     @property
     def n_bits(self) -> int:
@@ -144,7 +149,10 @@ def _member_of(model: ClauseEstimator) -> Member:
     encoder, image = model._fitted.booleanizer, None
     if isinstance(encoder, ImageBooleanizer):
         image = Image(encoder._extent, encoder._channels)
-    return Member(encoder._columns, _without_idle_clauses(model._fitted.voter), image)
+    voter, shares = model._fitted.voter, model._fitted.literal_shares
+    voter = lossless(voter, encoder._clause_columns(voter.matching.patches)).voter
+    voter = _without_idle_clauses(voter)  # `lossless` leaves a voter alone if votes would overflow
+    return Member(encoder._columns, voter, image, literal_shares=shares)
 
 
 def _without_idle_clauses(voter: Voter) -> Voter:

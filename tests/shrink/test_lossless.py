@@ -1,0 +1,137 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from generated_models import ALL, COMPOSITES, generated
+from numpy.testing import assert_array_equal
+
+from tsetlinkit import Booleanizer
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._model.columns import Column
+from tsetlinkit._model.matching import STRICT, Matching, Patches
+from tsetlinkit._model.voter import Voter
+from tsetlinkit._rules.shrinking import lossless
+
+COLUMNS = (
+    Column("x", "number", (1.0, 2.0, 3.0), has_gaps=True),
+    Column("town", "category", categories=("a", "b")),
+    Column("shop", "category", categories=("c", "d", None), has_gaps=True),
+    Column("note", "word", part="free", has_gaps=True),
+    Column("note", "word", part="now"),
+)
+BITS = "x>1 x>2 x>3 x? a b c d other shop? free note? now".split()
+LITERALS = BITS + [f"!{bit}" for bit in BITS]
+
+
+def voter_of(clauses, votes, matching=STRICT, names=LITERALS):
+    votes = np.array(votes, dtype=np.float64).reshape(len(clauses), -1)
+    clauses = [sorted(map(names.index, clause.split())) for clause in clauses]
+    voter = Voter.of(clauses, votes, np.zeros(votes.shape[1]))
+    return Voter(voter.literals, voter.outputs, voter.weights, voter.bias, matching)
+
+
+def said(voter, names=LITERALS):
+    votes = voter.matrix().toarray().tolist()
+    return {" ".join(names[one] for one in voter.literals[at]): v for at, v in enumerate(votes)}
+
+
+@pytest.mark.parametrize(
+    ("clause", "left"),
+    [
+        ("", None),
+        ("x>2 !x>2", None),
+        ("x>3 !x>1", None),
+        ("x? !x>1", None),
+        ("a b", None),
+        ("!c !d !other", None),
+        ("note? now", None),
+        ("x>1 x>2 !x?", "x>2"),
+        ("!x>2 !x>3", "!x>2"),
+        ("!x?", "!x?"),  # fails on an empty cell
+        ("a !b", "a"),
+        ("!a !b", "!a !b"),  # holds on an unseen town
+        ("!c !other", "d"),
+        ("!c !d", "other"),
+        ("!note? now", "now"),
+    ],
+)
+def test_a_strict_clause_is_tightened_or_dropped(clause, left):
+    assert said(lossless(voter_of([clause], [1]), COLUMNS).voter) == ({left: [1]} if left else {})
+
+
+def test_clauses_of_one_meaning_merge_across_classes_and_cancel():
+    clauses = ["a", "x>2", "x>1 x>2", "a !b", "x>2 !x?", "now"]
+    voter, origins = lossless(
+        voter_of(clauses, [[2, 0], [1, 0], [0, 3], [-2, 0], [4, 0], [0, 1]]), COLUMNS
+    )
+    assert said(voter) == {"x>2": [5, 3], "now": [0, 1]}
+    assert origins.tolist() == [1, 5]
+
+
+def test_a_fuzzy_clause_keeps_every_literal_and_goes_only_if_it_never_votes():
+    clauses = ["x>1 x>2", "x>2", "x>2 !x>2", "a b x>2 !x>2", "", "x>1 x>2"]
+    voter = lossless(voter_of(clauses, [1, 1, 1, 1, -1, 1], Matching(tolerance=2)), COLUMNS).voter
+    assert said(voter) == {"x>1 x>2": [2], "x>2": [1], "x>2 !x>2": [1]}
+    assert voter.bias.tolist() == [-2]
+
+
+def test_a_clause_that_asks_only_for_a_position_is_a_constant():
+    columns = Column("column", "number", (0.0, 1.0)), Column("pixel", "flag")
+    names = "q>0 q>1 on !q>0 !q>1 !on".split()
+    clauses = ["q>0 !q>1", "q>1 !q>0", "q>0 q>1 on"]
+    patches = Matching(Patches(1, 3, 1, 1, 1))
+    voter = lossless(voter_of(clauses, [5, 7, 1], patches, names), columns).voter
+    assert (said(voter, names), voter.bias.tolist()) == ({"q>1 on": [1]}, [5])
+
+
+def test_votes_that_would_overflow_stay_apart():
+    voter = lossless(voter_of(["a", "a"], [2**31 - 1] * 2), COLUMNS).voter
+    assert voter.matrix().sum() == 2**32 - 2
+
+
+def crowded(rng, n_bits, n_clauses, matching):
+    """Clauses on a few neighbouring bits, so that they clash, overlap and repeat."""
+    firsts, clauses = rng.integers(n_bits, size=n_clauses), []
+    for first in firsts:
+        near = (first + np.arange(min(6, n_bits))) % n_bits
+        options = np.append(near, near + n_bits)
+        clauses.append(np.sort(rng.choice(options, rng.integers(5), replace=False)).tolist())
+    # An output for each clause, or errors could cancel.
+    outputs = Lists.of([1] * n_clauses, np.arange(n_clauses))
+    ones = np.ones(n_clauses, np.int32)
+    return Voter(Lists.joined(clauses), outputs, ones, 0 * ones, matching)
+
+
+@pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
+@pytest.mark.parametrize("tolerance", [None, 1, 2, 3])
+def test_no_sum_changes_on_any_possible_row(tolerance):
+    cells = {
+        "x": [1, 2, 3, 4, np.nan],
+        "town": ["a", "b", "unseen", None],
+        "shop": ["c", "d", "unseen", None],
+        "note": ["free", "now", "free now", "hello", None],
+    }
+    rows = as_table(pd.DataFrame(product(*cells.values()), columns=list(cells)))
+    described = {"columns": [column.stated() for column in COLUMNS], "named": True}
+    bits = Booleanizer()._restore(described)._encode(rows, "test")
+    voter = crowded(np.random.default_rng(0), len(BITS), 3000, Matching(tolerance=tolerance))
+    small, engine = lossless(voter, COLUMNS).voter, NativeEngine()
+    assert len(small.literals) < len(voter.literals) * 0.6
+    assert_array_equal(engine.class_sums(small, bits), engine.class_sums(voter, bits))
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if name not in COMPOSITES])
+def test_no_sum_changes_with_the_columns_of_any_family(name):
+    case, engine = generated(name), NativeEngine()
+    own, bits = case.model._fitted.voter, case.bits
+    columns = case.model.booleanizer_._clause_columns(own.matching.patches)
+    n_bits = sum(column.n_bits for column in columns)
+    for voter in own, crowded(np.random.default_rng(0), n_bits, 500, own.matching):
+        small = lossless(voter, columns).voter
+        assert_array_equal(engine.class_sums(small, bits), engine.class_sums(voter, bits))
+        again = lossless(small, columns).voter
+        assert_array_equal(again.literals.items, small.literals.items)
+    assert len(small.literals) < len(voter.literals)
