@@ -17,6 +17,8 @@ NAMES = [
     *("few_banks", "growth", "wide_sparse", "packing", "startup"),
     *(f"published.{name}" for name in PUBLISHED),
     *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models", "rule_speed"),
+    "cells",
+    *("faults", "pruning"),
 ]
 
 parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)

@@ -141,8 +141,8 @@ def test_scores_are_just_wide_enough(name, width):
 def test_a_clause_is_built_once_for_all_classes():
     text = write(with_clauses([[0, 1], [1, 0], [0, 1], [2, 3]], np.eye(4)[:, :3] + 1, [0, 0, 0]))
     assert re.findall(r"wire clause_\d+ = (.*);", text) == [
-        "bits[0] & bits[1]",
-        "bits[2] & bits[3]",
+        "&{bits[0], bits[1]}",
+        "&{bits[2], bits[3]}",
     ]
 
 

@@ -34,7 +34,7 @@ class Inputs:
         self._column_of = np.repeat(np.arange(len(columns)), np.diff(firsts))
         self._is_gap = np.zeros(self._n_bits, dtype=bool)
         self._is_gap[firsts[1:][[column.has_gaps for column in columns]] - 1] = True
-        self._read = np.unique(member.voter.literals.items % self._n_bits)
+        self._read = np.unique(member.voter.literals.items % self._n_bits).astype(np.intp)
 
         cells = {name: at for at, name in enumerate(dict.fromkeys(one.name for one in columns))}
         self._names = list(cells)

@@ -59,8 +59,9 @@ def _distinct_clauses(voter: Voter) -> dict[tuple[int, ...], dict[int, int]]:
 def _clause(netlist: Netlist, literals: Sequence[Signal], at_stake: int) -> Signal:
     """`at_stake` less the number of false literals, and at least 0."""
     if at_stake == 1:
-        template = " & ".join(f"{{{place}}}" for place in range(len(literals)))
-        return netlist.logic("clause", 1, template, *literals)
+        # A reduction becomes a tree of gates, where `a & b & c` becomes a chain.
+        places = ", ".join(f"{{{place}}}" for place in range(len(literals)))
+        return netlist.logic("clause", 1, "&{{" + places + "}}", *literals)
     matches = _tree(netlist, "matches", literals)
     if not (floor := len(literals) - at_stake):
         return matches
