@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tsetlinkit import TsetlinClassifier
-from tsetlinkit._booleanize.encoding import encode
+from tsetlinkit._booleanize.encoding import Plan
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
@@ -114,7 +114,7 @@ EVERY_ROW = pd.DataFrame(
 @given(st.lists(st.lists(st.integers(0, 19), min_size=1, max_size=3), max_size=5))
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 def test_simplifying_never_changes_the_meaning(clauses):
-    literals, space = encode(COLUMNS, as_table(EVERY_ROW)).literals(), Space(COLUMNS)
+    literals, space = Plan(tuple(COLUMNS)).encode(as_table(EVERY_ROW)).literals(), Space(COLUMNS)
     terms = [term for term in map(space.term, clauses) if term is not None]
     shorter = [space.literals(term) for term in simplified(space, terms, seconds=1e6)]
 

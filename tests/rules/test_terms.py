@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tsetlinkit._booleanize.encoding import encode
+from tsetlinkit._booleanize.encoding import Plan
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._model.columns import MOMENT, Column
 from tsetlinkit._model.conditions import Vocabulary
@@ -29,7 +29,7 @@ PARTS = [
 def test_simplification_is_exact_on_empty_cells(parts, cells):
     columns = [*parts, Column("p", "flag"), Column("q", "flag")]
     table = as_table(pd.DataFrame(product(cells, [0, 1], [0, 1]), columns=["x", "p", "q"]))
-    space, literals = Space(columns), encode(columns, table).literals()
+    space, literals = Space(columns), Plan(tuple(columns)).encode(table).literals()
 
     def holds(clauses):
         return [any(row[clause].all() for clause in clauses) for row in literals]

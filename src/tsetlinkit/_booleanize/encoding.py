@@ -1,6 +1,5 @@
 """Turning rows into the bits that fitting chose, or into those of them that a model reads."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -19,11 +18,6 @@ from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
 from tsetlinkit._engines.packing import packed_if_bits
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.voter import Voter
-
-
-def encode(columns: Sequence[Column], table: Table) -> AnyBits:
-    """For a single use. A `Plan` keeps what it has worked out."""
-    return Plan(tuple(columns)).encode(table)
 
 
 class Plan:
