@@ -304,3 +304,14 @@ def test_a_fit_on_wide_sparse_rows_holds_one_machine_and_no_dense_table():
     finally:
         tracemalloc.stop()
     assert peak < 1.6 * model.states_.nbytes
+
+
+def test_a_regressors_rules_have_no_idle_decimals():
+    model = TsetlinRegressor(20, n_epochs=2, random_state=0).fit(ROWS, COUNT)  # steps of 0.02
+    assert "+0.00  always" in str(model.rules())
+
+
+def test_transposed_images_are_not_said_to_have_too_many_features():
+    model = TsetlinClassifier(2, n_epochs=1).fit(IMAGES, COUNT)
+    with pytest.raises(InputError, match=r"^X is not laid out as .* \(6, 5\), .* \(5, 6\)"):
+        model.predict(IMAGES.transpose(0, 2, 1))

@@ -114,7 +114,7 @@ def test_a_fuzzy_rule_keeps_every_literal_and_an_empty_clause_votes_the_toleranc
 @pytest.mark.parametrize("case", ["fuzzy", "coalesced"])
 def test_other_families_rules_are_not_read_back_as_strict_ones(case):
     model, X, _ = trained(case)
-    with pytest.raises(InputError, match=r"Cannot read the rule|Give a dict"):
+    with pytest.raises(InputError, match=r"cannot build fuzzy clauses|shared by the classes"):
         TsetlinClassifier.from_rules(model.rules(), X)
 
 

@@ -78,7 +78,15 @@ def weighted_rules(rules: WrittenRules) -> list[tuple[Any, str, int]]:
     """Each as (class, text, weight)."""
     if isinstance(rules, Rules):
         if isinstance(rules, ScoredRules):
-            raise InputError("These rules have real weights. Give a dict of their texts by class.")
+            raise InputError(
+                "These rules have real weights, or are shared by the classes. Give a dict of their "
+                "texts by class."
+            )
+        if any(rule.may_fail or (rule._on_patch and rule.conditions) for rule in rules):
+            raise InputError(
+                "from_rules cannot build fuzzy clauses or clauses over patches. Pass the source's "
+                "arrays to from_arrays."
+            )
         return [(rule.label, str(rule), int(rule.weight)) for rule in rules]
     if not isinstance(rules, Mapping):
         raise InputError("rules must be a dict from each class to a list of its rules.")

@@ -131,8 +131,7 @@ def scored_rules(
 ) -> ScoredRules:
     """A rule for each thing that `only` these clauses say, in units of the score or `as_votes`."""
     said = Statements.of(voter, vocabulary, only)
-    exact = -math.log10(target.scale or 1)
-    decimals = max(0, round(exact)) if abs(exact - round(exact)) < 1e-9 else _decimals(target.scale)
+    decimals = _decimals_of_multiples(target.scale)
     labels = [] if target.classes is None else target.classes.tolist()
 
     def real(values: NDArray[Any]) -> tuple[float, ...]:
@@ -173,6 +172,12 @@ def _rule(
 
 def _weights(rule: Rule) -> list[float]:
     return [rule.weight] if rule.weights is None else list(rule.weights.values())
+
+
+def _decimals_of_multiples(step: float) -> int:
+    """As few as show them exactly: two for steps of 0.02."""
+    most = _decimals(step)
+    return next((n for n in range(most) if math.isclose(round(step, n), step)), most)
 
 
 def _decimals(value: float, n_digits: int = _MOST_DIGITS) -> int:
