@@ -15,7 +15,7 @@ said = rng.choice(list(verdicts), 600)
 texts = [f"the {rng.choice(things)} was {verdict}" for verdict in said]
 X, X_test, y, y_test = train_test_split(texts, [verdicts[one] for one in said], random_state=0)
 
-machine = TsetlinClassifier(20, negations=False, learn_threshold=True, random_state=0)
+machine = TsetlinClassifier(20, negations=False, random_state=0)
 pipeline = make_pipeline(CountVectorizer(ngram_range=(1, 2)), machine).fit(X, y)
 print(f"Accuracy: {pipeline.score(X_test, y_test):.3f}")
 

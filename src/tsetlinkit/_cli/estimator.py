@@ -9,7 +9,7 @@ from tsetlinkit._base.parameters import Legal, whole
 from tsetlinkit._cli.arguments import MACHINE_FLAGS, wants_machine
 from tsetlinkit._cli.examples import Examples, column_named
 from tsetlinkit._cli.target import CLASSIFICATION
-from tsetlinkit._estimators.parameters import LEGAL
+from tsetlinkit._estimators.parameters import LEGAL, SPECIFICITY
 from tsetlinkit._model.learning import MAX_T
 
 # Without the None and the random generators that Python may pass and a command line cannot.
@@ -21,7 +21,7 @@ _LEGAL = {
     "--max-conditions": whole(1),
     "--clauses": LEGAL["n_clauses"],
     "-T": whole(1, MAX_T),
-    "-s": LEGAL["s"],
+    "-s": SPECIFICITY,
     "--epochs": whole(1),
     "--max-literals": whole(1, 2**31),
 }

@@ -31,14 +31,17 @@ class TsetlinClassifier(MachineClassifier):
         Clauses per class. They alternate between voting for the class and against it.
     T : int, default=None
         The vote target. A class stops learning from a row once its vote is this far on the right
-        side. None gives 4 * n_clauses if weighted, and 2 * sqrt(n_clauses) if not.
-    s : float, default=5.0
-        Specificity, from 1. A larger s lets clauses hold on to rarer patterns.
+        side. None gives 4 * n_clauses if weighted, and 2 * sqrt(n_clauses) if not; for weighted
+        clauses over patches, n_clauses / 2.
+    s : float, default=None
+        Specificity, from 1. A larger s lets clauses hold on to rarer patterns. None gives 5.
     patch_shape : (int, int) or int, default=None
         Convolution: a clause fires if it matches under this window anywhere. (height, width) for
         X of (rows, height, width[, planes]); a width for X of (rows, length[, channels]).
     negations : bool, default=True
         Without them, a clause can only ask for bits that are true, such as words that occur.
+        If those bits are rare, a weighted machine multiplies the default s by up to 10, and divides
+        the default T by as much.
     n_states : int, default=128
         N, the states of an automaton per action, from 1 to 128.
     weighted : bool, default=True
@@ -91,7 +94,7 @@ class TsetlinClassifier(MachineClassifier):
         n_clauses: int = 200,
         *,
         T: int | None = None,
-        s: float = 5.0,
+        s: float | None = None,
         patch_shape: int | tuple[int, ...] | None = None,
         negations: bool = True,
         n_states: int = 128,

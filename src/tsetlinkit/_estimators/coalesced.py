@@ -30,8 +30,8 @@ class CoalescedTsetlinClassifier(MachineClassifier):
         The size of the pool.
     T : int, default=None
         The vote target. None gives n_clauses.
-    s : float, default=5.0
-        Specificity, from 1.
+    s : float, default=None
+        Specificity, from 1. None gives 5.
     focused : bool, default=True
         Draw the class that a row is trained away from by the size of its vote, not uniformly.
         It has no effect on an indicator matrix.
@@ -47,7 +47,7 @@ class CoalescedTsetlinClassifier(MachineClassifier):
         n_clauses: int = 400,
         *,
         T: int | None = None,
-        s: float = 5.0,
+        s: float | None = None,
         focused: bool = True,
         patch_shape: int | tuple[int, ...] | None = None,
         negations: bool = True,

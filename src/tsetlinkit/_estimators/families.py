@@ -4,13 +4,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._engines.schedule import Epoch, Schedule
-from tsetlinkit._estimators.parameters import learning_of
+from tsetlinkit._estimators.fitted import FittedMachine
+from tsetlinkit._estimators.parameters import learning_of, rarity_of
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
 from tsetlinkit._model.matching import Matching, Patches
@@ -23,6 +24,15 @@ Order = NDArray[np.intp]
 class Family(ABC):
     parameters: Mapping[str, Any]
     """An estimator's, already checked."""
+    rarity: float = 1.0
+    """Scales the defaults of the settings; see `rarity_of`."""
+
+    def suited_to(self, fitted: FittedMachine) -> Self:
+        """With the defaults that follow from the model's first batch."""
+        machine, shares = fitted.machine, fitted.literal_shares
+        if machine.negations or machine.matching.patches or shares is None:
+            return self
+        return replace(self, rarity=rarity_of(shares[: machine.n_bits]))
 
     @abstractmethod
     def blank(self, target: Target, n_bits: int, patches: Patches | None, seed: int) -> Machine:
@@ -35,7 +45,7 @@ class Family(ABC):
         """The steps of an epoch, for a machine whose weights have this shape."""
 
     def learning(self, machine: Machine) -> Learning:
-        return learning_of(self.parameters)
+        return learning_of(self.parameters, self.rarity)
 
     def structure(self, machine: Machine) -> dict[str, Any]:
         """The parameters that cannot change while training goes on, as the machine has them."""
@@ -108,6 +118,10 @@ class Classic(Family):
 class Regression(Family):
     """One bank, whose clauses all vote upwards."""
 
+    def suited_to(self, fitted: FittedMachine) -> Self:
+        parameters = {**self.parameters, "T": fitted.target.vote_limit}
+        return replace(super().suited_to(fitted), parameters=parameters)
+
     def blank(self, target: Target, n_bits: int, patches: Patches | None, seed: int) -> Machine:
         return self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, Matching(patches))
 
@@ -125,8 +139,8 @@ class Coalesced(Family):
         return pool.sharing(Epoch(seed, 0).signs((self._n_outputs(target), self._n_clauses)))
 
     def learning(self, machine: Machine) -> Learning:
-        T = self.parameters["T"] or self._n_clauses
-        return learning_of({**self.parameters, "T": T, **_SIGNED_WEIGHTS})
+        T = self.parameters["T"] or max(1, int(self._n_clauses / self.rarity))
+        return learning_of({**self.parameters, "T": T, **_SIGNED_WEIGHTS}, self.rarity)
 
     def schedule(
         self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
@@ -158,8 +172,8 @@ class Fuzzy(Family):
         given, tolerance, n_bits = self.parameters, machine.matching.tolerance or 1, machine.n_bits
         return Learning(
             T=int(given["T"] or math.isqrt(2 * self._n_clauses * tolerance)),
-            s=float(given["s"] or min(n_bits, 2.5 * math.sqrt(n_bits))),
-            max_literals=int(given["max_literals"] or max(8, 2 * tolerance)),
+            s=float(given["s"] or max(1, min(n_bits, 2.5 * math.sqrt(n_bits) / self.rarity))),
+            max_literals=int(given["max_literals"] or max(8, 2 * tolerance / self.rarity)),
         )
 
     def schedule(

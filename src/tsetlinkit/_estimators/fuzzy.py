@@ -7,15 +7,11 @@ from typing import Any, Self, cast
 import numpy as np
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.parameters import NONE, check_parameters
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._estimators import priors
 from tsetlinkit._estimators.families import Fuzzy
-from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._estimators.voting import MachineClassifier, sorted_classes
 from tsetlinkit._model.matching import Matching
-
-_LEGAL = LEGAL | {"s": LEGAL["s"] | NONE}
 
 
 class FuzzyTsetlinClassifier(MachineClassifier):
@@ -121,8 +117,3 @@ class FuzzyTsetlinClassifier(MachineClassifier):
     def tolerance_(self) -> int:
         """The tolerance in use: the one given, or the default for these bits."""
         return cast(int, self._fitted.machine.matching.tolerance)
-
-    def _checked_parameters(self) -> dict[str, Any]:
-        parameters = {name: value for name, value in vars(self).items() if name in _LEGAL}
-        check_parameters(_LEGAL, parameters)
-        return parameters

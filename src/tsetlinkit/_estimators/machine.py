@@ -140,6 +140,7 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         )
         if not start.history:
             start = start.changed(literal_shares=literal_shares(samples.bits))
+        family = family.suited_to(start)
         trainer = Trainer(start, self._engine(), family, bool(self.shuffle), bool(self.verbose))
         return trainer, samples
 

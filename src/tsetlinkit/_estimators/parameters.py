@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from tsetlinkit._base.parameters import BOOLEAN, NONE, Legal, instance, one_of, real, whole
@@ -13,6 +14,11 @@ from tsetlinkit._model.learning import MAX_T, Learning, Selection
 from tsetlinkit._model.machine import MAX_CLAUSES, MAX_STATES
 from tsetlinkit._model.matching import MAX_TOLERANCE
 
+_COMMON_SHARE = 1 / 8
+_MOST_RARITY = 10.0
+"""With a still larger s, a clause takes too long to shed the other words of its first text."""
+
+SPECIFICITY = real("from 1 up", lambda s: s >= 1)
 _WHOLE = whole(-(2**31), 2**31)
 _SIDE = whole(1, 2**31 - 1)
 _WINDOW = Legal(
@@ -27,7 +33,7 @@ _WINDOW = Legal(
 LEGAL: dict[str, Legal] = {
     "n_clauses": whole(1, MAX_CLAUSES),
     "T": whole(1, MAX_T) | NONE,
-    "s": real("from 1 up", lambda s: s >= 1),
+    "s": SPECIFICITY | NONE,
     "n_states": whole(1, MAX_STATES),
     "weighted": BOOLEAN,
     "boost": BOOLEAN,
@@ -64,19 +70,40 @@ LEGAL: dict[str, Legal] = {
 }
 
 
-def learning_of(parameters: Mapping[str, Any]) -> Learning:
+def rarity_of(shares: NDArray[np.float64]) -> float:
+    """From how often each bit is true: 1 for common bits, and up to 10 for the words of a text.
+
+    A clause forgets a bit that is true on fewer than about 1 / s of its class's rows. With no
+    negations to fall back on, s must therefore grow as the bits get rarer; and as few clauses
+    then fire on a row, T must shrink.
+    """
+    shares = shares[shares > 0]
+    if not len(shares):
+        return 1.0
+    typical = math.exp(np.average(np.log(shares), weights=shares))  # over the true cells
+    # Rounded, so that a seed's model does not hang on the last digit of a logarithm.
+    return round(min(max(_COMMON_SHARE / typical, 1.0), _MOST_RARITY), 1)
+
+
+def learning_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Learning:
     """The regression machine lacks the parameters of the perceptron, `selection` among them."""
     n_clauses, weighted = int(parameters["n_clauses"]), bool(parameters["weighted"])
     selection = parameters.get("selection", "regression")
-    # Weights multiply the votes, so a weighted machine needs a far higher target.
+    rarity = rarity if weighted else 1.0  # without weights, rare words only crowd out common ones
+    # Weights multiply the votes, so a weighted machine needs a far higher target. But a vague
+    # clause matches some patch of every row, and under a high target it keeps gaining weight.
+    slides = parameters.get("patch_shape") is not None
     if selection == "regression":
-        default_T = 5 * n_clauses if weighted else max(1, n_clauses // 2)
+        default_T = (2 if slides else 5) * n_clauses if weighted else n_clauses // 2
+    elif weighted:
+        default_T = n_clauses // 2 if slides else int(4 * n_clauses / rarity)
     else:
-        default_T = 4 * n_clauses if weighted else math.isqrt(4 * n_clauses)
+        default_T = math.isqrt(4 * n_clauses)
+    default_s = (3 if selection == "regression" else 5) * rarity
     max_literals, floor = parameters["max_literals"], parameters.get("weight_floor", 1)
     return Learning(
-        T=int(parameters["T"] or default_T),
-        s=float(parameters["s"]),
+        T=int(parameters["T"] or max(1, default_T)),
+        s=float(parameters["s"] or default_s),
         boost=bool(parameters["boost"]),
         weighted=weighted,
         max_literals=None if max_literals is None else int(max_literals),

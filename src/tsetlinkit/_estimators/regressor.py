@@ -23,15 +23,18 @@ class TsetlinRegressor(RegressorMixin, MachineEstimator):
     """The published regression machine: the votes of all firing clauses add up to the value.
 
     The range of y in the first batch is mapped to the votes from 0 to T, and predictions stay
-    within it. `RuleRegressor` is usually more accurate.
+    within it. Without negations, the weights of the empty clauses are a constant in the sum.
+    `RuleRegressor` is usually more accurate.
 
     Parameters
     ----------
     n_clauses : int, default=400
         How many clauses there are. All vote upwards.
     T : int, default=None
-        The vote that stands for the largest y. None gives 5 * n_clauses if weighted, and
-        n_clauses / 2 if not.
+        The vote that stands for the largest y. None gives 5 * n_clauses if weighted, or
+        over patches 2 * n_clauses; and n_clauses / 2 if not weighted.
+    s : float, default=None
+        Specificity, from 1. None gives 3.
 
     The other parameters are those of `TsetlinClassifier`. Early stopping watches the squared error.
     """
@@ -44,7 +47,7 @@ class TsetlinRegressor(RegressorMixin, MachineEstimator):
         n_clauses: int = 400,
         *,
         T: int | None = None,
-        s: float = 3.0,
+        s: float | None = None,
         patch_shape: int | tuple[int, ...] | None = None,
         negations: bool = True,
         n_states: int = 128,
@@ -92,6 +95,8 @@ class TsetlinRegressor(RegressorMixin, MachineEstimator):
         self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
     ) -> tuple[Target, NDArray[np.intp]]:
         values, T = read_quantities(y, len(weights)), learning_of(self._checked_parameters()).T
+        if known and self.T is None:  # a default stays what it was for the first batch
+            T = known.vote_limit or T
         counted = values[weights > 0]
         low, width = float(counted.min()), float(np.ptp(counted))
         target = known or Target(scale=width / T, offset=low, vote_limit=T)

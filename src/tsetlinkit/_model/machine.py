@@ -144,4 +144,15 @@ class Machine:
             banks = np.repeat(np.arange(n_outputs), n_clauses)
             outputs = Lists.of(np.ones_like(banks), banks)
         literals = self.clauses() if clauses is None else clauses
-        return Voter(literals, outputs, votes.ravel(), -self.thresholds, self.matching)
+        bias = -self.thresholds
+        if self._rests_on_empty_clauses:
+            bias += self.weights[0, np.diff(literals.starts) == 0].sum(dtype=np.int32)
+        return Voter(literals, outputs, votes.ravel(), bias, self.matching)
+
+    @property
+    def _rests_on_empty_clauses(self) -> bool:
+        """Empty clauses fire in training and are silent afterwards. That suits a classifier, but
+        a regression without negations has nothing else for a row with no true bit, and would
+        predict too little throughout."""
+        only_adds = not self.shared and len(self.states) == 1 and bool((self.polarity > 0).all())
+        return only_adds and not self.negations
