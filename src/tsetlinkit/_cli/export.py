@@ -17,7 +17,7 @@ def run(arguments: Namespace) -> None:
     model, sources = load(arguments.model), [arguments.model]
     if arguments.rows is not None:
         sources.append(arguments.rows)
-        source = Namespace(**vars(arguments), table=arguments.rows)
+        source = Namespace(**vars(arguments) | {"table": arguments.rows})
         encoder = open_table_model(arguments.model).booleanizer_
         options["rows"], _ = read_for_model(source, encoder, ())
     files = files_of(model, arguments.to, arguments.output, options)

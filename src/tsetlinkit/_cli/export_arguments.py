@@ -19,6 +19,15 @@ class Option(NamedTuple):
 
 OPTIONS = [
     Option(
+        ("c",),
+        "--input-type",
+        {
+            "choices": ["float64", "float32", "int32", "int16", "uint16", "int8", "uint8"],
+            "metavar": "TYPE",
+            "help": "of raw values: %(choices)s (default: float64)",
+        },
+    ),
+    Option(
         ("c", "verilog"),
         "--name",
         {"help": "the prefix of identifiers (default: model), or the module (default: the file's)"},
@@ -33,6 +42,22 @@ OPTIONS = [
         ("verilog",),
         "--rows",
         {"metavar": "TABLE", "help": "also write a test bench of these rows, as PATH_tb"},
+    ),
+    Option(("sql",), "--table", {"help": "the table to read (default: data)"}),
+    Option(
+        ("sql",),
+        "--keep",
+        {
+            "action": "append",
+            "metavar": "COLUMN",
+            "help": "copy a column, such as an ID, to the result",
+        },
+    ),
+    Option(("sql",), "--probabilities", {"action": "store_true", "help": "add one for each class"}),
+    Option(
+        ("onnx",),
+        "--missing-text",
+        {"metavar": "TEXT", "help": "stands for an empty cell of text (default: the empty text)"},
     ),
 ]
 

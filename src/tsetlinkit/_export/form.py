@@ -152,7 +152,8 @@ def _member_of(model: ClauseEstimator) -> Member:
     voter, shares = model._fitted.voter, model._fitted.literal_shares
     voter = lossless(voter, encoder._clause_columns(voter.matching.patches)).voter
     voter = _without_idle_clauses(voter)  # `lossless` leaves a voter alone if votes would overflow
-    return Member(encoder._columns, voter, image, literal_shares=shares)
+    named = bool(encoder._trained_names)
+    return Member(encoder._columns, voter, image, has_names=named, literal_shares=shares)
 
 
 def _without_idle_clauses(voter: Voter) -> Voter:

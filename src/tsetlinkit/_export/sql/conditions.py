@@ -1,0 +1,72 @@
+"""The conditions of a clause as SQL. On NULL none of them is true, except `IS NULL`."""
+
+import math
+from functools import cache
+
+from tsetlinkit._export.form import cuts
+from tsetlinkit._export.sql import dates, words
+from tsetlinkit._export.sql.categories import category
+from tsetlinkit._export.sql.query import Query, Value
+from tsetlinkit._export.sql.syntax import is_among, number, text
+from tsetlinkit._model.columns import DIGIT, MOMENT, Column, by_input
+from tsetlinkit._model.conditions import Condition
+
+_NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")
+"""SQLite would cast these to 0, and DuckDB takes NaN for the greatest number."""
+
+
+class Conditions:
+    """Adds to the query only the columns that a condition reads."""
+
+    def __init__(self, query: Query, columns: tuple[Column, ...]) -> None:
+        self._query, self._inputs = query, by_input(columns)
+        self._value = cache(self._new_value)
+        self.written = cache(self._written)
+
+    def _written(self, condition: Condition) -> str:
+        parts = self._inputs[condition.column]
+        column = next((part for part in parts if part.part == condition.part), parts[0])
+        value = self._value(column)
+        if condition.is_missing:
+            return f"{value} IS NULL"
+        if condition.word is not None:
+            pattern = f"% {condition.word} %"
+            if condition.word.startswith(DIGIT):
+                value = words.digit_runs(self._query, parts, value)
+                pattern = f"%<{condition.word}>%"
+            return f"{value} {'' if condition.is_true else 'NOT '}LIKE {text(pattern)}"
+        if condition.is_true is not None:
+            signs = ("=", "<>") if column.kind == "nonzero" else ("<=", ">")
+            return f"{value} {signs[condition.is_true]} 0"
+        if condition.equals is not None:
+            return is_among(value.name, [condition.equals])
+        if named := condition.one_of or condition.not_in:
+            return is_among(value.name, named, negated=bool(condition.not_in))
+        bounds = {">": condition.above, "<=": condition.at_most}
+        comparisons = [
+            f"{value} {sign} {_bound(column, bound)}"
+            for sign, bound in bounds.items()
+            if math.isfinite(bound)
+        ]
+        return " AND ".join(comparisons) or f"{value} IS NOT NULL"
+
+    def _new_value(self, column: Column) -> Value:
+        if column.kind == "word":
+            return words.words(self._query, self._inputs[column.name])
+        if column.is_date:
+            return dates.date_part(self._query, column)
+        if column.kind == "category":
+            return category(self._query, column)
+        source = self._query.source(column.name)
+        written, value = f"lower(CAST({source} AS VARCHAR))", f"CAST({source} AS DOUBLE PRECISION)"
+        truths = f"WHEN {written} = 'true' THEN 1 WHEN {written} = 'false' THEN 0 "
+        filled = f"WHEN {is_among(written, _NO_NUMBER, negated=True)} THEN {value}"
+        return self._query.add(
+            column.name, f"CASE {truths * (column.kind == 'boolean')}{filled} END"
+        )
+
+
+def _bound(column: Column, threshold: float) -> str:
+    if column.part == MOMENT:
+        return dates.moment_literal(threshold)
+    return number(float(cuts([threshold], 64 if column.asks_sign else column.precision)[0]))

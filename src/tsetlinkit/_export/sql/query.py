@@ -1,0 +1,123 @@
+"""A query as steps, each of which adds columns to those of the step before."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._export.sql.syntax import Names, identifier, replaced
+
+MAX_COLUMNS = 2000
+"""SQLite's limit for one result."""
+_MOST_NESTED = 10
+"""SQLite's parser, before 3.46, overflows at about 30 calls within each other."""
+
+
+class Value(NamedTuple):
+    """A column, and the first step that has it."""
+
+    name: str
+    step: int
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass
+class _Step:
+    columns: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    """Defined just before it."""
+    joins: list[str] = field(default_factory=list)
+
+
+class Query:
+    def __init__(self, table: str) -> None:
+        self._table = ".".join(map(identifier, table.split(".")))
+        self._tables = Names(table.split("."))
+        self._names = Names(["true", "false"])  # SQLite renames columns that are called so
+        self._steps: list[_Step] = []
+        self._step_names: list[str] = []
+        self._known: dict[str, Value] = {}
+        self._sources: dict[bytes, str] = {}
+        self.row = self.add("row_number", "row_number() OVER ()")
+
+    @property
+    def n_columns(self) -> int:
+        return len(self._known)
+
+    def source(self, name: str) -> str:
+        """A column of the table. Unqualified, SQLite would take an absent one for a string."""
+        written = identifier(name)
+        if (rival := self._sources.setdefault(name.encode().lower(), name)) != name:
+            raise InputError(
+                f"SQL cannot tell the columns {rival!r} and {name!r} apart, as it ignores case. "
+                "Rename one and train again."
+            )
+        return f"data.{written}"
+
+    def add(self, wish: str, expression: str, *reads: Value) -> Value:
+        """A column in the first step that has all it reads. Reading none, it reads the table."""
+        if expression not in self._known:
+            step = max((value.step + 1 for value in reads), default=0)
+            value = self._known[expression] = Value(identifier(self._names.new(wish)), step)
+            self._step(step).columns.append(f"{expression} AS {value}")
+        return self._known[expression]
+
+    def add_last(self, columns: Sequence[tuple[str, str]]) -> list[Value]:
+        """Columns in a new step, where they can read all that exist."""
+        step = len(self._steps)
+        values = []
+        for wish, expression in columns:
+            values.append(value := Value(identifier(self._names.new(wish)), step))
+            self._known[value.name] = value
+            self._step(step).columns.append(f"{expression} AS {value}")
+        return values
+
+    def add_recursive(self, wish: str, read: Value, body: Callable[[str, str], str]) -> Value:
+        """What a walk over a text has `done` when no `rest` is left.
+
+        `body` takes the names of the step to read and of the walk, and gives (n, done, rest).
+        """
+        walk, before = self._tables.new("walk"), self._step_names[read.step]
+        step = self._step(read.step + 1)
+        step.tables.append(f"{walk}(n, done, rest) AS (\n{body(before, walk)}\n)")
+        done = identifier(self._names.new("done"))
+        n = identifier(self._names.new("n"))
+        ended = f"SELECT n AS {n}, done AS {done} FROM {walk} WHERE rest = ''"
+        step.joins.append(f"\n  JOIN ({ended}) AS {walk}_end ON {n} = {self.row}")
+        return self.add(wish, done, read)
+
+    def replacing(self, wish: str, value: Value, pairs: Sequence[tuple[str, str]]) -> Value:
+        """The value after any number of replacements."""
+        for at in range(0, len(pairs), _MOST_NESTED):
+            value = self.add(wish, replaced(value.name, pairs[at : at + _MOST_NESTED]), value)
+        return value
+
+    def select(self, results: Sequence[str]) -> str:
+        if (width := max(self.n_columns, len(results))) > MAX_COLUMNS:
+            raise InputError(
+                f"The query would need {width:,} columns, and SQLite allows {MAX_COLUMNS:,}. Train "
+                "on fewer columns or classes, use a rule model, or export to ONNX."
+            )
+        tables, source = [], f"{self._table} AS data"
+        for at, (name, step) in enumerate(zip(self._step_names, self._steps, strict=True)):
+            columns = ",\n    ".join([f"{source}.*"] * (at > 0) + step.columns)
+            select = f"SELECT\n    {columns}\n  FROM {source}{''.join(step.joins)}"
+            # Otherwise SQLite copies an expression to every place that names its column.
+            tables += [*step.tables, f"{name} AS MATERIALIZED (\n  {select}\n)"]
+            source = name
+        opening = "WITH RECURSIVE " if any(step.tables for step in self._steps) else "WITH "
+        ending = [
+            "SELECT",
+            "  " + ",\n  ".join(results),
+            f"FROM {source}",
+            f"ORDER BY {source}.{self.row}",
+        ]
+        return "\n".join([opening + ",\n".join(tables), *ending, ""])
+
+    def _step(self, at: int) -> _Step:
+        if at == len(self._steps):
+            self._steps.append(_Step())
+            self._step_names.append(self._tables.new(f"step{at + 1}"))
+        return self._steps[at]

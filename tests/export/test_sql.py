@@ -1,0 +1,241 @@
+"""The same query gives Python's results in SQLite and in DuckDB."""
+
+import sqlite3
+from contextlib import closing
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from awkward_tables import AWKWARD, REAL_TABLES, awkward, from_categories, real_table
+from generated_models import COMPOSITES, ODD_TABLES, TABLES, Case, generated
+from scipy import sparse
+from sklearn.base import is_regressor
+from tools import need_module
+
+from tsetlinkit import InputError, RuleClassifier, TsetlinClassifier, export
+from tsetlinkit._booleanize.descriptions import describe_columns
+from tsetlinkit._cli.main import main
+from tsetlinkit._export.sql import sums
+from tsetlinkit._export.sql.syntax import double, number
+from tsetlinkit._model.voter import Voter
+
+FAMILIES = [
+    name for name in TABLES | ODD_TABLES | COMPOSITES if name not in ("nul", "composite, images")
+]
+
+
+def in_sqlite(query, frame, table="data"):
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql(table, database, index=False)
+        return pd.read_sql(query, database)
+
+
+def in_duckdb(query, frame, table="data"):
+    with need_module("duckdb").connect(config={"threads": 2}) as database:
+        database.register(table, frame)
+        return database.execute(query).df()
+
+
+@pytest.fixture(params=[in_sqlite, in_duckdb], ids=["sqlite", "duckdb"])
+def run(request):
+    return request.param
+
+
+@pytest.fixture
+def query_of(tmp_path):
+    def exported(model, **options):
+        export(model, "sql", tmp_path / "model.sql", **options)
+        return (tmp_path / "model.sql").read_bytes().decode()
+
+    return exported
+
+
+def as_frame(X):
+    if isinstance(X, pd.DataFrame):
+        return X
+    return pd.DataFrame(X.toarray() if sparse.issparse(X) else X).add_prefix("x")
+
+
+def without_case_twins(case):
+    """No database holds both `a_b` and `A_B`."""
+    model = deepcopy(case.model)
+    booleanizer = model.booleanizer_
+    twin = {"A_B": "A_B!"}
+    columns = tuple(replace(c, name=twin.get(c.name, c.name)) for c in booleanizer._columns)
+    description = booleanizer._learned() | {"columns": describe_columns(columns)}
+    booleanizer._restore(description)
+    return Case(model, case.X.rename(columns=twin))
+
+
+def assert_agrees(result, case):
+    def columns(title):
+        return result.loc[:, result.columns.str.startswith(title)].to_numpy().squeeze()
+
+    assert columns("prediction").tolist() == case.predictions.tolist()
+    if not is_regressor(case.model):
+        assert np.array_equal(columns("score"), case.call("decision_function"))
+    if columns("probability").size:
+        np.testing.assert_allclose(columns("probability"), case.call("predict_proba"), atol=1e-12)
+
+
+def with_rules(case, clauses, votes):
+    model = deepcopy(case.model)
+    voter = Voter.of(clauses, votes, np.zeros(votes.shape[1]))
+    model._state = replace(model._state, clauses=voter)
+    return Case(model, case.X)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_every_family_agrees(name, run, query_of):
+    case = without_case_twins(generated(name)) if "hostile" in name else generated(name)
+    query = query_of(case.model, probabilities=not is_regressor(case.model))
+    assert_agrees(run(query, as_frame(case.X)), case)
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_cells_are_read_as_in_python(name, run, query_of):
+    case = awkward(name)
+    assert_agrees(run(query_of(case.model), case.X), case)
+
+
+@pytest.mark.parametrize("values", [[1, 2, 30], [0.5, 2.0, -10.0], [True, False]], ids=str)
+def test_categories_that_are_not_text(values, run, query_of):
+    case = from_categories(values)
+    assert_agrees(run(query_of(case.model), case.X), case)
+
+
+def test_compatibility_characters_in_free_text(run, query_of):
+    texts = [
+        "\uff26\uff32\uff25\uff25",
+        "free\u2026x",
+        "7\xbd",
+        "x\u2122",
+        "\xb4x",
+        "12\xb3",
+        "\u3000",
+    ]
+    case = Case(awkward("words").model, pd.DataFrame({"cell": texts}))
+    assert_agrees(run(query_of(case.model), case.X), case)
+
+
+def test_dates_as_text(run, query_of):
+    texts = ["2021-03-01", " 2020-02-29T23:59", "2021-01-01 00:00:00.5", "", None]
+    case = Case(awkward("dates").model, pd.DataFrame({"cell": texts}))
+    assert_agrees(run(query_of(case.model), case.X), case)
+
+
+def test_a_table_of_nothing_but_text(run, query_of, birds):
+    """As the `.import` of the sqlite3 shell makes it."""
+    case = Case(TsetlinClassifier(10, n_epochs=3, random_state=0).fit(*birds), birds[0])
+    for gap in "", "NaN", "NA":
+        texts = case.X.astype(str).where(case.X.notna(), gap)
+        assert_agrees(run(query_of(case.model), texts), case)
+
+
+def test_every_double_is_read_back(run):
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 1, 1800) * 10.0 ** rng.integers(-20, 20, 1800)
+    values = [float(f"{value:.{at % 17}e}") for at, value in enumerate(values)]
+    for write in number, double:
+        columns = (f"CAST({write(value)} AS DOUBLE) AS c{at}" for at, value in enumerate(values))
+        read = run(f"SELECT {', '.join(columns)}", pd.DataFrame({"a": [0]}))
+        assert read.to_numpy()[0].tolist() == values
+
+
+@pytest.mark.parametrize(("name", "n_rules"), [("rules", 2500), ("rules, three classes", 1100)])
+def test_more_rules_than_an_expression_is_deep(name, n_rules, run, query_of):
+    rng, state = np.random.default_rng(0), generated(name).model._state
+    clauses = rng.integers(0, state.n_literals, (n_rules, 1)).tolist()
+    case = with_rules(
+        generated(name), clauses, rng.integers(1, 9, (n_rules, len(state.voter.bias)))
+    )
+    assert_agrees(run(query_of(case.model), case.X), case)
+
+
+@pytest.mark.parametrize("n_rules", [0, 40])
+def test_no_rules_and_sums_beyond_32_bits(n_rules, run, query_of):
+    case = with_rules(generated("rules"), [[0]] * n_rules, np.full((n_rules, 1), 2**31 - 1))
+    assert_agrees(run(query_of(case.model), case.X), case)
+
+
+def test_kept_columns_and_another_table(run, query_of, birds):
+    X, y = birds
+    model = RuleClassifier(3, random_state=0).fit(X, y)
+    ours = ["id", "row_number", "wing", "true", "sum for adelie"]
+    frame = X.assign(**{name: -X.index for name in ours if name != "wing"}, prediction=0, score=0)
+    result = run(query_of(model, table="step1", keep=ours), frame, "step1")
+    assert list(result)[: len(ours) + 1] == [*ours, "prediction"]
+    assert np.array_equal(result[ours], frame[ours])
+    assert result["prediction"].tolist() == model.predict(X).tolist()
+    inner = query_of(model, table="main.data")
+    assert run(f"SELECT count(*) AS n FROM ({inner}) AS scored", X)["n"][0] == len(X)
+
+
+def test_an_absent_column_is_an_error(run, query_of):
+    case = generated("classic")
+    with pytest.raises(Exception, match="mass"):
+        run(query_of(case.model), case.X.drop(columns="mass"))
+
+
+def test_a_rule_is_a_line_and_unread_columns_are_not_needed(query_of, birds):
+    X = birds[0].assign(seen=pd.date_range("2020", periods=300, tz="Europe/Oslo"))
+    model = RuleClassifier(1, random_state=0).fit(X, (X.wing > 200) & (X.island == "Biscoe"))
+    query = query_of(model)
+    assert "seen" not in query
+    (line,) = (line for line in query.splitlines() if line.lstrip().startswith("+"))
+    assert '"wing" ' in line
+    assert '"island" ' in line
+
+
+def test_the_name_of_the_target_stays_in_its_comment(run, query_of, birds):
+    X, y = birds
+    case = Case(RuleClassifier(2, random_state=0).fit(X, y.rename("a\nDROP '\r\u2028 */")), X)
+    assert_agrees(run(query_of(case.model), X), case)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("nul", {}, "NUL"),
+        ("hostile", {}, "ignores case"),
+        ("patches", {}, "images or signals.*ONNX"),
+        ("quantity", {"probabilities": True}, "predicts a number"),
+        ("rules", {"probabilities": "yes"}, "probabilities"),
+        ("rules", {"keep": ["Prediction"]}, "also a column of the result"),
+        ("rules", {"keep": [1]}, "list of column names"),
+        ("rules", {"keep": [f"c{at}" for at in range(2000)]}, "SQLite allows 2,000"),
+        ("rules", {"table": ""}, "empty names"),
+        ("rules", {"table": 3}, "table must be"),
+    ],
+)
+def test_refusals(name, options, message, query_of):
+    with pytest.raises(InputError, match=message):
+        query_of(generated(name).model, **options)
+
+
+def test_zones_and_huge_models_are_refused(query_of, monkeypatch):
+    X = pd.DataFrame({"seen": pd.date_range("2020", periods=80, tz="Europe/Oslo")})
+    with pytest.raises(InputError, match=r"'seen'.*tz_localize"):
+        query_of(RuleClassifier(1, random_state=0).fit(X, X.index > 40))
+    monkeypatch.setattr(sums, "MAX_CONDITIONS", 10)
+    with pytest.raises(InputError, match="Shrink the model"):
+        query_of(generated("classic").model)
+
+
+@pytest.mark.parametrize(
+    "name", [n if n == "penguins" else pytest.param(n, marks=pytest.mark.slow) for n in REAL_TABLES]
+)
+def test_the_command_on_a_raw_table(name, shared_data, tmp_path):
+    path, frame, target = real_table(shared_data, name)
+    model, query, predicted = (str(tmp_path / file) for file in ("m.tsetlin", "m.sql", "p.csv"))
+    assert not main(["fit", str(path), "--target", target, "--folds", "0", "--quiet", "-o", model])
+    assert not main(["export", model, "--to", "sql", "--keep", target, "-o", query])
+    assert not main(["predict", model, str(path), "-o", predicted])
+    expected = pd.read_csv(predicted, float_precision="round_trip", dtype={"prediction": str})
+    for run in in_sqlite, in_duckdb:
+        result = run((tmp_path / "m.sql").read_text("utf-8"), frame)
+        assert result[target].tolist() == frame[target].tolist()
+        found = result["prediction"]
+        assert found.tolist() == expected["prediction"].astype(found.dtype).tolist()
