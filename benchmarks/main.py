@@ -17,6 +17,7 @@ NAMES = [
     *("few_banks", "growth", "wide_sparse", "packing", "startup"),
     *(f"published.{name}" for name in PUBLISHED),
     *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models", "rule_speed"),
+    "exported_c",
     "cells",
     *("faults", "pruning"),
 ]

@@ -206,6 +206,11 @@ def _from_to(span: Span) -> str:
     return "from " + " to ".join(number_text(float(f"{end:.4g}")) for end in span)
 
 
+def neighbour_weights() -> NDArray[np.float64]:
+    """Along one axis of the local mean, by distance from the pixel."""
+    return _local_mean(np.eye(1, 4 * _RADIUS + 1, 2 * _RADIUS))[0, 2 * _RADIUS : -_RADIUS]
+
+
 def _local_mean(values: NDArray[Any]) -> NDArray[np.float64]:
     from scipy.ndimage import gaussian_filter1d  # slow to import, seldom needed
 

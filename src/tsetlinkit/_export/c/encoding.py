@@ -1,0 +1,171 @@
+"""From a row to a member's bits: a table of tests, and the loop that makes them."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsetlinkit._booleanize.channels import neighbour_weights
+from tsetlinkit._booleanize.dates import CALENDAR
+from tsetlinkit._export.c import syntax
+from tsetlinkit._export.c.inputs import Inputs, Source, read_bits, sources
+from tsetlinkit._export.c.syntax import Names
+from tsetlinkit._export.form import Image, Member, cuts
+from tsetlinkit._model.columns import MOMENT, number_text
+from tsetlinkit._model.conditions import Vocabulary
+
+_KINDS = {
+    "ABOVE": "x > test->value",
+    "EQUALS": "x == test->value",
+    "NONZERO": "x != 0",
+    "PRESENT": "1",
+    "HOUR_ABOVE": "model_hour(x) > test->value",
+    "MONTH_EQUALS": "model_month(x) == test->value",
+    "WEEKDAY_EQUALS": "model_weekday(x) == test->value",
+    "BRIGHT": "member_is_bright(row, place)",
+}
+"""What each kind of test asks of a value that is not missing."""
+
+
+class _Test(NamedTuple):
+    kind: str
+    value: str
+    place: int
+    bit: int
+    n_inputs: int = 1
+
+
+def encoding(member: Member, inputs: Inputs, names: Names) -> str:
+    """The C of `member_set_bits`."""
+    if image := member.image:
+        n_planes = sum(channel.n_planes for channel in image.channels)
+        tests, meanings = zip(*_image_tests(image, inputs.dtype), strict=True)
+        helpers = _neighbourhood(image, names) if image.is_adaptive else ""
+        table = _table(tests, meanings, (len(image.channels), n_planes), inputs, names)
+        return syntax.sections(helpers, table)
+    every = (test for source in sources(member) for test in _column_tests(source, inputs))
+    runs, vocabulary = list(_read_runs(every, member)), Vocabulary(member.columns)
+
+    def meaning(test: _Test) -> str:
+        more = f", and so the next {test.n_inputs - 1}" * (test.n_inputs > 1)
+        return f"{vocabulary.separate_conditions([test.bit])[0]}{more}"
+
+    return _table(runs, map(meaning, runs), (1, 1), inputs, names)
+
+
+def _table(
+    tests: Sequence[_Test],
+    meanings: Iterable[str],
+    steps: tuple[int, int],
+    inputs: Inputs,
+    names: Names,
+) -> str:
+    prefix = names.code("MEMBER_")
+    kinds = [kind for kind in _KINDS if any(test.kind == kind for test in tests)]
+    lines = [
+        f"    {{{test.value}, {test.place}, {test.bit}, {test.n_inputs}, {prefix}{test.kind}}}, "
+        + syntax.comment(meaning)
+        for test, meaning in zip(tests, meanings, strict=True)
+    ]
+    cases = (f"{' ' * 16}case MEMBER_{kind}: holds = {_KINDS[kind]}; break;" for kind in kinds)
+    return names.fill(
+        "tests",
+        kinds=", ".join(prefix + kind for kind in ("IS_MISSING", *kinds)),
+        place_type=inputs.place_type,
+        bit_type=syntax.unsigned_type(max((test.bit for test in tests), default=0)),
+        count_type=syntax.unsigned_type(max((test.n_inputs for test in tests), default=0)),
+        tests="\n".join(lines) or "    {0, 0, 0, 0, 0}, /* unused: C has no empty array */",
+        n_tests=len(tests),
+        place_step=steps[0],
+        bit_step=steps[1],
+        cases=names.code("\n".join(cases)),
+    )
+
+
+def _column_tests(source: Source, inputs: Inputs) -> Iterator[_Test]:
+    column, place = source.column, inputs.places[source.slot]
+    prefix = f"{column.part.upper()}_" if column.is_date and column.part != MOMENT else ""
+    if column.kind == "category":
+        calendar = {name: at for at, name in enumerate(CALENDAR.get(column.part, ()))}
+        codes = calendar or inputs.codes[source.slot]
+        named = [str(codes[category]) for category in column.categories if category is not None]
+        for bit, code in enumerate(named, source.first_bit):
+            yield _Test(f"{prefix}EQUALS", code, place, bit)
+        if None in column.categories:  # set for any value, and flipped back for a named one
+            yield _Test("PRESENT", "0", place, other := source.first_bit + len(named))
+            yield from (_Test(f"{prefix}EQUALS", code, place, other) for code in named)
+    elif column.kind == "nonzero":
+        yield _Test("NONZERO", "0", place, source.first_bit)
+    else:
+        thresholds = column.thresholds if column.kind == "number" else (0.0,)
+        precision = 64 if column.asks_sign else column.precision
+        for bit, threshold in enumerate(thresholds, source.first_bit):
+            kind, value = _comparison(threshold, precision, inputs.dtype)
+            yield _Test(prefix + kind, value, place, bit)
+    if column.has_gaps:
+        yield _Test("IS_MISSING", "0", place, source.first_bit + column.n_value_bits)
+
+
+@lru_cache
+def _comparison(threshold: float, precision: int, dtype: np.dtype[Any]) -> tuple[str, str]:
+    """The test on a value of this type that gives Python's `x > threshold` on an array of them."""
+    narrowest = min(precision, 8 * dtype.itemsize) if dtype.kind == "f" else precision
+    cut = float(cuts([threshold], narrowest)[0])
+    limits: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    if cut < float(limits.min):
+        return "PRESENT", "0"
+    cut = min(cut, float(limits.max))
+    if dtype.kind != "f":
+        return "ABOVE", str(math.floor(cut))
+    if dtype == np.float64:
+        return "ABOVE", syntax.double(cut)
+    single = np.float32(cut)
+    below = single if float(single) <= cut else np.nextafter(single, np.float32(-np.inf))
+    return "ABOVE", f"{below!s}f"
+
+
+def _read_runs(tests: Iterable[_Test], member: Member) -> Iterator[_Test]:
+    """Equal tests on neighbouring columns as one, without unread bits at either end."""
+    read, runs = read_bits(member), list[list[Any]]()
+    following = None
+    for test in tests:
+        if test == following:
+            runs[-1][1] += 1
+        else:
+            runs.append([test, 1])
+        following = _Test(test.kind, test.value, test.place + 1, test.bit + 1)
+    for test, length in runs:
+        if used := np.flatnonzero(read[test.bit : test.bit + length]).tolist():
+            first, n_inputs = used[0], used[-1] - used[0] + 1
+            yield _Test(test.kind, test.value, test.place + first, test.bit + first, n_inputs)
+
+
+def _image_tests(image: Image, dtype: np.dtype[Any]) -> Iterator[tuple[_Test, str]]:
+    """One for each plane, and what it means."""
+    n_pixels, plane = math.prod(image.extent[:-1]), 0
+    for at, channel in enumerate(image.channels):
+        for threshold in channel.thresholds or (0.0,):
+            kind, value = _comparison(threshold, channel.precision, dtype)
+            meaning = f"channel {at} > {number_text(threshold)}"
+            if channel.margin is not None:
+                kind, meaning = "BRIGHT", f"channel {at} is bright for its neighbourhood"
+            yield _Test(kind, value, at, plane, n_pixels), meaning
+            plane += 1
+
+
+def _neighbourhood(image: Image, names: Names) -> str:
+    height, width, n_channels = (1, *image.extent)[-3:]
+    weights = neighbour_weights()
+    radius = len(weights) - 1
+    return names.fill(
+        "neighbourhood",
+        weights=syntax.items(map(syntax.double, weights)),
+        margins=syntax.items(syntax.double(channel.margin or 0) for channel in image.channels),
+        radius=radius,
+        height=height,
+        width=width,
+        n_channels=n_channels,
+        of_column=names.code("member_blur(down)") if len(image.extent) == 3 else f"down[{radius}]",
+    )

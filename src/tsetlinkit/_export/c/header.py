@@ -1,0 +1,54 @@
+"""Putting the header together."""
+
+import hashlib
+from itertools import accumulate
+
+from tsetlinkit._export.c import syntax
+from tsetlinkit._export.c.answers import answers, first_sums, n_scores
+from tsetlinkit._export.c.clauses import voting
+from tsetlinkit._export.c.encoding import encoding
+from tsetlinkit._export.c.inputs import INPUT_TYPES, Inputs
+from tsetlinkit._export.c.manual import manual
+from tsetlinkit._export.c.syntax import Names
+from tsetlinkit._export.form import Form
+
+
+def header(form: Form, inputs: Inputs, names: Names) -> str:
+    first_bytes = [0, *accumulate(-(-member.n_bits // 8) for member in form.members)]
+    members, encode_calls, vote_calls, extremes = [], [], [], [1]
+    for at, member in enumerate(form.members):
+        own, title = names, ""
+        if form.is_composite:
+            own = Names(names.model, f"{names.model}_m{at}")
+            title = syntax.comment(f"---- The member {member.name}. ----")
+        members += [title, encoding(member, inputs, own), voting(member, own)]
+        bits, unknown = (_from(name, first_bytes[at]) for name in ("bits", "unknown"))
+        sums = _from("sums", first_sums(form)[at])
+        if_any = f"unknown ? {unknown} : NULL" if at else unknown
+        encode_calls.append(
+            own.code(f"    any_unknown |= member_set_bits(row, {bits}, {unknown});")
+        )
+        vote_calls.append(own.code(f"    member_add_votes({bits}, {if_any}, {sums});"))
+        low, high = member.sum_range()
+        extremes += [int(low.min()), int(high.max())]
+    parts = {
+        "manual": manual(form, inputs, names, first_bytes),
+        "n_inputs": len(inputs.columns),
+        "n_bytes": first_bytes[-1],
+        "n_sums": first_sums(form)[-1],
+        "n_scores": n_scores(form),
+        "input_type": INPUT_TYPES[inputs.dtype.name],
+        "sum_type": syntax.signed_type(*extremes),
+        "inputs": inputs.declarations(names),
+        "members": syntax.sections(*members),
+        "encode_calls": "\n".join(encode_calls),
+        "vote_calls": "\n".join(vote_calls),
+        "answers": answers(form, names),
+    }
+    # With a guard by name alone, the second of two models of one name would vanish in silence.
+    digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:8].upper()
+    return names.fill("header", guard=names.code(f"MODEL_H_{digest}"), **parts) + "\n"
+
+
+def _from(array: str, first: int) -> str:
+    return f"{array} + {first}" if first else array

@@ -1,0 +1,199 @@
+"""The row that the C functions take: its type, what stands at each place, and how to fill it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._export.c import syntax
+from tsetlinkit._export.c.syntax import Names
+from tsetlinkit._export.form import Form, Member
+from tsetlinkit._model.columns import Column, first_bits, word_text
+
+INPUT_TYPES = {
+    "float64": "double",
+    "float32": "float",
+    **{name: f"{name}_t" for name in ("int32", "int16", "uint16", "int8", "uint8")},
+}
+
+Role = Literal["number", "category", "date", "text"]
+
+
+class Slot(NamedTuple):
+    """A value of the row. A column has one, except that text has one for each word."""
+
+    position: int
+    """Of the column in X."""
+    role: Role
+    word: str = ""
+
+
+class Source(NamedTuple):
+    """A column of a member, and where its bits come from."""
+
+    column: Column
+    slot: Slot
+    first_bit: int
+    is_read: bool
+    """Whether a clause includes any of its bits."""
+
+
+def read_bits(member: Member) -> NDArray[np.bool_]:
+    """For each bit of a row, whether it can matter."""
+    if member.voter.matching.patches:
+        return np.ones(member.n_bits, dtype=bool)
+    return np.bincount(member.voter.literals.items % member.n_bits, minlength=member.n_bits) > 0
+
+
+def sources(member: Member) -> Iterator[Source]:
+    """Without the words that no clause reads, but for the first of a column."""
+    firsts = first_bits(member.columns)
+    n_read = np.concatenate([[0], np.cumsum(read_bits(member))])[firsts].tolist()
+    by_input = groupby(enumerate(member.columns), lambda pair: pair[1].name)
+    for position, (_, parts) in enumerate(by_input):
+        for nth, (at, column) in enumerate(parts):
+            is_read = n_read[at + 1] > n_read[at]
+            if column.kind != "word":
+                yield Source(column, Slot(position, _role(column)), firsts[at], is_read)
+            elif is_read or not nth:
+                yield Source(column, Slot(position, "text", column.part), firsts[at], is_read)
+
+
+def _role(column: Column) -> Role:
+    return "date" if column.is_date else "category" if column.kind == "category" else "number"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    dtype: np.dtype[Any]
+    columns: dict[Slot, Column]
+    """In the order of the row. The members of a composite share a slot where they can."""
+    codes: dict[Slot, dict[str, int]]
+    """Of the categories of each column that has them."""
+    are_pixels: bool
+
+    @classmethod
+    def of(cls, form: Form, input_type: str) -> Self:
+        columns: dict[Slot, Column] = {}
+        codes: dict[Slot, dict[str, int]] = {}
+        for member in form.members:
+            for source in sources(member):
+                _check_type(source, input_type)
+                columns.setdefault(source.slot, source.column)
+                if source.slot.role == "category":
+                    own = codes.setdefault(source.slot, {})
+                    for category in source.column.categories:
+                        if category is not None:
+                            own.setdefault(category, len(own))
+        in_order = {slot: columns[slot] for slot in sorted(columns, key=lambda slot: slot[:2])}
+        are_pixels = any(member.image for member in form.members)
+        inputs = cls(np.dtype(input_type), in_order, codes, are_pixels)
+        if not inputs.are_floats and inputs.other_code > np.iinfo(inputs.dtype).max:
+            raise InputError(
+                f"A column has {inputs.other_code} categories, whose codes do not fit in "
+                f"input_type={input_type!r}. Choose a wider one."
+            )
+        return inputs
+
+    @cached_property
+    def places(self) -> dict[Slot, int]:
+        return {slot: place for place, slot in enumerate(self.columns)}
+
+    @cached_property
+    def roles(self) -> set[Role]:
+        return {slot.role for slot in self.columns}
+
+    @property
+    def are_floats(self) -> bool:
+        return self.dtype.kind == "f"
+
+    @property
+    def other_code(self) -> int:
+        return max(map(len, self.codes.values()), default=0)
+
+    @property
+    def place_type(self) -> str:
+        return syntax.unsigned_type(len(self.columns))
+
+    @cached_property
+    def constants(self) -> dict[Slot, str]:
+        """A name for the first place of each column; none if X was an array of numbers."""
+        firsts = [next(slots) for _, slots in groupby(self.columns, lambda slot: slot[:2])]
+        titles = [self.columns[slot].name for slot in firsts]
+        numbered = all(title == f"x{at}" for at, title in enumerate(titles))
+        if self.roles == {"number"} and (numbered or self.are_pixels):
+            return {}
+        return dict(zip(firsts, syntax.identifiers(titles), strict=True))
+
+    def declarations(self, names: Names) -> str:
+        """Everything in the header that helps to fill a row."""
+        return syntax.sections(
+            self._names(names),
+            names.fill("floats" if self.are_floats else "integers", size=self.dtype.itemsize),
+            self._categories(names),
+            self._words(names),
+            names.fill("dates") if "date" in self.roles else "",
+        )
+
+    def constant(self, slot: Slot, names: Names) -> str:
+        return names.code("MODEL_AT_") + self.constants[slot]
+
+    def _names(self, names: Names) -> str:
+        lines = []
+        for slot in self.constants:
+            column, last = self.columns[slot], slot == next(reversed(self.constants))
+            meaning = f"{column.name}: {slot.role}" + f" in {column.zone}" * bool(column.zone)
+            entry = f"{self.constant(slot, names)} = {self.places[slot]}" + "," * (not last)
+            lines.append(f"    {entry} {syntax.comment(meaning)}")
+        return names.fill("names", names="\n".join(lines)) if lines else ""
+
+    def _categories(self, names: Names) -> str:
+        def line(slot: Slot, category: str, code: int) -> str:
+            # A C string ends at a NUL, so the text would match its own beginning.
+            text = "NULL" if "\0" in category else syntax.string(category)
+            spelled = "" if text == f'"{category}"' else " " + syntax.comment(category)
+            return f"    {{{self.constant(slot, names)}, {code}, {text}}},{spelled}"
+
+        lines = [line(slot, *pair) for slot, own in self.codes.items() for pair in own.items()]
+        if not self.codes:
+            return ""
+        return names.fill(
+            "categories",
+            other=self.other_code,
+            place_type=self.place_type,
+            code_type=syntax.unsigned_type(self.other_code),
+            categories="\n".join(lines) or "    {0, 0, NULL},",
+        )
+
+    def _words(self, names: Names) -> str:
+        lines, column = [], ""
+        for slot, place in self.places.items():
+            if slot.role == "text":
+                column = self.constant(slot, names) if slot in self.constants else column
+                line = f"    {{{column}, {place}, {syntax.string(slot.word)}}},"
+                spelled = "" if slot.word.isascii() else " " + syntax.comment(word_text(slot.word))
+                lines.append(line + spelled)
+        if not lines:
+            return ""
+        return names.fill("words", place_type=self.place_type, words="\n".join(lines))
+
+
+def _check_type(source: Source, input_type: str) -> None:
+    column, role = source.column, source.slot.role
+    if role == "date" and input_type != "float64":
+        held, cure = "dates", "'float64'"
+    elif np.dtype(input_type).kind == "f":
+        return
+    elif role == "text" or (column.has_gaps and source.is_read):
+        held, cure = "text" if role == "text" else "missing values", "'float64' or 'float32'"
+    else:
+        return
+    raise InputError(
+        f"Column {column.name!r} has {held}, which input_type={input_type!r} cannot hold. "
+        f"Use {cure}."
+    )

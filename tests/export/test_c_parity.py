@@ -1,0 +1,191 @@
+"""The compiled C gives Python's sums, scores and predictions, to the last bit."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from c_programs import SANITIZERS, Program
+from generated_models import ALL, Case, generated
+from numpy.testing import assert_array_equal
+
+from tsetlinkit import (
+    Booleanizer,
+    CompositeClassifier,
+    ImageBooleanizer,
+    RuleClassifier,
+    RuleRegressor,
+    TsetlinClassifier,
+)
+from tsetlinkit._base.bits import unpack
+from tsetlinkit._model.voter import Voter
+from tsetlinkit._rules.extraction import Support
+
+
+def parts_of(case):
+    return [Case(part, case.X) for part in getattr(case.model, "estimators_", [case.model])]
+
+
+def expected(case):
+    predictions = case.predictions
+    classes = getattr(case.model, "classes_", None)
+    scores = predictions if classes is None else case.call("decision_function")
+    if classes is not None and predictions.ndim == 1:
+        predictions = [classes.tolist().index(label) for label in predictions.tolist()]
+    return np.column_stack([*(part.sums for part in parts_of(case)), scores, predictions])
+
+
+def in_ascii(case):
+    if "note" not in getattr(case.X, "columns", ()):
+        return case
+    return Case(case.model, case.X.assign(note=case.X.note.str.replace("größe", "Grosse")))
+
+
+def assert_same(folder, cases, *flags, **options):
+    program = Program(folder, [case.model for case in cases], *flags or SANITIZERS, **options)
+    for case in cases:
+        assert_array_equal(program.on_rows(case.model, case.X), expected(case))
+
+
+def with_rules(model, clauses, votes, bias):
+    """A copy of a rule model with these rules."""
+    model, voter = deepcopy(model), Voter.of(clauses, np.array(votes), np.array(bias))
+    support = Support(np.ones(len(voter.literals) + 1, np.int64), None)
+    model._state = replace(model._state, clauses=voter, support=support)
+    return model
+
+
+def spelling_its_bits(X, **parameters):
+    """A case whose sum is a random number for each literal that holds, so none can go wrong."""
+    booleanizer = parameters.pop("booleanizer", None) or Booleanizer(**parameters)
+    model = RuleRegressor(1, booleanizer=booleanizer).fit(X, np.arange(len(X)))
+    n_literals = model._fitted.n_literals
+    votes = np.random.default_rng(0).integers(1, 2**30, (n_literals, 1))
+    return with_rules(model, [[at] for at in range(n_literals)], votes, [0])
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    models = [generated(name).model for name in ALL]
+    return Program(tmp_path_factory.mktemp("c"), models, *SANITIZERS)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_raw_rows(program, name):
+    case = in_ascii(generated(name))
+    assert_array_equal(program.on_rows(case.model, case.X), expected(case))
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_packed_bits(program, name):
+    case = generated(name)
+    every = [part.bits for part in parts_of(case)]
+
+    def packed(words_of):
+        members = (unpack(words_of(bits), bits.n_bits) for bits in every)
+        return np.hstack([np.packbits(one, axis=1, bitorder="little") for one in members])
+
+    unknown = None if every[0].unknown is None else packed(lambda bits: bits.unknown)
+    found = program.on_bits(case.model, packed(lambda bits: bits.true), unknown)
+    assert_array_equal(found, expected(case))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_more_models_when_optimised(tmp_path, compiler, seed):
+    cases = [in_ascii(generated(name, seed)) for name in ALL]
+    assert_same(tmp_path, cases, "-O3", "-march=native", "-ffp-contract=fast", compiler=compiler)
+
+
+def test_a_fused_multiply_and_add_changes_nothing(tmp_path):
+    cases = [generated(name) for name in ("rules, quantity", "quantity", "image, adaptive")]
+    assert_same(tmp_path, cases, "-O2", "-march=native", "-ffp-contract=fast")
+
+
+@pytest.mark.parametrize("input_type", ["float32", "int32", "int16", "uint16", "int8", "uint8"])
+def test_narrow_inputs_act_like_an_array_of_their_type(tmp_path, input_type):
+    rng, cases = np.random.default_rng(0), []
+    cuts = [-1e5, -300.5, -128, -2.5, 0.1, 0.3, 1, 126.5, 127, 255, 2050.5, 2**24 + 2, 1e10]
+    for dtype in np.float64, np.float32, np.float16:
+        training = np.clip(cuts, -6e4, 6e4) if dtype == np.float16 else cuts
+        model = spelling_its_bits(np.array(training, dtype)[:, None])
+        thresholds = np.array(model.booleanizer_._columns[0].thresholds)
+        if input_type == "float32":
+            on = thresholds.astype(np.float32)
+            X = np.concatenate(
+                [on, np.nextafter(on, on + 1e9), np.nextafter(on, on - 1e9), [np.nan]]
+            )
+        else:
+            limits = np.iinfo(input_type)
+            near = thresholds[:, None] + np.arange(-20, 21)
+            X = np.append(near, [limits.min, limits.max]).clip(limits.min, limits.max)
+        cases.append(Case(model, X.astype(input_type)[:, None]))
+    pixels = rng.integers(0, 128, (40, 12, 13, 2)).astype(input_type)
+    for method in "thermometer", "adaptive":
+        model = spelling_its_bits(pixels, booleanizer=ImageBooleanizer(method, n_thresholds=2))
+        cases.append(Case(model, pixels))
+    assert_same(tmp_path, cases, "-O0", input_type=input_type)
+
+
+def test_every_bit_of_dates_text_and_adaptive_signals(tmp_path):
+    rng = np.random.default_rng(0)
+    moments = pd.to_datetime(rng.integers(-9e9, 9e9, 600), unit="s")
+    days = pd.date_range("1899-12-25", "1904-03-05").append(pd.date_range("2000-02-27", periods=5))
+    on_edges = days.append(days - pd.Timedelta("250ms")).append(pd.DatetimeIndex([pd.NaT]))
+    dates = spelling_its_bits(pd.DataFrame({"when": moments}))
+    local = pd.DataFrame({"when": moments[:200].tz_localize("UTC").tz_convert("Asia/Kolkata")})
+    pieces = [*"ab'$12 _-\t", "A", "it's", "call ", " now ", " 123 ", " $5 "]
+    notes = pd.DataFrame({"note": ["".join(rng.choice(pieces, 14)) for _ in range(400)]})
+    blanks = pd.DataFrame({"note": ["", " \t\x1f", None, "'", "a'", "9" * 50]})
+    words = spelling_its_bits(notes)
+    assert {"it's", "$", "###"} <= {column.part for column in words.booleanizer_._columns}
+    signals = rng.normal(size=(30, 17, 2))
+    adaptive = ImageBooleanizer("adaptive", signals=True)
+    cases = [
+        Case(dates, pd.DataFrame({"when": moments.append(on_edges)})),
+        Case(spelling_its_bits(local), local),
+        Case(words, pd.concat([notes, blanks])),
+        Case(spelling_its_bits(signals, booleanizer=adaptive), signals),
+    ]
+    assert_same(tmp_path, cases)
+
+
+def test_text_that_is_not_ascii_is_refused_and_not_misread(program):
+    model = generated("words").model
+    assert program.run(model, b"t" + bytes(8) + "größe\0".encode()).tolist() == [-1]
+
+
+def test_extreme_models(tmp_path):
+    case, most = generated("rules"), 2**31 - 1
+    n_bits = case.model.booleanizer_._n_bits
+    always = [[0], [n_bits]]  # `size` is never missing, so one of the two holds
+    models = [
+        with_rules(case.model, [], np.zeros((0, 1)), [5]),
+        with_rules(case.model, always * 3, [[most]] * 6, [most]),
+        with_rules(case.model, always * 3, [[-most]] * 6, [-most]),
+        with_rules(case.model, always[:1] * 2, [[127], [-127]], [1]),
+        with_rules(case.model, always[:1] * 2, [[64], [64]], [0]),
+        with_rules(case.model, [[0] * 300], [[1]], [0]),
+    ]
+    patches = generated("patches")
+    blank = deepcopy(patches.model)
+    machine = replace(blank._state.machine, states=np.zeros_like(blank.states_))
+    blank._state = replace(blank._state, machine=machine)
+    assert_same(tmp_path, [*(Case(model, case.X) for model in models), Case(blank, patches.X)])
+
+
+def test_trained_models(tmp_path, birds):
+    X, y = birds
+    X = (
+        X.assign(ring=np.arange(len(X)) % 9 * 11)
+        .astype({"ring": str})
+        .assign(ring=lambda X: "r" + X.ring)
+    )
+    members = [
+        TsetlinClassifier(10, n_epochs=3, booleanizer=Booleanizer(max_categories=limit))
+        for limit in (2, 64)
+    ]
+    models = [RuleClassifier(), CompositeClassifier(members)]
+    assert_same(tmp_path, [Case(one.set_params(random_state=0).fit(X, y), X) for one in models])

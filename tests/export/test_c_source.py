@@ -1,0 +1,162 @@
+"""The header as source: what compilers say of it, what it holds, and what it refuses."""
+
+import re
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from c_programs import WARNINGS, write_headers
+from generated_models import ALL, HOSTILE_TEXTS, generated
+from tools import run_program
+
+from tsetlinkit import InputError, export
+from tsetlinkit._export.c.syntax import identifiers
+from tsetlinkit._export.form import form_of
+
+CORTEX = ("-mthumb", "-ffreestanding", "-Os")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """all.c includes a header for each family, and uses nothing of them."""
+    folder = tmp_path_factory.mktemp("c")
+    includes = write_headers(folder, [generated(name).model for name in ALL])
+    for name, case, input_type in [
+        ("single", "classic", "float32"),
+        ("single_text", "words", "float32"),
+        ("bytes", "patches, planes", "uint8"),
+        ("shorts", "image, adaptive", "int16"),
+    ]:
+        export(generated(case).model, "c", folder / f"{name}.h", name=name, input_type=input_type)
+        includes += f'#include "{name}.h"\n'
+    (folder / "all.c").write_text(includes * 2)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -std=c99",
+        "gcc -std=gnu17",
+        "clang -std=c99",
+        "g++ -x c++ -std=c++11",
+        "clang -x c++ -std=c++17",
+        "arm-none-eabi-gcc -std=c99 -ffreestanding -mcpu=cortex-m4",
+    ],
+)
+def test_no_compiler_warns(folder, command):
+    assert not run_program(*command.split(), *WARNINGS, "-c", "all.c", "-o", "all.o", cwd=folder)
+
+
+def test_it_needs_no_library_and_no_writable_memory_on_a_cortex_m0(folder):
+    names = ["rules", "quantity", "fuzzy", "dates", "image, adaptive", "patches", "composite"]
+    models = [f"m{list(ALL).index(name)}" for name in names] + ["bytes"]
+    calls = " + ".join(f"{name}_predict(row)" for name in models)
+    source = f'#include "all.c"\ndouble start(const void *row) {{ return {calls}; }}\n'
+    (folder / "bare.c").write_text(source)
+    flags = (*CORTEX, *WARNINGS, "-mcpu=cortex-m0", "-nostdlib", "-e", "start")
+    run_program("arm-none-eabi-gcc", *flags, "bare.c", "-lgcc", "-o", "bare", cwd=folder)
+    text, data, bss = run_program("arm-none-eabi-size", folder / "bare").split()[6:9]
+    assert (int(text) > 1000, int(data), int(bss)) == (True, 0, 0)
+
+
+def test_code_for_a_cortex_m0_predicts_as_python_does(tmp_path):
+    case = generated("patches, planes")
+    export(case.model, "c", tmp_path / "model.h", input_type="uint8")
+    (tmp_path / "main.c").write_text(
+        f"""#include "model.h"
+        static const uint8_t rows[] = {{{", ".join(map(str, case.X.ravel()))}}};
+        static void system_call(int number, int a, const void *b, int c) {{
+            register int r0 __asm__("r0") = a, r2 __asm__("r2") = c, r7 __asm__("r7") = number;
+            register const void *r1 __asm__("r1") = b;
+            __asm__ volatile("svc 0" : "+r"(r0) : "r"(r1), "r"(r2), "r"(r7) : "memory");
+        }}
+        void _start(void) {{
+            for (size_t at = 0; at < sizeof rows; at += MODEL_N_INPUTS) {{
+                const char index = (char)model_predict(rows + at);
+                system_call(4, 1, &index, 1); /* write */
+            }}
+            system_call(1, 0, 0, 0); /* exit */
+        }}"""
+    )
+    flags = (*CORTEX, "-mcpu=cortex-m0", "-nostdlib")
+    run_program("arm-none-eabi-gcc", *flags, "main.c", "-lgcc", "-o", "main", cwd=tmp_path)
+    indices = np.frombuffer(run_program("qemu-arm", tmp_path / "main"), np.uint8)
+    assert case.model.classes_[indices].tolist() == case.predictions.tolist()
+
+
+def test_labels_come_back_as_typed_and_no_text_acts(tmp_path):
+    model = deepcopy(generated("hostile").model)
+    labels = [*HOSTILE_TEXTS[:-4], "x" * 5000, "model_label $labels", "/*/??!\\\n#error", "\123"]
+    target = replace(model._state.target, classes=np.array(labels, object), name="*/ #error ??/\n")
+    model._state = replace(model._state, target=target)
+    export(model, "c", tmp_path / "model.h", name="odd")
+    (tmp_path / "main.c").write_text(
+        """#include "model.h"
+        #include <stdio.h>
+        int main(void) {
+            int i;
+            for (i = 0; odd_label(i); ++i) printf("%s%c", odd_label(i), 0);
+            return odd_label(-1) != NULL;
+        }\n"""
+    )
+    run_program("gcc", "-std=c99", *WARNINGS, "main.c", "-o", "main", cwd=tmp_path)
+    assert run_program(tmp_path / "main").decode().split("\0")[:-1] == labels
+    assert "größe" in (tmp_path / "model.h").read_text("utf-8")
+
+
+def test_names_that_collide_stay_apart():
+    names = identifiers(["a b", "a_b", "A_B_2", "", "größe", "?", "column 1", "x" * 40, "x" * 41])
+    assert names[:3] == ["A_B", "A_B_3", "A_B_2"]
+    assert len(set(names)) == len(names)
+    assert all(re.fullmatch("[A-Z0-9]+(_[A-Z0-9]+)*", name) for name in names)
+
+
+@pytest.mark.parametrize(
+    ("flags", "second", "complaint"),
+    [(["-ffast-math"], "rules", "fno-finite-math-only"), ([], "classic", "redefinition")],
+)
+def test_what_would_go_wrong_in_silence_does_not_compile(tmp_path, flags, second, complaint):
+    export(generated("rules").model, "c", tmp_path / "a.h")
+    export(generated(second).model, "c", tmp_path / "b.h")
+    (tmp_path / "main.c").write_text('#include "a.h"\n#include "b.h"\n')
+    with pytest.raises(AssertionError, match=complaint):
+        run_program("gcc", *flags, "-fsyntax-only", "main.c", cwd=tmp_path)
+
+
+def test_only_included_literals_are_stored_and_in_bytes_if_they_fit(tmp_path):
+    model = generated("bits").model
+    export(model, "c", tmp_path / "model.h")
+    source = re.sub(r"/\*.*?\*/", "", (tmp_path / "model.h").read_text(), flags=re.DOTALL)
+    literals = re.search(r"uint8_t model_literals\[] = {(.*?)}", source, re.DOTALL)[1]
+    assert literals.count(",") == model.include_[model.weights_ != 0].sum()
+    assert "typedef int8_t model_sum;" in source
+
+
+@pytest.mark.parametrize("name", ["rules", "classic", "labels", "composite"])
+def test_the_logit_scale_gives_pythons_probabilities(name):
+    case = generated(name)
+    logits = form_of(case.model).probability_scale * case.call("decision_function")
+    if logits.ndim == 1:
+        logits = np.column_stack([np.zeros_like(logits), logits])
+    odds = np.exp(logits)
+    found = odds / (1 + odds if name == "labels" else odds.sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(found, case.call("predict_proba"), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        *(("rules", {"name": bad}, "C identifier") for bad in ("1a", "a b", "_a", "a__b", "", 3)),
+        ("rules", {"name": "a\n"}, "C identifier"),
+        ("rules", {"input_type": "double"}, "input_type.*float64"),
+        ("classic", {"input_type": "int16"}, "'mass' has missing values.*Use 'float64'"),
+        ("words", {"input_type": "uint8"}, "'note' has text"),
+        ("dates", {"input_type": "float32"}, "'when' has dates"),
+    ],
+)
+def test_refusals(tmp_path, name, options, message):
+    with pytest.raises(InputError, match=message):
+        export(generated(name).model, "c", tmp_path / "model.h", **options)
+    assert not list(tmp_path.iterdir())
