@@ -211,7 +211,7 @@ class TsetlinClassifier(MachineClassifier):
         This is a lossy summary, so it comes with its fidelity to the model on the rows of X. If a
         class uses up its share of `time_limit` seconds, only its absorbed terms are removed.
         """
-        if self._fitted.machine.matching.patches:
+        if self._fitted.voter.matching.patches:
             raise InputError("Clauses over patches have no formula in a row's bits. Use rules().")
         whole(1).check("k", k)
         real("from 0 up", lambda seconds: seconds >= 0).check("time_limit", time_limit)

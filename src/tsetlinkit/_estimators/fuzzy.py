@@ -116,4 +116,4 @@ class FuzzyTsetlinClassifier(MachineClassifier):
     @property
     def tolerance_(self) -> int:
         """The tolerance in use: the one given, or the default for these bits."""
-        return cast(int, self._fitted.machine.matching.tolerance)
+        return cast(int, self._fitted.voter.matching.tolerance)

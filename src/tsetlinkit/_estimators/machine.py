@@ -54,7 +54,13 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`."""
         self.booleanizer_.get_feature_names_out(input_features)  # checks the names
-        classes, (n_banks, n_clauses, _) = self._fitted.target.classes, self.states_.shape
+        classes, n_banks, n_clauses = (
+            self._fitted.target.classes,
+            1,
+            len(self._fitted.voter.literals),
+        )
+        if self._fitted.shrinkage is None:  # shrinking merges the banks
+            n_banks, n_clauses, _ = self.states_.shape
         banks = [""] if classes is None or n_banks == 1 else [f"{label}_" for label in classes]
         names = [f"{bank}clause{j}" for bank in banks for j in range(n_clauses)]
         return np.array(names, dtype=object)
