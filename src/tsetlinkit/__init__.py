@@ -4,6 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
+    from tsetlinkit import faults as faults
     from tsetlinkit import plots as plots
     from tsetlinkit import theory as theory
     from tsetlinkit._base.errors import DataWarning, InputError, ModelFileError
@@ -64,11 +65,11 @@ _HOMES = {
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in ("plots", "theory"):
+        if name in ("faults", "plots", "theory"):
             return _import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__", "plots", "theory"]
+        return [*__all__, "__version__", "faults", "plots", "theory"]

@@ -1,5 +1,9 @@
-"""Figures. Each function draws on `ax`, or on a new figure, and returns the axes."""
+"""Figures. Each function draws on `ax`, or on a new figure, and returns the axes.
 
+`faults` has several panels, so it takes and returns a list of `axes`.
+"""
+
+from tsetlinkit.plots._faults import faults
 from tsetlinkit.plots._patches import patches
 from tsetlinkit.plots._pixel_votes import pixel_votes
 from tsetlinkit.plots._regions import decision_regions
@@ -10,6 +14,7 @@ __all__ = [
     "clause_lengths",
     "clause_weights",
     "decision_regions",
+    "faults",
     "learning_curve",
     "patches",
     "pixel_votes",
