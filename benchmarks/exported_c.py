@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-
 from harness import data
 from harness.measuring import options
 from harness.targets import Target
+
 from tsetlinkit import FuzzyTsetlinClassifier, RuleClassifier, export
 
 FLASH = 32 * 1024

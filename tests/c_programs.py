@@ -106,7 +106,7 @@ def _cell(place, role, value, header):
     if role == "category" and "\0" not in value:
         return _command("c", place) + value.encode() + b"\0"
     if role == "category":  # no C string holds it, so its code is looked up by eye
-        value = int(re.search(r"(\d+), NULL}, /\*", header)[1])
+        value = int(re.search(r"(\d+), \w+, NULL}, /\*", header)[1])
     if role == "date":
         value = value.tz_localize(None).timestamp()
     return _command("n", place) + struct.pack("d", value)

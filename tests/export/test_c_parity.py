@@ -152,6 +152,16 @@ def test_every_bit_of_dates_text_and_adaptive_signals(tmp_path):
     assert_same(tmp_path, cases)
 
 
+def test_other_spellings_of_categories(tmp_path):
+    known = ["New York", "ab", "AB", "a b.", "b..", "a .", "7", "-2.0", "2020-01-02", "größe", ""]
+    model = spelling_its_bits(pd.DataFrame({"kind": pd.Categorical(known * 3)}))
+    assert set(model.booleanizer_._columns[0].categories) == {*known, None}
+    rng, pieces = np.random.default_rng(0), [*"abAB.. \t", "", "", "7", "-2", ".0", "0"]
+    given = ["".join(rng.choice(pieces, rng.integers(1, 5))) for _ in range(3000)]
+    given += [*known, " new \t YORK. ", "newyork", "2020-01-02T00:00:00", "2020-01-02 00:00:01"]
+    assert_same(tmp_path, [Case(model, pd.DataFrame({"kind": given}))])
+
+
 def test_text_that_is_not_ascii_is_refused_and_not_misread(program):
     model = generated("words").model
     assert program.run(model, b"t" + bytes(8) + "größe\0".encode()).tolist() == [-1]

@@ -11,6 +11,7 @@ from generated_models import ALL, HOSTILE_TEXTS, generated
 from tools import run_program
 
 from tsetlinkit import InputError, export
+from tsetlinkit._export.c.header import table_bytes
 from tsetlinkit._export.c.syntax import identifiers
 from tsetlinkit._export.form import form_of
 
@@ -130,8 +131,19 @@ def test_only_included_literals_are_stored_and_in_bytes_if_they_fit(tmp_path):
     export(model, "c", tmp_path / "model.h")
     source = re.sub(r"/\*.*?\*/", "", (tmp_path / "model.h").read_text(), flags=re.DOTALL)
     literals = re.search(r"uint8_t model_literals\[] = {(.*?)}", source, re.DOTALL)[1]
-    assert literals.count(",") == model.include_[model.weights_ != 0].sum()
+    assert 0 < literals.count(",") <= model.include_[model.weights_ != 0].sum()
     assert "typedef int8_t model_sum;" in source
+
+
+def test_the_size_that_shrinking_aims_at_is_that_of_the_compiled_tables(folder):
+    source, tables = '#include "all.c"\n', ("tests", "literals", "clauses", "bias")
+    for at, name in enumerate(ALL):
+        form = form_of(generated(name).model)
+        members = [f"_m{nth}" for nth in range(len(form.members))] if form.is_composite else [""]
+        size = " + ".join(f"sizeof m{at}{member}_{table}" for member in members for table in tables)
+        source += f'_Static_assert({size} == {table_bytes(form)}, "{name}");\n'
+    (folder / "sizes.c").write_text(source)
+    assert not run_program("arm-none-eabi-gcc", *CORTEX, "-fsyntax-only", "sizes.c", cwd=folder)
 
 
 @pytest.mark.parametrize("name", ["rules", "classic", "labels", "composite"])

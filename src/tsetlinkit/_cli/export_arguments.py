@@ -69,7 +69,8 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("options of one target").add_argument
     for option in OPTIONS:
         meaning = f"{', '.join(option.targets)}: {option.settings['help']}"
-        add(option.flag, **option.settings | {"default": None, "help": meaning})
+        settings: dict[str, Any] = option.settings | {"default": None, "help": meaning}
+        add(option.flag, **settings)
 
 
 def conflict(arguments: argparse.Namespace) -> str | None:

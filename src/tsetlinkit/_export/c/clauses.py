@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._export.c import syntax
+from tsetlinkit._export.c.structs import Field, declared, size_of
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.form import Member
 from tsetlinkit._model.conditions import Vocabulary
@@ -21,27 +22,16 @@ class _Clause(NamedTuple):
     """As the C has them: twice the bit, plus one for its negation."""
     corners: tuple[int, ...]
     """The top, bottom, left and right of the corners of the patches on which it may fire."""
-    meaning: str = ""
+    votes: tuple[int, ...]
     first_sum: int = 0
-    votes: tuple[int, ...] = ()
 
 
 def voting(member: Member, names: Names) -> str:
     """The C of `member_add_votes`."""
-    voter = member.voter
-    clauses = _smaller(list(_clauses(member)))
-    n_clauses = len(clauses)
-    # C has no empty array.
-    clauses = clauses or [_Clause([], (0, 0, 0, 0) if voter.matching.patches else (), votes=(0,))]
-    literal_type = syntax.unsigned_type(max(max(one.literals, default=0) for one in clauses))
-    votes = [vote for clause in clauses for vote in clause.votes]
-    fields = [
-        f"{syntax.unsigned_type(max(len(clause.literals) for clause in clauses))} length",
-        f"{syntax.unsigned_type(len(voter.bias))} first_sum",
-        f"{syntax.signed_type(*set(votes))} votes[{len(clauses[0].votes)}]",
-    ]
+    voter, clauses = member.voter, _smaller(list(_clauses(member)))
+    stored = clauses or [_placeholder(member)]
+    literal_type = _literal_type(stored)
     if patches := voter.matching.patches:
-        fields.append(f"{syntax.unsigned_type(max(patches.positions))} top, bottom, left, right")
         matching = names.fill(
             "patches", literal_type=literal_type, n_planes=patches.planes, width=patches.width
         )
@@ -52,37 +42,57 @@ def voting(member: Member, names: Names) -> str:
     return names.fill(
         "clauses",
         literal_type=literal_type,
-        literals="\n".join(_literal_line(one) for one in clauses if one.literals) or "    0,",
-        fields="\n".join(f"    {field};" for field in fields),
-        clauses=syntax.items(map(_entry, clauses)),
+        literals="\n".join(_literal_lines(stored, member)) or "    0,",
+        fields=declared(_fields(stored, member)),
+        clauses=syntax.items(map(_entry, stored)),
         bias=syntax.items(voter.bias.tolist()),
         matching=matching,
         n_sums=len(voter.bias),
-        n_clauses=n_clauses,
-        n_votes=len(clauses[0].votes),
+        n_clauses=len(clauses),
+        n_votes=len(stored[0].votes),
     )
+
+
+def voting_bytes(member: Member) -> int:
+    """The size of the tables of literals and clauses."""
+    stored = _smaller(list(_clauses(member))) or [_placeholder(member)]
+    literals = Field(_literal_type(stored), "literals", sum(len(one.literals) for one in stored))
+    return size_of(literals) + len(stored) * size_of(*_fields(stored, member))
+
+
+def _placeholder(member: Member) -> _Clause:
+    """C has no empty array."""
+    return _Clause([], (0, 0, 0, 0) if member.voter.matching.patches else (), (0,))
+
+
+def _literal_type(clauses: list[_Clause]) -> str:
+    return syntax.unsigned_type(max(max(clause.literals, default=0) for clause in clauses))
+
+
+def _fields(clauses: list[_Clause], member: Member) -> list[Field]:
+    votes = {vote for clause in clauses for vote in clause.votes}
+    fields = [
+        Field(syntax.unsigned_type(max(len(clause.literals) for clause in clauses)), "length"),
+        Field(syntax.unsigned_type(len(member.voter.bias)), "first_sum"),
+        Field(syntax.signed_type(*votes), "votes", len(clauses[0].votes)),
+    ]
+    if patches := member.voter.matching.patches:
+        corner_type = syntax.unsigned_type(max(patches.positions))
+        fields += [Field(corner_type, side) for side in ("top", "bottom", "left", "right")]
+    return fields
 
 
 def _clauses(member: Member) -> Iterator[_Clause]:
     """Each with a vote for every sum."""
-    voter, votes = member.voter, member.voter.matrix().toarray()
-    vocabulary = None if member.image else Vocabulary(member.columns)
-    shares, n_bits = member.literal_shares, member.n_bits
-    for at in range(len(voter.literals)):
-        literals, meaning = voter.literals[at].astype(np.int64), ""
+    voter, shares, n_bits = member.voter, member.literal_shares, member.n_bits
+    for at, votes in enumerate(voter.matrix().toarray().tolist()):
+        literals, corners = voter.literals[at].astype(np.int64), tuple[int, ...]()
         if patches := voter.matching.patches:
             literals, corners = _in_image(literals, patches)
-            if corners[0] > corners[1] or corners[2] > corners[3]:
-                continue
-        else:
-            corners = ()
         if shares is not None:  # the sooner a false one comes, the less work
             literals = literals[np.argsort(shares[literals], kind="stable")]
-        if vocabulary and len(literals) <= _MOST_SPELLED_OUT:
-            conditions = (vocabulary.separate_conditions([one])[0] for one in literals.tolist())
-            meaning = (", " if voter.matching.tolerance else " AND ").join(map(str, conditions))
         negated, bits = np.divmod(literals, n_bits)
-        yield _Clause((2 * bits + negated).tolist(), corners, meaning, 0, tuple(votes[at].tolist()))
+        yield _Clause((2 * bits + negated).tolist(), corners, tuple(votes))
 
 
 def _in_image(
@@ -117,9 +127,16 @@ def _smaller(clauses: list[_Clause]) -> list[_Clause]:
     return min(clauses, single, key=size)
 
 
-def _literal_line(clause: _Clause) -> str:
-    line = syntax.items(clause.literals)
-    return f"{line} {syntax.comment(clause.meaning)}" if clause.meaning else line
+def _literal_lines(clauses: list[_Clause], member: Member) -> Iterator[str]:
+    vocabulary, n_bits = None if member.image else Vocabulary(member.columns), member.n_bits
+    between = ", " if member.voter.matching.tolerance else " AND "
+    for literals in filter(None, (clause.literals for clause in clauses)):
+        line = syntax.items(literals)
+        if vocabulary and len(literals) <= _MOST_SPELLED_OUT:
+            own = ([one // 2 + one % 2 * n_bits] for one in literals)
+            meanings = (str(vocabulary.separate_conditions(one)[0]) for one in own)
+            line += f" {syntax.comment(between.join(meanings))}"
+        yield line
 
 
 def _entry(clause: _Clause) -> str:

@@ -11,6 +11,7 @@ from tsetlinkit._booleanize.channels import neighbour_weights
 from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.inputs import Inputs, Source, read_bits, sources
+from tsetlinkit._export.c.structs import Field, declared, size_of
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.form import Image, Member, cuts
 from tsetlinkit._model.columns import MOMENT, number_text
@@ -45,14 +46,32 @@ def encoding(member: Member, inputs: Inputs, names: Names) -> str:
         helpers = _neighbourhood(image, names) if image.is_adaptive else ""
         table = _table(tests, meanings, (len(image.channels), n_planes), inputs, names)
         return syntax.sections(helpers, table)
-    every = (test for source in sources(member) for test in _column_tests(source, inputs))
-    runs, vocabulary = list(_read_runs(every, member)), Vocabulary(member.columns)
+    runs, vocabulary = _table_tests(member, inputs), Vocabulary(member.columns)
 
     def meaning(test: _Test) -> str:
         more = f", and so the next {test.n_inputs - 1}" * (test.n_inputs > 1)
         return f"{vocabulary.separate_conditions([test.bit])[0]}{more}"
 
     return _table(runs, map(meaning, runs), (1, 1), inputs, names)
+
+
+def encoding_bytes(member: Member, inputs: Inputs) -> int:
+    """The size of the table of tests."""
+    if member.image:
+        tests = [test for test, _ in _image_tests(member.image, inputs.dtype)]
+    else:
+        tests = _table_tests(member, inputs)
+    return max(len(tests), 1) * size_of(*_fields(tests, inputs))
+
+
+def _fields(tests: Sequence[_Test], inputs: Inputs) -> list[Field]:
+    return [
+        Field(inputs.c_type, "value"),
+        Field(inputs.place_type, "place"),
+        Field(syntax.unsigned_type(max((test.bit for test in tests), default=0)), "bit"),
+        Field(syntax.unsigned_type(max((test.n_inputs for test in tests), default=0)), "count"),
+        Field("uint8_t", "kind"),
+    ]
 
 
 def _table(
@@ -73,15 +92,18 @@ def _table(
     return names.fill(
         "tests",
         kinds=", ".join(prefix + kind for kind in ("IS_MISSING", *kinds)),
-        place_type=inputs.place_type,
-        bit_type=syntax.unsigned_type(max((test.bit for test in tests), default=0)),
-        count_type=syntax.unsigned_type(max((test.n_inputs for test in tests), default=0)),
+        fields=declared(_fields(tests, inputs)),
         tests="\n".join(lines) or "    {0, 0, 0, 0, 0}, /* unused: C has no empty array */",
         n_tests=len(tests),
         place_step=steps[0],
         bit_step=steps[1],
         cases=names.code("\n".join(cases)),
     )
+
+
+def _table_tests(member: Member, inputs: Inputs) -> list[_Test]:
+    every = (test for source in sources(member) for test in _column_tests(source, inputs))
+    return list(_read_runs(every, member))
 
 
 def _column_tests(source: Source, inputs: Inputs) -> Iterator[_Test]:

@@ -5,17 +5,19 @@ from itertools import accumulate
 
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.answers import answers, first_sums, n_scores
-from tsetlinkit._export.c.clauses import voting
-from tsetlinkit._export.c.encoding import encoding
-from tsetlinkit._export.c.inputs import INPUT_TYPES, Inputs
+from tsetlinkit._export.c.clauses import voting, voting_bytes
+from tsetlinkit._export.c.declarations import declarations
+from tsetlinkit._export.c.encoding import encoding, encoding_bytes
+from tsetlinkit._export.c.inputs import Inputs
 from tsetlinkit._export.c.manual import manual
+from tsetlinkit._export.c.structs import Field, size_of
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.form import Form
 
 
 def header(form: Form, inputs: Inputs, names: Names) -> str:
     first_bytes = [0, *accumulate(-(-member.n_bits // 8) for member in form.members)]
-    members, encode_calls, vote_calls, extremes = [], [], [], [1]
+    members, encode_calls, vote_calls = [], [], []
     for at, member in enumerate(form.members):
         own, title = names, ""
         if form.is_composite:
@@ -29,17 +31,15 @@ def header(form: Form, inputs: Inputs, names: Names) -> str:
             own.code(f"    any_unknown |= member_set_bits(row, {bits}, {unknown});")
         )
         vote_calls.append(own.code(f"    member_add_votes({bits}, {if_any}, {sums});"))
-        low, high = member.sum_range()
-        extremes += [int(low.min()), int(high.max())]
     parts = {
         "manual": manual(form, inputs, names, first_bytes),
         "n_inputs": len(inputs.columns),
         "n_bytes": first_bytes[-1],
         "n_sums": first_sums(form)[-1],
         "n_scores": n_scores(form),
-        "input_type": INPUT_TYPES[inputs.dtype.name],
-        "sum_type": syntax.signed_type(*extremes),
-        "inputs": inputs.declarations(names),
+        "input_type": inputs.c_type,
+        "sum_type": _sum_type(form),
+        "inputs": declarations(inputs, names),
         "members": syntax.sections(*members),
         "encode_calls": "\n".join(encode_calls),
         "vote_calls": "\n".join(vote_calls),
@@ -48,6 +48,18 @@ def header(form: Form, inputs: Inputs, names: Names) -> str:
     # With a guard by name alone, the second of two models of one name would vanish in silence.
     digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:8].upper()
     return names.fill("header", guard=names.code(f"MODEL_H_{digest}"), **parts) + "\n"
+
+
+def table_bytes(form: Form) -> int:
+    """The size of the tests, literals, clauses and bias. No input type takes more than float64."""
+    inputs = Inputs.of(form, "float64")
+    bias = size_of(Field(_sum_type(form), "bias", first_sums(form)[-1]))
+    return bias + sum(encoding_bytes(one, inputs) + voting_bytes(one) for one in form.members)
+
+
+def _sum_type(form: Form) -> str:
+    bounds = (bound for member in form.members for bound in member.sum_range())
+    return syntax.signed_type(*(int(abs(bound).max()) for bound in bounds))
 
 
 def _from(array: str, first: int) -> str:

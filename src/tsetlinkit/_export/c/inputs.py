@@ -1,4 +1,4 @@
-"""The row that the C functions take: its type, what stands at each place, and how to fill it."""
+"""The row that the C functions take: its type, and what stands at each place."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.form import Form, Member
-from tsetlinkit._model.columns import Column, first_bits, word_text
+from tsetlinkit._model.columns import Column, first_bits
 
 INPUT_TYPES = {
     "float64": "double",
@@ -75,24 +75,29 @@ class Inputs:
     """In the order of the row. The members of a composite share a slot where they can."""
     codes: dict[Slot, dict[str, int]]
     """Of the categories of each column that has them."""
+    disputed: set[Slot]
+    """Columns whose other spellings the members of a composite may read differently."""
     are_pixels: bool
 
     @classmethod
     def of(cls, form: Form, input_type: str) -> Self:
         columns: dict[Slot, Column] = {}
         codes: dict[Slot, dict[str, int]] = {}
+        disputed = set()
         for member in form.members:
             for source in sources(member):
                 _check_type(source, input_type)
-                columns.setdefault(source.slot, source.column)
+                first = columns.setdefault(source.slot, source.column)
                 if source.slot.role == "category":
+                    if first != source.column:
+                        disputed.add(source.slot)
                     own = codes.setdefault(source.slot, {})
                     for category in source.column.categories:
                         if category is not None:
                             own.setdefault(category, len(own))
         in_order = {slot: columns[slot] for slot in sorted(columns, key=lambda slot: slot[:2])}
         are_pixels = any(member.image for member in form.members)
-        inputs = cls(np.dtype(input_type), in_order, codes, are_pixels)
+        inputs = cls(np.dtype(input_type), in_order, codes, disputed, are_pixels)
         if not inputs.are_floats and inputs.other_code > np.iinfo(inputs.dtype).max:
             raise InputError(
                 f"A column has {inputs.other_code} categories, whose codes do not fit in "
@@ -113,6 +118,10 @@ class Inputs:
         return self.dtype.kind == "f"
 
     @property
+    def c_type(self) -> str:
+        return INPUT_TYPES[self.dtype.name]
+
+    @property
     def other_code(self) -> int:
         return max(map(len, self.codes.values()), default=0)
 
@@ -130,57 +139,8 @@ class Inputs:
             return {}
         return dict(zip(firsts, syntax.identifiers(titles), strict=True))
 
-    def declarations(self, names: Names) -> str:
-        """Everything in the header that helps to fill a row."""
-        return syntax.sections(
-            self._names(names),
-            names.fill("floats" if self.are_floats else "integers", size=self.dtype.itemsize),
-            self._categories(names),
-            self._words(names),
-            names.fill("dates") if "date" in self.roles else "",
-        )
-
     def constant(self, slot: Slot, names: Names) -> str:
         return names.code("MODEL_AT_") + self.constants[slot]
-
-    def _names(self, names: Names) -> str:
-        lines = []
-        for slot in self.constants:
-            column, last = self.columns[slot], slot == next(reversed(self.constants))
-            meaning = f"{column.name}: {slot.role}" + f" in {column.zone}" * bool(column.zone)
-            entry = f"{self.constant(slot, names)} = {self.places[slot]}" + "," * (not last)
-            lines.append(f"    {entry} {syntax.comment(meaning)}")
-        return names.fill("names", names="\n".join(lines)) if lines else ""
-
-    def _categories(self, names: Names) -> str:
-        def line(slot: Slot, category: str, code: int) -> str:
-            # A C string ends at a NUL, so the text would match its own beginning.
-            text = "NULL" if "\0" in category else syntax.string(category)
-            spelled = "" if text == f'"{category}"' else " " + syntax.comment(category)
-            return f"    {{{self.constant(slot, names)}, {code}, {text}}},{spelled}"
-
-        lines = [line(slot, *pair) for slot, own in self.codes.items() for pair in own.items()]
-        if not self.codes:
-            return ""
-        return names.fill(
-            "categories",
-            other=self.other_code,
-            place_type=self.place_type,
-            code_type=syntax.unsigned_type(self.other_code),
-            categories="\n".join(lines) or "    {0, 0, NULL},",
-        )
-
-    def _words(self, names: Names) -> str:
-        lines, column = [], ""
-        for slot, place in self.places.items():
-            if slot.role == "text":
-                column = self.constant(slot, names) if slot in self.constants else column
-                line = f"    {{{column}, {place}, {syntax.string(slot.word)}}},"
-                spelled = "" if slot.word.isascii() else " " + syntax.comment(word_text(slot.word))
-                lines.append(line + spelled)
-        if not lines:
-            return ""
-        return names.fill("words", place_type=self.place_type, words="\n".join(lines))
 
 
 def _check_type(source: Source, input_type: str) -> None:

@@ -9,8 +9,8 @@ from tsetlinkit._export.c.syntax import Names, inert
 from tsetlinkit._export.form import Form
 
 _ROLES = {
-    "category": "A category is its code. model_code compares bytes, so spell the text as in "
-    "model_categories: unlike Python, it takes another case or spacing for another category.",
+    "category": "A category is its code. model_code finds it as Python does, also in another case "
+    "or spacing; but give text that is not ASCII exactly as it was spelled in training.",
     "date": "A date is seconds since 1970-01-01 00:00 on the wall clock; for a column with a time "
     "zone, on the clock of that zone.",
     "text": "A column of text has a place for each of model_words, 1 if the text contains it and "
@@ -25,9 +25,9 @@ _EXAMPLES = {
 _OTHER_CALLS = """\
   model_vote(row, sums)                 the integer votes, model_sum[MODEL_N_SUMS]
   model_scores(sums, scores)            the scores, double[MODEL_N_SCORES]
-  model_decide(sums{0})
-  model_predict_bits(bits, unknown{0})
-  model_vote_bits(bits, unknown, sums)  all alike, from uint8_t[MODEL_N_BYTES]"""
+  {decide:38}the prediction
+  model_vote_bits(bits, unknown, sums)  the votes from packed bits, uint8_t[MODEL_N_BYTES]
+  {predict:37} the prediction from those"""
 
 
 def manual(form: Form, inputs: Inputs, names: Names, first_bytes: list[int]) -> str:
@@ -41,7 +41,10 @@ def manual(form: Form, inputs: Inputs, names: Names, first_bytes: list[int]) -> 
     for text in _row(form, inputs):
         lines += paragraph(text)
     labels = ", labels" * target.multilabel
-    lines += [*names.code(_OTHER_CALLS.format(labels)).splitlines(), ""]
+    calls = _OTHER_CALLS.format(
+        decide=f"model_decide(sums{labels})", predict=f"model_predict_bits(bits, unknown{labels})"
+    )
+    lines += [*names.code(calls).splitlines(), ""]
     lines += paragraph(_bits(form, first_bytes))
     lines += paragraph("Nothing is allocated and no state is kept, so any thread may call these.")
     return "/* " + "\n * ".join(lines[:-1]).replace(" * \n", " *\n") + "\n */"
@@ -72,6 +75,8 @@ def _row(form: Form, inputs: Inputs) -> Iterator[str]:
         gaps = " An empty cell is MODEL_MISSING, or any other NaN." * inputs.are_floats
         yield f"A row has the columns of training, in their order. A Boolean is 0 or 1.{gaps}"
     yield from (text for role, text in _ROLES.items() if role in inputs.roles)
+    if inputs.disputed:
+        yield "The members read categories differently, so spell all exactly as in training."
 
 
 def _bits(form: Form, first_bytes: list[int]) -> str:
