@@ -39,7 +39,6 @@ class Automata {
   Automata(const Machine& machine, std::size_t n_clauses)
       : n_literals_(machine.n_literals()),
         n_vectors_(ceil_div(n_literals_, kVectorBits)),
-        boundary_(machine.boundary),
         is_usual_(machine.n_states == 128 && machine.boundary == 128),
         highest_(spread(2 * machine.n_states - 1)),
         below_boundary_(spread(machine.boundary - 1)),
@@ -92,14 +91,19 @@ class Automata {
   }
 
   // Lowers one automaton, saturating. Tells whether its literal became excluded.
-  bool lower(std::size_t clause, std::size_t literal) {
-    Planes& planes = states_[clause * n_vectors_ + literal / kVectorBits];
-    const std::size_t w = literal % kVectorBits / kWordBits, bit = literal % kWordBits;
-    Word state = 0;
-    for (std::size_t p = 0; p < kPlanes; ++p) state |= (planes.digits[p][w] >> bit & 1) << p;
-    const Word flipped = state ? state ^ (state - 1) : 0;
-    for (std::size_t p = 0; p < kPlanes; ++p) planes.digits[p][w] ^= (flipped >> p & 1) << bit;
-    return state == boundary_ && !stuck_.holds(clause, literal);
+  bool lower(std::size_t clause, std::size_t literal, bool is_included) {
+    Vector* const digits = states_[clause * n_vectors_ + literal / kVectorBits].digits;
+    const Vector own = only_bit(literal % kVectorBits);
+    Vector above_lowest{}, off_boundary{};
+    for (std::size_t p = 0; p < kPlanes; ++p) above_lowest |= digits[p];
+    Vector borrow = own & above_lowest;
+    for (std::size_t p = 0; p < kPlanes; ++p) {
+      digits[p] ^= borrow;
+      borrow &= digits[p];
+    }
+    if (!is_included) return false;
+    for (std::size_t p = 0; p < kPlanes; ++p) off_boundary |= digits[p] ^ below_boundary_.digits[p];
+    return !any(own & off_boundary) && !stuck_.holds(clause, literal);
   }
 
   // The bits that pad a clause are put in the lowest state; callers never move them up.
@@ -197,7 +201,6 @@ class Automata {
   }
 
   std::size_t n_literals_, n_vectors_;
-  Word boundary_;
   bool is_usual_;
   Planes highest_, below_boundary_;
   Stuck stuck_;

@@ -18,18 +18,15 @@ class FuzzyClauses {
         outputs_(training, shard, worker),
         reader_(training.bits),
         literals_(machine_),
-        mask_words_(padded_words(machine_.n_literals())),
-        masks_(shard.n_clauses * mask_words_),
-        included_(shard.n_clauses) {}
+        included_(shard.n_clauses, machine_.n_literals()) {}
 
   // Tells whether the clause includes anything.
   bool read(std::size_t clause, const ClauseArrays& arrays) {
     automata_.read(clause, arrays);
-    std::fill_n(mask(clause), mask_words_, 0);
-    included_[clause].clear();
+    included_.clear(clause);
     for_each_included(arrays.states, machine_.boundary,
-                      [&](std::size_t literal) { include(clause, literal); });
-    return !included_[clause].empty();
+                      [&](std::size_t literal) { included_.add(clause, literal); });
+    return included_.size(clause) > 0;
   }
 
   void write(std::size_t clause, std::span<std::uint8_t> states) {
@@ -59,7 +56,7 @@ class FuzzyClauses {
 
   // Type I for a clause that fires. Its false literals stay included.
   bool recognize(std::size_t clause) {
-    const Word may_grow = included_[clause].size() < budget_ ? kAllOnes : 0;
+    const Word may_grow = included_.size(clause) < budget_ ? kAllOnes : 0;
     step(clause, [&](std::size_t w) {
       return Automata::Moves{literals_.true_at(w) & may_grow, false_and_excluded(clause, w)};
     });
@@ -70,13 +67,15 @@ class FuzzyClauses {
   void forget(std::span<const std::uint32_t> clauses) {
     for (const std::size_t clause : clauses) {
       const stream::Key key = stream::derive(event_key_, first_clause_ + clause);
-      const std::size_t n_before = included_[clause].size();
+      const std::size_t n_before = included_.size(clause);
       for (std::size_t i = 0; i < n_forgotten_; ++i) {
         const std::size_t literal =
             stream::below(n_bits_, key, i) + (i & machine_.negations) * n_bits_;
-        if (automata_.lower(clause, literal)) exclude(clause, literal);
+        if (!automata_.lower(clause, literal, test_bit(included_.mask(clause), literal))) continue;
+        included_.remove(clause, literal);
+        outputs_.exclude(clause, literal);
       }
-      if (included_[clause].size() < n_before) outputs_.refresh(clause);
+      if (included_.size(clause) < n_before) outputs_.refresh(clause);
     }
   }
 
@@ -86,10 +85,8 @@ class FuzzyClauses {
   }
 
  private:
-  Word* mask(std::size_t clause) { return &masks_[clause * mask_words_]; }
-
-  Vector false_and_excluded(std::size_t clause, std::size_t w) {
-    return literals_.false_at(w) & ~load(mask(clause) + w);
+  Vector false_and_excluded(std::size_t clause, std::size_t w) const {
+    return literals_.false_at(w) & ~load(included_.mask(clause) + w);
   }
 
   template <class MovesAt>
@@ -98,22 +95,10 @@ class FuzzyClauses {
     has_literals_ = true;
     if (!automata_.step(clause, moves_at)) return;
     for_each_bit(automata_.risen(), [&](std::size_t literal) {
-      include(clause, literal);
+      included_.add(clause, literal);
       outputs_.include(clause, literal);
     });
     outputs_.refresh(clause);
-  }
-
-  void include(std::size_t clause, std::int32_t literal) {
-    flip_bit(mask(clause), literal);
-    included_[clause].push_back(literal);
-  }
-
-  void exclude(std::size_t clause, std::int32_t literal) {
-    flip_bit(mask(clause), literal);
-    *std::ranges::find(included_[clause], literal) = included_[clause].back();
-    included_[clause].pop_back();
-    outputs_.exclude(clause, literal);
   }
 
   const Machine machine_;
@@ -122,9 +107,7 @@ class FuzzyClauses {
   FuzzyOutputs outputs_;
   RowReader reader_;
   Literals literals_;
-  const std::size_t mask_words_;
-  std::vector<Word> masks_;  // the same as `included_`, as a bit for each literal
-  std::vector<std::vector<std::int32_t>> included_;
+  FuzzyIncluded included_;
   const Word* active_ = nullptr;
   std::size_t row_ = 0;
   bool has_literals_ = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/shared/fuzzy_counter.hpp"
+#include "kernels/shared/fuzzy_included.hpp"
 #include "kernels/shared/rows.hpp"
 
 class FuzzyOutputs {
@@ -21,19 +22,19 @@ class FuzzyOutputs {
         vote_(std::bit_width(shard.n_clauses * tolerance_) + 1),
         firing_(ceil_div(shard.n_clauses, kWordBits)) {}
 
-  // Moves on to the next visit. `clauses` holds the literals of each.
+  // Moves on to the next visit.
   void look(const VisitedRows& rows, std::size_t visit, const Word* active,
-            std::span<const std::vector<std::int32_t>> clauses) {
+            FuzzyIncluded& included) {
     lane_ = visit % Lanes::kCount;
     if (lane_ > 0) return;
     columns_.load(rows.block_from(visit));
     std::fill(vote_.begin(), vote_.end(), Lanes{});
     std::fill(fires_.begin(), fires_.end(), Lanes{});
-    for (std::size_t clause = 0; clause < clauses.size(); ++clause) {
+    for (std::size_t clause = 0; clause < fires_.size(); ++clause) {
       if (!test_bit(active, clause)) continue;
-      count_slack(clauses[clause], tolerance_, columns_, slack(clause));
+      count_slack(included.list(clause), tolerance_, columns_, slack(clause));
       count_in(clause);
-      worker_.report((clauses[clause].size() + vote_.size()) * Lanes::kWords);
+      worker_.report((included.size(clause) + vote_.size()) * Lanes::kWords);
     }
   }
 

@@ -114,8 +114,9 @@ class ShardTrainer {
     const bool needs_all =
         n_steps >= weights_.size() || std::ranges::find(outputs, kFocused) != outputs.end();
     votes_.resize(needs_all ? weights_.size() : n_steps);
-    for (std::size_t i = 0; i < votes_.size(); ++i)
+    for (std::size_t i = 0; i < votes_.size(); ++i) {
       votes_[i] = own_vote(needs_all ? i : outputs[i]);
+    }
     seat_.add_up(votes_);
     worker_.report(votes_.size() * active_.size());
     for (std::size_t i = 0; i < n_steps; ++i) {

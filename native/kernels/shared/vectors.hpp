@@ -42,6 +42,10 @@ inline Uint32s counting() {
   return numbers;
 }
 
+inline Vector only_bit(std::uint32_t i) {
+  return Vector(Uint32s(counting() == i / 32) & 1u << i % 32);
+}
+
 // For each mask, the positions of its bits, as bytes.
 constexpr auto kBitPositions = [] {
   std::array<Word, 1 << kVectorInts> table{};
