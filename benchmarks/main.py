@@ -14,7 +14,7 @@ from harness.measuring import options
 PUBLISHED = "weighted", "convolution", "coalesced", "fuzzy", "fashion", "xor_2d"
 NAMES = [
     *("mnist", "two_threads", "convolution", "coalesced", "fuzzy", "tiny", "rule_prediction"),
-    *("few_banks", "growth", "wide_sparse", "packing", "startup"),
+    *("few_banks", "growth", "wide_sparse", "packing", "startup", "hot_loops"),
     *(f"published.{name}" for name in PUBLISHED),
     *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models", "rule_speed"),
     "exported_c",

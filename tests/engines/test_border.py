@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from tsetlinkit import InputError
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import Bits, SparseBits
 from tsetlinkit._base.lists import Lists
+from tsetlinkit._engines import teams
 from tsetlinkit._engines.native import KERNELS, NativeEngine
-from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._engines.schedule import FOCUSED, Epoch
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine, alternating_polarity
+from tsetlinkit._model.matching import Matching, Patches
 
 
 def read_only(array):
@@ -59,6 +61,50 @@ def test_training_refuses(job, part, change, message):
     with pytest.raises(ValueError, match=message):
         NativeEngine().train(**job)
     assert (job["machine"].states == before).all()
+
+
+IMAGE = Patches(1, 3, 1, 1, 2)  # a patch has as many bits as a row: one of position, two pixels
+FOLLOWS = np.array([False, True] * 3)
+
+
+@pytest.mark.parametrize(
+    ("machine", "schedule", "message"),
+    [
+        ({"matching": Matching(replace(IMAGE, window_width=4))}, {}, "window does not fit"),
+        ({"matching": Matching(replace(IMAGE, planes=2))}, {}, "not images of this size"),
+        ({"matching": Matching(IMAGE, tolerance=2)}, {}, "patches need strict clauses"),
+        ({"matching": Matching(tolerance=0)}, {}, "tolerance must be"),
+        ({"matching": Matching(tolerance=2), "weights": np.zeros((2, 4), np.int32)}, {}, "be 1"),
+        ({"include_threshold": 20}, {}, "include threshold"),
+        ({"negations": False}, {}, "states do not match"),
+        ({"stuck": np.ones(5, bool)}, {}, "faults do not match"),
+        ({}, {"follows": FOLLOWS}, "only a step of shared clauses"),
+        ({}, {"outputs": np.int32([0, FOCUSED] * 3)}, "output that is not there"),
+    ],
+)
+def test_training_refuses_a_family_that_does_not_fit(job, machine, schedule, message):
+    job["machine"] = replace(job["machine"], **machine)
+    job["schedule"] = replace(job["schedule"], **schedule)
+    with pytest.raises(ValueError, match=message):
+        NativeEngine().train(**job)
+
+
+def test_a_sparse_row_cannot_point_outside(job):
+    with pytest.raises(ValueError, match="bit that is not there"):
+        NativeEngine().train(**job | {"bits": SparseBits(Lists.joined([[0], [3], []]), 3)})
+
+
+@pytest.mark.parametrize(
+    ("n_banks", "n_clauses", "n_cores", "size"),
+    [(1, 100, 2, 1), (1, 10_000, 2, 2), (10, 2000, 2, 1), (10, 10_000, 40, 4), (2, 10_000, 16, 8)],
+)
+def test_only_large_banks_that_leave_cores_idle_are_shared(
+    monkeypatch, n_banks, n_clauses, n_cores, size
+):
+    monkeypatch.setattr(teams, "_cores", lambda: n_cores)
+    machine = Machine.blank(1, alternating_polarity(1), 784, 128)
+    machine = replace(machine, states=np.broadcast_to(machine.states, (n_banks, n_clauses, 1568)))
+    assert teams.team_size(machine, n_threads=64) == size
 
 
 def test_weights_cannot_overflow(job):

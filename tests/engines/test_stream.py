@@ -79,3 +79,24 @@ def test_rows_are_visited_in_proportion_to_their_weight():
     counts = np.array([np.bincount(Epoch(0, e).order(4, visits), minlength=4) for e in range(2000)])
     assert counts.mean(axis=0) == pytest.approx(visits, abs=0.04)
     assert (abs(counts - visits) < 1).all()
+
+
+def test_a_rival_is_drawn_in_proportion_to_its_odds():
+    key, odds = stream.derive(0, 1), [0, 1, 3, 0, 6]
+    drawn = np.bincount([draws.rival(key, event, odds) for event in range(5000)])
+    assert drawn[[0, 3]].tolist() == [0, 0]
+    assert stats.chisquare(drawn[[1, 2, 4]], [500, 1500, 3000]).pvalue > 1e-3
+    assert draws.rival(key, 0, [0, 0]) is None
+
+
+def test_patches_and_forgotten_bits_are_uniform():
+    key, pairs = stream.derive(0, 2), [(event, j) for event in range(60) for j in range(50)]
+    patches = [draws.patch(key, event, clause, 7) for event, clause in pairs]
+    forgotten = [draws.forgotten(key, event, clause, 2, 5) for event, clause in pairs]
+    assert stats.chisquare(np.bincount(patches, minlength=7)).pvalue > 1e-3
+    assert stats.chisquare(np.bincount(np.array(forgotten) @ [5, 1], minlength=25)).pvalue > 1e-3
+
+
+def test_one_key_and_many_are_derived_alike():
+    many = stream.derive(2**64 - 1, np.array([3, 2**63 + 5], dtype=np.uint64), 7)
+    assert many.tolist() == [int(stream.derive(2**64 - 1, at, 7)) for at in (3, 2**63 + 5)]
