@@ -16,6 +16,7 @@ from sklearn.metrics import log_loss
 
 from tsetlinkit import (
     CoalescedTsetlinClassifier,
+    DataWarning,
     FuzzyTsetlinClassifier,
     InputError,
     TsetlinClassifier,
@@ -315,3 +316,8 @@ def test_transposed_images_are_not_said_to_have_too_many_features():
     model = TsetlinClassifier(2, n_epochs=1).fit(IMAGES, COUNT)
     with pytest.raises(InputError, match=r"^X is not laid out as .* \(6, 5\), .* \(5, 6\)"):
         model.predict(IMAGES.transpose(0, 2, 1))
+
+
+def test_a_fuzzy_s_that_never_forgets_is_pointed_out():
+    with pytest.warns(DataWarning, match="s=400 and 4 bits.*at most 4"):
+        FuzzyTsetlinClassifier(s=400, n_epochs=1).fit(np.eye(4), [0, 1, 0, 1])

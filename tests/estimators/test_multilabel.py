@@ -137,3 +137,15 @@ def test_class_weight_is_refused_and_sample_weight_works():
 def test_other_estimators_point_to_this_one(model, labels):
     with pytest.raises(InputError, match="CoalescedTsetlinClassifier"):
         model.fit(X, labels)
+
+
+def test_the_published_q_switches_on_more_labels():
+    rng = np.random.default_rng(0)
+    noise, labels = rng.random((400, 12)) < 0.5, rng.random((400, 8)) < 0.2
+
+    def predicted(q):
+        model = CoalescedTsetlinClassifier(60, q=q, n_epochs=5, random_state=0)
+        return model.fit(noise, labels).predict(noise)
+
+    assert predicted(1).mean() > predicted(None).mean() + 0.2
+    assert (predicted(7) == predicted(None)).all()

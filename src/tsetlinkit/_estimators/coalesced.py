@@ -35,6 +35,9 @@ class CoalescedTsetlinClassifier(MachineClassifier):
     focused : bool, default=True
         Draw the class that a row is trained away from by the size of its vote, not uniformly.
         It has no effect on an indicator matrix.
+    q : float, default=None
+        With an indicator matrix, how many steps a row takes away from labels that it lacks: one
+        from each with probability q / (labels - 1). The published value is 1. None takes all.
 
     The other parameters are those of `TsetlinClassifier`.
     """
@@ -49,6 +52,7 @@ class CoalescedTsetlinClassifier(MachineClassifier):
         T: int | None = None,
         s: float | None = None,
         focused: bool = True,
+        q: float | None = None,
         patch_shape: int | tuple[int, ...] | None = None,
         negations: bool = True,
         n_states: int = 128,
@@ -71,6 +75,7 @@ class CoalescedTsetlinClassifier(MachineClassifier):
         self.T = T
         self.s = s
         self.focused = focused
+        self.q = q
         self.patch_shape = patch_shape
         self.negations = negations
         self.n_states = n_states

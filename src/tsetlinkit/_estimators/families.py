@@ -1,6 +1,7 @@
 """Where the families of machines differ: their first state, their settings, their epochs."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._estimators.fitted import FittedMachine
 from tsetlinkit._estimators.parameters import learning_of, rarity_of
@@ -146,8 +148,8 @@ class Coalesced(Family):
         self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
     ) -> Schedule:
         if labels.ndim == 2:
-            # Steps away from only one absent label a row, as published, would name too many.
-            return epoch.multilabel(order, labels, shape, self._drop, absent_share=1.0)
+            share = min(1.0, (self.parameters["q"] or math.inf) / max(1, shape[0] - 1))
+            return epoch.multilabel(order, labels, shape, self._drop, absent_share=share)
         focused = bool(self.parameters["focused"])
         return epoch.shared_multiclass(order, labels, shape, self._drop, focused=focused)
 
@@ -170,6 +172,13 @@ class Fuzzy(Family):
 
     def learning(self, machine: Machine) -> Learning:
         given, tolerance, n_bits = self.parameters, machine.matching.tolerance or 1, machine.n_bits
+        if given["s"] and round(n_bits / given["s"]) == 0:
+            warnings.warn(
+                f"With s={given['s']} and {n_bits} bits, round(bits / s) is 0, so no clause ever "
+                f"forgets. Use an s of at most {n_bits}, or leave it at None.",
+                DataWarning,
+                stacklevel=2,
+            )
         return Learning(
             T=int(given["T"] or math.isqrt(2 * self._n_clauses * tolerance)),
             s=float(given["s"] or max(1, min(n_bits, 2.5 * math.sqrt(n_bits) / self.rarity))),

@@ -46,6 +46,7 @@ LEGAL: dict[str, Legal] = {
     "patch_shape": _WINDOW | NONE,
     "negations": BOOLEAN,
     "focused": BOOLEAN,
+    "q": real("above 0", lambda q: q > 0) | NONE,
     "tolerance": whole(1, MAX_TOLERANCE) | NONE,
     "include_threshold": whole(1, 2 * MAX_STATES - 1),
     "max_rules": whole(1) | NONE,
