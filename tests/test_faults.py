@@ -31,7 +31,8 @@ def test_faults_hold_through_training_while_the_rest_learns(case, stuck_at, when
     assert_array_equal(faulty.states_[where], start[where])
     assert (faulty.states_[~where] != start[~where]).any()
     assert_array_equal(model.states_, states)
-    assert not source.warm_start and stuck(model) is None
+    assert not source.warm_start
+    assert stuck(model) is None
 
 
 @pytest.mark.parametrize("case", ["coalesced", "fuzzy, sparse", "patches, quantity", "labels"])
@@ -48,7 +49,8 @@ def test_faults_of_both_kinds_add_up_and_are_spread_evenly(birds, small):
         both = faults.inject(first, 0.25, stuck_at=1, random_state=seed)
         new = stuck(both) & ~stuck(first)
         assert new.sum() == round(0.25 * new.size)
-        assert both.include_[new].all() and not both.include_[stuck(first)].any()
+        assert both.include_[new].all()
+        assert not both.include_[stuck(first)].any()
         hits = hits + new[~stuck(first)]
     assert 65 < hits.min() <= hits.max() < 135
     assert stuck(faults.inject(model, 1e-12, stuck_at=0)).sum() == 1
@@ -95,7 +97,8 @@ def table(birds, small):
 def test_the_grid_runs_from_no_harm_to_a_silent_machine(birds, table):
     assert len(table.drop_duplicates(["n_clauses", "seed", "stuck_at", "when", "rate"])) == 48
     sound, dead = table[table.rate == 0], table[table.rate == 1]
-    assert (sound.score == sound.sound_score).all() and not sound.changed.any()
+    assert (sound.score == sound.sound_score).all()
+    assert not sound.changed.any()
     assert_allclose(dead.score, (birds[1] == "adelie").mean())  # the first class wins every tie
     assert (dead.changed > 0.3).all()
     assert dead.groupby("n_clauses").n_faults.max().pct_change().iloc[1] == 4

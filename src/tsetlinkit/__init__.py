@@ -19,6 +19,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
     from tsetlinkit._export.function import export
+    from tsetlinkit._shrink.function import shrink
     from tsetlinkit._tables import read_table
 
 __version__ = "0.1.0"
@@ -40,6 +41,7 @@ __all__ = [
     "export",
     "load",
     "read_table",
+    "shrink",
 ]
 
 # Imported on first use: scikit-learn takes a second to load, and `tsetlin --help` should not wait.
@@ -60,6 +62,7 @@ _HOMES = {
     "export": "_export.function",
     "load": "_estimators.loading",
     "read_table": "_tables",
+    "shrink": "_shrink.function",
 }
 
 if not _TYPE_CHECKING:

@@ -22,7 +22,7 @@ COLUMNS = (
     Column("note", "word", part="free", has_gaps=True),
     Column("note", "word", part="now"),
 )
-BITS = "x>1 x>2 x>3 x? a b c d other shop? free note? now".split()
+BITS = ["x>1", "x>2", "x>3", "x?", "a", "b", "c", "d", "other", "shop?", "free", "note?", "now"]
 LITERALS = BITS + [f"!{bit}" for bit in BITS]
 
 
@@ -80,7 +80,7 @@ def test_a_fuzzy_clause_keeps_every_literal_and_goes_only_if_it_never_votes():
 
 def test_a_clause_that_asks_only_for_a_position_is_a_constant():
     columns = Column("column", "number", (0.0, 1.0)), Column("pixel", "flag")
-    names = "q>0 q>1 on !q>0 !q>1 !on".split()
+    names = ["q>0", "q>1", "on", "!q>0", "!q>1", "!on"]
     clauses = ["q>0 !q>1", "q>1 !q>0", "q>0 q>1 on"]
     patches = Matching(Patches(1, 3, 1, 1, 1))
     voter = lossless(voter_of(clauses, [5, 7, 1], patches, names), columns).voter

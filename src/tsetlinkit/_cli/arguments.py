@@ -46,6 +46,7 @@ def parser() -> argparse.ArgumentParser:
         ("rules", "show a model's rules", _rules),
         ("explain", "show why rows get their predictions", _explain),
         ("formulas", "read a model as one formula of logic per class", _formulas),
+        ("shrink", "save a smaller model, for inference only", _shrink),
         ("export", "write a model as C, Verilog, ONNX or SQL", _export),
         ("theory", "compute exactly what a small machine learns from noisy data", _theory),
         ("reproduce", "check the claims of the two papers", _reproduce),
@@ -159,6 +160,29 @@ def _explain(command: argparse.ArgumentParser) -> None:
     add("--flip", action="store_true", help="find the smallest change that alters the prediction")
     add("--to", metavar="VALUE", help="the class to flip to, or the number to cross")
     add("-o", "--output", metavar="OUT.csv", help="write each column's share of each row's score")
+
+
+def _shrink(command: _Parser) -> None:
+    command.conflict = _shrink_conflict
+    _model(command)
+    add = command.add_argument
+    add("-o", "--output", required=True, metavar="SMALL", help="where to save the smaller model")
+    add("--max-bytes", type=int, metavar="N", help="prune until the exported C's tables fit")
+    add("--validation", dest="table", metavar="TABLE", help="rows to prune against and score on")
+    add = command.add_mutually_exclusive_group().add_argument
+    add("--target", metavar="COLUMN", help="their answers (default: as in training)")
+    add("--no-target", action="store_true", default=None, help="they have no answers")
+    _reading(command)
+
+
+def _shrink_conflict(arguments: argparse.Namespace) -> str | None:
+    if arguments.max_bytes is not None and arguments.max_bytes < 1:
+        return f"--max-bytes must be at least 1, not {arguments.max_bytes}"
+    reading = "separator", "encoding", "decimal", "dates", "header", "sheet"
+    for name in ("max_bytes", "target", "no_target", *reading):
+        if arguments.table is None and getattr(arguments, name) is not None:
+            return f"--{name.replace('_', '-')} needs --validation TABLE"
+    return None
 
 
 def _export(command: _Parser) -> None:

@@ -62,7 +62,9 @@ def contents(estimator: str, parameters: Mapping[str, Any], fitted: Fitted) -> P
         "target": vars(fitted.target) | {"classes": labels},
         "seed": fitted.seed,
     }
-    arrays = {} if fitted.literal_shares is None else {"literal_shares": fitted.literal_shares}
+    arrays: container.Arrays = {}
+    if fitted.literal_shares is not None:
+        arrays["literal_shares"] = fitted.literal_shares
     if fitted.shrinkage:
         description["shrinkage"] = asdict(fitted.shrinkage)
     if isinstance(fitted, FittedMachine | FittedVotes):

@@ -1,0 +1,113 @@
+"""Pruning a model in rounds until it fits in so many bytes."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._engines import Engine
+from tsetlinkit._estimators.calibration import Calibration
+from tsetlinkit._estimators.fitted import FittedRules
+from tsetlinkit._estimators.inference_only import FittedVotes
+from tsetlinkit._model.voter import Voter
+from tsetlinkit._shrink.imitation import imitation_of
+from tsetlinkit._shrink.pruning import Student
+from tsetlinkit._shrink.states import Small, with_clauses
+
+_SHARE_PER_ROUND = 0.2
+_LITERALS_PER_VOTE = 1.5
+"""Roughly what a vote costs. This only orders the clauses; the budget is held to the exact size."""
+_MOST_IN_A_BYTE = 127
+_MOST_OUTPUTS = 200_000_000
+_LEAST_ROWS, _MOST_ROWS = 2000, 30_000
+
+
+def pruned(
+    state: Small, engine: Engine, bits: AnyBits, size_of: Callable[[Small], int], max_bytes: int
+) -> Small:
+    """With as many clauses as fit, weighed to give the former scores on these rows."""
+    if size_of(state) <= max_bytes:
+        return state
+    voter = state.voter
+    n_rows = min(max(_MOST_OUTPUTS // max(len(voter.literals), 1), _LEAST_ROWS), _MOST_ROWS)
+    if len(bits) > n_rows:  # at random, as evenly spaced rows may all be of one class
+        bits = bits.take(np.sort(np.random.default_rng(0).choice(len(bits), n_rows, replace=False)))
+    imitation = imitation_of(state.target, engine.class_sums(voter, bits), _logit_scale(state))
+    student = Student.of(voter, engine, bits, imitation)
+    costs = np.diff(voter.literals.starts) + _LITERALS_PER_VOTE * np.diff(voter.outputs.starts)
+
+    def fits(candidate: Student) -> bool:
+        return size_of(_rounded(state, candidate)) <= max_bytes
+
+    bare = student.without(list(range(len(costs)))).refitted()
+    if not fits(bare):
+        raise InputError(
+            f"max_bytes={max_bytes} is too little: this model takes "
+            f"{size_of(_rounded(state, bare)):,} bytes with no clause at all. Raise it."
+        )
+    while not fits(student):
+        if len(student.clauses) <= 1:
+            return _rounded(state, bare)
+        student = _round_of_pruning(student, costs[student.clauses], fits)
+    return _rounded(state, student)
+
+
+def _round_of_pruning(
+    student: Student, costs: NDArray[np.float64], fits: Callable[[Student], bool]
+) -> Student:
+    order, to_save = [], _SHARE_PER_ROUND * costs.sum()
+    for clause in student.least_missed(costs):
+        order.append(clause)
+        if (to_save := to_save - costs[clause]) <= 0:
+            break
+    if fits(student.without(order)):  # then fewer may do
+        counts = range(1, len(order))
+        order = order[
+            : 1 + bisect_left(counts, True, key=lambda n: fits(student.without(order[:n])))
+        ]
+    return student.without(order).refitted()
+
+
+def _logit_scale(state: Small) -> float | None:
+    if state.target.classes is None:
+        return None
+    return state.calibration.scale() if isinstance(state, FittedVotes) else 1.0
+
+
+def _rounded(state: Small, student: Student) -> Small:
+    """The student with whole votes. A machine's are rescaled to use the range of a byte."""
+    unit, target = student.imitation.unit, state.target
+    largest, factor = abs(student.votes).max(initial=0) / unit, 1.0
+    if largest and not isinstance(state, FittedRules):
+        factor = _MOST_IN_A_BYTE / max(largest, 1)
+        if target.classes is None:  # the limit of the sum must stay whole
+            factor = max(1, int(factor))
+    votes = np.round(student.votes * factor / unit)
+    bias = student.with_votes(votes * unit / factor).bias * factor / unit
+    if target.multilabel:  # a label's score is its sum plus the offset
+        bias += (factor - 1) * target.offset
+    kept = votes.any(axis=1)
+    origins = student.clauses[kept]
+    voter = _voter(state.voter, origins, votes[kept], np.round(bias))
+    small = with_clauses(state, voter, origins)
+    if isinstance(small, FittedRules):
+        return small
+    if target.classes is not None:
+        return replace(small, calibration=Calibration(small.calibration.scale() / factor))
+    limit = target.vote_limit and target.vote_limit * int(factor)
+    return replace(small, target=replace(target, scale=target.scale / factor, vote_limit=limit))
+
+
+def _voter(
+    former: Voter, origins: NDArray[np.intp], votes: NDArray[Any], bias: NDArray[Any]
+) -> Voter:
+    outputs = Lists.of(np.count_nonzero(votes, axis=1), np.nonzero(votes)[1])
+    weights = votes[votes != 0].astype(np.int32)
+    literals = former.literals.take(origins)
+    return Voter(literals, outputs, weights, bias.astype(np.int32), former.matching)
