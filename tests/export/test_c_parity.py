@@ -186,6 +186,18 @@ def test_extreme_models(tmp_path):
     assert_same(tmp_path, [*(Case(model, case.X) for model in models), Case(blank, patches.X)])
 
 
+def test_members_that_read_a_column_as_words_and_as_categories_each_get_a_place(tmp_path):
+    X = in_ascii(generated("words")).X.dropna()[["note"]]
+    X = pd.concat([X, X[:20], X[:20]])
+    members = [
+        TsetlinClassifier(10, n_epochs=3, booleanizer=Booleanizer(max_words=limit))
+        for limit in (0, 1000)
+    ]
+    model = CompositeClassifier(members, random_state=0).fit(X, X.note.str.contains("free"))
+    found = Program(tmp_path, [model]).on_rows(model, X.assign(again=X.note))
+    assert_array_equal(found, expected(Case(model, X)))
+
+
 def test_trained_models(tmp_path, birds):
     X, y = birds
     X = (
