@@ -6,6 +6,7 @@ last 10,000 training rows, on which none is trained. Only that one meets the tes
 
 import subprocess
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,7 @@ from harness import data
 from harness.measuring import options
 from harness.targets import Target
 
-from tsetlinkit import FuzzyTsetlinClassifier, RuleClassifier, export
+from tsetlinkit import DataWarning, FuzzyTsetlinClassifier, RuleClassifier, export
 
 FLASH = 32 * 1024
 N_VALIDATION = 10_000
@@ -58,7 +59,8 @@ int main(int n_words, char **words)
 
 
 def run() -> Iterator[Target]:
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # adult's test rows hold a new country
         yield from mnist(Path(folder))
         yield from adult(Path(folder))
 

@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Iterator
 
-from tsetlinkit import __version__
 from tsetlinkit._export.c.inputs import Inputs
 from tsetlinkit._export.c.syntax import Names, inert
 from tsetlinkit._export.form import Form
@@ -36,7 +35,7 @@ def manual(form: Form, inputs: Inputs, names: Names, first_bytes: list[int]) -> 
 
     target = form.target
     subject = f' of "{inert(target.name)}"' if target.name else ""
-    lines = [f"A {form.estimator}{subject}, written by tsetlinkit {__version__}.", ""]
+    lines = [f"A {form.estimator}{subject}, written by tsetlinkit.", ""]
     lines += [*(f"  {line}" for line in _example(form, inputs, names)), ""]
     for text in _row(form, inputs):
         lines += paragraph(text)
