@@ -34,7 +34,9 @@ def in_sqlite(query, frame, table="data"):
 
 def in_duckdb(query, frame, table="data"):
     with need_module("duckdb").connect(config={"threads": 2}) as database:
-        database.register(table, frame)
+        # Older releases do not know the string type of pandas 3.
+        texts = [name for name in frame if isinstance(frame[name].dtype, pd.StringDtype)]
+        database.register(table, frame.astype(dict.fromkeys(texts, object)))
         return database.execute(query).df()
 
 
@@ -120,6 +122,15 @@ def test_compatibility_characters_in_free_text(run, query_of):
     assert_agrees(run(query_of(case.model), case.X), case)
 
 
+def test_many_rules_search_a_text_once_for_each_word(run, query_of):
+    rng, case = np.random.default_rng(0), awkward("words")
+    clauses = rng.integers(0, case.model._state.n_literals, (150, 2)).tolist()
+    case = with_rules(Case(case.model, case.X[-200:]), clauses, rng.integers(1, 999, (150, 1)))
+    query = query_of(case.model)
+    assert query.count("LIKE '% free %'") == 1
+    assert_agrees(run(query, case.X), case)
+
+
 def test_dates_as_text(run, query_of):
     texts = ["2021-03-01", " 2020-02-29T23:59", "2021-01-01 00:00:00.5", "", None]
     case = Case(awkward("dates").model, pd.DataFrame({"cell": texts}))
@@ -175,7 +186,7 @@ def test_kept_columns_and_another_table(run, query_of, birds):
 
 def test_an_absent_column_is_an_error(run, query_of):
     case = generated("classic")
-    with pytest.raises(Exception, match="mass"):
+    with pytest.raises(Exception, match=r"(?i)column.*mass"):
         run(query_of(case.model), case.X.drop(columns="mass"))
 
 
@@ -233,9 +244,9 @@ def test_the_command_on_a_raw_table(name, shared_data, tmp_path):
     assert not main(["fit", str(path), "--target", target, "--folds", "0", "--quiet", "-o", model])
     assert not main(["export", model, "--to", "sql", "--keep", target, "-o", query])
     assert not main(["predict", model, str(path), "-o", predicted])
-    expected = pd.read_csv(predicted, float_precision="round_trip", dtype={"prediction": str})
+    expected = pd.read_csv(predicted, dtype={"prediction": str})
     for run in in_sqlite, in_duckdb:
         result = run((tmp_path / "m.sql").read_text("utf-8"), frame)
         assert result[target].tolist() == frame[target].tolist()
         found = result["prediction"]
-        assert found.tolist() == expected["prediction"].astype(found.dtype).tolist()
+        assert found.tolist() == list(map(type(found.tolist()[0]), expected["prediction"]))

@@ -5,6 +5,7 @@ It restates `_booleanize.cells.matches`. A value that is a category itself comes
 """
 
 import sys
+import unicodedata
 from collections import Counter
 from functools import cache
 from typing import NamedTuple
@@ -54,6 +55,12 @@ def short(column: Column) -> tuple[dict[str, str], dict[str, str]]:
         for zeros in (".0", " 00:00:00")
     )
     return numbers, dates
+
+
+def compatible(text: str) -> dict[str, str]:
+    """Its characters that are not in form NFKC, such as a superscript, and what they become."""
+    forms = {one: unicodedata.normalize("NFKC", one) for one in sorted(set(text))}
+    return {one: form for one, form in forms.items() if form != one}
 
 
 @cache

@@ -40,7 +40,9 @@ class Graph:
         """An operator with n outputs."""
         inputs = [one if isinstance(one, str) else self._constant(one) for one in operands]
         outputs = [self._new(f"{operator}/{len(self._taken)}") for _ in range(n)]
-        self._nodes.append(self._onnx.helper.make_node(operator, inputs, outputs, **attributes))
+        # ONNX Runtime names the nodes that it fuses after these, and needs them to differ.
+        node = self._onnx.helper.make_node(operator, inputs, outputs, outputs[0], **attributes)
+        self._nodes.append(node)
         return outputs
 
     def cast(self, operand: Operand, dtype: DTypeLike) -> str:

@@ -68,9 +68,7 @@ def _composite_totals(graph: Graph, inputs: Inputs, form: Form) -> str:
 
 
 def _scaled(graph: Graph, target: Target, votes: str) -> str:
-    # As arrays of two dimensions, so that no runtime folds them into a product as a float32.
-    scale, offset = (np.full((1, 1), one, np.float64) for one in (target.scale, target.offset))
-    return graph("Add", graph("Mul", votes, scale), offset)
+    return graph("Add", graph("Mul", votes, np.float64(target.scale)), np.float64(target.offset))
 
 
 def _logits(graph: Graph, form: Form, scores: str) -> str:

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from tsetlinkit._base.spelling import plain
 from tsetlinkit._booleanize.words import _HAN
 from tsetlinkit._export import spellings
 from tsetlinkit._model.columns import DIGIT
@@ -29,10 +28,8 @@ BLANK_TEXT = f"{_BLANK}*"
 
 def alike(spelling: spellings.Alike) -> str:
     variants = {simple: set(typeset) for simple, typeset in spellings.TYPESET.items()}
-    for one in spelling.category:
-        if not one.isascii() and (simple := plain(one)) not in (one, ""):  # such as a superscript
-            variants.setdefault(simple.casefold() if spelling.any_case else simple, set()).add(one)
-    # The first of two texts is the second without its final period.
+    for one, simple in spellings.compatible(spelling.category).items():
+        variants.setdefault(simple.casefold() if spelling.any_case else simple, set()).add(one)
     options = [
         f"{_BLANK}+".join(_spelt(word, variants, spelling.any_case) for word in text.split(" "))
         for text in spelling.texts

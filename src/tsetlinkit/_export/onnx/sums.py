@@ -26,7 +26,8 @@ def sums(graph: Graph, inputs: Inputs, member: Member) -> str:
     votes = voter.matrix()
     for clauses, outputs in _blocks(graph, inputs, member) if len(voter.literals) else ():
         weights = graph.compact(votes[clauses].toarray().T, np.float64)
-        total = graph("Add", total, graph("MatMul", weights, graph.cast(outputs, np.float64)))
+        # Not MatMul, which ONNX Runtime 1.20 fuses into an operator that takes no doubles.
+        total = graph("Gemm", weights, graph.cast(outputs, np.float64), total)
     return graph("Transpose", total)
 
 

@@ -48,7 +48,7 @@ def _checked_keep(keep: object) -> list[str]:
     names = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"keep must be a list of column names, not {keep!r}.")
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(map(str, names)))
 
 
 def _check(form: Form, table: object, probabilities: object) -> None:

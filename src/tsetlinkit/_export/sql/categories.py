@@ -9,13 +9,13 @@ from tsetlinkit._export.sql.syntax import is_among, replaced, text
 from tsetlinkit._model.columns import Column
 
 _BLANKS = {"tab": "\t", "no-break space": "\xa0", "return": "\r", "newline": "\n"}
-_LEFT, _RIGHT = spellings.TYPESET["'"]
+_LEFT, _RIGHT = tuple(spellings.TYPESET["'"])
 """Gone from a plain text, so they can mark its blanks."""
 
 
 def category(query: Query, column: Column) -> Value:
     known, alike = spellings.named_categories(column), spellings.alike(column)
-    if not alike:
+    if column.case_matters or not known:
         return query.add(column.name, _as_text(query, column))
     given = query.add(f"{column.name} as given", _as_text(query, column))
     cases = [f"WHEN {is_among(given.name, list(dict.fromkeys([*known, ''])))} THEN {given}"]
@@ -58,12 +58,9 @@ def _plain(query: Query, column: Column, given: Value, alike: Sequence[spellings
         for typeset in variants
         if simple in wanted or (simple == "'" and " " in wanted)
     }
-    for one in sorted({*"".join(one.category for one in alike)}):
-        if not one.isascii() and plain(one) not in (one, ""):  # such as a superscript
-            pairs[one] = plain(one)
+    pairs |= spellings.compatible("".join(one.category for one in alike))
     if " " in wanted:
-        single = [(" ", _LEFT + _RIGHT), (_RIGHT + _LEFT, ""), (_LEFT + _RIGHT, " ")]
-        pairs |= dict(single)
+        pairs |= {" ": _LEFT + _RIGHT, _RIGHT + _LEFT: "", _LEFT + _RIGHT: " "}  # a run becomes one
     return query.replacing(wish, value, [(text(old), text(new)) for old, new in pairs.items()])
 
 

@@ -6,11 +6,12 @@ from functools import cache
 from tsetlinkit._export.form import cuts
 from tsetlinkit._export.sql import dates, words
 from tsetlinkit._export.sql.categories import category
-from tsetlinkit._export.sql.query import Query, Value
+from tsetlinkit._export.sql.query import MAX_COLUMNS, Query, Value
 from tsetlinkit._export.sql.syntax import is_among, number, text
 from tsetlinkit._model.columns import DIGIT, MOMENT, Column, by_input
 from tsetlinkit._model.conditions import Condition
 
+_ROOM = MAX_COLUMNS * 3 // 4
 _NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")
 """SQLite would cast these to 0, and DuckDB takes NaN for the greatest number."""
 
@@ -18,7 +19,10 @@ _NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")
 class Conditions:
     """Adds to the query only the columns that a condition reads."""
 
-    def __init__(self, query: Query, columns: tuple[Column, ...]) -> None:
+    def __init__(self, query: Query, columns: tuple[Column, ...], n_literals: int) -> None:
+        n_words = sum(column.kind == "word" for column in columns)
+        # To search a text for each literal is easiest to read, but too slow for a machine.
+        self._words_get_columns = n_literals > 2 * n_words and query.n_columns + n_words <= _ROOM
         self._query, self._inputs = query, by_input(columns)
         self._value = cache(self._new_value)
         self.written = cache(self._written)
@@ -34,6 +38,13 @@ class Conditions:
             if condition.word.startswith(DIGIT):
                 value = words.digit_runs(self._query, parts, value)
                 pattern = f"%<{condition.word}>%"
+            if self._words_get_columns:
+                holds = self._query.add(
+                    f"{column.name} contains {condition.word}",
+                    f"CAST({value} LIKE {text(pattern)} AS INTEGER)",
+                    value,
+                )
+                return f"{holds} = {int(bool(condition.is_true))}"
             return f"{value} {'' if condition.is_true else 'NOT '}LIKE {text(pattern)}"
         if condition.is_true is not None:
             signs = ("=", "<>") if column.kind == "nonzero" else ("<=", ">")

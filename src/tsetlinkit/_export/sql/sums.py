@@ -11,7 +11,7 @@ from tsetlinkit._export.sql.query import MAX_COLUMNS, Query, Value
 from tsetlinkit._export.sql.syntax import chained
 from tsetlinkit._model.conditions import Vocabulary
 
-MAX_CONDITIONS = 1_000_000
+MAX_CONDITIONS = 200_000
 _NEXT_RULE = "\n      + "
 _MOST_SHARED = MAX_COLUMNS // 2
 
@@ -47,7 +47,8 @@ def _clauses(query: Query, member: Member) -> dict[int, list[str]]:
     """The conditions of each clause, without the clauses that no row can meet."""
     voter = member.voter
     _check_size(len(voter.literals.items))
-    vocabulary, written = Vocabulary(member.columns), Conditions(query, member.columns).written
+    vocabulary = Vocabulary(member.columns)
+    written = Conditions(query, member.columns, len(voter.literals.items)).written
     fuzzy = voter.matching.tolerance is not None
     translate = vocabulary.separate_conditions if fuzzy else vocabulary.conditions
     return {

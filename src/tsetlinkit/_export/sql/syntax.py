@@ -6,8 +6,10 @@ from fractions import Fraction
 
 from tsetlinkit._base.errors import InputError
 
-_GROUP = 100
+_LONGEST_CHAIN = 100
 """Both engines refuse an expression deeper than 1,000, and each operator of a chain is a level."""
+_GROUP = 20
+"""DuckDB plans a long sum sooner if its brackets are short."""
 
 
 def text(value: str) -> str:
@@ -68,7 +70,8 @@ def replaced(value: str, pairs: Iterable[tuple[str, str]]) -> str:
 
 def chained(operator: str, terms: Sequence[str]) -> str:
     """The terms with the operator between them, in parentheses where they are many."""
-    while len(terms) > _GROUP:
+    longest = _GROUP if len(terms) > _LONGEST_CHAIN else _LONGEST_CHAIN
+    while len(terms) > longest:
         groups = (terms[at : at + _GROUP] for at in range(0, len(terms), _GROUP))
         terms = [f"({operator.join(group)})" for group in groups]
     return operator.join(terms)
