@@ -13,7 +13,8 @@ from harness.measuring import options
 # A name is a module with a function `run`, or module.function. Either yields Targets.
 PUBLISHED = "weighted", "convolution", "coalesced", "fuzzy", "fashion", "xor_2d"
 NAMES = [
-    *("mnist", "two_threads", "convolution", "coalesced", "fuzzy", "tiny", "rule_prediction"),
+    *("mnist", "two_threads", "convolution", "convolution.subset", "coalesced", "fuzzy"),
+    *("tiny", "rule_prediction"),
     *("few_banks", "growth", "wide_sparse", "packing", "startup", "hot_loops"),
     *(f"published.{name}" for name in PUBLISHED),
     *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models", "rule_speed"),

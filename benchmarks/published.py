@@ -17,8 +17,14 @@ def accuracy(job: Job, at_least: float) -> Iterator[Target]:
     yield Target("test accuracy at the last epoch", measure(job).score, at_least=at_least)
 
 
+def mean_accuracy(job: Job, at_least: float) -> Iterator[Target]:
+    """Where seeds differ by more than the distance to the target."""
+    scores = [measure(job.but(seed=seed)).score for seed in range(3)]
+    yield Target("mean test accuracy at the last epoch", mean(scores), at_least=at_least)
+
+
 def weighted() -> Iterator[Target]:
-    return accuracy(WEIGHTED_IN_FULL, 98.0)
+    return mean_accuracy(WEIGHTED_IN_FULL, 98.0)
 
 
 def convolution() -> Iterator[Target]:
@@ -38,12 +44,11 @@ def fuzzy() -> Iterator[Target]:
 def fashion() -> Iterator[Target]:
     settings = CONVOLUTION.settings | {"images": "adaptive"}
     job = CONVOLUTION.but(settings=settings, data="fashion_mnist", data_options={})
-    return accuracy(job.but(**_THIRTY_EPOCHS), 89.8)
+    return mean_accuracy(job.but(**_THIRTY_EPOCHS), 89.8)
 
 
 def xor_2d() -> Iterator[Target]:
     settings = {"n_clauses": 40, "T": 60, "s": 3.9, "boost": False, "weighted": False}
     settings["patch_shape"] = 2, 2
     job = Job("TsetlinClassifier", settings, (1, 5000), "noisy_xor_2d", threads=-1)
-    scores = [measure(job.but(seed=seed)).score for seed in range(3)]
-    yield Target("mean test accuracy at the last epoch", mean(scores), at_least=99.5)
+    return mean_accuracy(job, 99.5)
