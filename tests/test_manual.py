@@ -26,8 +26,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        headings = re.findall(
-            r"^#+ (.*)", (page.parent / file if file else page).read_text("utf-8"), re.M
-        )
+        content = (page.parent / file if file else page).read_bytes()  # it may be a picture
+        headings = re.findall(r"^#+ (.*)", content.decode(errors="replace"), re.M)
         anchors = [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
         assert not anchor or anchor in anchors, f"{file}#{anchor}"

@@ -6,10 +6,12 @@ import pytest
 from generated_models import ALL, COMPOSITES, generated
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, make_friedman1
+from sklearn.frozen import FrozenEstimator
 from tools import run_program
 
 from tsetlinkit import (
     CoalescedTsetlinClassifier,
+    CompositeClassifier,
     DataWarning,
     FuzzyTsetlinClassifier,
     InputError,
@@ -112,6 +114,12 @@ def test_a_monotonic_model_stays_so():
     steps = np.diff(small.predict(sweep.reshape(-1, 5)).reshape(50, 20))
     assert steps.min() >= 0 < steps.max()
     assert str(small.rules()) == str(small.rules(X[:600], y[:600]))
+
+
+def test_pruned_machines_make_a_composite(birds, small):
+    models = (small(random_state=seed).fit(*birds) for seed in range(2))
+    members = [FrozenEstimator(shrink(model, birds[0], max_bytes=250)) for model in models]
+    assert CompositeClassifier(members).fit(*birds).score(*birds) > 0.9
 
 
 def test_an_ample_budget_changes_nothing_and_a_bare_one_warns(birds, small):
