@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from statistics import median
@@ -89,4 +90,5 @@ def work(job: Job) -> Result:
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Categories not seen")  # held-out rows have some
     Path(sys.argv[2]).write_text(json.dumps(asdict(work(Job(**json.loads(sys.argv[1]))))))

@@ -20,7 +20,6 @@ struct alignas(std::min<std::size_t>(kSize / 8, 64)) LanesOf {
   void set_word(std::size_t i, Word word) { set_piece(i, word); }
 
   std::uint32_t slice(std::size_t i) const { return piece<std::uint32_t>(i); }
-  void set_slice(std::size_t i, std::uint32_t slice) { set_piece(i, slice); }
 
   bool test(std::size_t lane) const { return word(lane / kWordBits) >> lane % kWordBits & 1; }
 

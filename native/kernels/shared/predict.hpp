@@ -3,7 +3,7 @@
 
 #include "kernels/shared/columns.hpp"
 #include "kernels/shared/fuzzy_counter.hpp"
-#include "kernels/shared/patch_columns.hpp"
+#include "kernels/shared/patch_reach.hpp"
 #include "kernels/shared/tally.hpp"
 
 // The blocks that a worker takes, and the outputs of a model's clauses on them.
@@ -12,9 +12,7 @@ class Blocks {
  public:
   Blocks(const Lists& literals, const Matching& matching, const Bits& bits, Worker& worker)
       : literals_(literals), matching_(matching), bits_(bits), worker_(worker), columns_(bits) {
-    if (!matching.patches) return;
-    patches_.emplace(*matching.patches);
-    on_patches_.resize(literals.size());
+    if (matching.patches) reach_of_.emplace(*matching.patches, matching.patches->planes, 1);
   }
 
   // False when none is left.
@@ -26,16 +24,16 @@ class Blocks {
     std::iota(rows, rows + n_rows(), first_row_);
     columns_.load({rows, n_rows()});
     worker_.report((bits_.n_bits + literals_.items.size() + literals_.size()) * Lanes::kWords);
-    if (patches_) scan_patches();
     return true;
   }
 
   std::size_t first_row() const { return first_row_; }
   std::size_t n_rows() const { return std::min(Lanes::kCount, bits_.n_rows - first_row_); }
 
-  Lanes strict_output(std::size_t clause) const {
+  Lanes strict_output(std::size_t clause) {
     if (literals_[clause].empty()) return {};
-    return patches_ ? on_patches_[clause] : columns_.all_of(literals_[clause]);
+    return reach_of_ ? on_some_patch((*reach_of_)(literals_[clause]))
+                     : columns_.all_of(literals_[clause]);
   }
 
   // One Lanes per binary digit, valid until the next call.
@@ -48,16 +46,24 @@ class Blocks {
   }
 
  private:
-  void scan_patches() {
-    for (std::size_t slice = 0; slice * kSliceLanes < n_rows(); ++slice) {
-      patches_->cut_from(columns_, slice);
-      for (std::size_t clause = 0; clause < literals_.size(); ++clause) {
-        const auto own = literals_[clause];
-        const std::span literals(reinterpret_cast<const std::uint32_t*>(own.data()), own.size());
-        on_patches_[clause].set_slice(slice, patches_->on_some_patch(literals, ~0u));
-        worker_.report(matching_.patches->size() * (own.size() + 1) / 2);
+  Lanes on_some_patch(const Reach& reach) {
+    constexpr std::size_t kAtOnce = 8 / Lanes::kVectors;
+    const Patches& patches = *matching_.patches;
+    Lanes found{};
+    for (Walk<1> walk(reach, patches.width); !walk.has_ended();) {
+      const Lanes* corners[kAtOnce];
+      Lanes matches[kAtOnce];
+      for (std::size_t k = 0; k < kAtOnce; ++k, walk.advance()) {
+        corners[k] = &columns_[walk.corner() * patches.planes];
+        matches[k] = ~Lanes{};
       }
+      for (const std::size_t offset : reach.offsets) {
+        for (std::size_t k = 0; k < kAtOnce; ++k) matches[k] = matches[k] & corners[k][offset];
+      }
+      for (const Lanes& lanes : matches) found = found | lanes;
     }
+    worker_.report(reach.n_positions() * (reach.offsets.size() + 1) * Lanes::kWords);
+    return found;
   }
 
   const Lists literals_;
@@ -65,8 +71,7 @@ class Blocks {
   const Bits& bits_;
   Worker& worker_;
   Columns<Lanes> columns_;
-  std::optional<PatchColumns> patches_;
-  std::vector<Lanes> on_patches_;
+  std::optional<ReachReader> reach_of_;
   Lanes digits_[kWordBits];
   std::size_t first_row_ = 0;
 };

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from tsetlinkit._base.errors import InputError
@@ -20,6 +22,8 @@ from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.voter import Voter
+
+Sums = NDArray[np.int64]
 
 _SCORED_ROWS = 2000
 _TWIN_ROWS = 6000
@@ -41,11 +45,13 @@ class Trainer:
     def one_pass(self, samples: Samples) -> FittedMachine:
         """A new batch is honest evidence for the calibration until the machine has seen it."""
         scored = samples.at_most(_SCORED_ROWS, self.start.seed)
-        fitted = self._train(samples, scored, 1)
+        fitted, sums = self._train(samples, scored, 1)
         if not self._goal.has_probabilities:
             return fitted
-        judged = self.start if self.start.history else fitted
-        return fitted.changed(calibration=self._judge(judged.voter, scored, self.start.calibration))
+        if self.start.history:
+            sums = self.engine.class_sums(self.start.voter, scored.bits)
+        calibration = self._goal.calibrated(self.start.calibration, sums, scored)
+        return fitted.changed(calibration=calibration)
 
     def fit(self, samples: Samples, n_epochs: int) -> FittedMachine:
         """Train on every row.
@@ -56,13 +62,14 @@ class Trainer:
         scored = samples.at_most(_SCORED_ROWS, self.start.seed)
         if not self._goal.has_probabilities or self.start.calibration.n_rows:
             # A twin of a trained machine would have seen every row.
-            return self._train(samples, scored, n_epochs)
+            return self._train(samples, scored, n_epochs)[0]
         calibration = None
         if len(samples) < _ROWS_THAT_NEED_NO_TWIN:
             # The twins come first, so that there is never more than one machine in memory.
             calibration = self._cross_calibrate(samples, n_epochs)
-        fitted = self._train(samples, scored, n_epochs)
-        return fitted.changed(calibration=calibration or self._judge(fitted.voter, scored))
+        fitted, sums = self._train(samples, scored, n_epochs)
+        calibration = calibration or self._goal.calibrated(self._no_evidence, sums, scored)
+        return fitted.changed(calibration=calibration)
 
     def fit_until_no_gain(
         self, samples: Samples, n_epochs: int, held_out_share: float, patience: int
@@ -87,7 +94,7 @@ class Trainer:
                 calibration = goal.calibrated(self._no_evidence, sums, held_out)
                 loss = goal.loss(score, calibration)
                 history.append(
-                    self._record(number, voter, scored)
+                    self._record(number, voter, self.engine.class_sums(voter, scored.bits), scored)
                     | {f"validation_{goal.metric}": score, "validation_loss": loss}
                 )
                 advance(f"validation loss {loss:.3f}")
@@ -122,7 +129,9 @@ class Trainer:
                 seen, held_out = samples.split(strata, 1 / _TWIN_FOLDS, self.start.seed, fold)
                 if len(held_out) and len(seen):
                     twin = self._twin(seen, n_epochs, advance)
-                    calibration = self._judge(twin, held_out, calibration)
+                    sums = self.engine.class_sums(twin, held_out.bits)
+                    prior = calibration or self._no_evidence
+                    calibration = self._goal.calibrated(prior, sums, held_out)
         return calibration
 
     def _twin(self, samples: Samples, n_epochs: int, advance: Callable[[str], None]) -> Voter:
@@ -132,16 +141,20 @@ class Trainer:
             advance("")
         return self.engine.voter(machine)
 
-    def _train(self, samples: Samples, scored: Samples, n_epochs: int) -> FittedMachine:
+    def _train(
+        self, samples: Samples, scored: Samples, n_epochs: int
+    ) -> tuple[FittedMachine, Sums]:
+        """The trained state, and its sums on the scored rows."""
         machine, history = self.start.machine.copy(), list(self.start.history)
         metric = self._goal.metric
         with self._bar("Training", n_epochs) as advance:
             for number in self._numbers(n_epochs):
                 self._epoch(machine, samples, number)
                 voter = self.engine.voter(machine)
-                history.append(self._record(number, voter, scored))
+                sums = self.engine.class_sums(voter, scored.bits)
+                history.append(self._record(number, voter, sums, scored))
                 advance(f"training {metric} {history[-1][f'train_{metric}']:.3f}")
-        return replace(self.start, machine=machine, history=tuple(history)).with_voter(voter)
+        return replace(self.start, machine=machine, history=tuple(history)).with_voter(voter), sums
 
     def _numbers(self, n_epochs: int) -> range:
         return range(len(self.start.history), len(self.start.history) + n_epochs)
@@ -166,16 +179,9 @@ class Trainer:
         schedule = self.family.schedule(epoch, order, samples.labels, machine.weights.shape)
         self.engine.train(machine, self._learning, samples.bits, schedule)
 
-    def _record(self, number: int, voter: Voter, scored: Samples) -> dict[str, float]:
-        sums = self.engine.class_sums(voter, scored.bits)
+    def _record(self, number: int, voter: Voter, sums: Sums, scored: Samples) -> dict[str, float]:
         return {
             "epoch": number + 1,
             f"train_{self._goal.metric}": self._goal.score(sums, scored),
             "literals_per_clause": len(voter.literals.items) / len(voter.literals),
         }
-
-    def _judge(
-        self, voter: Voter, samples: Samples, prior: Calibration | None = None
-    ) -> Calibration:
-        sums = self.engine.class_sums(voter, samples.bits)
-        return self._goal.calibrated(prior or self._no_evidence, sums, samples)
