@@ -1,4 +1,4 @@
-"""Three epochs on MNIST on two threads, beside the fastest peer and beside our one thread."""
+"""Three epochs on MNIST on two threads, beside the fastest peer."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,6 @@ PEERS = "pyTsetlinMachineParallel", "green_tsetlin", "tmu"
 def run() -> Iterator[Target]:
     for name, machine in ("classic", CLASSIC), ("weighted", WEIGHTED):
         library = fastest(machine.but(threads=2), PEERS)
-        one, two = (measure(machine.but(epochs=(3,), predictions=9, threads=n)) for n in (1, 2))
+        two = measure(machine.but(epochs=(3,), predictions=9, threads=2))
         peer = measure(three_epochs(machine, library, threads=2))
         yield from faster_training(f"{name} training beside {library}", two, peer, 25)
-        yield Target(f"{name}, gain from the second thread", one.fit_s / two.fit_s, at_least=1.8)

@@ -19,8 +19,8 @@ from tsetlinkit._model.matching import Matching
 class InTeams(NativeEngine):
     """Shares each bank among threads, even where that is slower."""
 
-    def _team_size(self, machine):
-        return min(3, -(-len(machine.polarity) // 64))
+    def _split(self, machine):
+        return self.n_threads, min(3, -(-len(machine.polarity) // 64))
 
 
 ENGINES = [NativeEngine(n_jobs, kernel) for kernel in KERNELS for n_jobs in (1, 3)]

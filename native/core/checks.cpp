@@ -160,6 +160,8 @@ void check_training(const Machine& machine, const Learning& learning, const Bits
               learning.coin_chance <= stream::kCertain,
           "s must be at least 1");
 
+  require(learning.max_literals != std::size_t{0}, "max_literals must be at least 1");
+
   const std::size_t n_steps = schedule.outputs.size();
   require(schedule.rows.size() == n_steps && schedule.targets.size() == n_steps,
           "the schedule needs an output, a row and a target for each step");

@@ -41,7 +41,7 @@ struct Shard {
 // Hands a thread one shard after another, all of the same clauses. False when none is left.
 using NextShard = std::function<bool(Shard&)>;
 
-// Each function takes tasks until none is left: shards, blocks of rows, clauses or outputs.
+// Most of these take tasks until none is left: shards, blocks of rows, or outputs.
 struct Kernel {
   std::string_view name;
   void (*train)(const Training&, const NextShard&, Seat&, Worker&);

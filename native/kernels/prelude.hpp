@@ -12,5 +12,6 @@
 #include <optional>
 #include <vector>
 
+#include "core/pages.hpp"
 #include "core/stream.hpp"
 #include "kernels/kernel.hpp"

@@ -42,6 +42,7 @@ def job():
         ("machine", {"weights": np.ones((2, 3), np.int32)}, "weights do not match"),
         ("machine", {"polarity": np.int8([1, 0, 1, -1])}, "polarity"),
         ("machine", {"n_states": 129}, "n_states"),
+        ("learning", {"max_literals": 0}, "max_literals"),
         ("learning", {"T": 0}, "T must be"),
         ("learning", {"s": 0.5}, "s must be"),
         ("learning", {"selection": "never"}, "selection"),
@@ -104,7 +105,7 @@ def test_only_large_banks_that_leave_cores_idle_are_shared(
     monkeypatch.setattr(teams, "_cores", lambda: n_cores)
     machine = Machine.blank(1, alternating_polarity(1), 784, 128)
     machine = replace(machine, states=np.broadcast_to(machine.states, (n_banks, n_clauses, 1568)))
-    assert teams.team_size(machine, n_threads=64) == size
+    assert teams.threads_and_team_size(machine, 64) == (64 if size == 1 else n_cores, size)
 
 
 def test_weights_cannot_overflow(job):

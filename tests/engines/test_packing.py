@@ -47,3 +47,7 @@ def test_packing(kernel, seed, n_rows, n_bits, dtype, layout, at_the_end):
 
 def test_a_negative_zero_is_zero():
     assert packed_if_bits(np.array([[-0.0, 1.0]])).tolist() == [[2]]
+
+
+def test_any_byte_but_zero_is_a_true_boolean():
+    assert packed_if_bits(np.uint8([[0, 255, 1]]).view(bool)).tolist() == [[6]]

@@ -9,6 +9,7 @@ class FuzzyClauses {
  public:
   FuzzyClauses(const Training& training, const Shard& shard, Worker& worker)
       : machine_(training.machine),
+        worker_(worker),
         first_clause_(shard.first_clause),
         n_bits_(training.bits.n_bits),
         n_forgotten_((1 + machine_.negations) *
@@ -76,6 +77,7 @@ class FuzzyClauses {
         outputs_.exclude(clause, literal);
       }
       if (included_.size(clause) < n_before) outputs_.refresh(clause);
+      worker_.report(n_forgotten_);
     }
   }
 
@@ -102,6 +104,7 @@ class FuzzyClauses {
   }
 
   const Machine machine_;
+  Worker& worker_;
   const std::size_t first_clause_, n_bits_, n_forgotten_, budget_;
   Automata automata_;
   FuzzyOutputs outputs_;

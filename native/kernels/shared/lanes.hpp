@@ -76,9 +76,6 @@ struct Tile {
   Lanes bits[kWordBits];
 
   Word row(std::size_t lane) const { return bits[lane % kWordBits].word(lane / kWordBits); }
-  void set_row(std::size_t lane, Word word) {
-    bits[lane % kWordBits].set_word(lane / kWordBits, word);
-  }
 
   // Changes from either form to the other: first whole bytes, then the bits within them. Eight
   // vectors at a time fit in registers.

@@ -34,7 +34,7 @@ class PatchOutputs {
     if (lane_ == 0) {
       columns_.cut_from(images_, visit % kNarrowBlock / kSliceLanes);
       for (std::size_t clause = 0; clause < choices_.size(); ++clause) {
-        if (test_bit(active_, clause)) refresh(clause);
+        if (test_bit(active_, clause)) evaluate(clause);
       }
     }
     ++n_looks_;
@@ -56,12 +56,17 @@ class PatchOutputs {
     return literals_;
   }
 
+  // After the last visit of a slice, every clause is evaluated anyway.
   void refresh(std::size_t clause) {
+    if (lane_ + 1 < kSliceLanes) evaluate(clause);
+  }
+
+ private:
+  void evaluate(std::size_t clause) {
     slice_[clause] = columns_.on_some_patch(included_[clause], Included::kLiteralMask);
     worker_.report(patches_.size() * (included_[clause].size() + 1) / 2);
   }
 
- private:
   struct Choice {
     std::size_t look, corner;
   };

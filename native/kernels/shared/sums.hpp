@@ -70,7 +70,7 @@ inline void descend(const Descent& problem, Worker& worker) {
 }
 
 inline void histogram(const Histogram& job, Worker& worker) {
-  using Doubles = double __attribute__((vector_size(kVectorBytes), aligned(8)));
+  using Doubles = double __attribute__((vector_size(kVectorBytes)));
   const std::size_t n_outputs = job.gradients.n_rows, width = job.sums.width;
   std::vector<double> channels(width);
   for_each_row(job.mask, [&](std::size_t row) {
@@ -82,7 +82,7 @@ inline void histogram(const Histogram& job, Worker& worker) {
     for (const std::int32_t cell : job.cells[row]) {
       double* sums = job.sums[cell].data();
       for (std::size_t c = 0; c < width; c += kVectorWords) {
-        *reinterpret_cast<Doubles*>(sums + c) += *reinterpret_cast<const Doubles*>(&channels[c]);
+        store(sums + c, Vector(Doubles(load(sums + c)) + Doubles(load(&channels[c]))));
       }
     }
     worker.report(width * job.cells[row].size());

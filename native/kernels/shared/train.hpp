@@ -92,6 +92,7 @@ class ShardTrainer {
     thresholds_.clear();
     for (std::size_t k = 0; k < (machine_.shared ? machine_.n_outputs() : 1); ++k) {
       weights_.emplace_back(training_, shard, shard.bank + k);
+      worker_.report(n_clauses_);
       thresholds_.push_back(first_clause_ == 0 ? machine_.thresholds[shard.bank + k] : 0);
     }
   }

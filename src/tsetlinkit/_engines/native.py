@@ -12,7 +12,7 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.schedule import Schedule
-from tsetlinkit._engines.teams import team_size
+from tsetlinkit._engines.teams import threads_and_team_size
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import STRICT, Matching
@@ -42,8 +42,8 @@ class NativeEngine:
     def train(
         self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
     ) -> None:
-        team = self._team_size(machine)
-        _native.train(self.kernel, self.n_threads, machine, learning, bits, schedule, team)
+        n_threads, team_size = self._split(machine)
+        _native.train(self.kernel, n_threads, machine, learning, bits, schedule, team_size)
 
     def voter(self, machine: Machine) -> Voter:
         lengths = np.empty(machine.states.shape[:2], dtype=np.int64)
@@ -66,5 +66,5 @@ class NativeEngine:
         _native.class_sums(self.kernel, self.n_threads, voter, bits, sums)
         return sums
 
-    def _team_size(self, machine: Machine) -> int:
-        return team_size(machine, self.n_threads)
+    def _split(self, machine: Machine) -> tuple[int, int]:
+        return threads_and_team_size(machine, self.n_threads)

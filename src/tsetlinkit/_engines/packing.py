@@ -20,12 +20,13 @@ def packed_if_bits(array: NDArray[Any]) -> Words | None:
     if array.flags.c_contiguous or (array.ndim == 2 and array.flags.f_contiguous):
         if _pack(array.reshape(len(array), n_bits), words):
             return words
-        if array.dtype.kind != "f":
+        if array.dtype.kind not in "fb":
             return None
     step = 1 + _BYTES_COPIED_AT_ONCE // (n_bits * array.itemsize)
     for first in range(0, len(array), step):
         rows = array[first : first + step]
-        ones = np.ascontiguousarray(rows == 1)  # unlike the kernel, NumPy knows that -0.0 is 0
+        # Unlike the kernel, NumPy knows that -0.0 is 0, and that a true byte may be 255.
+        ones = np.ascontiguousarray(rows == 1)
         if not (ones | (rows == 0)).all():
             return None
         _pack(ones.reshape(-1, n_bits), words[first : first + step])

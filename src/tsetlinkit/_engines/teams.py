@@ -16,20 +16,21 @@ _WAITING = 1.15
 _cores = cache(cpu_count)
 
 
-def team_size(machine: Machine, n_threads: int) -> int:
-    """The size with the least estimated time. Members wait busily, so each needs a core."""
+def threads_and_team_size(machine: Machine, n_threads: int) -> tuple[int, int]:
+    """The split with the least estimated time. Members wait busily, so each needs a core."""
     if n_threads == 1:
-        return 1
+        return 1, 1
     n_banks, n_clauses = machine.states.shape[:2]
-    n_threads, n_words = min(n_threads, _cores()), ceil(n_clauses / _CLAUSES_PER_WORD)
+    n_cores, n_words = min(n_threads, _cores()), ceil(n_clauses / _CLAUSES_PER_WORD)
     per_clause = _microseconds_per_clause(machine)
 
     def time(size: int) -> float:
         work = min(n_clauses, ceil(n_words / size) * _CLAUSES_PER_WORD) * per_clause
         per_row = work if size == 1 else work * _WAITING + _MEETING * size.bit_length()
-        return ceil(n_banks / (n_threads // size)) * per_row
+        return ceil(n_banks / (n_cores // size)) * per_row
 
-    return min(range(1, min(n_threads, n_words) + 1), key=time)
+    size = min(range(1, min(n_cores, n_words) + 1), key=time)
+    return n_threads if size == 1 else n_cores, size
 
 
 def _microseconds_per_clause(machine: Machine) -> float:
