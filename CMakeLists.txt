@@ -14,7 +14,6 @@ nanobind_add_module(_native NB_STATIC NOMINSIZE
   native/core/checks.cpp
   native/core/engine.cpp
   native/core/executor.cpp
-  native/core/pages.cpp
   native/core/statistics.cpp
   native/core/team.cpp
   native/kernels/avx2.cpp

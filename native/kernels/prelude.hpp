@@ -12,6 +12,5 @@
 #include <optional>
 #include <vector>
 
-#include "core/pages.hpp"
 #include "core/stream.hpp"
 #include "kernels/kernel.hpp"

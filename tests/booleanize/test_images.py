@@ -55,7 +55,9 @@ def test_adaptive_bits_follow_their_definition():
     kernel = np.outer(bell, bell) / bell.sum() ** 2
     padded = np.pad(COLOUR, [(0, 0), (5, 5), (5, 5), (0, 0)], mode="edge")
     means = sum(kernel[r, q] * padded[:, r : r + 7, q : q + 13] for r, q in np.ndindex(11, 11))
-    assert_array_equal(ImageBooleanizer("adaptive").fit_transform(COLOUR), means.round() - 2 < COLOUR)
+    assert_array_equal(
+        ImageBooleanizer("adaptive").fit_transform(COLOUR), means.round() - 2 < COLOUR
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -204,6 +204,6 @@ class Automata {
   bool is_usual_;
   Planes highest_, below_boundary_;
   Stuck stuck_;
-  LargeVector<Planes> states_;
+  std::vector<Planes> states_;
   std::vector<Word> risen_;
 };

@@ -118,7 +118,7 @@ class Included {
   void repack() {
     n_used_ = 0;
     for (Place& place : places_) n_used_ += place.room = room_for(place.size);
-    LargeVector<Line> old(n_used_ / kLineMembers);
+    std::vector<Line> old(n_used_ / kLineMembers);
     old.swap(lines_);
     for (std::size_t clause = 0, start = 0; clause < places_.size(); ++clause) {
       Place& place = places_[clause];
@@ -132,6 +132,6 @@ class Included {
 
   const std::uint32_t boundary_, blank_;
   std::vector<Place> places_;
-  LargeVector<Line> lines_;
+  std::vector<Line> lines_;
   std::size_t n_used_ = 0;
 };
