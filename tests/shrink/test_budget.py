@@ -130,3 +130,11 @@ def test_an_ample_budget_changes_nothing_and_a_bare_one_warns(birds, small):
         bare = shrink(model, X, max_bytes=least_bytes(model, X))
     assert set(bare.predict(X)) == {pd.Series(model.predict(X)).mode()[0]}
     assert shrink(model, X[:1], max_bytes=300).shrinkage_.bytes_after <= 300
+
+
+def test_a_model_without_clauses_states_its_least_size():
+    X = np.arange(40.0).reshape(-1, 1)
+    model = RuleRegressor(random_state=0).fit(X, np.full(40, 3.3))
+    least = least_bytes(model, X)
+    shrinkage = shrink(model, X, max_bytes=least).shrinkage_
+    assert (shrinkage.clauses_before, shrinkage.bytes_after) == (0, least)

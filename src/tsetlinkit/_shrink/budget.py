@@ -35,7 +35,9 @@ def pruned(
     if size_of(state) <= max_bytes:
         return state
     voter = state.voter
-    n_rows = min(max(_MOST_OUTPUTS // max(len(voter.literals), 1), _LEAST_ROWS), _MOST_ROWS)
+    if not len(voter.literals):
+        raise _too_little(max_bytes, size_of(state))
+    n_rows = min(max(_MOST_OUTPUTS // len(voter.literals), _LEAST_ROWS), _MOST_ROWS)
     if len(bits) > n_rows:  # at random, as evenly spaced rows may all be of one class
         bits = bits.take(np.sort(np.random.default_rng(0).choice(len(bits), n_rows, replace=False)))
     imitation = imitation_of(state.target, engine.class_sums(voter, bits), _logit_scale(state))
@@ -47,15 +49,19 @@ def pruned(
 
     bare = student.without(list(range(len(costs)))).refitted()
     if not fits(bare):
-        raise InputError(
-            f"max_bytes={max_bytes} is too little: this model takes "
-            f"{size_of(_rounded(state, bare)):,} bytes with no clause at all. Raise it."
-        )
+        raise _too_little(max_bytes, size_of(_rounded(state, bare)))
     while not fits(student):
         if len(student.clauses) <= 1:
             return _rounded(state, bare)
         student = _round_of_pruning(student, costs[student.clauses], fits)
     return _rounded(state, student)
+
+
+def _too_little(max_bytes: int, least: int) -> InputError:
+    return InputError(
+        f"max_bytes={max_bytes} is too little: this model takes "
+        f"{least:,} bytes with no clause at all. Raise it."
+    )
 
 
 def _round_of_pruning(
