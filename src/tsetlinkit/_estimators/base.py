@@ -205,6 +205,15 @@ class ClassScores(ClassifierMixin, ClauseEstimator):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
+def check_is_ours(model: Any, done_to_it: str) -> None:
+    if not isinstance(model, ClauseEstimator):
+        raise InputError(
+            f"A {type(model).__name__} cannot be {done_to_it}. Pass a fitted estimator of "
+            "tsetlinkit: from a file load(path), from a search its best_estimator_, from a "
+            "Pipeline its last step."
+        )
+
+
 def name_of(y: Any) -> str | None:
     name = getattr(y, "name", None)
     return name if isinstance(name, str) and name else None

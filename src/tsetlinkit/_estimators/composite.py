@@ -90,12 +90,7 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """A weighted geometric mean of the members' probabilities. The largest is `predict`'s."""
-        # A member's share of the score is its log-probability times this weight.
-        weights = [
-            1 / (member.scale * member.machine._fitted.calibration.scale())
-            for member in self._members.values()
-        ]
-        return softmax(self._scores(X) / sum(weights), axis=1)
+        return softmax(self._scores(X) / self._temperature, axis=1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
@@ -226,6 +221,14 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> NDArray[np.float64]:
         return np.sum([member.votes(X) / member.scale for member in self._members.values()], axis=0)
+
+    @property
+    def _temperature(self) -> float:
+        """The sum of the weights by which the members' log-probabilities enter the scores."""
+        return sum(
+            1 / (member.scale * member.machine._fitted.calibration.scale())
+            for member in self._members.values()
+        )
 
     @property
     def _members(self) -> dict[str, Member]:

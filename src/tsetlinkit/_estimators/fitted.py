@@ -39,8 +39,12 @@ class Fitted(ABC):
     def voter(self) -> Voter: ...
 
     @property
-    def target_name(self) -> str | None:
-        return self.target.name
+    def logit_scale(self) -> float | None:
+        """The scores times this are logits. None in regression."""
+        if self.target.classes is None:
+            return None
+        calibration = getattr(self, "calibration", None)  # a rule model's scores are logits
+        return calibration.scale() if calibration else 1.0
 
     @property
     def n_literals(self) -> int:

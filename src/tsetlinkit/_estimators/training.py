@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-from numpy.typing import NDArray
 from tqdm import tqdm
 
 from tsetlinkit._base.errors import InputError
@@ -16,14 +14,12 @@ from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._estimators.families import Family
 from tsetlinkit._estimators.fitted import FittedMachine
-from tsetlinkit._estimators.goals import Goal, goal_of
+from tsetlinkit._estimators.goals import Goal, Sums, goal_of
 from tsetlinkit._estimators.parameters import default_epochs
 from tsetlinkit._estimators.samples import Samples
 from tsetlinkit._model.learning import Learning
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.voter import Voter
-
-Sums = NDArray[np.int64]
 
 _SCORED_ROWS = 2000
 _TWIN_ROWS = 6000

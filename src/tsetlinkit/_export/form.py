@@ -11,7 +11,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._booleanize.channels import Channel
 from tsetlinkit._booleanize.images import ImageBooleanizer
-from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.target import Target
@@ -98,17 +98,9 @@ class Form:
 def form_of(model: Any) -> Form:
     if isinstance(model, CompositeClassifier):
         return _composite_form(model)
-    if not isinstance(model, ClauseEstimator):
-        raise InputError(
-            f"A {type(model).__name__} cannot be exported. Pass a fitted estimator of tsetlinkit: "
-            "from a file load(path), from a search its best_estimator_, from a Pipeline its last "
-            "step."
-        )
-    fitted, scale = model._fitted, None
-    if fitted.target.classes is not None:
-        calibration = getattr(fitted, "calibration", None)  # a rule model's scores are logits
-        scale = calibration.scale() if calibration else 1.0
-    return Form(model._family, (_member_of(model),), fitted.target, scale, model=model)
+    check_is_ours(model, "exported")
+    fitted = model._fitted
+    return Form(model._family, (_member_of(model),), fitted.target, fitted.logit_scale, model=model)
 
 
 def cuts(thresholds: Sequence[float], precision: int) -> NDArray[np.float64]:
@@ -132,7 +124,7 @@ def column_cuts(column: Column) -> NDArray[np.float64]:
 
 
 def _composite_form(model: CompositeClassifier) -> Form:
-    members, weight = [], 0.0
+    members = []
     for name, member in model._members.items():
         if member._pipelines:
             raise InputError(
@@ -140,9 +132,8 @@ def _composite_form(model: CompositeClassifier) -> Form:
                 "machine a booleanizer instead."
             )
         members.append(replace(_member_of(member.machine), name=name, scale=member.scale))
-        weight += 1 / (member.scale * member.machine._fitted.calibration.scale())
     target = model._first.machine._fitted.target
-    return Form(model._family, tuple(members), target, 1 / weight, is_composite=True)
+    return Form(model._family, tuple(members), target, 1 / model._temperature, is_composite=True)
 
 
 def _member_of(model: ClauseEstimator) -> Member:

@@ -14,7 +14,6 @@ from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import Engine
 from tsetlinkit._estimators.calibration import Calibration
 from tsetlinkit._estimators.fitted import FittedRules
-from tsetlinkit._estimators.inference_only import FittedVotes
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._shrink.imitation import imitation_of
 from tsetlinkit._shrink.pruning import Student
@@ -40,7 +39,7 @@ def pruned(
     n_rows = min(max(_MOST_OUTPUTS // len(voter.literals), _LEAST_ROWS), _MOST_ROWS)
     if len(bits) > n_rows:  # at random, as evenly spaced rows may all be of one class
         bits = bits.take(np.sort(np.random.default_rng(0).choice(len(bits), n_rows, replace=False)))
-    imitation = imitation_of(state.target, engine.class_sums(voter, bits), _logit_scale(state))
+    imitation = imitation_of(state.target, engine.class_sums(voter, bits), state.logit_scale)
     student = Student.of(voter, engine, bits, imitation)
     costs = np.diff(voter.literals.starts) + _LITERALS_PER_VOTE * np.diff(voter.outputs.starts)
 
@@ -78,12 +77,6 @@ def _round_of_pruning(
             : 1 + bisect_left(counts, True, key=lambda n: fits(student.without(order[:n])))
         ]
     return student.without(order).refitted()
-
-
-def _logit_scale(state: Small) -> float | None:
-    if state.target.classes is None:
-        return None
-    return state.calibration.scale() if isinstance(state, FittedVotes) else 1.0
 
 
 def _rounded(state: Small, student: Student) -> Small:

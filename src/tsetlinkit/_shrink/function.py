@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from tsetlinkit._base.errors import DataWarning, InputError
 from tsetlinkit._base.parameters import NONE, whole
-from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._estimators.fitted import Fitted
 from tsetlinkit._export.c.header import table_bytes
@@ -37,12 +37,7 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
         raise InputError("Pruning to max_bytes needs rows to judge the clauses on. Pass X too.")
     if isinstance(model, CompositeClassifier):
         return _composite(model, X, y, max_bytes)
-    if not isinstance(model, ClauseEstimator):
-        raise InputError(
-            f"A {type(model).__name__} cannot be shrunk. Pass a fitted estimator of tsetlinkit: "
-            "from a file load(path), from a search its best_estimator_, from a Pipeline its last "
-            "step."
-        )
+    check_is_ours(model, "shrunk")
 
     def size_of(state: Fitted) -> int:
         return table_bytes(form_of(_holding(model, state)))
