@@ -126,7 +126,11 @@ class RuleClassifier(ClassScores, _RuleModel):
         max_rules: int | None = 20,
         max_conditions: int | None = 3,
         *,
+        min_samples_leaf: int = 1,
         monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        weight_type: str = "auto",
+        n_resamples: int = 0,
         class_weight: Mapping[Any, float] | str | None = None,
         booleanizer: Encoder | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
@@ -135,7 +139,11 @@ class RuleClassifier(ClassScores, _RuleModel):
     ) -> None:
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.min_samples_leaf = min_samples_leaf
         self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.weight_type = weight_type
+        self.n_resamples = n_resamples
         self.class_weight = class_weight
         self.booleanizer = booleanizer
         self.random_state = random_state
@@ -173,7 +181,11 @@ class RuleRegressor(QuantityScores, _RuleModel):
         max_rules: int | None = 20,
         max_conditions: int | None = 3,
         *,
+        min_samples_leaf: int = 1,
         monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        weight_type: str = "auto",
+        n_resamples: int = 0,
         booleanizer: Encoder | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         n_jobs: int | None = None,
@@ -181,7 +193,11 @@ class RuleRegressor(QuantityScores, _RuleModel):
     ) -> None:
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.min_samples_leaf = min_samples_leaf
         self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.weight_type = weight_type
+        self.n_resamples = n_resamples
         self.booleanizer = booleanizer
         self.random_state = random_state
         self.n_jobs = n_jobs

@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from tsetlinkit._base.limits import MAX_CLAUSES
-from tsetlinkit._base.parameters import BOOLEAN, NONE, Legal, instance, one_of, real, whole
+from tsetlinkit._base.parameters import (
+    BOOLEAN,
+    NONE,
+    TEXT,
+    Legal,
+    instance,
+    list_of,
+    one_of,
+    real,
+    whole,
+)
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._model.learning import MAX_T, Learning, Selection
@@ -32,6 +42,14 @@ _WINDOW = Legal(
         else _SIDE.accepts(value)
     ),
 )
+_COLUMNS = Legal(
+    "a group of column names or positions",
+    lambda group: (
+        isinstance(group, list | tuple | set | frozenset)
+        and all(map((TEXT | whole(0)).accepts, group))
+    ),
+)
+_MOST_RESAMPLES = 10_000
 
 LEGAL: dict[str, Legal] = {
     "n_clauses": whole(1, MAX_CLAUSES),
@@ -57,6 +75,10 @@ LEGAL: dict[str, Legal] = {
     "monotonic_cst": instance(Mapping, "a dict from column to +1 or -1")
     | Legal("a list", lambda value: isinstance(value, list | tuple | np.ndarray))
     | NONE,
+    "min_samples_leaf": whole(1),
+    "interaction_cst": one_of("pairwise", "no_interactions") | list_of(_COLUMNS) | NONE,
+    "weight_type": one_of("auto", "counts", "relative"),
+    "n_resamples": whole(2, _MOST_RESAMPLES) | Legal("0", whole(0, 0).accepts),
     "n_epochs": whole(1) | NONE,
     "shuffle": BOOLEAN,
     "warm_start": BOOLEAN,
