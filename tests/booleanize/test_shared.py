@@ -95,3 +95,18 @@ def test_a_stray_in_one_part_warns_once():
 def test_parts_that_cannot_be_one_table(other, message):
     with pytest.raises(InputError, match=message):
         shared([pd.DataFrame({"a": pd.date_range("2020", periods=2)}), pd.DataFrame(other)])
+
+
+@pytest.mark.parametrize("per_message", [300, 1 << 18])
+def test_a_category_that_each_part_holds_once_is_kept(per_message, monkeypatch):
+    monkeypatch.setattr("tsetlinkit._booleanize.shared._DIGESTS", per_message)
+    frame = pd.DataFrame({"shop": [f"secret{at}" if at % 100 else "hot" for at in range(3000)]})
+    sites = LocalSites([as_table(part) for part in cut(frame, 30)])
+    assert fit_shared(Booleanizer(), sites)._columns == Booleanizer().fit(frame)._columns
+    assert b"secret" not in b"".join(sites.sent)
+    assert max(map(len, sites.sent)) < 20_000
+
+
+def test_ties_among_very_many_categories_go_as_in_one_table():
+    frame = pd.DataFrame({"shop": [f"s{at % 2500}" for at in range(3000)]})
+    assert shared(cut(frame, 30))[0]._columns == Booleanizer().fit(frame)._columns

@@ -1,6 +1,6 @@
 """The scikit-learn transformer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,11 +11,12 @@ from scipy import sparse
 from tsetlinkit._base.bits import AnyBits, SparseBits, check_unpacked, unpack
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import MAX_BITS_OF_A_COLUMN
-from tsetlinkit._base.parameters import check_parameters, whole
+from tsetlinkit._base.parameters import NONE, check_parameters, whole
 from tsetlinkit._booleanize.descriptions import describe_columns, restore_columns
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.encoding import Plan
-from tsetlinkit._booleanize.fitting import Limits, fit_columns
+from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits, fit_columns
+from tsetlinkit._booleanize.given import Given, as_saved
 from tsetlinkit._booleanize.names import check_feature_names, warn_if_unnamed
 from tsetlinkit._booleanize.table import Table, as_table, row_chunks
 from tsetlinkit._model.columns import Column
@@ -24,8 +25,8 @@ from tsetlinkit._model.matching import Patches
 from tsetlinkit._model.voter import Voter
 
 _LEGAL = {
-    "n_thresholds": whole(1, MAX_BITS_OF_A_COLUMN),
-    "max_categories": whole(1, MAX_BITS_OF_A_COLUMN),
+    "n_thresholds": whole(1, MAX_BITS_OF_A_COLUMN) | NONE,
+    "max_categories": whole(1, MAX_BITS_OF_A_COLUMN) | NONE,
     "max_words": whole(0, MAX_BITS_OF_A_COLUMN),
 }
 
@@ -40,31 +41,56 @@ class Booleanizer(Encoder):
 
     Parameters
     ----------
-    n_thresholds : int, default=16
+    n_thresholds : int, optional
         The most thresholds for a numeric column. They are round numbers near its quantiles.
-    max_categories : int, default=64
+        None means 16, but lets a rule model choose its own.
+    max_categories : int, optional
         The most bits for a text column. Beyond that, the commonest values that repeat get them.
+        None means 64, but lets a rule model choose its own.
     max_words : int, default=1000
         The most bits for a column of free text. With 0, it is read as categories.
+    thresholds : dict, optional
+        Your own cut-offs for columns of numbers or dates, such as `{"age": [18, 65]}`.
+    ordered : dict, optional
+        Columns of categories that have an order, each with all its values from lowest to highest,
+        such as `{"size": ["S", "M", "L"]}`. An ordered `Categorical` or an `Enum` needs no entry.
     """
 
     _saved_as = "Booleanizer"
 
     def __init__(
-        self, n_thresholds: int = 16, *, max_categories: int = 64, max_words: int = 1000
+        self,
+        n_thresholds: int | None = None,
+        *,
+        max_categories: int | None = None,
+        max_words: int = 1000,
+        thresholds: Mapping[str, Sequence[Any]] | None = None,
+        ordered: Mapping[str, Sequence[Any]] | None = None,
     ) -> None:
         self.n_thresholds = n_thresholds
         self.max_categories = max_categories
         self.max_words = max_words
+        self.thresholds = thresholds
+        self.ordered = ordered
 
     def fit(self, X: Any, y: object = None) -> Self:
-        limits, table = self._limits(), as_table(X)
+        return self._fit(as_table(X))
+
+    def _fit(self, table: Table, defaults: Limits = DEFAULT_LIMITS) -> Self:
+        limits = self._limits(defaults)
         _refuse_images(table, type(self).__name__)
         return self._adopt_fitted(fit_columns(table, limits), named=table.names is not None)
 
-    def _limits(self) -> Limits:
-        check_parameters(_LEGAL, self.get_params())
-        return Limits(self.n_thresholds, self.max_categories, self.max_words)
+    def _limits(self, defaults: Limits = DEFAULT_LIMITS) -> Limits:
+        """`defaults` fill in what is None. A number is a hard limit, which theirs may not keep."""
+        check_parameters(_LEGAL, {name: getattr(self, name) for name in _LEGAL})
+        return Limits(
+            self.n_thresholds or defaults.n_thresholds,
+            self.max_categories or defaults.max_categories,
+            self.max_words,
+            (DEFAULT_LIMITS if self.n_thresholds else defaults).choose,
+            Given.of(self.thresholds, self.ordered),
+        )
 
     def _adopt_fitted(self, columns: tuple[Column, ...], *, named: bool) -> Self:
         if not any(column.n_bits for column in columns):
@@ -116,6 +142,13 @@ class Booleanizer(Encoder):
         self.n_features_in_ = len(self._names)
         self._keep_names(self._names if named else ())
         return self
+
+    def _describe(self) -> dict[str, Any]:
+        description = super()._describe()
+        for name in ("thresholds", "ordered"):
+            if (setting := description["parameters"].pop(name)) is not None:
+                description["parameters"][name] = as_saved(setting)
+        return description
 
     def _learned(self) -> dict[str, Any]:
         return {"columns": describe_columns(self._columns), "named": bool(self._trained_names)}

@@ -48,6 +48,8 @@ class Categories:
     levels: tuple[str, ...]
     declared: bool = False
     """The column's type says so, whatever the text looks like."""
+    order: tuple[str, ...] = ()
+    """Of a type that has one: all its levels, lowest first."""
     memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """What was worked out from the levels. All selections of rows share it."""
 
@@ -66,7 +68,8 @@ class Categories:
         """Without the levels that no cell holds."""
         in_use = np.unique(self.codes[self.codes >= 0])
         codes = np.where(self.codes < 0, -1, np.searchsorted(in_use, self.codes))
-        return Categories(codes, tuple(self.levels[at] for at in in_use.tolist()), self.declared)
+        levels = tuple(self.levels[at] for at in in_use.tolist())
+        return Categories(codes, levels, self.declared, self.order)
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
@@ -119,6 +122,14 @@ class Datetimes:
 Cells = Numbers | Categories | Datetimes
 
 
+def as_categories(cells: Cells) -> Categories:
+    return cells if isinstance(cells, Categories) else cells.as_categories()
+
+
+def order_of(cells: Cells) -> tuple[str, ...]:
+    return cells.order if isinstance(cells, Categories) else ()
+
+
 def datetimes_of(dates: Sequence[Any], name: str) -> Datetimes:
     """From Python's or NumPy's dates, and None. Differing zones and bare offsets become UTC."""
     zones = {getattr(one, "tzinfo", None) for one in dates if one is not None}
@@ -146,13 +157,13 @@ def categories_of(codes: NDArray[Any], levels: Any, *, declared: bool = False) -
     """Levels are held as text, so that 1, 1.0 and "1" match whichever library read the file."""
     places: dict[str, int] = {}
     plain = levels.tolist() if isinstance(levels, pd.Index) else levels
-    same = [places.setdefault(_level_text(level), len(places)) for level in plain]
+    same = [places.setdefault(level_text(level), len(places)) for level in plain]
     if len(places) < len(same):
         codes = np.array([*same, -1])[codes]
     return Categories(codes.astype(np.intp, copy=False), tuple(places), declared)
 
 
-def _level_text(level: object) -> str:
+def level_text(level: object) -> str:
     if type(level) is str:
         return level
     if isinstance(level, Real) and not isinstance(level, Integral):
@@ -217,7 +228,8 @@ def _if_all_text(values: NDArray[np.object_]) -> Categories | None:
 
 def from_pandas(series: pd.Series, name: str) -> Cells:
     if isinstance(series.dtype, pd.CategoricalDtype):
-        return categories_of(series.array.codes, series.array.categories, declared=True)
+        found = categories_of(series.array.codes, series.array.categories, declared=True)
+        return replace(found, order=found.levels) if series.dtype.ordered else found
     if isinstance(series.dtype, pd.StringDtype):
         return categories_of(*pd.factorize(series))
     kind = series.dtype.kind
@@ -243,7 +255,8 @@ def from_narwhals(series: nw.Series[Any], name: str) -> Cells:
         raise _unsupported(name, series.dtype)
     values = np.fromiter(series.to_list(), dtype=object, count=len(series))
     if series.dtype in (nw.Categorical, nw.Enum):
-        return categories_of(*pd.factorize(values), declared=True)
+        order = tuple(map(level_text, getattr(series.dtype, "categories", ())))
+        return replace(categories_of(*pd.factorize(values), declared=True), order=order)
     return from_array(values, name)
 
 

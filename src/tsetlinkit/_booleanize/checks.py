@@ -54,6 +54,7 @@ _COLUMN = {
             and None not in given[:-1]
         ),
     ),
+    "ordered": BOOLEAN,
     "precision": _PRECISION,
     "zone": Legal("a known time zone", lambda zone: TEXT.accepts(zone) and _is_zone(zone)),
     "table_width": whole(0, MAX_COLUMNS),
@@ -118,6 +119,8 @@ def _check_width(n_columns: int) -> None:
 def _suits_its_kind(entry: Mapping[str, Any]) -> bool:
     kind, part, thresholds = entry["kind"], entry.get("part", ""), entry.get("thresholds", ())
     if (thresholds and kind != "number") or (entry.get("categories") and kind != "category"):
+        return False
+    if entry.get("ordered") and (kind != "category" or part):
         return False
     if kind == "word":
         return bool(part)

@@ -67,11 +67,6 @@ def as_datetimes(cells: Cells, name: str) -> Datetimes:
     return _levels_as_moments(cells, name)[cells.codes]
 
 
-def fit_date(name: str, moments: Datetimes, n_thresholds: int) -> list[Column]:
-    tallies, has_gaps = date_tallies(name, moments, moments.zone), bool(moments.missing().any())
-    return date_columns(name, tallies, moments.zone, n_thresholds, has_gaps=has_gaps)
-
-
 def date_tallies(name: str, moments: Datetimes, zone: str) -> list[Tally]:
     """Of the moment, and of each of its PARTS."""
     clock = moments[~moments.missing()].on_clock(zone, name)
@@ -79,11 +74,17 @@ def date_tallies(name: str, moments: Datetimes, zone: str) -> list[Tally]:
 
 
 def date_columns(
-    name: str, tallies: Sequence[Tally], zone: str, n_thresholds: int, *, has_gaps: bool
+    name: str,
+    tallies: Sequence[Tally],
+    zone: str,
+    n_thresholds: int,
+    given: tuple[float, ...],
+    *,
+    has_gaps: bool,
 ) -> list[Column]:
-    """The moment, then each part that varies."""
+    """The moment, cut where `given` says if it does, then each part that varies."""
     seconds, *of_parts = tallies
-    cuts = (seconds.values[0],) if len(seconds.values) == 1 else None
+    cuts = given or ((seconds.values[0],) if len(seconds.values) == 1 else None)
     thresholds = tuple(map(float, cuts or choose_thresholds(seconds, n_thresholds, _roundest)))
     columns = [Column(name, "number", thresholds, has_gaps=has_gaps, part=MOMENT, zone=zone)]
     for part, tally in zip(PARTS, of_parts, strict=True):

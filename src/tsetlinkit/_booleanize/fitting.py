@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -14,7 +14,16 @@ from scipy import sparse
 from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._base.notation import Notation
 from tsetlinkit._booleanize import dates, words
-from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, matches
+from tsetlinkit._booleanize.cells import (
+    Categories,
+    Cells,
+    Datetimes,
+    Numbers,
+    as_categories,
+    matches,
+    order_of,
+)
+from tsetlinkit._booleanize.given import Given, check_within, ordered_column
 from tsetlinkit._booleanize.matrices import precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.table import Table, row_chunks
@@ -24,6 +33,8 @@ from tsetlinkit._engines.packing import packed_if_bits
 from tsetlinkit._model.columns import Column, Kind
 
 _MANY_NUMBERS = 10
+_MANY_CATEGORIES = 64
+"""Among more, one that occurs once is taken for an ID."""
 _MEASURE = re.compile(r"[-+]?\d[\d.,]*+ ?([^\d\s]\S{0,11})")
 
 
@@ -31,13 +42,20 @@ class Limits(NamedTuple):
     n_thresholds: int
     max_categories: int
     max_words: int
+    choose: Callable[[Tally, int], tuple[float, ...]] = choose_thresholds
+    """The thresholds of a column of numbers, from its tally and `n_thresholds`."""
+    given: Given = Given()
+
+
+DEFAULT_LIMITS = Limits(n_thresholds=16, max_categories=64, max_words=1000)
 
 
 def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     width = range(table.shape[1])
-    if kind := _kind_of_all(table):
+    limits.given.check_columns(map(table.name, width), is_sparse=sparse.issparse(table.matrix))
+    if not limits.given and (kind := _kind_of_all(table)):
         return tuple(Column("", kind).alike(map(table.name, width)))
-    shortcuts = {} if table.matrix is None else _two_valued(table.matrix)
+    shortcuts = _two_valued(table.matrix) if isinstance(table.matrix, np.ndarray) else {}
     columns: list[Column] = []
     for at in width:
         name, cells = table.name(at), shortcuts.get(at) or table.column(at)
@@ -82,10 +100,14 @@ def _two_valued(matrix: NDArray[Any]) -> dict[int, Numbers]:
 
 def _fit(name: str, cells: Cells, limits: Limits) -> list[Column]:
     missing = cells.missing()
+    if order := limits.given.orders.get(name) or order_of(cells):
+        limits.given.check_kind(name, "categories")
+        check_within(name, order, as_categories(cells).counts_by_level())
+        return [ordered_column(name, order, has_gaps=bool(missing.any()))]
     if missing.all():
         return [empty_column(name)]
     if isinstance(cells, Datetimes):
-        return dates.fit_date(name, cells, limits.n_thresholds)
+        return _fit_date(name, cells, limits)
     if isinstance(cells, Categories):
         return _fit_text(name, cells, limits)
     tally, has_gaps = Tally.of(cells.values[~missing]), bool(missing.any())
@@ -101,18 +123,26 @@ def number_column(
 ) -> Column:
     values = tally.values
     check_finite(name, values)
-    if ((values == 0) | (values == 1)).all():
+    given = limits.given.cuts_of(name, "numbers")
+    if not given and ((values == 0) | (values == 1)).all():
         return Column(name, "boolean" if boolean else "flag", has_gaps=has_gaps)
-    thresholds = choose_thresholds(tally, limits.n_thresholds)
+    thresholds = given or limits.choose(tally, limits.n_thresholds)
     precision = precision_of(values.dtype)
     return Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision)
+
+
+def _fit_date(name: str, moments: Datetimes, limits: Limits) -> list[Column]:
+    zone, has_gaps = moments.zone, bool(moments.missing().any())
+    tallies, given = dates.date_tallies(name, moments, zone), limits.given.cuts_of(name, "dates")
+    return dates.date_columns(name, tallies, zone, limits.n_thresholds, given, has_gaps=has_gaps)
 
 
 def _fit_text(name: str, cells: Categories, limits: Limits) -> list[Column]:
     if not cells.declared and dates.looks_like_dates(cells):
         if not (strays := dates.strays(cells, name)):
-            return dates.fit_date(name, dates.as_datetimes(cells, name), limits.n_thresholds)
+            return _fit_date(name, dates.as_datetimes(cells, name), limits)
         warn_of_categories(name, "dates", strays)
+    limits.given.check_kind(name, "categories")
     if limits.max_words and words.is_free_text(cells):
         counts, has_gaps = words.word_counts(cells), bool(words.as_text(cells).missing().any())
         if columns := words.word_columns(name, counts, limits.max_words, has_gaps=has_gaps):
@@ -122,21 +152,21 @@ def _fit_text(name: str, cells: Categories, limits: Limits) -> list[Column]:
         warn_of_categories(name, "numbers", texts)
     elif not cells.declared and (unit := _common_unit(counts)):
         warn_of_categories(name, "numbers", [unit])
-    has_gaps, cut = bool(cells.missing().any()), len(counts) > limits.max_categories
-    return [category_column(name, counts, limits, cut=cut, has_gaps=has_gaps)]
+    return [category_column(name, counts, limits, has_gaps=bool(cells.missing().any()))]
 
 
 def category_column(
-    name: str, counts: Mapping[str, int], limits: Limits, *, cut: bool, has_gaps: bool
+    name: str, counts: Mapping[str, int], limits: Limits, *, has_gaps: bool, partial: bool = False
 ) -> Column:
-    """If there are too many for all to get a bit, none goes to an ID, which teaches nothing."""
+    """Among many, no bit goes to an ID, which teaches nothing. `partial` counts lack some."""
+    cut = partial or len(counts) > min(limits.max_categories, _MANY_CATEGORIES)
     categories = tuple(sorted(commonest(counts, limits.max_categories, 2) if cut else counts))
     return Column(
         name,
         "category",
         categories=categories,
         has_gaps=has_gaps,
-        has_other_categories=cut,
+        has_other_categories=partial or len(categories) < len(counts),
         case_matters=bool(categories and matches(set(counts) - set(categories), categories)),
     )
 

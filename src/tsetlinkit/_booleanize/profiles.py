@@ -1,4 +1,7 @@
-"""What kind of cells a column holds, told without naming any. Profiles of parts add up."""
+"""What kind of cells a column holds, told without naming any. Profiles of parts add up.
+
+An order of categories belongs to the type, so it is named.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,7 +13,8 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize import dates, words
-from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers
+from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, order_of
+from tsetlinkit._booleanize.given import Order, common_order
 
 Reading = Literal["empty", "numbers", "dates", "words", "categories"]
 
@@ -28,12 +32,14 @@ class Profile:
     zones: frozenset[str] = frozenset()
     sketch: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, _TRAITS))
     """Of the distinct texts with the lowest hashes, which are a fair sample of all."""
+    orders: frozenset[Order] = frozenset()
 
     @classmethod
     def of(cls, name: str, cells: Cells) -> Self:
         n_filled = int(np.count_nonzero(~(missing := cells.missing())))
+        orders = frozenset([order_of(cells)]) - {()}
         if not n_filled:
-            return cls(0, has_gaps=True)
+            return cls(0, has_gaps=True, orders=orders)
         zones, sketch = set(), np.zeros(0, _TRAITS)
         if isinstance(cells, Numbers):
             facts = {"numbers": True, "not dates": True, "not Booleans": not cells.boolean}
@@ -54,7 +60,7 @@ class Profile:
             }
             sketch = _sketch(cells)
         holding = Counter(fact for fact, holds in facts.items() if holds)
-        return cls(n_filled, bool(missing.any()), holding, frozenset(zones), sketch)
+        return cls(n_filled, bool(missing.any()), holding, frozenset(zones), sketch, orders)
 
     def __add__(self, other: "Profile") -> "Profile":
         both = np.concatenate([self.sketch, other.sketch])
@@ -64,6 +70,7 @@ class Profile:
             self.facts + other.facts,
             self.zones | other.zones,
             both[np.unique(both["hash"], return_index=True)[1][:_SKETCH]],
+            self.orders | other.orders,
         )
 
     @property
@@ -89,6 +96,15 @@ class Profile:
         )
         return "words" if with_words and is_free_text and not facts["declared"] else "categories"
 
+    def order(self, name: str) -> Order:
+        """That of the column's type, if it has one."""
+        if self.orders and not common_order(self.orders):
+            raise InputError(
+                f"The partitions differ in the order of the categories of {name!r}. Give all one "
+                "categorical type, or pass the order as Booleanizer(ordered=...)."
+            )
+        return common_order(self.orders)
+
     def zone(self, name: str) -> str:
         """As for one table, differing zones become UTC."""
         if len(self.zones) > 1 and "" in self.zones:
@@ -98,8 +114,13 @@ class Profile:
         return min(self.zones) if len(self.zones) == 1 else "UTC"
 
 
+def digests_of(cells: Categories) -> NDArray[np.uint64]:
+    """Of each level."""
+    return np.asarray(pd.util.hash_array(np.array(cells.levels, dtype=object), categorize=False))
+
+
 def _sketch(cells: Categories) -> NDArray[np.void]:
-    hashes = pd.util.hash_array(np.array(cells.levels, dtype=object), categorize=False)
+    hashes = digests_of(cells)
     lowest = np.argsort(hashes, kind="stable")[:_SKETCH]
     sample = Categories(np.arange(len(lowest)), tuple(cells.levels[at] for at in lowest))
     not_numbers = set(sample.words())

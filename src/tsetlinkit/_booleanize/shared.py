@@ -2,13 +2,16 @@
 
 The parts are asked twice: what kind of cells each column holds, and then for the counts that such a
 column needs. So the texts of a column of free text never travel, only the counts of their words.
+Very many categories are first counted by their digests, so that IDs never travel either.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.errors import InputError
@@ -16,24 +19,33 @@ from tsetlinkit._base.notation import Notation
 from tsetlinkit._base.sites import Several, Sites
 from tsetlinkit._booleanize import dates, fitting, words
 from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers
-from tsetlinkit._booleanize.fitting import Limits
-from tsetlinkit._booleanize.profiles import Profile, Reading
+from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, as_categories
+from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits
+from tsetlinkit._booleanize.given import Order, check_within, ordered_column
+from tsetlinkit._booleanize.profiles import Profile, Reading, digests_of
 from tsetlinkit._booleanize.table import Table
-from tsetlinkit._booleanize.tallies import Commonest, Tally
+from tsetlinkit._booleanize.tallies import Commonest, Digests, Tally
 from tsetlinkit._model.columns import Column
 
 _PER_BIT = 16
 """How many quantiles, categories or words are kept for each that may get a bit."""
 _LEAST_KEPT = 512
 _STRAYS = 3
+_MOST_NAMED = 1024
+"""With more categories, only those that can get a bit travel by name."""
+_DIGESTS = 1 << 18
+"""Of a column, in one message."""
+_MOST_PASSES = 32
 
 
-def fit_shared(booleanizer: Booleanizer, sites: Sites[Table]) -> Booleanizer:
+def fit_shared(
+    booleanizer: Booleanizer, sites: Sites[Table], defaults: Limits = DEFAULT_LIMITS
+) -> Booleanizer:
     """Each site must have a row."""
-    limits = booleanizer._limits()
+    limits = booleanizer._limits(defaults)
     header, profiles = sites.total(_profiles)
     names = header.names or [f"x{at}" for at in range(header.width)]
+    limits.given.check_columns(names, is_sparse=header.is_sparse)
     if header.is_sparse:
         columns = Column("", "nonzero").alike(names)
     else:
@@ -41,6 +53,9 @@ def fit_shared(booleanizer: Booleanizer, sites: Sites[Table]) -> Booleanizer:
             _Counter.of(name, profile, limits, one_type=header.one_type)
             for name, profile in zip(names, profiles, strict=True)
         ]
+        for at, (counter, profile) in enumerate(zip(counters, profiles, strict=True)):
+            if counter.reading == "categories" and not counter.order:
+                counters[at] = replace(counter, wanted=_worth_naming(sites, at, profile, limits))
         totals = sites.total(partial(_counts, counters))
         columns = []
         for counter, profile, total in zip(counters, profiles, totals, strict=True):
@@ -78,6 +93,30 @@ def _profiles(table: Table) -> Several:
     return Several([header, Several(Profile.of(table.name(at), table.column(at)) for at in dense)])
 
 
+def _worth_naming(
+    sites: Sites[Table], at: int, profile: Profile, limits: Limits
+) -> NDArray[np.uint64] | None:
+    """The digests of the commonest categories that repeat in the whole table. None for all.
+
+    Each pass counts a slice of the digests that fills half a message, so its counts are exact.
+    """
+    if profile.n_texts <= _MOST_NAMED:
+        return None
+    n_passes = min(math.ceil(2 * profile.n_texts / _DIGESTS), _MOST_PASSES)
+    best = Digests(np.zeros(0, np.uint64), np.zeros(0, np.intp), _kept(limits.max_categories))
+    for turn in range(n_passes):
+        best += sites.total(partial(_digests, at, turn, n_passes))
+    # Those that tie for the last bit are all named, as the alphabet decides among them.
+    return best.values[best.counts >= max(2, best.counts[: limits.max_categories][-1])]
+
+
+def _digests(at: int, turn: int, n_passes: int, table: Table) -> Digests:
+    texts = as_categories(table.column(at))
+    digests, counts = digests_of(texts), texts.counts()
+    own = (digests % n_passes == turn) & (counts > 0)
+    return Digests.of(digests[own], counts[own], _DIGESTS)
+
+
 def _counts(counters: list["_Counter"], table: Table) -> Several:
     return Several(counter.count(table.column(at)) for at, counter in enumerate(counters))
 
@@ -102,14 +141,20 @@ class _Counter:
     reading: Reading
     limits: Limits
     zone: str = ""
-    fewest: int = 1
-    """How often a part must hold a category to name it."""
     looks: str = ""
     """What most of the categories look like, if that is dates or numbers."""
+    order: Order = ()
+    wanted: NDArray[np.uint64] | None = None
+    """The digests of the only categories to name."""
 
     @classmethod
     def of(cls, name: str, profile: Profile, limits: Limits, *, one_type: bool) -> "_Counter":
+        if order := limits.given.orders.get(name) or profile.order(name):
+            limits.given.check_kind(name, "categories")
+            return cls(name, "categories", limits, order=order)
         reading = profile.reading(name, one_type=one_type, with_words=limits.max_words > 0)
+        if reading in ("words", "categories"):
+            limits.given.check_kind(name, "categories")
         if reading != "categories":
             return cls(name, reading, limits, profile.zone(name) if reading == "dates" else "")
         sketch, looks = profile.sketch, ""
@@ -119,12 +164,12 @@ class _Counter:
             looks = "dates"
         elif fitting.look_like_numbers(len(sketch), int(sketch["text"].sum())):
             looks = "numbers"
-        # Among very many categories, those that a part holds once are IDs, and stay there.
-        fewest = 1 + (profile.n_texts > _kept(limits.max_categories))
-        return cls(name, reading, limits, fewest=fewest, looks=looks)
+        return cls(name, reading, limits, looks=looks)
 
     def count(self, cells: Cells) -> _Total:
-        if cells.missing().all():
+        if self.order:
+            check_within(self.name, self.order, as_categories(cells).counts_by_level())
+        if self.order or cells.missing().all():
             return _Total()
         size = _kept(self.limits.n_thresholds)
         if self.reading == "dates":
@@ -137,22 +182,26 @@ class _Counter:
         if self.reading == "numbers":
             numbers = cells if isinstance(cells, Numbers) else cells.as_numbers()
             return _Total(Several([Tally.of(numbers.values[~numbers.missing()]).within(size)]))
-        texts = cells if isinstance(cells, Categories) else cells.as_categories()
+        texts = as_categories(cells)
         if self.reading == "words":
             counts = words.word_counts(texts)
             return _Total(Several([Commonest.of(counts, _kept(self.limits.max_words))]))
-        counts = {text: n for text, n in texts.counts_by_level().items() if n >= self.fewest}
         strays = Commonest.of(dict.fromkeys(self._strays(texts), 1), _STRAYS)
-        return _Total(Several([Commonest.of(counts, _kept(self.limits.max_categories)), strays]))
+        if self.wanted is not None:
+            texts = texts[np.append(np.isin(digests_of(texts), self.wanted), False)[texts.codes]]
+        size = max(2 * _MOST_NAMED, _kept(self.limits.max_categories))
+        return _Total(Several([Commonest.of(texts.counts_by_level(), size), strays]))
 
     def columns(self, profile: Profile, total: _Total) -> list[Column]:
         name, limits, has_gaps, tallies = self.name, self.limits, profile.has_gaps, total.tallies
+        if self.order:
+            return [ordered_column(name, self.order, has_gaps=has_gaps)]
         if tallies is None:
             return [fitting.empty_column(name)]
         with_blanks = has_gaps or bool(profile.facts["blanks"])
         if self.reading == "dates":
-            n_thresholds = limits.n_thresholds
-            return dates.date_columns(name, tallies, self.zone, n_thresholds, has_gaps=with_blanks)
+            most, given = limits.n_thresholds, limits.given.cuts_of(name, "dates")
+            return dates.date_columns(name, tallies, self.zone, most, given, has_gaps=with_blanks)
         if self.reading == "numbers":
             boolean = not profile.facts["not Booleans"]
             return [
@@ -162,12 +211,14 @@ class _Counter:
         if self.reading == "words":
             columns = words.word_columns(name, counts, limits.max_words, has_gaps=with_blanks)
             return columns or [
-                fitting.category_column(name, {}, limits, cut=True, has_gaps=has_gaps)
+                fitting.category_column(name, {}, limits, has_gaps=has_gaps, partial=True)
             ]
         if self.looks:
             fitting.warn_of_categories(name, self.looks, list(tallies[1].counts))
-        cut = self.fewest > 1 or len(counts) > limits.max_categories
-        return [fitting.category_column(name, counts, limits, cut=cut, has_gaps=has_gaps)]
+        lacks_some = sum(counts.values()) < profile.n_filled
+        return [
+            fitting.category_column(name, counts, limits, has_gaps=has_gaps, partial=lacks_some)
+        ]
 
     def _strays(self, texts: Categories) -> list[str]:
         if self.looks == "dates":

@@ -58,6 +58,26 @@ class Commonest:
         return Commonest.of(Counter(self.counts) + Counter(other.counts), self.size)
 
 
+@dataclass(frozen=True)
+class Digests:
+    """As `Commonest`, but of the digests of texts. Commonest first, then lowest first."""
+
+    values: NDArray[np.uint64]
+    counts: NDArray[np.intp]
+    size: int
+
+    @classmethod
+    def of(cls, values: NDArray[np.uint64], counts: NDArray[Any], size: int) -> Self:
+        values, places = np.unique(values, return_inverse=True)
+        counts = np.bincount(places, counts, len(values)).astype(np.intp)
+        kept = np.argsort(-counts, kind="stable")[:size]
+        return cls(values[kept], counts[kept], size)
+
+    def __add__(self, other: "Digests") -> "Digests":
+        values, counts = np.append(self.values, other.values), np.append(self.counts, other.counts)
+        return Digests.of(values, counts, self.size)
+
+
 def commonest(counts: Mapping[str, int], limit: int, fewest: int = 1) -> list[str]:
     """Commonest first, and in alphabetical order among equals."""
     common = (text for text in counts if counts[text] >= fewest)

@@ -7,6 +7,7 @@ from functools import cache
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.cells import matches
 from tsetlinkit._booleanize.dates import CALENDAR, PARTS
+from tsetlinkit._booleanize.given import common_order
 from tsetlinkit._model.columns import MOMENT, Column, bit_sources, by_input, first_bits
 
 Columns = tuple[Column, ...]
@@ -77,10 +78,13 @@ def _part(versions: list[Column]) -> Column:
     first, kinds = versions[0], {column.kind for column in versions}
     if kinds == {"category"}:
         names = {name for column in versions for name in column.categories if name is not None}
-        ordered = sorted(names, key=CALENDAR[first.part].index if first.part else None)
+        order = common_order([tuple(one.named_categories) for one in versions if one.ordered])
+        ordered = set(order) == names
+        by_name = sorted(names, key=CALENDAR[first.part].index if first.part else None)
         return replace(
             first,
-            categories=(*ordered, None),
+            categories=(*(order if ordered else by_name), None),
+            ordered=ordered,
             has_other_categories=any(column.has_other_categories for column in versions),
             case_matters=any(column.case_matters for column in versions),
         )

@@ -53,6 +53,8 @@ class Column:
     decimal: str = ""
     date_order: str = ""
     table_width: int = 0
+    ordered: bool = False
+    """The named categories stand in their own order, lowest first."""
 
     @property
     def title(self) -> str:

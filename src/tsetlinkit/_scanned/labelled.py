@@ -12,6 +12,7 @@ from tsetlinkit._answers.labels import check_filled, read_weights
 from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._scanned.like_training import like_training
 from tsetlinkit._scanned.overview import Overview, overview_of
@@ -91,7 +92,7 @@ def labelled(X: Any, y: Any, sample_weight: Any) -> LabelledScan | None:
     return LabelledScan(X, y, sample_weight)
 
 
-def n_values_for(booleanizer: Encoder | None) -> int:
+def n_values_for(booleanizer: Encoder | None, defaults: Limits = DEFAULT_LIMITS) -> int:
     """How many values of a column its fit must see: one more than can get a bit."""
-    limit = getattr(booleanizer, "max_categories", None)
-    return 1 + int(limit if isinstance(limit, int | np.integer) else Booleanizer().max_categories)
+    limits = booleanizer._limits(defaults) if isinstance(booleanizer, Booleanizer) else defaults
+    return 1 + max([int(limits.max_categories), *map(len, limits.given.orders.values())])

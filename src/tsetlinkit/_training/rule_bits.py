@@ -205,12 +205,19 @@ def _with_bit(column: Column, bit: _Bit) -> Column:
     if bit is None:
         return replace(column, has_gaps=True)
     if isinstance(bit, tuple):
-        return replace(column, categories=tuple(dict.fromkeys([*bit, *column.categories, None])))
+        return _with_categories(column, bit, [None])
     if isinstance(bit, str):
-        return replace(column, categories=tuple(dict.fromkeys([bit, *column.categories])))
+        return _with_categories(column, [bit], [])
     if column.kind == "number":
         return replace(column, thresholds=tuple(sorted({*column.thresholds, bit})))
     return column
+
+
+def _with_categories(column: Column, named: Sequence[str], last: list[None]) -> Column:
+    """A new value has no place in an order, so it ends the order."""
+    ordered = column.ordered and set(named) <= set(column.categories)
+    categories = dict.fromkeys([*(() if ordered else named), *column.categories, *last])
+    return replace(column, categories=tuple(categories), ordered=ordered)
 
 
 def _positions(column: Column, bit: _Bit) -> list[int]:
