@@ -27,6 +27,7 @@ from tsetlinkit import (
     TsetlinRegressor,
 )
 from tsetlinkit._fitted.state import FittedRules
+from tsetlinkit._model.blanks import compared_inputs
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
 
@@ -281,7 +282,14 @@ def _random_rules(rng, fitted, regression):
     voter = Voter.of(clauses, votes, 25 * rng.integers(-1, 2, n_outputs))
     n_counts = len(voter.literals) + 1
     totals = np.ones((len(fitted.support.totals), n_counts))
-    return replace(fitted, clauses=voter, support=Support(np.ones(n_counts, np.int64), totals))
+    columns = fitted.booleanizer._columns
+    with_bit = {column.name for column in columns if column.has_gaps}
+    if_missing = tuple(
+        {name: rng.random() for name in names if name in with_bit}
+        for names in compared_inputs(voter.literals, columns)
+    )
+    support = Support(np.ones(n_counts, np.int64), totals)
+    return replace(fitted, clauses=voter, support=support, if_missing=if_missing)
 
 
 def _random_machine(rng, fitted, regression):

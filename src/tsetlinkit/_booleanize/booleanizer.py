@@ -168,7 +168,7 @@ class Booleanizer(Encoder):
 
     def _encode_for(self, voter: Voter, table: Table, owner: str) -> tuple[Voter, AnyBits]:
         self._check(table, owner)
-        plan, voter = self._plan.narrowed(voter)
+        plan, voter = self._plan.suited(voter, table)
         return voter, plan.encode(table)
 
     def _check(self, table: Table, owner: str) -> None:

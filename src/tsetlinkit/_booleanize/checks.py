@@ -57,6 +57,7 @@ _COLUMN = {
     "ordered": BOOLEAN,
     "precision": _PRECISION,
     "zone": Legal("a known time zone", lambda zone: TEXT.accepts(zone) and _is_zone(zone)),
+    "gaps_are_new": BOOLEAN,
     "table_width": whole(0, MAX_COLUMNS),
     **dict.fromkeys(("part", "unit", "decimal", "date_order"), TEXT),
     **dict.fromkeys(("has_gaps", "has_other_categories", "case_matters", "was_empty"), BOOLEAN),

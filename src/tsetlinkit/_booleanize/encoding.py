@@ -16,6 +16,7 @@ from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises
 from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
 from tsetlinkit._engines.packing import packed_if_bits
+from tsetlinkit._model.blanks import as_trained, on_filled_cells, renumbering
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.voter import Voter
 
@@ -27,6 +28,7 @@ class Plan:
         self.columns = columns
         self._given = wanted
         self._last_narrowed: tuple[Voter, Plan, Voter] | None = None
+        self._last_filled: tuple[Voter, Plan, Voter] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.columns, self._given)
@@ -47,6 +49,20 @@ class Plan:
             surprises.warn()
         return bits
 
+    def suited(self, voter: Voter, table: Table) -> tuple["Plan", Voter]:
+        """As `narrowed`. A matrix without gaps is spared what only makes them neutral."""
+        if not self._has_added_bits or not _is_filled_matrix(table.matrix):
+            return self.narrowed(voter)
+        last = self._last_filled
+        if last is None or last[0] is not voter:
+            columns, own = as_trained(self.columns), on_filled_cells(voter, self.columns)
+            items = renumbering(self.columns, columns)[own.literals.items]
+            if (items < 0).any():  # a clause asks that such a cell is not missing
+                return self.narrowed(voter)
+            own = replace(own, literals=Lists(own.literals.starts, items))
+            last = self._last_filled = voter, *Plan(columns).narrowed(own)
+        return last[1:]
+
     def narrowed(self, voter: Voter) -> tuple["Plan", Voter]:
         """A plan for only the bits that the voter reads, and the voter on those."""
         if self._comparisons and self._comparisons.keeps_bits:
@@ -61,6 +77,10 @@ class Plan:
             plan = Plan(self.columns, self._wanted[np.flatnonzero(read)])
             last = self._last_narrowed = voter, plan, replace(voter, literals=literals)
         return last[1:]
+
+    @cached_property
+    def _has_added_bits(self) -> bool:
+        return any(column.has_gaps > column.had_gaps for column in self.columns)
 
     @cached_property
     def _wanted(self) -> NDArray[np.intp]:
@@ -123,6 +143,13 @@ class Plan:
             for part in parts:
                 if part.with_gap:
                     true[part.values_end], unknown[part.values_end] = missing, False
-            if not any(part.column.has_gaps for part in parts):
-                surprises.gaps[parts[0].column.name] = None
+            if not (first := parts[0].column).had_gaps:
+                noted = surprises.neutral_gaps if first.gaps_are_new else surprises.gaps
+                noted[first.name] = None
         return Bits(pack(true.T), len(true), None if unknown is None else pack(unknown.T))
+
+
+def _is_filled_matrix(matrix: Any) -> bool:
+    if isinstance(matrix, np.ndarray) and matrix.dtype.kind == "f":
+        return not np.isnan(matrix.min(initial=0))
+    return matrix is not None

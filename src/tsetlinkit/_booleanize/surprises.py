@@ -25,6 +25,7 @@ def not_bits(values: NDArray[Any]) -> NDArray[np.bool_]:
 class Surprises:
     categories: dict[str, dict[str, None]] = field(default_factory=dict)
     gaps: dict[str, None] = field(default_factory=dict)
+    neutral_gaps: dict[str, None] = field(default_factory=dict)
     filled: dict[str, None] = field(default_factory=dict)
     not_bits: dict[str, None] = field(default_factory=dict)
 
@@ -39,6 +40,11 @@ class Surprises:
             sentences.append(
                 f"Training saw no missing value in {listed(self.gaps)}. "
                 "Every condition on a missing value is false."
+            )
+        if self.neutral_gaps:
+            sentences.append(
+                f"Training saw no missing value in {listed(self.neutral_gaps)}. It counts as "
+                "neutral: it meets a condition in part, by the share of training rows that do."
             )
         if self.filled:
             sentences.append(

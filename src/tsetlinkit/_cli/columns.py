@@ -31,4 +31,4 @@ def _reading(parts: Sequence[Column]) -> str:
     else:
         which = "the commonest categories" if column.has_other_categories else "categories"
         text = f"{which} {listed(categories, 4)}"
-    return text + "; some missing" * any(part.has_gaps for part in parts)
+    return text + "; some missing" * any(part.had_gaps for part in parts)

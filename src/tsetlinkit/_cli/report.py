@@ -27,7 +27,7 @@ def write_report(findings: Findings) -> None:
         classes=findings.classes,
         n_rows=examples.n_rows,
         readings=readings(model.booleanizer_._columns),
-        has_gaps=any(column.has_gaps for column in model.booleanizer_._columns),
+        has_gaps=any(column.had_gaps for column in model.booleanizer_._columns),
         is_machine=wants_machine(arguments),
         rules=rules,
         n_rules=n_rules,

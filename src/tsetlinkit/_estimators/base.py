@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from tsetlinkit._answers.indicators import read_indicators
-from tsetlinkit._answers.labels import class_indices, read_labels
+from tsetlinkit._answers.labels import class_indices, read_labels, read_weights
 from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import DataWarning, InputError
@@ -66,20 +66,26 @@ class ClauseEstimator(Resumable, Booleanizing):
         """For each row, its class or its value. The first in `classes_` wins a tie."""
         return self._fitted.target.predictions(self._sums(X))
 
-    def rules(self, X: Any = None, y: Any = None, *, feature_names: Any = None) -> Rules:
+    def rules(
+        self, X: Any = None, y: Any = None, *, sample_weight: Any = None, feature_names: Any = None
+    ) -> Rules:
         """The whole model as rules in the table's words.
 
-        Given X, each rule also says on how many rows it fires; given y, what those rows are. A rule
-        model otherwise says so for its training rows. `feature_names` names the columns of an array
-        or a sparse matrix.
+        Given X, each rule also says on how many rows it fires; given y, what those rows are, each
+        by its `sample_weight` if any. A rule model otherwise says so for its training rows.
+        `feature_names` names the columns of an array or a sparse matrix.
         """
         model = self._model(feature_names)
         if X is None:
-            if y is not None:
-                raise InputError("rules() was given y without X. Pass both, or X alone.")
+            if y is not None or sample_weight is not None:
+                given = "sample_weight" if y is None else "y"
+                raise InputError(f"rules() was given {given} without X. Pass both, or X alone.")
             return model.rules(self._training_support)
         bits, truth = self._labelled_bits(X, y)
-        return model.rules(count_support(self._engine(), model.voter, bits, model.target, truth))
+        weights = None if sample_weight is None else read_weights(sample_weight, len(bits))
+        return model.rules(
+            count_support(self._engine(), model.rule_voter, bits, model.target, truth, weights)
+        )
 
     def explain(self, X: Any, *, reference: Any = None, feature_names: Any = None) -> Explanation:
         """For each row, the rules that fired and each column's share of the score.

@@ -68,11 +68,11 @@ class Explanation:
         return self._squeezed(self._contributions)
 
     def fired(self, row: int = 0) -> Rules:
-        """The rules that hold on the row at this position."""
+        """The rules that hold on the row at this position. See `Rule.part` for empty cells."""
         whole(-len(self), len(self) - 1).check("row", row)
-        voter, bits = self._model.voter, self._bits.take(np.array([row]))
+        voter, bits = self._model.rule_voter, self._bits.take(np.array([row]))
         outputs = self._model.engine.clause_outputs(voter.literals, bits, voter.matching)[0]
-        rules = self._model.rules(self._support, np.flatnonzero(outputs).tolist())
+        rules = self._model.rules_on(bits, np.flatnonzero(outputs).tolist(), self._support)
         if (tolerance := voter.matching.tolerance) is None:
             return rules
         return Rules(

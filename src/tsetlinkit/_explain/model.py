@@ -1,8 +1,9 @@
 """Any trained model, as rules and explanations need it."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -10,14 +11,16 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines import Engine
+from tsetlinkit._model.blanks import Part, parts, votes_of
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support, extract_rules
 from tsetlinkit._rules.rules import Rules
-from tsetlinkit._rules.scored import scored_rules
+from tsetlinkit._rules.scored import Remarks, scored_rules
 from tsetlinkit._rules.terms import Space
 
 
@@ -32,15 +35,45 @@ class Model:
     engine: Engine
     rule_form: Literal["by class", "votes", "scores"]
     """A rule votes for one class, votes on all at once, or adds a real number to each score."""
+    rule_voter: Voter
+    """The first of the voter's clauses: all but those by which rules hold in part."""
+    remarks: Remarks
 
-    def rules(self, support: Support | None, only: Sequence[int] | None = None) -> Rules:
-        """Of all clauses, or `only` of these."""
+    def rules(self, support: Support | None) -> Rules:
+        return self._rules(self.rule_voter, support, None, None)
+
+    def rules_on(self, row: AnyBits, holding: list[int], support: Support | None) -> Rules:
+        """Those of the `holding` clauses, and those that hold on the row in part."""
+        voter = self.rule_voter
+        candidates = list(parts(voter.literals, self.remarks.if_missing or (), self.columns))
+        if not candidates:
+            return self._rules(voter, support, holding, None)
+        fires = self.engine.clause_outputs(Lists.joined([c.literals for c in candidates]), row)[0]
+        found = {part.rule: part for part in compress(candidates, fires.tolist())}
+        votes, weights = voter.matrix().toarray(), voter.weights.copy()
+        for at, part in found.items():
+            weights[voter.outputs.span(at)] = votes_of(part, votes)[voter.outputs[at]]
+        return self._rules(replace(voter, weights=weights), support, [*holding, *found], found)
+
+    def _rules(
+        self,
+        voter: Voter,
+        support: Support | None,
+        only: Sequence[int] | None,
+        in_part: Mapping[int, Part] | None,
+    ) -> Rules:
         if self.rule_form == "by class":
             labels = np.asarray(self.target.classes).tolist()
-            return extract_rules(self.voter, self.vocabulary, labels, support, only)
-        as_votes = self.rule_form == "votes"
+            return extract_rules(voter, self.vocabulary, labels, support, only)
         return scored_rules(
-            self.voter, self.vocabulary, self.target, support, only, as_votes=as_votes
+            voter,
+            self.vocabulary,
+            self.target,
+            support,
+            only,
+            as_votes=self.rule_form == "votes",
+            remarks=self.remarks,
+            parts=in_part,
         )
 
     @cached_property

@@ -11,6 +11,7 @@ from tsetlinkit._booleanize.channels import Channel
 from tsetlinkit._booleanize.images import ImageBooleanizer
 from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
+from tsetlinkit._model.blanks import on_filled_cells
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
@@ -48,11 +49,19 @@ class Member:
     """Training saw named columns, and not an array."""
     literal_shares: NDArray[np.float64] | None = None
     """How often each literal of a row was true in training, if that is known."""
+    n_parts: int = 0
+    """The last so many clauses are not rules, but parts of rules on rows with empty cells."""
 
     @property
     def n_bits(self) -> int:
         """Of a row. A clause sees `voter.matching.clause_bits(n_bits)`."""
         return sum(column.n_bits for column in self.columns)
+
+    def for_filled_cells(self) -> "Member":
+        """For an input that cannot be empty where training saw no gap."""
+        voter = on_filled_cells(self.voter, self.columns)
+        n_dropped = len(self.voter.literals) - len(voter.literals)
+        return replace(self, voter=voter, n_parts=max(0, self.n_parts - n_dropped))
 
     def sum_range(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Per output, bounds on the sum, with or without the bias, after any of the clauses."""
@@ -121,6 +130,12 @@ def _member_of(model: ClauseEstimator) -> Member:
     if isinstance(encoder, ImageBooleanizer):
         image = Image(encoder._extent, encoder._channels)
     voter, shares = model._fitted.voter, model._fitted.literal_shares
-    voter = lossless(voter, encoder._clause_columns(voter.matching.patches)).voter
-    named = bool(encoder._trained_names)
-    return Member(encoder._columns, voter, image, has_names=named, literal_shares=shares)
+    voter, origins = lossless(voter, encoder._clause_columns(voter.matching.patches))
+    return Member(
+        encoder._columns,
+        voter,
+        image,
+        has_names=bool(encoder._trained_names),
+        literal_shares=shares,
+        n_parts=int(np.count_nonzero(origins >= len(model._fitted.rule_voter.literals))),
+    )

@@ -17,7 +17,7 @@ from tsetlinkit._base.errors import ModelFileError
 from tsetlinkit._base.limits import MAX_DESCRIPTION_BYTES, check_limit
 from tsetlinkit._base.memory import check_memory
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 CHECKPOINT = "checkpoint_of"
 """The key in a description that marks the progress of a fit, which is no model."""

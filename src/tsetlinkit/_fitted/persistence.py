@@ -20,7 +20,7 @@ from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import STRICT, Matching, Patches
 from tsetlinkit._model.shrinkage import Shrinkage
 from tsetlinkit._model.target import Target
-from tsetlinkit._rules.extraction import Support
+from tsetlinkit._rules.extraction import Stability, Support
 
 _MACHINE_ARRAYS = ("states", "weights", "thresholds", "polarity")
 _OPTIONAL_LAYOUT = ("negations", "shared", "include_threshold")
@@ -81,10 +81,16 @@ def contents(estimator: str, parameters: Mapping[str, Any], fitted: Fitted) -> P
         description |= asdict(fitted.voter.matching)
         arrays |= voter_arrays.narrowed(voter_arrays.of(fitted.voter))
     elif isinstance(fitted, FittedRules):
-        arrays |= voter_arrays.of(fitted.voter)
+        arrays |= voter_arrays.of(fitted.clauses)
+        if fitted.if_missing is not None:
+            description["if_missing"] = fitted.if_missing
+        if fitted.stability:
+            arrays |= vars(fitted.stability)
         if fitted.support:
             arrays["support_rows"] = fitted.support.rows
             arrays["support_totals"] = np.asarray(fitted.support.totals)
+            if fitted.support.weights is not None:
+                arrays["support_weights"] = fitted.support.weights
     return description, arrays
 
 
@@ -172,10 +178,17 @@ def _votes(description: Description, arrays: container.Arrays, shared: dict[str,
 
 
 def _rules(description: Description, arrays: container.Arrays, shared: dict[str, Any]) -> Fitted:
-    counted = "support_rows" in arrays or "support_totals" in arrays
+    support = stability = None
+    if arrays.keys() & {"support_rows", "support_totals", "support_weights"}:
+        weights = arrays.get("support_weights")
+        support = Support(arrays["support_rows"], arrays["support_totals"], weights)
+    if arrays.keys() & {"standard_errors", "frequencies"}:
+        stability = Stability(arrays["standard_errors"], arrays["frequencies"])
     return FittedRules(
         clauses=voter_arrays.restored(arrays, STRICT),
-        support=Support(arrays["support_rows"], arrays["support_totals"]) if counted else None,
+        support=support,
+        if_missing=tuple(description["if_missing"]) if "if_missing" in description else None,
+        stability=stability,
         **shared,
     )
 

@@ -16,19 +16,35 @@ from tsetlinkit._explain.model import Model
 from tsetlinkit._explain.shapley import Shapley
 from tsetlinkit._explain.vote_shares import FuzzyShares, PatchShares
 from tsetlinkit._fitted.inference_only import FittedVotes
-from tsetlinkit._fitted.state import Fitted, FittedMachine
+from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
 from tsetlinkit._model.columns import Column, by_input
 from tsetlinkit._model.conditions import name_text
+from tsetlinkit._rules.scored import Remarks
 
 
 def model_of(fitted: Fitted, engine: Engine, feature_names: Any) -> Model:
     encoder = fitted.booleanizer
     columns: Sequence[Column] = encoder._columns
     clause_columns: Sequence[Column] = encoder._clause_columns(fitted.voter.matching.patches)
+    remarks = Remarks()
+    if isinstance(fitted, FittedRules):
+        remarks = Remarks(fitted.if_missing, fitted.stability)
     if feature_names is not None and (names := _new_names(encoder, feature_names)):
         columns = [replace(column, name=names[column.name]) for column in columns]
         clause_columns = [_as_in_rules(column) for column in columns]
-    return Model(columns, clause_columns, fitted.voter, fitted.target, engine, _rule_form(fitted))
+        if remarks.if_missing is not None:
+            renamed = [{names[old]: own[old] for old in own} for own in remarks.if_missing]
+            remarks = replace(remarks, if_missing=renamed)
+    return Model(
+        columns,
+        clause_columns,
+        fitted.voter,
+        fitted.target,
+        engine,
+        _rule_form(fitted),
+        fitted.rule_voter,
+        remarks,
+    )
 
 
 def attribution_of(model: Model, literal_shares: NDArray[np.float64] | None) -> Attribution:

@@ -9,23 +9,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.parameters import FINITE, NONE, Legal, check_array, real, whole
+from tsetlinkit._base.parameters import FINITE, NONE, Legal, check_array, list_of, real, whole
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._fitted.calibration import Calibration
+from tsetlinkit._model import blanks
 from tsetlinkit._model.learning import MAX_T
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import Patches
 from tsetlinkit._model.shrinkage import Shrinkage
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
-from tsetlinkit._rules.extraction import Support
+from tsetlinkit._rules.extraction import Stability, Support
 
 _ROUNDING = 1e-6
 _POSITIVE = real("above 0", lambda value: value > 0)
 _RECORD = Legal(
     "a dict of numbers",
     lambda record: isinstance(record, dict) and all(map(FINITE.accepts, record.values())),
+)
+_SHARE = real("from 0 to 1", lambda share: 0 <= share <= 1)
+_SHARES = Legal(
+    f"a dict of up to {blanks.MOST_COLUMNS} shares from 0 to 1",
+    lambda shares: (
+        isinstance(shares, dict)
+        and len(shares) <= blanks.MOST_COLUMNS
+        and all(map(_SHARE.accepts, shares.values()))
+    ),
 )
 
 
@@ -43,6 +53,11 @@ class Fitted(ABC):
     @property
     @abstractmethod
     def voter(self) -> Voter: ...
+
+    @property
+    def rule_voter(self) -> Voter:
+        """The first of the voter's clauses: all but those by which rules hold in part."""
+        return self.voter
 
     @property
     def logit_scale(self) -> float | None:
@@ -133,24 +148,55 @@ class FittedMachine(Fitted):
 @dataclass(frozen=True, kw_only=True)
 class FittedRules(Fitted):
     clauses: Voter
+    """One for each rule."""
     support: Support | None
     """On the training rows. A mean of models has none: no site has counted the others' rules."""
+    if_missing: tuple[blanks.Shares, ...] | None = None
+    """For each rule. Without them, an empty cell meets no condition but `is missing`."""
+    stability: Stability | None = None
+
+    @cached_property
+    def voter(self) -> Voter:
+        if not any(shares := self.if_missing or ()):
+            return self.clauses
+        return blanks.with_parts(self.clauses, shares, self.booleanizer._columns)
 
     @property
-    def voter(self) -> Voter:
+    def rule_voter(self) -> Voter:
         return self.clauses
 
     def check(self) -> None:
-        self.voter.check(self.n_literals)
+        self.clauses.check(self.n_literals)
+        n_rules = len(self.clauses.literals)
+        if self.if_missing is not None:
+            self._check_shares(self.if_missing)
         super().check()
         _POSITIVE.check("The scale", self.target.scale)
         if self.target.multilabel:
             raise InputError("A rule model gives one class a row.")
+        if stability := self.stability:
+            shape = n_rules, len(self.clauses.bias)
+            check_array("standard_errors", stability.standard_errors, np.float64, shape, 0, 1e200)
+            check_array("frequencies", stability.frequencies, np.float64, (n_rules,), 0, 1)
         if self.support is None:
             return
-        n_counts = len(self.voter.literals) + 1
-        check_array("support_rows", self.support.rows, np.int64, (n_counts,), 0, np.inf)
+        check_array("support_rows", self.support.rows, np.int64, (n_rules + 1,), 0, np.inf)
         if self.support.rows[-1] < max(1, self.support.rows.max()):
             raise InputError("support_rows must end in the number of all rows.")
-        totals, shape = np.asarray(self.support.totals), (self._n_totals, n_counts)
+        totals, shape = np.asarray(self.support.totals), (self._n_totals, n_rules + 1)
         check_array("support_totals", totals, np.float64, shape, -1e200, 1e200)
+        if (weights := self.support.weights) is not None:
+            check_array("support_weights", weights, np.float64, (n_rules + 1,), 0, 1e308)
+            if not 0 < weights.max() * (1 - _ROUNDING) <= weights[-1]:
+                raise InputError("support_weights must end in the weight of all rows.")
+
+    def _check_shares(self, if_missing: tuple[blanks.Shares, ...]) -> None:
+        list_of(_SHARES).check("if_missing", if_missing)
+        columns = self.booleanizer._columns
+        with_bit = {column.name for column in columns if column.has_gaps}
+        compared = blanks.compared_inputs(self.clauses.literals, columns)
+        if len(if_missing) != len(compared) or not all(
+            shares.keys() <= with_bit.intersection(names)
+            for shares, names in zip(if_missing, compared, strict=True)
+        ):
+            raise InputError("if_missing must name, for each rule, columns that it compares.")

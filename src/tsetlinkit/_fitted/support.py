@@ -21,40 +21,60 @@ _MOST_IN_A_BYTE = 255
 
 
 def count_support(
-    engine: Statistics, voter: Voter, bits: AnyBits, target: Target, truth: NDArray[Any] | None
+    engine: Statistics,
+    voter: Voter,
+    bits: AnyBits,
+    target: Target,
+    truth: NDArray[Any] | None,
+    weights: NDArray[np.float64] | None = None,
 ) -> Support:
-    """`truth` holds the positions of classes, an indicator matrix of labels, or the quantities."""
+    """`truth` holds the positions of classes, an indicator matrix of labels, or the quantities.
+
+    `weights` are the sample weights, without class weights.
+    """
     n_clauses = len(voter.literals)
-    rows = np.append(np.zeros(n_clauses, dtype=np.int64), len(bits))
+    rows, masses = np.append(np.zeros(n_clauses, np.int64), len(bits)), np.zeros(n_clauses + 1)
     totals = np.zeros((1 if target.classes is None else len(target.classes), n_clauses + 1))
     step = _ROWS_AT_ONCE if voter.matching == STRICT else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
     for first in range(0, len(bits), step):
         chunk = slice(first, first + step)
         masks = _firing(engine, voter, bits.take(chunk))
         rows[:-1] += np.bitwise_count(masks).sum(axis=1, dtype=np.int64)
+        if weights is not None:
+            masses += _sums(engine, masks, weights[None, chunk])[0]
         if truth is None:
             continue
-        if target.classes is None:
-            totals[0] += np.append(
-                engine.sums(masks, truth[None, chunk].copy()), truth[chunk].sum()
-            )
-            continue
         own = truth[chunk]
-        members = Bits.of(own.T if own.ndim == 2 else own == np.arange(len(totals))[:, None]).true
-        for total, of_class in zip(totals, members, strict=True):
+        if target.classes is None:
+            outcomes = own[None]
+        else:
+            outcomes = own.T if own.ndim == 2 else own == np.arange(len(totals))[:, None]
+        if weights is not None or target.classes is None:
+            totals += _sums(engine, masks, outcomes * (1 if weights is None else weights[chunk]))
+            continue
+        for total, of_class in zip(totals, Bits.of(outcomes).true, strict=True):
             total[:-1] += np.bitwise_count(masks & of_class).sum(axis=1)
             total[-1] += np.bitwise_count(of_class).sum()
-    return Support(rows, None if truth is None else totals)
+    return Support(rows, None if truth is None else totals, None if weights is None else masses)
 
 
 def summed_support(parts: Iterable[Support]) -> Support:
-    """Of all the rows, from that of each of their parts."""
+    """Of all the rows, from that of each of their parts. A row without a weight counts as 1."""
 
     def added(one: Support, other: Support) -> Support:
         totals = None if one.totals is None or other.totals is None else one.totals + other.totals
-        return Support(one.rows + other.rows, totals)
+        unweighted = one.weights is None and other.weights is None
+        return Support(
+            one.rows + other.rows, totals, None if unweighted else one.masses + other.masses
+        )
 
     return reduce(added, parts)
+
+
+def _sums(engine: Statistics, masks: Words, values: NDArray[Any]) -> NDArray[np.float64]:
+    """(lines, masks + 1): of each line of values over each mask, and last over all rows."""
+    values = np.array(values, dtype=np.float64, order="C")
+    return np.column_stack([engine.sums(masks, values).T, values.sum(axis=1)])
 
 
 def _firing(engine: Statistics, voter: Voter, bits: AnyBits) -> Words:

@@ -46,6 +46,8 @@ class Column:
     """Training saw a category without a bit that differs only by case from one with a bit."""
     was_empty: bool = False
     """Training saw nothing but gaps."""
+    gaps_are_new: bool = False
+    """Training saw no gap, and one is neutral. A bit `is missing` is there only for that."""
     precision: int = 64
     """The bits of the floats in training. A wider value is rounded to them, then compared."""
     unit: str = ""
@@ -67,6 +69,11 @@ class Column:
     def is_date(self) -> bool:
         """Whether the input column holds dates."""
         return bool(self.part) and self.kind != "word"
+
+    @property
+    def had_gaps(self) -> bool:
+        """In training."""
+        return self.has_gaps and not self.gaps_are_new
 
     @property
     def asks_sign(self) -> bool:

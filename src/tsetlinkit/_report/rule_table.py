@@ -1,38 +1,60 @@
 """The section of the page that lists rules."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tsetlinkit._base.text import counted
+from tsetlinkit._model.conditions import Condition
 from tsetlinkit._report.markup import Markup, joined, table, tag
 from tsetlinkit._report.subject import Subject
-from tsetlinkit._rules.rules import Rule
+from tsetlinkit._rules.rules import Rule, shares_text, weight_text
 from tsetlinkit._rules.scored import ScoredRules
 
 _WHOLE = "These rules are the whole model."
 _PART = "The rules that are not shown count too."
 _GAPS = ' On an empty cell no condition holds, not even one with !=, except "is missing".'
+_NEUTRAL = (
+    " On an empty cell a rule counts in part: by the share of the training rows that meet the"
+    ' condition, as shown under "if missing". A rule that says "is missing" counts in full.'
+)
+_STABILITY = (
+    ' After ± stands the standard error, over resamples of the rows; "found in" is the share of'
+    " them that gave the rule."
+)
+_NO_RULE = " There is no rule, so every row gets the same prediction."
+_NAMES_SHOWN = 10
 _BARE_ANSWERS = ("true", "false", "yes", "no", "y", "n")
 
 
 def rule_section(subject: Subject) -> Markup:
-    weights = [rule.weights or {rule.label: rule.weight} for rule in subject.rules]
-    rest: list[tuple[Markup, str, str]] = [
-        (_conditions(rule), _support(rule.rows or 0, subject), _outcome(rule, subject))
-        for rule in subject.rules
-    ]
-    if isinstance(subject.rules, ScoredRules):
-        start = subject.rules.intercept
-        weights.insert(0, start if isinstance(start, dict) else {None: start})
-        rest.insert(0, (tag("em", "every row starts at this"), "", ""))
+    rules = subject.rules
+    weights = [rule.weights or {rule.label: rule.weight} for rule in rules]
     decimals = max((_decimals(weight) for row in weights for weight in row.values()), default=0)
-    rows = [
-        (_weights(row, decimals, named=not _has_one_score(subject)), *cells)
-        for row, cells in zip(weights, rest, strict=True)
-    ]
-    notes = _GAPS * subject.has_gaps
+    named = not _has_one_score(subject)
+    columns: dict[str, list[Any]] = {
+        "weight": [
+            _weights(row, decimals, rule.standard_error, named=named)
+            for row, rule in zip(weights, rules, strict=True)
+        ],
+        "when": list(map(_conditions, rules)),
+        "holds for": [_support(rule, subject) for rule in rules],
+        "in those rows": [_outcome(rule, subject) for rule in rules],
+    }
+    notes = _GAPS * subject.has_gaps if rules else _NO_RULE * (not subject.n_rules)
+    if any(rule.if_missing for rule in rules):
+        columns["if missing"] = [tag("small", shares_text(rule.if_missing)) for rule in rules]
+        notes = _NEUTRAL
+    if any(rule.frequency is not None for rule in rules):
+        columns["found in"] = [f"{rule.frequency:.0%}" for rule in rules]
+        notes += _STABILITY
+    rows = list(zip(*columns.values(), strict=True))
+    if isinstance(rules, ScoredRules):
+        start = rules.intercept if isinstance(rules.intercept, dict) else {None: rules.intercept}
+        first = _weights(start, max(decimals, *map(_decimals, start.values())), None, named=named)
+        rows.insert(0, (first, tag("em", "every row starts at this"), *[""] * (len(columns) - 2)))
     if subject.n_counted:
         notes += f" Rows are counted in a sample of {subject.n_counted:,}."
     whole = len(subject.rules) == subject.n_rules
@@ -40,7 +62,7 @@ def rule_section(subject: Subject) -> Markup:
         "section",
         tag("h2", "The rules" if whole else f"The main rules, of {subject.n_rules:,}"),
         tag("p", f"{_how_to_read(subject)} {_WHOLE if whole else _PART}{notes}"),
-        table(["weight", "when", "holds for", "in those rows"], rows, "rules"),
+        table(list(columns), rows, "rules"),
         id="rules",
     )
 
@@ -66,24 +88,41 @@ def _decimals(weight: float) -> int:
     return len(np.format_float_positional(float(weight)).partition(".")[2])
 
 
-def _weights(weights: Mapping[Any, float], decimals: int, *, named: bool) -> Markup:
+def _weights(
+    weights: Mapping[Any, float], decimals: int, error: float | None, *, named: bool
+) -> Markup:
+    """The standard error is that of the highest."""
+    spread = "" if error is None else f" ± {error:,.{decimals}f}"
     return joined(
         tag(
             "span",
-            f"{weight:+z,.{decimals}f}" + f" for {label}" * named,
+            f"{weight:+z,.{decimals}f}" + spread * (not at) + f" for {label}" * named,
             class_="down" if weight < 0 else "up",
         )
-        for label, weight in sorted(weights.items(), key=lambda pair: -pair[1])
+        for at, (label, weight) in enumerate(sorted(weights.items(), key=lambda pair: -pair[1]))
     )
 
 
 def _conditions(rule: Rule) -> Markup:
-    parts = [part for text in rule.conditions for part in (tag("em", " AND "), tag("code", text))]
+    parts = [part for one in rule._conditions for part in (tag("em", " AND "), _condition(one))]
     return joined(parts[1:]) if parts else tag("em", "always")
 
 
-def _support(rows: int, subject: Subject) -> str:
-    return f"{counted(rows, 'row', ',')} ({rows / (subject.n_counted or subject.n_rows):.0%})"
+def _condition(condition: Condition) -> Markup:
+    """A long set is folded, and opens on a click."""
+    whole = tag("code", str(condition))
+    if (n_more := len(condition.one_of or condition.not_in) - _NAMES_SHOWN) <= _NAMES_SHOWN:
+        return whole
+    one_of, not_in = condition.one_of[:_NAMES_SHOWN], condition.not_in[:_NAMES_SHOWN]
+    start = str(replace(condition, one_of=one_of, not_in=not_in)).removesuffix("}")
+    return tag("details", tag("summary", tag("code", f"{start}, and {n_more:,} more}}")), whole)
+
+
+def _support(rule: Rule, subject: Subject) -> str:
+    rows, share = rule.rows or 0, rule._part_of_weight
+    if share is None:
+        share = rows / (subject.n_counted or subject.n_rows)
+    return f"{counted(rows, 'row', ',')}{weight_text(rule, ',')} ({share:.0%})"
 
 
 def _outcome(rule: Rule, subject: Subject) -> str:

@@ -20,14 +20,48 @@ class Support:
     rows: NDArray[np.int64]
     """(clauses + 1,)"""
     totals: NDArray[np.float64] | None
-    """(classes, clauses + 1), the rows of each class; in regression one line, the sum of y."""
+    """(classes, clauses + 1), the weight of each class; in regression one line, the sum of y."""
+    weights: NDArray[np.float64] | None = None
+    """(clauses + 1,), the summed sample weights, with which `totals` are weighted too."""
+
+    @property
+    def masses(self) -> NDArray[Any]:
+        """The weights, or without any the rows."""
+        return self.rows if self.weights is None else self.weights
 
     def of(self, clause: int, line: int) -> tuple[int, float | None]:
         """The clause's rows, and their mean outcome if that is known."""
-        rows = int(self.rows[clause])
-        if not rows or self.totals is None:
+        rows, mass = int(self.rows[clause]), float(self.masses[clause])
+        if not mass or self.totals is None:
             return rows, None
-        return rows, float(self.totals[line, clause]) / rows
+        return rows, float(self.totals[line, clause]) / mass
+
+    def weighing(self, clause: int) -> dict[str, Any]:
+        """The fields of the clause's `Rule` that only weighted rows have."""
+        if self.weights is None:
+            return {}
+        weight = float(self.weights[clause])
+        return {"sample_weight": weight, "_part_of_weight": weight / float(self.weights[-1])}
+
+    def take(self, clauses: NDArray[np.intp]) -> "Support":
+        kept = np.append(clauses, -1)
+        totals = None if self.totals is None else self.totals[:, kept]
+        return Support(
+            self.rows[kept], totals, None if self.weights is None else self.weights[kept]
+        )
+
+
+@dataclass(frozen=True)
+class Stability:
+    """What resamples of the training rows say of each rule."""
+
+    standard_errors: NDArray[np.float64]
+    """(clauses, outputs), in the units of the score."""
+    frequencies: NDArray[np.float64]
+    """(clauses,), the share of the resamples that find it."""
+
+    def take(self, clauses: NDArray[np.intp]) -> "Stability":
+        return Stability(self.standard_errors[clauses], self.frequencies[clauses])
 
 
 @dataclass(frozen=True)
@@ -85,6 +119,7 @@ def extract_rules(
             may_fail=may_fail,
             per_failure=-vote if may_fail else 0,
             _on_patch=voter.matching.patches is not None,
+            **({} if support is None else support.weighing(clause)),
         )
 
     votes = said.votes.tocoo()

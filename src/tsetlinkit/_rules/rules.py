@@ -1,6 +1,6 @@
 """Rules as data, text, a frame and HTML."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Any, overload
@@ -14,6 +14,16 @@ from tsetlinkit._model.conditions import Condition
 _ROWS_IN_NOTEBOOK = 200
 _RULES_IN_REPR = 40
 _LONGEST_BRIEF_LINE = 400
+_OPTIONAL_COLUMNS = (
+    "failed",
+    "rows",
+    "sample_weight",
+    "share",
+    "mean",
+    "standard_error",
+    "frequency",
+    "part",
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,21 @@ class Rule:
     """What each failed condition of a fuzzy rule adds to `weight`."""
     failed: int | None = None
     """In an explanation, how many conditions of a fuzzy rule fail on the row."""
+    if_missing: dict[str, float] = field(default_factory=dict, hash=False)
+    """By column, the share of `weight` that counts if its cell is empty. Shares multiply."""
+    sample_weight: float | None = None
+    """The summed weight of its `rows`, if they have any. `share` and `mean` are then weighted."""
+    standard_error: float | None = None
+    """Of `weight`, in a rule model with `n_resamples`."""
+    frequency: float | None = None
+    """The share of those resamples that find the rule."""
+    part: float | None = None
+    """In an explanation, how far it holds on a row with empty cells. `weight` is that part."""
     _on_patch: bool = False
+    _part_of_weight: float | None = None
+    """`sample_weight` over that of all rows."""
+    _noted: tuple[str, ...] = ()
+    """Of `if_missing`, the columns that had gaps in training; with `part`, the empty ones."""
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -86,7 +110,9 @@ class Rules(Sequence[Rule]):
         """Columns `class`, `weight`, `rule` and `n_conditions`; with data, `rows` and `share`.
 
         Fuzzy rules add `may_fail` and `per_failure`, and in an explanation `failed`.
-        A machine's thresholds are among its rules, so `intercept` changes nothing here.
+        The fields `sample_weight`, `standard_error`, `frequency`, `part` and `if_missing` get a
+        column if any rule has them. A machine's thresholds are among its rules, so `intercept`
+        changes nothing here.
         """
         frame = pd.DataFrame(
             [(rule.label, rule.weight, str(rule), len(rule._conditions)) for rule in self],
@@ -95,9 +121,11 @@ class Rules(Sequence[Rule]):
         if any(rule.may_fail for rule in self):
             frame["may_fail"] = [rule.may_fail for rule in self]
             frame["per_failure"] = [rule.per_failure for rule in self]
-        for name in ("failed", "rows", "share", "mean"):
+        for name in _OPTIONAL_COLUMNS:
             if any(getattr(rule, name) is not None for rule in self):
                 frame[name] = [getattr(rule, name) for rule in self]
+        if any(rule.if_missing for rule in self):
+            frame["if_missing"] = [rule.if_missing for rule in self]
         return frame
 
     def __str__(self) -> str:
@@ -128,11 +156,31 @@ class Rules(Sequence[Rule]):
             table = self.to_frame(intercept=True).to_html(
                 index=False,
                 max_rows=_ROWS_IN_NOTEBOOK,
-                formatters={"share": "{:.0%}".format},
+                formatters={
+                    "share": "{:.0%}".format,
+                    "frequency": "{:.0%}".format,
+                    "if_missing": shares_text,
+                },
                 na_rep="",
             )
         # The classes keep a notebook from reading text between dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{len(self)} rules</p></div>'
+
+
+def percent(share: float) -> str:
+    """Whole, unless that would make a part look like nothing or all."""
+    return f"{share:.{int(0 < min(share, 1 - share) < 0.01)}%}"
+
+
+def shares_text(shares: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {percent(share)}" for name, share in shares.items())
+
+
+def weight_text(rule: Rule, style: str = "") -> str:
+    """What follows the count of its rows."""
+    if (weight := rule.sample_weight) is None:
+        return ""
+    return " of weight " + (f"{weight:{style}.0f}" if 100 <= weight < 1e15 else f"{weight:.3g}")
 
 
 def _line(rule: Rule) -> str:
@@ -146,4 +194,4 @@ def _support(rule: Rule) -> str:
     if rule.rows is None:
         return ""
     share = "" if rule.share is None else f", {rule.share:.0%} {rule.label}"
-    return f"   ({counted(rule.rows, 'row')}{share})"
+    return f"   ({counted(rule.rows, 'row')}{weight_text(rule)}{share})"

@@ -1,8 +1,10 @@
 """Rules that add to every score at once: those of rule models, regressors and shared clauses."""
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,15 +13,29 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
+from tsetlinkit._model.blanks import Part, Shares
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
-from tsetlinkit._rules.extraction import Statements, Support
-from tsetlinkit._rules.rules import Rule, Rules
+from tsetlinkit._rules.extraction import Stability, Statements, Support
+from tsetlinkit._rules.rules import Rule, Rules, percent, shares_text, weight_text
 
 _MOST_DIGITS = 7
 _YES = ("1", "1.0", "true", "yes")
 _ALIGNED_WIDTH = 70
+_WRAPPED_FROM = 110
+_BREAKS = re.compile(r"(?<=,) | (?=AND )")
+_BLANKS = (
+    "On an empty cell a rule counts in part: by the share of training rows that meet the condition."
+)
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """What a rule model knows of each clause, beside its votes."""
+
+    if_missing: Sequence[Shares] | None = None
+    stability: Stability | None = None
 
 
 @dataclass(frozen=True)
@@ -29,7 +45,10 @@ class _Heading:
     decimals: int
     are_votes: bool
     """The weights are a machine's votes, one for every class, even of two."""
+    wraps: bool = False
+    """Long rules go on over several lines."""
     is_summary: bool = False
+    is_of_one_row: bool = False
 
 
 class ScoredRules(Rules):
@@ -64,20 +83,70 @@ class ScoredRules(Rules):
         return frame if self._labels else frame.drop(columns="class")
 
     def __str__(self) -> str:
-        rules, decimals = [self._always(), *self], self._heading.decimals
-        cells = [[f"{weight + 0.0:+.{decimals}f}" for weight in _weights(rule)] for rule in rules]
+        rules = [self._always(), *self]
         header = [list(map(printable, self._labels))] if self._by_class else []
-        widths = [max(map(len, column)) for column in zip(*header, *cells, strict=True)]
-        leads = ["  " + "  ".join(map(str.rjust, row, widths)) for row in header + cells]
-        texts = [printable(rule) for rule in rules]
-        width = max((len(text) for text in texts if len(text) <= _ALIGNED_WIDTH), default=0)
-        ends = [
-            f"  {text:{width}}   {self._support(rule)}"
-            for text, rule in zip(texts, rules, strict=True)
-        ]
+        cells = header + self._weight_cells(rules)
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        leads = ["  " + "  ".join(map(str.rjust, row, widths)) for row in cells]
+        lines, leads = leads[: len(header)], leads[len(header) :]
+        errors = list(map(self._error, rules))
+        error_width = max(map(len, errors))
+        texts = [self._wrapped(printable(rule)) for rule in rules]
+        width = max((len(text) for text, *_ in texts if len(text) <= _ALIGNED_WIDTH), default=0)
+        for lead, error, (text, *more), rule in zip(leads, errors, texts, rules, strict=True):
+            start = lead + error.ljust(error_width)
+            lines.append(f"{start}  {text:{width}}   {printable(self._remarks(rule))}")
+            lines += [f"{'':{len(start)}}    {line}" for line in more]
+        if error_width:
+            of = " of the highest weight" * self._by_class
+            lines.append(f"After +/- stands the standard error{of}, over resamples of the rows.")
+        if not self._heading.is_of_one_row and any(rule.if_missing for rule in self):
+            lines.append(_BLANKS)
         note = " (only some are shown)" * self._heading.is_summary
-        lines = map(str.__add__, leads, [""] * len(header) + ends)
         return "\n".join([printable(self._title() + note), *map(str.rstrip, lines)])
+
+    def _weight_cells(self, rules: Sequence[Rule]) -> list[list[str]]:
+        """An intercept or a part can have more digits than the others. The points line up."""
+        least = self._heading.decimals
+        decimals = [
+            max(least, *map(_exact_decimals, _weights(rule)))
+            if rule.part is not None or not rule._conditions
+            else least
+            for rule in rules
+        ]
+        ends = [n and n + 1 for n in decimals]
+        return [
+            [f"{weight + 0.0:+.{n}f}" + " " * (max(ends) - end) for weight in _weights(rule)]
+            for rule, n, end in zip(rules, decimals, ends, strict=True)
+        ]
+
+    def _error(self, rule: Rule) -> str:
+        if rule.standard_error is None:
+            return ""
+        return f" +/- {rule.standard_error:.{self._heading.decimals}f}"
+
+    def _wrapped(self, text: str) -> list[str]:
+        if not self._heading.wraps or len(text) < _WRAPPED_FROM:
+            return [text]
+        first, *pieces = _BREAKS.split(text)
+        lines = [first]
+        for piece in pieces:
+            if len(lines[-1]) + len(piece) < (_WRAPPED_FROM if lines[1:] else _ALIGNED_WIDTH):
+                lines[-1] += f" {piece}"
+            else:
+                lines.append(piece)
+        return lines
+
+    def _remarks(self, rule: Rule) -> str:
+        if rule.part is not None:
+            return f"{percent(rule.part)} of its weight, with {' and '.join(rule._noted)} missing"
+        remarks = [self._support(rule)]
+        if rule.frequency is not None:
+            remarks.append(f"found in {rule.frequency:.0%}")
+        if rule._noted and not self._heading.is_of_one_row:
+            noted = {name: rule.if_missing[name] for name in rule._noted}
+            remarks.append(f"if missing: {shares_text(noted)}")
+        return "; ".join(filter(None, remarks))
 
     def _part(self, rules: Sequence[Rule]) -> Rules:
         is_summary = self._heading.is_summary or len(rules) < len(self)
@@ -110,15 +179,14 @@ class ScoredRules(Rules):
     def _support(self, rule: Rule) -> str:
         if rule.rows is None:
             return ""
-        rows, name = counted(rule.rows, "row"), self._heading.target.name
+        rows, name = counted(rule.rows, "row") + weight_text(rule), self._heading.target.name
         if rule.mean is not None:
-            return (
-                f"{rows}, mean {rule.mean:.{min(self._heading.decimals, _decimals(rule.mean, 4))}f}"
-            )
+            most = max(self._heading.decimals, _exact_decimals(self._heading.intercepts[0]))
+            return f"{rows}, mean {rule.mean:.{min(most, _decimals(rule.mean, 4))}f}"
         if rule.share is None:
             return rows
         is_yes = name and len(self._labels) == 2 and str(rule.label).casefold() in _YES
-        return printable(f"{rows}, {rule.share:.0%} {name if is_yes else rule.label}")
+        return f"{rows}, {rule.share:.0%} {name if is_yes else rule.label}"
 
 
 def scored_rules(
@@ -129,18 +197,37 @@ def scored_rules(
     only: Sequence[int] | None = None,
     *,
     as_votes: bool = False,
+    remarks: Remarks | None = None,
+    parts: Mapping[int, Part] | None = None,
 ) -> ScoredRules:
-    """A rule for each thing that `only` these clauses say, in units of the score or `as_votes`."""
-    said = Statements.of(voter, vocabulary, only)
-    decimals = _decimals_of_multiples(target.scale)
-    labels = [] if target.classes is None else target.classes.tolist()
+    """A rule for each thing that `only` these clauses say, in units of the score or `as_votes`.
 
-    def real(values: NDArray[Any]) -> tuple[float, ...]:
+    The voter's votes for the clauses in `parts` are those of the part.
+    """
+    said, remarks, parts = Statements.of(voter, vocabulary, only), remarks or Remarks(), parts or {}
+    decimals = shown = _decimals_of_multiples(target.scale)
+    labels = [] if target.classes is None else target.classes.tolist()
+    with_gaps = {column.name for column in vocabulary.columns if column.had_gaps}
+
+    def real(values: NDArray[Any], decimals: int = decimals) -> tuple[float, ...]:
         return tuple(round(value, decimals) for value in values.tolist())
 
+    def remarked(rule: Rule) -> Rule:
+        found: dict[str, Any] = {}
+        if remarks.if_missing is not None:
+            shares = dict(remarks.if_missing[rule._clause])
+            found = {"if_missing": shares, "_noted": tuple(filter(with_gaps.__contains__, shares))}
+        if part := parts.get(rule._clause):
+            found |= {"part": part.share, "_noted": part.empty}
+        elif stability := remarks.stability:
+            errors = stability.standard_errors[rule._clause]
+            found["standard_error"] = float(errors[np.argmax(_weights(rule))])
+            found["frequency"] = float(stability.frequencies[rule._clause])
+        return replace(rule, **found) if found else rule
+
     def influence(rule: Rule) -> float:
-        share = 0.5 if support is None else support.rows[rule._clause] / support.rows[-1]
-        return -max(map(abs, _weights(rule))) * math.sqrt(share * (1 - share))
+        share = 0.5 if support is None else support.masses[rule._clause] / support.masses[-1]
+        return -max(map(abs, _weights(rule))) * math.sqrt(max(0, share * (1 - share)))
 
     votes, on_patch = said.votes.toarray(), voter.matching.patches is not None
     weights = votes if as_votes else target.changes(votes)
@@ -148,8 +235,16 @@ def scored_rules(
         _rule(labels, real(weights[at]), said.conditions[at], said.clauses[at], support, on_patch)
         for at in np.flatnonzero(votes.any(axis=1)).tolist()
     ]
-    intercepts = said.bias if as_votes else target.scores(said.bias)
-    heading = _Heading(target, real(intercepts), decimals, as_votes)
+    rules = list(map(remarked, rules))
+    intercepts = real(said.bias if as_votes else target.scores(said.bias))
+    if not labels and target.vote_limit is None:  # the intercept is finer than the weights
+        finest = max(decimals, _exact_decimals(float(f"{target.offset:.14g}")))
+        intercepts = real(target.scores(said.bias), finest)
+        if remarks.if_missing is not None:  # and so may the votes be, for the sake of parts
+            whole_rules = (rule for rule in rules if rule.part is None)
+            shown = max((_exact_decimals(rule.weight) for rule in whole_rules), default=0)
+    wraps = remarks.if_missing is not None
+    heading = _Heading(target, intercepts, shown, as_votes, wraps, is_of_one_row=only is not None)
     return ScoredRules(sorted(rules, key=influence), heading)
 
 
@@ -166,9 +261,9 @@ def _rule(
     at = weights.index(max(weights)) if by_class else len(labels) // 2
     rows, outcome = (None, None) if support is None else support.of(clause, at)
     label, share, mean = (labels[at], outcome, None) if labels else (None, None, outcome)
-    return Rule(
-        label, max(weights), conditions, clause, rows, share, mean, by_class, _on_patch=on_patch
-    )
+    more = {} if support is None else support.weighing(clause)
+    more["_on_patch"] = on_patch
+    return Rule(label, max(weights), conditions, clause, rows, share, mean, by_class, **more)
 
 
 def _weights(rule: Rule) -> list[float]:
@@ -179,6 +274,10 @@ def _decimals_of_multiples(step: float) -> int:
     """As few as show them exactly: two for steps of 0.02."""
     most = _decimals(step)
     return next((n for n in range(most) if math.isclose(round(step, n), step)), most)
+
+
+def _exact_decimals(value: float) -> int:
+    return max(0, -int(Decimal(repr(value)).normalize().as_tuple().exponent))
 
 
 def _decimals(value: float, n_digits: int = _MOST_DIGITS) -> int:

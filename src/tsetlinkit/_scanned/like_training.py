@@ -39,5 +39,5 @@ def training_of(booleanizer: Encoder) -> TrainingTable:
         if column.categories and not column.part:
             named = {text for text in column.categories if text is not None}
             # CSV writes an empty text and a gap alike.
-            categories[column.name] = named - {""} if column.has_gaps else named
+            categories[column.name] = named - {""} if column.had_gaps else named
     return TrainingTable(notations, categories)

@@ -34,7 +34,7 @@ def pruned(
     """With as many clauses as fit, weighed to give the former scores on these rows."""
     if size_of(state) <= max_bytes:
         return state
-    voter = state.voter
+    voter = state.clauses
     if not len(voter.literals):
         raise _too_little(max_bytes, size_of(state))
     n_rows = min(max(_MOST_OUTPUTS // len(voter.literals), _LEAST_ROWS), _MOST_ROWS)
@@ -94,10 +94,10 @@ def _rounded(state: Small, student: Student) -> Small:
         bias += (factor - 1) * target.offset
     kept = votes.any(axis=1)
     origins = student.clauses[kept]
-    voter = _voter(state.voter, origins, votes[kept], np.round(bias))
+    voter = _voter(state.clauses, origins, votes[kept], np.round(bias))
     small = with_clauses(state, voter, origins)
     if isinstance(small, FittedRules):
-        return small
+        return replace(small, stability=None)  # it was that of other weights
     if target.classes is not None:
         return replace(small, calibration=Calibration(small.calibration.scale() / factor))
     limit = target.vote_limit and target.vote_limit * int(factor)

@@ -59,8 +59,8 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
                 )
         old, new = (_answers(one, engine.class_sums(one.voter, bits)) for one in (before, after))
         losses = _losses(old, new, truth, before)
-    n_clauses = len(before.voter.literals), len(after.voter.literals)
-    n_literals = len(before.voter.literals.items), len(after.voter.literals.items)
+    n_clauses = len(before.rule_voter.literals), len(after.rule_voter.literals)
+    n_literals = len(before.rule_voter.literals.items), len(after.rule_voter.literals.items)
     shrinkage = Shrinkage(*n_clauses, *n_literals, *sizes, **losses)
     return _holding(model, replace(after, shrinkage=shrinkage))
 

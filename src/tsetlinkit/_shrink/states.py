@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
+from tsetlinkit._model.blanks import compared_inputs
 from tsetlinkit._model.matching import STRICT
 from tsetlinkit._model.voter import Voter
-from tsetlinkit._rules.extraction import Support
 from tsetlinkit._rules.shrinking import lossless
 
 Small = FittedVotes | FittedRules
@@ -31,14 +31,30 @@ def without_loss(fitted: Fitted) -> Small:
             shared=fitted.machine.shared,
         )
     assert isinstance(fitted, Small)
+    voter = fitted.rule_voter
     shrunk = lossless(voter, encoder._clause_columns(voter.matching.patches))
-    return with_clauses(replace(fitted, booleanizer=encoder), *shrunk)
+    state = replace(fitted, booleanizer=encoder)
+    if fitted.voter is not voter and not _same_questions(state, *shrunk):
+        return state
+    return with_clauses(state, *shrunk)
+
+
+def _same_questions(state: Small, voter: Voter, origins: NDArray[np.intp]) -> bool:
+    """Rules that say the same of filled cells can differ on empty ones, so none may merge."""
+    old, columns = state.clauses.literals, state.booleanizer._columns
+    is_whole = len(origins) == len(old)
+    return is_whole and compared_inputs(voter.literals, columns) == compared_inputs(old, columns)
 
 
 def with_clauses(state: Small, voter: Voter, origins: NDArray[np.intp]) -> Small:
     """`origins` has for each new clause one of the present ones that fires on the same rows."""
-    if isinstance(state, FittedVotes) or state.support is None:
+    if isinstance(state, FittedVotes):
         return replace(state, clauses=voter)
-    kept, totals = np.append(origins, -1), state.support.totals
-    support = Support(state.support.rows[kept], None if totals is None else totals[:, kept])
-    return replace(state, clauses=voter, support=support)
+    shares = state.if_missing
+    return replace(
+        state,
+        clauses=voter,
+        support=state.support and state.support.take(origins),
+        if_missing=None if shares is None else tuple(shares[at] for at in origins),
+        stability=state.stability and state.stability.take(origins),
+    )

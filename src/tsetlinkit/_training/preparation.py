@@ -11,12 +11,14 @@ from scipy import sparse
 
 from tsetlinkit._answers.labels import class_factors
 from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.encoders import default_encoder
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.windows import window_of
 from tsetlinkit._fitted.calibration import Calibration
 from tsetlinkit._fitted.state import FittedMachine
+from tsetlinkit._model.blanks import as_trained
 from tsetlinkit._model.columns import ONE_BIT_KINDS
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.target import Target
@@ -34,7 +36,11 @@ def counted_rows(table: Table, weights: NDArray[np.float64]) -> Table:
 
 def fitted_booleanizer(given: Encoder | None, table: Table, patch_shape: Any = None) -> Any:
     booleanizer = deepcopy(given) or default_encoder(table, patch_shape)
-    return booleanizer if booleanizer.__sklearn_is_fitted__() else booleanizer.fit(table)
+    if not booleanizer.__sklearn_is_fitted__():
+        return booleanizer.fit(table)
+    if isinstance(booleanizer, Booleanizer):  # a rule model's has bits that only its rules need
+        booleanizer._adopt(as_trained(booleanizer._columns), named=bool(booleanizer._trained_names))
+    return booleanizer
 
 
 def untrained(

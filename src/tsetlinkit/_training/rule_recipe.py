@@ -12,6 +12,7 @@ from tsetlinkit._base.bits import Bits
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._fitted.state import FittedRules
+from tsetlinkit._model.blanks import MOST_COLUMNS, compared_inputs
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
@@ -20,7 +21,7 @@ from tsetlinkit._search.losses import Loss
 from tsetlinkit._search.problem import Fit, Problem
 from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._training.rule_setup import directions_of, n_outputs_of
-from tsetlinkit._training.rule_weights import fitted_rules
+from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,30 @@ class Recipe:
     def finished(
         self, fit: Fit, literal_shares: Floats, support_of: Callable[[Voter], Support]
     ) -> FittedRules:
+        is_fine, columns = self.max_rules is None, self.booleanizer._columns
+        unit = rounding_unit(fit.weights, self.target, None, fine=is_fine)
+        every = Voter.of(fit.clauses, np.ones((len(fit.clauses), 1)), np.zeros(1))
+        n_bits, names = self.booleanizer._n_bits, [c.name for c in columns for _ in range(c.n_bits)]
+
+        def share(clause: tuple[int, ...], name: str) -> float:
+            own = [one for one in clause if names[one % n_bits] == name]
+            filled = literal_shares[own[0]] + literal_shares[(own[0] + n_bits) % (2 * n_bits)]
+            return float(1 - (1 - literal_shares[own] / (filled or 1)).sum())
+
+        if_missing = None
+        if not is_fine and self.layout.n_bits == n_bits:
+            compared = compared_inputs(every.literals, columns)
+            if_missing = [
+                {name: share(clause, name) for name in own[:MOST_COLUMNS]}
+                for clause, own in zip(fit.clauses, compared, strict=True)
+            ]
         return fitted_rules(
             fit,
             self.booleanizer,
             self.target,
             self.seed,
-            max_rules=self.max_rules,
+            unit=unit,
             literal_shares=literal_shares,
-            support_of=support_of,
+            support=support_of(every),
+            if_missing=if_missing,
         )

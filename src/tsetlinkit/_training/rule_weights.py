@@ -1,23 +1,65 @@
 """From the real weights that a search found to a finished rule model."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tsetlinkit._base.limits import MAX_VOTE
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
+from tsetlinkit._model import blanks
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
-from tsetlinkit._rules.extraction import Support
+from tsetlinkit._rules.extraction import Stability, Support
 from tsetlinkit._search.problem import Fit
 
 _SHOWN_STEP = 0.01
-"""The most that a printed weight is rounded by, in log-odds or in standard deviations of y."""
+"""The largest unit, in log-odds or in standard deviations of the residuals."""
 _FINE_STEP = 1e-5
-"""The same for a model of thousands of small weights."""
+"""The same for a model of thousands of small weights, in standard deviations of y."""
+_NOISELESS = 1e-4
+"""A residual below this part of the smallest weight is the fit's own error."""
+_MEAN_ERROR = 1e-5
+"""How far, relatively, the intercept's rounding may move the mean prediction."""
+_FINEST_PART = 1000
+"""The most votes to a unit, for rules that hold in part."""
+_LEAST_VOTES = 100
+"""Of a rule that can hold in part, so that its share is right to a percent."""
+
+
+def rounding_unit(
+    weights: Floats, target: Target, residual_sd: float | None, *, fine: bool
+) -> float:
+    """The power of ten, in log-odds or the units of y, to which the weights are rounded.
+
+    `weights`, (rules, outputs), and `residual_sd` are in the units of the loss.
+    """
+    real = abs(weights) * target.scale
+    sizes = real.max(axis=1, initial=0)
+    # The parts of several rules can share a clause, so a limited model's votes must fit summed.
+    finest = _finest(float(sizes.max(initial=0) if fine else sizes.sum()))
+    sizes = sizes[sizes > finest]
+    residual = target.scale * (1 if residual_sd is None else residual_sd)
+    if not len(sizes):
+        return _power_below(_SHOWN_STEP * residual or _FINE_STEP * target.scale)
+    if fine:
+        return max(finest, _power_below(min(_FINE_STEP * target.scale, _SHOWN_STEP * residual)))
+    if target.classes is not None:  # a thousandth of a log-odds is all that anyone can tell
+        return max(finest, _power_below(np.clip(sizes.min() / 10, _SHOWN_STEP / 10, _SHOWN_STEP)))
+    unit = max(finest, _power_below(min(_SHOWN_STEP * residual, sizes.min() / 10)))
+    if residual < _NOISELESS * sizes.min():
+        error, plain = max(10 * residual, finest / 2), _power_below(sizes.min() * 2)
+        while plain > unit:
+            if (abs(real - plain * np.round(real / plain)) <= error).all():
+                return plain
+            plain = _power_below(plain / 2)
+    return unit
 
 
 def fitted_rules(
@@ -26,21 +68,98 @@ def fitted_rules(
     target: Target,
     seed: int,
     *,
-    max_rules: int | None,
-    literal_shares: NDArray[np.float64] | None,
-    support_of: Callable[[Voter], Support | None],
+    unit: float,
+    literal_shares: Floats | None,
+    support: Support | None,
+    if_missing: Sequence[blanks.Shares] | None = None,
+    stability: tuple[Floats, Floats] | None = None,
 ) -> FittedRules:
-    """`target` has the scale and offset of the fit's scores. `support_of` counts on all rows."""
-    # Weights are rounded to a power of ten here, so that the printed ones are the real ones.
-    step = _FINE_STEP if max_rules is None else _SHOWN_STEP
-    unit = 10.0 ** math.floor(math.log10(step * target.scale) + 1e-9)
-    votes, bias = (np.round(part * target.scale / unit) for part in (fit.weights, fit.intercept))
-    voter = Voter.of(fit.clauses, votes, bias)
-    return FittedRules(
+    """`target` has the scale and offset of the fit's scores, whose weights are multiples of `unit`.
+
+    `support`, `if_missing` and `stability` are by the fit's clauses; the last has the standard
+    errors, in the units of the loss, and the frequencies. Rules without a weight are dropped.
+    """
+    votes = np.round(fit.weights * target.scale / unit)
+    kept = np.flatnonzero(votes.any(axis=1))
+    bias, offset = np.round(fit.intercept * target.scale / unit), target.offset
+    if target.classes is None:
+        intercept = target.offset + target.scale * float(fit.intercept[0])
+        mean = intercept if support is None else support.of(-1, 0)[1]
+        bias, offset = np.zeros(1), _shortened(intercept, mean or 0.0, unit)
+        unit = unit if len(kept) else 1.0
+    state = FittedRules(
         booleanizer=booleanizer,
-        target=replace(target, scale=unit, offset=unit * round(target.offset / unit)),
+        target=replace(target, scale=unit, offset=offset),
         seed=seed,
         literal_shares=literal_shares,
-        clauses=voter,
-        support=support_of(voter),
+        clauses=Voter.of(fit.clauses, votes, bias),
+        support=support and support.take(kept),
+        stability=stability and Stability(target.scale * stability[0], stability[1]).take(kept),
     )
+    if if_missing is None:
+        return state
+    return _neutral(state, [if_missing[at] for at in kept.tolist()])
+
+
+def _neutral(state: FittedRules, given: Sequence[blanks.Shares]) -> FittedRules:
+    old = state.booleanizer
+    if not isinstance(old, Booleanizer):  # an image has no empty cells
+        return replace(state, if_missing=tuple({} for _ in given))
+    compared = blanks.compared_inputs(state.clauses.literals, old._columns)
+    shares = tuple(
+        {name: min(max(float(own[name]), 0.0), 1.0) for name in names if name in own}
+        for own, names in zip(given, compared, strict=True)
+    )
+    used = {name for own in shares for name in own}
+    columns = blanks.made_neutral(old._columns, used)
+    new = copy(old)._adopt(columns, named=bool(old._trained_names))
+    numbers, literals = blanks.renumbering(old._columns, columns), state.clauses.literals
+    voter = replace(state.clauses, literals=Lists(literals.starts, numbers[literals.items]))
+    literal_shares = None
+    if state.literal_shares is not None:
+        literal_shares = np.repeat([0.0, 1.0], new._n_bits)  # of a new bit, and of its negation
+        literal_shares[numbers[numbers >= 0]] = state.literal_shares[numbers >= 0]
+    state = replace(
+        state, booleanizer=new, clauses=voter, literal_shares=literal_shares, if_missing=shares
+    )
+    if state.target.classes is not None or not used:
+        return state
+    return _finer(state, any(column.had_gaps and column.name in used for column in columns))
+
+
+def _finer(state: FittedRules, on_training_rows: bool) -> FittedRules:
+    """The same weights in more votes, so that a part of one is not rounded away.
+
+    If rules hold in part on training rows, that rounding would also move the mean prediction.
+    """
+    votes, unit, factor = state.clauses.weights.astype(np.int64), state.target.scale, 1
+    while factor < _FINEST_PART and 10 * factor * abs(votes).sum() <= MAX_VOTE:
+        if not on_training_rows and factor * abs(votes).min() >= _LEAST_VOTES:
+            break
+        factor *= 10
+    return replace(
+        state,
+        clauses=replace(state.clauses, weights=(votes * factor).astype(np.int32)),
+        target=replace(state.target, scale=_power_below(unit / factor)),
+    )
+
+
+def _shortened(intercept: float, mean: float, unit: float) -> float:
+    """With the digits that the mean prediction needs; or with all, if it is a plain number."""
+
+    def rounded(step: float) -> float:
+        return round(intercept, -round(math.log10(_power_below(step)))) + 0.0
+
+    size = max(abs(intercept), abs(mean), unit)
+    if abs((plain := rounded(min(unit, 1e-8 * size))) - intercept) <= 1e-13 * size:
+        return plain
+    return rounded(min(unit, _MEAN_ERROR * max(2 * abs(mean), unit)))
+
+
+def _finest(largest: float) -> float:
+    """The least unit in which a weight of this size still fits in a vote, with room to round."""
+    return _power_below(20 * largest / MAX_VOTE)
+
+
+def _power_below(value: float) -> float:
+    return float(f"1e{math.floor(math.log10(max(value, 1e-300)) + 1e-9)}")

@@ -1,28 +1,33 @@
 """One model that holds all the clauses of several."""
 
+import math
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.lists import Lists
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.union import translated, united
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._fitted.state import FittedRules
+from tsetlinkit._model.blanks import Shares, as_trained, renumbering
+from tsetlinkit._model.voter import Voter
 from tsetlinkit._model.votes import narrowed
 from tsetlinkit._search.problem import Fit, summed_fits
-from tsetlinkit._training.rule_weights import fitted_rules
+from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 _MACHINE_ARRAYS = "states", "weights", "polarity"
 
 
 def real_fit(state: FittedRules) -> Fit:
     """With weights in log-odds or the target's units. The target's offset is not included."""
-    voter, unit = state.voter, state.target.scale
+    voter, unit = state.clauses, state.target.scale
     clauses = [tuple(voter.literals[at].tolist()) for at in range(len(voter.literals))]
     return Fit(clauses, unit * voter.matrix().toarray(), unit * voter.bias.astype(np.float64))
 
@@ -37,6 +42,7 @@ def mean_of_rules(states: Sequence[FittedRules]) -> FittedRules:
             "A mean of models does not know its rows, so it cannot be merged with others. Merge "
             "the sites' own models all at once."
         )
+    states = list(map(_on_trained_bits, states))
     shares, fits = np.array(n_rows) / sum(n_rows), list(map(real_fit, states))
     booleanizer = _united_booleanizer([state.booleanizer for state in states])
     for at, (fit, state) in enumerate(zip(fits, states, strict=True)):
@@ -48,15 +54,61 @@ def mean_of_rules(states: Sequence[FittedRules]) -> FittedRules:
     if target.classes is None:
         largest = max(abs(mean.weights).max(initial=0), abs(mean.intercept).max())
         scale = max(largest, 1e-12 * abs(offset)) or 1.0
+    mean = Fit(mean.clauses, mean.weights / scale, mean.intercept / scale)
+    target, seed = replace(target, scale=scale, offset=offset), states[0].seed
+    if all(state.if_missing is None for state in states):
+        # Stored summaries name this model by its numbers, so its rounding must stay as it is.
+        unit = 10.0 ** math.floor(math.log10(1e-5 * scale) + 1e-9)
+        votes, bias = (np.round(part * scale / unit) for part in (mean.weights, mean.intercept))
+        return FittedRules(
+            booleanizer=booleanizer,
+            target=replace(target, scale=unit, offset=unit * round(offset / unit)),
+            seed=seed,
+            clauses=Voter.of(mean.clauses, votes, bias),
+            support=None,
+        )
+    # No coarser than any site, whose unit is at most a hundredth of its residual.
+    residual_sd = 100 * min(state.target.scale for state in states) / scale
     return fitted_rules(
-        Fit(mean.clauses, mean.weights / scale, mean.intercept / scale),
+        mean,
         booleanizer,
-        replace(target, scale=scale, offset=offset),
-        states[0].seed,
-        max_rules=None,
+        target,
+        seed,
+        unit=rounding_unit(mean.weights, target, residual_sd, fine=True),
         literal_shares=None,
-        support_of=lambda _: None,
+        support=None,
+        if_missing=_mean_shares(mean, states, fits, shares),
     )
+
+
+def _on_trained_bits(state: FittedRules) -> FittedRules:
+    """Without the bits that only make blanks neutral. Its `voter` is not to be used."""
+    old, literals = state.booleanizer, state.clauses.literals
+    if not isinstance(old, Booleanizer) or state.if_missing is None:
+        return state
+    new = copy(old)._adopt(as_trained(old._columns), named=bool(old._trained_names))
+    items = renumbering(old._columns, new._columns)[literals.items]
+    clauses = replace(state.clauses, literals=Lists(literals.starts, items))
+    return replace(state, booleanizer=new, clauses=clauses)
+
+
+def _mean_shares(
+    mean: Fit, states: Sequence[FittedRules], fits: Sequence[Fit], factors: NDArray[Any]
+) -> list[Shares]:
+    """For each rule, the sites' shares, each by the size of the site's part in its weight."""
+    found: dict[tuple[int, ...], list[tuple[float, Shares]]] = {one: [] for one in mean.clauses}
+    for state, fit, factor in zip(states, fits, factors, strict=True):
+        for at, clause in enumerate(fit.clauses):
+            own = state.if_missing[at] if state.if_missing else {}
+            found[clause].append((factor * abs(fit.weights[at]).max(), own))
+    return [
+        {
+            name: sum(size * own.get(name, 0) for size, own in sites) / sum(s for s, _ in sites)
+            for _, named in sites
+            for name in named
+        }
+        for sites in found.values()
+    ]
 
 
 def pooled_machine(models: Sequence[TsetlinClassifier]) -> TsetlinClassifier:

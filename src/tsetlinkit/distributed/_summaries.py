@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import compress
 from operator import add
 from typing import Any
 
@@ -13,26 +14,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._answers.labels import class_factors, read_weights
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.memory import check_memory
 from tsetlinkit._base.moments import Moments
+from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._fitted.state import FittedRules
-from tsetlinkit._fitted.support import count_support, literal_counts
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
+from tsetlinkit._model.blanks import parts
 from tsetlinkit._rules.extraction import Support
 from tsetlinkit._search.joint.selection import chosen_from
 from tsetlinkit._search.layout import Layout
-from tsetlinkit._search.losses import squared_noise
+from tsetlinkit._search.losses import Loss, squared_noise
 from tsetlinkit._search.pooled import LossSums, loss_sums
 from tsetlinkit._search.problem import Fit
 from tsetlinkit._training.rule_setup import directions_of, loss_of, n_outputs_of, standardised
-from tsetlinkit._training.rule_weights import fitted_rules
+from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 from tsetlinkit.distributed._means import real_fit
 
 Summary = Mapping[str, NDArray[Any]]
 
 _MOST_CELLS = 10_000_000
 """Of the curvature: 80 MB."""
+_POSITIVE = "weight", "rows", "sample_weights"
 
 
 def summarize(
@@ -62,16 +68,18 @@ def summarize(
         )
     bits, truth = model._labelled_bits(X, y)
     assert truth is not None
-    weights = read_weights(sample_weight, len(bits))
+    weights = given = read_weights(sample_weight, len(bits))
     if isinstance(model, RuleClassifier):
         totals = np.bincount(truth, weights, len(model.classes_)).astype(np.float64)
         weights = weights * class_factors(model.class_weight, model.classes_, totals)[truth]
     if not len(counted := np.flatnonzero(weights)):
         raise InputError("class_weight leaves every row here with zero weight. Leave the site out.")
     bits, truth, weights = bits.take(counted), truth[counted], weights[counted]
-    sums = loss_sums(engine, bits, loss_of(target, truth, weights), fit)
-    support, moments = count_support(engine, state.voter, bits, target, truth), Moments.of(truth)
-    return {
+    sums = _sums_in_part(engine, state, bits, loss_of(target, truth, weights))
+    own = None if sample_weight is None else given[counted]
+    support = count_support(engine, state.clauses, bits, target, truth, own)
+    moments = Moments.of(truth)
+    return ({} if support.weights is None else {"sample_weights": support.weights}) | {
         "model": _fingerprint(state),
         "weight": np.array(weights.sum()),
         "loss": np.array(sums.loss),
@@ -82,6 +90,31 @@ def summarize(
         "totals": np.asarray(support.totals),
         "literal_rows": literal_counts(bits),
     }
+
+
+def _sums_in_part(engine: Statistics, state: FittedRules, bits: AnyBits, loss: Loss) -> LossSums:
+    """By rule. Its output is that of its clause, plus each part's times the part's share."""
+    fit, columns = real_fit(state), state.booleanizer._columns
+    found = list(parts(state.clauses.literals, state.if_missing or (), columns))
+    if found:
+        masks = engine.masks(Lists.joined([part.literals for part in found]), bits)
+        found = list(compress(found, map(np.any, masks)))
+    if not found:
+        return loss_sums(engine, bits, loss, fit)
+    clauses = list(dict.fromkeys([*fit.clauses, *(part.literals for part in found)]))
+    check_memory(
+        24 * len(fit.intercept) * len(clauses) ** 2,
+        f"A summary of {len(fit.clauses):,} rules on rows with empty cells",
+        "Fit the sites' models with a lower max_rules.",
+    )
+    places = {clause: 1 + at for at, clause in enumerate(clauses)}
+    outputs = np.eye(1 + len(fit.clauses), 1 + len(clauses))
+    for part in found:
+        outputs[1 + part.rule, places[part.literals]] = part.share
+    sums = loss_sums(
+        engine, bits, loss, Fit(clauses, outputs[1:, 1:].T @ fit.weights, fit.intercept)
+    )
+    return replace(sums, slopes=outputs @ sums.slopes, grams=outputs @ sums.grams @ outputs.T)
 
 
 def rules_from(
@@ -103,20 +136,27 @@ def rules_from(
         n_rows, loss, noise * n_rows, factor * total["slopes"] / scale, factor * total["curvatures"]
     )
     pool = Fit(pool.clauses, pool.weights / scale, pool.intercept / scale)
-
-    def support_of(voter: Voter) -> Support:
-        clauses = (tuple(voter.literals[at].tolist()) for at in range(len(voter.literals)))
-        kept = [*map(pool.clauses.index, clauses), -1]
-        return Support(total["rows"][kept].astype(np.int64), total["totals"][:, kept])
-
+    fit = chosen_from(_layout(model, state), pool, sums, max_rules)
+    kept = np.array(list(map(pool.clauses.index, fit.clauses)), dtype=np.intp)
+    residual_sd = math.sqrt(noise) if target.classes is None else None
+    unit = rounding_unit(fit.weights, target, residual_sd, fine=max_rules is None)
+    weights = np.round(fit.weights * scale / unit) * unit / scale
+    # The intercept makes up for the rounding, by how often each rule holds.
+    gram = sums.grams.mean(axis=0)
+    intercept = fit.intercept + gram[0, 1 + kept] / gram[0, 0] @ (fit.weights - weights)
+    support = summed_support(
+        Support(one["rows"].astype(np.int64), 1.0 * one["totals"], one.get("sample_weights"))
+        for one in checked
+    )
     return fitted_rules(
-        chosen_from(_layout(model, state), pool, sums, max_rules),
+        Fit(fit.clauses, weights, intercept),
         state.booleanizer,
         target,
         state.seed,
-        max_rules=max_rules,
+        unit=unit,
         literal_shares=total["literal_rows"] / n_rows,
-        support_of=support_of,
+        support=support.take(kept),
+        if_missing=None if state.if_missing is None else [state.if_missing[at] for at in kept],
     )
 
 
@@ -139,7 +179,7 @@ def _fingerprint(state: FittedRules) -> NDArray[np.uint8]:
 
 
 def _shapes(state: FittedRules) -> dict[str, tuple[int, ...]]:
-    size, n_outputs = len(state.voter.literals) + 1, len(state.voter.bias)
+    size, n_outputs = len(state.clauses.literals) + 1, len(state.clauses.bias)
     return {
         "weight": (),
         "loss": (),
@@ -158,10 +198,13 @@ def _checked(summary: Summary, at: int, state: FittedRules) -> dict[str, NDArray
         raise InputError(f"summaries[{at}] is not a summary. {cure}")
     if not np.array_equal(summary["model"], _fingerprint(state)):
         raise InputError(f"summaries[{at}] is of another model. {cure}")
-    arrays = {name: np.asarray(summary.get(name)) for name in _shapes(state)}
-    for name, shape in _shapes(state).items():
+    shapes = _shapes(state)
+    if "sample_weights" in summary:
+        shapes["sample_weights"] = shapes["rows"]
+    arrays = {name: np.asarray(summary.get(name)) for name in shapes}
+    for name, shape in shapes.items():
         array = arrays[name]
         is_sound = array.shape == shape and array.dtype.kind in "iuf" and np.isfinite(array).all()
-        if not is_sound or (name in ("weight", "rows") and not array.max() > 0):
+        if not is_sound or (name in _POSITIVE and not array.max() > 0):
             raise InputError(f"summaries[{at}] is damaged: see its {name!r}. Copy it again.")
     return arrays

@@ -1,5 +1,6 @@
 """A model as one header of C99."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tsetlinkit._base.errors import InputError
@@ -19,4 +20,6 @@ def files(
             "that begin with a letter, with single underscores between them."
         )
     one_of(*INPUT_TYPES).check("input_type", input_type)
+    if not input_type.startswith("float"):  # an integer cannot be NaN
+        form = replace(form, members=tuple(member.for_filled_cells() for member in form.members))
     return {path: header(form, Inputs.of(form, input_type), Names(name, name)).encode()}

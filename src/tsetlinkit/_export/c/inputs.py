@@ -148,7 +148,7 @@ def _check_type(source: Source, input_type: str) -> None:
         held, cure = "dates", "'float64'"
     elif np.dtype(input_type).kind == "f":
         return
-    elif role == "text" or (column.has_gaps and source.is_read):
+    elif role == "text" or (column.had_gaps and source.is_read):
         held, cure = "text" if role == "text" else "missing values", "'float64' or 'float32'"
     else:
         return

@@ -45,6 +45,8 @@ def manual(form: Form, inputs: Inputs, names: Names, first_bytes: list[int]) -> 
     )
     lines += [*names.code(calls).splitlines(), ""]
     lines += paragraph(_bits(form, first_bytes))
+    if not inputs.are_floats and any(c.gaps_are_new for m in form.members for c in m.columns):
+        lines += paragraph("With this type of input no cell may be empty, in packed bits either.")
     lines += paragraph("Nothing is allocated and no state is kept, so any thread may call these.")
     return "/* " + "\n * ".join(lines[:-1]).replace(" * \n", " *\n") + "\n */"
 

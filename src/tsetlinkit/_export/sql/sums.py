@@ -13,6 +13,11 @@ from tsetlinkit._model.conditions import Vocabulary
 
 MAX_CONDITIONS = 200_000
 _NEXT_RULE = "\n      + "
+_PARTS = (
+    "/* The rest are not rules. They are the parts of the rules above that count\n"
+    "           where a cell is NULL: the weight times the share of the training rows that\n"
+    "           meet the condition. */\n        "
+)
 _MOST_SHARED = MAX_COLUMNS // 2
 
 
@@ -29,6 +34,7 @@ def sums(query: Query, member: Member, names: Sequence[str]) -> list[Value]:
         outputs = dict(zip(clauses, query.add_last(columns), strict=True))
     terms = [[f"CAST({bias} AS BIGINT)"] for bias in voter.bias.tolist()]
     overflows = np.abs(member.sum_range()).max() > np.iinfo(np.int32).max
+    first_part, labelled = len(voter.literals) - member.n_parts, set()
     for at, clause in clauses.items():
         weights = voter.weights[voter.outputs.span(at)].tolist()
         for output, weight in zip(voter.outputs[at].tolist(), weights, strict=True):
@@ -39,6 +45,9 @@ def sums(query: Query, member: Member, names: Sequence[str]) -> list[Value]:
                 terms[output].append(f"{factor} * {_vote(member, clause, 1)}")
             else:
                 terms[output].append(_vote(member, clause, weight))
+            if at >= first_part and output not in labelled:
+                labelled.add(output)
+                terms[output][-1] = _PARTS + terms[output][-1]
     totals = (chained(_NEXT_RULE, own) for own in terms)
     return query.add_last(list(zip(names, totals, strict=True)))
 

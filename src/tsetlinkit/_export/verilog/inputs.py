@@ -26,9 +26,9 @@ class Inputs:
             raise InputError(
                 "An image or a signal has no empty cells. Leave the option missing out."
             )
-        self.member = member
         columns = member.columns
-        self.has_unknown = missing or any(column.has_gaps for column in columns)
+        self.has_unknown = missing or any(column.had_gaps for column in columns)
+        self.member = member = member if self.has_unknown else member.for_filled_cells()
         firsts = np.array(first_bits(columns))
         self._n_bits, self._firsts = int(firsts[-1]), firsts
         self._column_of = np.repeat(np.arange(len(columns)), np.diff(firsts))

@@ -1,0 +1,134 @@
+"""Neutral blanks: an empty cell meets a rule's condition by a share, and not by 0 or 1.
+
+The engines and the exports know only clauses that hold or fail. So each way in which a rule can
+hold in part is a clause of its own: `these cells are empty AND the other conditions hold`.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.voter import Voter
+
+MOST_COLUMNS = 8
+"""With a share in one rule. Each doubles the rule's clauses."""
+
+Shares = Mapping[str, float]
+"""By input column, how far an empty cell meets what a rule asks of it."""
+
+
+class Part(NamedTuple):
+    """A way in which a rule holds in part. On any row, at most one of a rule's does."""
+
+    rule: int
+    literals: tuple[int, ...]
+    empty: tuple[str, ...]
+    share: float
+
+
+def parts(rules: Lists, shares: Sequence[Shares], columns: Sequence[Column]) -> Iterator[Part]:
+    firsts = first_bits(columns)
+    gap_bits = {c.name: firsts[at + 1] - 1 for at, c in enumerate(columns) if c.has_gaps}
+    for rule, own in enumerate(shares):
+        names = {one: columns[_column_of(one, firsts)].name for one in rules[rule].tolist()}
+        for size in range(1, len(own) + 1):
+            for empty in combinations(own, size):
+                kept = (one for one, name in names.items() if name not in empty)
+                literals = tuple(sorted([*kept, *map(gap_bits.__getitem__, empty)]))
+                yield Part(rule, literals, empty, math.prod(own[name] for name in empty))
+
+
+def votes_of(part: Part, votes: NDArray[np.int64]) -> NDArray[np.float64]:
+    """`votes` are those of all rules, (rules, outputs)."""
+    return np.asarray(np.round(part.share * votes[part.rule]))
+
+
+def with_parts(rules: Voter, shares: Sequence[Shares], columns: Sequence[Column]) -> Voter:
+    """The rules' own clauses, and after them those of their parts."""
+    votes = rules.matrix().toarray()
+    merged: dict[tuple[int, ...], NDArray[np.float64]] = {}
+    for part in parts(rules.literals, shares, columns):
+        merged[part.literals] = merged.get(part.literals, 0) + votes_of(part, votes)
+    more = np.array(list(merged.values())).reshape(len(merged), len(rules.bias))
+    extra = Voter.of(list(merged), more, np.zeros(len(rules.bias)))
+    return Voter(
+        _chained(rules.literals, extra.literals),
+        _chained(rules.outputs, extra.outputs),
+        np.concatenate([rules.weights, extra.weights]),
+        rules.bias,
+    )
+
+
+def compared_inputs(rules: Lists, columns: Sequence[Column]) -> list[list[str]]:
+    """For each rule, the input columns that it asks for a value, and so can have a share."""
+    firsts, found = first_bits(columns), []
+    for rule in range(len(rules)):
+        compared, empty = set(), set()
+        for literal in rules[rule].tolist():
+            column = columns[at := _column_of(literal, firsts)]
+            if literal % firsts[-1] - firsts[at] < column.n_value_bits:
+                compared.add(at)
+            elif literal < firsts[-1]:
+                empty.add(column.name)
+        names = (columns[at].name for at in sorted(compared) if columns[at].kind != "nonzero")
+        found.append([name for name in dict.fromkeys(names) if name not in empty])
+    return found
+
+
+def made_neutral(columns: Sequence[Column], used: set[str]) -> tuple[Column, ...]:
+    """The inputs that had no gap are marked, and those that are `used` gain `is missing`."""
+    return tuple(
+        replace(column, gaps_are_new=True, has_gaps=column.name in used)
+        if not (column.had_gaps or column.kind == "nonzero")
+        and (not at or columns[at - 1].name != column.name)
+        else column
+        for at, column in enumerate(columns)
+    )
+
+
+def as_trained(columns: Sequence[Column]) -> tuple[Column, ...]:
+    """As they were before `made_neutral`."""
+    return tuple(
+        replace(column, gaps_are_new=False, has_gaps=False) if column.gaps_are_new else column
+        for column in columns
+    )
+
+
+def renumbering(old: Sequence[Column], new: Sequence[Column]) -> NDArray[np.int32]:
+    """Each literal's number among columns that differ only in bits `is missing`; -1 if none."""
+    before, after = np.array(first_bits(old)), np.array(first_bits(new))
+    owners = np.repeat(np.arange(len(old)), np.diff(before))
+    bits = np.arange(before[-1]) + (after - before)[owners]
+    remain = np.tile(bits < after[owners + 1], 2)
+    return np.where(remain, np.concatenate([bits, bits + after[-1]]), -1).astype(np.int32)
+
+
+def on_filled_cells(voter: Voter, columns: Sequence[Column]) -> Voter:
+    """Without the clauses that need a gap where training saw none."""
+    ends = first_bits(columns)[1:]
+    added = [end - 1 for c, end in zip(columns, ends, strict=True) if c.has_gaps > c.had_gaps]
+    if not added:
+        return voter
+    needing = voter.literals.owners()[np.isin(voter.literals.items, added)]
+    kept = np.setdiff1d(np.arange(len(voter.literals)), needing)
+    weights = voter.weights[np.isin(voter.outputs.owners(), kept)]
+    return Voter(
+        voter.literals.take(kept), voter.outputs.take(kept), weights, voter.bias, voter.matching
+    )
+
+
+def _column_of(literal: int, firsts: list[int]) -> int:
+    return bisect_right(firsts, literal % firsts[-1]) - 1
+
+
+def _chained(one: Lists, other: Lists) -> Lists:
+    lengths = np.concatenate([np.diff(one.starts), np.diff(other.starts)])
+    return Lists.of(lengths, np.concatenate([one.items, other.items]))
