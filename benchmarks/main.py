@@ -12,12 +12,14 @@ from harness.measuring import options
 
 # A name is a module with a function `run`, or module.function. Either yields Targets.
 PUBLISHED = "weighted", "convolution", "coalesced", "fuzzy", "fashion", "xor_2d"
+TRUTH = "noise", "planted", "stability", "suite", "suite_time"
 NAMES = [
     *("mnist", "two_threads", "convolution", "convolution.subset", "coalesced", "fuzzy"),
     *("tiny", "rule_prediction"),
     *("second_thread", "growth", "wide_sparse", "packing", "startup", "hot_loops"),
     *(f"published.{name}" for name in PUBLISHED),
     *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models", "rule_speed"),
+    *(f"rule_truth.{name}" for name in TRUTH),
     "exported_c",
     *("workers", "partitions"),
     "cells",

@@ -81,6 +81,27 @@ def table(name: str, target: str, form: str = "categories", held_out: float = 0.
     return (X[~test], y[~test]), (X[test], y[test]) if held_out else (X, y)
 
 
+def suite_baselines() -> Any:
+    """A frame with each table's target, metric and the peers' scores."""
+    import pandas as pd
+
+    return pd.read_csv(DATA / "suite" / "baselines.csv", index_col="table")
+
+
+def suite(name: str, form: str = "raw") -> Split:
+    """The first two thirds train. `form` is "raw" (text as read) or "categories"."""
+    import pandas as pd
+
+    X = pd.read_csv(DATA / "suite" / f"{name}.csv.gz", keep_default_na=False, na_values=[""])
+    known = suite_baselines().loc[name]
+    target = X.pop(known.target)
+    y = target.to_numpy(float) if known.metric == "r2" else target.factorize(sort=True)[0]
+    if form != "raw":
+        X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    n_train = len(y) * 2 // 3
+    return (X[:n_train], y[:n_train]), (X[n_train:], y[n_train:])
+
+
 def random_numbers(n_rows: int) -> Split:
     """A frame of 30 columns, four of which matter."""
     import pandas as pd

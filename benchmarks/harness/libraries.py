@@ -156,7 +156,8 @@ class LightGBM(Library):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self.model = import_module("lightgbm").LGBMClassifier(n_jobs=job.threads, verbose=-1)
+        family = getattr(import_module("lightgbm"), job.model)
+        self.model = family(n_jobs=job.threads, verbose=-1)
 
     def train(self, X: Any, y: np.ndarray, n_epochs: int) -> float:
         return seconds(lambda: self.model.fit(self._without_text(X), y))
