@@ -177,3 +177,12 @@ def test_optuna_is_quiet_and_its_logging_is_left_as_it_was(small, xor, optuna, c
     finally:
         logger.removeHandler(handler)
     assert (len(records), optuna.logging.get_verbosity()) == (1, level)
+
+
+@pytest.mark.parametrize("kind", [tk.TsetlinClassifier, tk.TsetlinRegressor])
+def test_rows_of_no_weight_are_neither_learnt_nor_scored(kind, xor):
+    X, counts = xor[0][:, :2], np.arange(300) % 3 == 0
+    y = np.where(counts, X[:, 0], 1 - X[:, 0])
+    model = kind(10, n_epochs=20, random_state=0)
+    assert tk.tune(model, X, y, sample_weight=counts, n_trials=1).trials["loss"].iloc[0] < 0.15
+    assert tk.tune(model, X, y, n_trials=1).trials["loss"].iloc[0] > 0.2

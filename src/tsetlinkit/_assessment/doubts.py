@@ -21,6 +21,7 @@ _FEWEST_ERRORS = 10
 _DISTINCT = 0.98
 _ERROR_LEFT = 0.02
 _TIE = 0.002
+_DEVIATIONS = 1.5
 _SCALE = 1e6
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|no|nr))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 
@@ -48,28 +49,41 @@ def about_columns(
     return found
 
 
-def about_scores(validation: Validation) -> list[str]:
-    found = []
-    if failures := validation.failures:
-        found.append(
-            f"On {len(failures)} of the folds the model failed and a constant guess was scored "
-            f"in its place. {failures[0]}"
-        )
+def about_failures(validation: Validation) -> list[str]:
+    if not (failures := validation.failures):
+        return []
+    return [
+        f"On {len(failures)} of the folds the model failed and a constant guess was scored "
+        f"in its place. {failures[0]}"
+    ]
+
+
+def about_scores(validation: Validation, constraints: str, *, has_rules: bool) -> list[str]:
+    """`constraints` are the flags that bind the model but not the baselines."""
     measure = validation.measure
     if measure == "RMSE":  # no fold's answers vary, so there is nothing to tell models apart by
-        return found
+        return []
     ours, linear, guess = (validation.scores[name][measure].mean for name in (MODEL, LINEAR, GUESS))
+    # On noise, a linear model is ahead of a model without rules half of the time.
+    luck = _DEVIATIONS * np.nan_to_num(validation.scores[LINEAR][measure].deviation)
+    if not has_rules and linear <= guess + _TIE + luck:
+        return []
     if max(ours, linear) <= guess + _TIE:
-        found.append(
+        cure = f"Check {constraints}. If that is right, it" if constraints else "It"
+        return [
             f"The model does no better than a constant guess ({measure} {ours:z.3f} against "
-            f"{guess:z.3f}). It needs more rows, or columns that say more about the target."
-        )
-    elif linear >= ours - _TIE:
-        found.append(
-            f"A linear model does {'better' if linear > ours + _TIE else 'as well'} ({measure} "
-            f"{linear:z.3f} against {ours:z.3f}). Prefer it unless you need rules."
-        )
-    return found
+            f"{guess:z.3f}). {cure} needs more rows, or columns that say more about the target."
+        ]
+    if linear < ours - _TIE:
+        return []
+    cure = ". Prefer it unless you need rules."
+    if constraints:
+        cure = f", but it is not bound by {constraints}. Prefer it only if you need neither rules "
+        cure += "nor that constraint."
+    return [
+        f"A linear model does {'better' if linear > ours + _TIE else 'as well'} ({measure} "
+        f"{linear:z.3f} against {ours:z.3f}){cure}"
+    ]
 
 
 def _is_id(cells: pd.Series) -> bool:

@@ -66,6 +66,19 @@ def sample(n_rows: int, at_most: int, seed: int) -> Rows:
     return np.sort(np.random.default_rng(seed).choice(n_rows, at_most, replace=False))
 
 
+def drawn(weights: NDArray[np.float64], at_most: int, seed: int) -> Rows:
+    """As `sample`, but a row comes in proportion to its weight, a heavy one several times."""
+    if (weights == weights[0]).all():
+        return sample(len(weights), at_most, seed)
+    # Evenly spaced, which adds less chance than free draws; shuffled, as a table may have a period.
+    order, n_rows = (
+        np.random.default_rng(seed).permutation(len(weights)),
+        min(len(weights), at_most),
+    )
+    mass = np.cumsum(weights[order])
+    return np.sort(order[np.searchsorted(mass, (np.arange(n_rows) + 0.5) / n_rows * mass[-1])])
+
+
 def _shuffled(truth: NDArray[Any], n_folds: int, seed: int) -> list[Split]:
     stratify = truth.dtype.kind == "i" and np.bincount(truth).max() >= n_folds
     folds = (StratifiedKFold if stratify else KFold)(

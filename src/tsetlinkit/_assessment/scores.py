@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._assessment.tallies import ClassTally, QuantityTally
+from tsetlinkit._assessment.tallies import ClassTally, Floats, QuantityTally
 
 _UNITS_OF_THE_TARGET = ("RMSE", "MAE")
 
@@ -21,10 +21,10 @@ class Spread(NamedTuple):
     """NaN if only one fold has the measure."""
 
 
-def measures(truth: NDArray[Any], predicted: NDArray[np.float64]) -> dict[str, float]:
+def measures(truth: NDArray[Any], predicted: Floats, weights: Floats) -> dict[str, float]:
     """By name, the main one first. NaN where these rows cannot give it."""
     tally = QuantityTally() if predicted.ndim == 1 else ClassTally(predicted.shape[1])
-    tally.add(truth, predicted)
+    tally.add(truth, predicted, weights)
     return tally.measures()
 
 

@@ -1,4 +1,7 @@
-"""Measures of predictions that may come in parts. Each is NaN where the rows cannot give it."""
+"""Measures of predictions that may come in parts. Each is NaN where the rows cannot give it.
+
+Weights are above zero.
+"""
 
 import math
 
@@ -15,47 +18,46 @@ _LEAST_PROBABILITY = 1e-6
 
 class QuantityTally:
     def __init__(self) -> None:
-        self.n_rows, self._truth, self._squares, self._sizes = 0, Moments(), 0.0, 0.0
+        self._truth, self._squares, self._sizes = Moments(), 0.0, 0.0
 
-    def add(self, truth: Floats, predicted: Floats) -> None:
+    def add(self, truth: Floats, predicted: Floats, weights: Floats) -> None:
         errors = predicted - truth
-        self.n_rows += len(truth)
-        self._truth += Moments.of(truth)
-        self._squares += float(np.sum(errors**2))
-        self._sizes += float(np.abs(errors).sum())
+        self._truth += Moments.of(truth, weights)
+        self._squares += float(np.sum(weights * errors**2))
+        self._sizes += float(np.sum(weights * np.abs(errors)))
 
     def measures(self) -> dict[str, float]:
-        square, variance = self._squares / self.n_rows, self._truth.variance
+        square, variance = self._squares / self._truth.weight, self._truth.variance
         return {
             "R2": 1 - square / variance if variance else math.nan,
             "RMSE": math.sqrt(square),
-            "MAE": self._sizes / self.n_rows,
+            "MAE": self._sizes / self._truth.weight,
         }
 
 
 class ClassTally:
-    """For each class: its `rows`, those of them `found`, and all that were `claimed` for it."""
+    """For each class, the weight of its `rows`, of those `found`, and of all `claimed` for it."""
 
     def __init__(self, n_classes: int) -> None:
-        self.rows, self.found, self.claimed = np.zeros((3, n_classes), dtype=np.int64)
+        self.rows, self.found, self.claimed = np.zeros((3, n_classes))
         self._log_loss = 0.0
         self._ranking = _Ranking() if n_classes == 2 else None
 
-    def add(self, truth: NDArray[np.intp], probabilities: Floats) -> None:
+    def add(self, truth: NDArray[np.intp], probabilities: Floats, weights: Floats) -> None:
         winners, n_classes = probabilities.argmax(axis=1), len(self.rows)
-        self.rows += np.bincount(truth, minlength=n_classes)
-        self.found += np.bincount(truth[winners == truth], minlength=n_classes)
-        self.claimed += np.bincount(winners, minlength=n_classes)
+        self.rows += np.bincount(truth, weights, n_classes)
+        self.found += np.bincount(truth, weights * (winners == truth), n_classes)
+        self.claimed += np.bincount(winners, weights, n_classes)
         of_truth = np.maximum(probabilities[np.arange(len(truth)), truth], _LEAST_PROBABILITY)
-        self._log_loss -= float(np.log(of_truth).sum())
+        self._log_loss -= float(np.sum(weights * np.log(of_truth)))
         if self._ranking:
-            self._ranking.add(truth, probabilities[:, 1])
+            self._ranking.add(truth, probabilities[:, 1], weights)
 
     def measures(self) -> dict[str, float]:
-        n_rows = int(self.rows.sum())
+        total = float(self.rows.sum())
         return ({"ROC AUC": self._ranking.area()} if self._ranking else {}) | {
-            "accuracy": int(self.found.sum()) / n_rows,
-            "log-loss": abs(self._log_loss / n_rows),
+            "accuracy": float(self.found.sum()) / total,
+            "log-loss": abs(self._log_loss / total),
         }
 
 
@@ -66,9 +68,9 @@ class _Ranking:
         self._scores: list[Floats] = []
         self._counts: list[Floats] = []
 
-    def add(self, truth: NDArray[np.intp], scores: Floats) -> None:
+    def add(self, truth: NDArray[np.intp], scores: Floats, weights: Floats) -> None:
         self._scores.append(scores.copy())
-        self._counts.append(np.array([1 - truth, truth], dtype=np.float64))
+        self._counts.append(np.array([1 - truth, truth]) * weights)
         if sum(map(len, self._scores)) > 2 * len(self._scores[0]):
             self._merge()
 

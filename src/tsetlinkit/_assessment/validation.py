@@ -2,6 +2,7 @@
 
 import warnings
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from sklearn.base import clone
 from tqdm import tqdm
 
 from tsetlinkit._assessment.baselines import GUESS, baselines, matrices
-from tsetlinkit._assessment.folds import Folds, Split
+from tsetlinkit._assessment.folds import Folds, Rows, Split, drawn
 from tsetlinkit._assessment.scores import Spread, measures, spreads
 from tsetlinkit._base.errors import InputError
 
@@ -26,7 +27,7 @@ class Validation:
     """By model, MODEL first, and by measure."""
     truth: NDArray[Any]
     predicted: NDArray[np.float64]
-    """For each scored row, from the trial that did not train on it."""
+    """For each scored row, from the trial that did not train on it. Rows come by their weights."""
     failures: tuple[str, ...]
     """Why the model could not be fitted on some folds, where the constant guess stood in."""
 
@@ -44,6 +45,7 @@ class Trials:
     truth: NDArray[Any]
     n_classes: int
     folds: Folds
+    weights: NDArray[np.float64] | None = None
     verbose: bool = False
 
     def validate(self, model: Any) -> Validation:
@@ -57,15 +59,26 @@ class Trials:
         for split in self._progress(self.folds.splits, "Cross-validating"):
             predictions[MODEL].append(self._of_model(model, split, failures))
             seen, scored = matrices(self.X, split, free_text)
+            truth, weights = self.truth[split[0]], self._given_weights(split)
+            if weights is not None:  # or their unit would set the strength of a penalty
+                weights = weights / weights.mean()
             for name, other in others.items():
-                predictions[name].append(self._predict(other, seen, self.truth[split[0]], scored))
+                predictions[name].append(self._predict(other, seen, truth, weights, scored))
+        rows = self._scored
+        shown = drawn(self._weights[rows], len(rows), seed=0)
         return Validation(
             self.folds.description,
             {name: self._scores(found) for name, found in predictions.items()},
-            np.concatenate([self.truth[scored] for _, scored in self.folds.splits]),
-            np.concatenate(predictions[MODEL]),
+            self.truth[rows[shown]],
+            np.concatenate(predictions[MODEL])[shown],
             tuple(failures),
         )
+
+    def is_dominated_by(self, values: Collection[float]) -> bool:
+        """Whether the rows with these quantities make most of what a score is measured against."""
+        rows = self._scored
+        squares = self._weights[rows] * (self.truth[rows] - np.median(self.truth[rows])) ** 2
+        return bool(2 * squares[np.isin(self.truth[rows], list(values))].sum() > squares.sum())
 
     def by_size(self, rule_model: Any, sizes: list[int], measure: str) -> dict[int, Spread]:
         """The score of a rule model with each of these `max_rules`."""
@@ -77,31 +90,48 @@ class Trials:
         return found
 
     def _of_model(self, model: Any, split: Split, failures: list[str]) -> NDArray[np.float64]:
-        data = self.X.iloc[split[0]], self.truth[split[0]], self.X.iloc[split[1]]
+        seen, scored = split
+        data = self.X.iloc[seen], self.truth[seen], self._given_weights(split), self.X.iloc[scored]
+        # Resamples only describe the rules, which nobody reads here.
+        plain = {"verbose": False} | ({"n_resamples": 0} if hasattr(model, "n_resamples") else {})
         try:
-            return self._predict(clone(model).set_params(verbose=False), *data)
+            return self._predict(clone(model).set_params(**plain), *data)
         except InputError as error:
             failures.append(str(error))
             return self._predict(baselines(classes=bool(self.n_classes))[GUESS], *data)
 
     def _predict(
-        self, model: Any, seen: Any, truth: NDArray[Any], scored: Any
+        self, model: Any, seen: Any, truth: NDArray[Any], weights: Any, scored: Any
     ) -> NDArray[np.float64]:
         with warnings.catch_warnings():
             # A split is bound to cut off rare categories, and a baseline need not fully converge.
             warnings.simplefilter("ignore", UserWarning)
             if not self.n_classes:
-                return np.asarray(model.fit(seen, truth).predict(scored), dtype=np.float64)
+                model.fit(seen, truth, sample_weight=weights)
+                return np.asarray(model.predict(scored), dtype=np.float64)
             known = np.unique(truth)
             probabilities = np.zeros((scored.shape[0], self.n_classes))
-            probabilities[:, known] = (
-                model.fit(seen, truth).predict_proba(scored) if len(known) > 1 else 1
-            )
+            if len(known) > 1:
+                model.fit(seen, truth, sample_weight=weights)
+            probabilities[:, known] = model.predict_proba(scored) if len(known) > 1 else 1
             return probabilities
 
     def _scores(self, predictions: list[NDArray[np.float64]]) -> dict[str, Spread]:
         folds = zip(self.folds.splits, predictions, strict=True)
-        return spreads([measures(self.truth[scored], found) for (_, scored), found in folds])
+        return spreads(
+            [measures(self.truth[at], found, self._weights[at]) for (_, at), found in folds]
+        )
+
+    @property
+    def _scored(self) -> Rows:
+        return np.concatenate([scored for _, scored in self.folds.splits])
+
+    @property
+    def _weights(self) -> NDArray[np.float64]:
+        return np.ones(len(self.truth)) if self.weights is None else self.weights
+
+    def _given_weights(self, split: Split) -> NDArray[np.float64] | None:
+        return None if self.weights is None else self.weights[split[0]]
 
     def _progress(self, steps: list[Any], title: str) -> Any:
         return tqdm(steps, title, leave=False, delay=1, disable=not self.verbose)

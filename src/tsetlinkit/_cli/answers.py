@@ -2,36 +2,55 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._answers.indicators import read_indicators
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._booleanize.table import Table
 from tsetlinkit._cli import files, target
 from tsetlinkit._cli.chunking import chunks_for_model
 from tsetlinkit._cli.rereading import rereadable
+from tsetlinkit._cli.weights import weights_of
 
 _TRUTHS = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
 
 
-def read_with_answers(arguments: Namespace, model: Any) -> tuple[pd.DataFrame, NDArray[Any]]:
-    """X, and the positions of the classes, an indicator matrix of the labels, or the quantities."""
+class Answered(NamedTuple):
+    X: Any
+    truth: NDArray[Any]
+    """The positions of the classes, an indicator matrix of the labels, or the quantities."""
+    weights: NDArray[np.float64]
+
+
+def read_with_answers(arguments: Namespace, model: Any, weight: str | None = None) -> Answered:
     names = _answer_columns(arguments, model)
+    others = _weight_type(weight, names)
     with rereadable(arguments) as source:
-        X, frame = files.read_for_model(source, model.booleanizer_, names)
+        X, frame = files.read_for_model(source, model.booleanizer_, [*names, *others])
+        weights = np.ones(len(X))
+        if weight is not None:
+            weights = weights_of(target.numbers_of(source, frame, weight))
         if model._fitted.target.classes is None:
-            return X, target.quantities(source, frame, names[0]).to_numpy()
-    return X, _truth(model, frame[names])
+            return Answered(X, target.quantities(source, frame, names[0]).to_numpy(), weights)
+    return Answered(X, _truth(model, frame[names]), weights)
 
 
-def chunks_with_answers(arguments: Namespace, model: Any) -> Iterator[tuple[Table, NDArray[Any]]]:
+def chunks_with_answers(arguments: Namespace, model: Any, weight: str | None) -> Iterator[Answered]:
     kind = "number" if model._fitted.target.classes is None else "text"
-    types = dict.fromkeys(_answer_columns(arguments, model), kind)
+    names = _answer_columns(arguments, model)
+    types = dict.fromkeys(names, kind) | _weight_type(weight, names)
     for X, answers in chunks_for_model(arguments, model.booleanizer_, types):
-        yield X, _truth(model, answers)
+        weights = np.ones(len(answers)) if weight is None else weights_of(answers[weight])
+        yield Answered(X, _truth(model, answers[names]), weights)
+
+
+def _weight_type(weight: str | None, answers: list[str]) -> dict[str, str]:
+    if weight in answers:
+        raise InputError("--weight names the target. Name another column.")
+    return {} if weight is None else {weight: "number"}
 
 
 def _answer_columns(arguments: Namespace, model: Any) -> list[str]:

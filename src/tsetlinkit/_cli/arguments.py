@@ -1,6 +1,7 @@
 """The command line's grammar. It imports nothing heavy, so that help is instant."""
 
 import argparse
+import csv
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -16,6 +17,7 @@ MACHINE_FLAGS = {
     "--max-literals": "max_literals",
 }
 TUNED = "n_clauses", "T", "s", "max_literals"
+NO_INTERACTIONS = ["none"]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -73,7 +75,8 @@ def _fit_conflict(arguments: argparse.Namespace) -> str | None:
         ]
 
     limits, splits = given("--max-rules", "--max-conditions"), given("--group", "--time")
-    of_rules = limits + given("--unlimited", "--increasing", "--decreasing")
+    of_rules = limits + given("--unlimited", "--increasing", "--decreasing", "--min-rows")
+    of_rules += given("--interactions", "--weight-type", "--resamples")
     has_no_folds = arguments.folds == 0 and arguments.tune is None  # a search has its own
     for these, those, why in [
         (_machine_flags(arguments), of_rules, "one is for a plain machine, one for a rule model"),
@@ -86,8 +89,16 @@ def _fit_conflict(arguments: argparse.Namespace) -> str | None:
             return f"{these[0]} contradicts {those[0]}: {why}. Leave one out"
     if arguments.tune is not None and None not in [getattr(arguments, name) for name in TUNED]:
         return "--clauses, -T, -s and --max-literals leave --tune nothing to search. Leave one out"
-    if arguments.target in (arguments.group, arguments.time):
-        return f"{splits[0]} names the target. Name another column"
+    for flag in "--group", "--time", "--weight":
+        if getattr(arguments, flag[2:]) == arguments.target:
+            return f"{flag} names the target. Name another column"
+    if arguments.weight_type and arguments.weight is None:
+        return "--weight-type needs --weight COLUMN"
+    if NO_INTERACTIONS in arguments.interactions and len(arguments.interactions) > 1:
+        return "--interactions none contradicts any other --interactions. Leave one out"
+    named = [name for name, _ in arguments.ordered + arguments.thresholds]
+    for name in (name for name in named if named.count(name) > 1):
+        return f"{name!r} has more than one --ordered or --thresholds. Give it one list"
     return None
 
 
@@ -101,6 +112,9 @@ def _fit(command: _Parser) -> None:
     add("--report", metavar="PAGE.html", help="write one page about the model, to send on")
     _columns(add, "--ignore", "leave out")
     _columns(add, "--text", "read as text")
+    _lists(add, "--ordered", _named_list, "COLUMN=A,B,C", "its categories, lowest first")
+    _lists(add, "--thresholds", _named_list, "COLUMN=T1,T2", "cut its numbers or dates only there")
+    add("--weight", metavar="COLUMN", help="how much each row counts; not an input")
     add("--balanced", action="store_true", help="give every class the same total weight")
     add("--seed", type=int, default=0, metavar="N", help="a seed gives one model (default: 0)")
     add("--jobs", type=int, default=-1, metavar="N", help="threads (default: one per core)")
@@ -113,6 +127,14 @@ def _fit(command: _Parser) -> None:
     add("--unlimited", action="store_true", help="lift both limits: accurate, too long to read")
     _columns(add, "--increasing", "more of it never lowers the score")
     _columns(add, "--decreasing", "more of it never raises the score")
+    add("--min-rows", type=int, metavar="N", help="a rule must hold for at least N rows")
+    _lists(add, "--interactions", _list, "A,B", "columns that may share a rule, or `none`")
+    add(
+        "--weight-type",
+        choices=["auto", "counts", "relative"],
+        help="whether a weight repeats its row (default: auto, if all are whole)",
+    )
+    add("--resamples", type=int, metavar="N", help="show how sure each rule is, from N more fits")
     add = command.add_argument_group("a plain machine (each flag implies --machine)").add_argument
     add("--machine", action="store_true", help="the Tsetlin machine as published")
     add("--clauses", dest="n_clauses", type=int, metavar="N", help="clauses per class")
@@ -128,7 +150,31 @@ def _fit(command: _Parser) -> None:
 
 
 def _columns(add: Callable[..., object], flag: str, meaning: str) -> None:
-    add(flag, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
+    _lists(add, flag, str, "COLUMN", meaning)
+
+
+def _lists(
+    add: Callable[..., object], flag: str, read: Callable[[str], Any], form: str, meaning: str
+) -> None:
+    add(flag, action="append", default=[], type=read, metavar=form, help=f"{meaning}; repeatable")
+
+
+def _list(text: str) -> list[str]:
+    """As a line of CSV, so that an item in double quotes may hold a comma."""
+    try:
+        items = [item.strip() for item in next(csv.reader([text], skipinitialspace=True))]
+    except csv.Error:
+        items = []
+    if not items or "" in items:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list such as a,b,c")
+    return items
+
+
+def _named_list(text: str) -> tuple[str, list[str]]:
+    name, _, items = text.partition("=")
+    if not name.strip() or not items:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a column and a list, as in size=1,2,3")
+    return name.strip(), _list(items)
 
 
 def _predict(command: argparse.ArgumentParser) -> None:
@@ -143,7 +189,9 @@ def _predict(command: argparse.ArgumentParser) -> None:
 def _evaluate(command: argparse.ArgumentParser) -> None:
     _model(command)
     _large_table(command)
-    command.add_argument("--target", metavar="COLUMN", help="the answers (default: as in training)")
+    add = command.add_argument
+    add("--target", metavar="COLUMN", help="the answers (default: as in training)")
+    add("--weight", metavar="COLUMN", help="how much each row counts")
 
 
 def _rules(command: argparse.ArgumentParser) -> None:

@@ -6,6 +6,8 @@ from tsetlinkit._base.errors import listed
 from tsetlinkit._base.text import counted
 from tsetlinkit._model.columns import DIGIT, Column, by_input
 
+_LEVELS = 6
+
 
 def readings(columns: Sequence[Column]) -> list[tuple[str, str]]:
     return [(name, _reading(parts)) for name, parts in by_input(columns).items()]
@@ -26,6 +28,10 @@ def _reading(parts: Sequence[Column]) -> str:
         text = f"number, {counted(len(column.thresholds), 'threshold')}"
     elif column.kind != "category":
         text = "true or false" if column.kind == "boolean" else "0 or 1"
+    elif column.ordered:
+        shown = [*map(repr, categories)]
+        shown = shown if len(shown) <= _LEVELS else [*shown[: _LEVELS - 2], "...", shown[-1]]
+        text = f"ordered categories {' < '.join(shown)}"
     elif not categories:
         return "no value occurs twice, so its values are not used"
     else:

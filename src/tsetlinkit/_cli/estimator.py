@@ -1,12 +1,13 @@
 """From the flags of `tsetlin fit` to an estimator."""
 
+import shlex
 from argparse import Namespace
 from typing import Any
 
 import tsetlinkit
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import Legal, whole
-from tsetlinkit._cli.arguments import MACHINE_FLAGS, wants_machine
+from tsetlinkit._cli.arguments import MACHINE_FLAGS, NO_INTERACTIONS, wants_machine
 from tsetlinkit._cli.examples import Examples, column_named
 from tsetlinkit._cli.target import CLASSIFICATION
 from tsetlinkit._model.learning import MAX_T
@@ -19,6 +20,8 @@ _LEGAL = {
     "--folds": Legal("0, or a whole number from 2 up", lambda n: n == 0 or n >= 2),
     "--max-rules": whole(1),
     "--max-conditions": whole(1),
+    "--min-rows": LEGAL["min_samples_leaf"],
+    "--resamples": LEGAL["n_resamples"],
     "--clauses": LEGAL["n_clauses"],
     "-T": whole(1, MAX_T),
     "-s": SPECIFICITY,
@@ -47,8 +50,27 @@ def rule_model(arguments: Namespace, examples: Examples, *, unlimited: bool = Fa
     kind = tsetlinkit.RuleClassifier if classify else tsetlinkit.RuleRegressor
     names = ("max_rules", "max_conditions")
     limits = dict.fromkeys(names) if unlimited else _given(arguments, *names)
-    directions = _directions(arguments, examples) or None
-    return kind(**limits, monotonic_cst=directions, **_common(arguments, examples))
+    own = {
+        "monotonic_cst": _directions(arguments, examples) or None,
+        "min_samples_leaf": arguments.min_rows,
+        "interaction_cst": _interactions(arguments, examples) or None,
+        "weight_type": arguments.weight_type,
+        "n_resamples": arguments.resamples,
+    }
+    given = {name: value for name, value in own.items() if value is not None}
+    return kind(**limits, **given, **_common(arguments, examples))
+
+
+def constraint_flags(arguments: Namespace) -> str:
+    """Those that may keep a rule out of the model, as typed."""
+    words = [
+        word
+        for flag in ("--increasing", "--decreasing")
+        for name in getattr(arguments, flag[2:])
+        for word in (flag, name)
+    ]
+    words += ["--min-rows", str(arguments.min_rows)] * (arguments.min_rows is not None)
+    return shlex.join(words)
 
 
 def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
@@ -62,10 +84,39 @@ def _common(arguments: Namespace, examples: Examples) -> dict[str, Any]:
             "Leave it out, or give --task classification."
         )
     return ({"class_weight": "balanced"} if arguments.balanced else {}) | {
+        "booleanizer": _booleanizer(arguments, examples),
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,
         "verbose": not arguments.quiet,
     }
+
+
+def _booleanizer(arguments: Namespace, examples: Examples) -> Any:
+    def named(flag: str) -> dict[str, list[str]]:
+        given = getattr(arguments, flag[2:])
+        return {column_named(examples.X, name, flag).name: items for name, items in given}
+
+    cuts = {name: list(map(_cut, items)) for name, items in named("--thresholds").items()}
+    if not (orders := named("--ordered")) and not cuts:
+        return None
+    return tsetlinkit.Booleanizer(thresholds=cuts or None, ordered=orders or None)
+
+
+def _cut(text: str) -> float | str:
+    """The booleanizer judges whether a text is a date."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _interactions(arguments: Namespace, examples: Examples) -> str | list[list[str]]:
+    if arguments.interactions == [NO_INTERACTIONS]:
+        return "no_interactions"
+    return [
+        [column_named(examples.X, name, "--interactions").name for name in group]
+        for group in arguments.interactions
+    ]
 
 
 def _directions(arguments: Namespace, examples: Examples) -> dict[str, int]:
@@ -73,9 +124,10 @@ def _directions(arguments: Namespace, examples: Examples) -> dict[str, int]:
     for flag, sign in ("--increasing", 1), ("--decreasing", -1):
         for name in getattr(arguments, flag[2:]):
             cells = column_named(examples.X, name, flag)
-            if cells.dtype.kind not in "biuf":
+            if cells.dtype.kind not in "biuf" and cells.name not in dict(arguments.ordered):
                 raise InputError(
-                    f"{flag} {name!r} holds text or dates. Name a column of numbers or Booleans."
+                    f"{flag} {name!r} holds text or dates. Name a column of numbers or Booleans, "
+                    "or give its categories an order with --ordered."
                 )
             if examples.task == CLASSIFICATION and (n_classes := examples.y.nunique()) > 2:
                 raise InputError(

@@ -2,7 +2,7 @@
 
 import math
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,63 +10,85 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from tsetlinkit._assessment.scores import score_text
-from tsetlinkit._assessment.tallies import ClassTally, QuantityTally
-from tsetlinkit._cli.answers import chunks_with_answers, read_with_answers
+from tsetlinkit._assessment.tallies import ClassTally, Floats, QuantityTally
+from tsetlinkit._base.text import printable
+from tsetlinkit._cli.answers import Answered, chunks_with_answers, read_with_answers
 from tsetlinkit._cli.chunking import wants_chunks
 from tsetlinkit._cli.printing import print_aligned
 from tsetlinkit._cli.saved import open_table_model
+from tsetlinkit._cli.weights import all_zero
 
-Parts = Iterable[tuple[Any, NDArray[Any]]]
+Parts = Iterable[tuple[NDArray[Any], NDArray[Any], Floats]]
+"""Answers, predictions and weights."""
 Lines = list[tuple[Any, str]]
 
 
 def run(arguments: Namespace) -> None:
-    model = open_table_model(arguments.model)
-    parts: Parts = (
-        chunks_with_answers(arguments, model)
+    model, weight, n_rows = open_table_model(arguments.model), arguments.weight, 0
+    parts: Iterable[Answered] = (
+        chunks_with_answers(arguments, model, weight)
         if wants_chunks(arguments)
-        else [read_with_answers(arguments, model)]
+        else [read_with_answers(arguments, model, weight)]
     )
-    scored = _of_classes if is_classifier(model) else _of_quantities
-    n_rows, lines = (_of_labels if model._fitted.target.multilabel else scored)(model, parts)
-    print(f"Score on {n_rows} rows:")
+    if model._fitted.target.multilabel:
+        scored, predict = _of_labels, model.predict
+    elif is_classifier(model):
+        scored, predict = _of_classes, model.predict_proba
+    else:
+        scored, predict = _of_quantities, model.predict
+
+    def counted() -> Iterator[tuple[NDArray[Any], NDArray[Any], Floats]]:
+        nonlocal n_rows
+        for X, truth, weights in parts:
+            if (rows := weights > 0).any():
+                n_rows += int(rows.sum())
+                yield truth[rows], predict(X)[rows], weights[rows]
+        if not n_rows:
+            raise all_zero(weight)
+
+    lines = scored(model, counted())
+    print(printable(f"Score on {n_rows} rows{f', weighted by {weight}' * (weight is not None)}:"))
     print_aligned(lines)
 
 
-def _of_quantities(model: Any, parts: Parts) -> tuple[int, Lines]:
+def _of_quantities(model: Any, parts: Parts) -> Lines:
     tally = QuantityTally()
-    for X, truth in parts:
-        tally.add(truth, model.predict(X))
-    return tally.n_rows, list(_texts(tally.measures()).items())
+    for part in parts:
+        tally.add(*part)
+    return list(_texts(tally.measures()).items())
 
 
-def _of_classes(model: Any, parts: Parts) -> tuple[int, Lines]:
+def _of_classes(model: Any, parts: Parts) -> Lines:
     tally = ClassTally(len(model.classes_))
-    for X, truth in parts:
-        tally.add(truth, model.predict_proba(X))
+    for part in parts:
+        tally.add(*part)
     scores, rows, found, claimed = _texts(tally.measures()), tally.rows, tally.found, tally.claimed
     scores["accuracy"] += f"  (always the commonest class: {rows.max() / rows.sum():.3f})"
     by_class = [
         (model.classes_[at], _finds(rows[at], found[at], claimed[at]))
         for at in np.flatnonzero(rows + claimed)
     ]
-    return int(rows.sum()), [*scores.items(), *by_class]
+    return [*scores.items(), *by_class]
 
 
-def _of_labels(model: Any, parts: Parts) -> tuple[int, Lines]:
-    n_rows, n_right, counts = 0, 0, np.zeros((3, len(model.classes_)), dtype=np.int64)
-    for X, present in parts:
-        predicted = model.predict(X) > 0
-        counts += [one.sum(axis=0) for one in (present, present & predicted, predicted)]
-        n_rows, n_right = n_rows + len(present), n_right + (present == predicted).all(axis=1).sum()
-    accuracy = f"{score_text('accuracy', n_right / n_rows)}  (every label of a row right)"
+def _of_labels(model: Any, parts: Parts) -> Lines:
+    total, right, counts = 0.0, 0.0, np.zeros((3, len(model.classes_)))
+    for present, said, weights in parts:
+        predicted = said > 0
+        counts += [weights @ one for one in (present, present & predicted, predicted)]
+        total, right = total + weights.sum(), right + weights @ (present == predicted).all(axis=1)
+    accuracy = f"{score_text('accuracy', right / total)}  (every label of a row right)"
     finds = zip(map(str, model.classes_), map(_finds, *counts), strict=True)
-    return n_rows, [("accuracy", accuracy), *finds]
+    return [("accuracy", accuracy), *finds]
 
 
 def _texts(measures: dict[str, float]) -> dict[str, str]:
     return {name: score_text(name, x) for name, x in measures.items() if not math.isnan(x)}
 
 
-def _finds(rows: int, found: int, claimed: int) -> str:
-    return f"{found} of {rows} found, {claimed - found} false"
+def _finds(rows: float, found: float, claimed: float) -> str:
+    return f"{_amount(found)} of {_amount(rows)} found, {_amount(claimed - found)} false"
+
+
+def _amount(weight: float) -> str:
+    return f"{weight:.0f}" if weight >= 1000 else f"{weight:.4g}"

@@ -4,12 +4,16 @@ from argparse import Namespace
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tsetlinkit._answers.labels import check_filled
+from tsetlinkit._assessment.folds import Rows, drawn
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._cli import files, target
 from tsetlinkit._cli.rereading import rereadable
+from tsetlinkit._cli.weights import counted_rows, weights_of
 from tsetlinkit._scanned.labelled import LabelledScan
 
 
@@ -22,20 +26,30 @@ class Examples:
     """Why that task, if the user did not choose it."""
     group: pd.Series | None
     time: pd.Series | None
+    weights: NDArray[np.float64] | None
+    """Above zero: the other rows are left out."""
     n_rows: int
     scan: LabelledScan | None = None
     """The whole table, if it is read in chunks. The fields above are then of a sample."""
+    extremes: pd.Series | None = None
+    """The lowest and highest quantities of such a table, which a sample may miss."""
 
     @property
-    def training(self) -> tuple[Any, Any]:
-        """The X and y of the model's fit."""
-        return (self.scan, None) if self.scan else (self.X, self.y)
+    def training(self) -> dict[str, Any]:
+        """The arguments of the model's fit."""
+        if self.scan:
+            return {"X": self.scan, "y": None}
+        return {"X": self.X, "y": self.y, "sample_weight": self.weights}
+
+    def drawn(self, at_most: int, seed: int) -> Rows:
+        """Positions of rows that stand for the table, with its weights."""
+        return drawn(np.ones(len(self.X)) if self.weights is None else self.weights, at_most, seed)
 
 
 def read_examples(arguments: Namespace) -> Examples:
     name, task = arguments.target, arguments.task
     with rereadable(arguments) as source:
-        frame = files.read(source, declared_types(arguments))
+        [frame] = counted_rows([files.read(source, declared_types(arguments))], arguments.weight)
         task, reason = (task, "") if task else target.detect_task(frame[name].value_counts())
         if task == target.REGRESSION:
             y = target.quantities(source, frame, name)
@@ -51,13 +65,15 @@ def examples_of(
     times = None if time is None else _times(column_named(frame, time, "--time"))
     X = inputs_of(arguments, frame)
     groups = None if group is None else _varied(frame[group], "--group")
-    return Examples(X, y, task, reason, groups, times, len(X))
+    weights = None if arguments.weight is None else weights_of(frame[arguments.weight])
+    return Examples(X, y, task, reason, groups, times, weights, len(X))
 
 
 def declared_types(arguments: Namespace) -> dict[str, str]:
     name = arguments.target
     unread = sorted(_unused(arguments) - {name, arguments.time})
-    return dict.fromkeys([name, *arguments.text, *unread], "text")
+    types = dict.fromkeys([name, *arguments.text, *dict(arguments.ordered), *unread], "text")
+    return types if arguments.weight is None else types | {arguments.weight: "number"}
 
 
 def inputs_of(arguments: Namespace, frame: pd.DataFrame) -> pd.DataFrame:
@@ -71,7 +87,7 @@ def inputs_of(arguments: Namespace, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _unused(arguments: Namespace) -> set[str]:
-    return {arguments.target, *arguments.ignore, arguments.group} - {None}
+    return {arguments.target, *arguments.ignore, arguments.group, arguments.weight} - {None}
 
 
 def column_named(frame: pd.DataFrame, name: str, flag: str) -> pd.Series:

@@ -1,17 +1,20 @@
 """What `tsetlin fit` finds out about its model, for the terminal and for the report."""
 
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._answers.labels import class_indices
-from tsetlinkit._assessment.doubts import about_columns, about_scores
-from tsetlinkit._assessment.folds import Folds, make_folds, sample
+from tsetlinkit._assessment.doubts import about_columns, about_failures, about_scores
+from tsetlinkit._assessment.folds import Folds, make_folds
+from tsetlinkit._assessment.outliers import about_outliers, gross_outliers
 from tsetlinkit._assessment.validation import Trials, Validation, free_text_columns
 from tsetlinkit._cli.arguments import wants_machine
+from tsetlinkit._cli.estimator import constraint_flags
 from tsetlinkit._cli.examples import Examples
 from tsetlinkit._cli.target import CLASSIFICATION
 from tsetlinkit._cli.tuning import disclosed
@@ -30,6 +33,8 @@ class Findings:
     arguments: Namespace
     examples: Examples
     model: Any
+    warned: list[str]
+    """What the model's fit warned of."""
 
     @cached_property
     def classes(self) -> list[Any]:
@@ -41,13 +46,23 @@ class Findings:
         """Those to show, and how many the model has."""
         model, X, is_machine = self.model, self.examples.X, wants_machine(self.arguments)
         # A rule model has counted its support on all rows.
-        rules = model.rules(X, self.examples.y) if is_machine else model.rules()
+        y, weights = self.examples.y, self.examples.weights
+        rules = model.rules(X, y, sample_weight=weights) if is_machine else model.rules()
         if is_machine and self.classes:
-            rows = sample(len(X), _ROWS_TO_CHOOSE_ON, self.arguments.seed)
+            rows = self.examples.drawn(_ROWS_TO_CHOOSE_ON, self.arguments.seed)
             fires, truth = model.transform(X.iloc[rows]).view(bool), self._truth[rows]
             return main_rules(rules, fires, truth, self.classes, _MAIN_RULES_PER_CLASS), len(rules)
         is_large = is_machine or self.arguments.unlimited
         return rules.top(_MAIN_RULES) if is_large else rules, len(rules)
+
+    @property
+    def no_rule(self) -> list[str]:
+        """What to say of a rule model that has none."""
+        if wants_machine(self.arguments) or self.rules[1]:
+            return []
+        flags = constraint_flags(self.arguments)
+        within = f" within {flags}" * bool(flags)
+        return [f"No rule{within} beats chance, so every row gets the same answer."]
 
     @property
     def n_counted(self) -> int | None:
@@ -57,8 +72,13 @@ class Findings:
 
     @cached_property
     def trials(self) -> Trials:
-        folds, verbose = disclosed(self.arguments, self._folds), not self.arguments.quiet
-        return Trials(self.examples.X, self._truth, len(self.classes), folds, verbose=verbose)
+        folds, verbose = self._folds, not self.arguments.quiet
+        X, weights = self.examples.X, self.examples.weights
+        if weights is not None:
+            how = f"{folds.description}, weighted by {self.arguments.weight}"
+            folds = replace(folds, description=how)
+        folds = disclosed(self.arguments, folds)
+        return Trials(X, self._truth, len(self.classes), folds, weights, verbose)
 
     @cached_property
     def validation(self) -> Validation | None:
@@ -68,7 +88,29 @@ class Findings:
     def doubts(self) -> list[str]:
         texts = free_text_columns(self.model)
         found = about_columns(self.examples.X, self._truth, texts, self.arguments.seed)
-        return found + about_scores(self.validation) if self.validation else found
+        outliers, dominate = self._outliers
+        if self.validation is None:
+            return outliers + found
+        found += about_failures(self.validation)
+        if not dominate:  # or the scores say nothing of the models
+            flags = constraint_flags(self.arguments)
+            found += about_scores(self.validation, flags, has_rules=not self.no_rule)
+        return outliers + found
+
+    @property
+    def _outliers(self) -> tuple[list[str], bool]:
+        """What to say of any, and whether they dominate the cross-validated score."""
+        if self.classes:
+            return [], False
+        y = pd.concat([self.examples.y, self.examples.extremes])
+        y, left_out = y[~y.index.duplicated()], getattr(self.model, "outliers_", None)
+        # A model that looks for outliers knows better: a rule may explain a far value.
+        values = gross_outliers(y).tolist() if left_out is None else list(left_out)
+        if not values:
+            return [], False
+        dominate = bool(self._folds.splits) and self.trials.is_dominated_by(values)
+        said = about_outliers(y, values, left_out=left_out is not None, dominate=dominate)
+        return [said], dominate
 
     @cached_property
     def _truth(self) -> NDArray[Any]:

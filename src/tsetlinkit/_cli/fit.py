@@ -3,6 +3,8 @@
 import sys
 import warnings
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,12 +34,13 @@ def run(arguments: Namespace) -> None:
         fitting.check_cluster(arguments, is_chunked=is_chunked)
         examples = (scan_examples if is_chunked else read_examples)(arguments)
         model = tuned(arguments, examples, estimator(arguments, examples))
-        fitting.fit(arguments, model, examples, client)
+        with _noting_warnings() as warned:
+            fitting.fit(arguments, model, examples, client)
     model.set_params(verbose=False)
     if arguments.output is not None:  # at once, so that nothing after this can lose the model
         model.save(arguments.output)
-    findings = Findings(arguments, examples, model)
-    _print_task(examples, len(findings.classes))
+    findings = Findings(arguments, examples, model, warned)
+    _print_task(examples, len(findings.classes), arguments.weight)
     print_aligned(readings(model.booleanizer_._columns))
     _print_rules(findings)
     if findings.validation:
@@ -54,6 +57,23 @@ def run(arguments: Namespace) -> None:
     fitting.remove_checkpoint(arguments)
 
 
+@contextmanager
+def _noting_warnings() -> Iterator[list[str]]:
+    """They are still shown at once."""
+    show, noted = warnings.showwarning, list[str]()
+
+    def note(message: Warning | str, category: type[Warning], *rest: Any, **more: Any) -> None:
+        if issubclass(category, DataWarning) and str(message) not in noted:
+            noted.append(str(message))
+        show(message, category, *rest, **more)
+
+    warnings.showwarning = note
+    try:
+        yield noted
+    finally:
+        warnings.showwarning = show
+
+
 def _check_outputs(arguments: Namespace) -> None:
     paths = {"-o": arguments.output, "--report": arguments.report}
     paths |= {"--checkpoint": arguments.checkpoint}
@@ -64,12 +84,13 @@ def _check_outputs(arguments: Namespace) -> None:
             raise InputError(f"{other} and {flag} are both {path}. Give two different names.")
 
 
-def _print_task(examples: Examples, n_classes: int) -> None:
+def _print_task(examples: Examples, n_classes: int, weight: str | None) -> None:
     name = examples.y.name
     if examples.reason:
         print(f"Task: {examples.task}, as the target holds {examples.reason}; --task overrides.")
     kind = f"{n_classes} classes" if n_classes else "a quantity"
-    print(printable(f"Predicting {name} ({kind}) from {examples.n_rows} rows of"))
+    rows = f"{examples.n_rows} rows" + f", weighted by {weight}," * (weight is not None)
+    print(printable(f"Predicting {name} ({kind}) from {rows} of"))
 
 
 def _print_rules(findings: Findings) -> None:
@@ -77,6 +98,8 @@ def _print_rules(findings: Findings) -> None:
     title = "The whole model" if len(rules) == n_rules else f"The main rules, of {n_rules}"
     title += f", with rows counted in a sample of {n_counted}" * bool(n_counted)
     print(f"\n{title}:\n{rules}\n", flush=True)
+    for line in findings.no_rule:
+        print(printable(line) + "\n", flush=True)
 
 
 def _print_scores(validation: Validation) -> None:

@@ -47,9 +47,9 @@ def check_cluster(arguments: Namespace, *, is_chunked: bool) -> None:
 
 def fit(arguments: Namespace, model: Any, examples: Examples, client: Any) -> None:
     if client is None:
-        model.fit(*examples.training, checkpoint=arguments.checkpoint)
+        model.fit(**examples.training, checkpoint=arguments.checkpoint)
     else:
-        distributed.fit(model, *examples.training, client=client, checkpoint=arguments.checkpoint)
+        distributed.fit(model, **examples.training, client=client, checkpoint=arguments.checkpoint)
 
 
 def remove_checkpoint(arguments: Namespace) -> None:

@@ -11,6 +11,7 @@ from importlib import import_module
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli.arguments import parser
+from tsetlinkit._cli.settings import with_flags
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -18,6 +19,7 @@ _BROKEN_PIPE = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
+    worded = with_flags if arguments.command == "fit" else str
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -26,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = import_module(f"tsetlinkit._cli.{arguments.command}")
             warnings.simplefilter("default", UserWarning)
             warn_once = cache(lambda text: _tell("warning", text))  # a table may be read twice
-            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
+            warnings.showwarning = lambda message, *_, **__: warn_once(worded(str(message)))
             status = command.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -38,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("TSETLINKIT_TRACEBACK"):
             raise
-        _tell("error", _cause(error))
+        _tell("error", worded(_cause(error)))
         return 1
     return status or 0
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from tsetlinkit._assessment.folds import sample
 from tsetlinkit._assessment.scores import Spread
 from tsetlinkit._assessment.validation import MODEL
 from tsetlinkit._base.atomic import write_atomically
@@ -10,6 +9,7 @@ from tsetlinkit._cli.arguments import wants_machine
 from tsetlinkit._cli.columns import readings
 from tsetlinkit._cli.estimator import rule_model
 from tsetlinkit._cli.findings import Findings
+from tsetlinkit._cli.settings import with_flags
 from tsetlinkit._report.page import page
 from tsetlinkit._report.subject import Subject
 
@@ -20,7 +20,7 @@ _SIZES = (1, 2, 3, 5, 10, 20)
 def write_report(findings: Findings) -> None:
     arguments, examples, model = findings.arguments, findings.examples, findings.model
     rules, n_rules = findings.rules
-    rows = sample(len(examples.X), _ROWS_FOR_IMPORTANCE, arguments.seed)
+    rows = examples.drawn(_ROWS_FOR_IMPORTANCE, arguments.seed)
     subject = Subject(
         source="standard input" if arguments.table == "-" else Path(arguments.table).name,
         target=examples.y.name,
@@ -34,7 +34,7 @@ def write_report(findings: Findings) -> None:
         importance=model.importance(examples.X.iloc[rows]),
         validation=findings.validation,
         by_size=_by_size(findings),
-        warnings=findings.doubts,
+        warnings=[*findings.no_rule, *map(with_flags, findings.warned), *findings.doubts],
         n_counted=findings.n_counted,
     )
     write_atomically(arguments.report, page(subject).encode(errors="xmlcharrefreplace"))

@@ -30,6 +30,6 @@ def _validation(arguments: Namespace) -> tuple[Any, Any]:
     model = open_table_model(arguments.model)
     if arguments.no_target:
         return files.read_for_model(arguments, model.booleanizer_, ())[0], None
-    X, truth = read_with_answers(arguments, model)
+    X, truth, _ = read_with_answers(arguments, model)
     target = model._fitted.target
     return X, truth if target.classes is None or target.multilabel else target.classes[truth]

@@ -84,10 +84,15 @@ def labels_for(cells: pd.Series, counts: pd.Series) -> pd.Series:
 
 def quantities(arguments: Namespace, frame: pd.DataFrame, name: str) -> pd.Series:
     """The column, which was read as text, as numbers."""
+    return finite(numbers_of(arguments, frame, name))
+
+
+def numbers_of(arguments: Namespace, frame: pd.DataFrame, name: str) -> pd.Series:
+    """With any gaps. The frame may lack some rows of the table."""
     cells = frame[name]
     if not _is_plain(cells) or arguments.decimal == ",":
-        cells = reread(arguments, frame, {name: "number"})[name]
-    return finite(cells)
+        cells = reread(arguments, frame, {name: "number"})[name].loc[frame.index]
+    return cells.astype("float64")
 
 
 def finite(cells: pd.Series) -> pd.Series:

@@ -32,6 +32,7 @@ def tuned(arguments: Namespace, examples: Examples, model: Any) -> Any:
         model,
         X,
         y,
+        sample_weight=examples.weights,
         seconds=arguments.tune,
         fixed=[name for name in TUNED if getattr(arguments, name) is not None],
         cv=default_splits(truth, arguments.seed, examples.group, examples.time),
@@ -57,6 +58,6 @@ def _as_flags(model: Any) -> str:
 
 
 def _as_call(model: Any) -> str:
-    names = *MACHINE_FLAGS.values(), "class_weight", "random_state"
+    names = *MACHINE_FLAGS.values(), "class_weight", "booleanizer", "random_state"
     given = {name: value for name in names if (value := getattr(model, name, None)) is not None}
     return f"{type(model).__name__}({as_arguments(given)})"

@@ -38,10 +38,11 @@ class Fold:
     @classmethod
     def of(cls, estimator: MachineEstimator, table: Table, judge: Judge, split: Split) -> Self:
         seen, held_out = split
-        y, classes = judge.for_training(seen)
+        (y, classes), weights = judge.for_training(seen), judge.sample_weight[seen]
         # A split is bound to cut off rare categories, and `fit` will warn of anything else.
         with warnings.catch_warnings(action="ignore", category=DataWarning):
-            trainer, samples = estimator._prepare(table.take(seen), y, None, classes, resume=False)
+            X = table.take(seen)
+            trainer, samples = estimator._prepare(X, y, weights, classes, resume=False)
             bits = trainer.start.booleanizer._encode(table.take(held_out), type(estimator).__name__)
         return cls(estimator, judge, trainer.start, samples, split, bits)
 
@@ -55,7 +56,8 @@ class Fold:
         family, target = model._family(), self.start.target
         samples = self.samples
         if target.classes is None:  # the vote that stands for a quantity depends on T
-            values = self.judge.truth[self.split[0]]
+            seen = self.split[0]
+            values = self.judge.truth[seen[self.judge.sample_weight[seen] > 0]]
             target, votes = model._targets(values, np.ones(len(values)), None, None)
             samples = replace(samples, labels=votes)
         patches = self.start.machine.matching.patches

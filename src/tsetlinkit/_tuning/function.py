@@ -32,6 +32,7 @@ def tune(
     X: Any,
     y: Any,
     *,
+    sample_weight: Any = None,
     seconds: float | None = None,
     n_trials: int | None = None,
     fixed: str | Collection[str] = (),
@@ -44,6 +45,8 @@ def tune(
 
     Parameters
     ----------
+    sample_weight : array or str, default=None
+        As in `fit`. It weighs the rows that are trained on and those that are held out.
     seconds : float, default=None
         The time for the whole call; if X is a scan, from when its sample has been read.
     n_trials : int, default=None
@@ -63,14 +66,14 @@ def tune(
     fixed = _checked_names(fixed)
     time, seed = Allowance(seconds or math.inf), seed_of(estimator.random_state)
     search.load_optuna()
-    if source := labelled(X, y, None):
+    if source := labelled(X, y, sample_weight):
         if cv is not None:
             raise InputError("A scan is tuned on a sample of its rows. Leave cv out.")
-        X, y, _ = source.sample()
+        X, y, sample_weight = source.sample()
         time = Allowance(time.seconds)  # a pass over a large file could use it all up
 
     model, table = with_settings(estimator, {"random_state": seed}), as_table(X)
-    judge = Judge.read(model, y, table.shape[0])
+    judge = Judge.read(model, y, table.shape[0], sample_weight)
     splits = default_splits(judge.truth, seed) if cv is None else given_splits(cv, table.shape[0])
     in_time = takewhile(lambda _: time.left > 0, splits)
     folds = [Fold.of(model, table, judge, split) for split in in_time]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from tsetlinkit._answers.labels import class_factors
+from tsetlinkit._answers.labels import class_factors, read_weights
 from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._assessment.folds import Rows
 from tsetlinkit._estimators.machine import MachineEstimator
@@ -25,17 +25,21 @@ class Judge:
     truth: NDArray[Any]
     """Positions of classes, a row of Booleans for several labels, or quantities."""
     weights: NDArray[np.float64]
+    """With those of the classes."""
+    sample_weight: NDArray[np.float64]
 
     @classmethod
-    def read(cls, estimator: MachineEstimator, y: Any, n_rows: int) -> Self:
-        weights = np.ones(n_rows)
+    def read(
+        cls, estimator: MachineEstimator, y: Any, n_rows: int, sample_weight: Any = None
+    ) -> Self:
+        weights = given = read_weights(sample_weight, n_rows)
         target, truth = estimator._targets(y, weights, None, None)
         if target.classes is None:
             truth = read_quantities(y, n_rows)
         elif not target.multilabel:
-            totals = np.bincount(truth).astype(np.float64)
-            weights = class_factors(estimator.class_weight, target.classes, totals)[truth]
-        return cls(target, truth, weights)
+            totals = np.bincount(truth, given).astype(np.float64)
+            weights = given * class_factors(estimator.class_weight, target.classes, totals)[truth]
+        return cls(target, truth, weights, given)
 
     @property
     def measure(self) -> str:
@@ -57,13 +61,14 @@ class Judge:
         weights = weights / weights.mean()
         if self.target.classes is None:
             predicted = np.concatenate([target.predictions(sums) for target, sums in votes])
-            return (predicted - truth) ** 2
+            return weights * (predicted - truth) ** 2
         sums = np.concatenate([sums for _, sums in votes])
         if not self.target.multilabel:
             return weights * _log_losses(per_class(sums), truth, weights)
         contests = per_class(self.target.scores(sums).reshape(-1, 1))
-        losses = _log_losses(contests, truth.ravel().astype(np.intp), np.ones(truth.size))
-        return losses.reshape(truth.shape).mean(axis=1)
+        labels = truth.ravel().astype(np.intp)
+        losses = _log_losses(contests, labels, weights.repeat(truth.shape[1]))
+        return weights * losses.reshape(truth.shape).mean(axis=1)
 
 
 def _log_losses(sums: NDArray[Any], labels: Rows, weights: NDArray[np.float64]) -> Losses:
