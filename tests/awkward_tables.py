@@ -56,7 +56,7 @@ def _telling(X):
     n_literals = model._state.n_literals
     votes = np.random.default_rng(0).integers(-(10**6), 10**6, (n_literals, 1))
     voter = Voter.of([[literal] for literal in range(n_literals)], votes, np.zeros(1))
-    model._state = replace(model._state, clauses=voter)
+    model._state = replace(model._state, clauses=voter, if_missing=None)
     return model
 
 

@@ -99,7 +99,7 @@ def test_a_narrow_matrix_gives_the_rules_of_its_dense_bits():
     rules = [
         RuleClassifier(3, random_state=0).fit(one, a & ~b).rules() for one in (X, X.toarray() > 0)
     ]
-    assert str(rules[0]) == str(rules[1])
+    assert str(rules[0]) == str(rules[1]).partition("\nOn an empty cell")[0]
 
 
 def test_a_rule_model_follows_a_vectorizer():

@@ -71,8 +71,10 @@ def test_the_mean_is_weighted_by_rows_and_can_be_saved(tmp_path):
     models = [RuleRegressor(6, random_state=0).fit(X, 1e6 + 50 * y) for X, y in SITES]
     merge(models).save(tmp_path / "mean")
     expected = np.average([model.predict(ALL) for model in models], axis=0, weights=[1, 2, 1])
-    assert shrink(load(tmp_path / "mean")).predict(ALL) == pytest.approx(expected, abs=0.01)
-    assert "rows" not in str(merge(models).rules())
+    errors = abs(shrink(load(tmp_path / "mean")).predict(ALL) - expected)
+    assert errors[ALL.weight.notna()].max() < 0.01
+    assert errors.max() < 0.5  # each site has rounded its parts of rules
+    assert "rows" not in merge(models).rules().to_frame()
     with pytest.raises(InputError, match="all at once"):
         merge([merge(models), models[0]])
 

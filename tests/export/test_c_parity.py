@@ -52,7 +52,7 @@ def with_rules(model, clauses, votes, bias):
     """A copy of a rule model with these rules."""
     model, voter = deepcopy(model), Voter.of(clauses, np.array(votes), np.array(bias))
     support = Support(np.ones(len(voter.literals) + 1, np.int64), None)
-    model._state = replace(model._state, clauses=voter, support=support)
+    model._state = replace(model._state, clauses=voter, support=support, if_missing=None)
     return model
 
 

@@ -85,7 +85,7 @@ def assert_agrees(result, case):
 def with_rules(case, clauses, votes):
     model = deepcopy(case.model)
     voter = Voter.of(clauses, votes, np.zeros(votes.shape[1]))
-    model._state = replace(model._state, clauses=voter)
+    model._state = replace(model._state, clauses=voter, if_missing=None)
     return Case(model, case.X)
 
 
@@ -195,7 +195,11 @@ def test_a_rule_is_a_line_and_unread_columns_are_not_needed(query_of, birds):
     model = RuleClassifier(1, random_state=0).fit(X, (X.wing > 200) & (X.island == "Biscoe"))
     query = query_of(model)
     assert "seen" not in query
-    (line,) = (line for line in query.splitlines() if line.lstrip().startswith("+"))
+    (line,) = (
+        line
+        for line in query.splitlines()
+        if line.lstrip().startswith("+ CASE") and "NULL" not in line
+    )
     assert '"wing" ' in line
     assert '"island" ' in line
 

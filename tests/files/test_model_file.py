@@ -26,6 +26,7 @@ def path(birds, small, tmp_path):
     "family", ["TsetlinClassifier", "TsetlinRegressor", "RuleClassifier", "RuleRegressor"]
 )
 @pytest.mark.parametrize("version", range(1, container.FORMAT_VERSION + 1))
+@pytest.mark.filterwarnings("ignore:Training saw no missing value")
 def test_a_file_of_every_format_version_opens_whole(version, family):
     model = load(SAVED / f"v{version}-{family}.tsetlin")
     expected = json.loads((SAVED / f"v{version}-{family}.json").read_text())

@@ -104,8 +104,11 @@ def test_the_page_lists_the_rules_that_fit_prints(report, birds, target, flags):
     assert ("not cross-validated" in page) == ("--folds 0" in flags)
 
 
-def test_the_page_says_what_holds_on_an_empty_cell_if_there_is_one(report):
+def test_the_page_says_what_holds_on_an_empty_cell(report):
     frame = pd.DataFrame({"size": np.arange(60.0) % 20, "large": np.arange(60) % 20 > 9})
-    assert "On an empty cell" not in report(frame, "large", "--folds 0")[1]
+    page = report(frame, "large", "--folds 0")[1]
+    assert "On an empty cell a rule counts in part" in page
+    assert "size 50%" in page
+    assert "On an empty cell" not in report(frame, "large", "--folds 0 --unlimited")[1]
     frame.loc[:5, "size"] = np.nan
-    assert "On an empty cell" in report(frame, "large", "--folds 0")[1]
+    assert "On an empty cell no condition" in report(frame, "large", "--folds 0 --unlimited")[1]

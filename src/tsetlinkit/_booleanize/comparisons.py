@@ -26,9 +26,9 @@ class Comparisons:
         kinds = np.array([column.kind for column in columns])
         self._two_valued = np.flatnonzero(np.isin(kinds, TWO_VALUED))
         self._never_empty = np.array([not column.had_gaps for column in columns])
-        self._nonzero = np.flatnonzero(kinds[self._sources] == "nonzero")
         has_gap_bit = np.array([column.has_gaps for column in columns])
         self._gaps = has_gap_bit[self._sources] & (wanted == firsts[self._sources + 1] - 1)
+        self._nonzero = np.flatnonzero((kinds[self._sources] == "nonzero") & ~self._gaps)
         self._thresholds, self._precisions = np.zeros(firsts[-1]), np.full(firsts[-1], 64)
         for at in np.flatnonzero(kinds == "number").tolist():
             if not (column := columns[at]).asks_sign:

@@ -102,12 +102,15 @@ class CompositeClassifier(ClassifierMixin, Resumable):
         refuse_scan(X)
         return accuracy_score(read_labels(y), self.predict(X), sample_weight=sample_weight)
 
-    def rules(self, X: Any = None, y: Any = None, *, feature_names: Any = None) -> dict[str, Rules]:
+    def rules(
+        self, X: Any = None, y: Any = None, *, sample_weight: Any = None, feature_names: Any = None
+    ) -> dict[str, Rules]:
         """Each member's rules, by its name. Their weights are in its own votes, before scaling."""
         return {
             name: member.machine.rules(
                 None if X is None else member.inputs(X),
                 y,
+                sample_weight=sample_weight,
                 feature_names=member.input_names(feature_names),
             )
             for name, member in self._members.items()

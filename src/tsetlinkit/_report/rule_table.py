@@ -11,7 +11,7 @@ from tsetlinkit._model.conditions import Condition
 from tsetlinkit._report.markup import Markup, joined, table, tag
 from tsetlinkit._report.subject import Subject
 from tsetlinkit._rules.rules import Rule, shares_text, weight_text
-from tsetlinkit._rules.scored import ScoredRules
+from tsetlinkit._rules.scored import ScoredRules, error_text
 
 _WHOLE = "These rules are the whole model."
 _PART = "The rules that are not shown count too."
@@ -92,7 +92,7 @@ def _weights(
     weights: Mapping[Any, float], decimals: int, error: float | None, *, named: bool
 ) -> Markup:
     """The standard error is that of the highest."""
-    spread = "" if error is None else f" ± {error:,.{decimals}f}"
+    spread = "" if error is None else f" ± {error_text(error, decimals)}"
     return joined(
         tag(
             "span",

@@ -123,7 +123,7 @@ class ScoredRules(Rules):
     def _error(self, rule: Rule) -> str:
         if rule.standard_error is None:
             return ""
-        return f" +/- {rule.standard_error:.{self._heading.decimals}f}"
+        return f" +/- {error_text(rule.standard_error, self._heading.decimals)}"
 
     def _wrapped(self, text: str) -> list[str]:
         if not self._heading.wraps or len(text) < _WRAPPED_FROM:
@@ -264,6 +264,11 @@ def _rule(
     more = {} if support is None else support.weighing(clause)
     more["_on_patch"] = on_patch
     return Rule(label, max(weights), conditions, clause, rows, share, mean, by_class, **more)
+
+
+def error_text(error: float, decimals: int) -> str:
+    """With the decimals of the weights, or up to two more if it would have no digit."""
+    return f"{error:.{min(max(decimals, _decimals(error, 1)), decimals + 2)}f}"
 
 
 def _weights(rule: Rule) -> list[float]:

@@ -42,8 +42,8 @@ def rounding_unit(
     """
     real = abs(weights) * target.scale
     sizes = real.max(axis=1, initial=0)
-    # The parts of several rules can share a clause, so a limited model's votes must fit summed.
-    finest = _finest(float(sizes.max(initial=0) if fine else sizes.sum()))
+    # The parts of several rules can share a clause, so their votes must fit when summed.
+    finest = _finest(float(sizes.sum()))
     sizes = sizes[sizes > finest]
     residual = target.scale * (1 if residual_sd is None else residual_sd)
     if not len(sizes):

@@ -1,0 +1,63 @@
+"""Rule models with given rules, so that tests of their readers do not depend on the search."""
+
+import numpy as np
+import pandas as pd
+
+from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor
+from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._fitted.support import count_support, literal_shares
+from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.target import Target
+from tsetlinkit._model.voter import Voter
+from tsetlinkit._search.problem import Fit
+from tsetlinkit._training.rule_bits import RuleBits
+from tsetlinkit._training.rule_setup import with_other_categories
+from tsetlinkit._training.rule_weights import fitted_rules
+
+
+def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stability=None):
+    """`rules` maps a rule's text to its weights. A y of floats is a quantity."""
+    table, y = as_table(X), np.asarray(y)
+    booleanizer = with_other_categories(Booleanizer(max_categories=1000).fit(X))
+    wanted = RuleBits(booleanizer._columns, table)
+    clauses = [tuple(wanted.literals(one)) for one in list(map(wanted.request, rules))]
+    booleanizer._adopt(tuple(wanted.columns), named=table.names is not None)
+    bits, vocabulary = booleanizer._encode(table, ""), Vocabulary(booleanizer._columns)
+    literals = bits.literals()
+    frame = X if table.names else pd.DataFrame(X).add_prefix("x")
+
+    def shares(clause):
+        by_column = {}
+        for literal in clause:
+            by_column.setdefault(vocabulary.conditions([literal])[0].column, []).append(literal)
+        return {
+            name: literals[frame[name].notna()][:, own].all(axis=1).mean()
+            for name, own in by_column.items()
+        }
+
+    classes, truth = (None, y) if y.dtype.kind == "f" else np.unique(y, return_inverse=True)
+    intercept, target = np.atleast_1d(intercept), Target(classes, "y")
+    weights = np.array(list(rules.values()), dtype=float).reshape(len(rules), len(intercept))
+    every = Voter.of(clauses, np.ones_like(weights), np.zeros(len(intercept)))
+    model = RuleRegressor() if classes is None else RuleClassifier()
+    model._state = fitted_rules(
+        Fit(clauses, weights, intercept),
+        booleanizer,
+        target,
+        0,
+        unit=unit,
+        literal_shares=literal_shares(bits),
+        support=count_support(Statistics(1), every, bits, target, truth, sample_weight),
+        if_missing=list(map(shares, clauses)),
+        stability=stability,
+    )
+    return model
+
+
+def applicants():
+    """Only `income` has gaps. Of the rest of it, 1/4 is up to 100; 1/2 are over 50; 3/4 not a."""
+    at = np.arange(400)
+    income = np.where(at >= 320, np.nan, 100.0 + 10 * (at % 4))
+    X = pd.DataFrame({"income": income, "age": 31.0 + at // 4 % 2 * 30})
+    return X.assign(job=np.array(list("abcd"))[at // 100], unused=at % 7.0)
