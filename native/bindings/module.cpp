@@ -237,13 +237,11 @@ NB_MODULE(_native, module) {
                     n_sweeps, views.array<double>(intercept_steps)});
       });
 
-  module.def("histogram",
-             [](const std::string& kernel, nb::handle mask, nb::handle cells, nb::handle slopes,
-                nb::handle curvature, nb::handle firing, nb::handle sums) {
-               Borrowed views;
-               run(histogram, kernel, 1,
-                   Histogram{views.array<const Word>(mask), views.lists(cells),
-                             views.grid<const double>(slopes), views.array<const double>(curvature),
-                             views.grid<const Word>(firing), views.grid<double>(sums)});
-             });
+  module.def("histogram", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,
+                             nb::handle cells, nb::handle channels, nb::handle sums) {
+    Borrowed views;
+    run(histogram, kernel, n_threads,
+        Histogram{views.grid<const Word>(masks), views.lists(cells),
+                  views.grid<const double>(channels), views.grid<double>(sums)});
+  });
 }

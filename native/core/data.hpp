@@ -138,12 +138,10 @@ struct Descent {
 inline constexpr std::size_t kHistogramPadding = 4;
 
 struct Histogram {
-  std::span<const Word> mask;
-  Lists cells;                // per row
-  Grid<const double> slopes;  // outputs x rows
-  std::span<const double> curvature;
-  Grid<const Word> firing;  // per row, a bit per clause
-  Grid<double> sums;        // cells x channels
+  Masks masks;
+  Lists cells;                  // per row
+  Grid<const double> channels;  // rows x channels
+  Grid<double> sums;            // (masks * cells) x channels
 };
 
 }  // namespace tsetlin

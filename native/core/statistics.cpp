@@ -48,14 +48,14 @@ void descend(const Kernel& kernel, const Threads& threads, const Descent& proble
 }
 
 void histogram(const Kernel& kernel, const Threads& threads, const Histogram& job) {
-  const std::size_t n_rows = job.curvature.size(), n_leading = job.slopes.n_rows + 1;
-  check_masks({job.mask, 1, job.mask.size()}, n_rows);
-  check_lists(job.cells, job.sums.n_rows, "a row names a cell that is not there");
-  require(job.cells.size() == n_rows && job.slopes.width == n_rows && job.firing.n_rows == n_rows &&
-              job.sums.width >= n_leading && job.sums.width % kHistogramPadding == 0,
+  const std::size_t n_rows = job.channels.n_rows, n_masks = job.masks.n_rows;
+  check_masks(job.masks, n_rows);
+  require(n_masks > 0 && job.sums.n_rows > 0 && job.sums.n_rows % n_masks == 0 &&
+              job.cells.size() == n_rows && job.sums.width == job.channels.width &&
+              job.sums.width % kHistogramPadding == 0,
           kMismatch);
-  check_masks(job.firing, std::min(job.sums.width - n_leading, job.firing.width * kWordBits));
-  run_tasks(1, threads, [&](Worker& worker) { kernel.histogram(job, worker); });
+  check_lists(job.cells, job.sums.n_rows / n_masks, "a row names a cell that is not there");
+  run_tasks(n_masks, threads, [&](Worker& worker) { kernel.histogram(job, worker); });
 }
 
 }  // namespace tsetlin

@@ -71,20 +71,19 @@ inline void descend(const Descent& problem, Worker& worker) {
 
 inline void histogram(const Histogram& job, Worker& worker) {
   using Doubles = double __attribute__((vector_size(kVectorBytes)));
-  const std::size_t n_outputs = job.slopes.n_rows, width = job.sums.width;
-  std::vector<double> channels(width);
-  for_each_row(job.mask, [&](std::size_t row) {
-    const double curvature = job.curvature[row];
-    std::fill(channels.begin(), channels.end(), 0);
-    for (std::size_t k = 0; k < n_outputs; ++k) channels[k] = job.slopes[k][row];
-    channels[n_outputs] = curvature;
-    for_each_row(job.firing[row], [&](std::size_t j) { channels[n_outputs + 1 + j] = curvature; });
-    for (const std::int32_t cell : job.cells[row]) {
-      double* sums = job.sums[cell].data();
+  const std::size_t width = job.sums.width;
+  for (std::size_t j; worker.take(j);) {
+    double* own = job.sums[j * (job.sums.n_rows / job.masks.n_rows)].data();
+    for_each_row(job.masks[j], [&](std::size_t row) {
+      const auto cells = job.cells[row];
       for (std::size_t c = 0; c < width; c += kVectorWords) {
-        store(sums + c, Vector(Doubles(load(sums + c)) + Doubles(load(&channels[c]))));
+        const auto added = Doubles(load(job.channels[row].data() + c));
+        for (const std::int32_t cell : cells) {
+          double* sums = own + cell * width + c;
+          store(sums, Vector(Doubles(load(sums)) + added));
+        }
       }
-    }
-    worker.report(width * job.cells[row].size());
-  });
+    });
+    worker.report(width * job.cells.items.size() / 8);
+  }
 }

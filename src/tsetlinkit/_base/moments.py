@@ -26,7 +26,7 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         weight, gap = self.weight + other.weight, other.mean - self.mean
-        share = other.weight / weight
+        share = other.weight / (weight or 1)
         return Moments(
             weight,
             self.mean + gap * share,

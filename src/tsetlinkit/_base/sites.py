@@ -1,7 +1,10 @@
 """Data that stays where it is, in parts that can be asked for sums."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, Self, TypeVar
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 Held = TypeVar("Held", covariant=True)
 Answer = TypeVar("Answer")
@@ -28,3 +31,22 @@ class Several(tuple[Any, ...]):
 
     def __add__(self, other: tuple[Any, ...]) -> "Several":
         return Several(own + theirs for own, theirs in zip(self, other, strict=True))
+
+
+@dataclass(frozen=True)
+class Here(Generic[Held]):
+    """Sites in this process."""
+
+    held: Sequence[Held]
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    def total(self, task: Callable[[Held], Answer]) -> Answer:
+        return reduce(add, map(task, self.held))
+
+    def mapped(self, task: Callable[[int, Held], Answer]) -> Sites[Answer]:
+        return Here[Answer]([task(at, own) for at, own in enumerate(self.held)])
+
+    def take(self, positions: Sequence[int]) -> Self:
+        return type(self)([self.held[at] for at in positions])

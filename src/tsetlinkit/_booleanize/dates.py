@@ -85,7 +85,9 @@ def date_columns(
     """The moment, cut where `given` says if it does, then each part that varies."""
     seconds, *of_parts = tallies
     cuts = given or ((seconds.values[0],) if len(seconds.values) == 1 else None)
-    thresholds = tuple(map(float, cuts or choose_thresholds(seconds, n_thresholds, _roundest)))
+    thresholds = tuple(
+        map(float, cuts or choose_thresholds(seconds, n_thresholds, roundest_moment))
+    )
     columns = [Column(name, "number", thresholds, has_gaps=has_gaps, part=MOMENT, zone=zone)]
     for part, tally in zip(PARTS, of_parts, strict=True):
         if len(tally.values) == 1:
@@ -123,7 +125,7 @@ def _numbers(clock: NDArray[np.datetime64], part: str) -> NDArray[np.int64]:
     return whole("M") % 12 if part == "month" else whole("h") % 24
 
 
-def _roundest(low: np.number[Any], high: np.number[Any]) -> float:
+def roundest_moment(low: np.number[Any], high: np.number[Any]) -> float:
     """The start of a year in [low, high), or else of a month, a day, an hour or a minute."""
     ends = np.array([low - 1, high - 1]).astype("M8[s]")
     for unit in "YMDhm":

@@ -59,9 +59,22 @@ def set_value_bits(
     return values[0].missing()
 
 
-def _number_bits(
-    column: Column, positions: NDArray[np.intp], cells: Cells, surprises: Surprises
-) -> NDArray[np.bool_]:
+def values_of(parts: Sequence[Column], cells: Cells) -> list[NDArray[Any]]:
+    """Of the columns that one input of numbers, categories or dates gave: each cell's number, or
+    the position of its category. NaN where it is missing."""
+    own = date_parts(parts, cells) if parts[0].is_date else [cells]
+    values = []
+    for column, part in zip(parts, own, strict=True):
+        if column.kind == "category":
+            places = _places_of_cells(column, part, Surprises())
+            values.append(np.where(places < 0, np.nan, places))
+            continue
+        with np.errstate(over="ignore"):
+            values.append(_numbers(column, part).astype(f"float{column.precision}", copy=False))
+    return values
+
+
+def _numbers(column: Column, cells: Cells) -> NDArray[Any]:
     if isinstance(cells, Datetimes):
         cells = cells.as_categories()
     if isinstance(cells, Categories):
@@ -74,6 +87,13 @@ def _number_bits(
         cells = cells.as_numbers()
     values: NDArray[Any] = np.ascontiguousarray(cells.values)
     check_finite(column.name, values)
+    return values
+
+
+def _number_bits(
+    column: Column, positions: NDArray[np.intp], cells: Cells, surprises: Surprises
+) -> NDArray[np.bool_]:
+    values = _numbers(column, cells)
     if column.kind == "nonzero":
         return (values < 0) | (values > 0)
     if column.kind in TWO_VALUED and not_bits(values).any():
@@ -86,15 +106,17 @@ def _number_bits(
 def _category_bits(
     column: Column, positions: NDArray[np.intp], cells: Cells, surprises: Surprises
 ) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_]
+    found = _places_of_cells(column, cells, surprises) == positions.astype(np.int32)[:, None]
+    return found
+
+
+def _places_of_cells(column: Column, cells: Cells, surprises: Surprises) -> NDArray[np.int32]:
     if not isinstance(cells, Categories):
         cells = cells.as_categories()
     if len(cells.levels) > len(cells.codes):
         cells = cells.trimmed()
-    places = _places(column, cells, surprises)
-    if not len(positions):
-        return np.zeros(len(cells.codes), dtype=bool)
-    found: NDArray[np.bool_] = places.take(cells.codes) == positions.astype(np.int32)[:, None]
-    return found
+    return _places(column, cells, surprises).take(cells.codes)
 
 
 def _places(column: Column, cells: Categories, surprises: Surprises) -> NDArray[np.int32]:

@@ -79,12 +79,5 @@ def descend(
     /,
 ) -> None: ...
 def histogram(
-    kernel: str,
-    mask: Words,
-    cells: Lists,
-    slopes: _Floats,
-    curvature: _Floats,
-    firing: Words,
-    sums: _Floats,
-    /,
+    kernel: str, n_threads: int, masks: Words, cells: Lists, channels: _Floats, sums: _Floats, /
 ) -> None: ...

@@ -61,19 +61,10 @@ class Statistics(NativeEngine):
         )
         return moved - weights, intercept
 
-    def histogram(
-        self,
-        mask: Words,
-        cells: Lists,
-        n_cells: int,
-        slopes: Floats,
-        curvature: Floats,
-        firing: Words,
-        n_clauses: int,
-    ) -> Floats:
-        """For each cell, over the masked rows that list it: the sum of each slope, of the
-        curvature, and of the curvature where each clause fires. `firing` is by row."""
-        width = len(slopes) + 1 + n_clauses
-        sums = np.zeros((n_cells, width + -width % _HISTOGRAM_PADDING))
-        _native.histogram(self.kernel, mask, cells, slopes, curvature, firing, sums)
-        return sums[:, :width]
+    def histograms(self, masks: Words, cells: Lists, n_cells: int, channels: Floats) -> Floats:
+        """(channels, masks, cells): the sums over the masked rows that list each cell."""
+        width = len(channels) + -len(channels) % _HISTOGRAM_PADDING
+        by_row, sums = np.zeros((len(cells), width)), np.zeros((len(masks) * n_cells, width))
+        by_row[:, : len(channels)] = channels.T
+        _native.histogram(self.kernel, self.n_threads, masks, cells, by_row, sums)
+        return sums.T[: len(channels)].reshape(len(channels), len(masks), n_cells)

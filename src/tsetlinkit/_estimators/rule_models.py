@@ -1,4 +1,4 @@
-"""Models for tables: machines propose rules, and a penalised fit keeps and weighs the best."""
+"""Models for tables: a few rules that beat chance, or thousands that machines propose."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import expit, softmax
 
 from tsetlinkit._answers.labels import (
@@ -30,13 +31,19 @@ from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.target import Target
 from tsetlinkit._scanned.coded import coded_rows
 from tsetlinkit._scanned.labelled import LabelledScan, labelled
+from tsetlinkit._scanned.limited import fit_scanned
 from tsetlinkit._scanned.rules import CodedProblem
-from tsetlinkit._search import find_rules
-from tsetlinkit._search.screening import screened, widened
+from tsetlinkit._search.limited.rows import Data
+from tsetlinkit._search.many import many_rules
+from tsetlinkit._search.screening import promising, screened, widened
+from tsetlinkit._training.limited_rules import Coder, Result, fit_limited
 from tsetlinkit._training.preparation import counted_rows
+from tsetlinkit._training.row_weights import WeightCensus
 from tsetlinkit._training.rule_recipe import Recipe
 from tsetlinkit._training.rule_setup import (
+    check_classes_fit,
     directions_of,
+    limited_booleanizer,
     loss_of,
     rule_booleanizer,
     standardised,
@@ -47,8 +54,44 @@ class _RuleModel(ClauseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         self._checked_parameters()
         source = labelled(X, y, sample_weight)
-        self._state = self._of_scan(source) if source else self._of_table(X, y, sample_weight)
+        if self.max_rules is not None:
+            return self._adopt(
+                fit_scanned(self, source) if source else self._limited(X, y, sample_weight)
+            )
+        self._check_unlimited()
+        state = self._of_scan(source) if source else self._of_table(X, y, sample_weight)
+        return self._adopt(Result(state, ()))
+
+    def _adopt(self, result: Result) -> Self:
+        self._state = result.state
+        if result.state.target.classes is None:
+            self.outliers_ = result.outliers
         return self
+
+    def _check_unlimited(self) -> None:
+        defaults = {"min_samples_leaf": 1, "interaction_cst": None, "n_resamples": 0}
+        for name, default in defaults.items():
+            if getattr(self, name) != default:
+                raise InputError(
+                    f"{name} needs a limit on the rules. Set max_rules, or leave it out."
+                )
+
+    def _limited(self, X: Any, y: Any, sample_weight: Any) -> Result:
+        table = as_table(X)
+        weights = read_weights(sample_weight, table.shape[0])
+        target, truth, combined = self._targets(y, weights)
+        counted = combined > 0
+        table, truth, weights = counted_rows(table, combined), truth[counted], weights[counted]
+        reading = WeightCensus.of(table, weights).reading(self.weight_type)
+        booleanizer = limited_booleanizer(self.booleanizer, reading.repeated(table, weights))
+        coder = Coder.of(self, booleanizer, reading)
+        check_classes_fit(target, len(truth))
+        if sparse.issparse(table.matrix):
+            scaled = standardised(Moments.of(truth)) if target.classes is None else target
+            loss = loss_of(scaled, truth, combined[counted] / combined.max())
+            coder = coder.among(promising(booleanizer._encode(table, coder.owner), loss))
+        data = Data.here(coder.rows(table, truth, weights), self.n_jobs)
+        return fit_limited(self, coder, data, replace(target, name=name_of(y)))
 
     def _of_table(self, X: Any, y: Any, sample_weight: Any) -> FittedRules:
         table = as_table(X)
@@ -59,10 +102,11 @@ class _RuleModel(ClauseEstimator):
         all_bits = booleanizer._encode(table, type(self).__name__)
         target = standardised(Moments.of(truth)) if target.classes is None else target
         loss = loss_of(target, truth, weights / weights.mean())
-        bits, kept = screened(all_bits, loss)  # of sparse rows, where a bit is a column
+        kept = promising(all_bits, loss)  # of sparse rows, where a bit is a column
+        bits = screened(all_bits, kept)
         recipe = Recipe.of(self, booleanizer, replace(target, name=name_of(y)), kept)
         state = recipe.finished(
-            find_rules(recipe.problem(bits, loss), self.max_rules),
+            many_rules(recipe.problem(bits, loss)),
             literal_shares(all_bits),
             lambda voter: count_support(recipe.engine, voter, bits, target, truth),
         )
@@ -100,19 +144,27 @@ class RuleClassifier(ClassScores, _RuleModel):
     Parameters
     ----------
     max_rules : int or None, default=20
-        A hard limit. There are fewer if more do not help.
+        A hard limit. There are only as many as beat what the search would find by chance.
     max_conditions : int or None, default=3
         A hard limit for each rule. A range or a set on one column is one condition. With both
         limits None, the model is the most accurate.
+    min_samples_leaf : int, default=1
+        The fewest training rows on which a rule must hold, and fail.
     monotonic_cst : dict or array, default=None
-        +1 for a numeric column that may only raise the score, -1 for one that may only lower it;
+        +1 for a numeric or ordered column that may only raise the score, -1 if only lower it;
         by name, or one of -1, 0 and 1 for each column. Not for more than two classes.
+    interaction_cst : list of groups, "pairwise" or "no_interactions", default=None
+        The columns that may share a rule, by name or position. Those left out form one more group.
+    weight_type : {"auto", "counts", "relative"}, default="auto"
+        Whether a sample weight is a number of equal rows. "auto" reads whole numbers so.
+    n_resamples : int, default=0
+        Search this many random halves of the rows, for each rule's standard error and frequency.
     class_weight : dict or "balanced", default=None
         Multiplies the weights of the rows.
     booleanizer : Booleanizer or ImageBooleanizer, default=None
-        How columns become bits. The default has 32 thresholds, and 64 from 10,000 rows.
+        How columns become bits. Thresholds that it leaves open are chosen with the target.
     random_state : int, RandomState or Generator, default=None
-        A seed gives one model, whatever `n_jobs`.
+        Decides the resamples and the unlimited model, whatever `n_jobs`. A few rules need none.
     n_jobs : int, default=None
         Threads; -1 is one per core.
     verbose : bool, default=False
@@ -171,7 +223,8 @@ class RuleClassifier(ClassScores, _RuleModel):
 class RuleRegressor(QuantityScores, _RuleModel):
     """A few rules whose weights, in the target's units, add up to the prediction; or thousands.
 
-    The parameters are those of `RuleClassifier`.
+    The parameters are those of `RuleClassifier`. After a fit, `outliers_` holds the values of y
+    that were left out, as no rule explains them and they would drown all others.
     """
 
     _saved_as = "RuleRegressor"

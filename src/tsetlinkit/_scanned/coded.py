@@ -159,12 +159,12 @@ def coded_rows(source: LabelledScan, booleanizer: Encoder, model: Any) -> Iterat
 
     block_rows = max(1, min(_BLOCK_ROWS, _BLOCK_BITS // booleanizer._n_bits))
     with record_file(dtype) as file:
-        for block in _in_blocks(each_chunk(), block_rows):
+        for block in in_blocks(each_chunk(), block_rows):
             file.append(block.take(_shuffle(len(file), len(block))))
         yield CodedRows(file, codes, answers, block_rows, answers.counts)
 
 
-def _in_blocks(chunks: Iterable[Records], size: int) -> Iterator[Records]:
+def in_blocks(chunks: Iterable[Records], size: int) -> Iterator[Records]:
     """So that the model does not depend on how the reader cut the table."""
     waiting: list[Records] = []
     for chunk in chunks:

@@ -1,9 +1,7 @@
-"""A rule model from coded rows: conditions from a sample; weights and counts from all rows."""
+"""An unlimited rule model from coded rows: rules from a sample, and their counts from all rows."""
 
-import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,21 +14,20 @@ from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
 from tsetlinkit._scanned.coded import CodedRows, DecodedRows
-from tsetlinkit._search import choose_rules, find_rules
-from tsetlinkit._search.few import SEARCH_ROWS
-from tsetlinkit._search.pooled import LossSums, loss_sums_at, pooled_refit
+from tsetlinkit._search.many import many_rules
 from tsetlinkit._search.problem import Fit, Problem, sampling_rates
 from tsetlinkit._training.rule_recipe import Recipe
 from tsetlinkit._training.rule_setup import loss_of, n_outputs_of
 
 _SCORES_AT_ONCE = 1 << 20
+_LEAST_SAMPLE = 20_000
 _BYTES_WITHOUT_LIMIT = 700_000_000
 """Fixed, so that a seed gives one model on every computer."""
 
 
 def most_rows_without_limit(n_bits: int, target: Target) -> int:
     """The search holds a row's bits twice, the outputs of its clauses, and several scores."""
-    return max(SEARCH_ROWS, _BYTES_WITHOUT_LIMIT // (n_bits + 300 + 300 * n_outputs_of(target)))
+    return max(_LEAST_SAMPLE, _BYTES_WITHOUT_LIMIT // (n_bits + 300 + 300 * n_outputs_of(target)))
 
 
 @dataclass(frozen=True)
@@ -46,22 +43,10 @@ class CodedProblem:
         return self.recipe.finished(self._rules(), self._literal_shares(), self._support)
 
     def _rules(self) -> Fit:
-        max_rules, n_bits = self.recipe.max_rules, self.recipe.booleanizer._n_bits
-        if max_rules is None:
-            sample = self._sample(most_rows_without_limit(n_bits, self.recipe.target))
-            weights = sample.loss.weights / sample.loss.weights.mean()
-            return find_rules(replace(sample, loss=replace(sample.loss, weights=weights)), None)
-        sample = self._sample(SEARCH_ROWS)
-        fit, penalties = choose_rules(sample, int(max_rules))
-        with sample.progress("Weighing on all rows", "pass", 0) as bar:
-
-            def summed(fit: Fit) -> LossSums:
-                bar.update()
-                return reduce(
-                    operator.add, (loss_sums_at(self._problem(p), fit) for p in self._parts())
-                )
-
-            return pooled_refit(summed, fit, penalties, sample.signs(fit.clauses))[0]
+        n_bits = self.recipe.booleanizer._n_bits
+        sample = self._sample(most_rows_without_limit(n_bits, self.recipe.target))
+        weights = sample.loss.weights / sample.loss.weights.mean()
+        return many_rules(replace(sample, loss=replace(sample.loss, weights=weights)))
 
     def _support(self, voter: Voter) -> Support:
         return summed_support(
@@ -80,7 +65,7 @@ class CodedProblem:
         return self.rows.counts * (self.factors > 0)
 
     def _sample(self, n_rows: int) -> Problem:
-        """As `Problem.at_most`."""
+        """A common class is sampled thinly and weighted up, so that a rare one keeps its rows."""
         rates = sampling_rates(self._counts, n_rows) * (self.factors > 0)
         part = self.rows.drawn(rates)
         return self._problem(part._replace(weights=part.weights * rates.max() / rates[part.groups]))

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits, pack
 from tsetlinkit._base.lists import Lists
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.columns import Column, first_bits
 
 Clause = tuple[int, ...]
@@ -20,7 +18,7 @@ CONFLICT = 2
 class Layout:
     def __init__(self, columns: Sequence[Column], directions: Sequence[int]) -> None:
         """A direction is +1 if the column may only raise the score, -1 if only lower it, or 0."""
-        self.columns = columns
+        self.columns, self.directions = columns, directions
         widths = np.array([column.n_bits for column in columns])
         self.n_bits = int(widths.sum())
         self.first_bits = np.array(first_bits(columns)[:-1])
@@ -38,57 +36,13 @@ class Layout:
         is_value = bit < values_end
         self.is_category = is_value & (each_bit([c.kind == "category" for c in columns]) > 0)
         self.is_ordered = is_value & ~self.is_category
-        # A threshold's bit is true in its own cell and in those above it.
-        self._cells_end = np.where(self.is_ordered, values_end, bit + 1)
-        # The words of a text, like the parts of a date, share the first one's `is missing`.
-        firsts = zip(columns, self.first_bits.tolist(), strict=True)
-        gaps = {
-            column.name: first + column.n_value_bits for column, first in firsts if column.has_gaps
-        }
-        gap_bits = each_bit([gaps.get(column.name, -1) for column in columns])
-        self._gapped = np.flatnonzero(is_value & (gap_bits >= 0))
-        self._gap_bits = gap_bits[self._gapped]
         rising = each_bit(directions) * self.is_ordered
         self.signs = np.concatenate([rising, -rising])
         """Per literal, the sign that it forces on the weight of its clause."""
 
-    def cells(self, bits: Bits) -> Lists:
-        """Per row, the highest true bit of each column, and `n_bits`, which every row has."""
-        implied = pack((self._cells_end > np.arange(self.n_bits) + 1)[None])
-        following = bits.true >> 1
-        following[:, :-1] |= bits.true[:, 1:] << 63
-        highest = np.zeros((len(bits), self.n_bits // 64 + 1), dtype=np.uint64)
-        highest[:, : following.shape[1]] = bits.true & ~(following & implied)
-        highest[:, -1] |= np.uint64(1 << self.n_bits % 64)
-        octets = highest.view(np.uint8).ravel()
-        occupied = np.flatnonzero(octets != 0)
-        ones = np.flatnonzero(np.unpackbits(octets[occupied], bitorder="little").view(bool))
-        positions = (8 * occupied[ones >> 3] + (ones & 7)) % (64 * highest.shape[1])
-        return Lists.of(np.bitwise_count(highest).sum(axis=1), positions)
-
-    def literal_sums(self, cell_sums: Floats) -> Floats:
-        """From sums over the rows of each cell, those over the rows where each literal is true."""
-        running = np.zeros_like(cell_sums)
-        np.cumsum(cell_sums[:-1], axis=0, out=running[1:])
-        true = running[self._cells_end] - running[:-1]
-        false = cell_sums[-1] - true
-        false[self._gapped] -= cell_sums[self._gap_bits]
-        return np.concatenate([true, false])
-
     def sign(self, clause: Clause) -> int:
         forced = set(self.signs[list(clause)].tolist()) - {0}
         return CONFLICT if len(forced) > 1 else sum(forced)
-
-    def plainest(self, clause: Clause) -> Clause:
-        """`x = b` for `x != a` where training knew no other value; and likewise for sets."""
-        literals = set(clause)
-        for at in set(self.column_of[list(clause)].tolist()):
-            column, first = self.columns[at], self.n_bits + int(self.first_bits[at])
-            n_named = len(column.categories) - 1
-            n_denied = len(literals & set(range(first, first + n_named)))
-            if 0 < n_named <= 2 * n_denied < 2 * n_named and not column.has_other_categories:
-                literals.add(first + n_named)
-        return tuple(sorted(literals))
 
     def clause_signs(self, clauses: Sequence[Clause]) -> NDArray[np.int8]:
         if not self.signs.any():

@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from tsetlinkit._engines.schedule import stratified_split
 from tsetlinkit._engines.statistics import Floats
@@ -48,6 +49,13 @@ class _Trial:
 
 
 def many_rules(problem: Problem) -> Fit:
+    if (problem.loss.targets == problem.loss.targets[:, :1]).all():
+        return problem.constant()
+    with threadpool_limits(1, "blas"):  # the matrices are small, and threads would reorder sums
+        return _staged(problem)
+
+
+def _staged(problem: Problem) -> Fit:
     large, strata = len(problem.bits) >= _LARGE_TABLE, problem.loss.strata()
     share, n_splits = (_HELD_OUT_OF_LARGE, 1) if large else (1 / _FOLDS, _FOLDS)
     splits = [stratified_split(strata, share, problem.seed, fold) for fold in range(n_splits)]

@@ -1,8 +1,6 @@
 """Fitting the weights of clauses on rows that are in several parts, from sums alone."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +12,9 @@ from tsetlinkit._base.bits import AnyBits, Words, unpack
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._search.losses import Loss
-from tsetlinkit._search.problem import Fit, Problem
+from tsetlinkit._search.problem import Fit
 
 _CELLS_AT_ONCE = 1 << 18
-_HALVINGS = 10
 _LEAST_CURVATURE = 1e-9
 
 
@@ -35,42 +32,15 @@ class LossSums:
     slopes: Floats
     """(1 + clauses, outputs), downhill."""
     grams: Floats
-    """(outputs or 1, 1 + clauses, 1 + clauses): the curvature on the rows where both fire."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """The matrices are symmetric, so half of each travels."""
-        halves = self.grams[:, *np.tril_indices(len(self.slopes))]
-        return _from_halves, (self.n_rows, self.loss, self.summed_noise, self.slopes, halves)
-
-    def __add__(self, other: "LossSums") -> "LossSums":
-        return LossSums(*(own + vars(other)[name] for name, own in vars(self).items()))
+    """(outputs, 1 + clauses, 1 + clauses): the curvature on the rows where both fire."""
 
     @property
     def noise(self) -> float:
         """As `Loss.noise`."""
         return self.summed_noise / self.n_rows
 
-    def objective(self, fit: Fit, penalties: Floats) -> float:
-        return self.loss + float(np.sum(penalties @ fit.weights**2)) / 2
 
-
-def _from_halves(
-    n_rows: int, loss: float, noise: float, slopes: Floats, halves: Floats
-) -> LossSums:
-    grams = np.empty((len(halves), len(slopes), len(slopes)))
-    rows, columns = np.tril_indices(len(slopes))
-    grams[:, rows, columns] = grams[:, columns, rows] = halves
-    return LossSums(n_rows, loss, noise, slopes, grams)
-
-
-def loss_sums_at(problem: Problem, fit: Fit, *, per_output: bool = True) -> LossSums:
-    """Of one part, which must have a row. The outputs may share their mean curvature."""
-    return loss_sums(problem.engine, problem.bits, problem.loss, fit, per_output=per_output)
-
-
-def loss_sums(
-    engine: Statistics, bits: AnyBits, loss: Loss, fit: Fit, *, per_output: bool = True
-) -> LossSums:
+def loss_sums(engine: Statistics, bits: AnyBits, loss: Loss, fit: Fit) -> LossSums:
     masks = engine.masks(Lists.joined(fit.clauses), bits)
     scores = np.repeat(fit.intercept[:, None], len(bits), axis=1)
     engine.add_scores(masks, fit.weights, scores)
@@ -80,7 +50,7 @@ def loss_sums(
         loss.value(scores),
         loss.noise(scores) * len(bits),
         np.vstack([slopes.sum(axis=1), engine.sums(masks, slopes)]),
-        _grams(masks, curvatures if per_output else curvatures.mean(axis=0)[None]),
+        _grams(masks, curvatures),
     )
 
 
@@ -115,45 +85,3 @@ def newton_step(fit: Fit, sums: LossSums, penalties: Floats, signs: NDArray[np.i
                 aim = solve_triangular(root, pull, lower=True)
                 moved[:, output] = lsq_linear(root.T, aim, bounds, "bvls").x.clip(*bounds)
     return Fit(fit.clauses, moved[1:].copy(), moved[0])
-
-
-def between(start: Fit, end: Fit, share: float) -> Fit:
-    """Of two fits with the same clauses."""
-    return Fit(
-        start.clauses,
-        start.weights + share * (end.weights - start.weights),
-        start.intercept + share * (end.intercept - start.intercept),
-    )
-
-
-def pooled_refit(
-    summed: Callable[[Fit], LossSums],
-    fit: Fit,
-    penalties: Floats,
-    signs: NDArray[np.int8],
-    most_passes: int = 30,
-    *,
-    tolerance: float = 0.01,
-) -> tuple[Fit, LossSums]:
-    """As `Problem.refit`. `summed` is one pass: it adds up `loss_sums_at` of every part."""
-    sums, n_halvings = summed(fit), 0
-    aim = newton_step(fit, sums, penalties, signs)
-    for _ in range(most_passes - 1):
-        if n_halvings == _HALVINGS or fall(fit, aim, sums, penalties) <= tolerance * sums.noise:
-            break
-        trial = between(fit, aim, 0.5**n_halvings)
-        trial_sums = summed(trial)
-        if trial_sums.objective(trial, penalties) < sums.objective(fit, penalties):
-            fit, sums, n_halvings = trial, trial_sums, 0
-            aim = newton_step(fit, sums, penalties, signs)
-        else:
-            n_halvings += 1
-    return fit, sums
-
-
-def fall(fit: Fit, moved: Fit, sums: LossSums, penalties: Floats) -> float:
-    """By how much the sums at `fit` expect the objective to be lower at `moved`."""
-    step = np.vstack([moved.intercept - fit.intercept, moved.weights - fit.weights])
-    bend = np.einsum("io,oij,jo->", step, sums.grams, step)
-    dearer = np.sum(penalties @ (moved.weights**2 - fit.weights**2))
-    return float(np.sum(step * sums.slopes) - (bend + dearer) / 2)

@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from tsetlinkit._base.bits import Bits, Words
 from tsetlinkit._base.lists import Lists
-from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._search.layout import Clause, Layout
 from tsetlinkit._search.losses import Loss
@@ -57,17 +56,6 @@ class Problem:
 
     def take(self, rows: NDArray[Any]) -> "Problem":
         return replace(self, bits=self.bits.take(rows), loss=self.loss.take(rows))
-
-    def at_most(self, n_rows: int) -> "Problem":
-        """A common class is sampled thinly and weighted up, so that a rare one keeps its rows."""
-        if len(self.bits) <= n_rows:
-            return self
-        strata = self.loss.strata()
-        rates = sampling_rates(np.bincount(strata), n_rows)[strata]
-        rows = Epoch(self.seed, 0).order(len(strata), rates, shuffle=False)
-        sample = self.take(rows)
-        weights = sample.loss.weights * rates.max() / rates[rows]
-        return replace(sample, loss=replace(sample.loss, weights=weights))
 
     def progress(self, title: str, unit: str, total: int) -> tqdm:
         return tqdm(desc=title, unit=unit, total=total, disable=not self.verbose, leave=False)

@@ -15,11 +15,17 @@ _PRIOR_ROWS = 1.0
 _ROWS_AT_ONCE = 4096
 
 
-def screened(bits: AnyBits, loss: Loss) -> tuple[Bits, NDArray[np.intp] | None]:
-    """Packed bits; and if they are only some of the given ones, which."""
+def promising(bits: AnyBits, loss: Loss) -> NDArray[np.intp] | None:
+    """The columns to search, if not all."""
+    is_wide = isinstance(bits, SparseBits) and bits.n_bits > MOST_COLUMNS
+    return _promising(bits, loss) if isinstance(bits, SparseBits) and is_wide else None
+
+
+def screened(bits: AnyBits, kept: NDArray[np.intp] | None) -> Bits:
+    """Packed, and only the `kept` ones of sparse bits."""
     if isinstance(bits, Bits):
-        return bits, None
-    kept = np.arange(bits.n_bits) if bits.n_bits <= MOST_COLUMNS else _promising(bits, loss)
+        return bits
+    kept = np.arange(bits.n_bits) if kept is None else kept
     places = np.full(bits.n_bits, -1, dtype=np.int32)
     places[kept] = np.arange(len(kept))
     words = []
@@ -28,7 +34,7 @@ def screened(bits: AnyBits, loss: Loss) -> tuple[Bits, NDArray[np.intp] | None]:
         items = places[ones.items]
         lengths = np.bincount(ones.owners()[items >= 0], minlength=len(ones))
         words.append(SparseBits(Lists.of(lengths, items[items >= 0]), len(kept)).packed().true)
-    return Bits(np.concatenate(words), len(kept)), None if len(kept) == bits.n_bits else kept
+    return Bits(np.concatenate(words), len(kept))
 
 
 def widened(clauses: Lists, kept: NDArray[np.intp], n_bits: int) -> Lists:

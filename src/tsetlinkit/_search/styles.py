@@ -9,12 +9,19 @@ from tsetlinkit._base.bits import Words
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.learning import Learning
-from tsetlinkit._search.few import few_rules
 from tsetlinkit._search.journal import Journal
 from tsetlinkit._search.layout import Clause
+from tsetlinkit._search.limited.coding import clauses_of, coded_bits
+from tsetlinkit._search.limited.features import Features
+from tsetlinkit._search.limited.fitting import Finder
+from tsetlinkit._search.limited.objective import Objective
+from tsetlinkit._search.limited.rows import Data, Rows
+from tsetlinkit._search.limited.space import Constraints
 from tsetlinkit._search.losses import Squared
 from tsetlinkit._search.problem import Fit, Problem
 from tsetlinkit._search.proposals import Proposer, single_bits
+
+_FEW, _LEAST_PENALTY = 20, 0.01
 
 Style = Callable[[Problem, Fit], Iterator[Fit]]
 
@@ -59,8 +66,33 @@ class Boosting:
 
 def sparse(problem: Problem, start: Fit) -> Iterator[Fit]:
     """One round: a few strong rules, which a ridge would smear over many. For a constant start."""
-    fit = few_rules(replace(problem, max_conditions=min(problem.max_conditions, 3)), 20)
+    journal = Journal(problem, _FEW)
+    fit = journal.recalled(0) or journal.record(0, _few_rules(problem))
     yield replace(fit, intercept=fit.intercept - start.intercept)
+
+
+def _few_rules(problem: Problem) -> Fit:
+    """Those of the limited search, weighed as clauses that fail on a missing value."""
+    layout, loss = problem.layout, problem.loss
+    features, is_quantity = Features(layout.columns), isinstance(loss, Squared)
+    labels = (
+        loss.targets[0] if is_quantity else loss.strata(),
+        np.ones(len(loss.weights)),
+        loss.weights,
+    )
+    rows = Rows.of(features, *coded_bits(features, problem.bits), labels)
+    n_classes = 0 if is_quantity else max(len(loss.targets), 2)
+    limits = Constraints(_FEW, int(min(problem.max_conditions, 3)), 1, layout.directions)
+    objective = Objective(n_classes, np.ones(max(n_classes, 1)))
+    found = Finder(Data.here(list(rows.distinct())), features, limits, objective).found()
+    clauses, intercept = (
+        clauses_of(features, found.fit.model.rules[1:], layout.columns),
+        loss.intercept(),
+    )
+    weights = found.fit.model.weights * found.objective.scale
+    start = Fit(clauses, weights[1:], weights[0] + found.objective.offset if clauses else intercept)
+    penalties = np.maximum(found.penalties[1:], _LEAST_PENALTY)
+    return problem.refit(start, problem.masks(clauses), penalties, 30, tolerance=0.01)[0]
 
 
 def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | None) -> Proposer:

@@ -1,4 +1,4 @@
-"""What the fits of a rule model share, whether its rows are in memory, in a scan or at sites."""
+"""What the fits of an unlimited rule model share, whether its rows are in memory or in a scan."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,6 @@ from tsetlinkit._base.bits import Bits
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._fitted.state import FittedRules
-from tsetlinkit._model.blanks import MOST_COLUMNS, compared_inputs
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Support
@@ -26,12 +25,11 @@ from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 @dataclass(frozen=True)
 class Recipe:
-    """All but the rows. It can be pickled, and so sent to them."""
+    """All but the rows."""
 
     booleanizer: Encoder
     target: Target
     layout: Layout
-    max_rules: int | None
     max_conditions: float
     seed: int
     n_jobs: int | None
@@ -50,7 +48,6 @@ class Recipe:
             booleanizer,
             target,
             Layout(columns, directions),
-            model.max_rules,
             model.max_conditions or math.inf,
             seed_of(model.random_state),
             model.n_jobs,
@@ -69,23 +66,8 @@ class Recipe:
     def finished(
         self, fit: Fit, literal_shares: Floats, support_of: Callable[[Voter], Support]
     ) -> FittedRules:
-        is_fine, columns = self.max_rules is None, self.booleanizer._columns
-        unit = rounding_unit(fit.weights, self.target, None, fine=is_fine)
+        unit = rounding_unit(fit.weights, self.target, None, fine=True)
         every = Voter.of(fit.clauses, np.ones((len(fit.clauses), 1)), np.zeros(1))
-        n_bits, names = self.booleanizer._n_bits, [c.name for c in columns for _ in range(c.n_bits)]
-
-        def share(clause: tuple[int, ...], name: str) -> float:
-            own = [one for one in clause if names[one % n_bits] == name]
-            filled = literal_shares[own[0]] + literal_shares[(own[0] + n_bits) % (2 * n_bits)]
-            return float(1 - (1 - literal_shares[own] / (filled or 1)).sum())
-
-        if_missing = None
-        if not is_fine and self.layout.n_bits == n_bits:
-            compared = compared_inputs(every.literals, columns)
-            if_missing = [
-                {name: share(clause, name) for name in own[:MOST_COLUMNS]}
-                for clause, own in zip(fit.clauses, compared, strict=True)
-            ]
         return fitted_rules(
             fit,
             self.booleanizer,
@@ -94,5 +76,4 @@ class Recipe:
             unit=unit,
             literal_shares=literal_shares,
             support=support_of(every),
-            if_missing=if_missing,
         )

@@ -1,6 +1,7 @@
 """The bits of a rule model, its loss, and the direction in which each column may act."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -12,12 +13,16 @@ from tsetlinkit._base.memory import check_memory
 from tsetlinkit._base.moments import Moments
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.encoders import default_encoder
+from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits
 from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.thresholds import with_landmarks
 from tsetlinkit._model.columns import Column, by_input
 from tsetlinkit._model.target import Target
 from tsetlinkit._search.losses import Logistic, Loss, Softmax, Squared
 from tsetlinkit._training.preparation import fitted_booleanizer
 
+GRID = Limits(n_thresholds=32, max_categories=50_000, max_words=0, choose=with_landmarks)
 _THRESHOLDS = 32
 _LARGE_TABLE = 10_000
 _BYTES_OF_A_CLASS_ON_A_ROW = 64
@@ -25,12 +30,37 @@ _BYTES_OF_A_CLASS_ON_A_ROW = 64
 
 
 def rule_booleanizer(given: Encoder | None, table: Table) -> Encoder:
-    default = None if table.has_images else default_booleanizer(table.shape[0])
-    return with_other_categories(fitted_booleanizer(given or default, table))
+    """For the unlimited model."""
+    n_thresholds = _THRESHOLDS * (2 if table.shape[0] >= _LARGE_TABLE else 1)
+    return _fitted(given, table, DEFAULT_LIMITS._replace(n_thresholds=n_thresholds))
 
 
-def default_booleanizer(n_rows: int) -> Booleanizer:
-    return Booleanizer(_THRESHOLDS * (2 if n_rows >= _LARGE_TABLE else 1))
+def limited_booleanizer(given: Encoder | None, table: Table) -> Encoder:
+    """For the search of a few rules, which can afford any category and cuts in the tails."""
+    return _fitted(given, table, GRID)
+
+
+def _fitted(given: Encoder | None, table: Table, defaults: Limits) -> Encoder:
+    booleanizer = deepcopy(given) or default_encoder(table, None)
+    if isinstance(booleanizer, Booleanizer) and not booleanizer.__sklearn_is_fitted__():
+        booleanizer._fit(table, defaults)
+    return with_other_categories(fitted_booleanizer(booleanizer, table))
+
+
+def groups_of(constraint: Any, names: Sequence[str]) -> list[frozenset[str]] | None:
+    """Of `interaction_cst`. As in scikit-learn, the columns that it leaves out are a group too."""
+    if constraint is None or isinstance(constraint, str):
+        return [] if constraint == "no_interactions" else None
+    groups = []
+    for group in constraint:
+        for column in group:
+            if not (column in names if isinstance(column, str) else column < len(names)):
+                raise InputError(
+                    f"X has no column {column!r} for interaction_cst. "
+                    f"{suggestion(str(column), names)}"
+                )
+        groups.append(frozenset(one if isinstance(one, str) else names[one] for one in group))
+    return [*groups, frozenset(names).difference(*groups)]
 
 
 def with_other_categories(booleanizer: Encoder) -> Encoder:
@@ -57,15 +87,20 @@ def n_outputs_of(target: Target) -> int:
     return 1 if target.classes is None or len(target.classes) == 2 else len(target.classes)
 
 
+def check_classes_fit(target: Target, n_rows: int) -> None:
+    if target.classes is not None:
+        check_memory(
+            _BYTES_OF_A_CLASS_ON_A_ROW * len(target.classes) * n_rows,
+            f"A rule model of {len(target.classes):,} classes on {n_rows:,} rows",
+            "Merge rare classes or use a TsetlinClassifier. If y is a quantity, use a regressor.",
+        )
+
+
 def loss_of(target: Target, truth: NDArray[Any], weights: NDArray[np.float64]) -> Loss:
     """`truth` holds the positions of classes, or quantities."""
     if target.classes is None:
         return Squared((truth[None] - target.offset) / target.scale, weights)
-    check_memory(
-        _BYTES_OF_A_CLASS_ON_A_ROW * len(target.classes) * len(truth),
-        f"A rule model of {len(target.classes):,} classes on {len(truth):,} rows",
-        "Merge rare classes or use a TsetlinClassifier. If y is a quantity, use a regressor.",
-    )
+    check_classes_fit(target, len(truth))
     members = (truth == np.arange(len(target.classes))[:, None]).astype(np.float64)
     return Logistic(members[1:], weights) if len(members) == 2 else Softmax(members, weights)
 
@@ -89,10 +124,12 @@ def directions_of(constraints: Any, columns: Sequence[Column], n_outputs: int) -
         if direction not in (-1, 0, 1):
             raise InputError(f"The direction of {name!r} must be -1, 0 or 1, not {direction!r}.")
         if direction and any(
-            part.part or part.kind in ("category", "nonzero") for part in inputs[name]
+            part.part or (part.kind in ("category", "nonzero") and not part.ordered)
+            for part in inputs[name]
         ):
             raise InputError(
-                f"Only a dense numeric column can raise or lower the score, not {name!r}."
+                "Only a dense numeric column or an ordered one can raise or lower the score, "
+                f"not {name!r}."
             )
         if direction and n_outputs > 1:
             raise InputError(

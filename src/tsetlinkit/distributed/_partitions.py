@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from tsetlinkit._base.errors import DataWarning, InputError
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+from tsetlinkit._training.limited_rules import Result
 from tsetlinkit.distributed._cluster import dask_module, gathered
 from tsetlinkit.distributed._joint import fit_jointly
 from tsetlinkit.distributed._site_rows import Partition
@@ -39,8 +40,7 @@ def fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client: 
     ]
     held = dask_module("dask").delayed(_held, pure=False)
     tasks = [held(at, *parts) for at, parts in enumerate(zip(blocks, *beside, strict=True))]
-    estimator._state = fit_jointly(estimator, _Partitions.of(client, tasks))
-    return estimator
+    return estimator._adopt(fit_jointly(estimator, _Partitions.of(client, tasks)))
 
 
 def fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
@@ -53,12 +53,12 @@ def fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -
         raise reply.error
     for message in reply.warned:
         warnings.warn(message, DataWarning, stacklevel=3)
-    estimator._state = reply.answer
-    return estimator
+    return estimator._adopt(reply.answer)
 
 
 def _state_after_fit(estimator: Any, _: int, rows: Partition) -> Any:
-    return estimator.fit(rows.X, rows.y, rows.sample_weight)._state
+    estimator.fit(rows.X, rows.y, rows.sample_weight)
+    return Result(estimator._state, getattr(estimator, "outliers_", ()))
 
 
 def _blocks(values: Any, name: str) -> list[Any]:

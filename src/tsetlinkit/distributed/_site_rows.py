@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from tsetlinkit._answers.labels import name_of, read_labels, read_weights
 from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._base.moments import Moments
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._engines.statistics import Floats
 
@@ -27,11 +26,8 @@ class Census(NamedTuple):
     """Of one site, for each of its classes. Quantities are one group."""
 
     labels: NDArray[Any]
-    counts: NDArray[np.intp]
-    """Of the rows that have a weight."""
     totals: Floats
     """Of the weights."""
-    moments: Moments | None
     name: str | None
 
 
@@ -62,12 +58,9 @@ class SiteRows:
         return cls(as_table(X), answers, weights, name_of(y))
 
     def census(self, *, are_classes: bool) -> Census:
-        counted = self.weights > 0
-        groups, labels = pd.factorize(self.answers if are_classes else np.zeros(len(counted)))
-        moments = None if are_classes or not counted.any() else Moments.of(self.answers[counted])
-        counts = np.bincount(groups[counted], minlength=len(labels))
+        groups, labels = pd.factorize(self.answers if are_classes else np.zeros(len(self.weights)))
         totals = np.bincount(groups, self.weights).astype(np.float64)
-        return Census(labels.astype(self.answers.dtype), counts, totals, moments, self.name)
+        return Census(labels.astype(self.answers.dtype), totals, self.name)
 
 
 def _column(X: Any, name: str) -> Any:

@@ -25,11 +25,11 @@ from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.blanks import parts
 from tsetlinkit._rules.extraction import Support
-from tsetlinkit._search.joint.selection import chosen_from
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Loss, squared_noise
 from tsetlinkit._search.pooled import LossSums, loss_sums
 from tsetlinkit._search.problem import Fit
+from tsetlinkit._search.selection import chosen_from
 from tsetlinkit._training.rule_setup import directions_of, loss_of, n_outputs_of, standardised
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 from tsetlinkit.distributed._means import real_fit

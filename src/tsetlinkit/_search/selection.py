@@ -1,23 +1,38 @@
-"""Choosing among clauses by the quadratic loss that their summed statistics give."""
+"""Choosing among the rules of several models, by the quadratic loss that their summaries give."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from tsetlinkit._engines.statistics import Floats
-from tsetlinkit._search.few import COPY, PENALTIES, penalty_for
-from tsetlinkit._search.layout import Layout
+from tsetlinkit._search.layout import Clause, Layout
 from tsetlinkit._search.pooled import LossSums, newton_step
-from tsetlinkit._search.prices import LEAST_GAIN, price_of
 from tsetlinkit._search.problem import Fit
 
 MOST_RULES = 200
 """With max_rules=None. What travels grows with the square of this."""
 _MOVES_PER_RULE = 3
+_FIRST_PRICE, _FURTHER_PRICE = 1.0, 2.5
+"""The gain that a rule must bring, and each further column in it. Its site has tested it."""
+LEAST_GAIN = 0.5
+COPY = 0.95
+"""A clause this like a chosen rule is not added."""
+PENALTIES, _SHRINKAGE = (1.0, 10.0), 8.0
 _PRICE_OF_A_COPY = 4.0
 
 Choice = list[int]
 """Positions among the clauses."""
+
+
+def price_of(layout: Layout, clause: Clause) -> float:
+    return _FIRST_PRICE + _FURTHER_PRICE * (len(set(layout.column_of[list(clause)])) - 1)
+
+
+def penalty_for(weights: Floats, noise: float) -> float:
+    """Large weights, (clauses, outputs), mean clean data, which needs little shrinking."""
+    spread = np.sum(weights**2) / len(weights) * min(weights.shape[1], 2)
+    least, most = PENALTIES
+    return float(min(noise * max(_SHRINKAGE / spread, least), most))
 
 
 def eased(penalty: float, weights: Floats, noise: float) -> Floats:
@@ -61,15 +76,12 @@ class Selection:
             path.append(moved)
         return path
 
-    def fit(
-        self, choice: Choice, penalties: Floats | None = None, *, with_slopes: bool = True
-    ) -> Fit:
-        """The best weights. Without slopes, those that come nearest to the pool's own scores."""
+    def fit(self, choice: Choice, penalties: Floats | None = None) -> Fit:
+        """The best weights."""
         kept, pool, sums = np.array([-1, *choice]) + 1, self.pool, self.sums
         left_out = np.vstack([pool.intercept, pool.weights])
         left_out[kept] = 0
-        holding = np.vstack([0 * pool.intercept, self.penalty * pool.weights])
-        slopes = (sums.slopes if with_slopes else holding)[kept]
+        slopes = sums.slopes[kept]
         slopes = slopes + (sums.grams[:, kept] @ left_out.T[..., None])[..., 0].T
         return newton_step(
             Fit([pool.clauses[at] for at in choice], pool.weights[choice], pool.intercept),

@@ -1,1 +1,0 @@
-"""Finding rules on rows that stay at their sites. Only clauses and sums travel."""

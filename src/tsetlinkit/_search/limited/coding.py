@@ -1,0 +1,163 @@
+"""From a table or its bits to the search's rows, and from its rules back to clauses on bits."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import Bits, Words, empty_words, pack, unpack
+from tsetlinkit._booleanize.cells import matches
+from tsetlinkit._booleanize.encoding import Plan
+from tsetlinkit._booleanize.inputs import values_of
+from tsetlinkit._booleanize.table import Table, row_chunks
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._model.columns import Column, by_input, first_bits
+from tsetlinkit._search.layout import Clause
+from tsetlinkit._search.limited.features import Conjunction, Features, Term
+from tsetlinkit._search.limited.space import Space
+
+_KEPT_CATEGORIES = 64
+"""Beside those that the rules name."""
+
+
+def coded_table(features: Features, table: Table) -> tuple[Floats, Words]:
+    """The values and the flags of a dense table."""
+    wanted = features.flag_bits if features.n_flags else np.zeros(1, dtype=np.intp)
+    bits = Plan(tuple(features.columns), wanted).encode(table)  # which also checks every cell
+    assert isinstance(bits, Bits)
+    values = np.empty((features.n_valued, table.shape[0]))
+    places = {(features.names[at], features.column(at).part): at for at in range(len(values))}
+    names = {name for name, _ in places}
+    for at, (name, parts) in enumerate(by_input(features.columns).items()):
+        if name in names:
+            for column, own in zip(parts, values_of(parts, table.column(at)), strict=True):
+                if (name, column.part) in places:
+                    values[places[name, column.part]] = own
+    return _with_order_kept(features, values), bits.true[:, : -(-features.n_flags // 64)]
+
+
+def coded_bits(features: Features, bits: Bits) -> tuple[Floats, Words]:
+    """Likewise. A number is known only as far as its thresholds tell."""
+    if features.n_flags == bits.n_bits:
+        return np.empty((0, len(bits))), bits.true
+    values = np.empty((features.n_valued, len(bits)))
+    flags, firsts = empty_words(len(bits), features.n_flags), first_bits(features.columns)
+    for rows in row_chunks(len(bits), bits.n_bits):
+        true = unpack(bits.true[rows], bits.n_bits)
+        unknown = None if bits.unknown is None else unpack(bits.unknown[rows], bits.n_bits)
+        flags[rows] = pack(true[:, features.flag_bits])
+        for at, cuts in enumerate(features.cuts):
+            column, first = features.column(at), firsts[features.column_of[at]]
+            own = true[:, first : first + column.n_value_bits]
+            if column.kind == "category":
+                values[at, rows] = own.argmax(axis=1)
+            else:
+                values[at, rows] = np.append(features.rounded(at, cuts), np.finfo(float).max)[
+                    own.sum(axis=1)
+                ]
+            if unknown is not None:
+                values[at, rows][unknown[:, first]] = np.nan
+    return _with_order_kept(features, values), flags
+
+
+def _with_order_kept(features: Features, values: Floats) -> Floats:
+    """A category that the order lacks has no place in it."""
+    for at, own in enumerate(values):
+        if features.column(at).ordered:
+            own[own > len(features.cuts[at])] = np.nan
+    return values
+
+
+def columns_for(space: Space, rules: Sequence[Conjunction], *, trim: bool) -> tuple[Column, ...]:
+    """With the thresholds that were moved. `trim` leaves out rare categories that no rule names,
+    since a clause lists a set by denying all others."""
+    features, columns = space.features, list(space.features.columns)
+    terms: dict[int, list[Term]] = {}
+    for term in (term for rule in rules for term in rule):
+        terms.setdefault(term.feature, []).append(term)
+    for at in range(features.n_valued):
+        column, own = features.column(at), terms.get(at, [])
+        if features.is_movable[at]:
+            bounds = {end for term in own for end in (term.low, term.high) if math.isfinite(end)}
+            column = replace(column, thresholds=tuple(sorted({*column.thresholds, *bounds})))
+        elif (
+            trim
+            and features.is_set[at]
+            and len(names := column.named_categories) > _KEPT_CATEGORIES
+        ):
+            common = np.argsort(-space.cell_weights(at)[:-1], kind="stable")[:_KEPT_CATEGORIES]
+            kept = [names[k] for k in sorted({*common.tolist()}.union(*(t.listed for t in own)))]
+            if dropped := set(names).difference(kept):
+                column = replace(
+                    column,
+                    categories=(*kept, None),
+                    has_other_categories=True,
+                    case_matters=column.case_matters or bool(matches(dropped, kept)),
+                )
+        columns[features.column_of[at]] = column
+    return tuple(columns)
+
+
+def clauses_of(
+    features: Features, rules: Sequence[Conjunction], columns: Sequence[Column]
+) -> list[Clause]:
+    """On the bits of `columns`, which are the features' own or those of `columns_for`."""
+    firsts = first_bits(columns)
+
+    def literals(term: Term) -> Iterator[int]:
+        column = columns[at := features.column_of[term.feature]]
+        for bit, negated in _bits(features, term, column):
+            yield firsts[at] + bit + negated * firsts[-1]
+
+    return [tuple(sorted(one for term in rule for one in literals(term))) for rule in rules]
+
+
+def _bits(features: Features, term: Term, column: Column) -> list[tuple[int, bool]]:
+    if features.is_gap[term.feature]:
+        return [(column.n_value_bits, term.high == 0)]
+    if column.kind != "category":
+        cuts = column.thresholds if term.feature < features.n_valued and column.thresholds else (0,)
+        ends = (term.low, False), (term.high, True)
+        return [(cuts.index(end), negated) for end, negated in ends if math.isfinite(end)]
+    names = features.column(term.feature).named_categories
+    listed = {names[at] for at in term.listed} or {
+        name for at, name in enumerate(names) if term.low < at <= term.high
+    }
+    if len(listed) == 1 and not term.negated:
+        return [(column.categories.index(listed.pop()), False)]
+    return [
+        (at, True) for at, name in enumerate(column.categories) if (name in listed) == term.negated
+    ]
+
+
+def literal_shares(space: Space, columns: Sequence[Column]) -> NDArray[np.float64]:
+    """How often each bit of `columns` is true, and then each negation."""
+    features, firsts = space.features, first_bits(columns)
+    weights = space.weights / space.weights[-1]
+    true, known = np.zeros(firsts[-1]), np.ones(firsts[-1])
+    flags = np.arange(features.n_valued, len(features))
+    ends = np.array(firsts)[features.column_of[flags] + 1] - 1
+    bits: NDArray[Any] = np.where(
+        features.is_gap[flags], ends, np.array(firsts)[features.column_of[flags]]
+    )
+    true[bits], known[bits] = (
+        weights[features.first_cells[flags]],
+        1 - weights[features.gap_cells[flags]],
+    )
+    for at, cuts in enumerate(features.cuts):
+        column, first = columns[features.column_of[at]], firsts[features.column_of[at]]
+        own, span = (
+            space.cell_weights(at) / space.weights[-1],
+            slice(first, first + column.n_value_bits),
+        )
+        known[span] = own.sum()
+        if column.kind == "category":
+            by_name = dict(zip(features.column(at).named_categories, own.tolist(), strict=False))
+            named = [by_name[name] for name in column.named_categories]
+            true[span] = [*named, own.sum() - sum(named)]
+        else:
+            true[span] = own.sum() - np.interp(column.thresholds or (0,), cuts, np.cumsum(own)[:-1])
+    return np.concatenate([true, known - true]).clip(0, 1)

@@ -1,0 +1,155 @@
+"""Moving a rule's thresholds from the grid to where the target changes."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from tsetlinkit._base.sites import Several
+from tsetlinkit._booleanize.dates import roundest_moment
+from tsetlinkit._booleanize.thresholds import roundest
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._model.columns import MOMENT
+from tsetlinkit._search.limited.features import Conjunction
+from tsetlinkit._search.limited.objective import Model, Objective
+from tsetlinkit._search.limited.refit import Fitted
+from tsetlinkit._search.limited.rows import Data, Rows
+from tsetlinkit._search.limited.space import Space
+
+_MOST_VALUES, _BINS, _MOST_ZOOMS = 256, 128, 12
+_PRICE = 5.0
+"""The gain that moves a threshold. Chance gives it in one of twelve windows."""
+_AS_GOOD = 1.5
+"""Thresholds that gain this much less than the best are as good, so the roundest is taken."""
+
+
+class _Window(NamedTuple):
+    """Where one bound of a rule may move: between values above `low` and up to `high`."""
+
+    rule: int
+    term: int
+    side: str
+    low: float
+    high: float
+    is_binned: bool = False
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """How much the loss falls if the rule holds on each value of a window, or on each bin."""
+
+    values: Floats
+    falls: Floats | None
+    """None if the values are too many. Then they are only the least and the greatest."""
+
+    @classmethod
+    def of(cls, values: Floats, falls: Floats | None) -> "_Profile":
+        distinct, places = np.unique(values, return_inverse=True)
+        if falls is None or len(distinct) > _MOST_VALUES:
+            return cls(distinct[[0, -1]], None)
+        return cls(distinct, np.bincount(places, falls, len(distinct)).astype(np.float64))
+
+    def __add__(self, other: "_Profile") -> "_Profile":
+        falls = None
+        if self.falls is not None and other.falls is not None:
+            falls = np.append(self.falls, other.falls)
+        return _Profile.of(np.append(self.values, other.values), falls)
+
+
+def refined(
+    space: Space, data: Data, objective: Objective, fit: Fitted, skipped: Collection[Conjunction]
+) -> list[Conjunction]:
+    """The rules with better thresholds. Each is moved as if all else stayed."""
+    rules, features = list(fit.model.rules), space.features
+    windows = [
+        _around(space, fit.model, at, place, side)
+        for at, rule in enumerate(rules)
+        if rule not in skipped
+        for place, term in enumerate(rule)
+        for side in ("low", "high")
+        if features.is_movable[term.feature] and math.isfinite(getattr(term, side))
+    ]
+    # What a window's own bound gains over the present one.
+    searching = dict.fromkeys(windows, math.nan)
+    for _ in range(_MOST_ZOOMS):
+        if not searching:
+            break
+        asked, searching = searching, {}
+        profiles = data.total(partial(_profiles, objective, fit.model, list(asked)))
+        for (window, start), profile in zip(asked.items(), profiles, strict=True):
+            term = fit.model.rules[window.rule][window.term]
+            values, now = profile.values, features.rounded(term.feature, getattr(term, window.side))
+            if profile.falls is None:
+                low = math.nextafter(values[0], -math.inf)
+                searching[window._replace(low=low, high=values[1], is_binned=True)] = start
+                continue
+            # Position i is a threshold below value i, and above all before it.
+            steps = 2 * profile.falls / fit.dispersion * (1 if window.side == "high" else -1)
+            gains = np.append(0, np.cumsum(steps))
+            gains += -gains[np.searchsorted(values, now, "right")] if math.isnan(start) else start
+            edges = np.concatenate([[window.low], values, [window.high]])
+            is_inner = np.isfinite(edges[:-1]) & np.isfinite(edges[1:])
+            best = int(np.where(is_inner, gains, -np.inf).argmax())
+            worse = np.flatnonzero((gains < gains[best] - _AS_GOOD) | ~is_inner)
+            first = worse[worse < best].max(initial=-1) + 1
+            last = worse[worse > best].min(initial=len(gains)) - 1
+            if window.is_binned and last - first < 2:
+                first = max(first - 1, 0)
+                low, high = edges[first], edges[min(last + 2, len(edges) - 1)]
+                searching[window._replace(low=low, high=high, is_binned=False)] = gains[first]
+            elif gains[best] > _PRICE and is_inner[best]:
+                cut = _roundest(
+                    space, term.feature, edges[first], edges[last + 1 - window.is_binned]
+                )
+                terms = list(rules[window.rule])
+                own = terms[window.term]
+                low, high = (cut, own.high) if window.side == "low" else (own.low, cut)
+                if low < high:
+                    terms[window.term] = space.bounded(own.feature, low, high)
+                    rules[window.rule] = tuple(terms)
+    return rules
+
+
+def _around(space: Space, model: Model, at: int, place: int, side: str) -> _Window:
+    """Out to the second threshold of the grid on each side."""
+    term = model.rules[at][place]
+    cuts, now = space.features.cuts[term.feature], getattr(term, side)
+    low = max([-math.inf, *cuts[cuts < now][-2:-1]], default=-math.inf)
+    high = min([math.inf, *cuts[cuts > now][1:2]])
+    low, high = (max(low, term.low), high) if side == "high" else (low, min(high, term.high))
+    low, high = space.features.rounded(term.feature, np.array([low, high])).tolist()
+    return _Window(at, place, side, low, high)
+
+
+def _roundest(space: Space, feature: int, low: float, high: float) -> float:
+    column = space.features.column(feature)
+    if column.part == MOMENT:
+        return roundest_moment(np.int64(math.floor(low)), np.int64(math.ceil(high)))
+    ends = np.array([low, high], dtype=f"float{column.precision}")
+    return roundest(*ends) if ends[0] < ends[1] else float(str(ends[0]))
+
+
+def _profiles(objective: Objective, model: Model, windows: list[_Window], rows: Rows) -> Several:
+    outputs, weights = rows.outputs(model.rules), np.multiply(*objective.weights(rows))
+    scores, profiles = model.weights.T @ outputs, []
+    for window in windows:
+        rule = model.rules[window.rule]
+        feature = rule[window.term].feature
+        values = rows.values[feature]
+        others = rows.outputs([rule[: window.term] + rule[window.term + 1 :]])[0] * (weights > 0)
+        inside = np.flatnonzero((values > window.low) & (values <= window.high) & (others > 0))
+        weight, values = model.weights[window.rule][:, None], values[inside]
+        without = scores[:, inside] - weight * outputs[window.rule, inside]
+        before, after = (
+            objective.derivatives(rows.truth[inside], own, model.flip_rate).losses
+            for own in (without, without + weight * others[inside])
+        )
+        if window.is_binned:  # the present threshold is an edge, so that its gain is exact
+            now = rows.features.rounded(feature, getattr(rule[window.term], window.side))
+            edges = np.union1d(np.linspace(window.low, window.high, _BINS + 1), now)
+            values = edges[np.searchsorted(edges, values)]
+        profiles.append(_Profile.of(values, (before - after) * weights[inside]))
+    return Several(profiles)

@@ -1,0 +1,197 @@
+"""From labelled rows to a few rules with their weights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tsetlinkit._base.moments import Moments
+from tsetlinkit._base.sites import Several
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._search.limited.chance import independent_tests, least_gains
+from tsetlinkit._search.limited.checkpoints import remembered
+from tsetlinkit._search.limited.features import Features
+from tsetlinkit._search.limited.objective import Model, Objective, loss_sums
+from tsetlinkit._search.limited.outliers import outliers
+from tsetlinkit._search.limited.refit import Fitted, refit
+from tsetlinkit._search.limited.rows import Data, Rows
+from tsetlinkit._search.limited.search import Search, signs_of
+from tsetlinkit._search.limited.space import Constraints, Space, Splits
+from tsetlinkit._search.limited.suggestions import gradient_histograms
+
+SAMPLE_ROWS = 25_000
+"""With more than twice as many, the search starts on a sample, and goes on from there on all."""
+_ROUNDS, _ROUNDS_ON_ALL = 20, 4
+"""Beside one for every few rules."""
+_RIDGE = 0.3
+"""In log-odds, for a first look at the weights."""
+_SHRINKAGE = 5.0
+"""A weight with this squared z-score is halved."""
+
+
+@dataclass(frozen=True)
+class Found:
+    space: Space
+    objective: Objective
+    """Its rows are all but the gross outliers."""
+    fit: Fitted
+    penalties: Floats
+    outliers: tuple[float, ...]
+
+
+class Finder:
+    def __init__(
+        self, data: Data, features: Features, constraints: Constraints, objective: Objective
+    ) -> None:
+        self.data, self.objective = data, objective
+        weights, n_rows = data.total(partial(_cell_weights, objective))
+        self.is_large = n_rows > 2 * SAMPLE_ROWS
+        self.sample = data.sample(SAMPLE_ROWS / n_rows if self.is_large else 1)
+        if self.is_large:
+            self.is_large = self.sample.total(_n_rows) < data.total(_n_rows)
+        if not self.is_large:
+            self.data = self.sample
+        n_tests = independent_tests(self.sample, objective, features, Splits(features, weights))
+        self.space = Space(features, constraints, weights, n_tests)
+
+    def found(self, resample: int | None = None, report: Callable[[int], Any] = int) -> Found:
+        """`report` is told the number of rules so far."""
+        whole = replace(self.objective, resample=resample)
+        objective, model = self._searched(whole, report)
+        far, gross = ([], []) if whole.n_classes else outliers(self.data, objective, model)
+        without = replace(whole, left_out=tuple((row.key, row.truth) for row in far))
+        if far and self.normalised(without)[1] is not None:
+            objective, model = self._searched(without, report)
+        else:
+            gross = []
+        objective = replace(objective, heaviest=math.inf)
+        fit, penalties = self.weighed(objective, self._on_smaller_sides(model))
+        objective = replace(objective, left_out=tuple((row.key, row.truth) for row in gross))
+        return Found(self.space, objective, fit, penalties, tuple(row.truth for row in gross))
+
+    def rounded(self, found: Found, unit: float) -> Model:
+        """With weights that are multiples of `unit`, and the intercept that suits them best."""
+        model = found.fit.model
+        weights = np.round(model.weights / unit) * unit
+        weights[0] = model.weights[0]
+        kept = [0, *(np.flatnonzero(weights[1:].any(axis=1)) + 1).tolist()]
+        model = Model(tuple(model.rules[at] for at in kept), weights[kept])
+        if found.objective.n_classes and len(kept) == 1:
+            return model
+        for _ in range(2 if found.objective.n_classes else 1):
+            sums = self.data.total(partial(loss_sums, found.objective, model))
+            steps = sums.gradient[0] / np.maximum(sums.hessian[:, 0, 0], 1e-300)
+            model.weights[0] += (
+                steps.clip(-1, 1) / min(len(steps), 2) if found.objective.n_classes else steps
+            )
+        return model
+
+    def resisted(self, found: Found) -> dict[str, int]:
+        """The monotonic columns that no rule uses, but one of the other direction would."""
+        space, fit = self.space, found.fit
+        directions = space.directions.copy()
+        directions[[term.feature for rule in fit.model.rules for term in rule]] = 0
+        if not len(splits := np.flatnonzero(directions[space.splits.owners])):
+            return {}
+        owners = space.splits.owners[splits]
+        cells = self.data.total(partial(gradient_histograms, found.objective, fit.model, [()]))[
+            :, 0
+        ]
+        gradients, hessians, _ = space.splits.sums(cells)[:, splits]
+        gains = gradients**2 / (hessians * (1 - hessians / cells[1, -1]) + 1) / fit.dispersion
+        wrong = (gains > least_gains(space.costs[owners], 1, 1)) & (
+            gradients * directions[owners] < 0
+        )
+        return {space.features.names[at]: int(directions[at]) for at in owners[wrong].tolist()}
+
+    def _searched(
+        self, objective: Objective, report: Callable[[int], Any]
+    ) -> tuple[Objective, Model]:
+        objective, intercept = self.normalised(objective)
+        if intercept is None:
+            return objective, Model(((),), self._intercept(objective))
+        subject = self.data, self.space.constraints, objective
+        return objective, remembered(subject, partial(self._run, objective, intercept, report))
+
+    def _run(self, objective: Objective, intercept: Floats, report: Callable[[int], Any]) -> Model:
+        model, more = Model(((),), intercept), self.space.constraints.max_rules // 2
+        search = Search(self.space, self.sample, objective, model, report)
+        model = search.run(_ROUNDS + more, thorough=True)
+        if not self.is_large:
+            return model
+        search = Search(self.space, self.data, objective, model, report)
+        return search.run(_ROUNDS_ON_ALL + more // 2, thorough=False)
+
+    def normalised(self, objective: Objective) -> tuple[Objective, Floats | None]:
+        """Weights then add up to the effective number of rows, and a quantity has the variance 1.
+        Beside it the best intercept, or None if the target is constant."""
+        totals, squares, moments = self.data.total(partial(_totals, objective))
+        objective = replace(objective, factors=objective.factors * totals.sum() / (squares or 1))
+        if objective.n_classes:
+            return objective, _log_odds(totals) if np.count_nonzero(totals) > 1 else None
+        if not moments.variance:
+            scale = 1e-12 * abs(moments.low) or 1
+            return replace(objective, offset=moments.low, scale=scale), None
+        scale = math.sqrt(moments.variance)
+        return replace(objective, offset=moments.mean, scale=scale), np.zeros((1, 1))
+
+    def _intercept(self, objective: Objective) -> Floats:
+        if not objective.n_classes:
+            return np.zeros((1, 1))
+        return _log_odds(self.data.total(partial(_totals, objective))[0])
+
+    def weighed(self, objective: Objective, model: Model) -> tuple[Fitted, Floats]:
+        """Rules that were chosen look too good, so weights are shrunk: the weak ones most."""
+        model = model._replace(flip_rate=0.0)
+        signs, penalties = signs_of(self.space, model.rules), np.zeros(len(model.rules))
+        penalties[1:] = _RIDGE * bool(objective.n_classes)
+        fit = refit(self.data, objective, model, penalties, signs)
+        sizes = np.square(fit.model.weights[1:]).sum(axis=1) / max(objective.n_outputs - 1, 1)
+        penalties[1:] = 0 if fit.is_exact else _SHRINKAGE * fit.dispersion / (sizes + 1e-100)
+        fit = refit(self.data, objective, fit.model, penalties, signs, tolerance=1e-3)
+        return fit, penalties
+
+    def _on_smaller_sides(self, model: Model) -> Model:
+        """A single condition names the exception, and the intercept the common case."""
+        rules, weights = list(model.rules), model.weights.copy()
+        for at, rule in enumerate(model.rules):
+            if len(rule) != 1 or rule[0].is_range:
+                continue
+            term = rule[0]
+            is_number = self.space.features.column(term.feature).kind in ("number", "category")
+            if (
+                term.share > 0.5
+                and is_number
+                and not (term.listed or self.space.features.is_gap[term.feature])
+            ):
+                rules[at] = (term.opposite(),)
+                weights[0], weights[at] = weights[0] + weights[at], -weights[at]
+        return Model(tuple(rules), weights, model.flip_rate)
+
+
+def _log_odds(totals: Floats) -> Floats:
+    logs = np.log(np.maximum(totals / totals.sum(), 1e-6))
+    return np.asarray(np.diff(logs) if len(logs) == 2 else logs - logs.mean())[None]
+
+
+def _n_rows(rows: Rows) -> float:
+    return float(rows.counts.sum())
+
+
+def _cell_weights(objective: Objective, rows: Rows) -> Several:
+    """With the sample weights alone, since they say what rows are typical."""
+    weights = rows.weights * objective.weights(rows)[0]
+    every = np.ones((1, len(rows)), dtype=bool)
+    return Several([rows.histograms(every, weights[None])[0, 0], len(rows)])
+
+
+def _totals(objective: Objective, rows: Rows) -> Several:
+    counts, unit = objective.weights(rows)
+    weights, counted = counts * unit, counts * unit > 0
+    classes = rows.truth.astype(np.intp) if objective.n_classes else np.zeros(len(rows), np.intp)
+    is_quantity = not objective.n_classes and counted.any()
+    moments = Moments.of(rows.truth[counted], weights[counted]) if is_quantity else Moments()
+    return Several([np.bincount(classes, weights, len(objective.factors)), weights @ unit, moments])

@@ -1,0 +1,216 @@
+"""Adding, dropping and swapping rules, judged by the loss to second order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._search.limited.chance import WEAK, least_gains, n_passing, with_heavy_tails
+from tsetlinkit._search.limited.features import Conjunction
+from tsetlinkit._search.limited.objective import Model, PoolSums
+from tsetlinkit._search.limited.refit import Fitted, regularised
+from tsetlinkit._search.limited.space import Space
+
+_SURE = 0.5
+"""A class whose hessian in a rule is far below this adds no degree of freedom."""
+_COPY = 1e-5
+"""The share of a rule's variance that the others must leave unexplained."""
+_HOPE = 1.15
+"""A damped gain may be this much too low, so such a rule is tried too."""
+_DAMPING_WITH_FLIPS = 0.15
+_MERGERS, _MOST_MERGED = 100, 5
+
+
+class Move(NamedTuple):
+    merit: float
+    """The gain that is expected, less the price."""
+    price: float
+    """The gain that it must bring."""
+    added: int | None
+    """A position among the candidates."""
+    dropped: tuple[int, ...]
+    """Positions among the rules."""
+
+
+def damping(gradients: Floats) -> Floats:
+    """A step in log-odds raises a small hessian. This is the term of Bernstein's inequality."""
+    return abs(gradients) / 3
+
+
+class Moves:
+    """Arrays are (outputs, rules, candidates), or have some of these axes."""
+
+    def __init__(
+        self,
+        space: Space,
+        fit: Fitted,
+        candidates: Sequence[Conjunction],
+        sums: PoolSums,
+        penalty: float,
+    ) -> None:
+        """Without a penalty it is a regression, whose loss is quadratic."""
+        self.model, self.candidates, self.dispersion = fit.model, candidates, fit.dispersion
+        size = len(fit.model.rules)
+        penalties = np.append(0, np.full(size - 1, penalty))
+        self.inverse = np.linalg.inv(regularised(sums.hessian[:, :, :size], penalties))
+        left = sums.gradient[:, :size] - penalties * fit.model.weights.T
+        # How far the weight of each rule yields to a candidate, and what is left of that one.
+        self.yields = self.inverse @ sums.hessian[:, :, size:]
+        pulls = sums.gradient[:, size:] - np.einsum("kjc,kj->kc", self.yields, left)
+        own = sums.diagonal[:, size:]
+        novelty = np.maximum(
+            own - np.einsum("kjc,kjc->kc", self.yields, sums.hessian[..., size:]), 0
+        )
+        self.is_copy = novelty.sum(axis=0) < _COPY * own.sum(axis=0)
+        self.novelty = novelty + (penalty or 1e-9 * own + 1e-300)
+        self.new_weights = pulls / self.novelty
+        self.pulls, self.is_damped = pulls, bool(penalty)
+        damped = (
+            self.is_damped * damping(pulls) * (_DAMPING_WITH_FLIPS if fit.model.flip_rate else 1)
+        )
+        self.gains = (pulls**2 / (self.novelty + damped)).sum(axis=0) / fit.dispersion
+        self.slack = self.inverse.diagonal(axis1=1, axis2=2)
+        self.worths = (fit.model.weights.T**2 / self.slack).sum(axis=0) / fit.dispersion
+        """What each rule gains beside the others."""
+        self.signs = np.array([space.sign(rule) for rule in candidates])
+        self.is_allowed = sums.sides[:, size:].min(axis=0) >= space.constraints.min_rows - 1e-6
+        self.has_room = size - 1 < space.constraints.max_rules and not fit.is_exact
+
+        costs = np.array([space.cost(rule) for rule in (*fit.model.rules, *candidates)])
+        hessians = np.hstack([1 / self.slack, novelty])
+        freedom = np.maximum((hessians / (hessians + _SURE)).sum(axis=0) - 1, 1)
+        prices = np.hsplit(self._prices(costs, freedom, sums), [size])
+        (self.drop_prices, self.old_prices), (self.add_prices, self.new_prices) = prices
+        self.promise = self.gains - costs[size:]
+        """Whether or not there is room."""
+        self.merits = np.full(len(candidates), -np.inf)
+        """The best that each candidate does, as an addition or in a swap."""
+
+    def _prices(self, costs: Floats, freedom: Floats, sums: PoolSums) -> Floats:
+        """(2, pool): the gain that each must bring as a rule; and the same for swaps, in which
+        the number of weights stays."""
+        pool, size = [*self.model.rules, *self.candidates], len(self.model.rules)
+        # Flipped labels mean sharp rules, and a faint one beside those is a shadow of them.
+        counts = np.array([len(rule) == 1 and not self.model.flip_rate for rule in pool])
+        is_weak = counts[:size] & (
+            self.worths < WEAK * least_gains(costs[:size], freedom[:size], 1)
+        )
+        n_weak, uneven = int(is_weak.sum()), _unevenness(sums.spread)
+        new = size + np.flatnonzero(counts[size:] & ~self.is_copy & self.is_allowed)
+        owners = np.array([pool[at][0].feature for at in new.tolist()])
+        gains = self.gains[new - size] / uneven[new]
+        n_more = n_passing(gains, costs[new], freedom[new], owners, n_weak)
+        ranks = n_weak + np.append(n_more + 1 - is_weak, np.full(len(pool) - size, max(n_more, 1)))
+        prices = [least_gains(costs, freedom, ranks), least_gains(costs, 1.0, 1 + n_weak)]
+        if sums.sizes.size:
+            shares = sums.sides[0] / sums.sides[0, 0]
+            prices = [with_heavy_tails(own, shares, sums.sizes) for own in prices]
+        return np.asarray(prices * uneven)
+
+    def simple(self, least: float, n: int) -> list[Move]:
+        """The best few of each kind. A swap must gain `least` beside what the rules cost."""
+        drops = self.drop_prices - self.worths
+        moves = [
+            Move(drops[at], -self.drop_prices[at], None, (at,))
+            for at in _best(drops[1:], n, first=1)
+        ]
+        if not len(self.candidates):
+            return moves
+        is_open = self.is_allowed & ~self.is_copy & (self.signs * self.new_weights[0] >= 0)
+        additions = np.where(is_open, _HOPE**self.is_damped * self.gains - self.add_prices, -np.inf)
+        if self.has_room:
+            self.merits = additions
+            moves += [
+                Move(additions[at], self.add_prices[at], at, ()) for at in _best(additions, n)
+            ]
+        if len(self.model.rules) == 1:
+            return moves
+        moved, slack = self._with_each()
+        prices = least + self.new_prices - self.old_prices[1:, None]
+        swaps = self.gains - (moved**2 / slack).sum(axis=0) / self.dispersion - prices
+        final = self.new_weights[0] + (self.yields[0, 1:] / self.novelty[0]) * moved[0] / slack[0]
+        swaps[~self.is_allowed | (self.signs * final < 0)] = -np.inf
+        self.merits = np.maximum(self.merits, swaps.max(axis=0))
+        for place in _best(swaps.ravel(), n):
+            rule, at = divmod(place, len(self.candidates))
+            moves.append(Move(swaps[rule, at], prices[rule, at], at, (rule + 1,)))
+        return moves
+
+    def mergers(self, least: float, n: int) -> list[Move]:
+        """One candidate in the place of several rules, which are dropped one after another."""
+        size = len(self.model.rules) - 1
+        if size < 2 or not len(self.candidates):
+            return []
+        moved, slack = self._with_each()
+        lost = (moved**2 / slack).sum(axis=0).min(axis=0) / self.dispersion
+        rough = self.gains - lost
+        tried = np.argsort(-np.where(self.is_allowed, rough, -np.inf), kind="stable")
+        tried = tried[: min(self.is_allowed.sum(), max(8, _MERGERS // len(moved)))]
+        each, yields = np.arange(len(tried)), self.yields[:, 1:, tried].transpose(0, 2, 1)
+        weights = moved[:, :, tried].transpose(0, 2, 1)
+        inverse = yields[..., None] * (yields / self.novelty[:, tried, None])[..., None, :]
+        inverse += self.inverse[:, None, 1:, 1:]
+        gains, prices = self.gains[tried], least + self.new_prices[tried]
+        gone, moves = np.zeros((len(tried), size), dtype=bool), []
+        for step in range(min(size, _MOST_MERGED)):
+            slack = np.maximum(inverse.diagonal(axis1=2, axis2=3), 1e-300)
+            lost = (
+                np.where(gone, np.inf, (np.where(gone, 0, weights) ** 2 / slack).sum(axis=0))
+                / self.dispersion
+            )
+            saved = (self.drop_prices if step else self.old_prices)[1:]
+            at = (lost - saved).argmin(axis=1)
+            gains, prices, gone[each, at] = gains - lost[each, at], prices - saved[at], True
+            column = inverse[:, each, at]
+            shares = column / slack[:, each, at, None]
+            weights = weights - shares * weights[:, each, at, None]
+            inverse = inverse - shares[..., None] * column[..., None, :]
+            moves += [
+                Move(
+                    gains[k] - prices[k],
+                    prices[k],
+                    int(tried[k]),
+                    tuple((np.flatnonzero(gone[k]) + 1).tolist()),
+                )
+                for k in _best(gains - prices, n if step else 0)
+            ]
+        return moves
+
+    def after(self, move: Move) -> Model:
+        """With the weights that the quadratic loss gives."""
+        rules, weights, inverse = self.model.rules, self.model.weights.T, self.inverse
+        if (at := move.added) is not None:
+            change = np.hstack([-self.yields[:, :, at], np.ones((len(weights), 1))])
+            step = self.new_weights[:, [at]]
+            if self.is_damped and not move.dropped:
+                step = self.pulls[:, [at]] / (self.novelty + damping(self.pulls))[:, [at]]
+            rules = (*rules, self.candidates[at])
+            weights = np.pad(weights, ((0, 0), (0, 1))) + change * step
+            inverse = np.pad(inverse, ((0, 0), (0, 1), (0, 1)))
+            inverse += change[:, :, None] * change[:, None] / self.novelty[:, at, None, None]
+        if gone := list(move.dropped):
+            held = np.linalg.solve(inverse[:, gone][:, :, gone], weights[:, gone, None])
+            weights = weights - (inverse[:, :, gone] @ held)[..., 0]
+        kept = [at for at in range(len(rules)) if at not in gone]
+        return Model(tuple(rules[at] for at in kept), weights.T[kept], self.model.flip_rate)
+
+    def _with_each(self) -> tuple[Floats, Floats]:
+        """The weights of the rules and their variances, once each candidate is added."""
+        yields = self.yields[:, 1:]
+        moved = self.model.weights.T[:, 1:, None] - yields * self.new_weights[:, None]
+        return moved, self.slack[:, 1:, None] + yields**2 / self.novelty[:, None]
+
+
+def _best(merits: Floats, n: int, first: int = 0) -> list[int]:
+    paying = np.flatnonzero(merits > 0)
+    # Rounded, so that of equals the first wins whatever the order of a sum.
+    order = np.argsort(-merits[paying].astype(np.float32), kind="stable")
+    return (paying[order[:n]] + first).tolist()
+
+
+def _unevenness(spread: Floats) -> Floats:
+    """How much more a rule's gradient varies than its hessian says, as heavy rows make it."""
+    shares = spread[0] / max(spread[0, 0], 1e-300)
+    implied, real = spread * (1 - 2 * shares) + shares**2 * spread[:, :1]
+    return np.maximum(real / np.maximum(implied, 1e-300), 1)

@@ -1,0 +1,237 @@
+"""Labelled rows as the search reads them, and the parts that hold them."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cache, partial, reduce
+from itertools import islice
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from tsetlinkit._base import stream
+from tsetlinkit._base.bits import Words, pack, unpack
+from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.sites import Here, Sites
+from tsetlinkit._engines.statistics import Floats, Statistics
+from tsetlinkit._search.limited.features import Conjunction, Features, Term
+
+Answer = TypeVar("Answer")
+
+_CHUNK_ROWS, _CHUNK_CELLS = 1 << 14, 1 << 24
+_MOST_REMEMBERED = 1 << 22
+"""Outputs of rules, in one chunk."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: Features
+    values: Floats
+    """(features with a value, rows), NaN where missing."""
+    bins: NDArray[np.unsignedinteger[Any]]
+    """(rows, features with a value)"""
+    flags: Words
+    truth: Floats
+    """The positions of classes, or the quantities."""
+    counts: Floats
+    """How many rows each stands for."""
+    weights: Floats
+    """Relative weights, of each of those."""
+    keys: stream.Keys
+    """A hash of the features."""
+    memo: dict[Any, Any] | None = field(default=None, compare=False)
+    """What was worked out before, where the rows are few and often asked."""
+
+    @classmethod
+    def of(
+        cls, features: Features, values: Floats, flags: Words, labels: Iterable[NDArray[Any]]
+    ) -> Self:
+        """`labels` are the truth, the counts and the weights."""
+        n_bins = max(map(len, features.cuts), default=0) + 1
+        bins = np.empty(values.shape, dtype=np.min_scalar_type(n_bins))
+        keys = np.zeros(len(flags), dtype=np.uint64)
+        for at, (own, cuts) in enumerate(zip(values, features.cuts, strict=True)):
+            missing = np.isnan(own)
+            bins[at] = np.searchsorted(features.rounded(at, cuts), own) + missing
+            keys = stream.derive(keys, np.where(missing, np.inf, own + 0.0).view(np.uint64))
+        keys = stream.derive(keys, 0, *flags.T)
+        truth, counts, weights = (np.asarray(one, dtype=np.float64) for one in labels)
+        return cls(features, values, bins.T.copy(), flags, truth, counts, weights, keys)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        if len(parts) == 1:
+            return parts[0]
+        values = np.hstack([part.values for part in parts])
+        by_row = zip(*(part._by_row() for part in parts), strict=True)
+        others: list[Any] = list(map(np.concatenate, by_row))
+        return cls(parts[0].features, values, *others)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        memo = None if self.memo is None else dict[Any, Any]()
+        return Rows, (self.features, self.values, *self._by_row(), memo)
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __getitem__(self, rows: Any) -> "Rows":
+        values = np.ascontiguousarray(self.values[:, rows])
+        return Rows(self.features, values, *(array[rows] for array in self._by_row()))
+
+    def distinct(self) -> Iterator["Rows"]:
+        """In chunks, with equal rows as one, and in an order that depends on the rows alone."""
+        order = np.argsort(self.keys)
+        if (self.keys[order[1:]] == self.keys[order[:-1]]).any():
+            order = np.lexsort((self.weights, self.truth, self.keys))
+        alike = (np.diff(one[order]) == 0 for one in (self.keys, self.truth, self.weights))
+        firsts = np.flatnonzero(np.append(True, ~reduce(operator.and_, alike)))[: len(self)]
+        counts, step = np.add.reduceat(self.counts[order], firsts), chunk_rows(self.features)
+        for at in range(0, len(firsts), step):
+            yield replace(self[order[firsts[at : at + step]]], counts=counts[at : at + step])
+
+    def outputs(self, rules: Sequence[Conjunction]) -> Floats:
+        """(rules, rows): 1 where a rule holds, 0 where it fails, and between for missing values."""
+        known = {} if self.memo is None else self.memo.setdefault("outputs", {})
+        if self.memo is not None and len(known) * len(self) > _MOST_REMEMBERED:
+            known = self.memo["outputs"] = {}
+        outputs = np.empty((len(rules), len(self)))
+        for own, rule in zip(outputs, rules, strict=True):
+            if (output := known.get(rule)) is None:
+                for term in rule:
+                    if term not in known:
+                        known[term] = self.meeting(term)
+                output = known[rule] = reduce(operator.mul, map(known.get, rule)) if rule else 1
+            own[:] = output
+        return outputs
+
+    def cells(self) -> Lists:
+        """For each row, the cells of a histogram that it is in."""
+        if self.memo is not None and "cells" in self.memo:
+            return self.memo["cells"]  # type: ignore[no-any-return]
+        features, n_valued = self.features, self.features.n_valued
+        dense = np.empty((len(self), n_valued + 1), dtype=np.int32)
+        np.add(self.bins, features.first_cells[:n_valued].astype(np.int32), out=dense[:, :-1])
+        dense[:, -1] = features.n_cells - 1
+        items, lengths = dense.ravel(), np.full(len(self), n_valued + 1)
+        if features.n_flags:
+            rows, flags = np.nonzero(unpack(self.flags, features.n_flags))
+            items = np.insert(items, rows * (n_valued + 1), flags + features.first_cells[n_valued])
+            lengths += np.bincount(rows, minlength=len(self))
+        cells = Lists.of(lengths, items)
+        if self.memo is not None:
+            self.memo["cells"] = cells
+        return cells
+
+    def histograms(self, masks: NDArray[np.bool_], channels: Floats) -> Floats:
+        """(channels, masks, cells)"""
+        return Statistics().histograms(pack(masks), self.cells(), self.features.n_cells, channels)
+
+    def with_gaps(self) -> NDArray[np.intp]:
+        """The rows that have a missing value."""
+        if self.memo is not None and "gaps" in self.memo:
+            return self.memo["gaps"]  # type: ignore[no-any-return]
+        gaps = pack(self.features.is_gap[None, self.features.n_valued :])
+        rows = np.flatnonzero(np.isnan(self.values).any(axis=0) | (self.flags & gaps).any(axis=1))
+        if self.memo is not None:
+            self.memo["gaps"] = rows
+        return rows
+
+    def _by_row(self) -> tuple[NDArray[Any], ...]:
+        return self.bins, self.flags, self.truth, self.counts, self.weights, self.keys
+
+    def _flag(self, feature: int) -> NDArray[np.bool_]:
+        byte, bit = divmod(feature - self.features.n_valued, 8)
+        return (self.flags.view(np.uint8)[:, byte] & 1 << bit) != 0
+
+    def meeting(self, term: Term) -> NDArray[Any]:
+        features, at = self.features, term.feature
+        if at >= features.n_valued:
+            meets = self._flag(at) == (term.low == 0)
+            gap = int(features.gap_of[at])
+            return meets if gap < 0 else np.where(self._flag(gap), term.share, meets)
+        values = self.values[at]
+        if term.listed:
+            by_bin = np.full(len(features.cuts[at]) + 2, term.negated)
+            by_bin[list(term.listed)] = not term.negated
+            meets = by_bin[self.bins[:, at]]
+        else:
+            low, high = features.rounded(at, np.array([term.low, term.high]))
+            meets = (values > low) & (values <= high)
+        return (
+            np.where(missing, term.share, meets) if (missing := np.isnan(values)).any() else meets
+        )
+
+
+def chunk_rows(features: Features) -> int:
+    return max(
+        64, min(_CHUNK_ROWS, _CHUNK_CELLS // max(features.n_flags + 8 * features.n_valued, 1))
+    )
+
+
+@dataclass(frozen=True)
+class Data:
+    """All the rows. Each site holds chunks, which can be gone through again and again."""
+
+    sites: Sites[Iterable[Rows]]
+    n_jobs: int | None = None
+
+    @classmethod
+    def here(cls, chunks: Iterable[Rows], n_jobs: int | None = None) -> Self:
+        return cls(Here[Iterable[Rows]]([chunks]), n_jobs)
+
+    def total(self, task: Callable[[Rows], Answer]) -> Answer:
+        """One pass: the answers of all chunks, joined by `+`."""
+        return self.sites.total(partial(_total, task, self.n_jobs))
+
+    def sample(self, share: float) -> "Data":
+        """As many distinct rows as this share of each site's rows, whatever their order."""
+        return Data(self.sites.mapped(partial(_sample, share)), self.n_jobs)
+
+
+_libraries = cache(ThreadpoolController)
+
+
+def one_thread() -> Any:
+    """The matrices are small, and threads would reorder their sums."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+def _total(task: Callable[[Rows], Answer], n_jobs: int | None, chunks: Iterable[Rows]) -> Answer:
+    with one_thread():
+        return reduce(operator.add, _answers(task, Statistics(n_jobs).n_threads, chunks))
+
+
+def _answers(
+    task: Callable[[Rows], Answer], n_threads: int, chunks: Iterable[Rows]
+) -> Iterator[Answer]:
+    """In order, and with few chunks at a time, since they may come from a file."""
+    if n_threads == 1 or (isinstance(chunks, list) and len(chunks) == 1):
+        yield from map(task, chunks)
+        return
+    waiting = iter(chunks)
+    with ThreadPoolExecutor(n_threads) as threads:
+        while batch := list(islice(waiting, 4 * n_threads)):
+            yield from threads.map(task, batch)
+
+
+def _sample(share: float, _: int, chunks: Iterable[Rows]) -> list[Rows]:
+    """The rows with the lowest keys."""
+    size = int(np.ceil(share * sum(map(len, chunks))))
+    kept: list[Rows] = []
+    highest = np.uint64(2**64 - 1)
+
+    def thin() -> list[Rows]:
+        nonlocal highest
+        rows = Rows.joined(list(Rows.joined(kept).distinct()))
+        if len(rows) > size:
+            highest = rows.keys[size - 1]
+        return [rows[rows.keys <= highest]]
+
+    for chunk in chunks:
+        kept.append(chunk[chunk.keys <= highest])
+        if sum(map(len, kept)) > 2 * size:
+            kept = thin()
+    return [replace(rows, memo={}) for rows in thin()[0].distinct()]

@@ -1,0 +1,236 @@
+"""A local search over sets of rules. Histograms suggest, a quadratic ranks, the loss decides."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._search.limited.cutoffs import refined
+from tsetlinkit._search.limited.features import Conjunction
+from tsetlinkit._search.limited.moves import Move, Moves
+from tsetlinkit._search.limited.objective import Model, Objective, pool_sums
+from tsetlinkit._search.limited.parities import parities
+from tsetlinkit._search.limited.recombination import recombined
+from tsetlinkit._search.limited.refit import Fitted, refit
+from tsetlinkit._search.limited.rows import Data
+from tsetlinkit._search.limited.space import Space
+from tsetlinkit._search.limited.suggestions import Suggester
+
+_RIDGE = 0.05
+"""Just enough to keep the log-odds finite."""
+_RIDGES_WITH_FLIPS = 1.0, 0.15
+"""Large weights leave no gradient to steer by, so they may grow only at the end."""
+_MOVES_IN_A_ROUND, _FAILURES = 10, 3
+_SHORTLIST, _FRONTIER = 40, 8
+_LEAST_GAIN, _LEAST_PART = 3.0, 1e-3
+"""A swap must gain this much, and this part of the remaining loss."""
+_FLIP_RATES = 0, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3
+_PRICE_OF_FLIPS, _PRICE_OF_JOINING = 6.0, 6.0
+
+
+class Search:
+    def __init__(
+        self,
+        space: Space,
+        data: Data,
+        objective: Objective,
+        start: Model,
+        report: Callable[[int], Any],
+    ) -> None:
+        """`report` is told the number of rules."""
+        self.space, self.data, self.objective, self.report = space, data, objective, report
+        self.suggester = Suggester(space, data, objective)
+        self.flip_ridge = _RIDGES_WITH_FLIPS[bool(start.flip_rate)]
+        self.fit = self._refit(start)
+        self.frontier: list[Conjunction] = []
+        """Rules that do not pay yet, but may with a further condition."""
+        self.explored: set[Conjunction] = set()
+        self.refined: set[Conjunction] = set()
+        self.failed: dict[tuple[Conjunction | None, ...], float] = {}
+        """The merit that was expected of each move that did not pay."""
+        self.banned: set[tuple[int, ...]] = set()
+        """The features of the conjunctions that did not beat their parts."""
+        self.visited = {frozenset(start.rules)}
+
+    def run(self, most_rounds: int, *, thorough: bool) -> Model:
+        """Unless `thorough`, it ends at the first idle round, and does not look further ahead."""
+        limits, n_idle = self.space.constraints, 0
+        for _ in range(most_rounds):
+            is_full = len(self.fit.model.rules) > limits.max_rules
+            changed = self._make_moves(self._candidates(n_idle)) | self._refine()
+            if thorough and (changed or not n_idle):
+                changed |= self._allow_for_flips()
+            self.report(len(self.fit.model.rules) - 1)
+            n_idle = 0 if changed else n_idle + 1
+            if n_idle >= (min(limits.max_conditions, 3 - is_full) if thorough else 1):
+                self.refined.clear()
+                if not thorough or not (self._refine() | self._split() or self._sharpen()):
+                    break
+                n_idle = 0
+        return self.fit.model
+
+    def _candidates(self, n_idle: int) -> list[Conjunction]:
+        space, model = self.space, self.fit.model
+        self.explored = self.explored.union(self.frontier) if n_idle else set(self.frontier)
+        found = self.suggester.suggested(
+            self.fit, self._ridge(model), self.frontier, anew=not n_idle
+        )
+        if not n_idle:
+            found += recombined(space, model)
+        elif n_idle == 1 and len(model.rules) <= space.constraints.max_rules:
+            found += parities(space, self.data, self.objective, model)
+        fresh = (rule for rule in dict.fromkeys(found) if rule not in model.rules)
+        return [rule for rule in fresh if _features(rule) not in self.banned]
+
+    def _make_moves(self, candidates: list[Conjunction]) -> bool:
+        before = self.fit
+        for number in range(_MOVES_IN_A_ROUND):
+            fit = self.fit
+            sums = self.data.total(partial(pool_sums, self.objective, fit.model, candidates))
+            moves = Moves(self.space, fit, candidates, sums, self._ridge(fit.model))
+            least = max(_LEAST_GAIN, _LEAST_PART * 2 * fit.sums.loss / fit.dispersion)
+            options = moves.simple(least, 2 * _FAILURES)
+            if not number:
+                self._note_frontier(moves)
+            if not self._try(moves, options + moves.mergers(least, _FAILURES)):
+                break
+            best = np.argsort(-moves.merits, kind="stable")[:_SHORTLIST].tolist()
+            candidates = [candidates[at] for at in sorted(best)]
+            candidates = [one for one in candidates if one not in self.fit.model.rules]
+        return self.fit is not before
+
+    def _note_frontier(self, moves: Moves) -> None:
+        self.frontier = []
+        ranked = [moves.candidates[at] for at in np.argsort(-moves.promise, kind="stable")]
+        fresh = [rule for rule in ranked if rule not in self.explored]
+        for length in range(1, max(2, self.space.constraints.max_conditions)):
+            own = [rule for rule in fresh if len(rule) == length][:_FRONTIER]
+            self.frontier += own
+            if length == 1:  # either side may be the one that a further condition parts
+                self.frontier += [(rule[0].opposite(),) for rule in own if not rule[0].is_range]
+
+    def _try(self, moves: Moves, options: list[Move]) -> bool:
+        """Make the first move that gains its price on the true loss."""
+        n_failed = 0
+        for move in sorted(options, key=lambda move: -np.float32(move.merit)):
+            added = None if move.added is None else moves.candidates[move.added]
+            key = added, *(self.fit.model.rules[at] for at in move.dropped)
+            if move.merit < self.failed.get(key, -np.inf) + 1:
+                continue
+            start = moves.after(move)
+            if frozenset(start.rules) in self.visited and added is not None:
+                continue
+            to_beat = self.fit.value - move.price * self.fit.dispersion / 2
+            if (trial := self._refit(start, to_beat)).value < to_beat:
+                self.fit = trial
+                self.visited.add(frozenset(start.rules))
+                return True
+            self.failed[key] = move.merit
+            if (n_failed := n_failed + 1) == _FAILURES:
+                break
+        return False
+
+    def _refine(self) -> bool:
+        """Move the thresholds of the rules that are new."""
+        old = self.fit.model
+        rules = refined(self.space, self.data, self.objective, self.fit, self.refined)
+        self.refined.update(old.rules)
+        if tuple(rules) == old.rules:
+            return False
+        sides = self.data.total(partial(pool_sums, self.objective, old, rules)).sides
+        is_large = sides[:, len(rules) :].min(axis=0) >= self.space.constraints.min_rows
+        rules = [rules[at] if is_large[at] else rule for at, rule in enumerate(old.rules)]
+        distinct = tuple(dict.fromkeys(rules))
+        weights = np.zeros((len(distinct), old.weights.shape[1]))
+        np.add.at(weights, list(map(distinct.index, rules)), old.weights)
+        trial = self._refit(Model(distinct, weights, old.flip_rate))
+        if distinct == old.rules or trial.value >= self.fit.value:
+            return False
+        self.fit = trial
+        return True
+
+    def _split(self) -> bool:
+        """Replace each conjunction that does not beat its parts by those."""
+        before = self.fit
+        for rule in before.model.rules:
+            for at in range(len(rule) if len(rule) > 2 else len(rule) - 1):
+                model = self.fit.model
+                start = _parted(self.space, model, rule, at)
+                if len(start.rules) - 1 > self.space.constraints.max_rules:
+                    continue
+                weight = model.weights[model.rules.index(rule)]
+                price = (
+                    _PRICE_OF_JOINING * self.fit.dispersion + self._ridge(model) * weight @ weight
+                )
+                to_beat = self.fit.value + price / 2
+                if (trial := self._refit(start, to_beat)).value < to_beat:
+                    self.fit = trial
+                    self.banned.add(_features(rule))
+                    break
+        return self.fit is not before
+
+    def _allow_for_flips(self) -> bool:
+        """Where some labels are wrong at random, no chance comes near 0 or 1. Log-odds that add
+        up cannot say so, and false rules would mend that where true ones overlap."""
+        model = self.fit.model
+        if self.objective.n_classes != 2 or len(model.rules) < 3:
+            return False
+        best = self._refit(model, ridge=self.flip_ridge)
+        to_beat = best.value - (1 if model.flip_rate else _PRICE_OF_FLIPS) / 2
+        for way in (1, -1):
+            while 0 < (at := _FLIP_RATES.index(best.model.flip_rate) + way) < len(_FLIP_RATES):
+                trial = self._refit(best.model._replace(flip_rate=_FLIP_RATES[at]))
+                if trial.value >= best.value:
+                    break
+                best = trial
+            if best.model.flip_rate != model.flip_rate:
+                break
+        if best.value < to_beat:
+            self._start_from(best)
+        return best.value < to_beat
+
+    def _sharpen(self) -> bool:
+        if not self.fit.model.flip_rate or self.flip_ridge == _RIDGES_WITH_FLIPS[1]:
+            return False
+        self.flip_ridge = _RIDGES_WITH_FLIPS[1]
+        self._start_from(self._refit(self.fit.model))
+        return True
+
+    def _start_from(self, fit: Fitted) -> None:
+        """Under another loss, what failed before may pay."""
+        self.fit, self.failed, self.visited = fit, {}, {frozenset(fit.model.rules)}
+
+    def _ridge(self, model: Model) -> float:
+        if not self.objective.n_classes:
+            return 0.0
+        return self.flip_ridge if model.flip_rate else _RIDGE
+
+    def _refit(self, start: Model, to_beat: float = np.inf, ridge: float | None = None) -> Fitted:
+        penalties = np.append(0, np.full(len(start.rules) - 1, ridge or self._ridge(start)))
+        signs = signs_of(self.space, start.rules)
+        tolerance = 0.1 * self.objective.n_outputs
+        return refit(
+            self.data, self.objective, start, penalties, signs, tolerance=tolerance, to_beat=to_beat
+        )
+
+
+def signs_of(space: Space, rules: Sequence[Conjunction]) -> NDArray[np.int8]:
+    return np.array(list(map(space.sign, rules)), dtype=np.int8)
+
+
+def _parted(space: Space, model: Model, rule: Conjunction, at: int) -> Model:
+    """With one condition of the rule, and the rest of it, as rules of their own."""
+    weights = dict(zip(model.rules, model.weights, strict=True))
+    weight = weights.pop(rule)
+    weights[()] = weights[()] - weight
+    for part in ((rule[at],), rule[:at] + rule[at + 1 :]):
+        is_turned = (plain := space.plain(part)) != part
+        weights[plain] = weights.get(plain, 0) + (-weight if is_turned else weight)
+        weights[()] = weights[()] + is_turned * weight
+    return Model(tuple(weights), np.array(list(weights.values())), model.flip_rate)
+
+
+def _features(rule: Conjunction) -> tuple[int, ...]:
+    return tuple(term.feature for term in rule)

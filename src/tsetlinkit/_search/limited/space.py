@@ -1,0 +1,205 @@
+"""All the rules that may be tried, and how many others each one competes with."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln
+
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._search.limited.features import Conjunction, Features, Term
+
+LONGEST = 6
+"""Conditions in a rule, if no limit is given."""
+CONFLICT = 2
+"""The sign of a rule that no weight can make monotonic."""
+FURTHER = 2 * math.log(2)
+"""What a second or later condition costs beside its own choice: it has two sides."""
+
+
+@dataclass(frozen=True)
+class Constraints:
+    max_rules: int
+    max_conditions: int
+    min_rows: int
+    directions: Sequence[int]
+    """For each column: +1 if it may only raise the score, -1 if only lower it, or 0."""
+    groups: Sequence[frozenset[str]] | None = None
+    """The input columns that may share a rule, if not all may."""
+
+
+class Splits:
+    """Each way to part the rows by a run of cells of one feature, in the order of the features."""
+
+    def __init__(self, features: Features, weights: Floats) -> None:
+        """`weights` are those of the cells."""
+        runs = []
+        for at, cuts in enumerate(features.cuts):
+            bins = np.arange(len(cuts) + 1)
+            if features.is_set[at]:
+                runs.append(np.array([0 * bins + at, bins, bins + 1]))
+            else:
+                runs.append(np.array([0 * bins + at, bins, 0 * bins + len(bins)])[:, 1:])
+        flags = np.arange(features.n_valued, len(features))
+        owners, firsts, ends = np.hstack([*runs, [flags, 0 * flags, 0 * flags + 1]])
+        firsts, ends = (features.first_cells[owners] + at for at in (firsts, ends))
+        running = np.append(0, np.cumsum(weights))
+        known = weights[-1] - weights[features.gap_cells[owners]]
+        shares = (running[ends] - running[firsts]) / np.maximum(known, np.finfo(float).tiny)
+        kept = (shares > 1e-12) & (shares < 1 - 1e-12)
+        self.owners, self.firsts, self.ends = owners[kept], firsts[kept], ends[kept]
+        self.shares, self.gaps = shares[kept], features.gap_cells[owners[kept]]
+        self.gapped = np.flatnonzero(weights[self.gaps])
+
+    def sums(self, cells: Floats) -> Floats:
+        """From sums by cell, along the last axis, those of each split's run."""
+        running = np.zeros((*cells.shape[:-1], cells.shape[-1]))
+        np.cumsum(cells[..., :-1], axis=-1, out=running[..., 1:])
+        sums = running.take(self.ends, axis=-1) - running.take(self.firsts, axis=-1)
+        sums[..., self.gapped] += cells[..., self.gaps[self.gapped]] * self.shares[self.gapped]
+        return sums
+
+
+class Space:
+    """A cost is twice the logarithm of a number of candidates."""
+
+    def __init__(
+        self, features: Features, constraints: Constraints, weights: Floats, n_tests: Floats
+    ) -> None:
+        """`weights` are those of the cells. `n_tests` says of each feature, and last of all
+        together, as how many independent tests its splits act."""
+        self.features, self.constraints, self.weights = features, constraints, weights
+        self.splits = Splits(features, weights)
+        own = np.maximum(n_tests[:-1], 1)
+        in_use = np.unique(self.splits.owners)
+        n_features = max(1, n_tests[-1] / own[in_use].mean()) if len(in_use) else 1
+        self.cut_costs = 2 * np.log(own)
+        self.costs = 2 * np.log(n_features) + self.cut_costs
+        # Few columns have missing values, and their effect is worth looking for.
+        gaps = features.is_gap
+        self.costs[gaps] = np.minimum(self.costs[gaps], 2 * np.log(2 * max(gaps.sum(), 1)))
+        self.directions = np.array(constraints.directions)[features.column_of] * ~gaps
+        self.inputs = np.unique(features.names, return_inverse=True)[1]
+        self._members = [np.isin(features.names, list(one)) for one in constraints.groups or ()]
+        self.cost, self.sign = cache(self._cost), cache(self._sign)
+        self.open_features, self.extended = cache(self._open_features), cache(self._extended)
+
+    def cell_weights(self, feature: int) -> Floats:
+        """Of a feature with a value, where it is not missing."""
+        first, end = self.features.first_cells[feature : feature + 2]
+        return self.weights[first : end - 1]
+
+    def bounded(self, feature: int, low: float = -math.inf, high: float = math.inf) -> Term:
+        features = self.features
+        if feature >= features.n_valued:
+            known = self.weights[-1] - self.weights[features.gap_cells[feature]]
+            share = self.weights[features.first_cells[feature]] / (known or 1)
+            share = share if low == 0 else 1 - share
+        else:
+            below = np.cumsum(self.cell_weights(feature))
+            ends = np.interp([low, high], features.cuts[feature], below[:-1] / below[-1])
+            share = (1 if high == math.inf else ends[1]) - (0 if low == -math.inf else ends[0])
+        return Term(feature, float(low), float(high), share=round(float(share), 2))
+
+    def among(self, feature: int, bins: NDArray[np.intp]) -> Term:
+        """It lists the fewer categories: these, or the others. The last bin has no name."""
+        weights = self.cell_weights(feature)
+        inside = np.zeros(len(weights), dtype=bool)
+        inside[bins] = True
+        share, seen = float(weights[inside].sum() / weights.sum()), weights > 0
+        negated = bool(inside[-1] if seen[-1] else 2 * (inside & seen).sum() > seen.sum())
+        listed = np.flatnonzero((inside != negated) & seen)
+        return Term(feature, listed=tuple(listed.tolist()), negated=negated, share=round(share, 2))
+
+    def members(self, term: Term) -> NDArray[np.bool_]:
+        """The categories with rows that meet a set."""
+        weights = self.cell_weights(term.feature)
+        return (np.isin(np.arange(len(weights)), term.listed) != term.negated) & (weights > 0)
+
+    def split(self, at: int) -> Term:
+        feature = int(self.splits.owners[at])
+        first = int(self.splits.firsts[at] - self.features.first_cells[feature])
+        if self.features.is_set[feature]:
+            return self.among(feature, np.array([first]))
+        is_flag = feature >= self.features.n_valued
+        return self.bounded(feature, 0.0 if is_flag else self.features.cuts[feature][first - 1])
+
+    def _extended(self, base: Conjunction, term: Term) -> Conjunction | None:
+        """None if that is no rule of this space."""
+        others = [one for one in base if one.feature != term.feature]
+        for same in set(base).difference(others):
+            low, high = max(same.low, term.low), min(same.high, term.high)
+            if term.listed or low >= high:
+                return None
+            term = self.bounded(term.feature, low, high)
+        rule = tuple(sorted([*others, term]))
+        return self.plain(rule) if self.allows(rule) else None
+
+    def allows(self, rule: Conjunction) -> bool:
+        return self.sign(rule) != CONFLICT
+
+    def plain(self, rule: Conjunction) -> Conjunction:
+        """A single condition and its opposite are one rule, since the intercept can turn it."""
+        if len(rule) != 1 or rule[0].is_range:
+            return rule
+        term = rule[0]
+        if term.listed and not term.negated:
+            weights = self.cell_weights(term.feature)
+            is_half = 2 * len(term.listed) == np.count_nonzero(weights) and not weights[-1]
+            if is_half and weights[: term.listed[0]].any():
+                others = np.setdiff1d(np.arange(len(weights)), term.listed)
+                return (self.among(term.feature, others),)
+        return (term.opposite(),) if term.negated or term.high < math.inf else rule
+
+    def _open_features(self, base: Conjunction) -> NDArray[np.bool_]:
+        """Those on which the rule may gain a condition, or a second bound."""
+        features, used = self.features, [term.feature for term in base]
+        is_open = np.full(len(features), len(base) < self.constraints.max_conditions)
+        if base and self.constraints.groups is not None:
+            shared = [members for members in self._members if members[used].all()]
+            is_open &= np.any([self.inputs == self.inputs[used[0]], *shared], axis=0)
+        for at in used:  # to ask for a value says enough of whether it is missing
+            is_open &= (self.inputs != self.inputs[at]) | ~(features.is_gap | features.is_gap[at])
+            is_open[at] = at < features.n_valued and not features.is_set[at]
+        return is_open
+
+    def set_costs(self, n_listed: NDArray[Any], n_categories: NDArray[Any]) -> Floats:
+        """Beside that of one category."""
+        ways = gammaln(n_categories) - gammaln(n_listed + 1) - gammaln(n_categories - n_listed + 1)
+        return np.asarray(2 * (ways + np.log(n_listed)))
+
+    def _cost(self, rule: Conjunction) -> float:
+        cost = FURTHER * (len(rule) - 1)
+        for term in rule:
+            cost += self.costs[term.feature]
+            if term.is_range:
+                cost += self.cut_costs[term.feature] + FURTHER
+            if len(term.listed) > 1:
+                n_seen = np.count_nonzero(self.cell_weights(term.feature))
+                cost += self.set_costs(np.array(len(term.listed)), np.array(n_seen))
+        return float(cost)
+
+    def _sign(self, rule: Conjunction) -> int:
+        """That which the monotonic columns force on its weight, or 0."""
+        signs = set()
+        for term in rule:
+            if direction := int(self.directions[term.feature]):
+                signs |= {direction} if term.low > -math.inf else set()
+                signs |= {-direction} if term.high < math.inf else set()
+        return CONFLICT if len(signs) > 1 else sum(signs)
+
+
+def parents_of(space: Space, rule: Conjunction) -> list[Conjunction]:
+    """The rule without each of its conditions, or without one bound of a range."""
+    parents = []
+    for at, term in enumerate(rule):
+        wider = [()]
+        if term.is_range:
+            bounds = {"low": term.low}, {"high": term.high}
+            wider = [(space.bounded(term.feature, **bound),) for bound in bounds]  # type: ignore[misc]
+        parents += [(*rule[:at], *own, *rule[at + 1 :]) for own in wider]
+    return parents

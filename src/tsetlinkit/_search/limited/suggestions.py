@@ -1,0 +1,281 @@
+"""Rules worth a closer look, told roughly from histograms of the gradient."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._search.limited.features import Conjunction, Term
+from tsetlinkit._search.limited.moves import damping
+from tsetlinkit._search.limited.objective import Model, Objective
+from tsetlinkit._search.limited.refit import Fitted
+from tsetlinkit._search.limited.rows import Data, Rows
+from tsetlinkit._search.limited.space import FURTHER, Space, parents_of
+
+_SUMS_AT_ONCE = 1 << 21
+_SINGLES, _LONGER, _REVISIONS = 30, 40, 40
+"""How many of each kind are suggested."""
+_PER_BASE = 2
+_SMOOTHING = 3.0
+"""Rows that draw the effect of a category towards none, for the order in which sets are tried."""
+
+
+class _Hint(NamedTuple):
+    merit: float
+    base: Conjunction
+    way: tuple[int, bool]
+    """The position of a split or a set, and whether it is the opposite."""
+    sets: NDArray[np.intp] | None
+    """The order of the categories."""
+
+
+def gradient_histograms(
+    objective: Objective, model: Model, bases: Sequence[Conjunction], rows: Rows
+) -> Floats:
+    """(channels, bases, cells). The channels are the gradients, the hessian and the rows."""
+    counts, unit = objective.weights(rows)
+    at = objective.at(model, rows)[1]
+    channels = np.vstack([at.gradients, at.hessians.mean(axis=0), 0 * counts]) * (counts * unit)
+    channels[-1] = counts
+    return rows.histograms(rows.outputs(bases) > 0.5, channels)
+
+
+def _overlaps(objective: Objective, model: Model, rows: Rows) -> Floats:
+    """(rules, cells): the hessian where each rule holds."""
+    outputs, at = objective.at(model, rows)
+    hessians = at.hessians.mean(axis=0) * np.multiply(*objective.weights(rows))
+    return rows.histograms(outputs > 0.5, hessians[None])[0]
+
+
+class Suggester:
+    def __init__(self, space: Space, data: Data, objective: Objective) -> None:
+        self.space, self.data, self.objective = space, data, objective
+        features, splits = space.features, space.splits
+        # Sets are tried among the categories that have rows, in columns of four or more.
+        cells = [
+            features.first_cells[at] + np.flatnonzero(space.cell_weights(at))
+            for at in np.flatnonzero(features.is_set).tolist()
+        ]
+        cells = [own for own in cells if len(own) > 3]
+        sizes = np.array(list(map(len, cells)), dtype=np.intp)
+        self.set_cells = np.concatenate([np.zeros(0, dtype=np.intp), *cells])
+        owners = np.searchsorted(features.first_cells, self.set_cells, side="right") - 1
+        self.set_firsts, n_all = np.repeat(np.cumsum(sizes) - sizes, sizes), np.repeat(sizes, sizes)
+        n_first = np.arange(1, len(owners) + 1) - self.set_firsts
+        n_listed = np.minimum(n_first, n_all - n_first)
+        extra = np.where(n_listed > 1, space.set_costs(np.maximum(n_listed, 1), n_all), np.inf)
+        # A way is a split, or the first so many categories of a column in some order.
+        self.owners = np.concatenate([splits.owners, owners])
+        self.costs = space.costs[self.owners] + np.append(np.zeros(len(splits.owners)), extra)
+        self.group_firsts = np.flatnonzero(np.diff(self.owners, prepend=-1))
+        self.set_owners = owners
+
+    def suggested(
+        self, fit: Fitted, penalty: float, frontier: Sequence[Conjunction], *, anew: bool
+    ) -> list[Conjunction]:
+        """Extensions of the frontier; and if `anew`, all that concerns the model's own rules."""
+        space, rules = self.space, fit.model.rules
+        if not len(self.owners):
+            return []
+        parents = {rule: parents_of(space, rule) for rule in rules[1:] if anew}
+        near = [*parents, *(one for own in parents.values() for one in own)]
+        near += [(term,) for rule in parents for term in rule]
+        bases = [one for one in dict.fromkeys([*near, *frontier]) if one]
+        longer: list[_Hint] = []
+        revisions: list[_Hint] = []
+        singles: list[_Hint] = []
+        self.fit, self.penalty = fit, penalty
+        for batch, cells in self._batches(bases, parents):
+            places = {base: at for at, base in enumerate(batch)}
+            whole = cells[:, 0, -1]
+            fresh = [one for one in batch[1:] if space.open_features(one).any()]
+            own = cells[:, [places[one] for one in fresh]]
+            is_known = np.array([space.plain(one) in rules for one in fresh], dtype=bool)
+            rivals = np.where(is_known, own[:, :, -1], whole[:, None])
+            longer += self._hints(fresh, own, rivals, np.zeros(len(fresh)), _PER_BASE)
+            revised = [one for one in parents if all(b in places for b in (one, *parents[one]))]
+            revisions += self._revisions({one: parents.pop(one) for one in revised}, places, cells)
+            if anew and not singles:
+                singles = self._singles(cells[:, :1])
+        found = [
+            *map(space.plain, near),
+            *self._rules(singles, _SINGLES),
+            *self._rules(revisions, _REVISIONS),
+            *self._rules(longer, _LONGER),
+        ]
+        return [rule for rule in dict.fromkeys(found) if rule not in rules]
+
+    def _batches(
+        self, bases: list[Conjunction], parents: dict[Conjunction, list[Conjunction]]
+    ) -> Iterator[tuple[list[Conjunction], Floats]]:
+        """A rule is in one batch with its parents. The empty base is first in each."""
+        size = _SUMS_AT_ONCE // ((self.objective.n_outputs + 2) * self.space.features.n_cells)
+        waiting = dict.fromkeys(bases)
+        while True:
+            batch: dict[Conjunction, None] = {(): None}
+            while waiting and (len(batch) < size or len(batch) == 1):
+                base = next(iter(waiting))
+                for one in (base, *parents.get(base, ())):
+                    batch[one] = waiting.pop(one, None)
+            own = list(batch)
+            yield (
+                own,
+                self.data.total(partial(gradient_histograms, self.objective, self.fit.model, own)),
+            )
+            if not waiting:
+                return
+
+    def _singles(self, cells: Floats) -> list[_Hint]:
+        """These allow for what all the rules explain already."""
+        fit = self.fit
+        overlaps = self.data.total(partial(_overlaps, self.objective, fit.model))
+        hessian = fit.sums.hessian.mean(axis=0)
+        ridge = np.diag(1e-6 * hessian.diagonal() + self.penalty + 1e-12)
+        whitened = np.linalg.solve(np.linalg.cholesky(hessian + ridge), overlaps)
+        wide = np.concatenate([whitened[:, None], cells], dtype=np.float64)
+        return self._hints([()], wide, None, np.zeros(1), _SINGLES)
+
+    def _revisions(
+        self,
+        parents: dict[Conjunction, list[Conjunction]],
+        places: dict[Conjunction, int],
+        cells: Floats,
+    ) -> list[_Hint]:
+        """Each condition of a rule is chosen anew, with that rule's weight taken out."""
+        pairs = [(rule, parent) for rule, own in parents.items() for parent in own]
+        if not pairs:
+            return []
+        model = self.fit.model
+        weights = model.weights[[model.rules.index(rule) for rule, _ in pairs]].T
+        of_rules, of_parents = (cells[:, [places[one[at]] for one in pairs]] for at in (0, 1))
+        freed = weights[:, :, None] * of_rules[-2]
+        of_parents[:-2] += freed
+        whole, own = np.repeat(cells[:, :1, -1], len(pairs), axis=1), of_rules[:, :, -1].copy()
+        whole[:-2] += freed[:, :, -1]
+        own[:-2] += freed[:, :, -1]
+        gains = self._gains(own[:, :, None], whole, damped=False)[:, 0]
+        to_beat = gains - [self.space.cost(rule) for rule, _ in pairs]
+        bases = [parent for _, parent in pairs]
+        return self._hints(bases, of_parents, whole, to_beat, _PER_BASE + 1, damped=False)
+
+    def _hints(
+        self,
+        bases: list[Conjunction],
+        cells: Floats,
+        rivals: Floats | None,
+        to_beat: Floats,
+        n: int,
+        *,
+        damped: bool = True,
+    ) -> list[_Hint]:
+        """For each base, the best way on each of its best few features."""
+        if not bases:
+            return []
+        space = self.space
+        inside, orders = space.splits.sums(cells), None
+        if len(self.set_cells):
+            sets, orders = self._sets(cells)
+            inside = np.concatenate([inside, sets], axis=-1)
+        outside = cells[:, :, -1:] - inside
+        gains = [self._gains(side, rivals, damped=damped) for side in (inside, outside)]
+        if space.directions.any():
+            self._bar_wrong_signs(bases, gains, (inside, outside), rivals)
+        is_opposite = gains[1] > gains[0]
+        merits = np.maximum(*gains) - self.costs
+        merits[np.minimum(inside[-1], outside[-1]) < 0.5] = -np.inf
+        best = np.maximum.reduceat(merits, self.group_firsts, axis=1)
+        owners, ends = self.owners[self.group_firsts], [*self.group_firsts[1:], None]
+        hints = []
+        for at, base in enumerate(bases):
+            offsets = np.where(space.open_features(base), 0, -np.inf)
+            for term in base:  # a second bound needs no choice of column
+                offsets[term.feature] += space.costs[term.feature] - space.cut_costs[term.feature]
+            own = best[at] + offsets[owners] - to_beat[at] - space.cost(base) - FURTHER
+            for group in np.argsort(-own.astype(np.float32), kind="stable")[:n].tolist():
+                if own[group] > -np.inf:
+                    first = self.group_firsts[group]
+                    way = int(first + merits[at, first : ends[group]].argmax())
+                    order = None if orders is None else orders[at]
+                    hints.append(_Hint(own[group], base, (way, is_opposite[at, way]), order))
+        return hints
+
+    def _gains(self, sums: Floats, rivals: Floats | None, *, damped: bool) -> Floats:
+        """If only the weight of a rival adjusts, which holds on all these rows. Without rivals,
+        the first channels are the roots of the hessian that the model's rules explain."""
+        first = -2 - self.objective.n_outputs
+        gradients, hessians = sums[first:-2], sums[-2]
+        if rivals is None:
+            novelty = hessians - np.einsum("jbw,jbw->bw", sums[:first], sums[:first])
+        else:
+            shares = hessians / np.maximum(rivals[-2], 1e-300)[:, None]
+            gradients, novelty = gradients - shares * rivals[:-2, :, None], hessians * (1 - shares)
+        novelty = np.maximum(novelty, 1e-4 * abs(hessians)) + (self.penalty or 1e-9)
+        if self.penalty and damped:
+            gains = (gradients**2 / (novelty + damping(gradients))).sum(axis=0)
+        else:
+            gains = np.einsum("kbw,kbw->bw", gradients, gradients) / (novelty * self.fit.dispersion)
+        if self.space.constraints.min_rows > 1:
+            gains[sums[-1] < self.space.constraints.min_rows] = -np.inf
+        return np.asarray(gains)
+
+    def _bar_wrong_signs(
+        self,
+        bases: list[Conjunction],
+        gains: list[Floats],
+        sides: tuple[Floats, Floats],
+        rivals: Floats | None,
+    ) -> None:
+        forced = np.array(list(map(self.space.sign, bases)))[:, None]
+        for own, sums, side in zip(gains, sides, (1, -1), strict=True):
+            pulls = sums[-3]
+            if rivals is not None:
+                pulls = pulls - sums[-2] * (rivals[0] / np.maximum(rivals[-2], 1e-300))[:, None]
+            signs = side * self.space.directions[self.owners]
+            own[(signs * pulls < 0) | (forced * pulls < 0)] = -np.inf
+
+    def _sets(self, cells: Floats) -> tuple[Floats, NDArray[np.intp]]:
+        """The sums of the categories that pull hardest one way, and their order."""
+        features, n_outputs = self.space.features, self.objective.n_outputs
+        own, whole = cells[:, :, self.set_cells], cells[:, :, -1:]
+        hessians, mass = own[-2], np.maximum(whole[-2], 1e-300)
+        gradients = own[-2 - n_outputs : -2] - hessians * (whole[-2 - n_outputs : -2] / mass)
+        smooth = hessians + _SMOOTHING * mass / np.maximum(whole[-1], 1)
+        pulls = gradients[0] / smooth
+        if n_outputs > 1:
+            pulls = self._class_pulls(gradients, smooth)
+        orders = np.lexsort((pulls, np.broadcast_to(self.set_owners, pulls.shape)))
+        running = np.cumsum(np.take_along_axis(own, orders[None], axis=-1), axis=-1)
+        sums = running - np.pad(running, ((0, 0), (0, 0), (1, 0)))[..., self.set_firsts]
+        if self.space.weights[gaps := features.gap_cells[self.set_owners]].any():
+            known = np.cumsum(self.space.weights[self.set_cells][orders], axis=-1)
+            known -= np.pad(known, ((0, 0), (1, 0)))[:, self.set_firsts]
+            sums += cells[..., gaps] * known / (self.space.weights[-1] - self.space.weights[gaps])
+        return sums, orders
+
+    def _class_pulls(self, gradients: Floats, hessians: Floats) -> Floats:
+        """Along the main direction among the classes, by a few steps of power iteration. Where
+        no direction leads, the arbitrary start stays, and parts every group of classes at once."""
+        firsts, groups = np.unique(self.set_firsts, return_inverse=True)
+        start = np.random.default_rng(len(self.fit.model.rules)).standard_normal(len(gradients))
+        pulls = np.einsum("k,kbc->bc", start, gradients) / hessians
+        for _ in range(3):
+            directions = np.add.reduceat(gradients * np.sign(pulls), firsts, axis=-1)
+            pulls = np.einsum("kbc,kbc->bc", directions[..., groups], gradients) / hessians
+        return pulls
+
+    def _rules(self, hints: list[_Hint], n: int) -> Iterator[Conjunction]:
+        for hint in sorted(hints, key=lambda hint: -np.float32(hint.merit))[:n]:
+            term = self._term(hint.way[0], hint.sets)
+            term = term.opposite() if hint.way[1] else term
+            if rule := self.space.extended(hint.base, term):
+                yield rule
+
+    def _term(self, way: int, order: NDArray[np.intp] | None) -> Term:
+        if (place := way - len(self.space.splits.owners)) < 0 or order is None:
+            return self.space.split(way)
+        feature = int(self.owners[way])
+        cells = self.set_cells[order[self.set_firsts[place] : place + 1]]
+        return self.space.among(feature, cells - self.space.features.first_cells[feature])

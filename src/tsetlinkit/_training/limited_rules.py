@@ -1,0 +1,224 @@
+"""A model of a few rules, from rows in memory, in a scan or at sites."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from tqdm import tqdm
+
+from tsetlinkit._answers.labels import class_factors
+from tsetlinkit._base.bits import Words
+from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.sites import Several
+from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.table import Table
+from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._fitted.state import FittedRules
+from tsetlinkit._model.columns import number_text
+from tsetlinkit._model.target import Target
+from tsetlinkit._rules.extraction import Support
+from tsetlinkit._search.layout import Clause
+from tsetlinkit._search.limited import coding
+from tsetlinkit._search.limited.features import Conjunction, Features
+from tsetlinkit._search.limited.fitting import Finder, Found
+from tsetlinkit._search.limited.objective import Objective
+from tsetlinkit._search.limited.resamples import stability_of
+from tsetlinkit._search.limited.rows import Data, Rows, one_thread
+from tsetlinkit._search.limited.space import LONGEST, Constraints, Space
+from tsetlinkit._search.problem import Fit
+from tsetlinkit._search.screening import MOST_COLUMNS, screened
+from tsetlinkit._training.parameters import seed_of
+from tsetlinkit._training.row_weights import Reading
+from tsetlinkit._training.rule_setup import directions_of, groups_of, n_outputs_of
+from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
+
+MOST_RULES = 200
+"""On partitions, with max_rules=None."""
+
+
+class Result(NamedTuple):
+    state: FittedRules
+    outliers: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Coder:
+    """All that turns a table into the search's rows. It can be pickled, and so sent to them."""
+
+    booleanizer: Encoder
+    features: Features
+    reading: Reading
+    owner: str
+    kept: NDArray[np.intp] | None = None
+    """The columns of a wide sparse matrix that the features are, if not all."""
+
+    @classmethod
+    def of(cls, model: Any, booleanizer: Encoder, reading: Reading) -> Self:
+        columns = booleanizer._columns
+        if columns[0].kind == "nonzero" and len(columns) > MOST_COLUMNS:
+            columns = columns[:1]  # until `among` says which
+        features = Features(columns, _movable(model.booleanizer, booleanizer))
+        return cls(booleanizer, features, reading, type(model).__name__)
+
+    def among(self, kept: NDArray[np.intp] | None) -> Self:
+        if kept is None:
+            return self
+        columns = self.booleanizer._columns
+        return replace(self, features=Features([columns[at] for at in kept.tolist()]), kept=kept)
+
+    def coded(self, table: Table) -> tuple[Floats, Words]:
+        booleanizer = self.booleanizer
+        if isinstance(booleanizer, Booleanizer) and not sparse.issparse(table.matrix):
+            booleanizer._check(table, self.owner)
+            return coding.coded_table(self.features, table)
+        bits = screened(booleanizer._encode(table, self.owner), self.kept)
+        return coding.coded_bits(self.features, bits)
+
+    def rows(self, table: Table, truth: NDArray[Any], weights: Floats) -> list[Rows]:
+        rows = Rows.of(self.features, *self.coded(table), [truth, *self.reading.parted(weights)])
+        return list(rows.distinct())
+
+
+def _movable(given: Encoder | None, booleanizer: Encoder) -> set[str]:
+    """The columns whose thresholds the user left open."""
+    if not isinstance(booleanizer, Booleanizer) or booleanizer.n_thresholds:
+        return set()
+    if given is not None and given.__sklearn_is_fitted__():
+        return set()
+    return set(booleanizer._names).difference(map(str, booleanizer.thresholds or ()))
+
+
+def constraints_of(model: Any, coder: Coder, n_outputs: int) -> Constraints:
+    columns = coder.booleanizer._columns
+    directions = directions_of(model.monotonic_cst, columns, n_outputs)
+    longest = min(model.max_conditions or LONGEST, LONGEST)
+    return Constraints(
+        int(model.max_rules or MOST_RULES),
+        int(min(longest, 2) if model.interaction_cst == "pairwise" else longest),
+        int(model.min_samples_leaf),
+        directions if coder.kept is None else [directions[at] for at in coder.kept],
+        groups_of(model.interaction_cst, coder.booleanizer._names),
+    )
+
+
+def fit_limited(model: Any, coder: Coder, data: Data, target: Target) -> Result:
+    """`model` has the parameters, and `target` the classes and the name."""
+    seed, limits = seed_of(model.random_state), constraints_of(model, coder, n_outputs_of(target))
+    bar = tqdm(
+        desc="Finding rules",
+        unit="rule",
+        total=limits.max_rules,
+        disable=not model.verbose,
+        leave=False,
+    )
+    with one_thread(), bar:
+        finder = Finder(data, coder.features, limits, _objective(model, coder, data, target))
+        found = finder.found(report=lambda n_rules: bar.update(n_rules - bar.n))
+        _warn(finder, found, target)
+        target = replace(target, scale=found.objective.scale, offset=found.objective.offset)
+        sums = found.fit.sums
+        residual = math.sqrt(2 * sums.loss / sums.weight) if target.classes is None else None
+        unit = rounding_unit(found.fit.model.weights[1:], target, residual, fine=False)
+        final = finder.rounded(found, unit / target.scale)
+        stability = None
+        if model.n_resamples:
+            stability = stability_of(finder, found, final, seed, model.n_resamples)
+        rules = final.rules[1:]
+        counts, masses, totals = finder.data.total(partial(_support, found.objective, rules))
+    booleanizer, clauses, shares = _on_bits(model.booleanizer, coder, found.space, rules)
+    state = fitted_rules(
+        Fit(clauses, final.weights[1:], final.weights[0]),
+        booleanizer,
+        target,
+        seed,
+        unit=unit,
+        literal_shares=shares,
+        support=Support(
+            counts.astype(np.int64), totals, None if coder.reading.are_counts else masses
+        ),
+        if_missing=[_shares_by_input(coder.features, rule) for rule in rules],
+        stability=stability,
+    )
+    return Result(state, found.outliers)
+
+
+def _on_bits(
+    given: Encoder | None, coder: Coder, space: Space, rules: Sequence[Conjunction]
+) -> tuple[Encoder, list[Clause], Floats]:
+    """The booleanizer that the rules need, their clauses, and how often each literal is true."""
+    booleanizer, is_ours = coder.booleanizer, given is None or not given.__sklearn_is_fitted__()
+    trim = is_ours and not getattr(booleanizer, "max_categories", None)
+    columns = coding.columns_for(space, rules, trim=trim)
+    clauses = coding.clauses_of(coder.features, rules, columns)
+    shares = coding.literal_shares(space, columns)
+    if coder.kept is not None:
+        literals = np.concatenate([coder.kept, coder.kept + booleanizer._n_bits])
+        every = np.repeat([0.0, 1.0], booleanizer._n_bits)
+        every[literals] = shares
+        return booleanizer, [tuple(literals[list(one)].tolist()) for one in clauses], every
+    if isinstance(booleanizer, Booleanizer):
+        booleanizer = copy(booleanizer)._adopt(columns, named=bool(booleanizer._trained_names))
+    return booleanizer, clauses, shares
+
+
+def _objective(model: Any, coder: Coder, data: Data, target: Target) -> Objective:
+    n_classes = 0 if target.classes is None else len(target.classes)
+    totals, n_rows = data.total(partial(_class_totals, n_classes))
+    if not np.isfinite(totals.sum()):
+        raise InputError("The weights add up to infinity. Scale them down.")
+    factors = np.ones(1)
+    if target.classes is not None:
+        factors = class_factors(model.class_weight, target.classes, totals)
+    factors = factors / factors.max() * (n_rows / totals.sum())
+    return Objective(n_classes, factors, heaviest=coder.reading.heaviest)
+
+
+def _class_totals(n_classes: int, rows: Rows) -> Several:
+    classes = rows.truth.astype(np.intp) if n_classes else np.zeros(len(rows), dtype=np.intp)
+    return Several([np.bincount(classes, rows.counts * rows.weights, n_classes), rows.counts.sum()])
+
+
+def _support(objective: Objective, rules: Sequence[Conjunction], rows: Rows) -> Several:
+    """The rows on which each rule holds in full, and last all rows."""
+    holds, counts = rows.outputs([*rules, ()]) == 1, objective.weights(rows)[0]
+    masses, outcomes = counts * rows.weights, rows.truth[None]
+    if objective.n_classes:
+        outcomes = outcomes == np.arange(objective.n_classes)[:, None]
+    return Several([holds @ counts, holds @ masses, (outcomes * masses) @ holds.T])
+
+
+def _shares_by_input(features: Features, rule: Conjunction) -> dict[str, float]:
+    """The words of a text, like the parts of a date, are missing together."""
+    shares: dict[str, float] = {}
+    for term in rule:
+        name = features.names[term.feature]
+        shares[name] = round(shares.get(name, 1.0) * term.share, 12)
+    return shares
+
+
+def _warn(finder: Finder, found: Found, target: Target) -> None:
+    name, sentences = target.name or "y", []
+    if values := found.outliers:
+        what, rows = ("an outlier", "that row") if len(values) == 1 else ("outliers", "those rows")
+        sentences.append(
+            f"{name} has {what} that no rule explains: {', '.join(map(number_text, values))}. The "
+            f"fit leaves {rows} out. If such values are real, consider the logarithm of {name}."
+        )
+    if target.classes is not None:
+        name = f"the chance of {name} = {target.classes.tolist()[-1]!r}"
+    for column, direction in finder.resisted(found).items():
+        may, does = ("raise", "lowers") if direction > 0 else ("lower", "raises")
+        sentences.append(
+            f"By monotonic_cst, {column!r} may only {may} {name}, but the data run the other way: "
+            f"it {does} it. No rule uses the column. Check the direction."
+        )
+    for sentence in sentences:
+        warnings.warn(sentence, DataWarning, stacklevel=2)
