@@ -185,7 +185,9 @@ class Suggester:
             self._bar_wrong_signs(bases, gains, (inside, outside), rivals)
         is_opposite = gains[1] > gains[0]
         merits = np.maximum(*gains) - self.costs
-        merits[np.minimum(inside[-1], outside[-1]) < 0.5] = -np.inf
+        # A single condition and its opposite are one rule, so each needs enough rows.
+        fewest = np.array([[1 if base else space.constraints.min_rows] for base in bases])
+        merits[np.minimum(inside[-1], outside[-1]) < fewest - 0.5] = -np.inf
         best = np.maximum.reduceat(merits, self.group_firsts, axis=1)
         owners, ends = self.owners[self.group_firsts], [*self.group_firsts[1:], None]
         hints = []
