@@ -45,7 +45,7 @@ class Here(Generic[Held]):
     def total(self, task: Callable[[Held], Answer]) -> Answer:
         return reduce(add, map(task, self.held))
 
-    def mapped(self, task: Callable[[int, Held], Answer]) -> Sites[Answer]:
+    def mapped(self, task: Callable[[int, Held], Answer]) -> Any:
         return Here[Answer]([task(at, own) for at, own in enumerate(self.held)])
 
     def take(self, positions: Sequence[int]) -> Self:

@@ -16,7 +16,7 @@ from tsetlinkit._search.limited.objective import Objective
 from tsetlinkit._search.limited.rows import Data, Rows
 from tsetlinkit._search.limited.space import Splits
 
-_LEVEL, _LOOSEST = 0.04, 0.3
+_LEVEL, _LOOSEST = 0.04, 0.05
 """The chance that noise passes for a first rule; and the most for any one candidate."""
 _MOST_FALSE = 0.35
 WEAK = 2.5
@@ -83,15 +83,16 @@ def n_passing(gains: Floats, costs: Floats, freedom: Floats, owners: Floats, n_w
     levels = (chdtrc(freedom, gains) * np.exp(np.minimum(costs, _MOST_COST) / 2))[is_weak]
     order = np.argsort(levels)
     best = levels[order][np.sort(np.unique(owners[is_weak][order], return_index=True)[1])]
-    ranks = n_weak + 1 + np.arange(len(best))
+    ranks = n_weak + 1 + np.arange(len(best), dtype=np.float64)
     return int(np.flatnonzero(best <= _level(ranks)).max(initial=-1)) + 1
 
 
-def with_heavy_tails(gains: Floats, shares: Floats, sizes: Floats) -> Floats:
+def with_heavy_tails(gains: Floats, spreads: Floats, sizes: Floats) -> Floats:
     """The gains that are as unlikely if the rows of each rule are drawn from the real residuals.
 
     A few large residuals meet in a small rule far more often than a normal distribution says.
-    `shares` are those of the rows, and `sizes` as in `PoolSums`. This is Chernoff's bound.
+    `spreads` are the variances of the rules' outputs, and `sizes` as in `PoolSums`.
+    This is Chernoff's bound.
     """
     counts, squares = sizes[:, (used := sizes[1] > 0)]
     if not len(counts):
@@ -101,6 +102,6 @@ def with_heavy_tails(gains: Floats, shares: Floats, sizes: Floats) -> Floats:
     tilts = np.concatenate([_TILTS, -_TILTS])
     tilted = np.minimum(np.outer(tilts, residuals), 200)
     cumulants = ((np.expm1(tilted) - tilted) @ counts).reshape(2, -1).max(axis=0)
-    spreads = np.maximum(shares * (1 - shares), np.finfo(float).eps)
+    spreads = np.maximum(spreads, 0.5 / sizes[0].sum())
     sums = ((np.outer(spreads, cumulants) + gains[:, None] / 2) / _TILTS).min(axis=1)
     return np.maximum(gains, sums**2 / (spreads * sizes[0].sum()))

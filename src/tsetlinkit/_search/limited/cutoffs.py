@@ -22,6 +22,7 @@ from tsetlinkit._search.limited.space import Space
 _MOST_VALUES, _BINS, _MOST_ZOOMS = 256, 128, 12
 _PRICE = 5.0
 """The gain that moves a threshold. Chance gives it in one of twelve windows."""
+_LEAST_CLEAN = 8
 _AS_GOOD = 1.5
 """Thresholds that gain this much less than the best are as good, so the roundest is taken."""
 
@@ -100,7 +101,7 @@ def refined(
                 first = max(first - 1, 0)
                 low, high = edges[first], edges[min(last + 2, len(edges) - 1)]
                 searching[window._replace(low=low, high=high, is_binned=False)] = gains[first]
-            elif gains[best] > _PRICE and is_inner[best]:
+            elif gains[best] > (0 if _is_clean(steps, best) else _PRICE) and is_inner[best]:
                 cut = _roundest(
                     space, term.feature, edges[first], edges[last + 1 - window.is_binned]
                 )
@@ -111,6 +112,12 @@ def refined(
                     terms[window.term] = space.bounded(own.feature, low, high)
                     rules[window.rule] = tuple(terms)
     return rules
+
+
+def _is_clean(steps: Floats, best: int) -> bool:
+    """Whether every value speaks clearly for this threshold, as only a rule without noise does."""
+    votes = np.append(steps[:best], -steps[best:])
+    return len(votes) >= _LEAST_CLEAN and bool(votes.min() > _AS_GOOD)
 
 
 def _around(space: Space, model: Model, at: int, place: int, side: str) -> _Window:

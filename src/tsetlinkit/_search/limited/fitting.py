@@ -1,7 +1,7 @@
 """From labelled rows to a few rules with their weights."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from tsetlinkit._base.sites import Several
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._search.limited.chance import independent_tests, least_gains
 from tsetlinkit._search.limited.checkpoints import remembered
-from tsetlinkit._search.limited.features import Features
+from tsetlinkit._search.limited.features import Conjunction, Features
 from tsetlinkit._search.limited.objective import Model, Objective, loss_sums
 from tsetlinkit._search.limited.outliers import outliers
 from tsetlinkit._search.limited.refit import Fitted, refit
@@ -155,21 +155,34 @@ class Finder:
         return fit, penalties
 
     def _on_smaller_sides(self, model: Model) -> Model:
-        """A single condition names the exception, and the intercept the common case."""
+        """The same scores, with rules that name the exceptions. Beside `a`, the rule `a AND b`
+        can be `a AND NOT b`; and beside the intercept, `b` can be `NOT b`."""
+        space, features = self.space, self.space.features
         rules, weights = list(model.rules), model.weights.copy()
-        for at, rule in enumerate(model.rules):
-            if len(rule) != 1 or rule[0].is_range:
-                continue
-            term = rule[0]
-            is_number = self.space.features.column(term.feature).kind in ("number", "category")
-            if (
-                term.share > 0.5
-                and is_number
-                and not (term.listed or self.space.features.is_gap[term.feature])
-            ):
-                rules[at] = (term.opposite(),)
-                weights[0], weights[at] = weights[0] + weights[at], -weights[at]
-        return Model(tuple(rules), weights, model.flip_rate)
+        sizes = self.data.total(partial(_sizes, model.rules))
+        for at in sorted(range(1, len(rules)), key=lambda at: -len(rules[at])):
+            for place, term in enumerate(rule := rules[at]):
+                rest = rule[:place] + rule[place + 1 :]
+                if term.is_range or (parent := space.plain(rest)) not in rules:
+                    continue
+                other, is_turned = rules.index(parent), parent != rest
+                size = sizes[0] - sizes[other] if is_turned else sizes[other]
+                is_number = features.column(term.feature).kind in ("number", "category")
+                may_turn = is_number and not (term.listed or features.is_gap[term.feature])
+                if rest:
+                    has_room = size - sizes[at] >= space.constraints.min_rows
+                    may_turn = has_room and not space.sign(rule)
+                turned = (*rule[:place], term.opposite(), *rule[place + 1 :])
+                if may_turn and 2 * sizes[at] > size and turned not in rules:
+                    weights[0] += is_turned * weights[at]
+                    weights[other] += -weights[at] if is_turned else weights[at]
+                    rules[at], weights[at] = turned, -weights[at]
+                    break
+        return Model(tuple(tuple(map(space.shortest, rule)) for rule in rules), weights)
+
+
+def _sizes(rules: Sequence[Conjunction], rows: Rows) -> Floats:
+    return (rows.outputs(rules) == 1) @ rows.counts
 
 
 def _log_odds(totals: Floats) -> Floats:

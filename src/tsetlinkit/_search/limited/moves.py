@@ -1,6 +1,7 @@
 """Adding, dropping and swapping rules, judged by the loss to second order."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from tsetlinkit._search.limited.space import Space
 
 _SURE = 0.5
 """A class whose hessian in a rule is far below this adds no degree of freedom."""
+_MOST_SCATTER = 3.0
 _COPY = 1e-5
 """The share of a rule's variance that the others must leave unexplained."""
 _HOPE = 1.15
@@ -80,14 +82,14 @@ class Moves:
         costs = np.array([space.cost(rule) for rule in (*fit.model.rules, *candidates)])
         hessians = np.hstack([1 / self.slack, novelty])
         freedom = np.maximum((hessians / (hessians + _SURE)).sum(axis=0) - 1, 1)
-        prices = np.hsplit(self._prices(costs, freedom, sums), [size])
+        prices = np.hsplit(self._prices(costs, freedom, hessians[0], sums), [size])
         (self.drop_prices, self.old_prices), (self.add_prices, self.new_prices) = prices
         self.promise = self.gains - costs[size:]
         """Whether or not there is room."""
         self.merits = np.full(len(candidates), -np.inf)
         """The best that each candidate does, as an addition or in a swap."""
 
-    def _prices(self, costs: Floats, freedom: Floats, sums: PoolSums) -> Floats:
+    def _prices(self, costs: Floats, freedom: Floats, novelty: Floats, sums: PoolSums) -> Floats:
         """(2, pool): the gain that each must bring as a rule; and the same for swaps, in which
         the number of weights stays."""
         pool, size = [*self.model.rules, *self.candidates], len(self.model.rules)
@@ -96,7 +98,7 @@ class Moves:
         is_weak = counts[:size] & (
             self.worths < WEAK * least_gains(costs[:size], freedom[:size], 1)
         )
-        n_weak, uneven = int(is_weak.sum()), _unevenness(sums.spread)
+        n_weak, uneven = int(is_weak.sum()), _unevenness(sums.spread, self.dispersion)
         new = size + np.flatnonzero(counts[size:] & ~self.is_copy & self.is_allowed)
         owners = np.array([pool[at][0].feature for at in new.tolist()])
         gains = self.gains[new - size] / uneven[new]
@@ -105,7 +107,9 @@ class Moves:
         prices = [least_gains(costs, freedom, ranks), least_gains(costs, 1.0, 1 + n_weak)]
         if sums.sizes.size:
             shares = sums.sides[0] / sums.sides[0, 0]
-            prices = [with_heavy_tails(own, shares, sums.sizes) for own in prices]
+            # A rule that nearly repeats another is as small as their difference.
+            spreads = novelty / sums.diagonal[0, 0], shares * (1 - shares)
+            prices = list(map(partial(with_heavy_tails, sizes=sums.sizes), prices, spreads))
         return np.asarray(prices * uneven)
 
     def simple(self, least: float, n: int) -> list[Move]:
@@ -119,6 +123,10 @@ class Moves:
             return moves
         is_open = self.is_allowed & ~self.is_copy & (self.signs * self.new_weights[0] >= 0)
         additions = np.where(is_open, _HOPE**self.is_damped * self.gains - self.add_prices, -np.inf)
+        # On few rows the damping is too harsh, so the best of these get a try after all others.
+        plain = (self.pulls * self.new_weights).sum(axis=0) / self.dispersion
+        may_pay = is_open & (additions <= 0) & (plain > self.add_prices)
+        additions = np.where(may_pay, 0.1 * self.gains / self.add_prices, additions)
         if self.has_room:
             self.merits = additions
             moves += [
@@ -209,8 +217,11 @@ def _best(merits: Floats, n: int, first: int = 0) -> list[int]:
     return (paying[order[:n]] + first).tolist()
 
 
-def _unevenness(spread: Floats) -> Floats:
-    """How much more a rule's gradient varies than its hessian says, as heavy rows make it."""
+def _unevenness(spread: Floats, dispersion: float) -> Floats:
+    """How much more a rule's gradient varies than its hessian says, as it does where rows are
+    heavy, or a quantity scatters widely."""
     shares = spread[0] / max(spread[0, 0], 1e-300)
-    implied, real = spread * (1 - 2 * shares) + shares**2 * spread[:, :1]
-    return np.maximum(real / np.maximum(implied, 1e-300), 1)
+    implied, *real = spread * (1 - 2 * shares) + shares**2 * spread[:, :1]
+    by_weights, by_scatter = real / np.maximum(implied, 1e-300)
+    # The scatter includes a rule's own effect, which must not count against it without end.
+    return np.asarray(np.maximum(by_weights, (by_scatter / dispersion).clip(1, _MOST_SCATTER)))

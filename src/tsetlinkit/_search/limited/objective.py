@@ -146,7 +146,7 @@ class PoolSums(Additive):
     diagonal: Floats
     """(outputs, pool)"""
     spread: Floats
-    """(2, pool): the variance that the hessian implies, and that which the weights give."""
+    """(3, pool): the variance by the hessian, by the weights, and by a regression's residuals."""
     sides: Floats
     """(2, pool): the rows on which each holds, and fails."""
     sizes: Floats
@@ -161,7 +161,8 @@ def pool_sums(
     at = objective.derivatives(rows.truth, model.weights.T @ pool[:n_rules], model.flip_rate)
     hessians, n_outputs = at.hessians * (counts * unit), len(at.hessians)
     mean = hessians.mean(axis=0)
-    sums = np.vstack([at.gradients * (counts * unit), mean, mean * unit, counts]) @ pool.T
+    scatter = 0 * mean if objective.n_classes else mean * unit * at.gradients[0] ** 2
+    sums = np.vstack([at.gradients * (counts * unit), mean, mean * unit, scatter, counts]) @ pool.T
     hessian = _products(pool[:n_rules], hessians, pool)
     diagonal, sides = hessian[:, 0].copy(), np.array([sums[-1], counts.sum() - sums[-1]])
     if len(gaps := rows.with_gaps()):

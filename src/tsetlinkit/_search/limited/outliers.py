@@ -9,7 +9,8 @@ import numpy as np
 from tsetlinkit._search.limited.objective import Model, Objective
 from tsetlinkit._search.limited.rows import Data, Rows
 
-_MOST, _MOST_SHARE = 5, 0.02
+_MOST_VARIED, _MOST, _MOST_SHARE = 5, 25, 0.02
+"""Beyond the first few, outliers must be equal, as a code for "unknown" is."""
 _DEVIATIONS = 8.0
 _GROSS = 5.0
 """Standard errors by which one row must move the mean, to be taken for a mistake."""
@@ -46,6 +47,8 @@ def outliers(data: Data, objective: Objective, model: Model) -> tuple[list[Outli
     for n in range(1, len(largest.rows) + 1):
         rows, last = largest.rows[:n], largest.rows[n - 1]
         if sum(row.copies for row in rows) > min(_MOST, max(1, _MOST_SHARE * largest.count)):
+            break
+        if n > _MOST_VARIED and len({row.truth for row in rows}) > 1:
             break
         rest = largest.squares + sum(row.copies * row.size**2 for row in largest.rows[n:])
         if min(last.size, abs(last.residual)) ** 2 * largest.count > _DEVIATIONS**2 * rest + 1e-12:

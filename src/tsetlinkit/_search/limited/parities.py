@@ -21,8 +21,10 @@ def parities(space: Space, data: Data, objective: Objective, model: Model) -> li
     """The corners of the pairs and triples whose product goes most with the gradient."""
     terms, n_rows, rules = _even_terms(space), data.total(len), []
     n_rows *= min(objective.n_outputs, _MOST_OUTPUTS)
+    is_full = len(model.rules) > space.constraints.max_rules
+    budget = _PRODUCTS / (20 if is_full else 1)  # then a rule would have to oust another
     for length in range(2, min(space.constraints.max_conditions, 3) + 1):
-        n_terms = min(int((_PRODUCTS * length / n_rows) ** (1 / length)), _MOST_TERMS[length])
+        n_terms = min(int((budget * length / n_rows) ** (1 / length)), _MOST_TERMS[length])
         own = terms[:n_terms]
         if len(own) < length:
             break

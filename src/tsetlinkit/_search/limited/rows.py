@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, partial, reduce
 from itertools import islice
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from tsetlinkit._search.limited.features import Conjunction, Features, Term
 Answer = TypeVar("Answer")
 
 _CHUNK_ROWS, _CHUNK_CELLS = 1 << 14, 1 << 24
+_MOST_ALIKE = 64
 _MOST_REMEMBERED = 1 << 22
 """Outputs of rules, in one chunk."""
 
@@ -110,7 +111,7 @@ class Rows:
     def cells(self) -> Lists:
         """For each row, the cells of a histogram that it is in."""
         if self.memo is not None and "cells" in self.memo:
-            return self.memo["cells"]  # type: ignore[no-any-return]
+            return cast(Lists, self.memo["cells"])
         features, n_valued = self.features, self.features.n_valued
         dense = np.empty((len(self), n_valued + 1), dtype=np.int32)
         np.add(self.bins, features.first_cells[:n_valued].astype(np.int32), out=dense[:, :-1])
@@ -132,7 +133,7 @@ class Rows:
     def with_gaps(self) -> NDArray[np.intp]:
         """The rows that have a missing value."""
         if self.memo is not None and "gaps" in self.memo:
-            return self.memo["gaps"]  # type: ignore[no-any-return]
+            return np.asarray(self.memo["gaps"])
         gaps = pack(self.features.is_gap[None, self.features.n_valued :])
         rows = np.flatnonzero(np.isnan(self.values).any(axis=0) | (self.flags & gaps).any(axis=1))
         if self.memo is not None:
@@ -218,20 +219,36 @@ def _answers(
 
 
 def _sample(share: float, _: int, chunks: Iterable[Rows]) -> list[Rows]:
-    """The rows with the lowest keys."""
+    """The rows with the lowest keys. Where many differ only in their target or weight, those would
+    be of a few kinds alone, and as many as the table is long. Then such rows are drawn apart."""
     size = int(np.ceil(share * sum(map(len, chunks))))
-    kept: list[Rows] = []
-    highest = np.uint64(2**64 - 1)
+    most_alike = max(_MOST_ALIKE, size // _MOST_ALIKE)
+    rows, is_all = _lowest(chunks, operator.attrgetter("keys"), size, most_alike)
+    if not is_all and (rows.keys[most_alike:] == rows.keys[:-most_alike]).any():
+        rows = _lowest(chunks, _labelled_keys, size, most_alike)[0]
+    return [replace(part, memo={}) for part in rows.distinct()]
 
-    def thin() -> list[Rows]:
+
+def _labelled_keys(rows: Rows) -> stream.Keys:
+    return stream.derive(rows.keys, *(one.view(np.uint64) for one in (rows.truth, rows.weights)))
+
+
+def _lowest(
+    chunks: Iterable[Rows], lots_of: Callable[[Rows], stream.Keys], size: int, most_ties: int
+) -> tuple[Rows, bool]:
+    """The distinct rows with the lowest lots, and whether they are no more than `size`."""
+    kept: list[Rows] = []
+    highest = unbounded = np.uint64(2**64 - 1)
+
+    def thin() -> Rows:
         nonlocal highest
         rows = Rows.joined(list(Rows.joined(kept).distinct()))
         if len(rows) > size:
-            highest = rows.keys[size - 1]
-        return [rows[rows.keys <= highest]]
+            highest = np.partition(lots_of(rows), size - 1)[size - 1]
+        return rows[np.flatnonzero(lots_of(rows) <= highest)[: size + most_ties]]
 
     for chunk in chunks:
-        kept.append(chunk[chunk.keys <= highest])
+        kept.append(chunk[lots_of(chunk) <= highest])
         if sum(map(len, kept)) > 2 * size:
-            kept = thin()
-    return [replace(rows, memo={}) for rows in thin()[0].distinct()]
+            kept = [thin()]
+    return thin(), bool(highest == unbounded)

@@ -77,9 +77,9 @@ class Search:
         found = self.suggester.suggested(
             self.fit, self._ridge(model), self.frontier, anew=not n_idle
         )
-        if not n_idle:
+        if n_idle == (0 if model.flip_rate else 1):
             found += recombined(space, model)
-        elif n_idle == 1 and len(model.rules) <= space.constraints.max_rules:
+        if n_idle == 1:
             found += parities(space, self.data, self.objective, model)
         fresh = (rule for rule in dict.fromkeys(found) if rule not in model.rules)
         return [rule for rule in fresh if _features(rule) not in self.banned]
@@ -94,7 +94,10 @@ class Search:
             options = moves.simple(least, 2 * _FAILURES)
             if not number:
                 self._note_frontier(moves)
-            if not self._try(moves, options + moves.mergers(least, _FAILURES)):
+            mergers = partial(moves.mergers, least, _FAILURES)
+            if fit.model.flip_rate:  # where parts of rules soon take all the room
+                options += mergers()
+            if not (self._try(moves, options) or self._try(moves, mergers())):
                 break
             best = np.argsort(-moves.merits, kind="stable")[:_SHORTLIST].tolist()
             candidates = [candidates[at] for at in sorted(best)]
@@ -139,8 +142,7 @@ class Search:
         self.refined.update(old.rules)
         if tuple(rules) == old.rules:
             return False
-        sides = self.data.total(partial(pool_sums, self.objective, old, rules)).sides
-        is_large = sides[:, len(rules) :].min(axis=0) >= self.space.constraints.min_rows
+        is_large = self._are_large(rules)
         rules = [rules[at] if is_large[at] else rule for at, rule in enumerate(old.rules)]
         distinct = tuple(dict.fromkeys(rules))
         weights = np.zeros((len(distinct), old.weights.shape[1]))
@@ -154,11 +156,15 @@ class Search:
     def _split(self) -> bool:
         """Replace each conjunction that does not beat its parts by those."""
         before = self.fit
+        if self.objective.n_classes and before.sums.loss < _PRICE_OF_JOINING:
+            return False  # huge log-odds on its parts only mimic a conjunction without exceptions
         for rule in before.model.rules:
             for at in range(len(rule) if len(rule) > 2 else len(rule) - 1):
                 model = self.fit.model
                 start = _parted(self.space, model, rule, at)
                 if len(start.rules) - 1 > self.space.constraints.max_rules:
+                    continue
+                if not self._are_large(start.rules)[1:].all():
                     continue
                 weight = model.weights[model.rules.index(rule)]
                 price = (
@@ -170,6 +176,12 @@ class Search:
                     self.banned.add(_features(rule))
                     break
         return self.fit is not before
+
+    def _are_large(self, rules: Sequence[Conjunction]) -> NDArray[np.bool_]:
+        if (fewest := self.space.constraints.min_rows) == 1:
+            return np.ones(len(rules), dtype=bool)
+        sides = self.data.total(partial(pool_sums, self.objective, self.fit.model, rules)).sides
+        return np.asarray(sides[:, len(self.fit.model.rules) :].min(axis=0) >= fewest - 1e-6)
 
     def _allow_for_flips(self) -> bool:
         """Where some labels are wrong at random, no chance comes near 0 or 1. Log-odds that add

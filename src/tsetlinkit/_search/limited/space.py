@@ -85,6 +85,7 @@ class Space:
         self.directions = np.array(constraints.directions)[features.column_of] * ~gaps
         self.inputs = np.unique(features.names, return_inverse=True)[1]
         self._members = [np.isin(features.names, list(one)) for one in constraints.groups or ()]
+        self.bounded = cache(self._bounded)
         self.cost, self.sign = cache(self._cost), cache(self._sign)
         self.open_features, self.extended = cache(self._open_features), cache(self._extended)
 
@@ -93,7 +94,7 @@ class Space:
         first, end = self.features.first_cells[feature : feature + 2]
         return self.weights[first : end - 1]
 
-    def bounded(self, feature: int, low: float = -math.inf, high: float = math.inf) -> Term:
+    def _bounded(self, feature: int, low: float = -math.inf, high: float = math.inf) -> Term:
         features = self.features
         if feature >= features.n_valued:
             known = self.weights[-1] - self.weights[features.gap_cells[feature]]
@@ -114,6 +115,10 @@ class Space:
         negated = bool(inside[-1] if seen[-1] else 2 * (inside & seen).sum() > seen.sum())
         listed = np.flatnonzero((inside != negated) & seen)
         return Term(feature, listed=tuple(listed.tolist()), negated=negated, share=round(share, 2))
+
+    def shortest(self, term: Term) -> Term:
+        """`x = b` for `x != a`, where training knew no other value; and likewise for sets."""
+        return self.among(term.feature, np.flatnonzero(self.members(term))) if term.listed else term
 
     def members(self, term: Term) -> NDArray[np.bool_]:
         """The categories with rows that meet a set."""

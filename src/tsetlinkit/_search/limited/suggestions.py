@@ -70,7 +70,9 @@ class Suggester:
         # A way is a split, or the first so many categories of a column in some order.
         self.owners = np.concatenate([splits.owners, owners])
         self.costs = space.costs[self.owners] + np.append(np.zeros(len(splits.owners)), extra)
-        self.group_firsts = np.flatnonzero(np.diff(self.owners, prepend=-1))
+        # The splits and the sets of a column are two groups, even where they are neighbours.
+        groups = np.concatenate([splits.owners, len(features) + owners])
+        self.group_firsts = np.flatnonzero(np.diff(groups, prepend=-1))
         self.set_owners = owners
 
     def suggested(
