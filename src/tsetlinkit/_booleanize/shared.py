@@ -25,6 +25,7 @@ from tsetlinkit._booleanize.given import Order, check_within, ordered_column
 from tsetlinkit._booleanize.profiles import Profile, Reading, digests_of
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.tallies import Commonest, Digests, Tally
+from tsetlinkit._booleanize.thresholds import with_landmarks
 from tsetlinkit._model.columns import Column
 
 _PER_BIT = 16
@@ -181,7 +182,10 @@ class _Counter:
         assert not isinstance(cells, Datetimes)
         if self.reading == "numbers":
             numbers = cells if isinstance(cells, Numbers) else cells.as_numbers()
-            return _Total(Several([Tally.of(numbers.values[~numbers.missing()]).within(size)]))
+            tally = Tally.of(numbers.values[~numbers.missing()])
+            if self.limits.choose is with_landmarks:
+                tally = tally.detailed()
+            return _Total(Several([tally.within(size)]))
         texts = as_categories(cells)
         if self.reading == "words":
             counts = words.word_counts(texts)

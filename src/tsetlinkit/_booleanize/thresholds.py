@@ -57,6 +57,7 @@ def with_landmarks(tally: Tally, limit: int) -> tuple[float, ...]:
         for size in sizes
         for low, high in ((size, 1.5 * size), (n_rows - 1.5 * size, n_rows - size))
     ]
+    counts = counts if tally.repeats is None else tally.repeats
     usual = max(_LEAST_TAIL, _STANDS_OUT * np.median(counts))
     codes = [at for at in np.argsort(-counts, kind="stable")[:_LANDMARKS] if counts[at] >= usual]
     widths = np.diff(values.astype(np.float64) / 2)

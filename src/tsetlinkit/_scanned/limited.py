@@ -25,6 +25,8 @@ from tsetlinkit._training.rule_setup import GRID, limited_booleanizer
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 4_000_000
 _FEW_NUMBERS = 64
+_MOST_AT_AN_END, _ROWS_FOR_AN_END = 64, 32
+"""The extreme rows of a column that are kept, and the rows of the sample for each of all those."""
 _BY_ROW = "bins", "flags", "truth", "counts", "weights", "keys"
 
 
@@ -96,8 +98,9 @@ class _Sample:
         order = np.argsort(lots, kind="stable")
         X = pd.concat(frames).take(order)
         wanted = np.arange(len(X)) < self._size(X)
+        depth = min(max(1, self._size(X) // (_ROWS_FOR_AN_END * X.shape[1])), _MOST_AT_AN_END)
         for name, cells in X.items() if not wanted.all() else ():
-            wanted[self._telling(name, cells)] = True
+            wanted[self._telling(name, cells, depth)] = True
         X = X[wanted]
         X.attrs = frames[-1].attrs
         self._parts, self._n_new = [(X, weights[order[wanted]], lots[order[wanted]])], 0
@@ -106,11 +109,12 @@ class _Sample:
     def _size(self, X: pd.DataFrame) -> int:
         return max(1, min(_SAMPLE_ROWS, _SAMPLE_CELLS // X.shape[1]))
 
-    def _telling(self, name: Any, cells: pd.Series) -> list[int]:
+    def _telling(self, name: Any, cells: pd.Series, depth: int) -> list[int]:
         is_number, gaps = cells.dtype.kind in "biufM", cells.isna().to_numpy()
         places = [int(gaps.argmax())]
         if is_number and not gaps.all():
-            places += [int(cells.argmin()), int(cells.argmax())]
+            filled = cells.reset_index(drop=True).dropna()
+            places += [*filled.nsmallest(depth).index, *filled.nlargest(depth).index]
         if name not in self._too_varied:
             codes, levels = pd.factorize(cells)
             if len(levels) > (_FEW_NUMBERS if is_number else GRID.max_categories):
