@@ -1,4 +1,4 @@
-"""Adult in eight partitions: the accuracy beside a local fit, and what travels in a round."""
+"""Adult in eight partitions: the accuracy beside a local fit, and what travels in the passes."""
 
 import io
 import time
@@ -26,23 +26,20 @@ def joint(parts: list[Partition]) -> RuleClassifier:
     """The model is that of a cluster, but in one process the work can be metered."""
     model, sites = RuleClassifier(random_state=0), MeteredSites(parts)
     start = time.process_time()
-    model._state = fit_jointly(model, sites)
+    model._adopt(fit_jointly(model, sites))
     log = pd.DataFrame(map(vars, sites.log))
     coordinator_s = time.process_time() - start - log.site_s.sum()
-    firsts = np.flatnonzero(log.task == "Scouting")
-    in_rounds = log[firsts[0] : firsts[-1] + 3]
-    costs = pd.DataFrame(
-        {
-            "before the rounds": log[: firsts[0]].sum(numeric_only=True),
-            "a round, mean": in_rounds.sum(numeric_only=True) / len(firsts),
-            "after the rounds": log[firsts[-1] + 3 :].sum(numeric_only=True),
-            "in all": log.sum(numeric_only=True),
-        }
-    ).T
-    costs = pd.concat([costs, in_rounds.groupby("task", sort=False).mean()])
-    print(f"{len(firsts)} rounds, {len(log)} exchanges, coordinator {coordinator_s:.2f} s")
+    costs = log.groupby("task", sort=False).agg(
+        passes=("task", "size"),
+        bytes_down=("bytes_down", "sum"),
+        bytes_up=("bytes_up", "sum"),
+        largest_up=("bytes_up", "max"),
+        site_s=("site_s", "sum"),
+    )
+    costs.loc["in all"] = costs.agg(dict.fromkeys(costs, "sum") | {"largest_up": "max"})
+    print(f"{len(model.rules())} rules, coordinator {coordinator_s:.2f} s")
     print("Bytes for one partition; CPU seconds for all together")
-    print(costs.round({"bytes_down": 0, "bytes_up": 0, "site_s": 3}).to_string())
+    print(costs.round(2).astype(dict.fromkeys(costs.columns[:-1], int)).to_string())
     return model
 
 

@@ -1,4 +1,4 @@
-"""Rule models on all the reference tables, beside random clauses in place of the machine's."""
+"""Rule models on all the reference tables; the unlimited one also with random clauses."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -16,7 +16,7 @@ from tsetlinkit._search.problem import Problem
 from tsetlinkit._search.proposals import Proposer
 
 MODELS = {"10 rules": (10, 3), "20 rules": (20, 3), "no limits": (None, None)}
-GOALS = {"10 rules": 0.850, "20 rules": 0.862, "no limits": 0.880}
+GOALS = {"10 rules": 0.850, "20 rules": 0.8635, "no limits": 0.880}
 UNBOUNDED_LENGTH = 8
 
 
@@ -43,7 +43,9 @@ def measure(limits: tuple[int | None, int | None], *, control: bool = False) -> 
 def run() -> Iterator[Target]:
     lightgbm = all_baselines().lightgbm
     for title, limits in MODELS.items():
-        results = measure(limits).assign(control=measure(limits, control=True).score)
+        results = measure(limits)
+        if limits[0] is None:  # only there does a machine propose the clauses
+            results["control"] = measure(limits, control=True).score
         results["lightgbm"] = lightgbm
         worst = (results.score - lightgbm).min()
         results.loc["mean"] = results.mean()

@@ -8,6 +8,8 @@ from functools import reduce
 from operator import add
 from typing import Any
 
+from tsetlinkit._search.limited import rows
+
 
 @dataclass(frozen=True)
 class Exchange:
@@ -44,6 +46,7 @@ class MeteredSites:
         return replace(self, held=[self.held[at] for at in positions])
 
     def _record(self, task: Any, bytes_up: float, start: float) -> None:
-        name = getattr(getattr(task, "func", task), "__name__", type(task).__name__)
+        inner = task.args[0] if getattr(task, "func", None) is rows._total else task
+        name = getattr(getattr(inner, "func", inner), "__name__", type(inner).__name__)
         seconds = time.process_time() - start
         self.log.append(Exchange(name, len(pickle.dumps(task)), bytes_up, seconds))
