@@ -12,7 +12,7 @@ from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassi
 from tsetlinkit._booleanize.encoders import restore_encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._search.losses import Logistic
-from tsetlinkit._search.screening import MOST_COLUMNS, screened
+from tsetlinkit._search.screening import MOST_COLUMNS, promising, screened
 
 
 def wide(n_rows, n_columns, common):
@@ -76,7 +76,8 @@ def test_screening_keeps_common_columns_that_say_nothing_alone():
     X, (a, b) = wide(3000, 9000, [8000, 8500])
     rows = np.concatenate([np.flatnonzero(a + 2 * b == case)[:600] for case in range(4)])
     bits = Booleanizer().fit(X)._encode(as_table(X[rows]), "")
-    few, kept = screened(bits, Logistic((a ^ b)[None, rows] * 1.0, np.ones(len(rows))))
+    kept = promising(bits, Logistic((a ^ b)[None, rows] * 1.0, np.ones(len(rows))))
+    few = screened(bits, kept)
     assert {8000, 8500} <= set(kept)
     assert_array_equal(few.literals()[:, :MOST_COLUMNS], X[rows][:, kept].toarray() > 0)
 

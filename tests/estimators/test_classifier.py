@@ -25,7 +25,9 @@ from tsetlinkit._engines.native import KERNELS
 from tsetlinkit._engines.reference import ReferenceEngine
 
 
-def excused(_):
+def excused(estimator):
+    if isinstance(estimator, RuleClassifier | RuleRegressor):
+        return {}
     reason = "a weight sets how often a row is drawn, which is not the same order of samples"
     return {
         f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")

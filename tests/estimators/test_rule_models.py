@@ -93,7 +93,7 @@ def test_the_line_of_a_rule():
     y = ((X.pclass <= 2) & (X.sex == "female")).astype(int).rename("survived")
     lines = str(RuleClassifier(1, random_state=0).fit(X, y).rules()).splitlines()
     assert re.fullmatch(
-        r" +\+\d\.\d\d  pclass <= 2 AND sex = female   100 rows, 100% survived", lines[2]
+        r" +\+\d+\.\d\d  pclass <= 2 AND sex = female   100 rows, 100% survived", lines[2]
     )
 
 

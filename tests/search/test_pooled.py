@@ -1,7 +1,4 @@
-"""A fit from the sums of parts is the fit on all rows."""
-
-from functools import reduce
-from operator import add
+"""Newton steps from sums alone reach the fit on the rows themselves."""
 
 import numpy as np
 import pytest
@@ -11,14 +8,14 @@ from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._model.columns import Column
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Logistic, Softmax, Squared
-from tsetlinkit._search.pooled import loss_sums_at, pooled_refit
+from tsetlinkit._search.pooled import loss_sums, newton_step
 from tsetlinkit._search.problem import Fit, Problem
 
 
 @pytest.mark.parametrize(
     ("loss", "direction"), [(Squared, 0), (Logistic, 0), (Softmax, 0), (Logistic, -1)]
 )
-def test_parts_give_the_weights_of_the_whole(loss, direction):
+def test_sums_give_the_weights_of_the_rows(loss, direction):
     rng = np.random.default_rng(0)
     bits = rng.random((900, 4)) < 0.5
     score = 2.0 * bits[:, 0] - (bits[:, 1] & bits[:, 2]) + rng.normal(size=900)
@@ -30,14 +27,13 @@ def test_parts_give_the_weights_of_the_whole(loss, direction):
     layout = Layout([Column(name, "flag") for name in "abcd"], [direction, 0, 0, 0])
     weighted = loss(targets, rng.uniform(0.5, 1.5, 900))
     whole = Problem(Statistics(), layout, Bits.of(bits), weighted, 3, 0)
-    parts = [whole.take(rows) for rows in np.split(np.argsort(score), [1, 300])]
     clauses, penalties = [(0,), (1, 2), (3, 5)], np.array([1.0, 2.0, 3.0])
     start = Fit(clauses, np.zeros((3, len(targets))), whole.constant().intercept)
 
-    def summed(fit):
-        return reduce(add, (loss_sums_at(part, fit) for part in parts))
-
-    pooled, sums = pooled_refit(summed, start, penalties, whole.signs(clauses), 200, tolerance=1e-9)
+    pooled = start
+    for _ in range(200):
+        sums = loss_sums(whole.engine, whole.bits, weighted, pooled)
+        pooled = newton_step(pooled, sums, penalties, whole.signs(clauses))
     local, scores = whole.refit(start, whole.masks(clauses), penalties, 500, tolerance=1e-10)
     assert pooled.weights == pytest.approx(local.weights, abs=0.01)
     assert sums.loss == pytest.approx(weighted.value(scores), abs=0.05)
