@@ -23,6 +23,8 @@ _MOST_VALUES, _BINS, _MOST_ZOOMS = 256, 128, 12
 _PRICE = 5.0
 """The gain that moves a threshold. Chance gives it in one of twelve windows."""
 _LEAST_CLEAN = 8
+_MOST_GAIN = 8.0
+"""From one row of a regression, or a threshold would move to catch a single large value."""
 _AS_GOOD = 1.5
 """Thresholds that gain this much less than the best are as good, so the roundest is taken."""
 
@@ -79,7 +81,7 @@ def refined(
         if not searching:
             break
         asked, searching = searching, {}
-        profiles = data.total(partial(_profiles, objective, fit.model, list(asked)))
+        profiles = data.total(partial(_profiles, objective, fit, list(asked)))
         for (window, start), profile in zip(asked.items(), profiles, strict=True):
             term = fit.model.rules[window.rule][window.term]
             values, now = profile.values, features.rounded(term.feature, getattr(term, window.side))
@@ -139,7 +141,8 @@ def _roundest(space: Space, feature: int, low: float, high: float) -> float:
     return roundest(*ends) if ends[0] < ends[1] else float(str(ends[0]))
 
 
-def _profiles(objective: Objective, model: Model, windows: list[_Window], rows: Rows) -> Several:
+def _profiles(objective: Objective, fit: Fitted, windows: list[_Window], rows: Rows) -> Several:
+    model, most = fit.model, math.inf if objective.n_classes else _MOST_GAIN * fit.dispersion / 2
     outputs, weights = rows.outputs(model.rules), np.multiply(*objective.weights(rows))
     scores, profiles = model.weights.T @ outputs, []
     for window in windows:
@@ -158,5 +161,5 @@ def _profiles(objective: Objective, model: Model, windows: list[_Window], rows: 
             now = rows.features.rounded(feature, getattr(rule[window.term], window.side))
             edges = np.union1d(np.linspace(window.low, window.high, _BINS + 1), now)
             values = edges[np.searchsorted(edges, values)]
-        profiles.append(_Profile.of(values, (before - after) * weights[inside]))
+        profiles.append(_Profile.of(values, (before - after).clip(-most, most) * weights[inside]))
     return Several(profiles)

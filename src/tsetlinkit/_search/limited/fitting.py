@@ -1,7 +1,7 @@
 """From labelled rows to a few rules with their weights."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,9 +13,10 @@ from tsetlinkit._base.sites import Several
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._search.limited.chance import independent_tests, least_gains
 from tsetlinkit._search.limited.checkpoints import remembered
-from tsetlinkit._search.limited.features import Conjunction, Features
-from tsetlinkit._search.limited.objective import Model, Objective, loss_sums
+from tsetlinkit._search.limited.features import Features
+from tsetlinkit._search.limited.objective import Model, Objective, loss_sums, sides_of
 from tsetlinkit._search.limited.outliers import outliers
+from tsetlinkit._search.limited.recombination import recombined
 from tsetlinkit._search.limited.refit import Fitted, refit
 from tsetlinkit._search.limited.rows import Data, Rows
 from tsetlinkit._search.limited.search import Search, signs_of
@@ -26,6 +27,7 @@ SAMPLE_ROWS = 25_000
 """With more than twice as many, the search starts on a sample, and goes on from there on all."""
 _ROUNDS, _ROUNDS_ON_ALL = 20, 4
 """Beside one for every few rules."""
+_RESTARTS = 2
 _RIDGE = 0.3
 """In log-odds, for a first look at the weights."""
 _SHRINKAGE = 5.0
@@ -120,6 +122,16 @@ class Finder:
         model, more = Model(((),), intercept), self.space.constraints.max_rules // 2
         search = Search(self.space, self.sample, objective, model, report)
         model = search.run(_ROUNDS + more, thorough=True)
+        for _ in range(_RESTARTS if model.flip_rate else 0):
+            # Sharp rules that overlap leave many local optima. A fresh start that knows the rules
+            # of the last can take whole what that one took in parts.
+            start = Model(((),), intercept, model.flip_rate)
+            again = Search(self.space, self.sample, objective, start, report)
+            again.known = [*model.rules, *recombined(self.space, model)]
+            again.run(_ROUNDS + more, thorough=True)
+            if again.score >= search.score - 1:
+                break
+            search, model = again, again.fit.model
         if not self.is_large:
             return model
         search = Search(self.space, self.data, objective, model, report)
@@ -159,7 +171,7 @@ class Finder:
         can be `a AND NOT b`; and beside the intercept, `b` can be `NOT b`."""
         space, features = self.space, self.space.features
         rules, weights = list(model.rules), model.weights.copy()
-        sizes = self.data.total(partial(_sizes, model.rules))
+        sizes = self.data.total(partial(sides_of, self.objective, model.rules))[0]
         for at in sorted(range(1, len(rules)), key=lambda at: -len(rules[at])):
             for place, term in enumerate(rule := rules[at]):
                 rest = rule[:place] + rule[place + 1 :]
@@ -179,10 +191,6 @@ class Finder:
                     rules[at], weights[at] = turned, -weights[at]
                     break
         return Model(tuple(tuple(map(space.shortest, rule)) for rule in rules), weights)
-
-
-def _sizes(rules: Sequence[Conjunction], rows: Rows) -> Floats:
-    return (rows.outputs(rules) == 1) @ rows.counts
 
 
 def _log_odds(totals: Floats) -> Floats:

@@ -76,7 +76,9 @@ class Moves:
         self.worths = (fit.model.weights.T**2 / self.slack).sum(axis=0) / fit.dispersion
         """What each rule gains beside the others."""
         self.signs = np.array([space.sign(rule) for rule in candidates])
-        self.is_allowed = sums.sides[:, size:].min(axis=0) >= space.constraints.min_rows - 1e-6
+        self.is_allowed = sums.sides[:, size:].min(axis=0) >= space.fewest_rows(
+            candidates, sums.sides[0, 0]
+        )
         self.has_room = size - 1 < space.constraints.max_rules and not fit.is_exact
 
         costs = np.array([space.cost(rule) for rule in (*fit.model.rules, *candidates)])

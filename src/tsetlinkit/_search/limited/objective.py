@@ -173,6 +173,12 @@ def pool_sums(
     return PoolSums(sums[:n_outputs], hessian, diagonal, sums[n_outputs:-1], sides, sizes)
 
 
+def sides_of(objective: Objective, rules: Sequence[Conjunction], rows: Rows) -> Floats:
+    """(2, rules): the rows on which each holds in full, and fails."""
+    outputs = rows.outputs(rules)
+    return np.asarray(np.array([outputs == 1, outputs == 0]) @ objective.weights(rows)[0])
+
+
 def _sizes(residuals: Floats, counts: Floats) -> Floats:
     squares = residuals**2
     places = (np.frexp(squares)[1] + 3 * N_SIZES // 4).clip(0, N_SIZES - 1) + N_SIZES * (

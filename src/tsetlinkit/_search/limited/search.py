@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tsetlinkit._search.limited.cutoffs import refined
 from tsetlinkit._search.limited.features import Conjunction
 from tsetlinkit._search.limited.moves import Move, Moves
-from tsetlinkit._search.limited.objective import Model, Objective, pool_sums
+from tsetlinkit._search.limited.objective import Model, Objective, pool_sums, sides_of
 from tsetlinkit._search.limited.parities import parities
 from tsetlinkit._search.limited.recombination import recombined
 from tsetlinkit._search.limited.refit import Fitted, refit
@@ -27,7 +27,7 @@ _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PART = 3.0, 1e-3
 """A swap must gain this much, and this part of the remaining loss."""
 _FLIP_RATES = 0, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3
-_PRICE_OF_FLIPS, _PRICE_OF_JOINING = 6.0, 6.0
+_PRICE_OF_FLIPS, _PRICE_OF_JOINING, _PRICE_OF_A_RULE = 6.0, 6.0, 3.0
 
 
 class Search:
@@ -42,8 +42,10 @@ class Search:
         """`report` is told the number of rules."""
         self.space, self.data, self.objective, self.report = space, data, objective, report
         self.suggester = Suggester(space, data, objective)
-        self.flip_ridge = _RIDGES_WITH_FLIPS[bool(start.flip_rate)]
+        self.flip_ridge = _RIDGES_WITH_FLIPS[bool(start.flip_rate) and len(start.rules) > 1]
         self.fit = self._refit(start)
+        self.known: list[Conjunction] = []
+        """Rules from an earlier search, which are always tried."""
         self.frontier: list[Conjunction] = []
         """Rules that do not pay yet, but may with a further condition."""
         self.explored: set[Conjunction] = set()
@@ -71,6 +73,12 @@ class Search:
                 n_idle = 0
         return self.fit.model
 
+    @property
+    def score(self) -> float:
+        """Lower is better."""
+        costs = sum(self.space.cost(rule) + _PRICE_OF_A_RULE for rule in self.fit.model.rules[1:])
+        return 2 * self.fit.value / self.fit.dispersion + costs
+
     def _candidates(self, n_idle: int) -> list[Conjunction]:
         space, model = self.space, self.fit.model
         self.explored = self.explored.union(self.frontier) if n_idle else set(self.frontier)
@@ -81,7 +89,7 @@ class Search:
             found += recombined(space, model)
         if n_idle == 1:
             found += parities(space, self.data, self.objective, model)
-        fresh = (rule for rule in dict.fromkeys(found) if rule not in model.rules)
+        fresh = (rule for rule in dict.fromkeys(found + self.known) if rule not in model.rules)
         return [rule for rule in fresh if _features(rule) not in self.banned]
 
     def _make_moves(self, candidates: list[Conjunction]) -> bool:
@@ -178,10 +186,8 @@ class Search:
         return self.fit is not before
 
     def _are_large(self, rules: Sequence[Conjunction]) -> NDArray[np.bool_]:
-        if (fewest := self.space.constraints.min_rows) == 1:
-            return np.ones(len(rules), dtype=bool)
-        sides = self.data.total(partial(pool_sums, self.objective, self.fit.model, rules)).sides
-        return np.asarray(sides[:, len(self.fit.model.rules) :].min(axis=0) >= fewest - 1e-6)
+        sides = self.data.total(partial(sides_of, self.objective, [(), *rules]))
+        return np.asarray(sides.min(axis=0)[1:] >= self.space.fewest_rows(rules, sides[0, 0]))
 
     def _allow_for_flips(self) -> bool:
         """Where some labels are wrong at random, no chance comes near 0 or 1. Log-odds that add

@@ -15,6 +15,7 @@ from tsetlinkit._search.limited.features import Conjunction, Features, Term
 
 LONGEST = 6
 """Conditions in a rule, if no limit is given."""
+_FEWEST_JOINED = 10
 CONFLICT = 2
 """The sign of a rule that no weight can make monotonic."""
 FURTHER = 2 * math.log(2)
@@ -143,6 +144,11 @@ class Space:
             term = self.bounded(term.feature, low, high)
         rule = tuple(sorted([*others, term]))
         return self.plain(rule) if self.allows(rule) else None
+
+    def fewest_rows(self, rules: Sequence[Conjunction], n_rows: float) -> Floats:
+        """Among all conjunctions, some one always holds on just the two or three oddest rows."""
+        floors = [min(_FEWEST_JOINED, n_rows / 50) * (len(rule) > 1) for rule in rules]
+        return np.maximum(floors, self.constraints.min_rows) - 1e-6
 
     def allows(self, rule: Conjunction) -> bool:
         return self.sign(rule) != CONFLICT
