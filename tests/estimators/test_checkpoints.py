@@ -25,6 +25,7 @@ from tsetlinkit import (
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._files import checkpoint
 from tsetlinkit._files.checkpoint import Checkpoint
+from tsetlinkit._search.limited.search import Search
 
 ROWS = table(np.random.default_rng(0))
 
@@ -48,6 +49,7 @@ FITS = {
         *ROWS,
     ),
     "few rules": (RuleClassifier(3, random_state=0), *ROWS),
+    "resampled rules": (RuleClassifier(3, n_resamples=3, random_state=0), *ROWS),
     "many rules": (RuleRegressor(None, None, random_state=0), ROWS[0], np.sin(np.arange(60))),
 }
 
@@ -68,7 +70,8 @@ def snapshots(tmp_path, monkeypatch):
 
 @pytest.fixture
 def trainings(monkeypatch):
-    calls, train = [], NativeEngine.train
+    calls, train, run = [], NativeEngine.train, Search.run
+    monkeypatch.setattr(Search, "run", lambda *given, **how: calls.append(1) or run(*given, **how))
     monkeypatch.setattr(NativeEngine, "train", lambda *given: calls.append(1) or train(*given))
     return calls
 
@@ -112,8 +115,9 @@ def test_another_fit_is_refused_and_the_file_kept(first, tmp_path):
     (X, y), path = ROWS, tmp_path / "c"
     deepcopy(first).fit(X, y, checkpoint=path)
     before = path.read_bytes()
+    other = {"random_state": 1} if first is MACHINE else {"min_samples_leaf": 2}
     for model, *rows in [
-        (deepcopy(first).set_params(random_state=1), X, y),
+        (deepcopy(first).set_params(**other), X, y),
         (deepcopy(first).set_params(class_weight="balanced"), X, y),
         (deepcopy(first), X[::-1], y),
         (deepcopy(first), X, y[::-1]),

@@ -66,8 +66,7 @@ class Boosting:
 
 def sparse(problem: Problem, start: Fit) -> Iterator[Fit]:
     """One round: a few strong rules, which a ridge would smear over many. For a constant start."""
-    journal = Journal(problem, _FEW)
-    fit = journal.recalled(0) or journal.record(0, _few_rules(problem))
+    fit = _few_rules(problem)  # that search keeps its own place in a checkpoint
     yield replace(fit, intercept=fit.intercept - start.intercept)
 
 
