@@ -68,7 +68,7 @@ def test_fit_says_what_is_of_all_rows_and_what_of_a_sample(table, tsetlin):
 
 
 def test_an_unlimited_model_names_its_sample(table, tsetlin, monkeypatch):
-    monkeypatch.setattr(rules, "SEARCH_ROWS", 200)
+    monkeypatch.setattr(rules, "_LEAST_SAMPLE", 200)
     monkeypatch.setattr(rules, "_BYTES_WITHOUT_LIMIT", 1)
     line = "fit t.csv --chunked --quiet --target y --ignore id --unlimited --folds 0 -o model"
     assert "trained on a sample of at most 200 of the 1500 rows" in tsetlin(line).out

@@ -16,6 +16,7 @@ from tsetlinkit._assessment.folds import drawn
 from tsetlinkit._assessment.outliers import gross_outliers
 from tsetlinkit._assessment.scores import Spread
 from tsetlinkit._assessment.validation import Validation
+from tsetlinkit._cli import tuning
 from tsetlinkit._cli.settings import with_flags
 
 ROW = np.arange(240)
@@ -54,10 +55,17 @@ def test_weights_decide_the_model_its_score_and_the_baselines(fit, way, flags):
         assert score(printed, name) > 0.75
 
 
-def test_the_figures_and_the_search_are_weighted(fit):
+def test_the_figures_and_the_search_are_weighted(fit, monkeypatch):
     need_module("optuna")
-    printed = fit("--weight w --tune 2 --clauses 10 --epochs 10 --report p.html", OUTWEIGHED)
-    assert float(re.search(r"log-loss\D+(\d\.\d+)", printed.out)[1]) < 0.4
+    found, tune = [], tuning.tune
+
+    def noting(*arguments, **more):
+        found.append(tune(*arguments, **more))
+        return found[0]
+
+    monkeypatch.setattr(tuning, "tune", noting)
+    fit("--weight w --tune 2 --clauses 10 --epochs 10 --report p.html", OUTWEIGHED)
+    assert found[0].trials.loss.min() < 0.4
     page = Path("p.html").read_text(encoding="utf-8")
     wrong = re.findall(r'class="wrong"[^>]*>(\d+)<', page)
     assert len(wrong) == 2
@@ -204,6 +212,22 @@ def test_a_constraint_against_the_data_is_named(fit):
     printed = fit("--increasing debt", {"debt": debt, "y": np.where(debt > 10, "default", "paid")})
     assert "No rule within --increasing debt beats chance" in printed.out
     assert "but it is not bound by --increasing debt" in printed.err
+    assert printed.err.count("the data run the other way") == 1
+
+
+@both_ways
+def test_the_rules_obey_the_flags_with_or_without_a_checkpoint(fit, way):
+    columns = PEOPLE | {"y": PEOPLE["y"] + 3 * (ROW % 80 > 59) * (ROW % 3 == 2)}
+    assert " AND " in fit(f"--folds 0 {way}", columns).out
+    flags = "--ordered size=S,M,L --increasing size --interactions none --min-rows 58 --resamples 2"
+    flags += f" --folds 0 {way}"
+    printed, model = fit(f"{flags} --checkpoint c", columns), load("m")
+    assert "found in" in printed.out
+    assert not Path("c").exists()
+    assert {len(rule.conditions) for rule in model.rules()} == {1}
+    assert all(58 <= rule.rows <= len(ROW) - 58 for rule in model.rules())
+    assert (np.diff(model.predict(pd.DataFrame({"age": 70, "size": SIZES}))) > 0).all()
+    assert fit(flags, columns).out == printed.out
 
 
 @both_ways
@@ -212,6 +236,7 @@ def test_an_outlier_is_named_with_its_row(fit, way, kind):
     y = np.where(ROW == 16, 999999, PEOPLE["y"] + ROW % 7 / 100)
     printed = fit(f"--weight w {way} {kind}", PEOPLE | {"y": y, "w": 1 * (ROW > 3)})
     assert "999999 in data row 17." in printed.err
+    assert printed.err.count("999999") == 1
     assert "dominates the cross-validated score" in printed.err
     assert "constant guess" not in printed.err
 

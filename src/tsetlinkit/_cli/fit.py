@@ -1,5 +1,6 @@
 """`tsetlin fit`"""
 
+import re
 import sys
 import warnings
 from argparse import Namespace
@@ -23,6 +24,9 @@ from tsetlinkit._cli.report import write_report
 from tsetlinkit._cli.scanned_examples import scan_examples
 from tsetlinkit._cli.tuning import check_tuning, tuned
 from tsetlinkit._scanned.rules import most_rows_without_limit
+
+_OF_OUTLIERS = re.compile(" has (an outlier|outliers) that no rule explains: ")
+"""The fit's warning. The findings say the same, and also name the rows."""
 
 
 def run(arguments: Namespace) -> None:
@@ -63,6 +67,8 @@ def _noting_warnings() -> Iterator[list[str]]:
     show, noted = warnings.showwarning, list[str]()
 
     def note(message: Warning | str, category: type[Warning], *rest: Any, **more: Any) -> None:
+        if _OF_OUTLIERS.search(str(message)):
+            return
         if issubclass(category, DataWarning) and str(message) not in noted:
             noted.append(str(message))
         show(message, category, *rest, **more)
