@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 
-from tsetlinkit import Booleanizer, InputError, RuleClassifier, RuleRegressor, load
+from tsetlinkit import Booleanizer, DataWarning, InputError, RuleClassifier, RuleRegressor, load
 from tsetlinkit.distributed._joint import fit_jointly
 from tsetlinkit.distributed._site_rows import Partition
 
@@ -33,7 +33,7 @@ def joint(model, X, y, weights=None, cuts=4):
     sites = LocalSites(
         [Partition(take[at], y[at], None if weights is None else weights[at]) for at in parts]
     )
-    model._state = fit_jointly(model.set_params(random_state=0), sites)
+    model._adopt(fit_jointly(model.set_params(random_state=0), sites))
     return model, sites.sent
 
 
@@ -75,7 +75,8 @@ def test_weights_count_as_in_one_table():
 
 def test_a_constraint_holds_against_the_data_and_without_limits():
     X, score = table(1200)
-    model, _ = joint(RuleRegressor(None, None, monotonic_cst={"dose": -1, "age": 1}), X, score)
+    with pytest.warns(DataWarning, match="'dose' may only lower y"):
+        model, _ = joint(RuleRegressor(None, None, monotonic_cst={"dose": -1, "age": 1}), X, score)
     assert (model.predict(X.assign(dose=X.dose + 3)) <= model.predict(X)).all()
     older = model.predict(X.assign(age=X.age + 1)) - model.predict(X)
     assert older.min() >= 0 < older.max()
@@ -92,7 +93,7 @@ def test_a_constant_target_and_a_fitted_booleanizer():
     given = Booleanizer(2).fit(X)
     model, _ = joint(RuleRegressor(booleanizer=given), X, np.full(100, 0.1))
     assert model.predict(X) == pytest.approx(0.1)
-    assert model.booleanizer_._columns[1] == given._columns[1]
+    assert model.booleanizer_._columns[1].thresholds == given._columns[1].thresholds
 
 
 def test_sparse_sites():

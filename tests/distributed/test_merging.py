@@ -90,7 +90,7 @@ def test_saved_summaries_give_a_few_rules_as_good_as_from_all_rows(bins, tmp_pat
             summaries.append(dict(file))
     merged, y = merge(models, summaries, max_rules=4), np.digitize(SCORES, bins)
     local = RuleClassifier(4, random_state=0).fit(ALL, y)
-    assert len(merged.rules()) == 4
+    assert len(merged.rules()) == 3  # the planted ones
     assert log_loss(y, merged.predict_proba(ALL)) < log_loss(y, local.predict_proba(ALL)) + 0.03
     assert str(merged.rules()) == str(merged.rules(ALL, y))
     assert len(merged.explain(ALL[:2])) == 2

@@ -32,7 +32,7 @@ def test_a_frame_gives_the_model_of_sites_in_one_process(client, rows):
     frame = frame[frame.age >= 7]  # empties the first partition
     alone = model()
     parts = [Partition(part.compute(scheduler="sync"), "ill") for part in frame.to_delayed()]
-    alone._state = fit_jointly(alone, LocalSites(parts))
+    alone._adopt(fit_jointly(alone, LocalSites(parts)))
     fitted = fit(model(), frame, "ill", client=client)
     assert str(fitted.rules()) == str(alone.rules())
     assert "Log-odds of ill" in str(fitted.rules())
@@ -60,7 +60,7 @@ def test_killing_a_worker_in_mid_fit_gives_the_same_model(doomed, rows, monkeypa
     def total_then_kill(sites, task):
         answer = total(sites, task)
         asked.append(task)
-        if len(asked) == 6:  # between the questions of the first round
+        if len(asked) == 6:  # once the sites hold their coded rows
             (holder, *_) = client.who_has(sites.futures)[sites.futures[0].key]
             killed.extend(kill([holder]))
         return answer

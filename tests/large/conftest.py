@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tsetlinkit._scanned import coded, overview
+from tsetlinkit._scanned import coded, limited, overview
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.scan import Scan
 from tsetlinkit._tables.source import Source
@@ -13,6 +13,7 @@ def small_limits(monkeypatch):
     """So that a few thousand rows take many chunks and blocks, and the sample misses most."""
     monkeypatch.setattr(coded, "_BLOCK_ROWS", 256)
     monkeypatch.setattr(overview, "_SAMPLE_ROWS", 300)
+    monkeypatch.setattr(limited, "_SAMPLE_ROWS", 300)
     monkeypatch.setattr(Scan.__init__, "__defaults__", (1 << 14,))
 
 

@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 import tsetlinkit as tk
 from tsetlinkit._scanned import coded, overview, rules
 from tsetlinkit._scanned.samples import CodedSamples
+from tsetlinkit._search.limited import fitting
 
 INPUTS = ["a", "b", "c", "g"]
 MACHINES = [
@@ -70,7 +71,7 @@ def test_what_the_sample_misses_is_kept_without_a_warning(model, rows, scan_of):
 
 
 def test_rules_are_sought_on_a_sample_but_weighed_and_counted_on_all_rows(scan_of, monkeypatch):
-    monkeypatch.setattr(rules, "SEARCH_ROWS", 400)
+    monkeypatch.setattr(fitting, "SAMPLE_ROWS", 400)
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(0, 2, (6000, 6)), columns=list("abcdef"))
     holds = X[list("abc")].all(axis=1)
@@ -80,11 +81,12 @@ def test_rules_are_sought_on_a_sample_but_weighed_and_counted_on_all_rows(scan_o
     assert (len(rule.conditions), rule.rows) == (3, holds.sum())
     assert str(model.rules()) == str(model.rules(X, y))
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.01)
-    assert_allclose(model._fitted.literal_shares[:6], X.mean())
+    bits = model.booleanizer_.get_feature_names_out().tolist()
+    assert_allclose(model._fitted.literal_shares[[bits.index(name) for name in X]], X.mean())
 
 
 def test_an_unlimited_model_learns_from_a_sample_and_counts_all_rows(rows, scan_of, monkeypatch):
-    monkeypatch.setattr(rules, "SEARCH_ROWS", 300)
+    monkeypatch.setattr(rules, "_LEAST_SAMPLE", 300)
     monkeypatch.setattr(rules, "_BYTES_WITHOUT_LIMIT", 1)
     model = tk.RuleClassifier(None, None, random_state=0).fit(scan_of(rows[[*INPUTS, "y"]]), "y")
     assert model.score(rows[INPUTS], rows.y) > 0.9
@@ -210,3 +212,19 @@ def test_frozen_automata_are_refused_before_the_file_is_read(rows, scan_of, monk
     monkeypatch.setattr(scan, "chunks", lambda: pytest.fail("The rows were read."))
     with pytest.raises(tk.InputError, match="freeze_automata=True"):
         tk.TsetlinClassifier(freeze_automata=True).fit(scan, "y")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("inputs", [INPUTS, ["c"]], ids=["distinct rows", "few kinds of row"])
+def test_the_memory_of_a_rule_model_does_not_grow_with_the_rows(inputs, rows, scan_of, monkeypatch):
+    monkeypatch.setattr(fitting, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr("tsetlinkit._search.limited.rows._CHUNK_ROWS", 2048)
+    peaks, rng = [], np.random.default_rng(0)
+    for n_copies in 1, 11, 44:  # the first run fills caches
+        table = pd.concat([rows[[*inputs, "v"]]] * n_copies)
+        scan = scan_of(table.assign(v=table.v + rng.random(len(table))), chunk_bytes=1 << 16)
+        tracemalloc.start()
+        tk.RuleRegressor(2, 1, n_jobs=1).fit(scan, "v")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 3 * 33 * len(rows)  # less than three bytes a row
