@@ -132,6 +132,7 @@ class Finder:
             if again.score >= search.score - 1:
                 break
             search, model = again, again.fit.model
+        model = search.split()
         if not self.is_large:
             return model
         search = Search(self.space, self.data, objective, model, report)

@@ -11,7 +11,7 @@ from tsetlinkit._search.limited.chance import WEAK, least_gains, n_passing, with
 from tsetlinkit._search.limited.features import Conjunction
 from tsetlinkit._search.limited.objective import Model, PoolSums
 from tsetlinkit._search.limited.refit import Fitted, regularised
-from tsetlinkit._search.limited.space import Space
+from tsetlinkit._search.limited.space import FEWEST_JOINED, Space
 
 _SURE = 0.5
 """A class whose hessian in a rule is far below this adds no degree of freedom."""
@@ -40,6 +40,11 @@ def damping(gradients: Floats) -> Floats:
     return abs(gradients) / 3
 
 
+def least_novelty(sizes: Floats, n_rows: float) -> Floats:
+    """In a regression, two rules that differ on a few rows would fit just the oddest of those."""
+    return np.minimum(min(FEWEST_JOINED, n_rows / 100), sizes * (1 - sizes / n_rows) / 5)
+
+
 class Moves:
     """Arrays are (outputs, rules, candidates), or have some of these axes."""
 
@@ -65,6 +70,8 @@ class Moves:
             own - np.einsum("kjc,kjc->kc", self.yields, sums.hessian[..., size:]), 0
         )
         self.is_copy = novelty.sum(axis=0) < _COPY * own.sum(axis=0)
+        self.least_novelty = 0 if penalty else least_novelty(own[0], sums.diagonal[0, 0])
+        self.is_copy |= novelty[0] < self.least_novelty
         self.novelty = novelty + (penalty or 1e-9 * own + 1e-300)
         self.new_weights = pulls / self.novelty
         self.pulls, self.is_damped = pulls, bool(penalty)
@@ -140,7 +147,8 @@ class Moves:
         prices = least + self.new_prices - self.old_prices[1:, None]
         swaps = self.gains - (moved**2 / slack).sum(axis=0) / self.dispersion - prices
         final = self.new_weights[0] + (self.yields[0, 1:] / self.novelty[0]) * moved[0] / slack[0]
-        swaps[~self.is_allowed | (self.signs * final < 0)] = -np.inf
+        freed = self.novelty[0] + self.yields[0, 1:] ** 2 / self.slack[0, 1:, None]
+        swaps[(freed < self.least_novelty) | ~self.is_allowed | (self.signs * final < 0)] = -np.inf
         self.merits = np.maximum(self.merits, swaps.max(axis=0))
         for place in _best(swaps.ravel(), n):
             rule, at = divmod(place, len(self.candidates))

@@ -36,6 +36,16 @@ def recombined(space: Space, model: Model) -> list[Conjunction]:
     return [rule for rule in dict.fromkeys(found) if rule]
 
 
+def as_one(space: Space, model: Model) -> Model | None:
+    """Of two classes: one rule that holds where all of the model's speak for the second."""
+    weights = model.weights[1:, 0].tolist()
+    turned = tuple(filter(None, map(_turned, model.rules[1:], weights)))
+    if not 1 < len(turned) == len(weights) or not (rule := _joined(space, turned)):
+        return None
+    size = min(map(abs, weights))
+    return Model(((), rule), np.array([[-size / 2], [size]]))
+
+
 def _with(space: Space, rule: Conjunction, term: Term) -> Iterator[Conjunction | None]:
     for at, same in enumerate(rule):
         if same.feature == term.feature and term.listed:

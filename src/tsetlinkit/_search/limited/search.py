@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._search.limited.cutoffs import refined
 from tsetlinkit._search.limited.features import Conjunction
-from tsetlinkit._search.limited.moves import Move, Moves
-from tsetlinkit._search.limited.objective import Model, Objective, pool_sums, sides_of
+from tsetlinkit._search.limited.moves import Move, Moves, least_novelty
+from tsetlinkit._search.limited.objective import Model, Objective, loss_sums, pool_sums, sides_of
 from tsetlinkit._search.limited.parities import parities
-from tsetlinkit._search.limited.recombination import recombined
-from tsetlinkit._search.limited.refit import Fitted, refit
+from tsetlinkit._search.limited.recombination import as_one, recombined
+from tsetlinkit._search.limited.refit import Fitted, refit, regularised
 from tsetlinkit._search.limited.rows import Data
 from tsetlinkit._search.limited.space import Space
 from tsetlinkit._search.limited.suggestions import Suggester
@@ -52,8 +53,6 @@ class Search:
         self.refined: set[Conjunction] = set()
         self.failed: dict[tuple[Conjunction | None, ...], float] = {}
         """The merit that was expected of each move that did not pay."""
-        self.banned: set[tuple[int, ...]] = set()
-        """The features of the conjunctions that did not beat their parts."""
         self.visited = {frozenset(start.rules)}
 
     def run(self, most_rounds: int, *, thorough: bool) -> Model:
@@ -68,7 +67,7 @@ class Search:
             n_idle = 0 if changed else n_idle + 1
             if n_idle >= (min(limits.max_conditions, 3 - is_full) if thorough else 1):
                 self.refined.clear()
-                if not thorough or not (self._refine() | self._split() or self._sharpen()):
+                if not thorough or not (self._refine() or self._sharpen()):
                     break
                 n_idle = 0
         return self.fit.model
@@ -89,8 +88,7 @@ class Search:
             found += recombined(space, model)
         if n_idle == 1:
             found += parities(space, self.data, self.objective, model)
-        fresh = (rule for rule in dict.fromkeys(found + self.known) if rule not in model.rules)
-        return [rule for rule in fresh if _features(rule) not in self.banned]
+        return [rule for rule in dict.fromkeys(found + self.known) if rule not in model.rules]
 
     def _make_moves(self, candidates: list[Conjunction]) -> bool:
         before = self.fit
@@ -134,7 +132,10 @@ class Search:
             if frozenset(start.rules) in self.visited and added is not None:
                 continue
             to_beat = self.fit.value - move.price * self.fit.dispersion / 2
-            if (trial := self._refit(start, to_beat)).value < to_beat:
+            trial = self._refit(start, to_beat)
+            if trial.value < to_beat and self._n_near_copies(trial) <= self._n_near_copies(
+                self.fit
+            ):
                 self.fit = trial
                 self.visited.add(frozenset(start.rules))
                 return True
@@ -150,8 +151,11 @@ class Search:
         self.refined.update(old.rules)
         if tuple(rules) == old.rules:
             return False
-        is_large = self._are_large(rules)
-        rules = [rules[at] if is_large[at] else rule for at, rule in enumerate(old.rules)]
+        is_sound = self._are_large(rules)
+        if not self.objective.n_classes:
+            moved = partial(loss_sums, self.objective, old._replace(rules=tuple(rules)))
+            is_sound &= ~_are_near_copies(self.data.total(moved).hessian)
+        rules = [rules[at] if is_sound[at] else rule for at, rule in enumerate(old.rules)]
         distinct = tuple(dict.fromkeys(rules))
         weights = np.zeros((len(distinct), old.weights.shape[1]))
         np.add.at(weights, list(map(distinct.index, rules)), old.weights)
@@ -161,8 +165,31 @@ class Search:
         self.fit = trial
         return True
 
+    def _n_near_copies(self, fit: Fitted) -> int:
+        return 0 if self.objective.n_classes else int(_are_near_copies(fit.sums.hessian).sum())
+
+    def split(self) -> Model:
+        """Replace each conjunction that does not beat its parts by those. This comes last, since
+        the ridge, which only steers, would pay for joining them again."""
+        self._sharpen()
+        for _ in range(self.space.constraints.max_conditions):
+            if not self._split():
+                break
+            self._make_moves(
+                [one for one in recombined(self.space, self.fit.model) if len(one) == 1]
+            )
+        self._join()
+        return self.fit.model
+
+    def _join(self) -> None:
+        """Where no row is left in doubt, the parts of a conjunction may only be mimicking it."""
+        if self.objective.n_classes != 2 or self.fit.sums.loss >= _PRICE_OF_JOINING:
+            return
+        start = as_one(self.space, self.fit.model)
+        if start and self._are_large(start.rules)[1]:
+            self.fit = min(self.fit, self._refit(start), key=lambda fit: fit.value)
+
     def _split(self) -> bool:
-        """Replace each conjunction that does not beat its parts by those."""
         before = self.fit
         if self.objective.n_classes and before.sums.loss < _PRICE_OF_JOINING:
             return False  # huge log-odds on its parts only mimic a conjunction without exceptions
@@ -181,7 +208,6 @@ class Search:
                 to_beat = self.fit.value + price / 2
                 if (trial := self._refit(start, to_beat)).value < to_beat:
                     self.fit = trial
-                    self.banned.add(_features(rule))
                     break
         return self.fit is not before
 
@@ -238,6 +264,12 @@ def signs_of(space: Space, rules: Sequence[Conjunction]) -> NDArray[np.int8]:
     return np.array(list(map(space.sign, rules)), dtype=np.int8)
 
 
+def _are_near_copies(hessian: Floats) -> NDArray[np.bool_]:
+    """The rules of a regression that differ from the others on a few rows. An exact copy goes."""
+    novelty = 1 / np.linalg.inv(regularised(hessian, np.zeros(hessian.shape[1])))[0].diagonal()
+    return (novelty < least_novelty(hessian[0, 0], hessian[0, 0, 0])) & (novelty > 1e-3)
+
+
 def _parted(space: Space, model: Model, rule: Conjunction, at: int) -> Model:
     """With one condition of the rule, and the rest of it, as rules of their own."""
     weights = dict(zip(model.rules, model.weights, strict=True))
@@ -248,7 +280,3 @@ def _parted(space: Space, model: Model, rule: Conjunction, at: int) -> Model:
         weights[plain] = weights.get(plain, 0) + (-weight if is_turned else weight)
         weights[()] = weights[()] + is_turned * weight
     return Model(tuple(weights), np.array(list(weights.values())), model.flip_rate)
-
-
-def _features(rule: Conjunction) -> tuple[int, ...]:
-    return tuple(term.feature for term in rule)

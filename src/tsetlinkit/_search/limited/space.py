@@ -15,7 +15,7 @@ from tsetlinkit._search.limited.features import Conjunction, Features, Term
 
 LONGEST = 6
 """Conditions in a rule, if no limit is given."""
-_FEWEST_JOINED = 10
+FEWEST_JOINED = 10
 CONFLICT = 2
 """The sign of a rule that no weight can make monotonic."""
 FURTHER = 2 * math.log(2)
@@ -147,7 +147,7 @@ class Space:
 
     def fewest_rows(self, rules: Sequence[Conjunction], n_rows: float) -> Floats:
         """Among all conjunctions, some one always holds on just the two or three oddest rows."""
-        floors = [min(_FEWEST_JOINED, n_rows / 50) * (len(rule) > 1) for rule in rules]
+        floors = [min(FEWEST_JOINED, n_rows / 50) * (len(rule) > 1) for rule in rules]
         return np.maximum(floors, self.constraints.min_rows) - 1e-6
 
     def allows(self, rule: Conjunction) -> bool:
