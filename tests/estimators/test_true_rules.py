@@ -81,6 +81,13 @@ def test_effects_that_add_up_are_not_joined(rng):
     )
 
 
+@pytest.mark.parametrize("n_flags", [2, 3])
+def test_a_conjunction_without_noise_is_one_rule(rng, n_flags):
+    X = rng.random((300, 70)) < 0.5
+    model = RuleClassifier().fit(X, X[:, :n_flags].all(axis=1))
+    assert texts(model) == [" AND ".join(f"x{at}" for at in range(n_flags))]
+
+
 def test_a_parity_of_three_flags_among_forty(rng):
     X = rng.random((3000, 40)) < 0.5
     y = X[:, 3:6].sum(axis=1) % 2
