@@ -15,7 +15,7 @@ from tsetlinkit._search.limited.space import FEWEST_JOINED, Space
 
 _SURE = 0.5
 """A class whose hessian in a rule is far below this adds no degree of freedom."""
-_MOST_SCATTER = 3.0
+_MOST_SCATTER = 2.0
 _COPY = 1e-5
 """The share of a rule's variance that the others must leave unexplained."""
 _HOPE = 1.15

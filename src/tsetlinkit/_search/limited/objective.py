@@ -129,8 +129,8 @@ def loss_sums(objective: Objective, model: Model, rows: Rows, *, hessian: bool =
 
 def _products(left: Floats, hessians: Floats, right: Floats) -> Floats:
     """(outputs, left, right)"""
-    if len(hessians) > 1:  # these only steer, and exact losses decide
-        left, right = left.astype(np.float32), right.astype(np.float32)
+    if len(hessians) > 1 or left.dtype == np.float32:  # these only steer, and exact losses decide
+        left, right = left.astype(np.float32, copy=False), right.astype(np.float32, copy=False)
         hessians = np.where(hessians < _LEAST_HESSIAN, 0, hessians).astype(np.float32)
     return np.array([(left * own) @ right.T for own in hessians], dtype=np.float64)
 
@@ -157,20 +157,22 @@ def pool_sums(
     objective: Objective, model: Model, candidates: Sequence[Conjunction], rows: Rows
 ) -> PoolSums:
     counts, unit = objective.weights(rows)
-    pool, n_rules = rows.outputs([*model.rules, *candidates]), len(model.rules)
-    at = objective.derivatives(rows.truth, model.weights.T @ pool[:n_rules], model.flip_rate)
+    # A regression needs all digits to tell a rule that others add up to exactly.
+    dtype, n_rules = np.float32 if objective.n_classes else np.float64, len(model.rules)
+    pool, at = rows.outputs([*model.rules, *candidates], dtype), objective.at(model, rows)[1]
     hessians, n_outputs = at.hessians * (counts * unit), len(at.hessians)
     mean = hessians.mean(axis=0)
     scatter = 0 * mean if objective.n_classes else mean * unit * at.gradients[0] ** 2
-    sums = np.vstack([at.gradients * (counts * unit), mean, mean * unit, scatter, counts]) @ pool.T
+    channels = np.vstack([at.gradients * (counts * unit), mean, mean * unit, scatter], dtype=dtype)
+    sums, holding = (channels @ pool.T).astype(np.float64), pool @ counts.astype(dtype)
     hessian = _products(pool[:n_rules], hessians, pool)
-    diagonal, sides = hessian[:, 0].copy(), np.array([sums[-1], counts.sum() - sums[-1]])
+    diagonal, sides = hessian[:, 0].copy(), np.array([holding, counts.sum() - holding])
     if len(gaps := rows.with_gaps()):
-        partly = pool[:, gaps] % 1
+        partly = np.modf(pool[:, gaps])[0]
         diagonal -= hessians[:, gaps] @ (partly * (1 - partly)).T
-        sides -= np.array([partly, -partly % 1]) @ counts[gaps]
+        sides -= np.array([partly, np.ceil(partly) - partly]) @ counts[gaps]
     sizes = np.zeros(0) if objective.n_classes else _sizes(at.gradients[0] * unit, counts)
-    return PoolSums(sums[:n_outputs], hessian, diagonal, sums[n_outputs:-1], sides, sizes)
+    return PoolSums(sums[:n_outputs], hessian, diagonal, sums[n_outputs:], sides, sizes)
 
 
 def sides_of(objective: Objective, rules: Sequence[Conjunction], rows: Rows) -> Floats:

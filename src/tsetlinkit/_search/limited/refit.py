@@ -38,7 +38,7 @@ def regularised(hessian: Floats, penalties: Floats) -> Floats:
     """With a little more on the diagonal, for rules that others add up to."""
     diagonal = np.arange(len(penalties))
     hessian = hessian.copy()
-    jitter = 1e-6 if len(hessian) > 1 else 1e-11
+    jitter = 1e-6 if len(hessian) > 1 or penalties.any() else 1e-11
     hessian[:, diagonal, diagonal] += penalties + jitter * hessian[:, diagonal, diagonal] + 1e-12
     return hessian
 

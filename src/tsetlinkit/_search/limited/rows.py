@@ -93,12 +93,12 @@ class Rows:
         for at in range(0, len(firsts), step):
             yield replace(self[order[firsts[at : at + step]]], counts=counts[at : at + step])
 
-    def outputs(self, rules: Sequence[Conjunction]) -> Floats:
+    def outputs(self, rules: Sequence[Conjunction], dtype: type = np.float64) -> NDArray[Any]:
         """(rules, rows): 1 where a rule holds, 0 where it fails, and between for missing values."""
         known = {} if self.memo is None else self.memo.setdefault("outputs", {})
         if self.memo is not None and len(known) * len(self) > _MOST_REMEMBERED:
             known = self.memo["outputs"] = {}
-        outputs = np.empty((len(rules), len(self)))
+        outputs = np.empty((len(rules), len(self)), dtype)
         for own, rule in zip(outputs, rules, strict=True):
             if (output := known.get(rule)) is None:
                 for term in rule:

@@ -23,7 +23,7 @@ _RIDGE = 0.05
 """Just enough to keep the log-odds finite."""
 _RIDGES_WITH_FLIPS = 1.0, 0.15
 """Large weights leave no gradient to steer by, so they may grow only at the end."""
-_MOVES_IN_A_ROUND, _FAILURES = 10, 3
+_MOVES_IN_A_ROUND, _FAILURES = 6, 3
 _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PART = 3.0, 1e-3
 """A swap must gain this much, and this part of the remaining loss."""
@@ -67,7 +67,7 @@ class Search:
             n_idle = 0 if changed else n_idle + 1
             if n_idle >= (min(limits.max_conditions, 3 - is_full) if thorough else 1):
                 self.refined.clear()
-                if not thorough or not (self._refine() or self._sharpen()):
+                if not thorough or not ((self._refine() and not is_full) or self._sharpen()):
                     break
                 n_idle = 0
         return self.fit.model
@@ -92,7 +92,7 @@ class Search:
 
     def _make_moves(self, candidates: list[Conjunction]) -> bool:
         before = self.fit
-        for number in range(_MOVES_IN_A_ROUND):
+        for number in range(_MOVES_IN_A_ROUND * (1 + bool(before.model.flip_rate))):
             fit = self.fit
             sums = self.data.total(partial(pool_sums, self.objective, fit.model, candidates))
             moves = Moves(self.space, fit, candidates, sums, self._ridge(fit.model))
