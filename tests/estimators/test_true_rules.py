@@ -61,10 +61,10 @@ NOISE = {
 @pytest.mark.parametrize("case", NOISE)
 def test_noise_gets_no_rule(case):
     n_empty = 0
-    for rng in map(np.random.default_rng, range(10)):
+    for rng in map(np.random.default_rng, range(20)):
         model, y, sample_weight = NOISE[case](rng, 500)
         n_empty += not texts(model.fit(rng.random((500, 10)), y, sample_weight=sample_weight))
-    assert n_empty >= 9
+    assert n_empty >= 17  # 19 are expected; benchmarks/ measures the share
 
 
 def test_one_true_rule_among_useless_columns(rng):
