@@ -70,7 +70,7 @@ def test_a_rare_category_among_many(fit):
 
 def test_counts_give_the_model_of_the_repeated_rows(fit):
     X, y = pd.DataFrame({"g": list("aabb")}), np.array([1, 0, 1, 0])
-    counts = np.array([900, 100, 100, 900])
+    counts = np.array([900, 100, 80, 720])  # on equal halves, either may get the rule
     repeated = RuleClassifier().fit(X.loc[X.index.repeat(counts)], y.repeat(counts))
     model = fit(RuleClassifier(), X, y, counts)
     assert len(model.rules()) == 1
