@@ -30,7 +30,7 @@ _ROUNDS, _ROUNDS_ON_ALL = 20, 4
 _RESTARTS = 2
 _RIDGE = 0.3
 """In log-odds, for a first look at the weights."""
-_SHRINKAGE = 5.0
+_SHRINKAGE = 8.0
 """A weight with this squared z-score is halved."""
 
 

@@ -98,7 +98,7 @@ class Rows:
         known = {} if self.memo is None else self.memo.setdefault("outputs", {})
         if self.memo is not None and len(known) * len(self) > _MOST_REMEMBERED:
             known = self.memo["outputs"] = {}
-        outputs = np.empty((len(rules), len(self)), dtype)
+        outputs: NDArray[Any] = np.empty((len(rules), len(self)), dtype)
         for own, rule in zip(outputs, rules, strict=True):
             if (output := known.get(rule)) is None:
                 for term in rule:

@@ -23,9 +23,11 @@ _RIDGE = 0.05
 """Just enough to keep the log-odds finite."""
 _RIDGES_WITH_FLIPS = 1.0, 0.15
 """Large weights leave no gradient to steer by, so they may grow only at the end."""
-_MOVES_IN_A_ROUND, _FAILURES = 6, 3
+_MOVES_IN_A_ROUND = 6, 10
+"""The second is for two classes, where fewer rounds give steadier rules."""
+_FAILURES = 3
 _SHORTLIST, _FRONTIER = 40, 8
-_LEAST_GAIN, _LEAST_PART = 3.0, 1e-3
+_LEAST_GAIN, _LEAST_PART = 3.0, 4e-4
 """A swap must gain this much, and this part of the remaining loss."""
 _FLIP_RATES = 0, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3
 _PRICE_OF_FLIPS, _PRICE_OF_JOINING, _PRICE_OF_A_RULE = 6.0, 6.0, 3.0
@@ -92,7 +94,7 @@ class Search:
 
     def _make_moves(self, candidates: list[Conjunction]) -> bool:
         before = self.fit
-        for number in range(_MOVES_IN_A_ROUND * (1 + bool(before.model.flip_rate))):
+        for number in range(_MOVES_IN_A_ROUND[self.objective.n_classes == 2]):
             fit = self.fit
             sums = self.data.total(partial(pool_sums, self.objective, fit.model, candidates))
             moves = Moves(self.space, fit, candidates, sums, self._ridge(fit.model))
