@@ -15,7 +15,8 @@ X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=0)
 model = RuleClassifier(max_rules=3, random_state=0).fit(X, y)
 
 right = (model.predict(X_test) == y_test).sum()
-caption = f"{model.rules()}\n\nRight on {right} of {len(y_test)} wines that it has not seen."
+rules = str(model.rules()).split("\nOn an empty cell")[0]  # no wine has one
+caption = f"{rules}\n\nRight on {right} of {len(y_test)} wines that it has not seen."
 print(caption)
 
 figure, (regions, words) = plt.subplots(
