@@ -58,7 +58,9 @@ def test_histogram(engine, data):
     in_cell = np.random.default_rng(1).random((fires.shape[1], 7)) < 0.3
     cells = Lists.of(in_cell.sum(axis=1), np.nonzero(in_cell)[1])
     sums = engine.histograms(pack(fires), cells, 7, np.vstack([slopes, curvatures]))
-    assert_allclose(sums, np.einsum("kr,mr,rc->kmc", np.vstack([slopes, curvatures]), fires, in_cell))
+    assert_allclose(
+        sums, np.einsum("kr,mr,rc->kmc", np.vstack([slopes, curvatures]), fires, in_cell)
+    )
 
 
 def test_a_mask_beyond_the_rows_is_refused(engine):
