@@ -19,6 +19,7 @@ from tsetlinkit._search.limited.space import Splits
 _LEVEL, _LOOSEST = 0.04, 0.05
 """The chance that noise passes for a first rule; and the most for any one candidate."""
 _MOST_FALSE = 0.35
+"""The most that the share of false ones among the weak rules may be."""
 WEAK = 2.5
 """A weak rule gains less than this many times what a first rule must."""
 _N_RESAMPLES = 64

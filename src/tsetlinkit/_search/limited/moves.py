@@ -13,7 +13,7 @@ from tsetlinkit._search.limited.objective import Model, PoolSums
 from tsetlinkit._search.limited.refit import Fitted, regularised
 from tsetlinkit._search.limited.space import FEWEST_JOINED, Space
 
-_SURE = 0.5
+_SURE = 0.1
 """A class whose hessian in a rule is far below this adds no degree of freedom."""
 _MOST_SCATTER = 2.0
 _COPY = 1e-5

@@ -52,8 +52,10 @@ def outliers(data: Data, objective: Objective, model: Model) -> tuple[list[Outli
             break
         rest = largest.squares + sum(row.copies * row.size**2 for row in largest.rows[n:])
         if min(last.size, abs(last.residual)) ** 2 * largest.count > _DEVIATIONS**2 * rest + 1e-12:
-            for at, times in enumerate((1, _GROSS)):
-                found[at] = rows if last.size**2 > times**2 * rest else found[at]
+            # Equal values move the mean together.
+            together = sum(row.copies * row.size for row in rows if row.truth == last.truth)
+            if last.size**2 > rest:
+                found = [rows, rows if together**2 > _GROSS**2 * rest else found[1]]
     return found[0], found[1]
 
 

@@ -27,8 +27,8 @@ _MOVES_IN_A_ROUND = 6, 10
 """The second is for two classes, where fewer rounds give steadier rules."""
 _FAILURES = 3
 _SHORTLIST, _FRONTIER = 40, 8
-_LEAST_GAIN, _LEAST_PART = 3.0, 4e-4
-"""A swap must gain this much, and this part of the remaining loss."""
+_LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
+"""A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
 _FLIP_RATES = 0, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3
 _PRICE_OF_FLIPS, _PRICE_OF_JOINING, _PRICE_OF_A_RULE = 6.0, 6.0, 3.0
 
@@ -49,6 +49,7 @@ class Search:
         self.fit = self._refit(start)
         self.known: list[Conjunction] = []
         """Rules from an earlier search, which are always tried."""
+        self.least_part = _LEAST_PARTS[0]
         self.frontier: list[Conjunction] = []
         """Rules that do not pay yet, but may with a further condition."""
         self.explored: set[Conjunction] = set()
@@ -58,14 +59,17 @@ class Search:
         self.visited = {frozenset(start.rules)}
 
     def run(self, most_rounds: int, *, thorough: bool) -> Model:
-        """Unless `thorough`, it ends at the first idle round, and does not look further ahead."""
+        """Unless `thorough`, it ends at the first idle or full round, and does not look ahead."""
         limits, n_idle = self.space.constraints, 0
+        self.least_part = _LEAST_PARTS[not thorough]
         for _ in range(most_rounds):
             is_full = len(self.fit.model.rules) > limits.max_rules
             changed = self._make_moves(self._candidates(n_idle)) | self._refine()
             if thorough and (changed or not n_idle):
                 changed |= self._allow_for_flips()
             self.report(len(self.fit.model.rules) - 1)
+            if is_full and not thorough:
+                break
             n_idle = 0 if changed else n_idle + 1
             if n_idle >= (min(limits.max_conditions, 3 - is_full) if thorough else 1):
                 self.refined.clear()
@@ -98,7 +102,7 @@ class Search:
             fit = self.fit
             sums = self.data.total(partial(pool_sums, self.objective, fit.model, candidates))
             moves = Moves(self.space, fit, candidates, sums, self._ridge(fit.model))
-            least = max(_LEAST_GAIN, _LEAST_PART * 2 * fit.sums.loss / fit.dispersion)
+            least = max(_LEAST_GAIN, self.least_part * 2 * fit.sums.loss / fit.dispersion)
             options = moves.simple(least, 2 * _FAILURES)
             if not number:
                 self._note_frontier(moves)
