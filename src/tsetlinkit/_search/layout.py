@@ -34,8 +34,8 @@ class Layout:
             each_bit([column.n_value_bits for column in columns]) + self.first_bits[column_of]
         )
         is_value = bit < values_end
-        self.is_category = is_value & (each_bit([c.kind == "category" for c in columns]) > 0)
-        self.is_ordered = is_value & ~self.is_category
+        is_category = is_value & (each_bit([c.kind == "category" for c in columns]) > 0)
+        self.is_ordered = is_value & ~is_category
         rising = each_bit(directions) * self.is_ordered
         self.signs = np.concatenate([rising, -rising])
         """Per literal, the sign that it forces on the weight of its clause."""

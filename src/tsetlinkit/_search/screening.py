@@ -17,8 +17,9 @@ _ROWS_AT_ONCE = 4096
 
 def promising(bits: AnyBits, loss: Loss) -> NDArray[np.intp] | None:
     """The columns to search, if not all."""
-    is_wide = isinstance(bits, SparseBits) and bits.n_bits > MOST_COLUMNS
-    return _promising(bits, loss) if isinstance(bits, SparseBits) and is_wide else None
+    if isinstance(bits, SparseBits) and bits.n_bits > MOST_COLUMNS:
+        return _promising(bits, loss)
+    return None
 
 
 def screened(bits: AnyBits, kept: NDArray[np.intp] | None) -> Bits:

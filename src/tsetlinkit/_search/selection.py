@@ -10,7 +10,7 @@ from tsetlinkit._search.pooled import LossSums, newton_step
 from tsetlinkit._search.problem import Fit
 
 MOST_RULES = 200
-"""With max_rules=None. What travels grows with the square of this."""
+"""With max_rules=None, in a merge or on partitions. What travels grows with the square of this."""
 _MOVES_PER_RULE = 3
 _FIRST_PRICE, _FURTHER_PRICE = 1.0, 2.5
 """The gain that a rule must bring, and each further column in it. Its site has tested it."""

@@ -35,13 +35,11 @@ from tsetlinkit._search.limited.rows import Data, Rows, one_thread
 from tsetlinkit._search.limited.space import LONGEST, Constraints, Space
 from tsetlinkit._search.problem import Fit
 from tsetlinkit._search.screening import MOST_COLUMNS, screened
+from tsetlinkit._search.selection import MOST_RULES
 from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._training.row_weights import Reading
 from tsetlinkit._training.rule_setup import directions_of, groups_of, n_outputs_of
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
-
-MOST_RULES = 200
-"""On partitions, with max_rules=None."""
 
 
 class Result(NamedTuple):

@@ -20,7 +20,6 @@ from tsetlinkit._booleanize.thresholds import with_landmarks
 from tsetlinkit._model.columns import Column, by_input
 from tsetlinkit._model.target import Target
 from tsetlinkit._search.losses import Logistic, Loss, Softmax, Squared
-from tsetlinkit._training.preparation import fitted_booleanizer
 
 GRID = Limits(n_thresholds=32, max_categories=50_000, max_words=0, choose=with_landmarks)
 _THRESHOLDS = 32
@@ -42,9 +41,12 @@ def limited_booleanizer(given: Encoder | None, table: Table) -> Encoder:
 
 def _fitted(given: Encoder | None, table: Table, defaults: Limits) -> Encoder:
     booleanizer = deepcopy(given) or default_encoder(table, None)
-    if isinstance(booleanizer, Booleanizer) and not booleanizer.__sklearn_is_fitted__():
-        booleanizer._fit(table, defaults)
-    return with_other_categories(fitted_booleanizer(booleanizer, table))
+    if not booleanizer.__sklearn_is_fitted__():
+        if isinstance(booleanizer, Booleanizer):
+            booleanizer._fit(table, defaults)
+        else:
+            booleanizer.fit(table)
+    return with_other_categories(booleanizer)
 
 
 def groups_of(constraint: Any, names: Sequence[str]) -> list[frozenset[str]] | None:

@@ -1,7 +1,7 @@
 """A local search over sets of rules. Histograms suggest, a quadratic ranks, the loss decides."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -106,7 +106,7 @@ class Search:
             options = moves.simple(least, 2 * _FAILURES)
             if not number:
                 self._note_frontier(moves)
-            mergers = partial(moves.mergers, least, _FAILURES)
+            mergers = cache(partial(moves.mergers, least, _FAILURES))
             if fit.model.flip_rate:  # where parts of rules soon take all the room
                 options += mergers()
             if not (self._try(moves, options) or self._try(moves, mergers())):

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._search.layout import CONFLICT
 from tsetlinkit._search.limited.features import Conjunction, Features, Term
 
 LONGEST = 6
 """Conditions in a rule, if no limit is given."""
 FEWEST_JOINED = 10
-CONFLICT = 2
-"""The sign of a rule that no weight can make monotonic."""
 FURTHER = 2 * math.log(2)
 """What a second or later condition costs beside its own choice: it has two sides."""
 
