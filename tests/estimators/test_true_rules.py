@@ -334,3 +334,14 @@ def test_a_blank_is_learnt_where_training_had_some(effect):
 def test_the_unlimited_model_refuses_what_it_cannot_honour(family, setting):
     with pytest.raises(InputError, match=f"{next(iter(setting))} needs a limit on the rules"):
         family(None, **setting).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rules_share_a_cut_off_and_no_range_cancels_a_step(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": rng.integers(0, 2000, 3000), "b": rng.integers(0, 2, 3000)})
+    y = (X.a > 1234) * (1 + 2 * X.b) + 2 * (X.a > 1700) + rng.normal(size=3000)
+    rules = " ".join(texts(RuleRegressor().fit(X, y)))
+    cut_offs = sorted({int(word) for word in rules.split() if word.isdigit()})
+    assert cut_offs == pytest.approx([1234, 1700], abs=10)
+    assert "< a" not in rules

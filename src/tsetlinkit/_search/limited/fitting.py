@@ -133,10 +133,10 @@ class Finder:
                 break
             search, model = again, again.fit.model
         model = search.split()
-        if not self.is_large:
-            return model
-        search = Search(self.space, self.data, objective, model, report)
-        return search.run(_ROUNDS_ON_ALL + more // 2, thorough=False)
+        if self.is_large:
+            search = Search(self.space, self.data, objective, model, report)
+            search.run(_ROUNDS_ON_ALL + more // 2, thorough=False)
+        return search.share_cutoffs()
 
     def normalised(self, objective: Objective) -> tuple[Objective, Floats | None]:
         """Weights then add up to the effective number of rows, and a quantity has the variance 1.

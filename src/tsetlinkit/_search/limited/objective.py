@@ -27,6 +27,13 @@ class Model(NamedTuple):
     flip_rate: float = 0.0
     """Of two classes: the share of labels that are taken to be wrong at random."""
 
+    def with_rules(self, rules: Sequence[Conjunction]) -> "Model":
+        """These in the places of its own. Equal ones become one."""
+        distinct = tuple(dict.fromkeys(rules))
+        weights = np.zeros((len(distinct), self.weights.shape[1]))
+        np.add.at(weights, list(map(distinct.index, rules)), self.weights)
+        return Model(distinct, weights, self.flip_rate)
+
 
 class Derivatives(NamedTuple):
     """For each row, without its weight."""

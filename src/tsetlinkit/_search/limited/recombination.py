@@ -3,8 +3,9 @@
 `a AND b` is `a` less `a AND NOT b`. Beside those it gains nothing, so no histogram suggests it.
 """
 
+import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from tsetlinkit._search.limited.objective import Model
 from tsetlinkit._search.limited.space import Space
 
 _WEAKEST = 6
+_SLIVER = 0.02
+"""Of the rows. Two cut-offs with fewer between them may be one."""
 
 
 def recombined(space: Space, model: Model) -> list[Conjunction]:
@@ -44,6 +47,44 @@ def as_one(space: Space, model: Model) -> Model | None:
         return None
     size = min(map(abs, weights))
     return Model(((), rule), np.array([[-size / 2], [size]]))
+
+
+def close_cutoffs(space: Space, model: Model) -> Iterator[tuple[int, float, float]]:
+    """Each feature with two of its cut-offs that part the rows almost alike."""
+    terms = (term for rule in model.rules for term in rule)
+    bounds = {(term.feature, bound) for term in terms for bound in (term.low, term.high)}
+    cutoffs = sorted(one for one in bounds if math.isfinite(one[1]))
+    for (feature, low), (other, high) in pairwise(cutoffs):
+        if feature == other and space.bounded(feature, low, high).share <= _SLIVER:
+            yield feature, low, high
+
+
+def with_cutoff(space: Space, model: Model, feature: int, old: float, new: float) -> Model:
+    def moved(term: Term) -> Term:
+        if term.feature != feature or old not in (term.low, term.high):
+            return term
+        return space.bounded(feature, *(new if one == old else one for one in term[1:3]))
+
+    return model.with_rules([tuple(map(moved, rule)) for rule in model.rules])
+
+
+def as_steps(space: Space, model: Model, rule: Conjunction) -> Model | None:
+    """The same scores without the rule's range, if another rule has one of its bounds.
+
+    `a < x <= b` is `x > a` less `x > b`, and also `x <= b` less `x <= a`.
+    """
+    for at, term in enumerate(rule if rule in model.rules else ()):
+        if not term.is_range:
+            continue
+        below, above = _others(space, term)
+        for bounds in ((below.opposite(), above), (above.opposite(), below)):
+            wide, narrow = ((*rule[:at], one, *rule[at + 1 :]) for one in bounds)
+            if wide in model.rules or narrow in model.rules:
+                place = model.rules.index(rule)
+                rules = (*model.rules[:place], wide, *model.rules[place + 1 :], narrow)
+                weights = np.vstack([model.weights, -model.weights[place]])
+                return model._replace(weights=weights).with_rules(rules)
+    return None
 
 
 def _with(space: Space, rule: Conjunction, term: Term) -> Iterator[Conjunction | None]:

@@ -8,12 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._search.limited.chance import least_gains
 from tsetlinkit._search.limited.cutoffs import refined
 from tsetlinkit._search.limited.features import Conjunction
 from tsetlinkit._search.limited.moves import Move, Moves, least_novelty
 from tsetlinkit._search.limited.objective import Model, Objective, loss_sums, pool_sums, sides_of
 from tsetlinkit._search.limited.parities import parities
-from tsetlinkit._search.limited.recombination import as_one, recombined
+from tsetlinkit._search.limited.recombination import (
+    as_one,
+    as_steps,
+    close_cutoffs,
+    recombined,
+    with_cutoff,
+)
 from tsetlinkit._search.limited.refit import Fitted, refit, regularised
 from tsetlinkit._search.limited.rows import Data
 from tsetlinkit._search.limited.space import Space
@@ -162,11 +169,8 @@ class Search:
             moved = partial(loss_sums, self.objective, old._replace(rules=tuple(rules)))
             is_sound &= ~_are_near_copies(self.data.total(moved).hessian)
         rules = [rules[at] if is_sound[at] else rule for at, rule in enumerate(old.rules)]
-        distinct = tuple(dict.fromkeys(rules))
-        weights = np.zeros((len(distinct), old.weights.shape[1]))
-        np.add.at(weights, list(map(distinct.index, rules)), old.weights)
-        trial = self._refit(Model(distinct, weights, old.flip_rate))
-        if distinct == old.rules or trial.value >= self.fit.value:
+        trial = self._refit(old.with_rules(rules))
+        if trial.model.rules == old.rules or trial.value >= self.fit.value:
             return False
         self.fit = trial
         return True
@@ -181,11 +185,36 @@ class Search:
         for _ in range(self.space.constraints.max_conditions):
             if not self._split():
                 break
-            self._make_moves(
-                [one for one in recombined(self.space, self.fit.model) if len(one) == 1]
-            )
+            self._simplify()
         self._join()
         return self.fit.model
+
+    def share_cutoffs(self) -> Model:
+        """Of two close cut-offs keep one, unless the rows between them are evidence for both.
+        Then a range that shares a bound with another rule becomes a step."""
+        before = self.fit
+        for feature, low, high in list(close_cutoffs(self.space, before.model)):
+            cost = self.space.cost((self.space.bounded(feature, low, high),))
+            price = float(least_gains(np.array(cost), 1, 1)) * self.fit.dispersion / 2
+            starts = (
+                with_cutoff(self.space, self.fit.model, feature, *move)
+                for move in ((low, high), (high, low))
+            )
+            trials = [self._refit(one) for one in starts if self._are_large(one.rules)[1:].all()]
+            best = min(trials, key=lambda fit: fit.value, default=self.fit)
+            is_sound = self._n_near_copies(best) <= self._n_near_copies(self.fit)
+            if is_sound and best.value < self.fit.value + price:
+                self.fit = best
+        if self.fit is not before:
+            self._simplify()
+        for rule in self.fit.model.rules:
+            steps = as_steps(self.space, self.fit.model, rule)
+            if steps and self._are_large(steps.rules)[1:].all():
+                self.fit = self._refit(steps)
+        return self.fit.model
+
+    def _simplify(self) -> None:
+        self._make_moves([one for one in recombined(self.space, self.fit.model) if len(one) == 1])
 
     def _join(self) -> None:
         """Where no row is left in doubt, the parts of a conjunction may only be mimicking it."""
