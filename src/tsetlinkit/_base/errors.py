@@ -1,7 +1,12 @@
 """Errors and warnings. Every message names the cause and the cure."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_LIBRARIES = ("tsetlinkit", "sklearn", "joblib", "contextlib", "functools")
+"""What may stand between the user's line and a warning."""
 
 
 class InputError(ValueError):
@@ -22,6 +27,22 @@ class TooLargeError(InputError):
 
 class DataWarning(UserWarning):
     """The data was used, but perhaps not in the way that was meant."""
+
+
+def warn(message: str, category: type[Warning] = DataWarning, *, topic: str = "") -> None:
+    """Warn at the user's line, once for each call that it makes. Every warning goes through here.
+
+    Of messages with the same `topic`, only the first is given.
+    """
+    call, level = sys._getframe(), 2
+    while call.f_back and call.f_back.f_globals.get("__name__", "").split(".")[0] in _LIBRARIES:
+        call, level = call.f_back, level + 1
+    # Kept in the frame of the user's call, so that it ends with that call.
+    given = call.f_locals.setdefault("<warnings given>", set())
+    # The filters are part of the key, so that a warning that was silenced does not count.
+    if (key := (topic or message, *warnings.filters)) not in given:
+        warnings.warn(message, category, stacklevel=level)
+        given.add(key)
 
 
 def listed(items: Iterable[object], limit: int = 5) -> str:

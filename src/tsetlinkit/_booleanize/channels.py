@@ -1,7 +1,6 @@
 """The bits of each channel of an image: choosing them, and computing them."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, empty_words, pack
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._booleanize.levels import WHITE, Span, cut_at, natural_cuts, nominal_span
 from tsetlinkit._booleanize.matrices import exceeds, precision_of
 from tsetlinkit._booleanize.packed import PackedBits
@@ -139,11 +138,9 @@ def _extremes(values: NDArray[Any]) -> Span:
 def _warn_if_beside(threshold: float, spans: Sequence[Span]) -> None:
     if not any(low <= threshold < high for low, high in spans):
         low, high = min(low for low, _ in spans), max(high for _, high in spans)
-        warnings.warn(
+        warn(
             f"threshold={threshold} gives every pixel the same bit, because X runs "
-            f"{_from_to((low, high))}. Give it in the units of X.",
-            DataWarning,
-            stacklevel=4,
+            f"{_from_to((low, high))}. Give it in the units of X."
         )
 
 
@@ -192,7 +189,7 @@ def _warn_of_other_values(
             f"The values of X run {_from_to(now)}, but those of training ran {_from_to(trained)}. "
             "Scale X as for training."
         )
-    warnings.warn(message, DataWarning, stacklevel=5)
+    warn(message)
 
 
 def _other_scale(trained: Span, now: Span, *, dark: bool) -> bool:

@@ -1,7 +1,6 @@
 """Deciding, from the training rows, which bits each column gets."""
 
 import re
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.notation import Notation
 from tsetlinkit._booleanize import dates, words
 from tsetlinkit._booleanize.cells import (
@@ -186,9 +185,7 @@ def look_like_numbers(n_levels: int, n_texts: int) -> bool:
 
 def warn_of_categories(name: str, looks: str, strays: Sequence[str]) -> None:
     cause = f"it also holds {listed(strays, 3)}" if strays else "they are stored as text"
-    warnings.warn(
+    warn(
         f"Column {name!r} looks like {looks} but is read as categories, because {cause}. "
-        f"Convert it to {looks}, or give it a categorical type if that is meant.",
-        DataWarning,
-        stacklevel=2,
+        f"Convert it to {looks}, or give it a categorical type if that is meant."
     )

@@ -1,7 +1,6 @@
 """The scikit-learn transformer for images and signals."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import Bits, check_unpacked, unpack
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, check_parameters, one_of, whole
 from tsetlinkit._booleanize.channels import Channel, Recipe, encode_pixels, fit_channels
 from tsetlinkit._booleanize.checks import check_images
@@ -85,11 +84,9 @@ class ImageBooleanizer(Encoder):
         extent = _extent(table.row_shape, signals=signals)
         _warn_if_channels_first(pixels.shape, signals=signals)
         if self.method == "adaptive" and signals and not self.signals:
-            warnings.warn(
+            warn(
                 "X has two dimensions, so the neighbours of a value are taken along its row. "
-                "Reshape flattened images to (rows, height, width), or pass signals=True.",
-                DataWarning,
-                stacklevel=2,
+                "Reshape flattened images to (rows, height, width), or pass signals=True."
             )
         method = "threshold" if self.threshold is not None else self.method
         recipe = Recipe(method, self.threshold, int(self.n_thresholds), signals)
@@ -245,9 +242,7 @@ def _extent(row_shape: tuple[int, ...], *, signals: bool) -> tuple[int, ...]:
 def _warn_if_channels_first(shape: tuple[int, ...], *, signals: bool) -> None:
     if len(shape) == (3 if signals else 4) and shape[1] <= _MOST_COLOURS < min(shape[2:]):
         what = "(rows, length, channels)" if signals else "(rows, height, width, channels)"
-        warnings.warn(
+        warn(
             f"X of the shape {shape} is read as {what}, so with {shape[-1]} channels. "
-            + TO_CHANNELS_LAST,
-            DataWarning,
-            stacklevel=3,
+            + TO_CHANNELS_LAST
         )

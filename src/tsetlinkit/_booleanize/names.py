@@ -1,8 +1,6 @@
 """Whether a frame has the columns of training, in their order."""
 
-import warnings
-
-from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._booleanize.table import Table
 
 
@@ -19,11 +17,10 @@ def check_feature_names(table: Table, trained: tuple[str, ...]) -> None:
 
 def warn_if_unnamed(table: Table, trained: tuple[str, ...], owner: str) -> None:
     if table.names is None and trained:
-        warnings.warn(
+        warn(
             f"X does not have valid feature names, but {owner} was fitted with them. Its "
             "columns are taken to be in the training order; pass a frame to have that checked.",
-            DataWarning,
-            stacklevel=5,
+            topic="no feature names",
         )
 
 

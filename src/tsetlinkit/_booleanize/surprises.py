@@ -1,6 +1,5 @@
 """What the rows hold that training did not, gathered into one warning."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import DataWarning, listed
+from tsetlinkit._base.errors import listed, warn
 
 TWO_VALUED = ("flag", "boolean")
 _LIT_PIXEL = 255
@@ -57,7 +56,7 @@ class Surprises:
                 "if above 0, and else as 0; train on rows that have them to tell them apart."
             )
         if sentences:
-            warnings.warn(" ".join(sentences), DataWarning, stacklevel=3)
+            warn(" ".join(sentences))
 
 
 @contextmanager

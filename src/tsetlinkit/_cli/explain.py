@@ -1,7 +1,6 @@
 """`tsetlin explain`"""
 
 import math
-import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tsetlinkit._base.errors import DataWarning, InputError, suggestion
+from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._cli import files, outputs
 from tsetlinkit._cli.saved import open_table_model
@@ -48,11 +47,9 @@ def _reference(arguments: Namespace, model: Any, table: pd.DataFrame) -> pd.Data
     fitted = model._fitted
     if fitted.literal_shares is not None or fitted.voter.matching != STRICT:
         return None
-    warnings.warn(
+    warn(
         f"{arguments.model} does not know its training rows, so each row is compared with the "
-        f"{len(table)} of this table. Give a table of typical rows, and choose with --row.",
-        DataWarning,
-        stacklevel=1,
+        f"{len(table)} of this table. Give a table of typical rows, and choose with --row."
     )
     return table
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from tsetlinkit._assessment.scores import score_text
 from tsetlinkit._assessment.validation import MODEL, Validation
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import DataWarning, InputError, warn
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import fitting, outputs
 from tsetlinkit._cli.chunking import wants_chunks
@@ -53,7 +53,7 @@ def run(arguments: Namespace) -> None:
         print("There are too few rows to hold any out for a score.\n")
     sys.stdout.flush()
     for doubt in findings.doubts:
-        warnings.warn(doubt, DataWarning, stacklevel=1)
+        warn(doubt)
     if arguments.report is not None:
         write_report(findings)
         print(printable(f"Wrote {arguments.report}."))

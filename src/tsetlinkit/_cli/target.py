@@ -1,7 +1,6 @@
 """The target column: whether it holds classes or quantities, and its values."""
 
 import re
-import warnings
 from argparse import Namespace
 from collections import Counter
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._answers.labels import check_filled
-from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.spelling import folded
 from tsetlinkit._cli.rereading import reread
@@ -66,11 +65,9 @@ def labels_for(cells: pd.Series, counts: pd.Series) -> pd.Series:
         shortest.setdefault(_whole(text), text)
     merged = {text: same for text in counts.index if (same := shortest[_whole(text)]) != text}
     if merged:
-        warnings.warn(
+        warn(
             f"In the target {name!r}, {listed(merged)} and {listed(merged.values())} were "
-            "taken as the same. If they are different classes, give them different names.",
-            DataWarning,
-            stacklevel=2,
+            "taken as the same. If they are different classes, give them different names."
         )
     if len(shortest) < 2:
         raise InputError(

@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from tsetlinkit._answers.indicators import read_indicators
 from tsetlinkit._answers.labels import class_indices, read_labels, read_weights
 from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import check_parameters
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
@@ -115,11 +114,7 @@ class ClauseEstimator(Resumable, Booleanizing):
         """
         model, bits = self._model(feature_names), self._bits(X)
         if len(bits) == 1 and model.voter.matching == STRICT:
-            warnings.warn(
-                "importance compares the rows of X, so for one row it is all zeros. Use explain.",
-                DataWarning,
-                stacklevel=2,
-            )
+            warn("importance compares the rows of X, so for one row it is all zeros. Use explain.")
         patches = model.voter.matching.patches
         work = len(model.voter.literals.items) * (math.prod(patches.positions) if patches else 1)
         affordable = _WORK_FOR_IMPORTANCE // (work + len(model.inputs))

@@ -1,6 +1,5 @@
 """The regression Tsetlin machine."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, Self, cast
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._answers.quantities import ROUNDING, as_votes, read_quantities
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import FINITE, Legal
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._estimators.prebuilt import Prebuilt
@@ -151,10 +150,8 @@ class TsetlinRegressor(QuantityScores, Prebuilt):
         check_unchanged("T", target.vote_limit, T)
         top = target.offset + target.scale * T
         if max(target.offset - low, low + width - top) > ROUNDING * (abs(top) + width):
-            warnings.warn(
+            warn(
                 f"y leaves the range of the first batch, {target.offset:g} to {top:g}, and is "
-                "clipped to it. Start with a batch that spans the whole range.",
-                DataWarning,
-                stacklevel=4,
+                "clipped to it. Start with a batch that spans the whole range."
             )
         return target, as_votes(target, values)

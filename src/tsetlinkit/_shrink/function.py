@@ -1,6 +1,5 @@
 """`shrink`"""
 
-import warnings
 from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score, r2_score
 
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import NONE, whole
 from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
@@ -51,11 +50,9 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
             after = pruned(after, engine, bits, size_of, max_bytes)
             sizes[1] = size_of(after)
             if not len(after.voter.literals):
-                warnings.warn(
+                warn(
                     f"No clause fits in max_bytes={max_bytes}, so every row gets the same "
-                    "prediction. Raise it.",
-                    DataWarning,
-                    stacklevel=2,
+                    "prediction. Raise it."
                 )
         old, new = (_answers(one, engine.class_sums(one.voter, bits)) for one in (before, after))
         losses = _losses(old, new, truth, before)

@@ -5,14 +5,13 @@ import io
 import os
 import stat
 import sys
-import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._tables.limits import check_fits_whole
 
 BLOCK_BYTES = 1 << 21
@@ -117,4 +116,4 @@ class Source:
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error.__cause__
         for note in notes:
-            warnings.warn(f"{self.name}: {note}", DataWarning, stacklevel=5)
+            warn(f"{self.name}: {note}")

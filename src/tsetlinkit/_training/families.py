@@ -1,7 +1,6 @@
 """Where the families of machines differ: their first state, their settings, their epochs."""
 
 import math
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import DataWarning
+from tsetlinkit._base.errors import warn
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import FittedMachine
@@ -186,11 +185,9 @@ class Fuzzy(Family):
     def learning(self, machine: Machine) -> Learning:
         given, tolerance, n_bits = self.parameters, machine.matching.tolerance or 1, machine.n_bits
         if given["s"] and round(n_bits / given["s"]) == 0:
-            warnings.warn(
+            warn(
                 f"With s={given['s']} and {n_bits} bits, round(bits / s) is 0, so no clause ever "
-                f"forgets. Use an s of at most {n_bits}, or leave it at None.",
-                DataWarning,
-                stacklevel=2,
+                f"forgets. Use an s of at most {n_bits}, or leave it at None."
             )
         return Learning(
             T=int(given["T"] or math.isqrt(2 * self._n_clauses * tolerance)),

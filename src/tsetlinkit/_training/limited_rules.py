@@ -1,7 +1,6 @@
 """A model of a few rules, from rows in memory, in a scan or at sites."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from tqdm import tqdm
 
 from tsetlinkit._answers.labels import class_factors
 from tsetlinkit._base.bits import Words
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.sites import Several
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
@@ -219,4 +218,4 @@ def _warn(finder: Finder, found: Found, target: Target) -> None:
             f"it {does} it. No rule uses the column. Check the direction."
         )
     for sentence in sentences:
-        warnings.warn(sentence, DataWarning, stacklevel=2)
+        warn(sentence)

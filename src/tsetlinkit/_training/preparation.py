@@ -1,6 +1,5 @@
 """From what was passed to `fit`, to a starting state and weighted samples."""
 
-import warnings
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._answers.labels import class_factors
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.encoders import default_encoder
@@ -107,11 +106,9 @@ def warn_if_bits_were_guessed(given: Encoder | None, fitted: FittedMachine, n_ro
     if fitted.booleanizer._image_shape is not None:
         return
     if any(column.kind not in ONE_BIT_KINDS for column in fitted.booleanizer._columns):
-        warnings.warn(
+        warn(
             f"Thresholds and categories are fixed for good from this first batch of {n_rows}. "
-            "Start with more rows, or pass booleanizer=Booleanizer().fit(sample).",
-            DataWarning,
-            stacklevel=3,
+            "Start with more rows, or pass booleanizer=Booleanizer().fit(sample)."
         )
 
 

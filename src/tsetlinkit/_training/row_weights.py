@@ -1,6 +1,5 @@
 """What the weights of a rule model's rows mean: counts of equal rows, or only their importance."""
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._booleanize.cells import Categories
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._engines.statistics import Floats
@@ -75,12 +74,10 @@ class WeightCensus(Additive):
             and self.n_distinct > _NEARLY_ALL * n_rows
         ):
             are_counts = False
-            warnings.warn(
+            warn(
                 "The sample weights are large whole numbers on rows that nearly all differ, so "
                 "they are read as relative, like those of a survey. If each is a number of equal "
-                'rows, set weight_type="counts".',
-                DataWarning,
-                stacklevel=2,
+                'rows, set weight_type="counts".'
             )
         if are_counts:
             return Reading(True)

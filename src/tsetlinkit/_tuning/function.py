@@ -1,7 +1,6 @@
 """`tune`"""
 
 import math
-import warnings
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, takewhile
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from tsetlinkit._base.errors import DataWarning, InputError, suggestion
+from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import NONE, real, whole
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._estimators.base import ClauseEstimator
@@ -88,11 +87,9 @@ def tune(
         settings, summary = dict(best.settings), result.summary(trials, best, judge.measure)
     else:
         summary = "No trial ended in time, so the first settings stay."
-        warnings.warn(
+        warn(
             f"Nothing was tuned, as even one trial takes more than {seconds:g} seconds. "
-            "Allow more time, or tune with fewer rows, epochs or clauses.",
-            DataWarning,
-            stacklevel=2,
+            "Allow more time, or tune with fewer rows, epochs or clauses."
         )
     settings = {name: np.asarray(value).item() for name, value in settings.items()}
     tuned = with_settings(estimator, settings)

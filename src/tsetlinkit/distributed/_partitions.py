@@ -9,7 +9,7 @@ from functools import partial, reduce
 from operator import add
 from typing import Any, Self
 
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit._base.errors import DataWarning, InputError, warn
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._training.limited_rules import Result
 from tsetlinkit.distributed._cluster import dask_module, gathered
@@ -52,7 +52,7 @@ def fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -
     if reply.error:
         raise reply.error
     for message in reply.warned:
-        warnings.warn(message, DataWarning, stacklevel=3)
+        warn(message)
     return estimator._adopt(reply.answer)
 
 
@@ -136,7 +136,7 @@ class _Partitions:
         for gist, message in _one_of_each_kind(reply.warned).items():
             if gist not in self.warned:
                 self.warned.add(gist)
-                warnings.warn(message, DataWarning, stacklevel=2)
+                warn(message)
         return reply.answer
 
     def mapped(self, task: Callable[[int, Any], Any]) -> "_Partitions":

@@ -1,7 +1,6 @@
 """Which s and N let one clause capture a pattern, found on the exact chain."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit.theory._chain import Chain
 from tsetlinkit.theory._experiment import Experiment
 from tsetlinkit.theory._legal import check
@@ -102,11 +101,9 @@ def advise_from_data(x: Any, y: Any, *, confidence: float = 0.95) -> Advice:
             raise InputError(f"{name} never varies. Give rows where it is true and rows where not.")
     counts = np.bincount(2 * column + labels, minlength=4).reshape(2, 2)
     if (p_value := stats.fisher_exact(counts).pvalue) > _DOUBTFUL:
-        warnings.warn(
+        warn(
             f"These {len(column)} rows could be chance (p = {p_value:.2g}), so there may be no "
-            "pattern. Use more rows.",
-            DataWarning,
-            stacklevel=2,
+            "pattern. Use more rows."
         )
     b, a = (counts[:, 1] + 0.5) / (counts.sum(axis=1) + 1)
     return advise(a=a, b=b, c=float(column.mean()), confidence=confidence)
