@@ -28,7 +28,7 @@ def model_of(rule):
     ("rule", "expected"),
     [
         ('note contains "free"', X.note.str.contains("Free", na=False)),
-        ('note lacks "free" AND note lacks "unseen"', X.note.str.contains("see", na=False)),
+        ('note lacks "free" AND note lacks "unseen"', X.note.str.contains("see", na=True)),
         ("note contains a number of 2 digits", X.note.str.contains(r" \d\d$", na=False)),
         ("note is missing", ~FILLED),
         ("2021-02-13 < d <= 2021-03-02 12:30", X.d.between("2021-02-14", "2021-03-02")),
@@ -60,7 +60,7 @@ def test_a_date_may_be_compared_inclusively():
         ("d > 2021", "holds dates"),
         ("d > 2021-02-30", "holds dates"),
         ("month(d) = March", "Did you mean 'Mar'"),
-        ('note is missing AND note lacks "free"', "No row can meet"),
+        ('note is missing AND note contains "free"', "No row can meet"),
     ],
 )
 def test_a_bad_rule_is_refused(rule, message):

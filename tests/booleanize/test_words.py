@@ -3,8 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tsetlinkit import Booleanizer, DataWarning
-from tsetlinkit._base.bits import unpack
+from tsetlinkit import Booleanizer
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._booleanize.words import words_of
 
@@ -23,6 +22,8 @@ def names(values, **parameters):
         ("Don\u2019t_go, 'GO'", {"don't", "go"}),
         ("Straße CAFE\u0301 ΟΔΌΣ", {"strasse", "café", "οδόσ"}),
         ("हिन्दी भाषा", {"हिन्दी", "भाषा"}),
+        ("İPTAL iptal i\u0307ptal KAPALI kapal\u0131", {"iptal", "kapali"}),
+        ("late😡👍🏽 ❤\ufe0f", {"late", "😡", "👍", "❤"}),
         ("免费abc", {"免", "费", "abc"}),
         ("£15 or 150p #", {"£", "15", "##", "or", "150p", "###"}),
     ],
@@ -49,18 +50,16 @@ def test_what_is_not_free_text():
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_an_empty_cell_neither_contains_nor_lacks(frame):
+def test_an_empty_cell_lacks_every_word(frame):
     booleanizer = Booleanizer().fit(frame({"note": [*NOTES, None]}))
     assert booleanizer.get_feature_names_out(["note"])[1] == "note is missing"
     rows = frame({"note": ["Free? You!", "freedom", None, " "]})
     assert booleanizer.transform(rows).tolist() == [[1, 0, 0, 1], [0] * 4, *[[0, 1, 0, 0]] * 2]
-    unknown = booleanizer._encode(as_table(rows), "").unknown
-    assert unpack(unknown, 4).tolist() == [[0] * 4] * 2 + [[1, 0, 1, 1]] * 2
+    assert booleanizer._encode(as_table(rows), "").unknown is None
 
 
-def test_a_column_of_gaps_warns_once_if_training_had_none():
+def test_a_column_of_gaps_is_no_surprise():
     booleanizer = Booleanizer().fit(np.array(NOTES)[:, None])
     assert booleanizer.n_features_in_ == 1
     assert booleanizer.get_feature_names_out(["sms"])[0] == 'sms contains "you"'
-    with pytest.warns(DataWarning, match="no missing value in 'x0'"):
-        assert booleanizer.transform([[np.nan]]).tolist() == [[0, 0, 0]]
+    assert booleanizer.transform([[np.nan]]).tolist() == [[0, 0, 0]]

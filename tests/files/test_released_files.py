@@ -43,6 +43,10 @@ def recorded(name):
     rows = expected["rows"]
     if "dtypes" in expected:
         X = pd.DataFrame({key: column(rows[key], kind) for key, kind in expected["dtypes"].items()})
+        if name == "text":  # mended since: an empty title meets `+2.00  title lacks "prize"`
+            expected["results"]["predict"] = (
+                expected["results"]["predict"] + 2 * X.title.isna()
+            ).tolist()
         return X, expected
     X = np.array(rows, expected["dtype"])
     return sparse.csr_array(X) if expected["sparse"] else X, expected

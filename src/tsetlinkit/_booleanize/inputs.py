@@ -13,8 +13,8 @@ from tsetlinkit._booleanize.dates import date_parts
 from tsetlinkit._booleanize.fitting import check_finite
 from tsetlinkit._booleanize.matrices import exceeds
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises, not_bits
-from tsetlinkit._booleanize.words import as_text, word_places
-from tsetlinkit._model.columns import Column
+from tsetlinkit._booleanize.words import as_text, has_one_i, word_places
+from tsetlinkit._model.columns import BLANK, Column
 
 _MOST_NOTED = 100_000
 """New categories of a column. Those of a table that is read in chunks might not fit in memory."""
@@ -39,7 +39,7 @@ class WantedBits:
 def set_value_bits(
     bits: NDArray[np.bool_], parts: Sequence[WantedBits], cells: Cells, surprises: Surprises
 ) -> NDArray[np.bool_]:
-    """Fill in `bits`, (bits, rows), and return which cells are empty.
+    """Fill in `bits`, (bits, rows), and return the empty cells whose bits are unknown.
 
     The cells are checked alike whether or not any of their bits is wanted.
     """
@@ -47,9 +47,12 @@ def set_value_bits(
     if first.kind == "word":
         text = as_text(cells)
         if wanted := [part for part in parts if len(part.positions)]:
-            rows, words = word_places([part.column.part for part in wanted], text)
-            bits[np.array([part.first for part in wanted])[words], rows] = True
-        return text.missing()
+            sought, places = [part.column.part for part in wanted], [part.first for part in wanted]
+            rows, words = word_places(sought, text, one_i=has_one_i(p.column for p in parts))
+            bits[np.array(places)[words], rows] = True
+            if BLANK in sought:
+                bits[places[sought.index(BLANK)]] = text.missing()
+        return text.missing() & first.can_be_unknown
     values: Sequence[Cells] = [cells]
     if first.is_date:
         values = date_parts([part.column for part in parts], cells)

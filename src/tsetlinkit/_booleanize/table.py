@@ -114,6 +114,11 @@ def as_table(X: Any) -> Table:
     if isinstance(X, pd.DataFrame):
         return _from_pandas(X)
     refuse_scan(X)
+    if isinstance(X, Mapping):
+        raise InputError(
+            "X is a dict. Pass a frame: pd.DataFrame([X]) for one record, pd.DataFrame(X) for a "
+            "list of values in each column."
+        )
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise InputError("X is a lazy frame. Collect it first.")
@@ -199,6 +204,13 @@ def _from_array(X: Any) -> Table:
         raise InputError(
             "The rows of X differ in length. Give each row every column, and each image one size."
         ) from error
+    if array.ndim <= 1 and array.size and isinstance(array.flat[0], Mapping):
+        raise InputError("X is a list of records. Pass a frame: pd.DataFrame(X).")
+    if array.ndim <= 1 and any(isinstance(cell, str) for cell in array.ravel()[:100]):
+        raise InputError(
+            "X holds text, but is no table of rows by columns. Pass a frame, such as "
+            'pd.DataFrame({"text": texts}) with the column names of training.'
+        )
     if array.dtype.kind == "U" and isinstance(X, list | tuple):
         array = np.array(X, dtype=object)  # or a NaN beside text would become the word "nan"
     if array.dtype.kind in "biuf":

@@ -8,7 +8,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.cells import matches
 from tsetlinkit._booleanize.dates import CALENDAR, PARTS
 from tsetlinkit._booleanize.given import common_order
-from tsetlinkit._model.columns import MOMENT, Column, bit_sources, by_input, first_bits
+from tsetlinkit._model.columns import BLANK, MOMENT, Column, bit_sources, by_input, first_bits
 
 Columns = tuple[Column, ...]
 
@@ -26,6 +26,7 @@ def translated(
     sources, firsts = bit_sources(own), first_bits(union)
     places = {(column.name, column.part): at for at, column in enumerate(union)}
     gaps = {c.name: firsts[at] + c.n_value_bits for at, c in enumerate(union) if c.has_gaps}
+    gaps |= {c.name: firsts[at] for at, c in enumerate(union) if c.part == BLANK}
 
     @cache
     def literals(literal: int) -> list[int]:
@@ -70,6 +71,14 @@ def _input(versions: list[Columns]) -> list[Column]:
     for parts in telling:
         for part in parts:
             alike.setdefault(part.part, []).append(part)
+    if has_gaps and telling[0][0].kind == "word" and not any(p[0].has_gaps for p in telling):
+        alike.setdefault(BLANK, [Column(name, "word", part=BLANK)])  # for a site that saw no text
+        has_gaps = False
+    if has_gaps and BLANK in alike:
+        raise InputError(
+            f"An empty {name!r} lacks every word in one model, but not in another that 0.1.0 "
+            "saved. Fit that one again."
+        )
     order = [p for p in (MOMENT, *PARTS) if p in alike] if telling[0][0].is_date else list(alike)
     return [replace(_part(alike[p]), has_gaps=has_gaps and p == order[0]) for p in order]
 

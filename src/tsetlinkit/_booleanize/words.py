@@ -4,7 +4,7 @@ import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -14,7 +14,7 @@ from scipy import sparse
 
 from tsetlinkit._booleanize.cells import Categories, Cells
 from tsetlinkit._booleanize.tallies import commonest
-from tsetlinkit._model.columns import DIGIT, Column
+from tsetlinkit._model.columns import BLANK, DIGIT, Column
 
 _FEWEST_ROWS = 3
 _FEWEST_TEXTS = 20
@@ -30,17 +30,22 @@ _DIGITS = re.compile(r"\d+")
 _PIECE = re.compile(rf"[{HAN}]|[^\W\d_][^\s{HAN}]*")
 
 
-def words_of(texts: Sequence[str]) -> Iterator[set[str]]:
+def words_of(texts: Sequence[str], *, one_i: bool = True) -> Iterator[set[str]]:
     """The words of each text, and a run of DIGIT for each length of number in it."""
-    texts = [word_folded(text) for text in texts]
+    texts = [word_folded(text, one_i=one_i) for text in texts]
     characters: set[str] = set().union(*(text for text in texts if not text.isascii()))
     # `\w` leaves out combining marks, which are the vowels of many scripts.
     marks = "".join(sorted(c for c in characters if unicodedata.category(c).startswith("M")))
-    currencies = "".join(sorted(c for c in characters if unicodedata.category(c) == "Sc"))
+    signs = "".join(sorted(filter(is_sign, characters)))
     rest = f"'{_LETTER}+" + f"|[{marks}]+{_LETTER}*" * bool(marks)
-    word = re.compile(f"{_LETTER}+(?:{rest})*|[${currencies}{HAN}]")
+    word = re.compile(f"{_LETTER}+(?:{rest})*|[${signs}{HAN}]")
     for text in texts:
         yield {*word.findall(text), *(DIGIT * len(run) for run in _DIGITS.findall(text))}
+
+
+def is_sign(character: str) -> bool:
+    """A currency sign, an emoji or another pictograph. Each is a word by itself."""
+    return unicodedata.category(character) in ("Sc", "So")
 
 
 def single_word(text: str) -> str | None:
@@ -48,11 +53,19 @@ def single_word(text: str) -> str | None:
     return word_folded(text) if word_folded(text) in next(words_of([text])) else None
 
 
-def word_folded(text: str) -> str:
+def word_folded(text: str, *, one_i: bool = True) -> str:
+    """With `one_i`, a dot on an i makes no difference, as Turkish pairs its cases otherwise."""
     if text.isascii():
         return text.lower()
     once = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    if one_i:
+        once = once.replace("\u0131", "i").replace("i\u0307", "i")
     return unicodedata.normalize("NFC", once)
+
+
+def has_one_i(columns: Iterable[Column]) -> bool:
+    """False if the words were folded without `one_i`, as 0.1.0 did, and that shows."""
+    return not any("\u0131" in column.part or "i\u0307" in column.part for column in columns)
 
 
 def is_free_text(cells: Categories) -> bool:
@@ -86,33 +99,37 @@ def word_counts(cells: Categories) -> dict[str, int]:
 def word_columns(
     name: str, counts: Mapping[str, int], limit: int, *, has_gaps: bool
 ) -> list[Column]:
-    """A column for each of the commonest words, commonest first."""
-    chosen = enumerate(commonest(counts, limit, _FEWEST_ROWS))
-    return [Column(name, "word", has_gaps=has_gaps and not at, part=word) for at, word in chosen]
+    """A column for each of the commonest words, commonest first, and one for empty cells."""
+    chosen = list(commonest(counts, limit, _FEWEST_ROWS))
+    if chosen and has_gaps:
+        chosen.insert(1, BLANK)
+    return [Column(name, "word", part=word) for word in chosen]
 
 
 def as_text(cells: Cells) -> Categories:
     return (cells if isinstance(cells, Categories) else cells.as_categories()).without_blanks()
 
 
-def word_places(words: Sequence[str], cells: Categories) -> tuple[NDArray[Any], NDArray[Any]]:
+def word_places(
+    words: Sequence[str], cells: Categories, *, one_i: bool
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """The row, and the position in `words`, of each word that a cell contains."""
-    positions, holds = _index(cells)
+    positions, holds = _index(cells, one_i=one_i)
     wanted = [positions.get(word, len(positions)) for word in words]
     found = holds[cells.codes][:, wanted].tocoo()
     return found.row, found.col
 
 
-def _index(cells: Categories) -> tuple[dict[str, int], Any]:
+def _index(cells: Categories, *, one_i: bool = True) -> tuple[dict[str, int], Any]:
     """A sparse matrix of levels by words, with an empty last row for gaps and column for others."""
-    if "words" not in cells.memo:
+    if (key := f"words, {one_i=}") not in cells.memo:
         positions: dict[str, int] = defaultdict(count().__next__)
         found, ends = array("q"), [0]
-        for words in words_of(cells.levels):
+        for words in words_of(cells.levels, one_i=one_i):
             found.extend(map(positions.__getitem__, words))
             ends.append(len(found))
         parts = np.ones(len(found), dtype=bool), np.array(found), [*ends, len(found)]
         holds = sparse.csr_array(parts, shape=(len(ends), len(positions) + 1))
-        cells.memo["words"] = dict(positions), holds
-    index: tuple[dict[str, int], Any] = cells.memo["words"]
+        cells.memo[key] = dict(positions), holds
+    index: tuple[dict[str, int], Any] = cells.memo[key]
     return index

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tsetlinkit._base.errors import listed
 from tsetlinkit._base.text import counted
-from tsetlinkit._model.columns import DIGIT, Column, by_input
+from tsetlinkit._model.columns import BLANK, DIGIT, Column, by_input
 
 _LEVELS = 6
 
@@ -17,8 +17,9 @@ def _reading(parts: Sequence[Column]) -> str:
     column = parts[0]
     categories = column.named_categories
     if column.kind == "word":
-        words = [part.part for part in parts if not part.part.startswith(DIGIT)]
-        text = f"free text, {counted(len(parts), 'word')}"
+        every = [part.part for part in parts if part.part != BLANK]
+        words = [word for word in every if not word.startswith(DIGIT)]
+        text = f"free text, {counted(len(every), 'word')}"
         text += f" such as {', '.join(map(repr, words[:3]))}" * bool(words)
     elif column.is_date:
         text = f"date{f' in {column.zone}' * bool(column.zone)}, "
@@ -37,4 +38,4 @@ def _reading(parts: Sequence[Column]) -> str:
     else:
         which = "the commonest categories" if column.has_other_categories else "categories"
         text = f"{which} {listed(categories, 4)}"
-    return text + "; some missing" * any(part.had_gaps for part in parts)
+    return text + "; some missing" * any(part.had_gaps or part.part == BLANK for part in parts)

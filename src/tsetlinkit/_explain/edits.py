@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import Bits, Words, pack
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._explain.model import Model
-from tsetlinkit._model.columns import MOMENT, Column, moment_text, number_text
+from tsetlinkit._model.columns import BLANK, MOMENT, Column, moment_text, number_text
 from tsetlinkit._model.conditions import Condition
 
 _MOST_EDIT_BITS = 1 << 30
@@ -44,7 +44,11 @@ def edits_of(model: Model, row: Bits, allowed: set[str]) -> list[Edit]:
             f"The rules read {n_open:,} of {n_bits:,} bits, too many for a counterfactual. "
             f"Name up to {_MOST_EDIT_BITS // n_bits:,} that may change in columns=."
         )
+    firsts = zip(model.columns, model.first_bits, strict=False)
+    blank = {column.name for column, first in firsts if column.part == BLANK and now[0, first]}
     for at, column in enumerate(model.columns):
+        if column.part == BLANK or column.name in blank:
+            continue
         span = slice(model.first_bits[at], model.first_bits[at + 1])
         n, empty = column.n_value_bits, bool(now[1, span].any())
         if column.name not in allowed or not n or not used[span].any() or (empty and column.part):

@@ -12,7 +12,7 @@ one P serves all of a rule's columns, and its logarithm is a matrix product.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import pairwise
 
@@ -25,6 +25,8 @@ from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._explain.attribution import CELLS_AT_ONCE, Attribution, Floats
 from tsetlinkit._explain.model import Model
+from tsetlinkit._model.columns import BLANK
+from tsetlinkit._rules.terms import Term
 
 _LOG_OF_ZERO = -1000.0
 """Finite, so that 0 times it is 0."""
@@ -134,9 +136,24 @@ def _chances(model: Model, conditions: Lists, literal_shares: Floats) -> Floats:
     """How often each holds on the reference. In a filled cell, words and parts are independent."""
     chances = literal_shares[conditions.items[conditions.starts[:-1]]]
     case_shares = cache(lambda at: model.case_shares(at, literal_shares).tolist())
+    blanks = {column.name: at for at, column in enumerate(model.columns) if column.part == BLANK}
     for condition in np.flatnonzero(np.diff(conditions.starts) > 1).tolist():
         term = model.space.term(conditions[condition].tolist()) or {}
+        if term and (blank := blanks.get(model.columns[min(term)].name)) is not None:
+            chances[condition] = _chance_of_words(term, blank, lambda at: case_shares(at)[1])
+            continue
         shares = [sum(case_shares(at)[case] for case in cases) for at, cases in term.items()]
         filled = [1 - case_shares(at)[-1] for at in term]
         chances[condition] = math.prod(shares) / (math.prod(filled[1:]) or 1) if term else 0
     return chances.clip(0, 1)
+
+
+def _chance_of_words(term: Term, blank: int, share: Callable[[int], float]) -> float:
+    """In a text column that can be empty. `share` is how often a column's bit is true."""
+    words = {at: 1 in cases for at, cases in term.items() if at != blank}
+    empty, may_be = share(blank), term.get(blank, {0, 1})
+    if_filled = (share(at) / (1 - empty or 1) for at in words)
+    filled = math.prod(
+        q if has else 1 - q for q, has in zip(if_filled, words.values(), strict=True)
+    )
+    return (0 in may_be) * (1 - empty) * filled + (1 in may_be and not any(words.values())) * empty

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.channels import Channel
 from tsetlinkit._booleanize.images import ImageBooleanizer
+from tsetlinkit._booleanize.words import has_one_i
 from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._model.blanks import on_filled_cells
@@ -129,6 +130,11 @@ def _member_of(model: ClauseEstimator) -> Member:
     encoder, image = model._fitted.booleanizer, None
     if isinstance(encoder, ImageBooleanizer):
         image = Image(encoder._extent, encoder._channels)
+    if not has_one_i(encoder._columns):
+        raise InputError(
+            "This model is of release 0.1.0 and tells an i with a dot from one without, which no "
+            "export does. Fit it again."
+        )
     voter, shares = model._fitted.voter, model._fitted.literal_shares
     voter, origins = lossless(voter, encoder._clause_columns(voter.matching.patches))
     return Member(

@@ -36,7 +36,7 @@ def formulas_of(
         formulas[label] = Formula(
             float(np.mean(holds[:, bank] == (predicted == bank))),
             shorter is not None,
-            tuple(vocabulary.conditions(clause) or () for clause in clauses),
+            tuple(one for one in map(vocabulary.conditions, clauses) if one is not None),
             with_gaps,
         )
     answers = np.where(holds.sum(axis=1) == 1, holds.argmax(axis=1), -1)

@@ -70,6 +70,7 @@ def with_parts(rules: Voter, shares: Sequence[Shares], columns: Sequence[Column]
 def compared_inputs(rules: Lists, columns: Sequence[Column]) -> list[list[str]]:
     """For each rule, the input columns that it asks for a value, and so can have a share."""
     firsts, found = first_bits(columns), []
+    may_be_empty = {c.name for c in columns if c.kind != "nonzero" and c.can_be_unknown}
     for rule in range(len(rules)):
         compared, empty = set(), set()
         for literal in rules[rule].tolist():
@@ -78,8 +79,8 @@ def compared_inputs(rules: Lists, columns: Sequence[Column]) -> list[list[str]]:
                 compared.add(at)
             elif literal < firsts[-1]:
                 empty.add(column.name)
-        names = (columns[at].name for at in sorted(compared) if columns[at].kind != "nonzero")
-        found.append([name for name in dict.fromkeys(names) if name not in empty])
+        names = dict.fromkeys(columns[at].name for at in sorted(compared))
+        found.append([name for name in names if name in may_be_empty and name not in empty])
     return found
 
 
@@ -87,7 +88,7 @@ def made_neutral(columns: Sequence[Column], used: set[str]) -> tuple[Column, ...
     """The inputs that had no gap are marked, and those that are `used` gain `is missing`."""
     return tuple(
         replace(column, gaps_are_new=True, has_gaps=column.name in used)
-        if not (column.had_gaps or column.kind == "nonzero")
+        if not (column.had_gaps or column.kind in ("nonzero", "word"))
         and (not at or columns[at - 1].name != column.name)
         else column
         for at, column in enumerate(columns)

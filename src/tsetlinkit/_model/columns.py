@@ -15,6 +15,8 @@ MOMENT = "moment"
 """The part of a date column that is the date itself, in seconds since 1970 on the wall clock."""
 DIGIT = "#"
 """No word holds it, so the word `###` can stand for any number of three digits."""
+BLANK = "<blank>"
+"""The word whose bit is `is missing`: an empty text has it, and lacks every other word."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Column:
 
     An input column of text or dates gives several in a row, all with its name. Only the first has
     the bit `is missing`, but on an empty cell the bits of all and their negations are false.
+    Text has that bit only in files of 0.1.0, and else the word BLANK.
     """
 
     name: str
@@ -61,6 +64,8 @@ class Column:
     @property
     def title(self) -> str:
         """Such as `age`, `month(signup)` or `note contains "free"`."""
+        if self.part == BLANK:
+            return f"{self.name} is missing"
         if self.kind == "word":
             return f"{self.name} contains {word_text(self.part)}"
         return part_title(self.name, self.part)
@@ -74,6 +79,11 @@ class Column:
     def had_gaps(self) -> bool:
         """In training."""
         return self.has_gaps and not self.gaps_are_new
+
+    @property
+    def can_be_unknown(self) -> bool:
+        """Of an input's first column: whether an empty cell fails a bit and its negation alike."""
+        return self.has_gaps or self.kind != "word"
 
     @property
     def asks_sign(self) -> bool:

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from tsetlinkit._model.columns import (
+    BLANK,
     MOMENT,
     ONE_BIT_KINDS,
     Column,
@@ -39,7 +40,7 @@ def _quoted(text: str) -> str:
 
 @dataclass(frozen=True)
 class Condition:
-    """All that a clause asks of one column or part. Only `is missing` holds on an empty cell."""
+    """All that a clause asks of one column or part. An empty cell is missing, and lacks words."""
 
     column: str
     """The name of the input column."""
@@ -108,6 +109,7 @@ class Vocabulary:
         self.sources = bit_sources(columns)
         self._column_of = [at for at, _ in self.sources] * 2
         self._has_parts = any(column.part for column in columns)
+        self._with_gaps = {c.name for c in columns if c.has_gaps} if self._has_parts else set()
         self._known: dict[int | tuple[int, ...], Condition | None] = {}
 
     def conditions(self, literals: Iterable[int]) -> tuple[Condition, ...] | None:
@@ -119,7 +121,7 @@ class Vocabulary:
         merged = self._translated(groups)
         if not all(merged):
             return None
-        return _across_parts(merged) if self._has_parts else merged
+        return _across_parts(merged, self._with_gaps) if self._has_parts else merged
 
     def separate_conditions(self, literals: Iterable[int]) -> tuple[Condition, ...]:
         """One for each literal, for clauses that count how many fail."""
@@ -140,9 +142,15 @@ class Vocabulary:
         return tuple(map(self._known.__getitem__, groups))
 
 
-def _across_parts(conditions: tuple[Condition, ...]) -> tuple[Condition, ...] | None:
-    """A condition on a word or a part of a date already says that the cell is filled."""
-    filled = {one.column for one in conditions if one.part or one.word is not None}
+def _across_parts(
+    conditions: tuple[Condition, ...], with_gaps: set[str]
+) -> tuple[Condition, ...] | None:
+    """A word that is there, or a part of a date, already says that the cell is filled."""
+    filled = {
+        one.column
+        for one in conditions
+        if one.part or (one.word and (one.is_true or one.column in with_gaps))
+    }
     if not filled:
         return conditions
     if any(one.is_missing and one.column in filled for one in conditions):
@@ -159,6 +167,8 @@ def _merge(column: Column, true: set[int], false: set[int]) -> Condition | None:
     false = false - {gap_bit}
     if not true | false:
         return Condition(name)
+    if column.part == BLANK:
+        return Condition(name, is_missing=bool(true))
     if column.kind in ONE_BIT_KINDS:
         word = column.part if column.kind == "word" else None
         return Condition(name, is_true=bool(true), word=word)

@@ -14,6 +14,7 @@ from tsetlinkit._booleanize.dates import CALENDAR, PARTS, iso_date
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.words import single_word
 from tsetlinkit._model.columns import (
+    BLANK,
     DIGIT,
     MOMENT,
     ONE_BIT_KINDS,
@@ -109,6 +110,8 @@ class RuleBits:
         at, kind = (column.name, column.part), column.kind
         if operator in ("missing", "present"):
             first = self._subjects[column.name]
+            if not first.can_be_unknown:
+                return [_Literal((name, BLANK), 0.0, operator == "present")]
             return [_Literal((first.name, first.part), None, operator == "present")]
         if (kind == "word") != (operator in ("contains", "lacks")):
             raise InputError(

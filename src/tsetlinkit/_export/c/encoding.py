@@ -15,7 +15,7 @@ from tsetlinkit._export.c.structs import Field, declared, size_of
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.cuts import cuts, precision_of
 from tsetlinkit._export.form import Image, Member
-from tsetlinkit._model.columns import MOMENT, number_text
+from tsetlinkit._model.columns import BLANK, MOMENT, number_text
 from tsetlinkit._model.conditions import Vocabulary
 
 _KINDS = {
@@ -23,6 +23,7 @@ _KINDS = {
     "EQUALS": "x == test->value",
     "NONZERO": "x != 0",
     "PRESENT": "1",
+    "CONTAINS": "!model_is_missing(x) && x > 0",
     "HOUR_ABOVE": "model_hour(x) > test->value",
     "MONTH_EQUALS": "model_month(x) == test->value",
     "WEEKDAY_EQUALS": "model_weekday(x) == test->value",
@@ -96,6 +97,7 @@ def _table(
         fields=declared(_fields(tests, inputs)),
         tests="\n".join(lines) or "    {0, 0, 0, 0, 0}, /* unused: C has no empty array */",
         n_tests=len(tests),
+        unless_word=f" && test->kind != {prefix}CONTAINS" * ("CONTAINS" in kinds),
         place_step=steps[0],
         bit_step=steps[1],
         cases=names.code("\n".join(cases)),
@@ -103,8 +105,20 @@ def _table(
 
 
 def _table_tests(member: Member, inputs: Inputs) -> list[_Test]:
-    every = (test for source in sources(member) for test in _column_tests(source, inputs))
+    unknown = {column.name for column in member.columns if column.can_be_unknown}
+    every = (
+        test
+        for source in sources(member)
+        for test in (_column_tests if source.column.name in unknown else _word_tests)(
+            source, inputs
+        )
+    )
     return list(_read_runs(every, member))
+
+
+def _word_tests(source: Source, inputs: Inputs) -> Iterator[_Test]:
+    kind = "IS_MISSING" if source.column.part == BLANK else "CONTAINS"
+    yield _Test(kind, "0", inputs.places[source.slot], source.first_bit)
 
 
 def _column_tests(source: Source, inputs: Inputs) -> Iterator[_Test]:

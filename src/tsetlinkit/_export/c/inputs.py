@@ -13,7 +13,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.form import Form, Member
-from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.columns import BLANK, Column, first_bits
 
 INPUT_TYPES = {
     "float64": "double",
@@ -60,6 +60,9 @@ def sources(member: Member) -> Iterator[Source]:
             is_read = n_read[at + 1] > n_read[at]
             if column.kind != "word":
                 yield Source(column, Slot(position, _role(column)), firsts[at], is_read)
+            elif column.part == BLANK:  # an empty text is missing at the place of every word
+                first = member.columns[at - nth].part
+                yield Source(column, Slot(position, "text", first), firsts[at], is_read)
             elif is_read or not nth:
                 yield Source(column, Slot(position, "text", column.part), firsts[at], is_read)
 

@@ -83,7 +83,7 @@ def _row(form: Form, inputs: Inputs) -> Iterator[str]:
 def _bits(form: Form, first_bytes: list[int]) -> str:
     text = (
         "Packed bits are those of the booleanizer: bit i is (bits[i / 8] >> i % 8) & 1. `unknown` "
-        "is NULL, or marks in the same way the bits that come from an empty cell."
+        "is NULL, or marks in the same way the bits that come from an empty cell, but for words."
     )
     if form.is_composite:
         text += f" The members' bits begin at the bytes {', '.join(map(str, first_bytes[:-1]))}."

@@ -3,14 +3,13 @@
 ONNX cannot rewrite a string, so each pattern spells out all that would fold to its text.
 """
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from tsetlinkit._booleanize.words import HAN
+from tsetlinkit._booleanize.words import HAN, is_sign
 from tsetlinkit._export import spellings
-from tsetlinkit._model.columns import DIGIT
+from tsetlinkit._model.columns import BLANK, DIGIT
 
 _APOSTROPHES = "'\u2019"
 
@@ -48,15 +47,17 @@ def with_midnight(date: str) -> str:
 
 def containing(word: str) -> str:
     """Matches the texts among whose `words_of` the word is."""
+    if word == BLANK:
+        return BLANK_TEXT
     if word.startswith(DIGIT):
         return rf"(?s)(?:.*\P{{Nd}})?\p{{Nd}}{{{len(word)}}}(?:\P{{Nd}}.*)?"
-    if unicodedata.category(word[0]) == "Sc" or (len(word) == 1 and _is_chinese(word)):
+    if is_sign(word[0]) or (len(word) == 1 and _is_chinese(word)):
         return f"(?s).*{_escaped(word)}.*"
     apostrophe = _escaped(_APOSTROPHES)
     joiner = rf"[{apostrophe}\pM]"
     # An apostrophe joins two letters, and a mark continues a word but cannot begin one.
     gap = rf"(?:[^\pL\pN\pM{apostrophe}]|[{HAN}]|[{apostrophe}]{joiner})"
-    spelt = _spelt(word, {"'": set(_APOSTROPHES)}, any_case=True)
+    spelt = _spelt(word, {"'": set(_APOSTROPHES), "i": {"\u0130", "\u0131"}}, any_case=True)
     return f"(?s)(?:.*{gap})?{joiner}*{spelt}(?:[{apostrophe}]?(?:{gap}.*)?)"
 
 

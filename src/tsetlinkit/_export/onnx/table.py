@@ -14,7 +14,7 @@ from tsetlinkit._export.cuts import cuts, precision_of
 from tsetlinkit._export.onnx import dates, patterns
 from tsetlinkit._export.onnx.graph import Graph, texts, whole
 from tsetlinkit._export.onnx.inputs import Inputs, holds_text
-from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.columns import BLANK, Column, first_bits
 
 _OTHER = -1
 
@@ -49,11 +49,12 @@ def table_bits(
     if inputs.array:
         flat = graph("Transpose", graph("Flatten", inputs.array))
         return _of_numbers(graph, graph("Gather", flat, sources), bits)
-    found = []
+    found, can_be_unknown = [], {column.name for column in columns if column.can_be_unknown}
     for name, own in groupby(bits, lambda bit: bit.column.name):
         group = list(own)
         if holds_text(group[0].column):
-            found.append(_of_text(graph, inputs.names[name], group, inputs.missing))
+            unknown = name in can_be_unknown
+            found.append(_of_text(graph, inputs.names[name], group, inputs.missing, unknown))
             continue
         line = graph("Unsqueeze", inputs.names[name], whole(0))
         for _, part in groupby(group, lambda bit: bit.at):
@@ -96,7 +97,9 @@ def _with_gaps(graph: Graph, holds: str, missing: str, bits: Sequence[_Wanted]) 
     return Bits(graph("Or", true, graph("And", missing, gaps)) if gaps.any() else true, false)
 
 
-def _of_text(graph: Graph, name: str, bits: Sequence[_Wanted], missing: str) -> Bits:
+def _of_text(
+    graph: Graph, name: str, bits: Sequence[_Wanted], missing: str, can_be_unknown: bool
+) -> Bits:
     # Each distinct text is matched once.
     distinct, _, inverse = graph.several("Unique", 3, name, sorted=0)
     line, column = graph("Unsqueeze", distinct, whole(0)), bits[0].column
@@ -115,7 +118,12 @@ def _of_text(graph: Graph, name: str, bits: Sequence[_Wanted], missing: str) -> 
         if None in column.categories:
             codes[codes == column.categories.index(None)] = _OTHER
         holds = graph("Equal", _category_codes(graph, line, column), codes)
-    found = _with_gaps(graph, holds, empty, bits)
+    if can_be_unknown:
+        found = _with_gaps(graph, holds, empty, bits)
+    else:  # `missing` may itself hold words
+        is_blank = np.array([[bit.column.part == BLANK] for bit in bits])
+        true = graph("Or", graph("And", holds, graph("Not", empty)), graph("And", empty, is_blank))
+        found = Bits(true, graph("Not", true))
     return Bits(*(graph("Gather", side, inverse, axis=1) for side in found))
 
 

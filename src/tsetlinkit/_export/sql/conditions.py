@@ -1,4 +1,4 @@
-"""The conditions of a clause as SQL. On NULL none of them is true, except `IS NULL`."""
+"""The conditions of a clause as SQL. On NULL, only `IS NULL` and `lacks` are true."""
 
 import math
 from functools import cache
@@ -38,14 +38,15 @@ class Conditions:
             if condition.word.startswith(DIGIT):
                 value = words.digit_runs(self._query, parts, value)
                 pattern = f"%<{condition.word}>%"
+            found = value if parts[0].can_be_unknown else f"coalesce({value}, '')"
             if self._words_get_columns:
                 holds = self._query.add(
                     f"{column.name} contains {condition.word}",
-                    f"CAST({value} LIKE {text(pattern)} AS INTEGER)",
+                    f"CAST({found} LIKE {text(pattern)} AS INTEGER)",
                     value,
                 )
                 return f"{holds} = {int(bool(condition.is_true))}"
-            return f"{value} {'' if condition.is_true else 'NOT '}LIKE {text(pattern)}"
+            return f"{found} {'' if condition.is_true else 'NOT '}LIKE {text(pattern)}"
         if condition.is_true is not None:
             signs = ("=", "<>") if column.kind == "nonzero" else ("<=", ">")
             return f"{value} {signs[condition.is_true]} 0"

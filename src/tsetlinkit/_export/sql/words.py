@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from tsetlinkit._booleanize.words import HAN, word_folded
+from tsetlinkit._booleanize.words import HAN, is_sign, word_folded
 from tsetlinkit._export.sql.query import Query, Value
 from tsetlinkit._export.sql.syntax import replaced, text
 from tsetlinkit._model.columns import DIGIT, Column
@@ -117,7 +117,7 @@ def _is_mark(character: str) -> bool:
 
 
 def _stands_alone(character: str) -> bool:
-    return unicodedata.category(character) == "Sc" or bool(_CHINESE.match(character))
+    return is_sign(character) or bool(_CHINESE.match(character))
 
 
 def _extend(runs: _Runs, code: int, expression: str) -> None:

@@ -62,7 +62,8 @@ def _unknown(inputs: Inputs) -> Iterator[str]:
     if inputs.has_unknown:
         yield from paragraph(
             'Set a line of unknown if its cell is empty. Then "is missing" holds, every other '
-            "condition on the cell is false and so is its negation, and its bits are ignored."
+            "condition on the cell is false and so is its negation, and its bits are ignored. "
+            "Free text that lacks every word when it is empty is read from its bits alone."
         )
         for line, name in enumerate(inputs.cell_names):
             yield from entry(f"unknown[{line}]", name)

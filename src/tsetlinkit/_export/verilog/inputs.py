@@ -38,6 +38,7 @@ class Inputs:
 
         cells = {name: at for at, name in enumerate(dict.fromkeys(one.name for one in columns))}
         self._names = list(cells)
+        self._may_be_empty = {cells[column.name] for column in columns if column.can_be_unknown}
         self._cell_of = np.array([cells[column.name] for column in columns])[self._column_of]
         self.is_narrowed = max(self._n_bits, len(cells)) > WIDEST_PORT
         self.bits: NDArray[np.intp] = np.arange(self._n_bits)
@@ -77,7 +78,7 @@ class Inputs:
         negated, bit = divmod(literal, self._n_bits)
         line = Signal(f"bits[{np.searchsorted(self.bits, bit)}]", 1)
         kind, template = ("not", "~{0}") if negated else ("is", "{0}")
-        if not self.has_unknown:
+        if not self.has_unknown or self._cell_of[bit] not in self._may_be_empty:
             return netlist.wiring(kind, 1, template, line) if negated else line
         empty = Signal(f"unknown[{np.searchsorted(self._cells, self._cell_of[bit])}]", 1)
         if self._is_gap[bit]:
