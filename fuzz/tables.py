@@ -21,11 +21,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from scans import check_scan
 
 from tsetlinkit._base.notation import Notation
-from tsetlinkit._tables.columns import synopsis
 from tsetlinkit._tables.training import TrainingTable
-
-# Inputs are short, so a synopsis must start to merge values much earlier than usual.
-synopsis._FEW = 1
 
 FOLDER = tempfile.TemporaryDirectory()
 PATH = Path(FOLDER.name, "table")
@@ -37,6 +33,8 @@ OPTIONS = [
     *({"separator": separator} for separator in (",", "space", "tab")),
     *({"encoding": encoding} for encoding in ("utf-16", "cp932", "utf-8-sig")),
     *({"types": {"a": kind}} for kind in ("number", "text", "verbatim", "boolean", "date")),
+    *({"types": {"a": kind}} for kind in ("raw", "duration")),
+    {"missing": ["x", "Total"]},
     {"columns": ["b", "a"]},
     {"training": TrainingTable({"a": Notation("%", ",")}, {"b": {" x", "NA", "?"}})},
     {"training": TrainingTable({"x0": Notation(date_order="mdy"), "x1": Notation("kg")})},
@@ -67,6 +65,7 @@ WORDS = [
 ]
 WORDS += ["-", "0", "1e5", "9" * 16, "9" * 19, "true", "Total", "%", " kg", "é", "\ufeff", "NaT"]
 WORDS += ["1/2/2024", "13.1.24", "2024-12-31", " 10:00Z", "20241231", "inf", "```", "#"]
+WORDS += ["1.1", "1.10", "2.101.300", "4.50-", "12:30", "1 day, 0:00:05", "2011-12", "+09:00"]
 SHEET = "xl/worksheets/sheet1.xml"
 PLAIN, GZIP, IN_WORKBOOK = range(3)
 

@@ -11,11 +11,12 @@ import pytest
 from scans import outcome
 
 from tsetlinkit import read_table
+from tsetlinkit._tables import plain_numbers
 from tsetlinkit._tables.packed_rows import PackedRows
-from tsetlinkit._tables.values import plain_numbers
 
 CELLS = ["0", "-0", "7", "+12", "1234", "007", "-007", "9" * 15, "9" * 16, "1e3", "1E-400", "1e"]
 CELLS += ["1.5", "5.", ".5", "0.0", "1.234", "-12.345", "0.123", "1234.567", "1.234e3", "01.234"]
+CELLS += ["1.1", "1.10", "1.15", "-1.1", "01.1", "2.10", "2.05", "2.0", "1.1e1", "1.1e0"]
 CELLS += [cell.replace(".", ",") for cell in CELLS if "." in cell]
 CELLS += ["", "NA", "-", ".", "nan", "1-2", "1.2.3", "1,234,567"]
 
@@ -24,7 +25,7 @@ def test_plain_numbers(tmp_path, monkeypatch):
     rng, path, n_fast = random.Random(0), tmp_path / "table", 0
     for _ in range(400):
         cells = rng.choices(rng.sample(CELLS, rng.randint(1, 3)), k=5)
-        n_fast += plain_numbers.plain_numbers("\n".join([*cells, ""]).encode()) is not None
+        n_fast += plain_numbers.plain_numbers("\n".join([*cells, ""]).encode(), str) is not None
         path.write_text("v;w\n" + "".join(f"{cell};x\n" for cell in cells))
         options = {"header": True, "decimal": rng.choice([None, ".", ","])}
         fast, _ = outcome(lambda: read_table(path, **options))  # noqa: B023

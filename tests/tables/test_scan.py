@@ -16,7 +16,7 @@ from tsetlinkit._tables.scan import is_too_large
 from tsetlinkit._tables.source import Source
 from tsetlinkit._tables.training import TrainingTable
 
-N = 500  # more than the rows that settle the header, and than the values that a synopsis keeps
+N = 500  # more than the rows that settle the header
 COUNTS = [str(row + 1) for row in range(N)]
 DAYS = [f"{1 + row % 12:02}/{1 + row // 12 % 12:02}/{2000 + row // 144}" for row in range(N)]
 
@@ -49,7 +49,7 @@ def text_of(cells):
         (["?"] * N, "2024-01-01 10:00Z", "datetime64[us, UTC]", None),
         (["NA"] * N, "US", "string", "NA"),
         (["Yes"] * N + ["yes"] * N, "yes", "string", "yes"),
-        (["5."] + COUNTS + ["5"] + ["word"] * N * 2, "x", "string", "5"),
+        (["5."] + COUNTS + ["5"] + ["word"] * N * 2, "x", "string", "5."),
         (DAYS[1:], "12/31/2024", "datetime64[us]", pd.Timestamp("2000-02-01")),
         (DAYS[1:], "31/12/2024", "datetime64[us]", pd.Timestamp("2000-01-02")),
     ],
@@ -104,8 +104,8 @@ def test_a_chunk_may_end_at_any_byte(path, encoding):
 
 
 def test_spellings_of_very_many_values_are_kept(path, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._tables.columns.spellings.MOST_CATEGORIES", 250)
-    monkeypatch.setattr("tsetlinkit._tables.columns.synopsis._MOST", 265)
+    monkeypatch.setattr("tsetlinkit._tables.categories.MOST_CATEGORIES", 250)
+    monkeypatch.setattr("tsetlinkit._tables.forms.MOST_CATEGORIES", 250)
     path.write_text(text_of([f"word {row}" for row in range(300)] * 3 + ["WORD 1", "?"]))
     assert check_scan(path, 700)["v"].iloc[-2:].tolist() == ["WORD 1", pd.NA]
 

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 _KEY = "tsetlinkit"
 
+DURATION = "h:m:s"
+"""The unit of durations and times of day. Their numbers are seconds."""
+
 
 class Notation(NamedTuple):
     """Empty where the file did not show it."""
@@ -15,6 +18,10 @@ class Notation(NamedTuple):
     date_order: str = ""
     table_width: int = 0
     """The number of columns in a file without a header."""
+    missing_words: tuple[str, ...] = ()
+    """Texts that count as an empty cell."""
+    is_text: bool = False
+    """The column was read as text, and stays so whatever it looks like."""
 
 
 def as_attrs(notations: Mapping[str, Notation]) -> dict[str, str]:
@@ -24,4 +31,5 @@ def as_attrs(notations: Mapping[str, Notation]) -> dict[str, str]:
 
 
 def from_attrs(attrs: Mapping[Any, Any]) -> dict[str, Notation]:
-    return {name: Notation(*fields) for name, fields in json.loads(attrs.get(_KEY, "{}")).items()}
+    found = {name: Notation(*own) for name, own in json.loads(attrs.get(_KEY, "{}")).items()}
+    return {name: own._replace(missing_words=(*own.missing_words,)) for name, own in found.items()}

@@ -54,6 +54,7 @@ _COLUMN = {
             and None not in given[:-1]
         ),
     ),
+    "missing_words": list_of(TEXT),
     "ordered": BOOLEAN,
     "precision": _PRECISION,
     "zone": Legal("a known time zone", lambda zone: TEXT.accepts(zone) and _is_zone(zone)),

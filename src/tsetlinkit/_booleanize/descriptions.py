@@ -27,7 +27,7 @@ def restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]:
     columns: list[Column] = []
     for entry in entries:
         fields: dict[str, Any] = {
-            name: tuple(value) if name in ("thresholds", "categories") else value
+            name: tuple(value) if isinstance(value, list) else value
             for name, value in entry.items()
         }
         count = fields.pop("count", None)

@@ -65,7 +65,9 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
 
 
 def noted(columns: list[Column], notation: Notation | None) -> list[Column]:
-    return [replace(column, **notation._asdict()) for column in columns] if notation else columns
+    fields = (notation or Notation())._asdict()
+    del fields["is_text"]
+    return [replace(column, **fields) for column in columns] if notation else columns
 
 
 def _kind_of_all(table: Table) -> Kind | None:

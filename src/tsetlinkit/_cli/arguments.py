@@ -297,4 +297,5 @@ def _reading(command: argparse.ArgumentParser) -> None:
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     add("--dates", choices=["dmy", "mdy", "ymd"], help="the order in a date such as 01/02/03")
     add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
+    add("--missing", action="append", metavar="WORD", help="a further word for an empty cell")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")

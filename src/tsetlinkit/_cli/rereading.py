@@ -13,7 +13,14 @@ import pandas as pd
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._cli import files
 
-_TYPE_OF_KIND = {"i": "number", "u": "number", "f": "number", "b": "boolean", "M": "date"}
+_TYPE_OF_KIND = {
+    "i": "number",
+    "u": "number",
+    "f": "number",
+    "b": "boolean",
+    "M": "date",
+    "m": "duration",
+}
 
 
 @contextmanager

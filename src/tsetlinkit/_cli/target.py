@@ -14,7 +14,7 @@ from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.spelling import folded
 from tsetlinkit._cli.rereading import reread
-from tsetlinkit._tables.values.numbers import parse_number
+from tsetlinkit._tables.numbers import parse_number
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 

@@ -7,6 +7,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from tsetlinkit._base.notation import DURATION, Notation
+
 Kind = Literal["number", "flag", "boolean", "nonzero", "category", "word"]
 
 ONE_BIT_KINDS: tuple[Kind, ...] = ("flag", "boolean", "nonzero", "word")
@@ -58,6 +60,8 @@ class Column:
     decimal: str = ""
     date_order: str = ""
     table_width: int = 0
+    missing_words: tuple[str, ...] = ()
+    """Texts that count as an empty cell."""
     ordered: bool = False
     """The named categories stand in their own order, lowest first."""
 
@@ -74,6 +78,16 @@ class Column:
     def is_date(self) -> bool:
         """Whether the input column holds dates."""
         return bool(self.part) and self.kind != "word"
+
+    @property
+    def is_duration(self) -> bool:
+        """Whether its numbers are the seconds of a duration or a time of day."""
+        return self.unit == DURATION
+
+    @property
+    def notation(self) -> Notation:
+        fields = self.unit, self.decimal, self.date_order, self.table_width, self.missing_words
+        return Notation(*fields)
 
     @property
     def had_gaps(self) -> bool:

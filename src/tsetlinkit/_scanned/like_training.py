@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tsetlinkit._base.notation import Notation
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._model.columns import Column
 from tsetlinkit._tables.scan import Scan
 from tsetlinkit._tables.training import TrainingTable
 
@@ -24,18 +25,20 @@ def like_training(scan: Scan, booleanizer: Encoder, others: Sequence[str] = ()) 
 
 
 def types_of(booleanizer: Encoder) -> dict[str, str]:
-    return {
-        column.name: "date" if column.is_date else _TYPE_OF_KIND.get(column.kind, "number")
-        for column in booleanizer._columns
-    }
+    return {column.name: _type_of(column) for column in booleanizer._columns}
+
+
+def _type_of(column: Column) -> str:
+    if column.is_duration:
+        return "duration"
+    return "date" if column.is_date else _TYPE_OF_KIND.get(column.kind, "number")
 
 
 def training_of(booleanizer: Encoder) -> TrainingTable:
     notations: dict[str, Notation] = {}
     categories = {}
     for column in booleanizer._columns:
-        notation = Notation(column.unit, column.decimal, column.date_order, column.table_width)
-        notations.setdefault(column.name, notation)
+        notations.setdefault(column.name, column.notation)
         if column.categories and not column.part:
             named = {text for text in column.categories if text is not None}
             # CSV writes an empty text and a gap alike.

@@ -1,52 +1,48 @@
-"""From the cells of a text or a sheet to typed columns."""
+"""The columns of a text or a sheet."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-import pandas as pd
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from tsetlinkit._base.errors import listed
-from tsetlinkit._base.notation import Notation, as_attrs
-from tsetlinkit._tables.columns.raw import RawColumn
-from tsetlinkit._tables.columns.typed import Typed, typed_arrays
+from tsetlinkit._tables.cells import RawColumn
+from tsetlinkit._tables.forms import Summary
 from tsetlinkit._tables.grid import Grid
 from tsetlinkit._tables.layout.extent import Extent
 from tsetlinkit._tables.layout.start import find_start
 from tsetlinkit._tables.layout.totals import Totals
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.packed_rows import PackedRows
+from tsetlinkit._tables.plain_numbers import plain_numbers
 from tsetlinkit._tables.selection import Selected, select
+from tsetlinkit._tables.typed_chunks import Block
 
 
-def frame_of(typed: Typed, index: Any = None) -> pd.DataFrame:
-    frame = pd.DataFrame(typed.arrays, index=index)
-    frame.attrs = as_attrs(typed.notations)
-    return frame
-
-
-def frame_from_grid(
-    grid: Grid, options: Options, favours_point: bool, notes: list[str]
-) -> pd.DataFrame:
+def whole_grid(grid: Grid, options: Options, favours_point: bool, notes: list[str]) -> "GridTable":
     extent = Extent(find_start([grid], options), [grid])
-    body = extent.body(grid)
-    table = GridColumns(extent, options, favours_point, notes)
-    typed = table.typed(table.columns(body, table.selected), table.selected, notes)
-    totals = Totals()
-    totals.add(body, typed.arrays)
-    totals.refuse([body])
-    return frame_of(typed)
+    return GridTable(lambda: [grid], extent, options, favours_point, notes)
 
 
-class GridColumns:
+class GridTable:
     """The columns that the options ask for, in a table of known extent."""
 
-    def __init__(self, extent: Extent, options: Options, favours_point: bool, notes: list[str]):
-        self._options, self._favours_point = options, favours_point
+    stores_types = False
+
+    def __init__(
+        self,
+        grids: Callable[[], Iterable[Grid]],
+        extent: Extent,
+        options: Options,
+        favours_point: bool,
+        notes: list[str],
+    ) -> None:
+        self._grids, self._extent, self.favours_point = grids, extent, favours_point
+        self.n_rows = extent.n_rows
+        self.summaries: dict[Hashable, Summary] = {}
+        self._only_block: Block = {}
         wanted = options.wanted
         names = _names(extent, wanted)
         if extent.header is None:
             names = options.training.placed(names, wanted, notes)
-        self._headerless_width = len(names) if extent.header is None else 0
+        self.headerless_width = len(names) if extent.header is None else 0
         self.selected = select(names, options)
         if extent.header and options.columns is None:
             unnamed = [name for name, position, _ in self.selected if not extent.header[position]]
@@ -56,38 +52,54 @@ class GridColumns:
                     "Remove any that only numbers the rows."
                 )
 
-    def columns(self, body: Grid, selected: Sequence[Selected]) -> dict[str, RawColumn]:
-        rows = body.rows
-        cells = [] if isinstance(rows, PackedRows) else list(zip(*rows, strict=True))
-        columns = {}
-        for name, at, declared in selected:
-            stored = body.stored_numbers.get(at, ())
-            categories = self._options.training.categories.get(name, ())
-            lines = rows.column(at) if isinstance(rows, PackedRows) else _as_lines(cells[at])
-            column = None
-            if lines and declared in (None, "number") and not stored and not categories:
-                column = RawColumn.of_plain_numbers(name, lines, body.place)
-            if column is None:
-                texts = cells[at] if cells else lines.decode().split("\n")[:-1]
-                column = RawColumn.of(name, texts, body.place, stored, categories)
-            columns[name] = column
-        return columns
+    def is_cells(self, column: Selected) -> bool:
+        return True
 
-    def typed(
-        self, columns: Mapping[str, RawColumn], selected: Sequence[Selected], notes: list[str]
-    ) -> Typed:
-        """Each column must stand for all rows of the table."""
-        options = self._options
-        declared = [(columns[name], kind) for name, _, kind in selected]
-        trained = options.training.notations
-        typed = typed_arrays(
-            declared, options.decimal, options.dates, self._favours_point, trained, notes
-        )
-        if self._headerless_width:
-            for name in columns:
-                notation = typed.notations.get(name, Notation())
-                typed.notations[name] = notation._replace(table_width=self._headerless_width)
-        return typed
+    def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
+        for body in self._bodies():
+            block = _columns(body, selected)
+            if len(body.rows) == self.n_rows:
+                self._only_block = block
+            yield block
+
+    def typed_blocks(
+        self, selected: Sequence[Selected], convert: Callable[[Block], Block]
+    ) -> Iterator[Block]:
+        totals, n_left = Totals(), self.n_rows
+        for body in self._bodies():
+            # What the first pass parsed serves again, unless it kept only examples of a text.
+            kept = {
+                name: column
+                for name, _, declared in selected
+                if (column := self._only_block.get(name))
+                and (column.floats is None or declared != "text")
+            }
+            block = kept | _columns(body, [one for one in selected if one.name not in kept])
+            arrays = convert({one.name: block[one.name] for one in selected})
+            totals.add(body, arrays)
+            n_left -= len(body.rows)
+            if not n_left:
+                totals.refuse(self._bodies())
+            yield arrays
+
+    def _bodies(self) -> Iterator[Grid]:
+        return (body for body in map(self._extent.body, self._grids()) if body.rows)
+
+
+def _columns(body: Grid, selected: Sequence[Selected]) -> Block:
+    rows, columns = body.rows, {}
+    cells = list(zip(*rows, strict=True)) if selected and not isinstance(rows, PackedRows) else []
+    for name, at, declared in selected:
+        stored = body.stored_numbers.get(at, ())
+        lines = rows.column(at) if isinstance(rows, PackedRows) else _as_lines(cells[at])
+        column = None
+        if lines and declared in (None, "number") and not stored:
+            column = plain_numbers(lines, body.place)
+        if column is None:
+            texts = cells[at] if cells else lines.decode().split("\n")[:-1]
+            column = RawColumn.of(texts, body.place, stored)
+        columns[name] = column
+    return columns
 
 
 def _as_lines(cells: Sequence[str]) -> bytes:

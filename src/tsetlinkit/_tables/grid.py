@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from tsetlinkit._tables.cells import shown
 from tsetlinkit._tables.packed_rows import PackedRows
-from tsetlinkit._tables.values.cells import shown
 
 # Tuples, because the garbage collector would go through lists again and again.
 Row = tuple[str, ...]

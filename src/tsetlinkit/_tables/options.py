@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._tables.cells import tidy
+from tsetlinkit._tables.dates import ORDERS
+from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.training import TrainingTable
-from tsetlinkit._tables.values.dates import ORDERS
 
-_TYPES = ("number", "text", "verbatim", "boolean", "date")
+TEXT_TYPES = "text", "verbatim", "raw"
+_TYPES = ("number", "boolean", "date", "duration", *TEXT_TYPES)
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -24,6 +28,7 @@ class Options:
     sheet: str | None = None
     types: Mapping[str, str] | None = None
     columns: Iterable[str] | None = None
+    missing: Iterable[str] | None = None
     training: TrainingTable = field(default_factory=TrainingTable)
     """Settles what the content leaves open."""
 
@@ -40,6 +45,7 @@ class Options:
         self.separator = _checked_separator(self.separator)
         self.types = _checked_types(self.types)
         self.columns = _checked_columns(self.columns)
+        self.missing = _checked_missing(self.missing)
 
     @property
     def wanted(self) -> set[str]:
@@ -67,7 +73,7 @@ def _checked_types(types: object) -> Mapping[str, str]:
     for name, kind in types.items():
         if not isinstance(name, str) or kind not in _TYPES:
             raise InputError(
-                'types must map column names to "number", "text", "verbatim", "boolean" or "date", '
+                f"types must map column names to one of {listed(_TYPES, len(_TYPES))}, "
                 f"not {name!r} to {kind!r}."
             )
     return dict(types)
@@ -83,3 +89,16 @@ def _checked_columns(columns: object) -> list[str] | None:
     if count > 1:
         raise InputError(f"columns names {str(name)!r} more than once.")
     return list(map(str, names))
+
+
+def _checked_missing(missing: object) -> list[str]:
+    given = [missing] if isinstance(missing, str) else () if missing is None else missing
+    words: list[Any] = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(word, str) for word in words):
+        raise InputError(f'missing must be a list of words, as in ["Unknown"], not {missing!r}.')
+    for number in filter(parse_number, map(tidy, words)):
+        raise InputError(
+            f"missing takes words, and {number} is a number. Empty those cells, or leave them: "
+            "a rule model can part such a code from the other values."
+        )
+    return list(map(tidy, words))

@@ -5,18 +5,17 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from tsetlinkit._tables.chunked import Chunked
 from tsetlinkit._tables.formats import format_of
-from tsetlinkit._tables.frames import frame_from_grid
+from tsetlinkit._tables.frames import whole_grid
 from tsetlinkit._tables.grid import joined
 from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.parquet.chunked import ChunkedParquet
 from tsetlinkit._tables.source import BLOCK_BYTES, Source
-from tsetlinkit._tables.survey import Survey
-from tsetlinkit._tables.text.chunked import ChunkedText, TextFindings
+from tsetlinkit._tables.text.chunked import TextFindings, chunked_text
 from tsetlinkit._tables.text.delimited import Delimited
 from tsetlinkit._tables.text.size import memory_of_text
+from tsetlinkit._tables.typed_chunks import TableFile, TypedChunks
 from tsetlinkit._tables.workbook.sheet import read_sheet
 
 
@@ -31,6 +30,7 @@ def read_table(
     sheet: str | None = None,
     types: Mapping[str, str] | None = None,
     columns: Iterable[str] | None = None,
+    missing: Iterable[str] | None = None,
 ) -> pd.DataFrame:
     """Read delimited text (also gzip), an xlsx workbook or a parquet file.
 
@@ -54,46 +54,49 @@ def read_table(
     sheet
         The name of a sheet of the workbook.
     types
-        "number", "text", "boolean" or "date" by column name, in place of the type that the cells
-        show. "verbatim" is text whose spellings are not merged.
+        "number", "text", "boolean", "date" or "duration" by column name, in place of the type that
+        the cells show. "verbatim" is text whose spellings are not merged, and "raw" is text exactly
+        as it was written, in which only an empty cell is missing.
     columns
         The columns to read, in this order. All others are ignored.
+    missing
+        Further words that stand for an empty cell, such as ["Unknown"].
 
     Returns
     -------
     pandas.DataFrame
         Rows in file order. Numbers are int64 or float64, Booleans are bool ("boolean" if some are
-        missing), dates are datetime64[us], and text is "string". Its `attrs` note units, decimal
-        marks and date orders, which a model that is trained on it keeps.
+        missing), dates are datetime64[us], durations and times of day are timedelta64[us], and text
+        is "string". Its `attrs` note how each column was written, which a model that is trained on
+        it keeps.
 
     Raises
     ------
     InputError
         If an option or the content is invalid or ambiguous.
     """
-    options = Options(separator, encoding, decimal, dates, header, sheet, types, columns)
+    options = Options(separator, encoding, decimal, dates, header, sheet, types, columns, missing)
     return read_whole(Source(source), options)
 
 
 def read_whole(source: Source, options: Options) -> pd.DataFrame:
     with source.reporting() as notes:
         file_format = format_of(source)
+        table: TableFile
         if file_format == "workbook":
-            grid = read_sheet(source.content(), options.sheet)
-            return frame_from_grid(grid, options, False, notes)
-        table: Chunked
-        if file_format == "parquet":
+            table = whole_grid(read_sheet(source.content(), options.sheet), options, False, notes)
+        elif file_format == "parquet":
             table = parquet = ChunkedParquet(source, options, BLOCK_BYTES)
             check_fits_whole(parquet.memory)
         elif len(source.head(BLOCK_BYTES)[0]) < BLOCK_BYTES:
             text = Delimited(source, options, BLOCK_BYTES, notes)
-            return frame_from_grid(text.first_pass(joined), options, text.favours_point, notes)
+            table = whole_grid(text.first_pass(joined), options, text.favours_point, notes)
         else:
             if options.columns is None:
                 check_fits_whole(memory_of_text(source))
-            table = ChunkedText(source, options, BLOCK_BYTES, TextFindings(), notes)
+            table = chunked_text(source, options, BLOCK_BYTES, TextFindings(), notes)
             check_fits_whole(BYTES_PER_CELL * table.n_rows * len(table.selected))
-        return _joined_chunks(Survey(table, options.training, notes).chunks())
+        return _joined_chunks(TypedChunks(table, options, notes))
 
 
 def _joined_chunks(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:

@@ -9,17 +9,16 @@ from typing import Any
 import pandas as pd
 
 from tsetlinkit._base.memory import memory_limit
-from tsetlinkit._tables.chunked import Chunked
 from tsetlinkit._tables.formats import format_of
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.parquet.chunked import ChunkedParquet
 from tsetlinkit._tables.parquet.file import ParquetFile
 from tsetlinkit._tables.read import read_whole
 from tsetlinkit._tables.source import BLOCK_BYTES, Source
-from tsetlinkit._tables.survey import Survey
-from tsetlinkit._tables.text.chunked import ChunkedText, TextFindings
+from tsetlinkit._tables.text.chunked import TextFindings, chunked_text
 from tsetlinkit._tables.text.size import memory_of_text
 from tsetlinkit._tables.training import TrainingTable
+from tsetlinkit._tables.typed_chunks import TableFile, TypedChunks
 
 # Training on a frame takes several times the memory of reading it.
 _MOST_TO_READ_WHOLE = 5e8
@@ -36,6 +35,7 @@ def scan_table(
     sheet: str | None = None,
     types: Mapping[str, str] | None = None,
     columns: Iterable[str] | None = None,
+    missing: Iterable[str] | None = None,
 ) -> "Scan":
     """Open a CSV (also gzip) or parquet file that may be larger than memory.
 
@@ -49,7 +49,7 @@ def scan_table(
         Give it to a model's `fit`, `predict` or `score` in place of a frame. Nothing is read
         until then, so that is also when errors in the content are raised.
     """
-    options = Options(separator, encoding, decimal, dates, header, sheet, types, columns)
+    options = Options(separator, encoding, decimal, dates, header, sheet, types, columns, missing)
     return Scan(Source(source), options)
 
 
@@ -93,9 +93,9 @@ class Scan:
         if isinstance(self._table, pd.DataFrame):
             yield self._table.copy()
             return
-        survey = self._survey
+        typed = self._typed
         with self._source.reporting():
-            yield from survey.chunks()
+            yield from typed
 
     def _narrowed(
         self,
@@ -114,18 +114,18 @@ class Scan:
         return scan
 
     @cached_property
-    def _table(self) -> Chunked | pd.DataFrame:
+    def _table(self) -> TableFile | pd.DataFrame:
         source, options, size = self._source, self._options, self._chunk_bytes
         with source.reporting() as notes:
             file_format = format_of(source)
             if file_format == "parquet":
                 return ChunkedParquet(source, options, size)
             if file_format == "text":
-                return ChunkedText(source, options, size, self._findings, notes)
+                return chunked_text(source, options, size, self._findings, notes)
         return read_whole(source, options)
 
     @cached_property
-    def _survey(self) -> Survey:
+    def _typed(self) -> TypedChunks:
         table = self._table
         with self._source.reporting() as notes:
-            return Survey(table, self._options.training, notes)
+            return TypedChunks(table, self._options, notes)

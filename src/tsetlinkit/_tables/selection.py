@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from tsetlinkit._base.errors import InputError, suggestion
+from tsetlinkit._tables.cells import tidy
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.values.cells import tidy
 
 
 class Selected(NamedTuple):

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from tsetlinkit._tables.values.numbers import PLAIN
+from tsetlinkit._tables.numbers import PLAIN
 
 # A sign on its own is a label, and spreadsheets show it as one.
 _FORMULA = re.compile(r"\s*(?:[=@\uff1d\uff20]|[+\-\uff0b\uff0d].)|[\t\r]", re.DOTALL)

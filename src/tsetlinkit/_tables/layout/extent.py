@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._tables.cells import tidy
 from tsetlinkit._tables.grid import Grid, Row, filled, is_blank, quoted
 from tsetlinkit._tables.layout.start import SEPARATOR_CURE, Start, starts_with_number
-from tsetlinkit._tables.values.cells import tidy
 
 
 class Extent:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
+from tsetlinkit._tables.cells import BOOLEANS, MISSING_IN_NUMBERS, tidy
 from tsetlinkit._tables.grid import Row
-from tsetlinkit._tables.values.cells import BOOLEANS, MISSING_IN_NUMBERS, tidy
-from tsetlinkit._tables.values.numbers import parse_number
+from tsetlinkit._tables.numbers import parse_number
 
 _YEARS = frozenset(map(str, range(1900, 2100)))
 

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._tables.cells import tidy
 from tsetlinkit._tables.grid import Grid, Row, filled, is_blank, quoted
 from tsetlinkit._tables.layout.header import is_header, names_number_columns, names_wanted_columns
+from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.values.cells import tidy
-from tsetlinkit._tables.values.numbers import parse_number
 
 SEPARATOR_CURE = 'separator=";" (--separator ";")'
 _HEADER_CURE = "header=True (--header) or header=False (--no-header)"

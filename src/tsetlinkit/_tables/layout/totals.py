@@ -11,7 +11,7 @@ import numpy as np
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._tables.grid import Grid, filled
-from tsetlinkit._tables.values.numbers import parse_number
+from tsetlinkit._tables.numbers import parse_number
 
 _LABEL = re.compile(
     r"(?:grand |sub)?total[es]?|sum(?:me|a|ma)?|gesamt(?:summe)?|totaal|razem|итого|合计|合計",

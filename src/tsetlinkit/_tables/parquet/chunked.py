@@ -1,7 +1,8 @@
 """Parquet files, whose columns come with their types."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,18 @@ import pandas as pd
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.notation import Notation
-from tsetlinkit._tables.chunked import Block
-from tsetlinkit._tables.columns.raw import RawColumn
-from tsetlinkit._tables.columns.spellings import Spellings
-from tsetlinkit._tables.columns.synopsis import Synopsis
-from tsetlinkit._tables.columns.texts import as_strings
-from tsetlinkit._tables.columns.typed import Typed, typed_arrays
+from tsetlinkit._tables.cells import RawColumn, as_text, tidy
+from tsetlinkit._tables.forms import Summary
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.parquet.file import ParquetFile, pyarrow
 from tsetlinkit._tables.selection import Selected, select
 from tsetlinkit._tables.source import Source, widened
-from tsetlinkit._tables.values.cells import as_text, tidy
+from tsetlinkit._tables.typed_chunks import Block
 
 
 class ChunkedParquet:
+    favours_point, headerless_width, stores_types = True, 0, True
+
     def __init__(self, source: Source, options: Options, block_bytes: int) -> None:
         self._file, self._options = ParquetFile(source), options
         names = {
@@ -33,11 +32,10 @@ class ChunkedParquet:
         self.n_rows, self.selected = self._file.n_rows, select(names, options)
         if not self.selected:
             raise InputError("there are no columns.")
-        self.synopses: dict[Hashable, Synopsis] = {}
+        self.summaries: dict[Hashable, Summary] = {}
         types = self._file.schema.types
         self._types = {one.name: types[one.position] for one in self.selected}
         self._kinds = {name: _kind(name, stored) for name, stored in self._types.items()}
-        self._dtypes: dict[str, Any] = {}
         self.memory = self._file.memory(len(self.selected))
         """In bytes, to read it whole."""
         block_bytes = widened(block_bytes, len(self.selected))
@@ -57,58 +55,35 @@ class ChunkedParquet:
                 }
             start += length
 
-    def typed(
-        self, columns: Mapping[str, RawColumn], selected: Sequence[Selected], notes: list[str]
-    ) -> Typed:
-        options, spellings = self._options, Spellings()
-        self._dtypes = self._dtypes or self._stored_dtypes()
-        arrays: dict[str, Any] = {}
-        notations: dict[str, Notation] = {}
-        for name, _, declared in selected:
-            kind = self._kinds[name]
-            if name not in columns:
-                arrays[name] = pd.Series(dtype=self._dtypes[name])
-            elif (declared or kind) in ("text", "verbatim"):
-                merging = None if declared == "verbatim" else spellings
-                arrays[name] = as_strings(columns[name], {""}, merging)
-            else:
-                mark, trained = (
-                    options.decimal if kind == "text" else ".",
-                    options.training.notations,
-                )
-                one = [(columns[name], declared)]
-                typed = typed_arrays(one, mark, options.dates, True, trained, notes)
-                arrays |= typed.arrays
-                notations |= typed.notations
-        spellings.note(notes)
-        return Typed(arrays, notations)
-
     def typed_blocks(
-        self, selected: Sequence[Selected], convert: Callable[[Block], Typed]
-    ) -> Iterator[Typed]:
+        self, selected: Sequence[Selected], convert: Callable[[Block], Block]
+    ) -> Iterator[Block]:
         return map(convert, self.blocks(selected))
 
     def _column(self, one: Selected, stored: Any, start: int) -> Any:
-        training = self._options.training
         if self.is_cells(one):
-            categories = training.categories.get(one.name, ())
-            return _as_cells(one.name, stored, start, categories)
+            return _as_cells(one.name, stored, start, self._kinds[one.name] == "number")
         array = _as_stored(stored)
-        if training.notations.get(one.name, Notation()).unit == "%":
+        if self._options.training.notations.get(one.name, Notation()).unit == "%":
             _check_fractions(one.name, array)
-        return array
+        dtype = self._wider_dtypes.get(one.name, array.dtype)
+        return pd.array(array, dtype) if dtype == "boolean" else array.astype(dtype, copy=False)
 
-    def _stored_dtypes(self) -> dict[str, Any]:
+    @cached_property
+    def _wider_dtypes(self) -> dict[str, Any]:
         """Those of integers and Booleans depend on whether any row has a gap."""
-        arrow = pyarrow()
-        stored = [one for one in self.selected if not self.is_cells(one)]
-        empty = {one.name: arrow.array([], _plain_type(self._types[one.name])) for one in stored}
-        dtypes = {name: _as_stored(array).dtype for name, array in empty.items()}
-        if unsure := [one for one in stored if dtypes[one.name].kind in "ib"]:
-            for block in self.blocks(unsure):
-                for name, array in block.items():
-                    if array.dtype not in (np.dtype(np.int64), np.dtype(bool)):
-                        dtypes[name] = array.dtype
+        types, dtypes = pyarrow().types, {}
+        stored = {one: _plain_type(self._types[one.name]) for one in self.selected}
+        unsure = [
+            one
+            for one, own in stored.items()
+            if not self.is_cells(one) and (types.is_integer(own) or types.is_boolean(own))
+        ]
+        positions = [one.position for one in unsure]
+        for batch in self._file.batches(positions, self._batch_rows) if unsure else ():
+            for one, array in zip(unsure, map(_as_stored, batch), strict=True):
+                if array.dtype not in (np.dtype(np.int64), np.dtype(bool)):
+                    dtypes[one.name] = array.dtype
         return dtypes
 
 
@@ -144,7 +119,7 @@ def _kind(name: str, stored_type: Any) -> str:
     )
 
 
-def _as_cells(name: str, stored: Any, start: int, categories: Collection[str]) -> RawColumn:
+def _as_cells(name: str, stored: Any, start: int, are_numbers: bool) -> RawColumn:
     types = pyarrow().types
     if types.is_string(stored.type) or types.is_integer(stored.type):
         stored = stored.dictionary_encode()
@@ -163,7 +138,9 @@ def _as_cells(name: str, stored: Any, start: int, categories: Collection[str]) -
     # Through the indices, because comparing a long text once for every row can take hours.
     indices, used = pd.factorize(indices)
     cells = np.array(texts, dtype=object)[used]
-    column = RawColumn.of(name, cells, lambda row: f"row {start + row + 1}", (), categories)
+    column = RawColumn.of(
+        cells, lambda row: f"row {start + row + 1}", {*texts} if are_numbers else ()
+    )
     codes = column.codes[indices]
     return replace(column, codes=codes, counts=np.bincount(codes))
 

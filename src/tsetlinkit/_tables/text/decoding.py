@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._tables.cells import shown
 from tsetlinkit._tables.limits import MAX_ROW_CHARACTERS
 from tsetlinkit._tables.source import Source
-from tsetlinkit._tables.values.cells import shown
 
 _CURE = 'encoding="NAME" (--encoding NAME)'
 # UTF-32 comes first because its little-endian mark begins with that of UTF-16.

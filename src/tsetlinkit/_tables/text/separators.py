@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._tables.values.cells import MISSING_IN_NUMBERS, shown, tidy
-from tsetlinkit._tables.values.numbers import parse_number
+from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, shown, tidy
+from tsetlinkit._tables.numbers import parse_number
 
 # In order of preference: commas turn up inside cells far more often than the others.
 _CANDIDATES = "\t;|,"

@@ -5,8 +5,8 @@ from typing import Any
 
 from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._base.extras import require
+from tsetlinkit._tables.cells import as_text
 from tsetlinkit._tables.grid import Grid, Row, filled
-from tsetlinkit._tables.values.cells import as_text
 from tsetlinkit._tables.workbook.size import ZIP_ERRORS, check_workbook_fits
 
 

@@ -65,6 +65,8 @@ def parse_number(cell: str) -> Number | None:
         cell = unicodedata.normalize("NFKC", cell).translate(_TYPESET)
     if cell.startswith("(") and cell.endswith(")"):
         cell = "-" + cell[1:-1]
+    elif cell.endswith("-"):  # as accounting programs write it
+        cell = "-" + cell[:-1].rstrip()
     match = _DRESSED.fullmatch(cell)
     return _undressed(match) if match else None
 

@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from tsetlinkit._base.spelling import folded, plain
-from tsetlinkit._tables.columns.raw import RawColumn
-from tsetlinkit._tables.values.cells import shown
+from tsetlinkit._tables.cells import shown
 
 # With more distinct values than this, and few repeats, a column is prose and not categories.
 _MANY_CATEGORIES = 100
@@ -27,15 +26,12 @@ class Spellings:
     merged: dict[str, list[str]] = field(default_factory=dict)
     kept_apart: dict[str, list[str]] = field(default_factory=dict)
 
-    def unified(self, column: RawColumn, missing: Collection[str]) -> list[str]:
-        """The column's values, each in its commonest spelling."""
-        counts: Counter[str] = Counter()
-        for value, count in zip(column.values, column.counts.tolist(), strict=True):
-            if value not in missing:
-                counts[value] += count
-        by_count = [value for value, _ in counts.most_common()]
-        if len(counts) > min(max(_MANY_CATEGORIES, column.counts.sum() / 2), MOST_CATEGORIES):
-            return column.values
+    def commonest(self, name: str, counts: Mapping[str, int], n_rows: int) -> dict[str, str]:
+        """For each value that has other spellings, the commonest of them."""
+        if len(counts) > min(max(_MANY_CATEGORIES, n_rows / 2), MOST_CATEGORIES):
+            return {}
+        # Ties do not go by the order of the rows, but to the shortest and then to "Yes" over "YES".
+        by_count = sorted(counts, key=lambda text: (-counts[text], len(text), text[1:].isupper(), text))
         groups = _groups(by_count, folded)
         by_case = [group for group in groups if len(set(map(plain, group))) > 1]
         # One word in two cases shows that the whole column was typed carelessly.
@@ -43,31 +39,30 @@ class Spellings:
             for first, *others in by_case:
                 rival = next(other for other in others if plain(other) != plain(first))
                 if counts[rival] >= _COMMON * counts[first]:
-                    self.kept_apart[column.name] = [first, rival]
+                    self.kept_apart[name] = [first, rival]
                     groups = _groups(by_count, plain)
                     break
         if groups:
-            self.merged[column.name] = groups[0][:2]
-        commonest = {value: group[0] for group in groups for value in group}
-        return [commonest.get(value, value) for value in column.values]
+            self.merged[name] = groups[0][:2]
+        return {value: group[0] for group in groups for value in group}
 
-    def note(self, notes: list[str]) -> None:
+    def notes(self, *, of_file: bool) -> list[str]:
         sentences = []
         if self.merged:
             name, which, (first, second) = _example(self.merged)
+            verbatim = f'types={{{json.dumps(name, ensure_ascii=False)}: "verbatim"}}'
             sentences.append(
                 f"values in {which} that differ only by case or typography were merged, such as "
                 f"{second} into {first}. To keep them apart, give "
-                f'types={{{json.dumps(name, ensure_ascii=False)}: "verbatim"}} or rename one.'
+                f"{verbatim if of_file else 'the column a categorical type'} or rename one."
             )
-        if self.kept_apart:
+        if self.kept_apart and of_file:
             _, which, (first, second) = _example(self.kept_apart)
             sentences.append(
                 f"{'C' if sentences else 'c'}odes in {which} differ only by case, such as {first} "
                 f"and {second}. They stay different; if they are one, spell them alike."
             )
-        if sentences:
-            notes.append(" ".join(sentences))
+        return [" ".join(sentences)] if sentences else []
 
 
 def _groups(values: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:

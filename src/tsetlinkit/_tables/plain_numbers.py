@@ -1,20 +1,20 @@
 """The fast way through a column of numbers as programs write them.
 
-The cells are sorted into forms, such that the rules in number_columns.py treat all cells of one
-form alike. Those rules then see only the first cell of each form, and still decide everything.
+The cells are sorted into groups that each have one `Form`. The typer then sees only the first cell
+of each group, and still decides everything.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._tables.values.cells import MISSING_IN_NUMBERS, MISSING_IN_TEXT
-from tsetlinkit._tables.values.numbers import parse_number
+from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, MISSING_IN_TEXT, RawColumn, first_rows
+from tsetlinkit._tables.numbers import parse_number
 
 _GAPS = {
     word.encode(): -1 - index
@@ -25,20 +25,11 @@ _PROBE_BYTES = 1024
 _MOST_EXACT_DIGITS = 15
 
 
-class PlainNumbers(NamedTuple):
-    examples: list[str]
-    forms: NDArray[np.intp]
-    floats: NDArray[np.float64]
-    """With the one mark that the cells use taken as the decimal mark."""
+def plain_numbers(content: bytes, place_of_row: Callable[[int], str]) -> RawColumn | None:
+    """From cells that each end with a line break. None unless all are such numbers or gaps.
 
-
-def first_rows(codes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Where each code first appears, if they are numbered in that order."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-
-
-def plain_numbers(content: bytes) -> PlainNumbers | None:
-    """From cells that each end with a line break. None unless all are such numbers or gaps."""
+    The one mark that the cells use is taken as the decimal mark.
+    """
     if not _is_worth_trying(content):
         return None
     characters = np.frombuffer(content, np.uint8)
@@ -63,7 +54,8 @@ def plain_numbers(content: bytes) -> PlainNumbers | None:
     examples = [content[starts[row] : ends[row]] for row in first_rows(forms).tolist()]
     if not all(example in _GAPS or parse_number(example.decode()) for example in examples):
         return None
-    return PlainNumbers([example.decode() for example in examples], forms, floats)
+    values = [example.decode() for example in examples]
+    return RawColumn(values, forms, np.bincount(forms), place_of_row, floats=floats)
 
 
 def _is_worth_trying(content: bytes) -> bool:
@@ -94,7 +86,7 @@ def _parse(
 
     characters = np.frombuffer(content, np.uint8)
     first = characters[starts]
-    starts = starts + ((first == ord("-")) | (first == ord("+")))
+    starts = starts + (is_signed := (first == ord("-")) | (first == ord("+")))
     whole_ends = marks = np.flatnonzero(characters == ord("."))
     if len(marks) < len(ends):
         whole_ends = ends.copy()
@@ -107,9 +99,16 @@ def _parse(
     odd = (n_whole > _MOST_EXACT_DIGITS) | (zero_first & (n_whole > 1))
     if (odd & (n_decimals < 0) & ~has_exponent).any():
         return None
-    keys = np.zeros(len(ends), np.uint8)
-    of_whole = n_whole == 0, n_whole > 3, zero_first
-    of_decimals = n_decimals < 0, n_decimals == 0, n_decimals == 3
+    tenths = characters.take(whole_ends + 1, mode="clip")
+    keys = np.zeros(len(ends), np.int32)
+    # Each 1.1 and 1.10 is a form of its own, since together they show that these are codes.
+    ones = np.flatnonzero((tenths == ord("1")) & (n_decimals < 3) & (n_decimals > 0))
+    last_digits = characters[ends[ones] - 1]
+    ones = ones[(n_whole[ones] < 3) & ((n_decimals[ones] == 1) | (last_digits == ord("0")))]
+    keys[ones] = 2 * floats[ones].clip(0, 100).astype(int) + n_decimals[ones]
+    of_whole = n_whole == 0, n_whole > 3, zero_first, is_signed
+    padded = (tenths == ord("0")) & (n_decimals > 1)
+    of_decimals = n_decimals < 0, n_decimals == 0, n_decimals == 3, padded
     for trait in (*of_whole, *of_decimals, has_exponent, floats == 0):
         keys = 2 * keys + trait
     return floats, keys.astype(np.int64)

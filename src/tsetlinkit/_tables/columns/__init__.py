@@ -1,1 +1,0 @@
-"""From a column of cells to an array of one type."""

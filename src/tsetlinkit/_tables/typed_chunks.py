@@ -1,0 +1,146 @@
+"""Settling how each column of a file is read, from all its blocks, before any becomes a frame."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, Protocol
+
+import pandas as pd
+
+from tsetlinkit._base.errors import listed
+from tsetlinkit._base.notation import Notation, as_attrs
+from tsetlinkit._tables.categories import Spellings
+from tsetlinkit._tables.column_types import ColumnType, Typer, converted
+from tsetlinkit._tables.forms import Form, Known, Summary
+from tsetlinkit._tables.options import TEXT_TYPES, Options
+from tsetlinkit._tables.selection import Selected
+
+Block = dict[str, Any]
+"""By name, a RawColumn of cells or an array that came with its type."""
+
+
+class TableFile(Protocol):
+    """What the typer needs of a file format."""
+
+    n_rows: int
+    selected: list[Selected]
+    favours_point: bool
+    headerless_width: int
+    stores_types: bool
+    """Whether text in it stays text unless it is declared otherwise."""
+    summaries: dict[Hashable, Summary]
+    """Shared by the scans of one file that see the same cells."""
+
+    def is_cells(self, column: Selected) -> bool:
+        """Whether its blocks hold a RawColumn. Other arrays have one dtype in all blocks."""
+
+    def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
+        """Of all data rows."""
+
+    def typed_blocks(
+        self, selected: Sequence[Selected], convert: Callable[[Block], Block]
+    ) -> Iterator[Block]:
+        """All of them, with any check that needs the values of the whole table."""
+
+
+class TypedChunks:
+    def __init__(self, table: TableFile, options: Options, notes: list[str]) -> None:
+        self._table = table
+        cells = [one for one in table.selected if table.is_cells(one)]
+        self._known = known = {one.name: _known(one, options) for one in cells}
+        summaries = self._summaries(cells)
+        given = {"number": options.decimal, "date": options.dates}
+        # Each column of a typed format may come from another source.
+        groups = [[name] for name in known] if table.stores_types else [list(known)]
+        self._types: dict[str, ColumnType] = {}
+        self._notations: dict[str, Notation] = {}
+        for names in groups:
+            own = {name: summaries[name] for name in names}
+            typer = Typer(own, known, given, options.training.notations, table.favours_point, notes)
+            for name in names:
+                self._settle(name, typer)
+        _note_na(self._types, summaries, known, notes)
+        spellings, self._respelt = Spellings(), {}
+        for name, (kind, notation, _, _) in self._types.items():
+            if kind == "text" and known[name].declared in (None, "text"):
+                counts = dict(summaries[name].texts or ())
+                for word in ("", *notation.missing_words):
+                    counts.pop(word, None)
+                self._respelt[name] = spellings.commonest(name, counts, table.n_rows)
+        notes += spellings.notes(of_file=True)
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        # Knowing the types spares the chunks from trying text as numbers.
+        texts = {name for name, one in self._types.items() if one.kind == "text"}
+        selected = [
+            one._replace(declared_type="text") if one.name in texts else one
+            for one in self._table.selected
+        ]
+        start, attrs = 0, as_attrs(self._notations)
+        for arrays in self._table.typed_blocks(selected, self._converted):
+            length = len(next(iter(arrays.values())))
+            frame = pd.DataFrame(arrays, pd.RangeIndex(start, start + length))
+            frame.attrs, start = attrs, start + length
+            yield frame
+
+    def _settle(self, name: str, typer: Typer) -> None:
+        known, words = self._known[name], typer.summaries[name].forms("missing")
+        has_own_word = any(form.unit in known.missing_words for form in words)
+        stays_text = known.declared in TEXT_TYPES if known.declared else not has_own_word
+        if self._table.stores_types and stays_text:
+            found = ColumnType("text", Notation(missing_words=tuple(sorted(known.missing_words))))
+            is_settled = bool(known.declared)
+        else:
+            found, is_settled = typer.type_of(name), True
+        self._types[name] = found
+        self._notations[name] = found.notation._replace(
+            table_width=self._table.headerless_width, is_text=is_settled and found.kind == "text"
+        )
+
+    def _converted(self, block: Block) -> Block:
+        arrays = dict(block)
+        for name, own in self._types.items():
+            known = self._known[name]
+            if own.kind == "text" and not block[name].parsed:
+                known = known._replace(declared=known.declared or "text")
+            arrays[name] = converted(block[name], known, own, self._respelt.get(name, {}))
+        return arrays
+
+    def _summaries(self, selected: Sequence[Selected]) -> dict[str, Summary]:
+        """Only those that an earlier scan of the file has not made cost a pass."""
+        made = self._table.summaries
+        keys: dict[Selected, Hashable] = {
+            one: (one.position, self._known[one.name]) for one in selected
+        }
+        new = {one: Summary() for one in selected if keys[one] not in made}
+        for block in self._table.blocks(list(new)) if new else ():
+            for one in new:
+                new[one] += Summary.of(block[one.name], self._known[one.name])
+        made |= {keys[one]: summary for one, summary in new.items()}
+        return {one.name: made[keys[one]] for one in selected}
+
+
+def _known(column: Selected, options: Options) -> Known:
+    if column.declared_type == "raw":
+        return Known("raw")
+    training = options.training
+    words = *(options.missing or ()), *training.notations.get(column.name, Notation()).missing_words
+    categories = frozenset(training.categories.get(column.name, ()))
+    return Known(column.declared_type, frozenset(words), categories)
+
+
+def _note_na(
+    types: dict[str, ColumnType],
+    summaries: dict[str, Summary],
+    known: dict[str, Known],
+    notes: list[str],
+) -> None:
+    guessed = [
+        name
+        for name, own in types.items()
+        if "NA" in own.notation.missing_words and "NA" not in known[name].missing_words
+    ]
+    # NA among numbers shows that this is how the file spells a gap.
+    numbers = (summaries[name] for name, own in types.items() if own.kind == "number")
+    if guessed and not any(Form("missing", "NA") in one.counts for one in numbers):
+        notes.append(
+            f"'NA' was read as missing in {listed(guessed)}. If it is a category, spell it out."
+        )

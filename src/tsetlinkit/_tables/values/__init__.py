@@ -1,1 +1,0 @@
-"""What one cell says, as people write it."""
