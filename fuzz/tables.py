@@ -34,7 +34,7 @@ OPTIONS = [
     *({"encoding": encoding} for encoding in ("utf-16", "cp932", "utf-8-sig")),
     *({"types": {"a": kind}} for kind in ("number", "text", "verbatim", "boolean", "date")),
     *({"types": {"a": kind}} for kind in ("raw", "duration")),
-    {"missing": ["x", "Total"]},
+    {"na_values": ["x", "Total"]},
     {"columns": ["b", "a"]},
     {"training": TrainingTable({"a": Notation("%", ",")}, {"b": {" x", "NA", "?"}})},
     {"training": TrainingTable({"x0": Notation(date_order="mdy"), "x1": Notation("kg")})},

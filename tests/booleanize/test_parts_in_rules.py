@@ -96,7 +96,7 @@ def test_each_input_column_is_described_once():
 def test_a_file_is_read_with_the_types_of_training(tmp_path):
     path = tmp_path / "new.csv"
     path.write_text("UNIT,D,Note\n" + "MW,01/03/2021,12\n" * 20 + "mW,02/03/2021,007\n")
-    options = dict.fromkeys(["separator", "encoding", "decimal", "header", "sheet"])
+    options = dict.fromkeys(["separator", "encoding", "decimal", "header", "sheet", "na_values"])
     arguments = Namespace(table=path, dates="dmy", **options)
     rows, _ = read_for_model(arguments, Booleanizer().fit(X), [])
     assert rows.iloc[-1].to_dict() == {"note": "007", "d": pd.Timestamp("2021-03-02"), "unit": "mW"}

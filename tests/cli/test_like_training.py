@@ -12,7 +12,9 @@ import pytest
 from tsetlinkit import Booleanizer, DataWarning, InputError, load, read_table
 from tsetlinkit._cli.files import read_for_model
 
-OPTIONS = dict.fromkeys(["separator", "encoding", "decimal", "dates", "header", "sheet"])
+OPTIONS = dict.fromkeys(
+    ["separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"]
+)
 
 
 @pytest.fixture

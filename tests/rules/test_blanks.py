@@ -128,7 +128,7 @@ def test_a_model_of_dense_bits_predicts_from_sparse_and_packed_rows():
 
 
 def test_sparse_columns_gain_no_bit():
-    rows = sparse.random_array((300, 8), density=0.4, rng=0, format="csr")
+    rows = sparse.csr_array(np.random.default_rng(0).random((300, 8)) < 0.4)
     model = RuleRegressor(3, random_state=0).fit(rows, 5.0 * (rows.toarray()[:, 2] > 0))
     assert len(model.booleanizer_.get_feature_names_out()) == 8
     assert "empty" not in str(model.rules())

@@ -234,7 +234,7 @@ def _shrink(command: _Parser) -> None:
 def _shrink_conflict(arguments: argparse.Namespace) -> str | None:
     if arguments.max_bytes is not None and arguments.max_bytes < 1:
         return f"--max-bytes must be at least 1, not {arguments.max_bytes}"
-    reading = "separator", "encoding", "decimal", "dates", "header", "sheet"
+    reading = "separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"
     for name in ("max_bytes", "target", "no_target", *reading):
         if arguments.table is None and getattr(arguments, name) is not None:
             return f"--{name.replace('_', '-')} needs --validation TABLE"
@@ -297,5 +297,5 @@ def _reading(command: argparse.ArgumentParser) -> None:
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     add("--dates", choices=["dmy", "mdy", "ymd"], help="the order in a date such as 01/02/03")
     add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
-    add("--missing", action="append", metavar="WORD", help="a further word for an empty cell")
+    add("--na-values", action="append", metavar="WORD", help="a further word for an empty cell")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")

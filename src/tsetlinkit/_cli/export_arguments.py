@@ -78,7 +78,8 @@ def conflict(arguments: argparse.Namespace) -> str | None:
         if getattr(arguments, option.name) is not None and arguments.to not in option.targets:
             targets = " or ".join(option.targets)
             return f"{option.flag} is for --to {targets}, not {arguments.to}. Leave it out"
-    for name in ("separator", "encoding", "decimal", "dates", "header", "sheet"):
+    for name in ("separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"):
         if getattr(arguments, name) is not None and arguments.rows is None:
-            return f"--{name} says how to read the table of --rows. Leave it out, or give one"
+            flag = name.replace("_", "-")
+            return f"--{flag} says how to read the table of --rows. Leave it out, or give one"
     return None

@@ -20,7 +20,7 @@ from tsetlinkit._tables.training import TrainingTable
 def options(
     arguments: Namespace, types: Mapping[str, Any], columns: Sequence[str] | None = None
 ) -> Options:
-    names = ("separator", "encoding", "decimal", "dates", "header", "sheet", "missing")
+    names = ("separator", "encoding", "decimal", "dates", "header", "sheet", "na_values")
     given = {name: getattr(arguments, name) for name in names}
     training = getattr(arguments, "training", TrainingTable())
     return Options(types=types, columns=columns, training=training, **given)

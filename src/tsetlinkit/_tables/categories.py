@@ -31,7 +31,9 @@ class Spellings:
         if len(counts) > min(max(_MANY_CATEGORIES, n_rows / 2), MOST_CATEGORIES):
             return {}
         # Ties do not go by the order of the rows, but to the shortest and then to "Yes" over "YES".
-        by_count = sorted(counts, key=lambda text: (-counts[text], len(text), text[1:].isupper(), text))
+        by_count = sorted(
+            counts, key=lambda text: (-counts[text], len(text), text[1:].isupper(), text)
+        )
         groups = _groups(by_count, folded)
         by_case = [group for group in groups if len(set(map(plain, group))) > 1]
         # One word in two cases shows that the whole column was typed carelessly.

@@ -232,7 +232,7 @@ class Typer:
         cure = "Write it as 2024-12-31 or empty" if kind == "date" else "Correct or empty"
         cure += " the cell"
         if form.kind == "text" and len(text) <= 40:
-            cure += f", or give missing=[{word}] (--missing {word}) if it means no value"
+            cure += f", or give na_values=[{word}] (--na-values {word}) if it means no value"
         if not declared:
             cure += f", or read the column as text with {_text_cure(name)}"
         return UnclearTypeError(

@@ -28,7 +28,7 @@ class Options:
     sheet: str | None = None
     types: Mapping[str, str] | None = None
     columns: Iterable[str] | None = None
-    missing: Iterable[str] | None = None
+    na_values: Iterable[str] | None = None
     training: TrainingTable = field(default_factory=TrainingTable)
     """Settles what the content leaves open."""
 
@@ -45,7 +45,7 @@ class Options:
         self.separator = _checked_separator(self.separator)
         self.types = _checked_types(self.types)
         self.columns = _checked_columns(self.columns)
-        self.missing = _checked_missing(self.missing)
+        self.na_values = _checked_na_values(self.na_values)
 
     @property
     def wanted(self) -> set[str]:
@@ -91,14 +91,16 @@ def _checked_columns(columns: object) -> list[str] | None:
     return list(map(str, names))
 
 
-def _checked_missing(missing: object) -> list[str]:
-    given = [missing] if isinstance(missing, str) else () if missing is None else missing
+def _checked_na_values(na_values: object) -> list[str]:
+    given = [na_values] if isinstance(na_values, str) else () if na_values is None else na_values
     words: list[Any] = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(word, str) for word in words):
-        raise InputError(f'missing must be a list of words, as in ["Unknown"], not {missing!r}.')
+        raise InputError(
+            f'na_values must be a list of words, as in ["Unknown"], not {na_values!r}.'
+        )
     for number in filter(parse_number, map(tidy, words)):
         raise InputError(
-            f"missing takes words, and {number} is a number. Empty those cells, or leave them: "
+            f"na_values takes words, and {number} is a number. Empty those cells, or leave them: "
             "a rule model can part such a code from the other values."
         )
     return list(map(tidy, words))

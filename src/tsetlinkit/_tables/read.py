@@ -30,7 +30,7 @@ def read_table(
     sheet: str | None = None,
     types: Mapping[str, str] | None = None,
     columns: Iterable[str] | None = None,
-    missing: Iterable[str] | None = None,
+    na_values: Iterable[str] | None = None,
 ) -> pd.DataFrame:
     """Read delimited text (also gzip), an xlsx workbook or a parquet file.
 
@@ -59,7 +59,7 @@ def read_table(
         as it was written, in which only an empty cell is missing.
     columns
         The columns to read, in this order. All others are ignored.
-    missing
+    na_values
         Further words that stand for an empty cell, such as ["Unknown"].
 
     Returns
@@ -75,7 +75,7 @@ def read_table(
     InputError
         If an option or the content is invalid or ambiguous.
     """
-    options = Options(separator, encoding, decimal, dates, header, sheet, types, columns, missing)
+    options = Options(separator, encoding, decimal, dates, header, sheet, types, columns, na_values)
     return read_whole(Source(source), options)
 
 

@@ -35,7 +35,7 @@ def scan_table(
     sheet: str | None = None,
     types: Mapping[str, str] | None = None,
     columns: Iterable[str] | None = None,
-    missing: Iterable[str] | None = None,
+    na_values: Iterable[str] | None = None,
 ) -> "Scan":
     """Open a CSV (also gzip) or parquet file that may be larger than memory.
 
@@ -49,7 +49,7 @@ def scan_table(
         Give it to a model's `fit`, `predict` or `score` in place of a frame. Nothing is read
         until then, so that is also when errors in the content are raised.
     """
-    options = Options(separator, encoding, decimal, dates, header, sheet, types, columns, missing)
+    options = Options(separator, encoding, decimal, dates, header, sheet, types, columns, na_values)
     return Scan(Source(source), options)
 
 

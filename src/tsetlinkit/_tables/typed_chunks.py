@@ -122,7 +122,10 @@ def _known(column: Selected, options: Options) -> Known:
     if column.declared_type == "raw":
         return Known("raw")
     training = options.training
-    words = *(options.missing or ()), *training.notations.get(column.name, Notation()).missing_words
+    words = (
+        *(options.na_values or ()),
+        *training.notations.get(column.name, Notation()).missing_words,
+    )
     categories = frozenset(training.categories.get(column.name, ()))
     return Known(column.declared_type, frozenset(words), categories)
 
