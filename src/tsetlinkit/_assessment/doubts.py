@@ -1,6 +1,5 @@
 """Reasons to doubt a score, each as one line that names the cure."""
 
-import re
 import shlex
 import warnings
 from collections.abc import Collection
@@ -12,40 +11,64 @@ from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tsetlinkit._assessment.baselines import GUESS, LINEAR, as_numbers
-from tsetlinkit._assessment.folds import sample
+from tsetlinkit._assessment.copies import is_id
+from tsetlinkit._assessment.folds import Folds, Rows, sample
 from tsetlinkit._assessment.validation import MODEL, Validation
 
 _FEWEST_ROWS = 30
-_MOST_ROWS = 2000
+_MOST_ROWS = 1500
 _FEWEST_ERRORS = 10
-_DISTINCT = 0.98
 _ERROR_LEFT = 0.02
+_MANY_COPIES = 0.01
 _TIE = 0.002
 _DEVIATIONS = 1.5
 _SCALE = 1e6
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|no|nr))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 
 
 def about_columns(
-    X: pd.DataFrame, truth: NDArray[Any], free_text: Collection[str], seed: int
+    X: pd.DataFrame, truth: NDArray[Any], free_text: Collection[str], folds: Folds
 ) -> list[str]:
-    """Whole-numbered `truth` is classes."""
+    """Whole-numbered `truth` is classes. The folds keep copies and groups from fooling the test."""
     if len(X) < _FEWEST_ROWS:
         return []
-    rows = np.random.default_rng(seed).permutation(sample(len(X), _MOST_ROWS, seed))
+    is_original = np.zeros(len(X), dtype=bool)
+    for _, scored in folds.splits:
+        is_original[scored] = True
+    # The most even one, since groups can differ much in size.
+    sides = max(folds.splits, key=lambda split: min(map(len, split)), default=())
+    split = [rows[sample(len(rows), _MOST_ROWS, seed=0)] for rows in sides]
     found = []
     for name, cells in X.items():
         cure = f"leave it out with --ignore {shlex.quote(name)}."
-        if name not in free_text and _is_id(cells):
+        if name not in free_text and is_id(cells[is_original] if folds.n_copies else cells):
             found.append(
                 f"Column {name!r} looks like an ID: its values hardly repeat. Rules on it "
                 f"will not hold for new rows, so {cure}"
             )
-        elif _gives_away(cells.iloc[rows], truth[rows]):
+        elif split and _gives_away(cells, truth, *split):
             found.append(
                 f"Column {name!r} gives the target away: alone, it predicts it almost perfectly. "
                 f"If it is not known at the time of a prediction, {cure}"
             )
+    return found
+
+
+def about_folds(folds: Folds, n_rows: int) -> list[str]:
+    """`n_rows` are those of the whole table."""
+    found, n_scored = [], sum(len(scored) for _, scored in folds.splits)
+    if (n_copies := folds.n_copies) >= _MANY_COPIES * folds.n_rows:
+        among = f"{'the' if folds.n_rows == n_rows else 'a sample of'} {folds.n_rows:,} rows"
+        what = "is a copy of another" if n_copies == 1 else "are copies of others"
+        found.append(
+            f"{n_copies:,} of {among} {what}: duplicates that chance does not explain. The score "
+            "counts each row once, but the model takes a copy for more evidence and may learn "
+            "noise. Remove the copies, unless they are separate observations."
+        )
+    if 0 < n_scored < min(_FEWEST_ROWS, (folds.n_rows - n_copies) / 2):
+        found.append(
+            f"The score rests on only {n_scored} of the {n_rows:,} rows, as the others have no "
+            "past to train on. Give --time a column with finer steps."
+        )
     return found
 
 
@@ -64,6 +87,8 @@ def about_scores(validation: Validation, constraints: str, *, has_rules: bool) -
     if measure == "RMSE":  # no fold's answers vary, so there is nothing to tell models apart by
         return []
     ours, linear, guess = (validation.scores[name][measure].mean for name in (MODEL, LINEAR, GUESS))
+    if measure == "ROC AUC":  # pooled, the folds' different constants can put it below chance
+        guess = max(guess, 0.5)
     # On noise, a linear model is ahead of a model without rules half of the time.
     luck = _DEVIATIONS * np.nan_to_num(validation.scores[LINEAR][measure].deviation)
     if not has_rules and linear <= guess + _TIE + luck:
@@ -86,24 +111,14 @@ def about_scores(validation: Validation, constraints: str, *, has_rules: bool) -
     ]
 
 
-def _is_id(cells: pd.Series) -> bool:
-    filled = cells.dropna()
-    if cells.dtype.kind in "bM" or len(filled) < _FEWEST_ROWS:
-        return False
-    numbers = as_numbers(filled)
-    if (numbers is not None and (numbers % 1).any()) or filled.nunique() < _DISTINCT * len(filled):
-        return False
-    # Prices are whole and distinct too, but they do not fill their range.
-    return bool(numbers is None or np.ptp(numbers) < 2 * len(filled) or _ID_NAME.search(cells.name))
-
-
-def _gives_away(cells: pd.Series, truth: NDArray[Any]) -> bool:
+def _gives_away(cells: pd.Series, truth: NDArray[Any], seen: Rows, scored: Rows) -> bool:
     """Whether a tree on this column leaves next to none of a constant's error on unseen rows."""
+    rows, cut = np.concatenate([seen, scored]), len(seen)
+    cells, truth = cells.iloc[rows], truth[rows]
     if (numbers := as_numbers(cells)) is None:
         numbers = pd.factorize(cells, sort=True)[0]
     # Trees work in single precision, and take values closer than 1e-7 as equal.
     column = (numbers * (_SCALE / (np.abs(np.nan_to_num(numbers)).max() or 1)))[:, None]
-    cut = len(truth) * 2 // 3
     seen, scored = truth[:cut], truth[cut:]
     if truth.dtype.kind == "f":
         predicted = DecisionTreeRegressor().fit(column[:cut], seen).predict(column[cut:])

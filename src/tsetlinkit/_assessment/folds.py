@@ -1,6 +1,7 @@
 """Which rows each trial trains on, and which it is scored on."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
+from tsetlinkit._base.copies import copies_among
 from tsetlinkit._base.text import counted
 
 MOST_ROWS = 20_000
@@ -24,6 +26,11 @@ class Folds:
     splits: list[Split]
     """Positions in the whole table. Empty if it is too small to split."""
     description: str
+    n_rows: int
+    """Those that were split: all, or a sample."""
+    n_copies: int = 0
+    """Of those. They are trained on but never scored."""
+    are_groups: bool = False
 
 
 def make_folds(
@@ -34,29 +41,45 @@ def make_folds(
     group: pd.Series | None = None,
     time: pd.Series | None = None,
     n_rows: int = 0,
+    originals: Callable[[Rows], Rows] | None = None,
 ) -> Folds:
     """At most `n_folds`. Whole-numbered `truth` is classes, which shuffled folds share evenly.
 
-    `n_rows` counts the whole table, if `truth` is of a sample.
+    `n_rows` counts the whole table, if `truth` is of a sample. `originals` finds the copies among
+    some rows, as `originals_of` does. No copy of a scored row is then trained on.
     """
     rows, n_rows = sample(len(truth), MOST_ROWS, seed), n_rows or len(truth)
-    n_folds = min(n_folds, len(rows) // _FEWEST_SCORED)
+    if time is not None:  # so that the original is the earliest
+        ranks = pd.factorize(time.iloc[rows], sort=True)[0]
+        rows, ranks = rows[np.argsort(ranks, kind="stable")], np.sort(ranks)
+    firsts = np.arange(len(rows)) if originals is None else originals(rows)
+    is_copy, distinct = copies_among(firsts, truth[rows]), np.unique(firsts)
+    n_folds = min(n_folds, len(distinct) // _FEWEST_SCORED)
     if n_folds < 2:
         splits, how = [], ""
     elif time is not None:
-        splits = _in_time_order(pd.factorize(time.iloc[rows], sort=True)[0], n_folds)
+        splits = _in_time_order(ranks, ranks[distinct], n_folds)
         how = f" in order of {time.name}, each trained on its past"
     elif group is not None:
         splits = _by_group(pd.factorize(group.iloc[rows])[0], n_folds)
         how = f" that keep each {group.name} together"
     else:
-        splits, how = _shuffled(truth[rows], n_folds, seed), ""
+        splits = [
+            (np.flatnonzero(np.isin(firsts, distinct[seen])), distinct[scored])
+            for seen, scored in _shuffled(truth[rows[distinct]], n_folds, seed)
+        ]
+        how = ""
+    in_table = []
+    for seen, scored in splits:
+        is_held = np.isin(firsts, scored)
+        sides = np.sort(rows[seen[~is_held[seen]]]), np.sort(rows[is_held & ~is_copy])
+        in_table += [sides] * all(map(len, sides))
     if len(rows) < n_rows:
         how += f", on a random {len(rows):,} of the {n_rows:,} rows to save time"
-    return Folds(
-        [(rows[seen], rows[scored]) for seen, scored in splits],
-        f"{counted(len(splits), 'fold')}{how}",
-    )
+    if n_copies := int(is_copy.sum()):
+        how += f", without scoring {counted(n_copies, 'duplicate row', ',')}"
+    how = counted(len(in_table), "fold") + how
+    return Folds(in_table, how, len(rows), n_copies, group is not None)
 
 
 def sample(n_rows: int, at_most: int, seed: int) -> Rows:
@@ -70,11 +93,13 @@ def drawn(weights: NDArray[np.float64], at_most: int, seed: int) -> Rows:
     """As `sample`, but a row comes in proportion to its weight, a heavy one several times."""
     if (weights == weights[0]).all():
         return sample(len(weights), at_most, seed)
+    return spread_over(weights, min(len(weights), at_most), seed)
+
+
+def spread_over(weights: NDArray[np.float64], n_rows: int, seed: int) -> Rows:
+    """So many positions, each in proportion to its weight."""
     # Evenly spaced, which adds less chance than free draws; shuffled, as a table may have a period.
-    order, n_rows = (
-        np.random.default_rng(seed).permutation(len(weights)),
-        min(len(weights), at_most),
-    )
+    order = np.random.default_rng(seed).permutation(len(weights))
     mass = np.cumsum(weights[order])
     return np.sort(order[np.searchsorted(mass, (np.arange(n_rows) + 0.5) / n_rows * mass[-1])])
 
@@ -94,10 +119,10 @@ def _by_group(codes: Rows, n_folds: int) -> list[Split]:
     return list(GroupKFold(n_folds).split(codes, groups=codes)) if n_folds > 1 else []
 
 
-def _in_time_order(ranks: Rows, n_folds: int) -> list[Split]:
+def _in_time_order(ranks: Rows, of_originals: Rows, n_folds: int) -> list[Split]:
     """Cuts fall between moments, so rows of one moment never lie on both sides."""
     shares = np.arange(1, n_folds + 1) / (n_folds + 1)
-    cuts = np.maximum(np.quantile(ranks, shares, method="higher"), 1)
+    cuts = np.maximum(np.quantile(of_originals, shares, method="higher"), 1)
     starts = np.unique([*cuts, ranks.max() + 1])
     return [
         (np.flatnonzero(ranks < start), np.flatnonzero((start <= ranks) & (ranks < end)))

@@ -4,6 +4,7 @@ Weights are above zero.
 """
 
 import math
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ Floats = NDArray[np.float64]
 
 # A class that training never saw has probability 0, and one such row must not swamp the mean.
 _LEAST_PROBABILITY = 1e-6
+LOPSIDED = 0.8
+"""If one class holds more than this, always naming it is hard to beat in accuracy."""
 
 
 class QuantityTally:
@@ -26,8 +29,9 @@ class QuantityTally:
         self._squares += float(np.sum(weights * errors**2))
         self._sizes += float(np.sum(weights * np.abs(errors)))
 
-    def measures(self) -> dict[str, float]:
-        square, variance = self._squares / self._truth.weight, self._truth.variance
+    def measures(self, whole: Self | None = None) -> dict[str, float]:
+        """R2 is against the variance of the `whole` that these rows are part of, if given."""
+        square, variance = self._squares / self._truth.weight, (whole or self)._truth.variance
         return {
             "R2": 1 - square / variance if variance else math.nan,
             "RMSE": math.sqrt(square),
@@ -53,12 +57,19 @@ class ClassTally:
         if self._ranking:
             self._ranking.add(truth, probabilities[:, 1], weights)
 
-    def measures(self) -> dict[str, float]:
-        total = float(self.rows.sum())
-        return ({"ROC AUC": self._ranking.area()} if self._ranking else {}) | {
-            "accuracy": float(self.found.sum()) / total,
-            "log-loss": abs(self._log_loss / total),
-        }
+    def measures(self, whole: Self | None = None) -> dict[str, float]:
+        """The main one first. The classes of the `whole`, or else of these rows, decide which."""
+        total, sizes, has_rows = float(self.rows.sum()), (whole or self).rows, self.rows > 0
+        accuracy = {"accuracy": float(self.found.sum()) / total}
+        loss = {"log-loss": abs(self._log_loss / total)}
+        found = {"ROC AUC": self._ranking.area()} if self._ranking else {}
+        if not LOPSIDED < sizes.max() / sizes.sum() < 1:
+            return found | accuracy | loss
+        if self._ranking:
+            found["average precision"] = self._ranking.precision(int(sizes.argmin()))
+        else:
+            found["balanced accuracy"] = float(np.mean(self.found[has_rows] / self.rows[has_rows]))
+        return found | loss | accuracy
 
 
 class _Ranking:
@@ -82,6 +93,13 @@ class _Ranking:
         return (
             float(np.sum(second * (first.cumsum() - first / 2)) / n_pairs) if n_pairs else math.nan
         )
+
+    def precision(self, rare: int) -> float:
+        """For each row of the rare class, that class's share among the rows that rank as high."""
+        self._merge()
+        counts = self._counts[0][:, :: -1 if rare else 1]
+        hits, precisions = counts[rare], counts[rare].cumsum() / counts.sum(axis=0).cumsum()
+        return float(hits @ precisions / hits.sum()) if hits.any() else math.nan
 
     def _merge(self) -> None:
         scores, places = np.unique(np.concatenate(self._scores), return_inverse=True)

@@ -14,15 +14,17 @@ from tqdm import tqdm
 
 from tsetlinkit._assessment.baselines import GUESS, baselines, matrices
 from tsetlinkit._assessment.folds import Folds, Rows, Split, drawn
-from tsetlinkit._assessment.scores import Spread, measures, spreads
+from tsetlinkit._assessment.scores import Spread, spreads
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.text import counted
 
 MODEL = "this model"
+_SIZES_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Validation:
-    description: str
+    folds: Folds
     scores: dict[str, dict[str, Spread]]
     """By model, MODEL first, and by measure."""
     truth: NDArray[Any]
@@ -35,6 +37,20 @@ class Validation:
     def measure(self) -> str:
         """The name of the main measure."""
         return next(iter(self.scores[MODEL]))
+
+    @property
+    def notes(self) -> list[str]:
+        """How the folds became one score, unless they are alike and it is their plain mean."""
+        sizes = [len(scored) for _, scored in self.folds.splits]
+        notes, texts = [], [f"{size:,}" for size in sizes]
+        if len(sizes) == 1:
+            notes.append(f"The fold holds out {counted(sizes[0], 'row', ',')}.")
+        elif np.ptp(sizes) > 1 or sum(sizes) < self.folds.n_rows:
+            held = _joined(texts) if len(sizes) <= _SIZES_SHOWN else f"{min(sizes)} to {max(sizes)}"
+            notes.append(f"The folds hold out {held} rows, and each counts by its rows.")
+        if pooled := [name for name, score in self.scores[MODEL].items() if score.is_pooled]:
+            notes.append(f"Of all held-out rows together: {_joined(pooled)}.")
+        return notes
 
 
 @dataclass(frozen=True)
@@ -67,7 +83,7 @@ class Trials:
         rows = self._scored
         shown = drawn(self._weights[rows], len(rows), seed=0)
         return Validation(
-            self.folds.description,
+            self.folds,
             {name: self._scores(found) for name, found in predictions.items()},
             self.truth[rows[shown]],
             np.concatenate(predictions[MODEL])[shown],
@@ -118,9 +134,8 @@ class Trials:
 
     def _scores(self, predictions: list[NDArray[np.float64]]) -> dict[str, Spread]:
         folds = zip(self.folds.splits, predictions, strict=True)
-        return spreads(
-            [measures(self.truth[at], found, self._weights[at]) for (_, at), found in folds]
-        )
+        scored = [(self.truth[at], found, self._weights[at]) for (_, at), found in folds]
+        return spreads(scored, are_groups=self.folds.are_groups)
 
     @property
     def _scored(self) -> Rows:
@@ -135,6 +150,10 @@ class Trials:
 
     def _progress(self, steps: list[Any], title: str) -> Any:
         return tqdm(steps, title, leave=False, delay=1, disable=not self.verbose)
+
+
+def _joined(texts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
 def free_text_columns(model: Any) -> set[str]:

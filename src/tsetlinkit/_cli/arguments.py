@@ -20,6 +20,15 @@ TUNED = "n_clauses", "T", "s", "max_literals"
 NO_INTERACTIONS = ["none"]
 
 
+class _Once(argparse.Action):
+    """A flag with one value. argparse would drop all but the last without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        if (first := parser.given.setdefault(self.dest, values)) not in [values]:
+            parser.error(f"{flag} is given twice, as {first!r} and {values!r}. Leave one out")
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
     conflict: Callable[[argparse.Namespace], str | None] | None = None
     """Finds flags that are legal alone but not together."""
@@ -27,8 +36,10 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # An abbreviation that works today would break when a later flag shares its start.
         super().__init__(allow_abbrev=False, **options)
+        self.register("action", None, _Once)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self.given: dict[str, Any] = {}
         arguments, rest = super().parse_known_args(args, namespace)
         if self.conflict and (message := self.conflict(arguments)):
             self.error(message)
@@ -146,7 +157,7 @@ def _fit(command: _Parser) -> None:
     add = command.add_argument_group("the cross-validated score").add_argument
     add("--folds", type=int, default=5, metavar="N", help="0 skips it (default: 5)")
     add("--group", metavar="COLUMN", help="keep each of its values in one fold; not an input")
-    add("--time", metavar="COLUMN", help="score each stretch of time by training on its past")
+    add("--time", metavar="COLUMN", help="score each stretch by training on its past; not an input")
 
 
 def _columns(add: Callable[..., object], flag: str, meaning: str) -> None:

@@ -17,6 +17,7 @@ from tsetlinkit._cli.chunking import wants_chunks
 from tsetlinkit._cli.printing import print_aligned
 from tsetlinkit._cli.saved import open_table_model
 from tsetlinkit._cli.weights import all_zero
+from tsetlinkit._rules.outcomes import outcome_text
 
 Parts = Iterable[tuple[NDArray[Any], NDArray[Any], Floats]]
 """Answers, predictions and weights."""
@@ -65,10 +66,14 @@ def _of_classes(model: Any, parts: Parts) -> Lines:
     scores, rows, found, claimed = _texts(tally.measures()), tally.rows, tally.found, tally.claimed
     scores["accuracy"] += f"  (always the commonest class: {rows.max() / rows.sum():.3f})"
     by_class = [
-        (model.classes_[at], _finds(rows[at], found[at], claimed[at]))
+        (_label(model, model.classes_[at]), _finds(rows[at], found[at], claimed[at]))
         for at in np.flatnonzero(rows + claimed)
     ]
     return [*scores.items(), *by_class]
+
+
+def _label(model: Any, label: Any) -> str:
+    return outcome_text(model._fitted.target.name, label)
 
 
 def _of_labels(model: Any, parts: Parts) -> Lines:
@@ -87,7 +92,10 @@ def _texts(measures: dict[str, float]) -> dict[str, str]:
 
 
 def _finds(rows: float, found: float, claimed: float) -> str:
-    return f"{_amount(found)} of {_amount(rows)} found, {_amount(claimed - found)} false"
+    shares = {"recall": (found, rows), "precision": (found, claimed)}
+    said = ", ".join(f"{name} {part / of:.3f}" for name, (part, of) in shares.items() if of)
+    counts = f"{_amount(found)} of {_amount(rows)} found, {_amount(claimed - found)} false"
+    return f"{said}  ({counts})" if said else counts
 
 
 def _amount(weight: float) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._answers.labels import check_filled
+from tsetlinkit._assessment.copies import originals_in
 from tsetlinkit._assessment.folds import Rows, drawn
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._cli import files, target
@@ -45,6 +46,10 @@ class Examples:
         """Positions of rows that stand for the table, with its weights."""
         return drawn(np.ones(len(self.X)) if self.weights is None else self.weights, at_most, seed)
 
+    def originals(self, rows: Rows) -> Rows:
+        """For each of these rows, the position among them of its first copy."""
+        return originals_in(self.X.iloc[rows], pd.factorize(self.y.iloc[rows])[0])
+
 
 def read_examples(arguments: Namespace) -> Examples:
     name, task = arguments.target, arguments.task
@@ -78,7 +83,7 @@ def declared_types(arguments: Namespace) -> dict[str, str]:
 
 def inputs_of(arguments: Namespace, frame: pd.DataFrame) -> pd.DataFrame:
     name, time, unused = arguments.target, arguments.time, _unused(arguments)
-    if time in unused:
+    if time is not None:  # no later row shares its values, and young rows lack their outcome
         unused = unused - {time} | {column_named(frame, time, "--time").name}
     X = frame.drop(columns=list(unused))
     if X.columns.empty:

@@ -1,18 +1,22 @@
 """What `tsetlin fit` finds out about its model, for the terminal and for the report."""
 
+import warnings
 from argparse import Namespace
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._answers.labels import class_indices
-from tsetlinkit._assessment.doubts import about_columns, about_failures, about_scores
-from tsetlinkit._assessment.folds import Folds, make_folds
+from tsetlinkit._assessment.doubts import about_columns, about_failures, about_folds, about_scores
+from tsetlinkit._assessment.folds import MOST_ROWS, Folds, make_folds, spread_over
 from tsetlinkit._assessment.outliers import about_outliers, gross_outliers
 from tsetlinkit._assessment.validation import Trials, Validation, free_text_columns
+from tsetlinkit._base.errors import DataWarning
+from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._cli.arguments import wants_machine
 from tsetlinkit._cli.estimator import constraint_flags
 from tsetlinkit._cli.examples import Examples
@@ -20,10 +24,12 @@ from tsetlinkit._cli.target import CLASSIFICATION
 from tsetlinkit._cli.tuning import disclosed
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.summary import main_rules
+from tsetlinkit._training.row_weights import WeightCensus
 
 _MAIN_RULES_PER_CLASS = 3
 _MAIN_RULES = 10
 _ROWS_TO_CHOOSE_ON = 10_000
+_FOLDS_FOR_COLUMNS = 3
 
 
 @dataclass
@@ -50,7 +56,7 @@ class Findings:
         rules = model.rules(X, y, sample_weight=weights) if is_machine else model.rules()
         if is_machine and self.classes:
             rows = self.examples.drawn(_ROWS_TO_CHOOSE_ON, self.arguments.seed)
-            fires, truth = model.transform(X.iloc[rows]).view(bool), self._truth[rows]
+            fires, truth = model.transform(X.iloc[rows]).view(bool), self._truth(self.examples)[rows]
             return main_rules(rules, fires, truth, self.classes, _MAIN_RULES_PER_CLASS), len(rules)
         is_large = is_machine or self.arguments.unlimited
         return rules.top(_MAIN_RULES) if is_large else rules, len(rules)
@@ -72,22 +78,26 @@ class Findings:
 
     @cached_property
     def trials(self) -> Trials:
-        folds, verbose = self._folds, not self.arguments.quiet
-        X, weights = self.examples.X, self.examples.weights
-        if weights is not None:
-            how = f"{folds.description}, weighted by {self.arguments.weight}"
+        arguments, examples = self.arguments, self._repeated or self.examples
+        folds = self._folds(examples, arguments.folds, examples.time)
+        if self.examples.weights is not None:
+            how = f"{folds.description}, weighted by {arguments.weight}"
             folds = replace(folds, description=how)
-        folds = disclosed(self.arguments, folds)
-        return Trials(X, self._truth, len(self.classes), folds, weights, verbose)
+        folds, truth = disclosed(arguments, folds), self._truth(examples)
+        verbose = not arguments.quiet
+        return Trials(examples.X, truth, len(self.classes), folds, examples.weights, verbose)
 
     @cached_property
     def validation(self) -> Validation | None:
-        return self.trials.validate(self.model) if self._folds.splits else None
+        return self.trials.validate(self.model) if self.trials.folds.splits else None
 
     @cached_property
     def doubts(self) -> list[str]:
-        texts = free_text_columns(self.model)
-        found = about_columns(self.examples.X, self._truth, texts, self.arguments.seed)
+        examples, texts = self._repeated or self.examples, free_text_columns(self.model)
+        # Not in order of time, in which a tree could not follow a leak that has a trend.
+        folds = self._folds(examples, _FOLDS_FOR_COLUMNS, None)
+        found = about_folds(self.trials.folds, examples.n_rows)
+        found += about_columns(examples.X, self._truth(examples), texts, folds)
         outliers, dominate = self._outliers
         if self.validation is None:
             return outliers + found
@@ -108,23 +118,38 @@ class Findings:
         values = gross_outliers(y).tolist() if left_out is None else list(left_out)
         if not values:
             return [], False
-        dominate = bool(self._folds.splits) and self.trials.is_dominated_by(values)
+        dominate = bool(self.trials.folds.splits) and self.trials.is_dominated_by(values)
         said = about_outliers(y, values, left_out=left_out is not None, dominate=dominate)
         return [said], dominate
 
     @cached_property
-    def _truth(self) -> NDArray[Any]:
-        y = self.examples.y.to_numpy()
+    def _repeated(self) -> Examples | None:
+        """The rows that weights count, if new rows will be like them: folds must share those."""
+        examples, weights = self.examples, self.examples.weights
+        if weights is None or examples.group is not None or examples.time is not None:
+            return None
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # the fit has warned
+            census = WeightCensus.of(as_table(examples.X), weights)
+            if not census.reading(self.arguments.weight_type or "auto").are_counts:
+                return None
+        rows = spread_over(weights, int(min(weights.sum(), MOST_ROWS)), self.arguments.seed)
+        if (examples.originals(rows) != np.arange(len(rows))).any():
+            return None
+        n_rows = round(weights.sum() * (examples.n_rows / len(weights)))
+        X, y = examples.X.iloc[rows], examples.y.iloc[rows]
+        return replace(examples, X=X, y=y, weights=None, n_rows=n_rows)
+
+    def _truth(self, examples: Examples) -> NDArray[Any]:
+        y = examples.y.to_numpy()
         return class_indices(y, self.model.classes_) if self.classes else y
 
-    @cached_property
-    def _folds(self) -> Folds:
-        examples = self.examples
+    def _folds(self, examples: Examples, n_folds: int, time: pd.Series | None) -> Folds:
         return make_folds(
-            self._truth,
-            self.arguments.folds,
+            self._truth(examples),
+            n_folds,
             self.arguments.seed,
             group=examples.group,
-            time=examples.time,
+            time=time,
             n_rows=examples.n_rows,
+            originals=examples.originals,
         )

@@ -109,13 +109,14 @@ def _print_rules(findings: Findings) -> None:
 
 
 def _print_scores(validation: Validation) -> None:
-    print(printable(f"Cross-validated on {validation.description} (mean +/- standard deviation):"))
+    how = validation.folds.description
+    print(printable(f"Cross-validated on {how} (mean +/- standard deviation):"))
     rows = [
-        (model, *(score_text(name, *score) for name, score in scores.items()))
+        (model, *(score_text(name, *score[:2]) for name, score in scores.items()))
         for model, scores in validation.scores.items()
     ]
     print_aligned([("", *validation.scores[MODEL]), *rows])
-    print()
+    print(*validation.notes, "", sep="\n")
 
 
 def _print_saving(arguments: Namespace, examples: Examples, model: Any) -> None:

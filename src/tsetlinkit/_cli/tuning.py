@@ -35,7 +35,7 @@ def tuned(arguments: Namespace, examples: Examples, model: Any) -> Any:
         sample_weight=examples.weights,
         seconds=arguments.tune,
         fixed=[name for name in TUNED if getattr(arguments, name) is not None],
-        cv=default_splits(truth, arguments.seed, examples.group, examples.time),
+        cv=default_splits(truth, arguments.seed, examples.originals, examples.group, examples.time),
     )
     learning = learning_of(found.estimator._checked_parameters())
     model = found.estimator.set_params(T=learning.T, s=learning.s)  # to show defaults as well

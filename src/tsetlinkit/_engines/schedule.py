@@ -195,12 +195,14 @@ def _check_steps(n_steps: int) -> None:
 
 
 def stratified_split(
-    labels: NDArray[np.intp], share: float, seed: int, fold: int = 0
+    labels: NDArray[np.intp], originals: NDArray[np.intp], share: float, seed: int, fold: int = 0
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Rows to train on, and that share of each class held out. A class keeps its last row.
 
-    Successive folds hold out different rows.
+    Successive folds hold out different rows. A copy goes with its original.
     """
+    distinct = np.flatnonzero(originals == np.arange(len(labels)))
+    labels = labels[distinct]
     order = stream.permutation(Epoch(seed, 0).key(Purpose.SPLIT), len(labels))
     order = order[np.argsort(labels[order], kind="stable")]
     counts = np.bincount(labels)
@@ -208,4 +210,5 @@ def stratified_split(
     sizes = np.repeat(counts, counts)
     held = (np.round(fold * share * sizes) <= rank) & (rank < np.round((fold + 1) * share * sizes))
     held &= np.repeat(np.bincount(labels[order], held) < counts, counts) | (rank > 0)
-    return np.sort(order[~held]), np.sort(order[held])
+    is_held = np.isin(originals, distinct[order[held]])
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)

@@ -12,6 +12,7 @@ from tsetlinkit._report.markup import Markup, tag
 _WIDTH, _HEIGHT = 400, 290
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62.0, 384.0, 12.0, 244.0
 _TICKS = 5
+_NO_SPREAD = 1e-3
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,12 @@ class Axis:
     """Rising. The first and the last are the ends."""
 
     @classmethod
-    def around(cls, title: str, values: Any, least_step: float = 0) -> "Axis":
+    def around(
+        cls, title: str, values: Any, least_step: float = 0, within: tuple[int, int] | None = None
+    ) -> "Axis":
         """With round ticks that take in the values."""
+        if within and np.ptp(values) < _NO_SPREAD:
+            values = np.clip([np.min(values) / 2, np.max(values) * 2 or 1], *within)
         low, high = float(np.min(values)), float(np.max(values))
         rough = max(high - low, 1e-6 * abs(high)) / _TICKS if high > low else abs(high) / 10 or 1
         power = 10.0 ** math.floor(math.log10(rough))

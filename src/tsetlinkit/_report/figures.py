@@ -9,6 +9,7 @@ import pandas as pd
 from tsetlinkit._assessment.baselines import LINEAR, TREE
 from tsetlinkit._assessment.folds import sample
 from tsetlinkit._assessment.scores import Spread, confusion
+from tsetlinkit._assessment.tallies import LOPSIDED
 from tsetlinkit._assessment.validation import MODEL, Validation
 from tsetlinkit._report.charts import Axis, Chart
 from tsetlinkit._report.markup import Markup, table, tag
@@ -57,9 +58,10 @@ def calibration(validation: Validation, target: str, classes: Sequence[Any]) -> 
     if not classes:
         titles, caption = ("mean predicted", "mean actual"), "their prediction"
     elif len(classes) == 2:
-        said, truth = said[:, 1], truth == 1
+        shown = int(truth.mean() <= LOPSIDED)  # the second, unless the first is rare
+        said, truth = said[:, shown], truth == shown
         titles = "predicted probability", "observed share"
-        caption = f"their probability of {target} = {classes[1]}"
+        caption = f"their probability of {target} = {classes[shown]}"
     else:
         said, truth = said.max(axis=1), said.argmax(axis=1) == truth
         titles = "probability of the predicted class", "share that was right"
@@ -69,7 +71,7 @@ def calibration(validation: Validation, target: str, classes: Sequence[Any]) -> 
     bins = np.searchsorted(np.quantile(said, np.arange(1, n_bins) / n_bins), said)
     members = [bins == at for at in np.unique(bins)]
     points = [(float(said[rows].mean()), float(truth[rows].mean())) for rows in members]
-    x, y = (Axis.around(title, (0, 1) if classes else points) for title in titles)
+    x, y = (Axis.around(title, points, within=(0, 1) if classes else None) for title in titles)
     chart = Chart(x, y)
     chart.line([(end, end) for end in (x.ticks[0], x.ticks[-1])], "ideal")
     chart.line(points, "ours")
@@ -109,7 +111,7 @@ def by_size(scores: Mapping[int, Spread], validation: Validation, *, with_model:
     ceiling = np.inf if validation.measure == "RMSE" else 1
     ranges = {
         size: (mean - np.nan_to_num(deviation), min(mean + np.nan_to_num(deviation), ceiling))
-        for size, (mean, deviation) in scores.items()
+        for size, (mean, deviation, _) in scores.items()
     }
     chart = Chart(
         Axis.around("most rules allowed", [0, *scores], least_step=1),

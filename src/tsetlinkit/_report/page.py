@@ -18,6 +18,11 @@ _META = Markup(
 )
 _MEANINGS = {
     "ROC AUC": "ROC AUC is 0.5 for guessing and 1 for a perfect ranking.",
+    "average precision": (
+        "Average precision is the rare class's share among the rows that rank as high as one of its"
+        " own; guessing gives its share of all rows."
+    ),
+    "balanced accuracy": "Balanced accuracy is the mean over the classes of the share found.",
     "log-loss": "Log-loss judges the probabilities; lower is better.",
     "R2": "R2 is the share of the variance that is explained.",
     "RMSE": "RMSE and MAE are typical errors, in the target's units.",
@@ -31,6 +36,7 @@ def page(subject: Subject) -> str:
     model = "A Tsetlin machine" if subject.is_machine else "A rule model"
     lead = f"{model} that predicts {task}, learnt from {subject.source}."
     columns = table(["column", "read as"], subject.readings, "columns")
+    settings = table(["setting", "value"], subject.settings, "columns")
     body = tag(
         "body",
         tag("header", tag("h1", title), tag("p", lead)),
@@ -41,6 +47,7 @@ def page(subject: Subject) -> str:
             rule_section(subject),
             _scores(subject.validation),
             tag("div", *_figures(subject), class_="figures"),
+            tag("section", tag("h2", "Settings"), settings, id="settings"),
             tag("section", tag("h2", "How the columns were read"), columns, id="columns"),
         ),
         tag("footer", f"Made by tsetlinkit {__version__}. Rules show association, not cause."),
@@ -56,7 +63,7 @@ def _tiles(subject: Subject) -> Markup:
     }
     if subject.validation:
         scores = list(subject.validation.scores[MODEL].items())[:2]
-        facts = {name: score_text(name, score.mean) for name, score in scores} | facts
+        facts = {f"{name}, held out": score_text(name, s.mean) for name, s in scores} | facts
     tiles = (tag("div", tag("b", value), name) for name, value in facts.items())
     return tag("div", *tiles, class_="tiles")
 
@@ -77,14 +84,15 @@ def _scores(validation: Validation | None) -> Markup:
             (model, *(_score(name, scores[name]) for name in measures))
             for model, scores in validation.scores.items()
         ]
-        how = f"Mean and standard deviation on held-out rows, over {validation.description}."
+        how = f"Mean and standard deviation on held-out rows, over {validation.folds.description}."
+        how = " ".join([how, *validation.notes])
         meanings = " ".join(_MEANINGS[name] for name in measures if name in _MEANINGS)
         content = [table(["model", *measures], rows, "scores"), tag("p", f"{how} {meanings}")]
     return tag("section", tag("h2", "Scores"), *content, id="scores")
 
 
 def _score(name: str, score: Spread) -> Markup:
-    mean, _, deviation = score_text(name, *score).partition(" +/- ")
+    mean, _, deviation = score_text(name, *score[:2]).partition(" +/- ")
     return joined([tag("span", mean), " ", tag("small", f"± {deviation}" * bool(deviation))])
 
 

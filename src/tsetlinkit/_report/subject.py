@@ -21,6 +21,8 @@ class Subject:
     n_rows: int
     readings: Sequence[tuple[str, str]]
     """Each column, and how it was read."""
+    settings: Sequence[tuple[str, str]]
+    """Each flag that shaped the model or its score, and its value."""
     has_gaps: bool
     is_machine: bool
     rules: Rules

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
+from tsetlinkit._base.copies import originals_of_bits
 from tsetlinkit._engines.schedule import stratified_split
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._search.problem import Fit, Problem, summed_fits
@@ -58,7 +59,8 @@ def many_rules(problem: Problem) -> Fit:
 def _staged(problem: Problem) -> Fit:
     large, strata = len(problem.bits) >= _LARGE_TABLE, problem.loss.strata()
     share, n_splits = (_HELD_OUT_OF_LARGE, 1) if large else (1 / _FOLDS, _FOLDS)
-    splits = [stratified_split(strata, share, problem.seed, fold) for fold in range(n_splits)]
+    originals = originals_of_bits(problem.bits, problem.loss.targets.T)
+    splits = [stratified_split(strata, originals, share, problem.seed, n) for n in range(n_splits)]
     splits = [(seen, held_out) for seen, held_out in splits if len(held_out)]
     if not splits:
         return problem.constant()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.copies import originals_of_bits
 from tsetlinkit._engines.schedule import Epoch, Purpose, stratified_split
 from tsetlinkit._files.checkpoint import digest
 
@@ -49,6 +50,10 @@ class Samples:
         """None if each row comes once, which saves an epoch its draws."""
         return None if (self.visits == 1).all() else self.visits
 
+    @cached_property
+    def _originals(self) -> NDArray[np.intp]:
+        return originals_of_bits(self.bits, self.labels)
+
     def take(self, rows: NDArray[np.intp]) -> "Samples":
         return Samples(self.bits.take(rows), self.labels[rows], self.visits[rows])
 
@@ -74,5 +79,5 @@ class Samples:
     def split(
         self, strata: NDArray[np.intp], share: float, seed: int, fold: int = 0
     ) -> tuple["Samples", "Samples"]:
-        seen, held_out = stratified_split(strata, share, seed, fold)
+        seen, held_out = stratified_split(strata, self._originals, share, seed, fold)
         return self.take(seen), self.take(held_out)

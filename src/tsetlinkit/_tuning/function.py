@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import islice, takewhile
 from typing import Any
 
@@ -20,7 +21,7 @@ from tsetlinkit._tuning.fold import Fold, with_settings
 from tsetlinkit._tuning.judge import Judge
 from tsetlinkit._tuning.result import Tuning
 from tsetlinkit._tuning.space import NAMES, Space
-from tsetlinkit._tuning.splits import default_splits, given_splits
+from tsetlinkit._tuning.splits import default_splits, given_splits, originals_in_table
 from tsetlinkit._tuning.timing import Allowance
 
 SECONDS = real("above 0", lambda seconds: seconds > 0)
@@ -54,7 +55,8 @@ def tune(
         Those of the four that keep the estimator's value.
     cv : pairs of arrays, default=None
         The positions of the training rows and the held-out rows of each split, as from
-        `GroupKFold().split(X, y, groups)`. None gives shuffled folds of at most 20,000 rows.
+        `GroupKFold().split(X, y, groups)`. None gives shuffled folds of at most 20,000 rows, in
+        which the copies of a row stay together.
 
     Returns
     -------
@@ -73,7 +75,10 @@ def tune(
 
     model, table = with_settings(estimator, {"random_state": seed}), as_table(X)
     judge = Judge.read(model, y, table.shape[0], sample_weight)
-    splits = default_splits(judge.truth, seed) if cv is None else given_splits(cv, table.shape[0])
+    if cv is None:
+        splits = default_splits(judge.truth, seed, partial(originals_in_table, table, judge.truth))
+    else:
+        splits = given_splits(cv, table.shape[0])
     in_time = takewhile(lambda _: time.left > 0, splits)
     folds = [Fold.of(model, table, judge, split) for split in in_time]
     trials = []

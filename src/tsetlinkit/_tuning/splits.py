@@ -1,14 +1,20 @@
 """Which rows a trial trains on, and which judge it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
+from tsetlinkit._assessment.copies import originals_in
 from tsetlinkit._assessment.folds import Rows, Split, make_folds
+from tsetlinkit._base.copies import originals_of, originals_of_bits
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._booleanize.cells import Categories
+from tsetlinkit._booleanize.packed import PackedBits
+from tsetlinkit._booleanize.table import Table
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 2000
@@ -16,11 +22,16 @@ _SPLITS = "pairs (training rows, held-out rows) of positions, such as GroupKFold
 
 
 def default_splits(
-    truth: NDArray[Any], seed: int, group: pd.Series | None = None, time: pd.Series | None = None
+    truth: NDArray[Any],
+    seed: int,
+    originals: Callable[[Rows], Rows],
+    group: pd.Series | None = None,
+    time: pd.Series | None = None,
 ) -> list[Split]:
     """As many of five folds as hold out enough rows. In order of time, the latest."""
     strata = truth if truth.ndim == 1 else np.zeros(len(truth))
-    splits = make_folds(strata, _FOLDS, seed, group=group, time=time).splits[::-1]
+    folds = make_folds(strata, _FOLDS, seed, group=group, time=time, originals=originals)
+    splits = folds.splits[::-1]
     if not splits:
         raise InputError(
             f"Of these {len(truth)} rows, none can be held out to compare settings on. "
@@ -28,6 +39,24 @@ def default_splits(
         )
     held_out = np.cumsum([len(rows) for _, rows in splits])
     return splits[: np.searchsorted(held_out, _ENOUGH_HELD_OUT) + 1]
+
+
+def originals_in_table(table: Table, truth: NDArray[Any], rows: Rows) -> Rows:
+    """For each of these rows, the position among them of its first copy."""
+    table, truth = table.take(rows), truth[rows]
+    if isinstance(table.matrix, PackedBits):
+        return originals_of_bits(table.matrix._bits, truth)
+    if table.has_images or sparse.issparse(table.matrix):
+        return originals_of(table.matrix.reshape(table.shape), truth)
+    columns = {
+        table.name(at): (
+            pd.Categorical.from_codes(cells.codes, list(cells.levels))
+            if isinstance(cells, Categories)
+            else cells.values
+        )
+        for at, cells in enumerate(map(table.column, range(table.shape[1])))
+    }
+    return originals_in(pd.DataFrame(columns), truth)
 
 
 def given_splits(cv: Any, n_rows: int) -> list[Split]:
