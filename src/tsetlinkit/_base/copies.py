@@ -55,7 +55,9 @@ def originals_of_bits(bits: AnyBits, y: NDArray[Any]) -> Rows:
     if isinstance(bits, SparseBits):
         cells = np.ones(len(bits.ones.items), dtype=np.uint8), bits.ones.items, bits.ones.starts
         return originals_of(sparse.csr_array(cells, shape=(len(bits), bits.n_bits)), y)
-    return originals_of(np.ascontiguousarray(bits.true).view(np.uint8)[:, : -(-bits.n_bits // 8)], y)
+    return originals_of(
+        np.ascontiguousarray(bits.true).view(np.uint8)[:, : -(-bits.n_bits // 8)], y
+    )
 
 
 def copies_among(originals: Rows, y: NDArray[Any]) -> NDArray[np.bool_]:

@@ -56,7 +56,10 @@ class Findings:
         rules = model.rules(X, y, sample_weight=weights) if is_machine else model.rules()
         if is_machine and self.classes:
             rows = self.examples.drawn(_ROWS_TO_CHOOSE_ON, self.arguments.seed)
-            fires, truth = model.transform(X.iloc[rows]).view(bool), self._truth(self.examples)[rows]
+            fires, truth = (
+                model.transform(X.iloc[rows]).view(bool),
+                self._truth(self.examples)[rows],
+            )
             return main_rules(rules, fires, truth, self.classes, _MAIN_RULES_PER_CLASS), len(rules)
         is_large = is_machine or self.arguments.unlimited
         return rules.top(_MAIN_RULES) if is_large else rules, len(rules)

@@ -12,6 +12,7 @@ from tsetlinkit._cli.columns import readings
 from tsetlinkit._cli.estimator import rule_model
 from tsetlinkit._cli.findings import Findings
 from tsetlinkit._cli.settings import with_flags
+from tsetlinkit._fitted.reading import weighting_of
 from tsetlinkit._report.page import page
 from tsetlinkit._report.subject import Subject
 
@@ -36,6 +37,7 @@ def write_report(findings: Findings) -> None:
         is_machine=wants_machine(arguments),
         rules=rules,
         n_rules=n_rules,
+        weighting=weighting_of(model._fitted, getattr(model, "class_weight", None)),
         importance=model.importance(examples.X.iloc[rows]),
         validation=findings.validation,
         by_size=_by_size(findings),

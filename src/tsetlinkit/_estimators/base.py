@@ -140,7 +140,7 @@ class ClauseEstimator(Resumable, Booleanizing):
         bits = self._bits(row)
         if len(bits) != 1:
             raise InputError(f"A counterfactual is for one row, not {len(bits)}. Pass X[i:i + 1].")
-        return smallest_change(self._model(feature_names), bits, to, columns)
+        return smallest_change(self._model(feature_names), as_table(row), bits, to, columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model to one file. See `load`."""
@@ -177,7 +177,8 @@ class ClauseEstimator(Resumable, Booleanizing):
         return Statistics(self.n_jobs)
 
     def _model(self, feature_names: Any = None) -> Model:
-        return model_of(self._fitted, self._engine(), feature_names)
+        class_weight = getattr(self, "class_weight", None)
+        return model_of(self._fitted, self._engine(), feature_names, class_weight)
 
     @property
     def _training_support(self) -> Support | None:

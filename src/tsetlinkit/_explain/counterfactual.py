@@ -11,8 +11,12 @@ from tsetlinkit._base.bits import AnyBits, Bits, SparseBits
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.parameters import real
 from tsetlinkit._base.text import printable
+from tsetlinkit._booleanize.cells import Categories, Datetimes
+from tsetlinkit._booleanize.table import Table
 from tsetlinkit._explain.edits import edits_of
 from tsetlinkit._explain.model import Model
+from tsetlinkit._model.columns import ONE_BIT_KINDS, Column, moment_text
+from tsetlinkit._model.conditions import category_text, name_text
 
 _WORK_PER_SIZE = 2e10
 """Rows times literals."""
@@ -33,6 +37,8 @@ class Counterfactual:
     minimal: bool
     """Whether every change of fewer cells was ruled out. A large search follows the best leads."""
     _conditions: tuple[str, ...] = field(repr=False)
+    _cells: tuple[str, ...] = field(default=(), repr=False)
+    """What the row holds now, where the conditions do not tell."""
 
     def __str__(self) -> str:
         outcome = (
@@ -40,10 +46,13 @@ class Counterfactual:
         )
         change = " AND ".join(self._conditions) or "no change"
         doubt = "" if self.minimal else " (a smaller change may exist)"
-        return printable(f"With {change}, the prediction is {outcome}{doubt}")
+        now = f" (currently {', '.join(self._cells)})" * bool(self._cells)
+        return printable(f"With {change}, the prediction is {outcome}{now}{doubt}")
 
 
-def smallest_change(model: Model, bits: AnyBits, to: Any, columns: Any) -> Counterfactual | None:
+def smallest_change(
+    model: Model, table: Table, bits: AnyBits, to: Any, columns: Any
+) -> Counterfactual | None:
     """Tries all changes of one cell, then of two, and so on."""
     if model.target.multilabel:
         raise InputError(
@@ -72,12 +81,28 @@ def smallest_change(model: Model, bits: AnyBits, to: Any, columns: Any) -> Count
             made = [edits[edit] for edit in chosen[best]]
             changes = {edit.title(model): edit.value for edit in made}
             prediction = model.target.predictions(sums[[best]]).tolist()[0]
-            return Counterfactual(
-                changes, prediction, minimal, tuple(str(e.condition) for e in made)
-            )
+            conditions = tuple(str(edit.condition) for edit in made)
+            cells = (_cell_text(model, table, model.columns[edit.column]) for edit in made)
+            now = tuple(dict.fromkeys(filter(None, cells)))
+            return Counterfactual(changes, prediction, minimal, conditions, now)
         minimal = complete
         chosen, complete = _grown(chosen, nearness, owners, room, complete=complete)
     return None
+
+
+def _cell_text(model: Model, row: Table, column: Column) -> str:
+    names = row.names if row.names and column.name in row.names else model.inputs
+    name, cells = name_text(column.name), row.column(names.index(column.name))
+    if cells.missing()[0]:
+        return f"{name} is missing"
+    if column.kind in ONE_BIT_KINDS:
+        return ""
+    if isinstance(cells, Categories):
+        return f"{name} = {category_text(cells.levels[cells.codes[0]])}"
+    if isinstance(cells, Datetimes):
+        moment = cells.on_clock(column.zone, column.name)[0].astype("datetime64[s]")
+        return f"{name} = {moment_text(moment.astype(np.int64))}"
+    return f"{name} = {str(cells.values[0]).removesuffix('.0')}"
 
 
 def _grown(

@@ -64,7 +64,8 @@ class Model:
     ) -> Rules:
         if self.rule_form == "by class":
             labels = np.asarray(self.target.classes).tolist()
-            return extract_rules(voter, self.vocabulary, labels, support, only)
+            classes = support and support.class_shares(self.target)
+            return extract_rules(voter, self.vocabulary, labels, support, only, classes)
         return scored_rules(
             voter,
             self.vocabulary,

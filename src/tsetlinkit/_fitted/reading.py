@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._answers.labels import class_factors
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines import Engine
@@ -18,20 +19,19 @@ from tsetlinkit._explain.vote_shares import FuzzyShares, PatchShares
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
 from tsetlinkit._model.columns import Column, by_input
-from tsetlinkit._model.conditions import name_text
-from tsetlinkit._rules.scored import Remarks
+from tsetlinkit._rules.scored import Remarks, Weighting
 
 
-def model_of(fitted: Fitted, engine: Engine, feature_names: Any) -> Model:
+def model_of(fitted: Fitted, engine: Engine, feature_names: Any, class_weight: Any) -> Model:
     encoder = fitted.booleanizer
     columns: Sequence[Column] = encoder._columns
     clause_columns: Sequence[Column] = encoder._clause_columns(fitted.voter.matching.patches)
     remarks = Remarks()
     if isinstance(fitted, FittedRules):
-        remarks = Remarks(fitted.if_missing, fitted.stability)
+        remarks = Remarks(fitted.if_missing, fitted.stability, weighting_of(fitted, class_weight))
     if feature_names is not None and (names := _new_names(encoder, feature_names)):
         columns = [replace(column, name=names[column.name]) for column in columns]
-        clause_columns = [_as_in_rules(column) for column in columns]
+        clause_columns = columns
         if remarks.if_missing is not None:
             renamed = [{names[old]: own[old] for old in own} for own in remarks.if_missing]
             remarks = replace(remarks, if_missing=renamed)
@@ -45,6 +45,24 @@ def model_of(fitted: Fitted, engine: Engine, feature_names: Any) -> Model:
         fitted.rule_voter,
         remarks,
     )
+
+
+def weighting_of(fitted: Fitted, class_weight: Any) -> Weighting | None:
+    """None if the model's probabilities are those of its training rows."""
+    if class_weight is None or (classes := fitted.target.classes) is None:
+        return None
+    totals, is_balanced = getattr(fitted, "class_totals", None), isinstance(class_weight, str)
+    if isinstance(fitted, FittedRules) and fitted.support:
+        totals = np.asarray(fitted.support.totals)[:, -1]
+    shift = None
+    if totals is not None or not is_balanced:
+        factors = class_factors(class_weight, classes, np.asarray(totals))
+        if np.allclose(factors, factors[0], atol=0):
+            return None
+        if len(factors) == 2 and factors.all():
+            shift = float(np.log(factors[0] / factors[1]))
+    how = "if the classes were equally common" if is_balanced else "under the class weights"
+    return Weighting(how, shift)
 
 
 def attribution_of(model: Model, literal_shares: NDArray[np.float64] | None) -> Attribution:
@@ -63,11 +81,6 @@ def _rule_form(fitted: Fitted) -> Literal["by class", "votes", "scores"]:
         return "scores"
     shared = fitted.shared if isinstance(fitted, FittedVotes) else fitted.machine.shared
     return "votes" if shared else "by class"
-
-
-def _as_in_rules(column: Column) -> Column:
-    name = name_text(column.name)
-    return column if name == column.name else replace(column, name=name)
 
 
 def _new_names(encoder: Encoder, feature_names: Any) -> dict[str, str]:

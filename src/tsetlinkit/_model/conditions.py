@@ -21,20 +21,25 @@ from tsetlinkit._model.columns import (
 )
 
 _MISTAKABLE = re.compile(r'[<>=,{}"]|(^|\s)AND(\s|$)|^\s|\s$|^$')
-_READS_AS_LOGIC = re.compile(r"(?i)(^|\s)(and|or|not|always)(\s|$)|\sis\smissing|[:\\]")
+_READS_AS_LOGIC = re.compile(
+    r"(?i)(^|\s)(and|or|not|always|never)(\s|$)|\sis\s(not\s)?missing|[:\\]"
+)
+_INDEXED = re.compile(r"\w+\[[\d,]+\]")
 
 
 def category_text(category: str) -> str:
     """As typed, in quotes if it could be taken for part of the rule around it."""
-    return _quoted(category) if _MISTAKABLE.search(category) else category
+    return quoted(category) if _MISTAKABLE.search(category) else category
 
 
 def name_text(name: str) -> str:
-    """Likewise for a word that stands by itself as a condition."""
-    return _quoted(name) if _READS_AS_LOGIC.search(name) else category_text(name)
+    """Likewise for the name of a column, which can stand by itself as a condition."""
+    if _INDEXED.fullmatch(name):
+        return name
+    return quoted(name) if _READS_AS_LOGIC.search(name) else category_text(name)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
@@ -75,7 +80,7 @@ class Condition:
     @cached_property
     def _text(self) -> str:
         """Kept, because the clauses of a wide table share millions of conditions."""
-        name = self.title
+        name = name_text(self.title)
         if self.word is not None:
             return f"{name} {'contains' if self.is_true else 'lacks'} {word_text(self.word)}"
         if self.is_missing:

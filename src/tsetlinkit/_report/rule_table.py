@@ -10,8 +10,9 @@ from tsetlinkit._base.text import counted
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._report.markup import Markup, joined, table, tag
 from tsetlinkit._report.subject import Subject
-from tsetlinkit._rules.rules import Rule, shares_text, weight_text
-from tsetlinkit._rules.scored import ScoredRules, error_text
+from tsetlinkit._rules.outcomes import percent
+from tsetlinkit._rules.rules import Rule, outcome_of, shares_text, weight_text
+from tsetlinkit._rules.scored import ScoredRules, by_weight, error_text
 
 _WHOLE = "These rules are the whole model."
 _PART = "The rules that are not shown count too."
@@ -26,7 +27,8 @@ _STABILITY = (
 )
 _NO_RULE = " There is no rule, so every row gets the same prediction."
 _NAMES_SHOWN = 10
-_BARE_ANSWERS = ("true", "false", "yes", "no", "y", "n")
+_WEIGHTS_SHOWN = 5
+_LIFT = " The lift is how many times as common the class is there as among all rows."
 
 
 def rule_section(subject: Subject) -> Markup:
@@ -41,7 +43,7 @@ def rule_section(subject: Subject) -> Markup:
         ],
         "when": list(map(_conditions, rules)),
         "holds for": [_support(rule, subject) for rule in rules],
-        "in those rows": [_outcome(rule, subject) for rule in rules],
+        "in those rows": [outcome_of(rule, ",") for rule in rules],
     }
     notes = _GAPS * subject.has_gaps if rules else _NO_RULE * (not subject.n_rules)
     if any(rule.if_missing for rule in rules):
@@ -50,6 +52,8 @@ def rule_section(subject: Subject) -> Markup:
     if any(rule.frequency is not None for rule in rules):
         columns["found in"] = [f"{rule.frequency:.0%}" for rule in rules]
         notes += _STABILITY
+    notes += _LIFT * any(", lift " in text for text in columns["in those rows"])
+    notes += f" {subject.weighting}" * bool(subject.weighting)
     rows = list(zip(*columns.values(), strict=True))
     if isinstance(rules, ScoredRules):
         start = rules.intercept if isinstance(rules.intercept, dict) else {None: rules.intercept}
@@ -73,8 +77,9 @@ def _how_to_read(subject: Subject) -> str:
         limit = ", capped at the range seen in training" * subject.is_machine
         return f"{lead} The sum is the predicted {subject.target}{limit}."
     if _has_one_score(subject):
+        given = f" {subject.weighting.condition}" if subject.weighting else ""
         return (
-            f"{lead} The sum is the log-odds of {subject.target} = {subject.classes[1]}: "
+            f"{lead} The sum is the log-odds of {subject.target} = {subject.classes[1]}{given}: "
             "0 is an even chance, +2 is 88% and -2 is 12%."
         )
     return f"{lead} The class with the highest sum is the prediction."
@@ -93,14 +98,19 @@ def _weights(
 ) -> Markup:
     """The standard error is that of the highest."""
     spread = "" if error is None else f" ± {error_text(error, decimals)}"
-    return joined(
+    is_long = len(weights) > 2 * _WEIGHTS_SHOWN
+    pairs = sorted(((weight, label) for label, weight in weights.items()), key=lambda p: -p[0])
+    spans = [
         tag(
             "span",
             f"{weight:+z,.{decimals}f}" + spread * (not at) + f" for {label}" * named,
             class_="down" if weight < 0 else "up",
         )
-        for at, (label, weight) in enumerate(sorted(weights.items(), key=lambda pair: -pair[1]))
-    )
+        for at, (weight, label) in enumerate(by_weight(weights) if is_long else pairs)
+    ]
+    if is_long and len(rest := spans[_WEIGHTS_SHOWN:]) > 1:
+        spans[_WEIGHTS_SHOWN:] = [tag("details", tag("summary", f"{len(rest)} more"), *rest)]
+    return joined(spans)
 
 
 def _conditions(rule: Rule) -> Markup:
@@ -122,13 +132,4 @@ def _support(rule: Rule, subject: Subject) -> str:
     rows, share = rule.rows or 0, rule._part_of_weight
     if share is None:
         share = rows / (subject.n_counted or subject.n_rows)
-    return f"{counted(rows, 'row', ',')}{weight_text(rule, ',')} ({share:.0%})"
-
-
-def _outcome(rule: Rule, subject: Subject) -> str:
-    if rule.share is not None:
-        speaks = isinstance(rule.label, str) and rule.label.casefold() not in _BARE_ANSWERS
-        return f"{rule.share:.0%} " + f"{subject.target} = " * (not speaks) + str(rule.label)
-    if rule.mean is None:
-        return ""
-    return f"mean {rule.mean:,.0f}" if abs(rule.mean) >= 999 else f"mean {rule.mean:#.4g}"
+    return f"{counted(rows, 'row', ',')}{weight_text(rule, ',')} ({percent(share)})"

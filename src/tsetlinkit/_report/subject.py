@@ -9,6 +9,7 @@ import pandas as pd
 from tsetlinkit._assessment.scores import Spread
 from tsetlinkit._assessment.validation import Validation
 from tsetlinkit._rules.rules import Rules
+from tsetlinkit._rules.scored import Weighting
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Subject:
     rules: Rules
     """With their support. Of a large model, the main ones."""
     n_rules: int
+    weighting: Weighting | None
     importance: pd.Series
     validation: Validation | None
     by_size: Mapping[int, Spread]

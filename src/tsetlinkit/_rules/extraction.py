@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._model.conditions import Condition, Vocabulary
+from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
+from tsetlinkit._rules.outcomes import ClassShares
 from tsetlinkit._rules.rules import Rule, Rules
 
 
@@ -35,6 +37,12 @@ class Support:
         if not mass or self.totals is None:
             return rows, None
         return rows, float(self.totals[line, clause]) / mass
+
+    def class_shares(self, target: Target) -> ClassShares | None:
+        if target.classes is None or self.totals is None:
+            return None
+        shares = self.totals / np.where(self.masses > 0, self.masses, 1)
+        return ClassShares(target.name, target.classes.tolist(), shares, target.multilabel)
 
     def weighing(self, clause: int) -> dict[str, Any]:
         """The fields of the clause's `Rule` that only weighted rows have."""
@@ -101,6 +109,7 @@ def extract_rules(
     labels: Sequence[Any],
     support: Support | None = None,
     only: Sequence[int] | None = None,
+    classes: ClassShares | None = None,
 ) -> Rules:
     """Rules class by class, from `only` these clauses. A lone output is that of the last label."""
     said = Statements.of(voter, vocabulary, only)
@@ -118,6 +127,7 @@ def extract_rules(
             share,
             may_fail=may_fail,
             per_failure=-vote if may_fail else 0,
+            _classes=classes,
             _on_patch=voter.matching.patches is not None,
             **({} if support is None else support.weighing(clause)),
         )

@@ -2,16 +2,24 @@
 
 import math
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 _BARE = re.compile(r"(?i)true|false|yes|no|y|n|[-+]?[\d.,]+")
+_YES = ("1", "1.0", "true", "yes")
 _RARE = 0.1
 _CLASSES_SHOWN = 2
 
 
 def outcome_text(target: str | None, label: Any) -> str:
     """A label such as `bad` speaks for itself; `0` or `yes` needs the target's name."""
-    return f"{target or 'y'} = {label}" if _BARE.fullmatch(str(label)) else str(label)
+    if not _BARE.fullmatch(str(label)):
+        return str(label)
+    return f"{target} = {label}" if target else f"class {label}"
 
 
 def percent(share: float) -> str:
@@ -22,22 +30,34 @@ def percent(share: float) -> str:
     return f"{share:.{max(0, int(share < 0.5) - math.floor(math.log10(least * 100.5)))}%}"
 
 
-def classes_text(
-    target: str | None, label: Any, shares: dict[Any, float], usual: dict[Any, float]
-) -> str:
-    """The share of `label` among a rule's rows, and of any commoner classes among them.
+@dataclass(frozen=True)
+class ClassShares:
+    """Of the rows on which each clause fires."""
 
-    `usual` holds the shares among all rows. A rare class is compared with it, as 3% may be much.
-    """
-    if len(shares) == 2 and usual[label] > 1 - _RARE:
-        (label,) = shares.keys() - {label}
-    text = f"{percent(shares[label])} {outcome_text(target, label)}"
-    if len(shares) == 2:
-        lift = shares[label] / usual[label] if 0 < usual[label] < _RARE else None
-        return text if lift is None else f"{text}, lift {lift:.{1 if lift >= 1 or not lift else 2}f}"
-    commoner = sorted((c for c in shares if shares[c] > shares[label]), key=lambda c: -shares[c])
-    others = [f"{percent(shares[c])} {outcome_text(target, c)}" for c in commoner[:_CLASSES_SHOWN]]
-    return ", ".join([text, *others])
+    target: str | None
+    labels: Sequence[Any]
+    shares: NDArray[np.float64]
+    """(classes, clauses + 1). The last are those of all rows."""
+    multilabel: bool = False
+
+    def text(self, clause: int, label: Any) -> str:
+        """The share of this class, and of any commoner ones. Of two classes, a rare one's."""
+        at, shares, usual = self.labels.index(label), self.shares[:, clause], self.shares[:, -1]
+        if self.multilabel or len(shares) > 2:
+            commoner = np.argsort(-shares, kind="stable")[: _CLASSES_SHOWN * (not self.multilabel)]
+            shown = [at, *(other for other in commoner if shares[other] > shares[at])]
+            return ", ".join(f"{percent(shares[one])} {self._name(one)}" for one in shown)
+        at = 1 - at if 0 < usual[1 - at] < _RARE else at
+        text = f"{percent(shares[at])} {self._name(at)}"
+        if not 0 < usual[at] < _RARE:
+            return text
+        lift = shares[at] / usual[at]
+        return f"{text}, lift {lift:.{2 if 0 < lift < 1 else int(0 < lift < 10)}f}"
+
+    def _name(self, at: int) -> str:
+        label = self.labels[at]
+        is_yes = len(self.labels) == 2 and str(label).casefold() in _YES
+        return self.target if self.target and is_yes else outcome_text(self.target, label)
 
 
 def mean_decimals(mean: float, weight: float) -> int:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._model.columns import DIGIT
+from tsetlinkit._model.conditions import name_text, quoted
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?"
@@ -27,30 +29,28 @@ class Comparison:
 
 def parse_rule(rule: str, categories: Mapping[str, tuple[str, ...]]) -> list[Comparison]:
     """`categories` names every column and part of a date, with the categories known in it."""
-    names: dict[str, list[str]] = {}  # spaces around a name cannot be told from those of the rule
+    printed = {spell(name): [name] for spell in (quoted, name_text) for name in categories}
+    with suppress(InputError):
+        return _named(rule, printed, categories)
+    # A name needs no quotes if the rule has no other reading. Spaces around it are then lost.
+    bare: dict[str, list[str]] = {}
     for name in filter(str.strip, categories):
-        names.setdefault(name.strip(), []).append(name)
-    written = {text: categories[alike[0]] for text, alike in names.items()}
-    comparisons = _read(rule, written)
+        bare.setdefault(name.strip(), []).append(name)
+    return _named(rule, bare | printed, categories)
+
+
+def _named(
+    rule: str, names: Mapping[str, list[str]], categories: Mapping[str, tuple[str, ...]]
+) -> list[Comparison]:
+    """`names` has the columns that each spelling may mean."""
+    comparisons = _read(rule, {text: categories[alike[0]] for text, alike in names.items()})
     for text in {comparison.column for comparison in comparisons}:
         if len(names[text]) > 1:
-            raise InputError(f"In {rule!r}, {text!r} could be {listed(names[text])}. Rename one.")
-        if _reads_as_a_rule(text, written):
             raise InputError(
-                f"In {rule!r}, {text!r} could be the column of that name, or a rule on other "
-                "columns. Rename that column."
+                f"In {rule!r}, {text!r} could be {listed(names[text])}. Put the name in double "
+                "quotes."
             )
     return [replace(one, column=names[one.column][0]) for one in comparisons]
-
-
-def _reads_as_a_rule(name: str, categories: Mapping[str, tuple[str, ...]]) -> bool:
-    if not re.search(r"[\s<>=]", name):
-        return False
-    try:
-        _read(name, {other: known for other, known in categories.items() if other != name})
-    except InputError:
-        return False
-    return True
 
 
 def _read(rule: str, categories: Mapping[str, tuple[str, ...]]) -> list[Comparison]:
@@ -100,7 +100,8 @@ class _Reader:
             word = re.split(
                 r"\s*(?:[<>=!]|\s(?:is|in|not|contains|lacks)\s|$)", self.rest.removeprefix("NOT ")
             )[0]
-            raise self.error(f"A column should follow. {suggestion(word, self.categories)}")
+            bare = [name for name in self.categories if not name.startswith('"')]
+            raise self.error(f"A column should follow. {suggestion(word, bare)}")
 
     def test(self, column: str) -> Iterator[Comparison]:
         if re.match(_END, self.rest):

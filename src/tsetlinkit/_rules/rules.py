@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from itertools import groupby, islice
 from typing import Any, overload
 
@@ -10,6 +11,7 @@ import pandas as pd
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.conditions import Condition
+from tsetlinkit._rules.outcomes import ClassShares, mean_decimals, percent
 
 _ROWS_IN_NOTEBOOK = 200
 _RULES_IN_REPR = 40
@@ -63,6 +65,7 @@ class Rule:
     part: float | None = None
     """In an explanation, how far it holds on a row with empty cells. `weight` is that part."""
     _on_patch: bool = False
+    _classes: ClassShares | None = field(default=None, compare=False)
     _part_of_weight: float | None = None
     """`sample_weight` over that of all rows."""
     _noted: tuple[str, ...] = ()
@@ -157,19 +160,29 @@ class Rules(Sequence[Rule]):
                 index=False,
                 max_rows=_ROWS_IN_NOTEBOOK,
                 formatters={
-                    "share": "{:.0%}".format,
+                    "rows": "{:.0f}".format,
+                    "share": percent,
                     "frequency": "{:.0%}".format,
                     "if_missing": shares_text,
                 },
                 na_rep="",
             )
         # The classes keep a notebook from reading text between dollar signs as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{len(self)} rules</p></div>'
+        caption = escape(printable(self._caption()))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{caption}</p></div>'
+
+    def _caption(self) -> str:
+        return counted(len(self), "rule")
 
 
-def percent(share: float) -> str:
-    """Whole, unless that would make a part look like nothing or all."""
-    return f"{share:.{int(0 < min(share, 1 - share) < 0.01)}%}"
+def outcome_of(rule: Rule, style: str = "", most_decimals: int = 99) -> str:
+    """What its rows are like, if that is known."""
+    if rule.mean is not None:
+        decimals = min(mean_decimals(rule.mean, rule.weight), most_decimals)
+        return f"mean {rule.mean:{style}.{decimals}f}"
+    if rule.share is None or rule._classes is None:
+        return ""
+    return rule._classes.text(rule._clause, rule.label)
 
 
 def shares_text(shares: Mapping[str, float]) -> str:
@@ -193,5 +206,5 @@ def _line(rule: Rule) -> str:
 def _support(rule: Rule) -> str:
     if rule.rows is None:
         return ""
-    share = "" if rule.share is None else f", {rule.share:.0%} {rule.label}"
-    return f"   ({counted(rule.rows, 'row')}{weight_text(rule)}{share})"
+    outcome = f", {text}" if (text := outcome_of(rule)) else ""
+    return f"   ({counted(rule.rows, 'row')}{weight_text(rule)}{outcome})"

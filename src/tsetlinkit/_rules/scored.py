@@ -2,9 +2,11 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -18,16 +20,32 @@ from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.voter import Voter
 from tsetlinkit._rules.extraction import Stability, Statements, Support
-from tsetlinkit._rules.rules import Rule, Rules, percent, shares_text, weight_text
+from tsetlinkit._rules.outcomes import percent
+from tsetlinkit._rules.rules import Rule, Rules, outcome_of, shares_text, weight_text
 
 _MOST_DIGITS = 7
-_YES = ("1", "1.0", "true", "yes")
+_MOST_WEIGHT_COLUMNS = 10
 _ALIGNED_WIDTH = 70
 _WRAPPED_FROM = 110
 _BREAKS = re.compile(r"(?<=,) | (?=AND )")
 _BLANKS = (
     "On an empty cell a rule counts in part: by the share of training rows that meet the condition."
 )
+_NO_RULES = "The model has no rules, so every row gets the same answer."
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """What class weights do to the scores: these are of rows with other shares of the classes."""
+
+    condition: str
+    """Such as "if the classes were equally common"."""
+    shift: float | None
+    """Of two classes: what turns the score into the log-odds among the training rows."""
+
+    def __str__(self) -> str:
+        cure = "" if self.shift is None else f" For that, add {self.shift:+z.2f} to the log-odds."
+        return f"With class weights, a probability is not the rate among real rows.{cure}"
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,7 @@ class Remarks:
 
     if_missing: Sequence[Shares] | None = None
     stability: Stability | None = None
+    weighting: Weighting | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +68,7 @@ class _Heading:
     """Long rules go on over several lines."""
     is_summary: bool = False
     is_of_one_row: bool = False
+    weighting: Weighting | None = None
 
 
 class ScoredRules(Rules):
@@ -83,7 +103,37 @@ class ScoredRules(Rules):
         return frame if self._labels else frame.drop(columns="class")
 
     def __str__(self) -> str:
-        rules = [self._always(), *self]
+        heading, rules = self._heading, [self._always(), *self]
+        is_wide = self._by_class and len(self._labels) > _MOST_WEIGHT_COLUMNS
+        lines = self._listed(rules) if is_wide else self._in_columns(rules)
+        if any(map(self._error, rules)):
+            of = " of the highest weight" * self._by_class
+            lines.append(f"After +/- stands the standard error{of}, over resamples of the rows.")
+        if not heading.is_of_one_row:
+            lines += [_BLANKS] * any(rule.if_missing for rule in self)
+            lines += [_NO_RULES] * (not self and not heading.is_summary)
+            lines += [str(heading.weighting)] * bool(heading.weighting)
+        note = " (only some are shown)" * heading.is_summary
+        return "\n".join([printable(self._title() + note), *map(str.rstrip, lines)])
+
+    def _listed(self, rules: Sequence[Rule]) -> list[str]:
+        """Each rule, and below it its weights, which are too many for columns."""
+        lines = []
+        for rule, cells in zip(rules, self._weight_cells(rules), strict=True):
+            first, *more = self._wrapped(printable(rule))
+            lines += [f"  {first}   {printable(self._remarks(rule))}", *(f"    {m}" for m in more)]
+            texts = dict(zip(_weights(rule), map(str.strip, cells), strict=True))
+            weights = "; ".join(
+                f"{texts[weight]}{self._error(rule) * (not at)} for {printable(names)}"
+                for at, (weight, names) in enumerate(by_weight(rule.weights or {}))
+            )
+            lines += [
+                f"      {line}"
+                for line in textwrap.wrap(weights, _WRAPPED_FROM - 16, break_on_hyphens=False)
+            ]
+        return lines
+
+    def _in_columns(self, rules: Sequence[Rule]) -> list[str]:
         header = [list(map(printable, self._labels))] if self._by_class else []
         cells = header + self._weight_cells(rules)
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -97,13 +147,7 @@ class ScoredRules(Rules):
             start = lead + error.ljust(error_width)
             lines.append(f"{start}  {text:{width}}   {printable(self._remarks(rule))}")
             lines += [f"{'':{len(start)}}    {line}" for line in more]
-        if error_width:
-            of = " of the highest weight" * self._by_class
-            lines.append(f"After +/- stands the standard error{of}, over resamples of the rows.")
-        if not self._heading.is_of_one_row and any(rule.if_missing for rule in self):
-            lines.append(_BLANKS)
-        note = " (only some are shown)" * self._heading.is_summary
-        return "\n".join([printable(self._title() + note), *map(str.rstrip, lines)])
+        return lines
 
     def _weight_cells(self, rules: Sequence[Rule]) -> list[list[str]]:
         """An intercept or a part can have more digits than the others. The points line up."""
@@ -148,6 +192,10 @@ class ScoredRules(Rules):
             remarks.append(f"if missing: {shares_text(noted)}")
         return "; ".join(filter(None, remarks))
 
+    def _caption(self) -> str:
+        weighting = self._heading.weighting
+        return f"{self._title()}. {super()._caption()}." + f" {weighting}" * bool(weighting)
+
     def _part(self, rules: Sequence[Rule]) -> Rules:
         is_summary = self._heading.is_summary or len(rules) < len(self)
         return ScoredRules(rules, replace(self._heading, is_summary=is_summary))
@@ -164,13 +212,13 @@ class ScoredRules(Rules):
                 else "the highest sum wins"
             )
             return f"Votes: add up the rules that hold; {outcome}"
+        given = f" {weighting.condition}" if (weighting := self._heading.weighting) else ""
         if self._by_class:
-            return (
-                f"Scores for {name or 'the classes'}: add up the rules that hold; the highest wins"
-            )
+            subject = f"{name or 'the classes'}{given}"
+            return f"Scores for {subject}: add up the rules that hold; the highest wins"
         if self._labels:
             event = f"{name} = {self._labels[1]}" if name else self._labels[1]
-            return f"Log-odds of {event}: add up the rules that hold"
+            return f"Log-odds of {event}{given}: add up the rules that hold"
         title = f"Value of {name or 'y'}: add up the rules that hold"
         if target.vote_limit is None:
             return title
@@ -179,14 +227,21 @@ class ScoredRules(Rules):
     def _support(self, rule: Rule) -> str:
         if rule.rows is None:
             return ""
-        rows, name = counted(rule.rows, "row") + weight_text(rule), self._heading.target.name
-        if rule.mean is not None:
-            most = max(self._heading.decimals, _exact_decimals(self._heading.intercepts[0]))
-            return f"{rows}, mean {rule.mean:.{min(most, _decimals(rule.mean, 4))}f}"
-        if rule.share is None:
-            return rows
-        is_yes = name and len(self._labels) == 2 and str(rule.label).casefold() in _YES
-        return f"{rows}, {rule.share:.0%} {name if is_yes else rule.label}"
+        rows = counted(rule.rows, "row") + weight_text(rule)
+        most = max(self._heading.decimals, _exact_decimals(self._heading.intercepts[0]))
+        return ", ".join(filter(None, [rows, outcome_of(rule, most_decimals=most)]))
+
+
+def by_weight(weights: Mapping[Any, float]) -> list[tuple[float, str]]:
+    """Each weight with its classes, highest first. Those of the commonest come last, unnamed."""
+    ordered = sorted(weights, key=lambda label: -weights[label])
+    groups = [(weight, list(labels)) for weight, labels in groupby(ordered, weights.__getitem__)]
+    usual, others = max(reversed(groups), key=lambda group: len(group[1]))
+    named = [(weight, ", ".join(map(str, labels))) for weight, labels in groups]
+    if len(others) < 3:
+        return named
+    rest = f"the other {len(others)} classes" if groups[1:] else "every class"
+    return [*(pair for pair in named if pair[0] != usual), (usual, rest)]
 
 
 def scored_rules(
@@ -207,16 +262,17 @@ def scored_rules(
     said, remarks, parts = Statements.of(voter, vocabulary, only), remarks or Remarks(), parts or {}
     decimals = shown = _decimals_of_multiples(target.scale)
     labels = [] if target.classes is None else target.classes.tolist()
+    classes = support and support.class_shares(target)
     with_gaps = {column.name for column in vocabulary.columns if column.had_gaps}
 
     def real(values: NDArray[Any], decimals: int = decimals) -> tuple[float, ...]:
         return tuple(round(value, decimals) for value in values.tolist())
 
     def remarked(rule: Rule) -> Rule:
-        found: dict[str, Any] = {}
+        found: dict[str, Any] = {"_classes": classes} if classes else {}
         if remarks.if_missing is not None:
             shares = dict(remarks.if_missing[rule._clause])
-            found = {"if_missing": shares, "_noted": tuple(filter(with_gaps.__contains__, shares))}
+            found |= {"if_missing": shares, "_noted": tuple(filter(with_gaps.__contains__, shares))}
         if part := parts.get(rule._clause):
             found |= {"part": part.share, "_noted": part.empty}
         elif stability := remarks.stability:
@@ -244,7 +300,8 @@ def scored_rules(
             whole_rules = (rule for rule in rules if rule.part is None)
             shown = max((_exact_decimals(rule.weight) for rule in whole_rules), default=0)
     wraps = remarks.if_missing is not None
-    heading = _Heading(target, intercepts, shown, as_votes, wraps, is_of_one_row=only is not None)
+    heading = _Heading(target, intercepts, shown, as_votes, wraps)
+    heading = replace(heading, is_of_one_row=only is not None, weighting=remarks.weighting)
     return ScoredRules(sorted(rules, key=influence), heading)
 
 

@@ -16,7 +16,10 @@ _MOST_BARS = 40
 
 
 def learning_curve(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
-    """Accuracy after each epoch on the training rows, and with early stopping on held-out ones."""
+    """Accuracy or R² after each epoch on the training rows.
+
+    With early stopping also that on held-out rows, their loss, and the epoch that was kept for it.
+    """
     history = _machine(model).history_
     if not history:
         raise InputError("This model has not trained for an epoch yet. Call fit first.")
@@ -27,7 +30,20 @@ def learning_curve(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axe
             ax.plot(*zip(*points, strict=True), marker=".", label=label)
     ax.set(xlabel="epoch", ylabel=metric)
     ax.locator_params(axis="x", integer=True)
-    ax.legend()
+    handles = list(ax.get_lines())
+    if losses := {
+        one["epoch"]: one["validation_loss"] for one in history if "validation_loss" in one
+    }:
+        if metric == "accuracy":  # a regressor's loss is 1 - R², which is drawn already
+            right = ax.twinx()
+            right.set_ylabel("log-loss")
+            handles += right.plot(
+                *zip(*losses.items(), strict=True), "C2--", label="validation loss"
+            )
+        if "validation_loss" in history[-1]:
+            kept = min(losses, key=losses.__getitem__)
+            handles.append(ax.axvline(kept, color="grey", ls=":", label=f"kept: epoch {kept}"))
+    ax.legend(handles=handles, loc="center right")
     return ax
 
 
