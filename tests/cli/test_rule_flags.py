@@ -69,7 +69,7 @@ def test_the_figures_and_the_search_are_weighted(fit, monkeypatch):
     page = Path("p.html").read_text(encoding="utf-8")
     wrong = re.findall(r'class="wrong"[^>]*>(\d+)<', page)
     assert len(wrong) == 2
-    assert sum(map(int, wrong)) < 15
+    assert sum(map(int, wrong)) == OUTWEIGHED["w"][~HEAVY].sum()  # the weights count rows
 
 
 def test_rows_are_drawn_in_proportion_to_their_weights():

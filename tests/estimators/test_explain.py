@@ -125,7 +125,8 @@ def test_a_counterfactual_takes_the_nearest_value_and_keeps_to_its_columns():
     }
     model = TsetlinClassifier.from_rules(rules, X)
     found = model.counterfactual(X[:1], columns=["age"])
-    assert (found.changes, str(found)) == ({"age": 31}, "With age > 30, the prediction is yes")
+    assert found.changes == {"age": 31}
+    assert str(found) == "With age > 30, the prediction is yes (currently age = 20)"
     assert model.counterfactual(X[:1], to="yes", columns="debt").changes == {"debt": 0.25}
     assert model.counterfactual(X[2:], columns=["debt"]) is None
     for options, message in [

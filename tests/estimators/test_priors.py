@@ -158,10 +158,16 @@ def test_a_bound_at_the_end_of_a_columns_precision(values, rule, holds, tmp_path
 
 
 @pytest.mark.parametrize("name", ["NOT open", "age > 19", "open AND age"])
-def test_a_name_that_is_also_a_rule_on_other_columns_is_not_guessed_at(name):
-    X = pd.DataFrame({"open": [0, 1], "age": [18, 20], name: [1, 1]})
-    with pytest.raises(InputError, match="could be the column of that name, or a rule"):
-        TsetlinClassifier.from_rules({0: [], 1: name}, X)
+def test_a_name_that_is_also_a_rule_on_other_columns_needs_its_quotes(name):
+    X = pd.DataFrame({"open": [0, 1, 1], "age": [18, 20, 0], name: [1, 0, 1]})
+    X["age"] = X.age > 19 if name == "open AND age" else X.age
+    of_others = [1, 0, 0] if name == "NOT open" else [0, 1, 0]
+    for rule, holds in (name, of_others), (f'"{name}"', [1, 0, 1]), (f'NOT "{name}"', [0, 1, 0]):
+        model = TsetlinClassifier.from_rules({0: [], 1: rule}, X)
+        assert model.predict(X).tolist() == holds
+        assert rule in [str(printed) for printed in model.rules()]
+        assert str(model.formulas(X)[1]) == rule
+    X = X.assign(**{name: 1})
     assert TsetlinClassifier.from_rules({0: [], 1: name}, X[[name]]).predict(X[[name]]).all()
 
 
@@ -169,8 +175,10 @@ def test_spaces_around_a_name_need_not_be_written():
     X = pd.DataFrame({" age": [18, 20], "open ": [1, 1], "": [0, 1]})
     model = TsetlinClassifier.from_rules({0: [], 1: "open AND age > 19"}, X)
     assert TsetlinClassifier.from_rules(model.rules(), X, [0, 1]).predict(X).tolist() == [0, 1]
-    with pytest.raises(InputError, match="could be ' age', 'age'"):
-        TsetlinClassifier.from_rules({0: [], 1: " age > 19"}, X.assign(age=[1, 2]))
+    both = X.assign(**{"age ": [20, 18]})
+    assert TsetlinClassifier.from_rules({0: [], 1: '"age " > 19'}, both).predict(both)[0] == 1
+    with pytest.raises(InputError, match="could be ' age', 'age '"):
+        TsetlinClassifier.from_rules({0: [], 1: " age > 19"}, both)
     with pytest.raises(InputError, match="A column should follow"):
         TsetlinClassifier.from_rules({0: [], 1: " <= 0"}, X)
 

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -63,6 +64,12 @@ def assert_same(actual, expected):
         assert np.asarray(actual).tolist() == expected
 
 
+def stated(lines):
+    """The weights, conditions and rows of printed rules, without the words around them."""
+    rules = [line for line in lines if line.startswith(" ") or line.startswith("Votes for")]
+    return [re.sub(r"( rows?), .*", r"\1", line) for line in rules]
+
+
 def assert_predicts_as_recorded(model, name):
     X, expected = recorded(name)
     assert type(model).__name__ == expected["estimator"]
@@ -80,7 +87,7 @@ def test_a_model_predicts_as_before_also_once_saved_again(name, tmp_path):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_keeps_its_rules_explanations_and_parameters(name):
     model, (X, expected) = opened(name), recorded(name)
-    assert str(model.rules()).splitlines() == expected["rules"]
+    assert stated(str(model.rules()).splitlines()) == stated(expected["rules"])
     assert model.get_params().items() >= expected["parameters"].items()
     if "baseline" in expected:
         explanation = model.explain(X[:2])

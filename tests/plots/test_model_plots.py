@@ -67,9 +67,12 @@ def test_regions_refuse(birds, small, ax, columns, message):
 
 def test_the_learning_curve_is_the_history(birds, small, ax):
     model = small(early_stopping=True).fit(*birds)
-    curves = [list(line.get_ydata()) for line in plots.learning_curve(model, ax=ax).lines]
+    *lines, kept = plots.learning_curve(model, ax=ax).lines
+    curves, (loss,) = [list(line.get_ydata()) for line in lines], ax.figure.axes[-1].lines
     history = pd.DataFrame(model.history_)
     assert curves == [history.train_accuracy.tolist(), history.validation_accuracy.tolist()]
+    assert list(loss.get_ydata()) == history.validation_loss.tolist()
+    assert kept.get_xdata()[0] == history.epoch[history.validation_loss.idxmin()]
 
 
 def test_histograms_count_every_clause_by_polarity(ax):

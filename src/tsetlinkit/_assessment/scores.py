@@ -16,6 +16,7 @@ from tsetlinkit._base.moments import Moments
 
 _UNITS_OF_THE_TARGET = ("RMSE", "MAE")
 _ROWS_FOR_A_VARIANCE = 30
+_ALIKE = 0.03
 
 
 class Spread(NamedTuple):
@@ -34,6 +35,8 @@ def spreads(folds: Sequence[Scored], *, are_groups: bool = False) -> dict[str, S
     """By name, the main one first. A fold counts by the weight of its rows."""
     whole, parts = _tally(folds), [_tally([fold]) for fold in folds]
     masses = np.array([weights.sum() for *_, weights in folds])
+    if np.ptp(masses) < _ALIKE * masses.mean():  # the plain mean, as scikit-learn gives it
+        masses = np.ones(len(folds))
     # The variance within a small fold, or within a group, is not that of new rows.
     is_narrow = are_groups or min(len(truth) for truth, *_ in folds) < _ROWS_FOR_A_VARIANCE
     pools_variance = isinstance(whole, QuantityTally) and (

@@ -21,11 +21,18 @@ NO_INTERACTIONS = ["none"]
 
 
 class _Once(argparse.Action):
-    """A flag with one value. argparse would drop all but the last without a word."""
+    """A flag with one value. argparse would drop all but the last without a word.
+
+    Two names may mean that both are wanted. Of two numbers, the later overrides, as scripts expect.
+    """
 
     def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
-        if (first := parser.given.setdefault(self.dest, values)) not in [values]:
-            parser.error(f"{flag} is given twice, as {first!r} and {values!r}. Leave one out")
+        if (first := parser.given.get(self.dest, values)) not in [values]:
+            twice = f"{flag} is given twice, as {first!r} and {values!r}"
+            if self.type not in (int, float):
+                parser.error(f"{twice}, but takes one value. Leave one out")
+            vars(namespace).setdefault("overridden", []).append(f"{twice}. The last counts.")
+        parser.given[self.dest] = values
         setattr(namespace, self.dest, values)
 
 

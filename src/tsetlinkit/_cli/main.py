@@ -30,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             warn_once = cache(lambda text: _tell("warning", text))  # a table may be read twice
             warnings.showwarning = lambda message, *_, **__: warn_once(worded(str(message)))
             status = command.run(arguments)
+            for text in getattr(arguments, "overridden", ()):
+                warn_once(text)
         sys.stdout.flush()
     except KeyboardInterrupt:
         _tell("error", "Interrupted.")

@@ -1,5 +1,6 @@
 """`tsetlin predict`"""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._cli import files, outputs
 from tsetlinkit._cli.chunking import chunks_for_model, wants_chunks
 from tsetlinkit._cli.rereading import reread, rereadable
 from tsetlinkit._cli.saved import open_table_model
+from tsetlinkit._fitted.reading import weighting_of
 
 
 def run(arguments: Namespace) -> None:
@@ -20,6 +22,14 @@ def run(arguments: Namespace) -> None:
     if arguments.probabilities and not is_classifier(model):
         raise InputError(
             f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
+        )
+    weighting = weighting_of(model._fitted, getattr(model, "class_weight", None))
+    if arguments.probabilities and weighting:
+        warnings.warn(
+            f"These are the probabilities {weighting.condition}, as the model was fitted with "
+            f"--balanced or class_weight. {weighting}",
+            DataWarning,
+            stacklevel=1,
         )
     results = (_results(arguments, model, X, frame) for X, frame in _parts(arguments, model))
     files.write_csv_parts(results, arguments.output)

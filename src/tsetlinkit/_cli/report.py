@@ -19,7 +19,7 @@ from tsetlinkit._report.subject import Subject
 _ROWS_FOR_IMPORTANCE = 2000
 _SIZES = (1, 2, 3, 5, 10, 20)
 _NO_SETTINGS = {"command", "table", "target", "output", "report", "checkpoint", "scheduler"}
-_NO_SETTINGS |= {"jobs", "quiet"}
+_NO_SETTINGS |= {"jobs", "quiet", "overridden"}
 
 
 def write_report(findings: Findings) -> None:

@@ -22,9 +22,10 @@ from tsetlinkit._model.columns import (
 
 _MISTAKABLE = re.compile(r'[<>=,{}"]|(^|\s)AND(\s|$)|^\s|\s$|^$')
 _READS_AS_LOGIC = re.compile(
-    r"(?i)(^|\s)(and|or|not|always|never)(\s|$)|\sis\s(not\s)?missing|[:\\]"
+    r"(^|\s)(and|or|not)(\s|$)|^(always|never)$|\sis\smissing|\s(contains|lacks)\s|\sin\s\{"
+    r'|[\w\s)](<=?|>=?|[!=]?=)[-\w\s.]|^(on some patch|up to \d+ may fail)|^["\s]|\s$|^$',
+    re.IGNORECASE,
 )
-_INDEXED = re.compile(r"\w+\[[\d,]+\]")
 
 
 def category_text(category: str) -> str:
@@ -32,11 +33,10 @@ def category_text(category: str) -> str:
     return quoted(category) if _MISTAKABLE.search(category) else category
 
 
-def name_text(name: str) -> str:
-    """Likewise for the name of a column, which can stand by itself as a condition."""
-    if _INDEXED.fullmatch(name):
-        return name
-    return quoted(name) if _READS_AS_LOGIC.search(name) else category_text(name)
+def name_text(name: str, *, alone: bool = False) -> str:
+    """Likewise for the name of a column. If it stands `alone` as a condition, any sign misleads."""
+    is_mistakable = _READS_AS_LOGIC.search(name) or (alone and not set(name).isdisjoint('<>="'))
+    return quoted(name) if is_mistakable else name
 
 
 def quoted(text: str) -> str:
@@ -66,6 +66,11 @@ class Condition:
         """What is compared, such as `age` or `month(signup)`."""
         return part_title(self.column, self.part)
 
+    @property
+    def subject(self) -> str:
+        """The title as a rule writes it."""
+        return name_text(self.title, alone=self.is_true is not None and self.word is None)
+
     def bound_text(self, bound: float) -> str:
         """`above` or `at_most` as a number, or for a date as a date."""
         is_moment = self.part == MOMENT and math.isfinite(bound)
@@ -80,7 +85,7 @@ class Condition:
     @cached_property
     def _text(self) -> str:
         """Kept, because the clauses of a wide table share millions of conditions."""
-        name = name_text(self.title)
+        name = self.subject
         if self.word is not None:
             return f"{name} {'contains' if self.is_true else 'lacks'} {word_text(self.word)}"
         if self.is_missing:

@@ -22,17 +22,17 @@ class Subject:
     n_rows: int
     readings: Sequence[tuple[str, str]]
     """Each column, and how it was read."""
-    settings: Sequence[tuple[str, str]]
-    """Each flag that shaped the model or its score, and its value."""
     has_gaps: bool
     is_machine: bool
     rules: Rules
     """With their support. Of a large model, the main ones."""
     n_rules: int
-    weighting: Weighting | None
     importance: pd.Series
     validation: Validation | None
     by_size: Mapping[int, Spread]
     warnings: Sequence[str]
     n_counted: int | None = None
     """The size of the sample on which the rules' support was counted, if not on all rows."""
+    weighting: Weighting | None = None
+    settings: Sequence[tuple[str, str]] = ()
+    """Each flag that shaped the model or its score, and its value."""

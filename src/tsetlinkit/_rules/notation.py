@@ -28,7 +28,7 @@ def latex_text(text: object) -> str:
 
 
 def latex(condition: Condition) -> str:
-    name = latex_text(name_text(condition.title))
+    name = latex_text(condition.subject)
     if condition.word is not None:
         return latex_text(condition)
     if condition.is_true is not None:
@@ -59,13 +59,13 @@ def symbolic(condition: Condition, *, has_gaps: bool) -> Any:
     import sympy
 
     def is_category(category: str) -> Any:
-        return sympy.Symbol(f"{name_text(condition.title)} = {category_text(category)}")
+        return sympy.Symbol(f"{condition.subject} = {category_text(category)}")
 
     def number(value: float) -> Any:
         return sympy.Integer(int(value)) if float(value).is_integer() else sympy.Float(value)
 
     contains = "" if condition.word is None else f" contains {word_text(condition.word)}"
-    name = condition.title if condition.is_true is None else name_text(condition.title)
+    name = condition.title if condition.is_true is None else condition.subject
     column = sympy.Symbol(name + contains)
     missing = sympy.Symbol(f"{name_text(condition.column)} is missing")
     if condition.is_missing:

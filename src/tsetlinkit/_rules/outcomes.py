@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_BARE = re.compile(r"(?i)true|false|yes|no|y|n|[-+]?[\d.,]+")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+_BARE = ("true", "false", "yes", "no", "y", "n")
 _YES = ("1", "1.0", "true", "yes")
 _RARE = 0.1
 _CLASSES_SHOWN = 2
@@ -17,9 +18,10 @@ _CLASSES_SHOWN = 2
 
 def outcome_text(target: str | None, label: Any) -> str:
     """A label such as `bad` speaks for itself; `0` or `yes` needs the target's name."""
-    if not _BARE.fullmatch(str(label)):
-        return str(label)
-    return f"{target} = {label}" if target else f"class {label}"
+    is_number = _NUMBER.fullmatch(text := str(label))
+    if target and (is_number or text.casefold() in _BARE):
+        return f"{target} = {text}"
+    return f"class {text}" if is_number else text
 
 
 def percent(share: float) -> str:

@@ -31,7 +31,6 @@ _BREAKS = re.compile(r"(?<=,) | (?=AND )")
 _BLANKS = (
     "On an empty cell a rule counts in part: by the share of training rows that meet the condition."
 )
-_NO_RULES = "The model has no rules, so every row gets the same answer."
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,6 @@ class ScoredRules(Rules):
             lines.append(f"After +/- stands the standard error{of}, over resamples of the rows.")
         if not heading.is_of_one_row:
             lines += [_BLANKS] * any(rule.if_missing for rule in self)
-            lines += [_NO_RULES] * (not self and not heading.is_summary)
             lines += [str(heading.weighting)] * bool(heading.weighting)
         note = " (only some are shown)" * heading.is_summary
         return "\n".join([printable(self._title() + note), *map(str.rstrip, lines)])
@@ -204,25 +202,23 @@ class ScoredRules(Rules):
         return _rule(self._labels, self._heading.intercepts, (), -1, None)
 
     def _title(self) -> str:
-        target, name = self._heading.target, self._heading.target.name
-        if self._heading.are_votes:
-            outcome = (
-                "a row has each label with 0 or more"
-                if target.multilabel
-                else "the highest sum wins"
-            )
-            return f"Votes: add up the rules that hold; {outcome}"
-        given = f" {weighting.condition}" if (weighting := self._heading.weighting) else ""
-        if self._by_class:
-            subject = f"{name or 'the classes'}{given}"
-            return f"Scores for {subject}: add up the rules that hold; the highest wins"
-        if self._labels:
+        heading, target = self._heading, self._heading.target
+        name, given = target.name, f" {heading.weighting.condition}" if heading.weighting else ""
+        if heading.are_votes:
+            outcome = "a row has each label with 0 or more"
+            what, end = "Votes", f"; {outcome if target.multilabel else 'the highest sum wins'}"
+        elif self._by_class:
+            what, end = f"Scores for {name or 'the classes'}{given}", "; the highest wins"
+        elif self._labels:
             event = f"{name} = {self._labels[1]}" if name else self._labels[1]
-            return f"Log-odds of {event}{given}: add up the rules that hold"
-        title = f"Value of {name or 'y'}: add up the rules that hold"
-        if target.vote_limit is None:
-            return title
-        return f"{title}, up to {target.offset + target.scale * target.vote_limit:.{_MOST_DIGITS}g}"
+            what, end = f"Log-odds of {event}{given}", ""
+        else:
+            what, end = f"Value of {name or 'y'}", ""
+            if target.vote_limit is not None:
+                end = f", up to {target.offset + target.scale * target.vote_limit:.{_MOST_DIGITS}g}"
+        if not (self or heading.is_summary or heading.is_of_one_row):
+            return f"{what}: the same for every row, as the model has no rules"
+        return f"{what}: add up the rules that hold{end}"
 
     def _support(self, rule: Rule) -> str:
         if rule.rows is None:
