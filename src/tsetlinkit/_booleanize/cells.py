@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
+from zoneinfo import available_timezones
 
 import narwhals as nw
 import numpy as np
@@ -15,10 +17,13 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.spelling import respellings
-from tsetlinkit._model.columns import number_text
+from tsetlinkit._model.columns import duration_text, number_text
+from tsetlinkit._tables.dates import zone_of
 
-# A leading zero marks a code, such as 007.
-_NUMBER = re.compile(r"\s*[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
+NO_ONE_ZONE = "?"
+"""Stands for zones that differ, or for one without a name whose offset changes."""
+
+_ZONE_FILE = re.compile(r"(?:.*zoneinfo/)?([A-Z][\w+/-]*)")
 _WITH_ZEROS = re.compile(r"(-?\d+)\.0+|(\d{4}-\d\d-\d\d)[ T]00:00:00")
 _BOOLEANS = (bool, np.bool_)
 _NUMBERS = (Real, Decimal, np.bool_)
@@ -29,15 +34,19 @@ class Numbers:
     values: NDArray[Any]
     """NaN where missing."""
     boolean: bool = False
+    is_duration: bool = False
+    """Then they are seconds."""
 
     def __getitem__(self, rows: Any) -> "Numbers":
-        return Numbers(self.values[rows], self.boolean)
+        return Numbers(self.values[rows], self.boolean, self.is_duration)
 
     def missing(self) -> NDArray[np.bool_]:
         return np.isnan(self.values)
 
     def as_categories(self) -> "Categories":
         codes, levels = pd.factorize(self.values.astype(np.float64))
+        if self.is_duration:
+            return categories_of(codes, list(map(duration_text, levels)))
         return categories_of(codes, levels.astype(bool) if self.boolean else levels)
 
 
@@ -50,7 +59,9 @@ class Categories:
     """The column's type says so, whatever the text looks like."""
     order: tuple[str, ...] = ()
     """Of a type that has one: all its levels, lowest first."""
-    memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    stored_numbers: Collection[str] = ()
+    """The levels that were numbers, in a column that also holds text."""
+    memo: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
     """What was worked out from the levels. All selections of rows share it."""
 
     def __getitem__(self, rows: Any) -> "Categories":
@@ -69,7 +80,7 @@ class Categories:
         in_use = np.unique(self.codes[self.codes >= 0])
         codes = np.where(self.codes < 0, -1, np.searchsorted(in_use, self.codes))
         levels = tuple(self.levels[at] for at in in_use.tolist())
-        return Categories(codes, levels, self.declared, self.order)
+        return Categories(codes, levels, self.declared, self.order, self.stored_numbers)
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
@@ -77,15 +88,6 @@ class Categories:
     def counts_by_level(self) -> dict[str, int]:
         """Of the levels in use."""
         return {level: n for level, n in zip(self.levels, self.counts().tolist(), strict=True) if n}
-
-    def words(self) -> list[str]:
-        """The levels in use that are not numbers."""
-        in_use = np.flatnonzero(self.counts())
-        return [self.levels[at] for at in in_use if not _NUMBER.fullmatch(self.levels[at])]
-
-    def as_numbers(self) -> Numbers:
-        numbers = [float(level) if _NUMBER.fullmatch(level) else np.nan for level in self.levels]
-        return Numbers(np.array([*numbers, np.nan])[self.codes])
 
 
 @dataclass(frozen=True)
@@ -131,26 +133,45 @@ def order_of(cells: Cells) -> tuple[str, ...]:
 
 
 def datetimes_of(dates: Sequence[Any], name: str) -> Datetimes:
-    """From Python's or NumPy's dates, and None. Differing zones and bare offsets become UTC."""
-    zones = {getattr(one, "tzinfo", None) for one in dates if one is not None}
-    if zones <= {None}:
+    """From Python's or NumPy's dates, and None."""
+    filled = [one for one in dates if one is not None]
+    zones = {id(zone := getattr(one, "tzinfo", None)): zone for one in filled}.values()
+    if all(zone is None for zone in zones):
         return Datetimes(np.array(dates, dtype="M8[us]"))
-    if None in zones:
+    if any(zone is None for zone in zones):
         raise InputError(
             f"Column {name!r} mixes times with and without a time zone. Give all a zone, or none."
         )
     utc = [one and one.astimezone(UTC).replace(tzinfo=None) for one in dates]
     names = set(map(_zone_name, zones))
-    return Datetimes(np.array(utc, dtype="M8[us]"), names.pop() if len(names) == 1 else "UTC")
+    zone = names.pop() if len(names) == 1 else ""
+    return Datetimes(
+        np.array(utc, dtype="M8[us]"), zone or _one_offset({one.utcoffset() for one in filled})
+    )
 
 
-def _zone_name(zone: tzinfo | str | None) -> str:
-    """A name that a model file can hold."""
-    if zone is None:
-        return ""
-    # The names of zoneinfo and of pytz.
-    name = zone if isinstance(zone, str) else getattr(zone, "key", getattr(zone, "zone", None))
-    return name if name and name[0].isalpha() else "UTC"
+def _zone_name(zone: tzinfo | None) -> str:
+    """Where zoneinfo, pytz or dateutil keeps it. Empty if it has none that a file can hold."""
+    names = (getattr(zone, field, None) for field in ("key", "zone", "_filename"))
+    match = _ZONE_FILE.fullmatch(next(filter(None, names), ""))
+    return match[1] if match and match[1] in _known_zones() else ""
+
+
+_known_zones = cache(available_timezones)
+
+
+def _one_offset(offsets: Collection[timedelta]) -> str:
+    return zone_of(min(offsets)) if len(offsets) == 1 else NO_ONE_ZONE
+
+
+def _durations(values: Any) -> Numbers:
+    return Numbers(np.asarray(values, "m8[us]") / np.timedelta64(1, "s"), is_duration=True)
+
+
+def _since_midnight(value: Any) -> Any:
+    if not isinstance(value, time):
+        return value
+    return datetime.combine(date.min, value, None) - datetime.min
 
 
 def categories_of(codes: NDArray[Any], levels: Any, *, declared: bool = False) -> Categories:
@@ -191,6 +212,8 @@ def from_array(values: NDArray[Any], name: str) -> Cells:
         return Numbers(values, boolean=values.dtype.kind == "b")
     if values.dtype.kind == "M":
         return Datetimes(values.astype("M8[us]"))
+    if values.dtype.kind == "m":
+        return _durations(values)
     if values.dtype.kind not in "OUST":
         raise _unsupported(name, values.dtype)
     values = values.astype(object, copy=False)
@@ -200,10 +223,13 @@ def from_array(values: NDArray[Any], name: str) -> Cells:
     types = set(map(type, values[~missing]))
     if types and all(issubclass(kind, date | np.datetime64) for kind in types):
         return datetimes_of(np.where(missing, np.array(None), values).tolist(), name)
-    if any(issubclass(kind, timedelta | np.timedelta64) for kind in types):
-        raise _unsupported(name, "timedelta")
-    if any(issubclass(kind, date | np.datetime64) for kind in types):
-        raise InputError(f"Column {name!r} mixes dates with other values. Convert it to dates.")
+    if types and all(issubclass(kind, time | timedelta | np.timedelta64) for kind in types):
+        return _durations([*map(_since_midnight, np.where(missing, np.array(None), values))])
+    for what, kinds in ("dates", date | np.datetime64), ("durations", timedelta | np.timedelta64):
+        if any(issubclass(kind, kinds) for kind in types):
+            raise InputError(
+                f"Column {name!r} mixes {what} with other values. Convert it to {what}."
+            )
     for strange in (kind for kind in types if not issubclass(kind, (*_NUMBERS, str, bytes))):
         raise TypeError(
             f"Column {name!r} holds a {strange.__name__}, but each cell of the argument must be a "
@@ -212,7 +238,9 @@ def from_array(values: NDArray[Any], name: str) -> Cells:
     if all(issubclass(kind, _NUMBERS) for kind in types):
         boolean = all(issubclass(kind, _BOOLEANS) for kind in types)
         return Numbers(np.where(missing, np.nan, values).astype(np.float64), boolean)
-    return categories_of(*pd.factorize(values))
+    codes, levels = pd.factorize(values)
+    numbers = {level_text(one) for one in levels if isinstance(one, _NUMBERS)}
+    return replace(categories_of(codes, levels), stored_numbers=numbers - {"True", "False"})
 
 
 def _if_all_text(values: NDArray[np.object_]) -> Categories | None:
@@ -232,12 +260,21 @@ def from_pandas(series: pd.Series, name: str) -> Cells:
         return replace(found, order=found.levels) if series.dtype.ordered else found
     if isinstance(series.dtype, pd.StringDtype):
         return categories_of(*pd.factorize(series))
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.start_time
     kind = series.dtype.kind
     if kind == "M":
         index = pd.DatetimeIndex(series)
-        utc = index if index.tz is None else index.tz_convert(None)
-        return Datetimes(utc.to_numpy().astype("M8[us]"), _zone_name(index.tz))
-    if kind in "mc":
+        if index.tz is None:
+            return Datetimes(index.to_numpy().astype("M8[us]"))
+        utc = index.tz_convert(None)
+        zone = _zone_name(index.tz) or _one_offset(
+            (index.tz_localize(None) - utc).dropna().unique()
+        )
+        return Datetimes(utc.to_numpy().astype("M8[us]"), zone)
+    if kind == "m":
+        return _durations(pd.TimedeltaIndex(series))
+    if kind == "c":
         raise _unsupported(name, series.dtype)
     if kind in "biuf" and not isinstance(series.dtype, np.dtype) and series.hasnans:
         dtype = series.dropna().to_numpy().dtype if kind == "f" else np.float64
@@ -249,10 +286,8 @@ def from_narwhals(series: nw.Series[Any], name: str) -> Cells:
     if series.dtype.is_integer() or series.dtype.is_float():
         return from_array(series.to_numpy(), name)
     if series.dtype in (nw.Date, nw.Datetime):
-        zone = _zone_name(getattr(series.dtype, "time_zone", None))
+        zone = getattr(series.dtype, "time_zone", None) or ""
         return Datetimes(series.to_numpy().astype("M8[us]"), zone)
-    if series.dtype.is_temporal():
-        raise _unsupported(name, series.dtype)
     values = np.fromiter(series.to_list(), dtype=object, count=len(series))
     if series.dtype in (nw.Categorical, nw.Enum):
         order = tuple(map(level_text, getattr(series.dtype, "categories", ())))
@@ -263,6 +298,6 @@ def from_narwhals(series: nw.Series[Any], name: str) -> Cells:
 def _unsupported(name: str, dtype: object) -> InputError:
     cause = "Complex data not supported. " if "complex" in str(dtype) else ""
     return InputError(
-        f"{cause}Column {name!r} has the type {dtype}. Turn it into numbers or text "
-        "(for a duration, its days or seconds), or leave it out."
+        f"{cause}Column {name!r} has the type {dtype}. Turn it into numbers or text, "
+        "or leave it out."
     )

@@ -1,17 +1,15 @@
-"""Dates as the moment itself, the month, the weekday and the hour."""
+"""Dates as the moment itself, the month, the weekday and the hour; and round times."""
 
-import re
+import math
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, datetimes_of
+from tsetlinkit._booleanize.cells import Categories, Datetimes, Numbers
 from tsetlinkit._booleanize.tallies import Tally
-from tsetlinkit._booleanize.thresholds import choose_thresholds
+from tsetlinkit._booleanize.thresholds import choose_thresholds, roundest
 from tsetlinkit._model.columns import MOMENT, Column
 
 CALENDAR = {
@@ -20,51 +18,8 @@ CALENDAR = {
 }
 PARTS = (*CALENDAR, "hour")
 
-_ISO = re.compile(
-    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII
-)
+_ROUND_SECONDS = 86_400, 21_600, 3600, 1800, 900, 300, 60, 30, 10, 5, 1
 _FIRST_WEEKDAY = 3  # 1970 began on a Thursday
-
-
-def iso_date(text: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text) if _ISO.fullmatch(text) else None
-    except ValueError:
-        return None
-
-
-def looks_like_dates(cells: Categories) -> bool:
-    """Whether most of the first few distinct values are ISO dates."""
-    texts = [cells.levels[at].strip() for at in np.flatnonzero(cells.counts())[:100]]
-    return 2 * sum(iso_date(text) is not None for text in texts) > sum(map(bool, texts))
-
-
-def strays(cells: Categories, name: str) -> list[str]:
-    """The levels in use that are neither ISO dates nor blank."""
-    unread = np.isnat(_levels_as_moments(cells, name).values[cells.codes])
-    texts = (cells.levels[at] for at in np.unique(cells.codes[unread]) if at >= 0)
-    return [text for text in texts if text.strip()]
-
-
-def _levels_as_moments(cells: Categories, name: str) -> Datetimes:
-    if "dates" not in cells.memo:
-        dates = [iso_date(level.strip()) for level in cells.levels]
-        cells.memo["dates"] = datetimes_of([*dates, None], name)
-    moments: Datetimes = cells.memo["dates"]
-    return moments
-
-
-def as_datetimes(cells: Cells, name: str) -> Datetimes:
-    if isinstance(cells, Datetimes):
-        return cells
-    if isinstance(cells, Numbers):
-        cells = cells.as_categories()
-    if found := strays(cells, name):
-        raise InputError(
-            f"Column {name!r} held dates in training but now holds {listed(found, 3)}. "
-            "Convert it to dates, or write them as 2024-12-31."
-        )
-    return _levels_as_moments(cells, name)[cells.codes]
 
 
 def date_tallies(name: str, moments: Datetimes, zone: str) -> list[Tally]:
@@ -101,10 +56,10 @@ def date_columns(
     return columns
 
 
-def date_parts(columns: Sequence[Column], cells: Cells) -> list[Numbers | Categories]:
+def date_parts(columns: Sequence[Column], moments: Datetimes) -> list[Numbers | Categories]:
     """The values of each of the columns that one input column of dates gave."""
     name = columns[0].name
-    clock = as_datetimes(cells, name).on_clock(columns[0].zone, name)
+    clock = moments.on_clock(columns[0].zone, name)
     missing = np.isnat(clock)
     return [
         Categories(np.where(missing, -1, _numbers(clock, column.part)), CALENDAR[column.part])
@@ -134,3 +89,14 @@ def roundest_moment(low: np.number[Any], high: np.number[Any]) -> float:
             middle = np.array((before + 1 + last) // 2).astype(f"M8[{unit}]")
             return float(middle.astype("M8[s]").astype(np.int64))
     return float(low)
+
+
+def roundest_duration(low: np.number[Any], high: np.number[Any]) -> float:
+    """In seconds: a round number of days in [low, high), or else of hours, minutes or seconds."""
+    for step in _ROUND_SECONDS:
+        if (first := math.ceil(low / step)) < (end := math.ceil(high / step)):
+            is_days = step == _ROUND_SECONDS[0]
+            return step * (
+                roundest(*np.array([first, end])) if is_days else (first + end - 1) // 2.0
+            )
+    return roundest(low, high)

@@ -1,40 +1,40 @@
 """Deciding, from the training rows, which bits each column gets."""
 
-import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.errors import InputError, listed, warn
-from tsetlinkit._base.notation import Notation
+from tsetlinkit._base.errors import InputError, warn
+from tsetlinkit._base.notation import DURATION, Notation
+from tsetlinkit._base.sites import Several
 from tsetlinkit._booleanize import dates, words
-from tsetlinkit._booleanize.cells import (
-    Categories,
-    Cells,
-    Datetimes,
-    Numbers,
-    as_categories,
-    matches,
-    order_of,
-)
-from tsetlinkit._booleanize.given import Given, check_within, ordered_column
+from tsetlinkit._booleanize.cells import Cells, Datetimes, Numbers, as_categories, matches
+from tsetlinkit._booleanize.given import Given, Order, check_within, ordered_column
 from tsetlinkit._booleanize.matrices import precision_of
 from tsetlinkit._booleanize.packed import PackedBits
+from tsetlinkit._booleanize.profiles import Profile, column_types, digests_of
 from tsetlinkit._booleanize.table import Table, row_chunks
-from tsetlinkit._booleanize.tallies import Tally, commonest
-from tsetlinkit._booleanize.thresholds import choose_thresholds
+from tsetlinkit._booleanize.tallies import Commonest, Tally, commonest
+from tsetlinkit._booleanize.texts import like_training
+from tsetlinkit._booleanize.thresholds import choose_thresholds, with_landmarks
 from tsetlinkit._engines.packing import packed_if_bits
-from tsetlinkit._model.columns import Column, Kind
+from tsetlinkit._model.columns import MOMENT, Column, Kind
+from tsetlinkit._tables.categories import MOST_CATEGORIES, Spellings
+from tsetlinkit._tables.cells import tidy
+from tsetlinkit._tables.column_types import ColumnType
 
-_MANY_NUMBERS = 10
 _MANY_CATEGORIES = 64
 """Among more, one that occurs once is taken for an ID."""
-_MEASURE = re.compile(r"[-+]?\d[\d.,]*+ ?([^\d\s]\S{0,11})")
+_PER_BIT = 16
+"""How many quantiles, categories or words of a part are kept for each that may get a bit."""
+_LEAST_KEPT = 512
+MOST_NAMED = 1024
+"""With more categories, only those that can get a bit leave a part by name."""
 
 
 class Limits(NamedTuple):
@@ -55,19 +55,193 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     if not limits.given and (kind := _kind_of_all(table)):
         return tuple(Column("", kind).alike(map(table.name, width)))
     shortcuts = _two_valued(table.matrix) if isinstance(table.matrix, np.ndarray) else {}
-    columns: list[Column] = []
-    for at in width:
-        name, cells = table.name(at), shortcuts.get(at) or table.column(at)
-        if table.one_type and isinstance(cells, Categories) and not cells.words():
-            cells = cells.as_numbers()
-        columns += noted(_fit(name, cells, limits), table.notations.get(name))
+    cells = {table.name(at): shortcuts.get(at) or table.column(at) for at in width}
+    profiles = {name: Profile.of(own, table.notations.get(name)) for name, own in cells.items()}
+    fitters = fitters_for(profiles, table.notations, limits, one_type=table.one_type)
+    return columns_from(fitters, (one.count(cells[one.name], exactly=True) for one in fitters))
+
+
+def fitters_for(
+    profiles: Mapping[str, Profile],
+    notations: Mapping[str, Notation],
+    limits: Limits,
+    *,
+    one_type: bool,
+) -> list["Fitter"]:
+    given = limits.given.orders
+    orders = {name: given.get(name) or profile.order(name) for name, profile in profiles.items()}
+    unordered = {name: profile for name, profile in profiles.items() if not orders[name]}
+    types, fitters = column_types(unordered, one_type=one_type), []
+    for name, profile in profiles.items():
+        kind, found, _, zone = types.get(name, ColumnType("text"))
+        notation = notations.get(name, found)
+        if found != Notation():  # the text of a typed file was left to us
+            words = tuple(sorted({*notation.missing_words, *found.missing_words}))
+            notation = found._replace(missing_words=words, table_width=notation.table_width)
+        elif notation.unit == DURATION:  # it has been converted since it was read
+            notation = notation._replace(unit="")
+        fitters.append(Fitter(name, profile, limits, kind, notation, zone, orders[name]))
+    return fitters
+
+
+def columns_from(fitters: Sequence["Fitter"], counts: Iterable["Counts"]) -> tuple[Column, ...]:
+    spellings = Spellings()
+    pairs = zip(fitters, counts, strict=True)
+    columns = [column for one, own in pairs for column in one.columns(own, spellings)]
+    for note in spellings.notes(of_file=False):
+        warn(note[0].upper() + note[1:])
     return tuple(columns)
 
 
-def noted(columns: list[Column], notation: Notation | None) -> list[Column]:
-    fields = (notation or Notation())._asdict()
-    del fields["is_text"]
-    return [replace(column, **fields) for column in columns] if notation else columns
+@dataclass(frozen=True)
+class Counts:
+    """Tallies that add up. A part without a filled cell has none: its type says nothing."""
+
+    n_filled: int = 0
+    has_gaps: bool = False
+    tallies: Several | None = None
+
+    def __add__(self, other: "Counts") -> "Counts":
+        tallies = (
+            self.tallies + other.tallies
+            if self.tallies and other.tallies
+            else self.tallies or other.tallies
+        )
+        return Counts(self.n_filled + other.n_filled, self.has_gaps or other.has_gaps, tallies)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """What to count in one column, and how that becomes its bits."""
+
+    name: str
+    profile: Profile
+    limits: Limits
+    kind: str
+    notation: Notation
+    zone: str
+    order: Order
+    wanted: NDArray[np.uint64] | None = None
+    """The digests of the only categories to name."""
+
+    @property
+    def is_free_text(self) -> bool:
+        may_be = self.kind == "text" and not self.order and self.limits.max_words > 0
+        n_words = sum(self.profile.words[word] for word in self.notation.missing_words)
+        return may_be and self.profile.is_free_text(self.profile.n_filled - n_words)
+
+    def typed(self, cells: Cells) -> Cells:
+        kinds: dict[str, Kind] = {"text": "category", "boolean": "boolean"}
+        column = Column(
+            self.name, kinds.get(self.kind, "number"), part=MOMENT * (self.kind == "date")
+        )
+        cells = like_training(self._noted(column), cells)
+        return words.as_text(cells) if self.is_free_text else cells
+
+    def count(self, cells: Cells, *, exactly: bool = False) -> Counts:
+        """Unless `exactly`, the tallies stay within a size."""
+        missing = (cells := self.typed(cells)).missing()
+        n_filled, limits = int(np.count_nonzero(~missing)), self.limits
+        if self.order:
+            check_within(self.name, self.order, as_categories(cells).counts_by_level())
+        if self.order or not n_filled:
+            return Counts(n_filled, bool(missing.any()))
+        tallies: list[Any]
+        if self.kind == "text":
+            texts = as_categories(cells)
+            if self.wanted is not None:
+                texts = texts[
+                    np.append(np.isin(digests_of(texts), self.wanted), False)[texts.codes]
+                ]
+            if self.is_free_text:
+                counts, size = words.word_counts(texts), kept(limits.max_words)
+            else:
+                counts, size = (
+                    texts.counts_by_level(),
+                    max(2 * MOST_NAMED, kept(limits.max_categories)),
+                )
+            tallies = [Commonest(counts, len(counts)) if exactly else Commonest.of(counts, size)]
+        else:
+            if isinstance(cells, Datetimes):
+                tallies = dates.date_tallies(self.name, cells, self.zone)
+            else:
+                assert isinstance(cells, Numbers)
+                tally = Tally.of(cells.values[~missing])
+                is_detailed = limits.choose is with_landmarks and not exactly
+                tallies = [tally.detailed() if is_detailed else tally]
+            tallies = [
+                one.within(None if exactly else kept(limits.n_thresholds)) for one in tallies
+            ]
+        return Counts(n_filled, n_filled < len(missing), Several(tallies))
+
+    def columns(self, counts: Counts, spellings: Spellings) -> list[Column]:
+        return list(map(self._noted, self._columns(counts, spellings)))
+
+    def _noted(self, column: Column) -> Column:
+        if self.notation == Notation():
+            return column
+        fields = self.notation._asdict()
+        del fields["is_text"]
+        return replace(column, **fields)
+
+    def _columns(self, counts: Counts, spellings: Spellings) -> list[Column]:
+        name, limits, has_gaps, tallies = self.name, self.limits, counts.has_gaps, counts.tallies
+        if self.kind == "text" and (tallies or self.order):
+            limits.given.check_kind(name, "categories")
+        if self.order:
+            return [ordered_column(name, self.order, has_gaps=has_gaps)]
+        if tallies is None:
+            return [
+                Column(name, "category", has_gaps=True, has_other_categories=True, was_empty=True)
+            ]
+        if self.kind == "date":
+            most, given = limits.n_thresholds, limits.given.cuts_of(name, "dates")
+            return dates.date_columns(name, tallies, self.zone, most, given, has_gaps=has_gaps)
+        if self.kind == "duration":
+            cuts = limits.given.cuts_of(name, "times") or choose_thresholds(
+                tallies[0], limits.n_thresholds, dates.roundest_duration
+            )
+            return [Column(name, "number", cuts, has_gaps=has_gaps)]
+        if self.kind != "text":
+            boolean = self.kind == "boolean"
+            return [number_column(name, tallies[0], limits, boolean=boolean, has_gaps=has_gaps)]
+        texts = tallies[0].counts
+        if self.is_free_text:
+            columns = words.word_columns(name, texts, limits.max_words, has_gaps=has_gaps)
+            return columns or [category_column(name, {}, limits, has_gaps=has_gaps, partial=True)]
+        lacks_some = sum(texts.values()) < counts.n_filled
+        column = category_column(name, texts, limits, has_gaps=has_gaps, partial=lacks_some)
+        if "categorical" in self.profile.stored or self.notation.is_text or lacks_some:
+            return [column]
+        return [_respelt(column, texts, limits, spellings)]
+
+
+def kept(n_bits: int) -> int:
+    return max(_LEAST_KEPT, _PER_BIT * n_bits)
+
+
+def _respelt(
+    column: Column, counts: Mapping[str, int], limits: Limits, spellings: Spellings
+) -> Column:
+    """With the categories that a file would give, if every cell then still finds its own."""
+    if len(counts) > MOST_CATEGORIES:
+        return column
+    names, tidied, merged = {level: tidy(level) for level in counts}, Counter[str](), Counter[str]()
+    for level, name in names.items():
+        tidied[name] += counts[level]
+    usual = spellings.commonest(column.name, tidied, tidied.total())
+    renamed = {
+        level: new for level, name in names.items() if (new := usual.get(name, name)) != level
+    }
+    if not renamed:
+        return column
+    for level, count in counts.items():
+        merged[renamed.get(level, level)] += count
+    tidy_column = category_column(column.name, merged, limits, has_gaps=column.has_gaps)
+    if tidy_column.case_matters or matches(renamed, merged) != renamed:
+        spellings.merged.pop(column.name, None)
+        return column
+    return tidy_column
 
 
 def _kind_of_all(table: Table) -> Kind | None:
@@ -99,26 +273,6 @@ def _two_valued(matrix: NDArray[Any]) -> dict[int, Numbers]:
     return {int(at): Numbers(ends[:, at], boolean) for at in np.flatnonzero(only_ends)}
 
 
-def _fit(name: str, cells: Cells, limits: Limits) -> list[Column]:
-    missing = cells.missing()
-    if order := limits.given.orders.get(name) or order_of(cells):
-        limits.given.check_kind(name, "categories")
-        check_within(name, order, as_categories(cells).counts_by_level())
-        return [ordered_column(name, order, has_gaps=bool(missing.any()))]
-    if missing.all():
-        return [empty_column(name)]
-    if isinstance(cells, Datetimes):
-        return _fit_date(name, cells, limits)
-    if isinstance(cells, Categories):
-        return _fit_text(name, cells, limits)
-    tally, has_gaps = Tally.of(cells.values[~missing]), bool(missing.any())
-    return [number_column(name, tally, limits, boolean=cells.boolean, has_gaps=has_gaps)]
-
-
-def empty_column(name: str) -> Column:
-    return Column(name, "category", has_gaps=True, has_other_categories=True, was_empty=True)
-
-
 def number_column(
     name: str, tally: Tally, limits: Limits, *, boolean: bool, has_gaps: bool
 ) -> Column:
@@ -130,30 +284,6 @@ def number_column(
     thresholds = given or limits.choose(tally, limits.n_thresholds)
     precision = precision_of(values.dtype)
     return Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision)
-
-
-def _fit_date(name: str, moments: Datetimes, limits: Limits) -> list[Column]:
-    zone, has_gaps = moments.zone, bool(moments.missing().any())
-    tallies, given = dates.date_tallies(name, moments, zone), limits.given.cuts_of(name, "dates")
-    return dates.date_columns(name, tallies, zone, limits.n_thresholds, given, has_gaps=has_gaps)
-
-
-def _fit_text(name: str, cells: Categories, limits: Limits) -> list[Column]:
-    if not cells.declared and dates.looks_like_dates(cells):
-        if not (strays := dates.strays(cells, name)):
-            return _fit_date(name, dates.as_datetimes(cells, name), limits)
-        warn_of_categories(name, "dates", strays)
-    limits.given.check_kind(name, "categories")
-    if limits.max_words and words.is_free_text(cells):
-        counts, has_gaps = words.word_counts(cells), bool(words.as_text(cells).missing().any())
-        if columns := words.word_columns(name, counts, limits.max_words, has_gaps=has_gaps):
-            return columns
-    counts = cells.counts_by_level()
-    if not cells.declared and look_like_numbers(len(counts), len(texts := cells.words())):
-        warn_of_categories(name, "numbers", texts)
-    elif not cells.declared and (unit := _common_unit(counts)):
-        warn_of_categories(name, "numbers", [unit])
-    return [category_column(name, counts, limits, has_gaps=bool(cells.missing().any()))]
 
 
 def category_column(
@@ -169,25 +299,4 @@ def category_column(
         has_gaps=has_gaps,
         has_other_categories=partial or len(categories) < len(counts),
         case_matters=bool(categories and matches(set(counts) - set(categories), categories)),
-    )
-
-
-def _common_unit(levels: Collection[str]) -> str | None:
-    """If many levels are each a number and the same word."""
-    if len(levels) <= _MANY_NUMBERS:
-        return None
-    found = takewhile(bool, map(_MEASURE.fullmatch, levels))
-    units = [measure[1] for measure in found if measure]
-    return units[0] if len(units) == len(levels) and len(set(units)) == 1 else None
-
-
-def look_like_numbers(n_levels: int, n_texts: int) -> bool:
-    return n_levels - n_texts > max(_MANY_NUMBERS, 4 * n_texts)
-
-
-def warn_of_categories(name: str, looks: str, strays: Sequence[str]) -> None:
-    cause = f"it also holds {listed(strays, 3)}" if strays else "they are stored as text"
-    warn(
-        f"Column {name!r} looks like {looks} but is read as categories, because {cause}. "
-        f"Convert it to {looks}, or give it a categorical type if that is meant."
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +12,8 @@ from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._base.limits import MAX_BITS_OF_A_COLUMN, check_limit
 from tsetlinkit._base.parameters import BOOLEAN, FINITE, TEXT
 from tsetlinkit._booleanize.cells import level_text, matches
-from tsetlinkit._booleanize.dates import iso_date
 from tsetlinkit._model.columns import Column
+from tsetlinkit._tables.dates import iso_date, parse_duration
 
 Order = tuple[str, ...]
 
@@ -23,23 +23,29 @@ _EXAMPLES = {"thresholds": "{'age': [18, 65]}", "ordered": "{'size': ['S', 'M', 
 @dataclass(frozen=True)
 class Given:
     cuts: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    dated: Collection[str] = ()
-    """The columns whose cuts are moments."""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """Whether each column's cuts are "numbers", "dates" or "times"."""
     orders: Mapping[str, Order] = field(default_factory=dict)
 
     @classmethod
     def of(cls, thresholds: Any, ordered: Any) -> Self:
-        cuts, dated = {}, []
+        cuts, kinds = {}, {}
         for name, values in _lists("thresholds", thresholds).items():
+            times = [
+                parse_duration(_plain(value)) if isinstance(value, str | time | timedelta) else None
+                for value in values
+            ]
             if all(map(FINITE.accepts, values)):
-                cuts[name] = tuple(sorted({float(level_text(value)) for value in values}))
+                kinds[name], own = "numbers", {float(level_text(value)) for value in values}
+            elif all(times):
+                kinds[name], own = "times", {one[0].total_seconds() for one in times if one}
             else:
-                cuts[name] = tuple(sorted({_seconds(name, value) for value in values}))
-                dated.append(name)
+                kinds[name], own = "dates", {_seconds(name, value) for value in values}
+            cuts[name] = tuple(sorted(own))
         orders = {name: _order(name, own) for name, own in _lists("ordered", ordered).items()}
         if both := [name for name in cuts if name in orders]:
             raise InputError(f"Column {both[0]!r} has both thresholds and an order. Give it one.")
-        return cls(cuts, dated, orders)
+        return cls(cuts, kinds, orders)
 
     def __bool__(self) -> bool:
         return bool(self.cuts or self.orders)
@@ -64,9 +70,8 @@ class Given:
         return self.cuts.get(name, ())
 
     def check_kind(self, name: str, holds: str) -> None:
-        """That any cuts suit a column that `holds` "numbers", "dates" or "categories"."""
-        are = "dates" if name in self.dated else "numbers"
-        if name in self.cuts and holds != are:
+        """That any cuts suit a column that `holds` "categories" or one of the `kinds`."""
+        if holds != (are := self.kinds.get(name, holds)):
             cure = "Give an order" if holds == "categories" else f"Give {holds}"
             raise InputError(
                 f"The thresholds of {name!r} are {are}, but the column holds {holds}. {cure} "
@@ -107,6 +112,8 @@ def as_saved(setting: Any) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, date | np.datetime64):
         return pd.Timestamp(value).isoformat()
+    if isinstance(value, time | timedelta):
+        return str(value)
     if isinstance(value, np.integer | np.bool_):
         return value.item()
     return value if isinstance(value, str | int) else float(level_text(value))
@@ -137,8 +144,8 @@ def _seconds(name: str, value: Any) -> float:
     is_date = isinstance(moment, date | np.datetime64) and not pd.isna(moment)
     if not is_date or (isinstance(moment, datetime) and moment.tzinfo):
         raise InputError(
-            f"The thresholds of {name!r} must be all finite numbers, or all dates without a time "
-            f"zone, such as '2024-12-31', but they hold {value!r}."
+            f"The thresholds of {name!r} must be all finite numbers, all times, or all dates "
+            f"without a time zone, such as '2024-12-31', but they hold {value!r}."
         )
     return float(np.datetime64(moment, "s").astype(np.int64))
 

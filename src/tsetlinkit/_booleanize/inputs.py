@@ -1,4 +1,4 @@
-"""The bits of one input column, whatever its cells are. Every message about a cell starts here."""
+"""The bits of one input column, whatever its cells are."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, matches
+from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, matches
 from tsetlinkit._booleanize.dates import date_parts
 from tsetlinkit._booleanize.fitting import check_finite
 from tsetlinkit._booleanize.matrices import exceeds
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises, not_bits
+from tsetlinkit._booleanize.texts import like_training
 from tsetlinkit._booleanize.words import as_text, has_one_i, word_places
 from tsetlinkit._model.columns import BLANK, Column
 
@@ -44,6 +44,7 @@ def set_value_bits(
     The cells are checked alike whether or not any of their bits is wanted.
     """
     first = parts[0].column
+    cells = like_training(first, cells)
     if first.kind == "word":
         text = as_text(cells)
         if wanted := [part for part in parts if len(part.positions)]:
@@ -54,7 +55,7 @@ def set_value_bits(
                 bits[places[sought.index(BLANK)]] = text.missing()
         return text.missing() & first.can_be_unknown
     values: Sequence[Cells] = [cells]
-    if first.is_date:
+    if first.is_date and isinstance(cells, Datetimes):
         values = date_parts([part.column for part in parts], cells)
     for part, own in zip(parts, values, strict=True):
         read = _category_bits if part.column.kind == "category" else _number_bits
@@ -65,7 +66,8 @@ def set_value_bits(
 def values_of(parts: Sequence[Column], cells: Cells) -> list[NDArray[Any]]:
     """Of the columns that one input of numbers, categories or dates gave: each cell's number, or
     the position of its category. NaN where it is missing."""
-    own = date_parts(parts, cells) if parts[0].is_date else [cells]
+    cells = like_training(parts[0], cells)
+    own = date_parts(parts, cells) if parts[0].is_date and isinstance(cells, Datetimes) else [cells]
     values = []
     for column, part in zip(parts, own, strict=True):
         if column.kind == "category":
@@ -78,16 +80,7 @@ def values_of(parts: Sequence[Column], cells: Cells) -> list[NDArray[Any]]:
 
 
 def _numbers(column: Column, cells: Cells) -> NDArray[Any]:
-    if isinstance(cells, Datetimes):
-        cells = cells.as_categories()
-    if isinstance(cells, Categories):
-        if words := cells.words():
-            was = "Booleans" if column.kind == "boolean" else "numbers"
-            raise InputError(
-                f"Column {column.name!r} held {was} in training but now holds text: "
-                f"{listed(words, 3)}. Correct these cells or leave them empty."
-            )
-        cells = cells.as_numbers()
+    assert isinstance(cells, Numbers)
     values: NDArray[Any] = np.ascontiguousarray(cells.values)
     check_finite(column.name, values)
     return values

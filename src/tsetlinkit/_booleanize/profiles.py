@@ -4,71 +4,89 @@ An order of categories belongs to the type, so it is named.
 """
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize import dates, words
-from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, order_of
+from tsetlinkit._base.errors import InputError, warn
+from tsetlinkit._base.notation import DURATION, Notation
+from tsetlinkit._booleanize import words
+from tsetlinkit._booleanize.cells import NO_ONE_ZONE, Categories, Cells, Datetimes, order_of
 from tsetlinkit._booleanize.given import Order, common_order
-
-Reading = Literal["empty", "numbers", "dates", "words", "categories"]
+from tsetlinkit._booleanize.texts import raw_column
+from tsetlinkit._tables.cells import tidy
+from tsetlinkit._tables.column_types import ColumnType, Typer, UnclearTypeError, in_utc
+from tsetlinkit._tables.dates import ORDERS
+from tsetlinkit._tables.forms import MARKS, VALUE_KINDS, Form, Known, Summary, parsed
 
 _SKETCH = 512
-_TRAITS = np.dtype([("hash", "u8"), ("pieces", "u1"), ("date", "?"), ("text", "?"), ("blank", "?")])
+_TRAITS = np.dtype([("hash", "u8"), ("pieces", "u1")])
 _MOST_PIECES = 255
+_MANY_NUMBERS = 10
+"""Fewer distinct ones lose nothing as categories."""
+_STORED = {
+    "boolean": Form("boolean"),
+    "number": Form("number", readings=MARKS),
+    "duration": Form("duration", DURATION),
+    "date": Form("date", readings=ORDERS),
+}
 
 
 @dataclass(frozen=True)
 class Profile:
     n_filled: int
     has_gaps: bool
-    facts: Counter[str] = field(default_factory=Counter)
-    """In how many parts each holds. A part without a filled cell has no say."""
-    zones: frozenset[str] = frozenset()
+    stored: frozenset[str] = frozenset()
+    """The types in which the parts hold it. A part without a filled cell has no say."""
+    summary: Summary = field(default_factory=Summary)
+    words: Counter[str] = field(default_factory=Counter)
+    """The texts that may stand for a missing value, exactly as they are written."""
     sketch: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, _TRAITS))
     """Of the distinct texts with the lowest hashes, which are a fair sample of all."""
     orders: frozenset[Order] = frozenset()
 
     @classmethod
-    def of(cls, name: str, cells: Cells) -> Self:
+    def of(cls, cells: Cells, notation: Notation | None) -> Self:
         n_filled = int(np.count_nonzero(~(missing := cells.missing())))
-        orders = frozenset([order_of(cells)]) - {()}
+        has_gaps, orders = n_filled < len(missing), frozenset([order_of(cells)]) - {()}
         if not n_filled:
             return cls(0, has_gaps=True, orders=orders)
-        zones, sketch = set(), np.zeros(0, _TRAITS)
-        if isinstance(cells, Numbers):
-            facts = {"numbers": True, "not dates": True, "not Booleans": not cells.boolean}
-        elif isinstance(cells, Datetimes):
-            facts, zones = {"moments": True}, {cells.zone}
-        else:
-            cells, has_blanks = cells.trimmed(), words.as_text(cells).missing() & ~missing
-            are_dates = not cells.declared and dates.looks_like_dates(cells)
-            if are_dates := are_dates and not dates.strays(cells, name):
-                zones = {dates.as_datetimes(cells, name).zone}
-            facts = {
-                "text": True,
-                "declared": cells.declared,
-                "blanks": bool(has_blanks.any()),
-                "not dates": not are_dates and any(map(str.strip, cells.levels)),
-                "not numbers": bool(cells.words()),
-                "not Booleans": True,
-            }
-            sketch = _sketch(cells)
-        holding = Counter(fact for fact, holds in facts.items() if holds)
-        return cls(n_filled, bool(missing.any()), holding, frozenset(zones), sketch, orders)
+        if not isinstance(cells, Categories):
+            if isinstance(cells, Datetimes):
+                form = _STORED["date"]._replace(unit=cells.zone)
+            else:
+                kind = "duration" if cells.is_duration else "boolean" if cells.boolean else "number"
+                form = _STORED[kind]
+            summary = Summary(Counter({form: n_filled}), {form: ("", "")})
+            return cls(n_filled, has_gaps, frozenset([form.kind]), summary)
+        cells = cells.trimmed()
+        stored, summary, found = (
+            {"categorical" if cells.declared else "text"},
+            Summary(),
+            Counter[str](),
+        )
+        if not cells.declared and not (notation and notation.is_text):
+            summary = Summary.of(raw := raw_column(cells), Known()).anonymous()
+            for level, count, cell in zip(
+                raw.values, raw.counts, parsed(raw, Known()), strict=True
+            ):
+                if cell.form.kind == "missing":
+                    found[level] = int(count)
+            stored |= {"number"} if cells.stored_numbers else set()
+        return cls(n_filled, has_gaps, frozenset(stored), summary, found, _sketch(cells), orders)
 
     def __add__(self, other: "Profile") -> "Profile":
         both = np.concatenate([self.sketch, other.sketch])
         return Profile(
             self.n_filled + other.n_filled,
             self.has_gaps or other.has_gaps,
-            self.facts + other.facts,
-            self.zones | other.zones,
+            self.stored | other.stored,
+            self.summary + other.summary,
+            self.words + other.words,
             both[np.unique(both["hash"], return_index=True)[1][:_SKETCH]],
             self.orders | other.orders,
         )
@@ -80,21 +98,9 @@ class Profile:
             return len(self.sketch)
         return (_SKETCH - 1) * 2.0**64 / float(self.sketch["hash"][-1])
 
-    def reading(self, name: str, *, one_type: bool, with_words: bool) -> Reading:
-        """As the column would be read if its parts were joined."""
-        facts = self.facts
-        if not self.n_filled:
-            return "empty"
-        if self.zones and not facts["not dates"] and not facts["declared"]:
-            return "dates"
-        if facts["moments"]:
-            raise InputError(f"Column {name!r} mixes dates with other values. Convert it to dates.")
-        if not facts["text"] or (one_type and not facts["not numbers"]):
-            return "numbers"
-        is_free_text = words.seldom_repeat(self.n_texts, self.n_filled) and words.are_wordy(
-            self.sketch["pieces"].tolist()
-        )
-        return "words" if with_words and is_free_text and not facts["declared"] else "categories"
+    def is_free_text(self, n_filled: int) -> bool:
+        is_varied = "categorical" not in self.stored and words.seldom_repeat(self.n_texts, n_filled)
+        return is_varied and words.are_wordy(self.sketch["pieces"].tolist())
 
     def order(self, name: str) -> Order:
         """That of the column's type, if it has one."""
@@ -105,13 +111,84 @@ class Profile:
             )
         return common_order(self.orders)
 
-    def zone(self, name: str) -> str:
-        """As for one table, differing zones become UTC."""
-        if len(self.zones) > 1 and "" in self.zones:
+
+def column_types(profiles: Mapping[str, Profile], *, one_type: bool) -> dict[str, ColumnType]:
+    """As the columns would be read if their parts were joined, and saved in a file.
+
+    With `one_type` they are those of an array, where numbers beside text have become text.
+    """
+    typer = Typer(
+        {
+            name: replace(profile.summary, n_texts=profile.n_texts)
+            for name, profile in profiles.items()
+            if "text" in profile.stored
+            and "categorical" not in profile.stored
+            and profile.summary.counts
+        }
+    )
+    types = {}
+    for name, profile in profiles.items():
+        types[name] = (
+            _of_text(name, profile, typer, one_type)
+            if name in typer.summaries
+            else _as_stored(name, profile)
+        )
+        for kind in {"date", "duration"} & profile.stored - {types[name].kind}:
+            raise InputError(
+                f"Column {name!r} mixes {kind}s with other values. Convert it to {kind}s."
+            )
+    for note in typer.notes:
+        warn(note[0].upper() + note[1:])
+    return types
+
+
+def _as_stored(name: str, profile: Profile) -> ColumnType:
+    if profile.stored == {"date"}:
+        zones = {form.unit for form in profile.summary.counts}
+        if "" in zones and len(zones) > 1:
             raise InputError(
                 f"Column {name!r} has a time zone in some partitions only. Give all one, or none."
             )
-        return min(self.zones) if len(self.zones) == 1 else "UTC"
+        if len(zones) > 1 or NO_ONE_ZONE in zones:
+            warn("T" + in_utc(name)[1:])
+            zones = {"UTC"}
+        return ColumnType("date", zone=zones.pop())
+    if profile.stored == {"duration"}:
+        return ColumnType("duration", Notation(DURATION))
+    if profile.stored == {"boolean"}:
+        return ColumnType("boolean")
+    return ColumnType("number" if profile.stored <= {"number", "boolean"} else "text")
+
+
+def _of_text(name: str, profile: Profile, typer: Typer, one_type: bool) -> ColumnType:
+    """Where a file would be refused, the frame's own type stands: text, with a warning."""
+    summary, is_many = typer.summaries[name], profile.n_texts > _MANY_NUMBERS
+    try:
+        found = typer.type_of(name)
+    except UnclearTypeError as error:
+        is_most = summary.n_rows(*VALUE_KINDS) > 4 * summary.n_rows("text")
+        if error.looks == "dates" or (is_many and is_most):
+            _warn_of_categories(name, error.looks, error.because)
+        found = typer.as_text(name)
+    # Any library would have parsed bare digits, so somebody made them text: they are codes.
+    are_digits = {form.trait for form in summary.forms("number")} <= {"digits", "long"}
+    is_meant = profile.stored == {"text"} and not one_type and not any(profile.words)
+    if found.kind == "number" and are_digits and is_meant and summary.forms("number"):
+        if is_many:
+            _warn_of_categories(name, "numbers", "they are stored as text")
+        found = typer.as_text(name)
+    if found.kind != "text":
+        return found
+    missing = {"", *found.notation.missing_words}
+    spellings = sorted(word for word in profile.words if tidy(word) in missing)
+    return ColumnType("text", Notation(missing_words=tuple(spellings)))
+
+
+def _warn_of_categories(name: str, looks: str, because: str) -> None:
+    warn(
+        f"Column {name!r} looks like {looks} but is read as categories, because {because}. "
+        f"Convert it to {looks}, or give it a categorical type if that is meant."
+    )
 
 
 def digests_of(cells: Categories) -> NDArray[np.uint64]:
@@ -122,16 +199,5 @@ def digests_of(cells: Categories) -> NDArray[np.uint64]:
 def _sketch(cells: Categories) -> NDArray[np.void]:
     hashes = digests_of(cells)
     lowest = np.argsort(hashes, kind="stable")[:_SKETCH]
-    sample = Categories(np.arange(len(lowest)), tuple(cells.levels[at] for at in lowest))
-    not_numbers = set(sample.words())
-    traits = [
-        (
-            hashes[at],
-            min(words.n_pieces(text), _MOST_PIECES),
-            dates.iso_date(text.strip()) is not None,
-            text in not_numbers,
-            not text.strip(),
-        )
-        for at, text in zip(lowest, sample.levels, strict=True)
-    ]
+    traits = [(hashes[at], min(words.n_pieces(cells.levels[at]), _MOST_PIECES)) for at in lowest]
     return np.array(traits, dtype=_TRAITS)

@@ -19,6 +19,7 @@ from tsetlinkit._booleanize import cells
 from tsetlinkit._booleanize.cells import Cells, Numbers
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.surprises import Surprises
+from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.scan import Scan
 
 _CELLS_PER_CHUNK = 1 << 21
@@ -80,9 +81,10 @@ class Table:
         for at, column in enumerate(self.columns):
             if not isinstance(column, Numbers):
                 text = column if isinstance(column, cells.Categories) else column.as_categories()
+                words = [level for level in text.counts_by_level() if not parse_number(level)]
                 raise InputError(
                     f"Images and signals hold only numbers, but column {self.name(at)!r} does not: "
-                    f"it holds {listed(text.words() or text.levels, 3)}. For a table, use "
+                    f"it holds {listed(words or text.levels, 3)}. For a table, use "
                     "Booleanizer and no patch_shape."
                 )
             numbers.append(column.values)

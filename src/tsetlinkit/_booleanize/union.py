@@ -96,6 +96,7 @@ def _part(versions: list[Column]) -> Column:
             ordered=ordered,
             has_other_categories=any(column.has_other_categories for column in versions),
             case_matters=any(column.case_matters for column in versions),
+            missing_words=tuple(sorted({w for one in versions for w in one.missing_words} - names)),
         )
     if "number" not in kinds:
         return first if len(kinds) == 1 else replace(first, kind="flag")
@@ -106,8 +107,8 @@ def _part(versions: list[Column]) -> Column:
 
 
 def _reading(column: Column) -> str:
-    if column.is_date:
-        return "dates"
+    if column.is_date or column.is_duration:
+        return "dates" if column.is_date else "times"
     others = {"category": "categories", "word": "free text", "nonzero": "sparse"}
     return others.get(column.kind, "numbers")
 

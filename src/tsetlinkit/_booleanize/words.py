@@ -20,7 +20,6 @@ _FEWEST_ROWS = 3
 _FEWEST_TEXTS = 20
 _TOO_MANY_CATEGORIES = 1000
 _WORDS_PER_CELL = 3
-_SAMPLE = 500
 
 # Chinese characters stand without spaces, so each counts as a word.
 HAN = "\u3400-\u4dbf\u4e00-\u9fff"
@@ -66,15 +65,6 @@ def word_folded(text: str, *, one_i: bool = True) -> str:
 def has_one_i(columns: Iterable[Column]) -> bool:
     """False if the words were folded without `one_i`, as 0.1.0 did, and that shows."""
     return not any("\u0131" in column.part or "i\u0307" in column.part for column in columns)
-
-
-def is_free_text(cells: Categories) -> bool:
-    counts = cells.counts()
-    in_use = np.flatnonzero(counts)
-    if cells.declared or not seldom_repeat(len(in_use), int(counts.sum())):
-        return False
-    sample = in_use[:: 1 + len(in_use) // _SAMPLE]
-    return are_wordy([n_pieces(cells.levels[at]) for at in sample])
 
 
 def seldom_repeat(n_distinct: float, n_cells: int) -> bool:

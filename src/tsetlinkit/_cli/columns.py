@@ -26,7 +26,8 @@ def _reading(parts: Sequence[Column]) -> str:
         text += counted(len(column.thresholds), "threshold")
         text += f"; also its {', '.join(part.part for part in parts[1:])}" * (len(parts) > 1)
     elif column.kind == "number":
-        text = f"number, {counted(len(column.thresholds), 'threshold')}"
+        text = "time" if column.is_duration else "number" + f" in {column.unit}" * bool(column.unit)
+        text += f", {counted(len(column.thresholds), 'threshold')}"
     elif column.kind != "category":
         text = "true or false" if column.kind == "boolean" else "0 or 1"
     elif column.ordered:

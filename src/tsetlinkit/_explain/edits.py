@@ -91,6 +91,8 @@ def _value(column: Column, bit: int, *, above: bool) -> Any:
     threshold = column.thresholds[bit]
     if column.part == MOMENT:
         return pd.Timestamp(moment_text(threshold + above))
+    if column.is_duration:
+        return pd.Timedelta(seconds=threshold + above * (1 if threshold % 1 == 0 else 1e-6))
     value = Decimal(number_text(threshold))
     if above:
         step = Decimal(1).scaleb(min(0, int(value.as_tuple().exponent)))

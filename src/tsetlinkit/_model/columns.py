@@ -85,6 +85,13 @@ class Column:
         return self.unit == DURATION
 
     @property
+    def value_type(self) -> str:
+        """That of the input column, as the typer names it."""
+        if self.is_date or self.is_duration:
+            return "date" if self.is_date else "duration"
+        return {"category": "text", "word": "text", "boolean": "boolean"}.get(self.kind, "number")
+
+    @property
     def notation(self) -> Notation:
         fields = self.unit, self.decimal, self.date_order, self.table_width, self.missing_words
         return Notation(*fields)
@@ -152,7 +159,7 @@ def by_input(columns: Sequence[Column]) -> dict[str, tuple[Column, ...]]:
 
 
 def part_title(name: str, part: str) -> str:
-    return name if part in ("", MOMENT) else f"{part}({name})"
+    return name if part in ("", MOMENT, DURATION) else f"{part}({name})"
 
 
 def word_text(word: str) -> str:
@@ -165,6 +172,20 @@ def moment_text(seconds: float) -> str:
     """An ISO date, with as much of the time as is not zero."""
     text = str(np.datetime64(int(seconds), "s")).replace("T", " ")
     return text.removesuffix(":00").removesuffix(" 00:00")
+
+
+def duration_text(seconds: float) -> str:
+    """Such as 12:00, 0:00:53 or 2 days 6:00."""
+    days, rest = divmod(round(seconds * 10**6), 86_400 * 10**6)
+    sign = ""
+    if days == -1 and rest:
+        sign, days, rest = "-", 0, 86_400 * 10**6 - rest
+    minutes, micros = divmod(rest, 60 * 10**6)
+    clock = f"{sign}{minutes // 60}:{minutes % 60:02}"
+    clock += f":{micros / 10**6:09.6f}".rstrip("0").rstrip(".") if micros else ""
+    if not days:
+        return clock
+    return f"{days} day{'s' * (abs(days) != 1)}" + f" {clock}" * bool(rest)
 
 
 def number_text(value: float) -> str:

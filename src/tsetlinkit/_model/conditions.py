@@ -8,12 +8,14 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+from tsetlinkit._base.notation import DURATION
 from tsetlinkit._model.columns import (
     BLANK,
     MOMENT,
     ONE_BIT_KINDS,
     Column,
     bit_sources,
+    duration_text,
     moment_text,
     number_text,
     part_title,
@@ -57,7 +59,7 @@ class Condition:
     is_true: bool | None = None
     is_missing: bool = False
     part: str = ""
-    """The part of a date that is compared, as in `Column.part`."""
+    """The part of a date that is compared, as in `Column.part`; or DURATION."""
     word: str | None = None
     """The word that the text contains if `is_true`, and else lacks."""
 
@@ -72,9 +74,9 @@ class Condition:
         return name_text(self.title, alone=self.is_true is not None and self.word is None)
 
     def bound_text(self, bound: float) -> str:
-        """`above` or `at_most` as a number, or for a date as a date."""
-        is_moment = self.part == MOMENT and math.isfinite(bound)
-        return moment_text(bound) if is_moment else number_text(bound)
+        """`above` or `at_most` as a number, or for a date or a time as that."""
+        writers = {MOMENT: moment_text, DURATION: duration_text} if math.isfinite(bound) else {}
+        return writers.get(self.part, number_text)(bound)
 
     def __str__(self) -> str:
         return self._text
@@ -187,7 +189,8 @@ def _merge(column: Column, true: set[int], false: set[int]) -> Condition | None:
         return replace(found, part=column.part) if found and column.part else found
     above = column.thresholds[max(true)] if true else -math.inf
     at_most = column.thresholds[min(false)] if false else math.inf
-    return Condition(name, above, at_most, part=column.part) if above < at_most else None
+    part = DURATION if column.is_duration else column.part
+    return Condition(name, above, at_most, part=part) if above < at_most else None
 
 
 def _category_condition(column: Column, true: set[int], false: set[int]) -> Condition | None:

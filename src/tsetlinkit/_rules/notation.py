@@ -4,6 +4,7 @@ import math
 import re
 from typing import Any
 
+from tsetlinkit._base.notation import DURATION
 from tsetlinkit._base.text import printable
 from tsetlinkit._model.columns import MOMENT, word_text
 from tsetlinkit._model.conditions import Condition, category_text, name_text
@@ -41,7 +42,7 @@ def latex(condition: Condition) -> str:
         return rf"{name} \neq {latex_text(condition.not_in[0])}"
     if condition.not_in:
         return rf"{name} \notin \{{{', '.join(map(latex_text, condition.not_in))}\}}"
-    write = latex_text if condition.part == MOMENT else _latex_number
+    write = latex_text if condition.part in (MOMENT, DURATION) else _latex_number
     low, high = (
         write(condition.bound_text(bound)) for bound in (condition.above, condition.at_most)
     )

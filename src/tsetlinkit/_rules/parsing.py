@@ -11,7 +11,8 @@ from tsetlinkit._model.conditions import name_text, quoted
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?"
-_BOUND = f"{_DATE}|{_NUMBER}"
+_CLOCK = r"-?\d+:\d\d(?::\d\d(?:\.\d+)?)?"
+_BOUND = rf"{_DATE}|-?\d+ days?(?: {_CLOCK})?|{_CLOCK}|{_NUMBER}"
 _AND = r"\s+(?i:AND)\s+"
 _END = rf"(?={_AND}|\s*$)"
 _MIRRORED = {"<": ">", "<=": ">="}

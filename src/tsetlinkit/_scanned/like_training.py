@@ -4,12 +4,8 @@ from collections.abc import Sequence
 
 from tsetlinkit._base.notation import Notation
 from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._model.columns import Column
 from tsetlinkit._tables.scan import Scan
 from tsetlinkit._tables.training import TrainingTable
-
-# The model matches spellings to those of training, where they may have been kept apart.
-_TYPE_OF_KIND = {"category": "verbatim", "word": "verbatim", "boolean": "boolean"}
 
 
 def like_training(scan: Scan, booleanizer: Encoder, others: Sequence[str] = ()) -> Scan:
@@ -25,13 +21,9 @@ def like_training(scan: Scan, booleanizer: Encoder, others: Sequence[str] = ()) 
 
 
 def types_of(booleanizer: Encoder) -> dict[str, str]:
-    return {column.name: _type_of(column) for column in booleanizer._columns}
-
-
-def _type_of(column: Column) -> str:
-    if column.is_duration:
-        return "duration"
-    return "date" if column.is_date else _TYPE_OF_KIND.get(column.kind, "number")
+    """Text is verbatim, as the model matches spellings to those of training by itself."""
+    types = {column.name: column.value_type for column in booleanizer._columns}
+    return {name: "verbatim" if kind == "text" else kind for name, kind in types.items()}
 
 
 def training_of(booleanizer: Encoder) -> TrainingTable:

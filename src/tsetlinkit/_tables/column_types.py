@@ -56,12 +56,19 @@ class Typer:
     """Whether the point in 1.234 is a decimal point, unless cells disagree."""
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        units = {name: notation.unit for name, notation in self.trained.items()}
+        self.summaries = {
+            name: one.with_measures(self._known(name), units.get(name))
+            for name, one in self.summaries.items()
+        }
+
     def type_of(self, name: str) -> ColumnType:
         summary, kind, known = self.summaries[name], self._kinds[name], self._known(name)
         if kind == "number" and not known.declared and self._are_dotted_codes(name):
             kind = "text"
         if kind == "text":
-            return ColumnType(kind, Notation(missing_words=self._missing_in_text(name)))
+            return self.as_text(name)
         for form in summary.counts:
             if form.kind not in (kind, "missing"):
                 raise self._stray(name, form)
@@ -80,6 +87,9 @@ class Typer:
             self._check_trained_unit(name, forms)
         is_whole = is_full and all((reading or ".") in form.whole for form in forms)
         return ColumnType(kind, notation._replace(unit=unit, decimal=reading), is_whole)
+
+    def as_text(self, name: str) -> ColumnType:
+        return ColumnType("text", Notation(missing_words=self._missing_in_text(name)))
 
     def _known(self, name: str) -> Known:
         return self.known.get(name, Known())
@@ -245,7 +255,7 @@ class Typer:
     def _ambiguous(self, name: str, form: Form) -> UnclearTypeError:
         text = self.summaries[name].examples[form][0]
         unknown = "if day or month is first" if form.kind == "date" else "their decimal mark"
-        meanings = [*(parse_number(text) or ())][:2]
+        meanings = [*(parse_number(text) or parse_number(text.split(" ")[0]) or ())][:2]
         if date := form.kind == "date" and parse_date(text, declared=True):
             meanings = [f"{moment:%Y-%m-%d}" for moment in date[:2]]
         return UnclearTypeError(

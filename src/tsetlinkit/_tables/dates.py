@@ -1,7 +1,6 @@
 """Dates, times of day and durations as people write them."""
 
 import re
-from contextlib import suppress
 from datetime import datetime, time, timedelta, timezone
 from functools import lru_cache
 from typing import NamedTuple
@@ -46,7 +45,7 @@ _PERIODS = [
         r"(?:(?P<month>\d\d|[a-z]{3,9})|Q(?P<quarter>[1-4]))[-/ ](?P<year>(?:1[89]|2[01])\d\d)",
     )
 ]
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:00)?)?", re.ASCII)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:[0-5]\d)?)?", re.ASCII)
 _DURATION = re.compile(
     r"(?:(?P<days>-?\d{1,6}) days?,?(?: \+?|$))?"
     r"(?:(?P<sign>-?)(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)"
@@ -75,10 +74,8 @@ class Date(NamedTuple):
 @lru_cache(maxsize=1 << 14)
 def parse_date(cell: str, *, declared: bool) -> Date | None:
     """The readings of a tidy cell, or None if it is no date."""
-    if _ISO.fullmatch(cell):
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(cell)
-            return Date(moment, moment, moment)
+    if moment := iso_date(cell):
+        return Date(moment, moment, moment)
     if declared and (compact := _COMPACT.fullmatch(cell)):
         cell = "-".join(compact.groups())
     match = next(filter(None, (spelling.fullmatch(cell) for spelling in _SPELLINGS)), None)
@@ -100,6 +97,13 @@ def parse_date(cell: str, *, declared: bool) -> Date | None:
     dmy, mdy = _moment(year, second, first, clock), _moment(year, first, second, clock)
     ymd = _moment(first, second, year, clock) if short and len(first) == 2 else None
     return Date(dmy, mdy, ymd, mark == ".", short) if dmy or mdy or ymd else None
+
+
+def iso_date(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if _ISO.fullmatch(text) else None
+    except ValueError:
+        return None
 
 
 def parse_duration(cell: str) -> tuple[timedelta, bool] | None:

@@ -13,7 +13,10 @@ from tsetlinkit._tables.numbers import Number, parse_number
 
 VALUE_KINDS = "number", "date", "duration"
 MARKS = ".", ","
+MEASURE = "measure"
+"""The trait of a text such as 74 bhp. It is a number if the whole column is in that unit."""
 
+_MANY_MEASURES = 10
 _DECLARED_BOOLEANS = BOOLEANS | {"1": True, "0": False}
 _MAY_BE_VALUE = re.compile(r"(?=.{1,400}$)(?:\D{0,30}\d|[+-]?[iI][nN][fF])")
 _INTEGER = re.compile(r"[+-]?[0-9]+")
@@ -21,6 +24,7 @@ _TRAIT = re.compile(
     r"(?P<padded>0[0-9]+)|(?P<digits>[+-]?[0-9]+)|(?P<dots>[0-9]+(?:\.[0-9]+){2,})"
     r"|(?P<first>(?:0|[1-9][0-9]?)\.10?)|(?P<dotted>[0-9]+\.(?:0|[1-9][0-9]*))"
 )
+_MEASURE = re.compile(r"([-+]?[0-9][0-9.,]*+)(?: |(?=[^\W\d]{2}))([^\W\d]\S{0,11})")
 _REGION_CODE = re.compile(r"[A-Z]{2}|EMEA|APAC|LATAM")
 
 
@@ -68,6 +72,8 @@ class Summary:
     """The first cell of each form, and its place."""
     texts: Counter[str] | None = field(default_factory=Counter)
     """The rows of each value that is no number or date. None if there are too many."""
+    n_texts: float = 0
+    """At least so many of those values differ."""
 
     @classmethod
     def of(cls, column: RawColumn, known: Known) -> Self:
@@ -75,20 +81,44 @@ class Summary:
         texts: Counter[str] = Counter()
         examples, place = {}, column.place_of_row
         rows = first_rows(column.codes)
-        for at, (cell, count) in enumerate(
-            zip(parsed(column, known), column.counts.tolist(), strict=True)
+        cells, units = parsed(column, known), set()
+        for at, ((text, form, _), count) in enumerate(
+            zip(cells, column.counts.tolist(), strict=True)
         ):
-            if cell.form not in examples:
-                examples[cell.form] = cell.text, place(int(rows[at])) if place else "a row"
-            counts[cell.form] += count
-            if cell.form.kind not in VALUE_KINDS and len(texts) <= MOST_CATEGORIES:
-                texts[cell.text] += count
-        return cls(counts, examples, texts if len(texts) <= MOST_CATEGORIES else None)
+            if form.trait == MEASURE:  # each word after a house number would be a further form
+                units.add(form.unit)
+                form = form if len(units) == 1 else _TEXT
+            if form not in examples:
+                examples[form] = text, place(int(rows[at])) if place else "a row"
+            counts[form] += count
+            if form.kind not in VALUE_KINDS and len(texts) <= MOST_CATEGORIES:
+                texts[text] += count
+        return cls(counts, examples, texts if len(texts) <= MOST_CATEGORIES else None, len(texts))
 
     def __add__(self, other: "Summary") -> "Summary":
         texts = None if self.texts is None or other.texts is None else self.texts + other.texts
-        texts = None if texts and len(texts) > MOST_CATEGORIES else texts
-        return Summary(self.counts + other.counts, other.examples | self.examples, texts)
+        n_texts = max(self.n_texts, other.n_texts, len(texts or ()))
+        texts = None if n_texts > MOST_CATEGORIES else texts
+        return Summary(self.counts + other.counts, other.examples | self.examples, texts, n_texts)
+
+    def with_measures(self, known: Known, trained_unit: str | None) -> "Summary":
+        """With its measures as numbers, if many values share one unit or training had it."""
+        texts = self.forms("text")
+        units = {form.unit if form.trait == MEASURE else None for form in texts}
+        if trained_unit is not None:
+            is_one_unit = units == {trained_unit}
+        else:
+            is_many = self.n_texts > _MANY_MEASURES and not self.n_rows(*VALUE_KINDS)
+            is_one_unit = (
+                len(units) == 1 and None not in units and (is_many or known.declared == "number")
+            )
+        if not is_one_unit:
+            return self
+        new = {
+            form: form._replace(kind="number") if form in texts else form for form in self.counts
+        }
+        counts = Counter({new[form]: count for form, count in self.counts.items()})
+        return Summary(counts, {new[form]: one for form, one in self.examples.items()})
 
     def forms(self, kind: str) -> list[Form]:
         return [form for form in self.counts if form.kind == kind]
@@ -138,6 +168,14 @@ def _cell(text: str, known: Known, is_stored: bool) -> Cell:
             return Cell(text, form, date)
         if declared in (None, "duration") and (duration := parse_duration(text)):
             return Cell(text, Form("duration", "h:m" if duration[1] else "h:m:s"), duration[0])
+        if (match := _MEASURE.fullmatch(text)) and (number := parse_number(match[1])):
+            form = _number_form(match[1], number, is_stored=False)
+            unit = (
+                match[2].removesuffix("s")
+                if match[2][-3:].isalpha() and len(match[2]) > 3
+                else match[2]
+            )
+            return Cell(text, form._replace(kind="text", unit=unit, trait=MEASURE), number)
     return Cell(text, _REGION if len(text) < 6 and _REGION_CODE.fullmatch(text) else _TEXT)
 
 

@@ -9,9 +9,11 @@ from datetime import UTC
 import numpy as np
 
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._booleanize.cells import Categories, Datetimes
-from tsetlinkit._booleanize.dates import CALENDAR, PARTS, iso_date
+from tsetlinkit._base.notation import DURATION
+from tsetlinkit._booleanize.cells import Categories, Numbers
+from tsetlinkit._booleanize.dates import CALENDAR, PARTS
 from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.texts import like_training
 from tsetlinkit._booleanize.words import single_word
 from tsetlinkit._model.columns import (
     BLANK,
@@ -25,6 +27,7 @@ from tsetlinkit._model.columns import (
 )
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.parsing import Comparison, parse_rule
+from tsetlinkit._tables.dates import iso_date, parse_duration
 
 _TRUTH = {"1": True, "true": True, "0": False, "false": False}
 _BIT_TESTS = {"> 0": True, ">= 1": True, "<= 0": False, "< 1": False}
@@ -137,9 +140,9 @@ class RuleBits:
                     f"In {rule!r}, {name!r} is 0 or 1. Write `{name}` or `NOT {name}`."
                 )
             return [_Literal(at, 0.0, not truth)]
-        number = _seconds(value) if column.part == MOMENT else _number(value)
+        read, held = _BOUNDS.get(column.part or column.unit, (_number, "numbers"))
+        number = read(value)
         if operator not in ("<", "<=", "=", ">=", ">") or number is None:
-            held = "dates such as 2024-12-31" if column.part == MOMENT else "numbers"
             raise InputError(
                 f"In {rule!r}, {name!r} holds {held}. Compare it with one by <, <=, =, >= or >."
             )
@@ -154,10 +157,10 @@ class RuleBits:
 
     def _just_below(self, column: Column, number: float) -> float:
         """Bits only say `>`, so `x >= 18` becomes `x > 17`, or on fractions `x > 17.99999...`."""
-        cells = self._table.column(self._positions[column.name])
-        if column.is_date or isinstance(cells, Datetimes):
+        cells = like_training(column, self._table.column(self._positions[column.name]))
+        if not isinstance(cells, Numbers):
             return float(math.ceil(number) - 1)
-        values = (cells.as_numbers() if isinstance(cells, Categories) else cells).values
+        values = cells.values
         next_below = max(math.nextafter(number, -math.inf), -sys.float_info.max)
         if not (values[~np.isnan(values)] % 1).any():
             return min(float(math.ceil(number) - 1), next_below)
@@ -188,11 +191,21 @@ def _seconds(text: str) -> float | None:
     return None if moment is None or moment.tzinfo else moment.replace(tzinfo=UTC).timestamp()
 
 
+def _duration(text: str) -> float | None:
+    return found[0].total_seconds() if (found := parse_duration(text)) else None
+
+
 def _number(text: str) -> float | None:
     try:
         return float(text) if math.isfinite(float(text)) else None
     except ValueError:
         return None
+
+
+_BOUNDS = {
+    MOMENT: (_seconds, "dates such as 2024-12-31"),
+    DURATION: (_duration, "times such as 12:30"),
+}
 
 
 def _truth_asked(operator: str, value: str) -> bool | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsetlinkit._base.sites import Several
-from tsetlinkit._booleanize.dates import roundest_moment
+from tsetlinkit._booleanize.dates import roundest_duration, roundest_moment
 from tsetlinkit._booleanize.thresholds import roundest
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.columns import MOMENT
@@ -138,7 +138,8 @@ def _roundest(space: Space, feature: int, low: float, high: float) -> float:
     if column.part == MOMENT:
         return roundest_moment(np.int64(math.floor(low)), np.int64(math.ceil(high)))
     ends = np.array([low, high], dtype=f"float{column.precision}")
-    return roundest(*ends) if ends[0] < ends[1] else float(str(ends[0]))
+    choose = roundest_duration if column.is_duration else roundest
+    return choose(*ends) if ends[0] < ends[1] else float(str(ends[0]))
 
 
 def _profiles(objective: Objective, fit: Fitted, windows: list[_Window], rows: Rows) -> Several:
