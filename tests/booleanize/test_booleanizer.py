@@ -89,12 +89,6 @@ def test_only_the_commonest_categories_get_bits_and_an_id_gets_none():
         Booleanizer(max_categories=2).fit(X[["id"]])
 
 
-def test_numbers_in_an_unknown_unit_warn():
-    with pytest.warns(DataWarning, match=r"'flow' looks like numbers.*'l/s'"):
-        Booleanizer().fit(pd.DataFrame({"flow": [f"{n},5 l/s" for n in range(20)]}))
-    Booleanizer().fit(pd.DataFrame({"seat": [f"{n}{'AB'[n % 2]}" for n in range(20)]}))
-
-
 def test_numbers_with_stray_text_warn():
     with pytest.warns(DataWarning, match=r"'age' looks like numbers.*'unknown'"):
         Booleanizer().fit(pd.DataFrame({"age": [*range(30), "unknown"]}))

@@ -1,11 +1,12 @@
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from dateutil import tz
 
-from tsetlinkit import Booleanizer, DataWarning, InputError
+from tsetlinkit import Booleanizer, DataWarning, InputError, RuleClassifier, TsetlinClassifier, load
 
 DAYS = [date(2021, 2, 20), date(2021, 3, 9), None]
 BITS = {
@@ -75,9 +76,18 @@ def test_times_are_read_on_the_clock_of_training():
         booleanizer.transform(pd.DataFrame({"d": times.tz_localize(None)}))
 
 
-@pytest.mark.parametrize("value", ["09.03.2021", 20210309])
-def test_other_values_are_refused_at_prediction(value):
-    with pytest.raises(InputError, match=f"held dates in training but now holds '{value}'"):
+@pytest.mark.parametrize("value", ["09.03.2021", 20210309, "9 March 2021"])
+def test_other_spellings_are_read_at_prediction(value):
+    booleanizer = Booleanizer().fit(FRAMES[0])
+    assert booleanizer.transform(pd.DataFrame({"d": [value]})).tolist() == [[1, 0, 0, 1, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [("soon", "now holds 'soon'"), (44264, "now holds '44264'"), ("09/03/2021", "day or month")],
+)
+def test_other_values_are_refused_at_prediction(value, cause):
+    with pytest.raises(InputError, match=f"held dates in training.*{cause}"):
         Booleanizer().fit(FRAMES[0]).transform(pd.DataFrame({"d": [value]}))
 
 
@@ -88,6 +98,63 @@ def test_dates_with_stray_text_warn():
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_durations_are_refused(frame):
-    with pytest.raises(InputError, match="for a duration, its days or seconds"):
-        Booleanizer().fit(frame({"d": [timedelta(1), timedelta(2)]}))
+@pytest.mark.parametrize(
+    ("values", "bit"),
+    [
+        ([timedelta(1), timedelta(9), None], "d > 5 days"),
+        ([timedelta(seconds=-50), timedelta(seconds=-40), None], "d > -0:00:50"),
+        ([time(11, 40), time(12, 20), None], "d > 12:00"),
+        (["11:40 AM", "12:20 PM", "n/a"], "d > 12:00"),
+        (["0 days 00:01:07", "0 days 00:01:22", ""], "d > 0:01:10"),
+    ],
+)
+def test_durations_and_times_of_day(frame, values, bit):
+    X = frame({"d": values})
+    found = bits(Booleanizer().fit(X), X)
+    assert {name: own.tolist() for name, own in found.items()} == {
+        bit: [0, 1, 0],
+        "d is missing": [0, 0, 1],
+    }
+
+
+def test_a_number_is_no_time_and_a_time_no_number():
+    times, numbers = pd.DataFrame({"d": ["1:00", "2:00"]}), pd.DataFrame({"d": [60, 120]})
+    for first, then, held in (times, numbers, "times"), (numbers, times, "numbers"):
+        with pytest.raises(InputError, match=f"held {held} in training"):
+            Booleanizer().fit(first).transform(then)
+
+
+def test_times_in_own_cut_offs_rules_and_files(tmp_path):
+    X = pd.DataFrame({"start": [f"{at // 60}:{at % 60:02}" for at in range(0, 1440, 7)]})
+    y = np.arange(0, 1440, 7) > 750
+    model = RuleClassifier().fit(X, y)
+    model.save(tmp_path / "model")
+    (rule,) = (str(rule) for rule in load(tmp_path / "model").rules() if rule.conditions)
+    assert rule == "start > 12:30"
+    assert TsetlinClassifier.from_rules({True: [rule]}, X, y).score(X, y) == 1
+    own = Booleanizer(thresholds={"start": ["9:00", time(17, 30)]}).fit(X)
+    assert own.get_feature_names_out().tolist() == ["start > 9:00", "start > 17:30"]
+
+
+@pytest.mark.parametrize("dtype", [None, object, str])
+@pytest.mark.parametrize(
+    "zone", [tz.gettz("Asia/Tokyo"), tz.tzstr("JST-9"), tz.tzoffset(None, 19_800), tz.tzutc()]
+)
+def test_hours_are_those_of_any_kind_of_zone(zone, dtype):
+    moments = [datetime(2024, 1, 1 + at // 24, at % 24, tzinfo=zone) for at in range(480)]
+    X = pd.DataFrame({"at": pd.Series(moments, dtype=dtype)})
+    model = RuleClassifier().fit(X, np.arange(480) % 24 >= 18)
+    assert [str(rule) for rule in model.rules() if rule.conditions] == ["hour(at) > 17"]
+
+
+@pytest.mark.parametrize("dtype", [object, str])
+def test_a_zone_without_a_name_whose_offset_changes_warns_of_utc(dtype):
+    zone = tz.tzstr("CET-1CEST")
+    moments = pd.Series([datetime(2024, month, 1, tzinfo=zone) for month in (1, 7)], dtype=dtype)
+    with pytest.warns(DataWarning, match="those of UTC"):
+        Booleanizer().fit(pd.DataFrame({"at": moments}))
+
+
+def test_periods_are_their_first_days():
+    X = pd.DataFrame({"d": pd.period_range("2021-02", periods=2, freq="M")})
+    assert Booleanizer().fit(X).get_feature_names_out()[0] == "d > 2021-02-01"

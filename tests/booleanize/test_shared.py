@@ -47,7 +47,7 @@ def test_columns_that_look_different_in_each_part():
 
 
 def test_an_array_of_text_has_numbers_only_if_every_part_has():
-    array = np.array([[str(at % 5), str(at % 3) if at < 30 else "n/a"] for at in range(40)])
+    array = np.array([[str(at % 5), str(at % 3) if at < 30 else "more"] for at in range(40)])
     columns = shared(np.split(array, 4))[0]._columns
     assert columns == Booleanizer().fit(array)._columns
     assert [column.kind for column in columns] == ["number", "category"]

@@ -1,5 +1,5 @@
 import io
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pytest
@@ -19,6 +19,11 @@ def table(*cells):
         *((cell, EVE) for cell in ("2024-12-31", "2024/12/31", "31.12.2024", "12/31/2024")),
         *((cell, EVE) for cell in ("31 Dec 2024", "31-DEC-2024", "Tuesday, December 31st, 2024")),
         ("2024年12月31日", EVE),
+        *((cell, datetime(2024, 10, 1)) for cell in ("2024-10", "10/2024", "Oct 2024", "2024-Q4")),
+        *((cell, timedelta(hours=14.5)) for cell in ("14:30", "2:30 pm", "0 days 14:30:00")),
+        ("2 days, 1:00:00.5", timedelta(2, 3600.5)),
+        ("-1 days +23:59:00", timedelta(minutes=-1)),
+        ("3:45.5", timedelta(seconds=225.5)),
         ("1.2.2024", datetime(2024, 2, 1)),
         ("9999-12-31", datetime(9999, 12, 31)),
         ("31/12/2024 2:30 PM", datetime(2024, 12, 31, 14, 30)),
@@ -71,3 +76,15 @@ def test_parquet_keeps_the_zone(frame_of):
     buffer = io.BytesIO()
     pd.DataFrame({"v": times}).to_parquet(buffer)
     pd.testing.assert_series_equal(frame_of(buffer.getvalue())["v"], pd.Series(times, name="v"))
+
+
+def test_one_offset_is_kept_and_several_become_utc(frame_of):
+    assert frame_of(table("2024-06-01T18:00:00+09:00"))["v"][0].hour == 18
+    with pytest.warns(DataWarning, match="those of UTC"):
+        assert (
+            frame_of(table("2024-06-01T18:00+02:00", "2024-12-01T18:00+01:00"))["v"][0].hour == 16
+        )
+
+
+def test_times_of_two_and_of_three_parts_are_ambiguous(refusal):
+    assert "hours:minutes:seconds" in refusal(table("59:30", "1:02:03"))

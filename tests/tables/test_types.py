@@ -26,6 +26,8 @@ def test_dtypes(frame_of):
         (["0,125", "1,125"], [0.125, 1.125]),
         (["1\xa0234,5", "1'000", "\u22122"], [1234.5, 1000, -2]),
         (["$1,200.50", "-$3", "$-4", "($5)", "6"], [1200.5, -3, -4, -5, 6]),
+        (["4.50-", "1.50", "$1,200.00 -"], [-4.5, 1.5, -1200]),
+        (["1.1", "1.10", "1.05"], [1.1, 1.1, 1.05]),
         (["1,5 €", "2€"], [1.5, 2]),
         (["12%", "0.7 %"], [0.12, 0.007]),
         (["39.1 mm", "40mm"], [39.1, 40]),
@@ -56,6 +58,26 @@ def test_numbers(read, cells, expected):
 )
 def test_text_stays_as_typed(read, cells):
     assert read(table(*cells))["v"] == cells
+
+
+def test_sections_that_would_become_one_number_are_text(read):
+    with pytest.warns(DataWarning, match="both 1.1 and 1.10"):
+        assert read(table("1.1", "1.10", "1.2"))["v"] == ["1.1", "1.10", "1.2"]
+
+
+def test_dots_mark_no_thousands_in_a_file_with_a_decimal_point(read):
+    assert read("v,w\n2.101.300,0.25\n172.116.101.200,1.234\n") == {
+        "v": ["2.101.300", "172.116.101.200"],
+        "w": [0.25, 1.234],
+    }
+    assert read("v;w\n2.101.300;0,25\n")["v"] == [2101300]
+    with pytest.warns(DataWarning, match="--text v"):
+        assert read("v,w\n2.101.300,1\n")["v"] == [2101300]
+
+
+def test_raw_cells_stay_as_they_are(read):
+    cells = ["NULL", "007", "1.50", "a ", "A", ""]
+    assert read(table(*cells), types={"v": "raw"})["v"] == [*cells[:-1], None]
 
 
 def test_gaps_in_text(read):
@@ -127,6 +149,8 @@ def test_columns_selects_in_order_and_ignores_the_rest(read, refusal):
         {"sheet": 1},
         {"types": {"a": "int"}},
         {"types": ["a"]},
+        {"na_values": [1]},
+        {"na_values": ["-999"]},
         {"columns": "a"},
         {"columns": []},
         {"columns": ["a", "a"]},

@@ -88,7 +88,7 @@ class Plan:
 
     @cached_property
     def _comparisons(self) -> Comparisons | None:
-        if any(column.part or column.kind == "category" for column in self.columns):
+        if any(one.part or one.kind == "category" or one.is_duration for one in self.columns):
             return None
         return Comparisons(self.columns, self._wanted)
 

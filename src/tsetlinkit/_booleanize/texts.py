@@ -9,7 +9,7 @@ from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, from_pandas
 from tsetlinkit._model.columns import Column
 from tsetlinkit._tables.cells import RawColumn
-from tsetlinkit._tables.column_types import Typer, converted
+from tsetlinkit._tables.column_types import Typer, UnclearTypeError, converted
 from tsetlinkit._tables.forms import Known, Summary, parsed
 
 _HELD = {"number": "numbers", "boolean": "Booleans", "date": "dates", "duration": "times"}
@@ -73,6 +73,11 @@ def _levels_as(column: Column, texts: Categories) -> tuple[np.ndarray, tuple[Cel
     typer = Typer({name: Summary.of(raw, known)}, {name: known}, trained={name: column.notation})
     try:
         array = converted(raw, known, typer.type_of(name), {})
+    except UnclearTypeError as error:
+        raise InputError(
+            f"Column {name!r} held {_HELD[kind]} in training. Now they are text, and "
+            f"{error.because}. Convert it to {_HELD[kind]}."
+        ) from None
     except InputError as error:
         raise InputError(str(error)[0].upper() + str(error)[1:]) from None
     for note in typer.notes:

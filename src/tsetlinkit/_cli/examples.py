@@ -88,7 +88,7 @@ def inputs_of(arguments: Namespace, frame: pd.DataFrame) -> pd.DataFrame:
     X = frame.drop(columns=list(unused))
     if X.columns.empty:
         raise InputError(f"There is no column to learn from beside {name!r}. Check --separator.")
-    return X.astype({column: "category" for column in arguments.text if column in X})
+    return X
 
 
 def _unused(arguments: Namespace) -> set[str]:
