@@ -1,4 +1,4 @@
-"""A full disk or an interrupt leaves every existing file as it was, and nothing beside it."""
+"""A refusal, a full disk or an interrupt leaves all files as they were, and nothing beside them."""
 
 import os
 import resource
@@ -16,6 +16,8 @@ WRITERS = {
     "model": (f"{FIT} -o out", ["out"]),
     "report": (f"{FIT} --report out.html", ["out.html"]),
     "predictions": ("predict model birds.csv -o out.csv", ["out.csv"]),
+    "rules": ("rules model -o out.csv", ["out.csv"]),
+    "explanations": ("explain model birds.csv --row 1 2 3 -o out.csv", ["out.csv"]),
     "shrunk model": ("shrink model -o out", ["out"]),
     "C": ("export model --to c -o out.h", ["out.h"]),
     "SQL": ("export model --to sql -o out.sql", ["out.sql"]),
@@ -35,10 +37,11 @@ def writer(request, birds, small, tmp_path, monkeypatch):
     small().fit(*birds).save("model")
     line, outputs = WRITERS[request.param]
     assert main(line.split()) == 0
+    assert main(line.split()) == 0  # over its own output
     sizes = [Path(name).stat().st_size for name in outputs]
     for name in outputs:
         Path(name).write_text("the old file")
-    return line.split(), sizes
+    return [*line.split(), "--overwrite"], sizes
 
 
 def folder():
@@ -55,8 +58,10 @@ def room_for(n_bytes):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-def test_a_full_disk_and_an_interrupt(writer, capsys, monkeypatch):
+def test_a_foreign_file_a_full_disk_and_an_interrupt(writer, capsys, monkeypatch):
     (command, sizes), before = writer, folder()
+    assert (main(command[:-1]), folder()) == (1, before)
+    assert "give --overwrite" in capsys.readouterr().err
     with room_for(max(sizes) - 100):
         status = main(command)
     assert (status, folder()) == (1, before)

@@ -165,8 +165,10 @@ def test_a_failure_is_one_line_and_changes_no_file(trained, tsetlin, line, statu
 def test_ctrl_c_leaves_the_model_file(trained):
     before = Path("model").read_bytes()
     words = ["fit", "birds.csv", "--target", "species", "-o", "model", "--epochs", "100000000"]
+    # The progress bar tells when training has begun.
+    on_terminal = "import sys, runpy; sys.stderr.isatty = lambda: True; runpy.run_module"
     with subprocess.Popen(
-        [sys.executable, "-m", "tsetlinkit", *words],
+        [sys.executable, "-c", f"{on_terminal}('tsetlinkit', run_name='__main__')", *words],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:

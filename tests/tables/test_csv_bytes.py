@@ -4,11 +4,12 @@ import io
 import pandas as pd
 import pytest
 
-from tsetlinkit._tables import csv_bytes
+from tsetlinkit._tables.write import csv_bytes, without_formulas
 
 
 def cells(frame):
-    return list(csv.reader(io.StringIO(csv_bytes(frame).decode(), newline="")))
+    safe, _ = without_formulas(frame)
+    return list(csv.reader(io.StringIO(csv_bytes(safe).decode(), newline="")))
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
@@ -24,8 +25,9 @@ def test_other_text_is_unchanged(text):
     assert cells(pd.DataFrame({text: [text]})) == [[text], [text]]
 
 
-def test_a_carriage_return_starts_no_row():
-    assert cells(pd.DataFrame({"a": ["x\r=1+1"]})) == [["a"], ["x\n=1+1"]]
+@pytest.mark.parametrize("text", ["x\r=1+1", "x\r\n=1+1", 'a"\r\n"\r'])
+def test_a_line_break_stays_as_it_is_and_starts_no_row(text):
+    assert cells(pd.DataFrame({"a": [text, text]})) == [["a"], [text], [text]]
 
 
 def test_numbers_gaps_and_repeated_names():

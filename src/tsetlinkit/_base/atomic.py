@@ -1,9 +1,12 @@
 """Writing a file so that it is whole or untouched."""
 
 import errno
+import mmap
 import os
+import re
 import secrets
 import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -16,13 +19,34 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     if _standard_descriptor(path):
         return
     target = Path(path)
-    if target.is_dir():
+    if target.is_dir() or str(path).endswith(os.sep):
         raise IsADirectoryError(errno.EISDIR, "This is a folder; give a file name", str(path))
     folder = target.resolve().parent
     if not target.exists() and not folder.is_dir():
         raise FileNotFoundError(errno.ENOENT, "Its folder does not exist; create it", str(path))
     if not os.access(target if target.exists() else folder, os.W_OK):
         raise PermissionError(errno.EACCES, "Not writable; choose another place", str(path))
+    if target.is_file() and not _can_be_renamed_over(target.resolve()):
+        cause = "Its folder does not allow replacing it; choose another place"
+        raise PermissionError(errno.EACCES, cause, str(path))
+
+
+def _can_be_renamed_over(file: Path) -> bool:
+    folder = file.parent.stat()
+    owners = 0, folder.st_uid, file.stat().st_uid
+    is_anothers = folder.st_mode & stat.S_ISVTX and os.geteuid() not in owners  # as in /tmp
+    return os.access(file.parent, os.W_OK) and not is_anothers
+
+
+def is_replaceable(path: str | os.PathLike[str], pattern: bytes) -> bool:
+    """Whether writing here would lose nothing, or only a file that begins with this pattern."""
+    if _standard_descriptor(path) or not Path(path).is_file() or not Path(path).stat().st_size:
+        return True
+    with (
+        Path(path).open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return re.match(pattern, data, re.DOTALL) is not None
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from tsetlinkit._base.text import printable
 from tsetlinkit._base.version import __version__
 from tsetlinkit._cli import export_arguments, theory_arguments
+from tsetlinkit._cli.output_arguments import add_overwrite, add_verbatim
 
 MACHINE_FLAGS = {
     "--clauses": "n_clauses",
@@ -72,7 +73,11 @@ def parser() -> argparse.ArgumentParser:
         ("theory", "compute exactly what a small machine learns from noisy data", _theory),
         ("reproduce", "check the claims of the two papers", _reproduce),
     ]:
-        add_arguments(commands.add_parser(name, help=summary, description=summary))
+        add_arguments(command := commands.add_parser(name, help=summary, description=summary))
+        if name in ("predict", "rules", "explain"):
+            add_verbatim(command)
+        if name not in ("evaluate", "formulas", "theory"):
+            add_overwrite(command)
     return root
 
 
@@ -202,6 +207,7 @@ def _predict(command: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT.csv", help="where to write (default: standard output)")
     add("--probabilities", action="store_true", help="add a column for each class")
     _columns(add, "--keep", "copy over")
+    add("--strict", action="store_true", help="fail on any warning about the data")
 
 
 def _evaluate(command: argparse.ArgumentParser) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from tsetlinkit._base import signatures
 from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._cli import files, outputs
@@ -19,7 +20,7 @@ _NO_FLIP = "No change was found that flips the prediction"
 
 
 def run(arguments: Namespace) -> None:
-    outputs.check_csv(arguments.output, arguments.model, arguments.table)
+    outputs.check_csv(arguments, signatures.EXPLANATIONS)
     model = open_table_model(arguments.model)
     goal = _goal(arguments, model)
     table, _ = files.read_for_model(arguments, model.booleanizer_, [])
@@ -32,7 +33,7 @@ def run(arguments: Namespace) -> None:
     ]
     if arguments.output is not None:
         frame = _frame(model, X, explanation, numbers)
-        files.write_csv(frame.assign(flip=flips) if flips else frame, arguments.output)
+        files.write_csv(arguments, [frame.assign(flip=flips) if flips else frame])
         return
     for at, number in enumerate(numbers):
         print("\n" * bool(at) + f"Row {number}: {explanation[at]}")

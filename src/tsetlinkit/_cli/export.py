@@ -2,25 +2,27 @@
 
 from argparse import Namespace
 
+from tsetlinkit._base import signatures
+from tsetlinkit._base.atomic import write_together
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.export_arguments import OPTIONS
 from tsetlinkit._cli.files import read_for_model
 from tsetlinkit._cli.saved import open_table_model
 from tsetlinkit._estimators.loading import load
-from tsetlinkit._export.function import files_of, write_files
+from tsetlinkit._export.function import files_of
 
 
 def run(arguments: Namespace) -> None:
-    outputs.check_file("-o", arguments.output, arguments.model)
+    signature = signatures.EXPORTS[arguments.to]
+    outputs.check_file(arguments, "-o", arguments.output, signature)
     given = {option.name: getattr(arguments, option.name) for option in OPTIONS}
     options = {name: value for name, value in given.items() if value is not None}
-    model, sources = load(arguments.model), [arguments.model]
+    model = load(arguments.model)
     if arguments.rows is not None:
-        sources.append(arguments.rows)
         source = Namespace(**vars(arguments) | {"table": arguments.rows})
         encoder = open_table_model(arguments.model).booleanizer_
         options["rows"], _ = read_for_model(source, encoder, ())
     files = files_of(model, arguments.to, arguments.output, options)
     for path in files:
-        outputs.check_file("-o", str(path), *sources)
-    write_files(files)
+        outputs.check_file(arguments, "-o", str(path), signature)
+    write_together(files)

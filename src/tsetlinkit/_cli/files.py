@@ -1,20 +1,22 @@
 """The tables that subcommands read and write."""
 
 import sys
+import warnings
 from argparse import Namespace
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from tsetlinkit._base.atomic import write_atomically
+from tsetlinkit._base.text import counted
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._scanned.like_training import training_of, types_of
-from tsetlinkit._tables import csv_bytes
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.read import read_whole
 from tsetlinkit._tables.source import Source
 from tsetlinkit._tables.training import TrainingTable
+from tsetlinkit._tables.write import csv_bytes, without_formulas
 
 
 def options(
@@ -51,14 +53,24 @@ def prepare_for_model(arguments: Namespace, booleanizer: Encoder) -> dict[str, s
     return types_of(booleanizer)
 
 
-def write_csv(frame: pd.DataFrame, output: str | None) -> None:
-    write_csv_parts([frame], output)
+def write_csv(arguments: Namespace, frames: Iterable[pd.DataFrame]) -> None:
+    """The parts of one table, to -o or standard output. Each is written before the next is made."""
+    n_changed = 0
 
+    def parts() -> Iterator[bytes]:
+        nonlocal n_changed
+        for at, frame in enumerate(frames):
+            safe, n = (frame, 0) if arguments.verbatim else without_formulas(frame, header=not at)
+            n_changed += n
+            yield csv_bytes(safe, header=not at)
 
-def write_csv_parts(frames: Iterable[pd.DataFrame], output: str | None) -> None:
-    """Each is written before the next is made."""
-    parts = (csv_bytes(frame, header=not at) for at, frame in enumerate(frames))
-    if output in (None, "-"):
-        sys.stdout.buffer.writelines(parts)
+    if arguments.output in (None, "-"):
+        sys.stdout.buffer.writelines(parts())
     else:
-        write_atomically(str(output), parts)
+        write_atomically(arguments.output, parts())
+    if n_changed:
+        warnings.warn(
+            f"{counted(n_changed, 'cell')} that a spreadsheet would run as a formula got a leading "
+            "quote ('). For a join, --verbatim writes them as they came.",
+            stacklevel=1,
+        )

@@ -11,6 +11,7 @@ from typing import Any
 
 from tsetlinkit._assessment.scores import score_text
 from tsetlinkit._assessment.validation import MODEL, Validation
+from tsetlinkit._base import signatures
 from tsetlinkit._base.errors import DataWarning, InputError, warn
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import fitting, outputs
@@ -83,9 +84,10 @@ def _noting_warnings() -> Iterator[list[str]]:
 def _check_outputs(arguments: Namespace) -> None:
     paths = {"-o": arguments.output, "--report": arguments.report}
     paths |= {"--checkpoint": arguments.checkpoint}
+    kinds = {"-o": signatures.MODEL, "--report": signatures.REPORT}
     flags: dict[Path, str] = {}
     for flag, path in paths.items():
-        outputs.check_file(flag, path, arguments.table)
+        outputs.check_file(arguments, flag, path, kinds.get(flag))
         if path and (other := flags.setdefault(Path(path).resolve(), flag)) != flag:
             raise InputError(f"{other} and {flag} are both {path}. Give two different names.")
 

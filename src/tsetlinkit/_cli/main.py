@@ -1,10 +1,10 @@
 """Runs a subcommand, and turns whatever goes wrong into one line and an exit status."""
 
-import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 
@@ -12,39 +12,58 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli.arguments import parser
 from tsetlinkit._cli.settings import with_flags
+from tsetlinkit._cli.streams import harmless_messages, whole_output
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parser().parse_args(argv)
-    worded = with_flags if arguments.command == "fit" else str
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with warnings.catch_warnings():
-            # Each subcommand is a module of its own, so that none pays for another's imports.
-            command = import_module(f"tsetlinkit._cli.{arguments.command}")
-            warnings.simplefilter("default", UserWarning)
-            warn_once = cache(lambda text: _tell("warning", text))  # a table may be read twice
-            warnings.showwarning = lambda message, *_, **__: warn_once(worded(str(message)))
-            status = command.run(arguments)
-            for text in getattr(arguments, "overridden", ()):
-                warn_once(text)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        _tell("error", "Interrupted.")
-        return _INTERRUPTED
-    except BrokenPipeError:  # the reader has had enough, as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
-    except Exception as error:
-        if os.environ.get("TSETLINKIT_TRACEBACK"):
-            raise
-        _tell("error", worded(_cause(error)))
-        return 1
+    with harmless_messages():
+        worded: Callable[[str], str] = str
+        try:
+            with whole_output() as output:
+                try:
+                    arguments = parser().parse_args(argv)
+                except SystemExit:  # after the help, which must arrive too
+                    sys.stdout.flush()
+                    raise
+                worded = with_flags if arguments.command == "fit" else str
+                output.defers = _writes_files(arguments)
+                return _run(arguments, worded)
+        except KeyboardInterrupt:
+            _tell("error", "Interrupted.")
+            return _INTERRUPTED
+        except BrokenPipeError:  # the reader has had enough, as with `| head`
+            return _BROKEN_PIPE
+        except Exception as error:
+            if os.environ.get("TSETLINKIT_TRACEBACK"):
+                raise
+            _tell("error", worded(_cause(error)))
+            return 1
+
+
+def _run(arguments: Namespace, worded: Callable[[str], str]) -> int:
+    if not sys.stderr.isatty():
+        arguments.quiet = True  # a progress bar would litter a log
+    with warnings.catch_warnings():
+        # Each subcommand is a module of its own, so that none pays for another's imports.
+        command = import_module(f"tsetlinkit._cli.{arguments.command}")
+        warnings.simplefilter("default", UserWarning)
+        warn_once = cache(lambda text: _tell("warning", text))  # a table may be read twice
+        warnings.showwarning = lambda message, *_, **__: warn_once(worded(str(message)))
+        status = command.run(arguments)
+        for text in getattr(arguments, "overridden", ()):
+            warn_once(text)
     return status or 0
+
+
+def _writes_files(arguments: Namespace) -> bool:
+    """Those are finished even if nobody reads what is printed on the way."""
+    if arguments.command == "reproduce":
+        return not arguments.no_page
+    flags = "output", "report", "plot", "trajectories"
+    return any(vars(arguments).get(flag) not in (None, "-") for flag in flags)
 
 
 def _cause(error: Exception) -> str:

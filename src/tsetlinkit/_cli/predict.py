@@ -1,5 +1,6 @@
 """`tsetlin predict`"""
 
+import re
 import warnings
 from argparse import Namespace
 from collections.abc import Iterable
@@ -9,16 +10,19 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.signatures import CSV_CELL, Signature
 from tsetlinkit._cli import files, outputs
 from tsetlinkit._cli.chunking import chunks_for_model, wants_chunks
 from tsetlinkit._cli.rereading import reread, rereadable
 from tsetlinkit._cli.saved import open_table_model
 from tsetlinkit._fitted.reading import weighting_of
 
+_TELLING_COLUMNS = 20
+
 
 def run(arguments: Namespace) -> None:
-    outputs.check_csv(arguments.output, arguments.model, arguments.table)
     model = open_table_model(arguments.model)
+    outputs.check_csv(arguments, _signature(model, arguments.keep))
     if arguments.probabilities and not is_classifier(model):
         raise InputError(
             f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
@@ -31,8 +35,25 @@ def run(arguments: Namespace) -> None:
             DataWarning,
             stacklevel=1,
         )
-    results = (_results(arguments, model, X, frame) for X, frame in _parts(arguments, model))
-    files.write_csv_parts(results, arguments.output)
+    if arguments.strict:
+        warnings.simplefilter("error", DataWarning)
+    try:
+        results = (_results(arguments, model, X, frame) for X, frame in _parts(arguments, model))
+        files.write_csv(arguments, results)
+    except DataWarning as warning:
+        raise InputError(f"{warning} With --strict, that is an error.") from warning
+
+
+def _signature(model: Any, keep: list[str]) -> Signature:
+    """Any kept columns, then the results. A table with all the inputs is data, unless kept."""
+    inputs = {column.name for column in model.booleanizer_._columns} - set(keep)
+    has_each = b"".join(
+        rb'(?=(?:%b,)*?"?(?i:%b)"?,)' % (CSV_CELL, re.escape(name.encode(errors="replace")))
+        for name in sorted(inputs)[:_TELLING_COLUMNS]
+    )
+    result = rb'(?=prediction[,\n]|"?(?:prediction|probability)_)' + CSV_CELL
+    header = rb'(?:%b,)*?(?="?prediction)%b(?:,%b)*\n' % (CSV_CELL, result, result)
+    return Signature("a table of predictions", b"(?!%b)" % has_each * bool(inputs) + header)
 
 
 def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame]]:

@@ -5,15 +5,15 @@ import textwrap
 from argparse import Namespace
 from collections import Counter
 from importlib import import_module
-from pathlib import Path
 
-from tsetlinkit._base.atomic import check_writable, write_atomically
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base import signatures
+from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.extras import require
 from tsetlinkit._base.text import printable
+from tsetlinkit._cli import outputs
 from tsetlinkit._cli.printing import WIDTH, print_aligned
 from tsetlinkit._reproduce.findings import Section
-from tsetlinkit._reproduce.page import is_page, page
+from tsetlinkit._reproduce.page import page
 
 _PAPERS = ("convergence", "perceptron")
 
@@ -39,9 +39,7 @@ def _output(arguments: Namespace) -> str | None:
     if arguments.no_page:
         return None
     output = arguments.output or f"{arguments.paper}.html"
-    check_writable(output)
-    if not arguments.output and Path(output).exists() and not is_page(Path(output)):
-        raise InputError(f"{output} exists and is another page. Choose a name with -o.")
+    outputs.check_file(arguments, "-o", output, signatures.REPRODUCTION)
     try:
         require("matplotlib", extra="plots", purpose="The page with the figures")
     except ImportError as error:

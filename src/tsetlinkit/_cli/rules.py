@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from tsetlinkit._base import signatures
 from tsetlinkit._base.parameters import NONE, whole
 from tsetlinkit._cli import files, outputs
 from tsetlinkit._cli.saved import open_model
@@ -9,11 +10,11 @@ from tsetlinkit._cli.saved import open_model
 
 def run(arguments: Namespace) -> None:
     (whole(1) | NONE).check("--top", arguments.top)
-    outputs.check_csv(arguments.output, arguments.model)
+    outputs.check_csv(arguments, signatures.RULES)
     rules = open_model(arguments.model).rules()
     if arguments.top is not None:
         rules = rules.top(arguments.top)
     if arguments.output is None:
         print(rules)
     else:
-        files.write_csv(rules.to_frame(intercept=arguments.top is None), arguments.output)
+        files.write_csv(arguments, [rules.to_frame(intercept=arguments.top is None)])

@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from tsetlinkit._base import signatures
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import files, outputs
 from tsetlinkit._cli.answers import read_with_answers
@@ -13,8 +14,7 @@ from tsetlinkit._shrink.function import shrink
 
 
 def run(arguments: Namespace) -> None:
-    sources = [arguments.model] + [arguments.table] * (arguments.table is not None)
-    outputs.check_file("-o", arguments.output, *sources)
+    outputs.check_file(arguments, "-o", arguments.output, signatures.MODEL)
     X, y = (None, None) if arguments.table is None else _validation(arguments)
     small = shrink(load(arguments.model), X, y, max_bytes=arguments.max_bytes)
     small.save(arguments.output)

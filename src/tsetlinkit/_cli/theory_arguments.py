@@ -3,6 +3,8 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
 
+from tsetlinkit._cli.output_arguments import add_overwrite
+
 _RATES = {"-a": "P(y=1 | x=1)", "-b": "P(y=1 | x=0)", "-c": "P(x=1), how often the bit is set"}
 
 
@@ -14,6 +16,8 @@ def add_arguments(command: ArgumentParser, add_table: Callable[[ArgumentParser],
         parser = topics.add_parser(name, help=summary, description=summary)
         for add_group in groups:
             add_group(parser)
+        if {_regimes, _law_plot, _simulation} & set(groups):
+            add_overwrite(parser)
 
     topic("feedback", "show what each type of feedback does to an automaton")
     topic("scenarios", "show what each sample does to one clause on one bit", _scenarios)

@@ -7,8 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-from tsetlinkit._base.atomic import check_writable, write_together
+from tsetlinkit._base.atomic import check_writable, is_replaceable, write_together
 from tsetlinkit._base.errors import InputError, listed, suggestion
+from tsetlinkit._base.signatures import EXPORTS
 from tsetlinkit._export.form import form_of
 
 TARGETS = ("c", "verilog", "onnx", "sql")
@@ -32,7 +33,15 @@ def export(
     **options
         Those of the target. See its page of the manual.
     """
-    write_files(files_of(model, to, path, options))
+    files = files_of(model, to, path, options)
+    for beside in files.keys() - {Path(path)}:
+        check_writable(beside)
+        if not is_replaceable(beside, EXPORTS[to].pattern):
+            raise InputError(
+                f"The export also writes {beside}, which exists and is not from tsetlinkit. "
+                "Move it, or choose another path."
+            )
+    write_together(files)
 
 
 def files_of(
@@ -47,12 +56,6 @@ def files_of(
     form = form_of(model)
     check_writable(path)
     return files(form, Path(path), **options)
-
-
-def write_files(files: dict[Path, bytes]) -> None:
-    for path in files:
-        check_writable(path)
-    write_together(files)
 
 
 def _exporter(to: str) -> Callable[..., dict[Path, bytes]]:

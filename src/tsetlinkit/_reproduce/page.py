@@ -4,7 +4,6 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from io import BytesIO
-from pathlib import Path
 
 from tsetlinkit._reproduce.findings import Picture, Section
 
@@ -27,11 +26,6 @@ th, td { text-align: left; vertical-align: top; padding: .35rem .7rem;
 .wide { overflow-x: auto }
 figure { margin: 1.5rem 0 } img { max-width: 100% } figcaption { color: #555 }
 """
-
-
-def is_page(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_HEAD)) == _HEAD.encode()
 
 
 def page(papers: Mapping[str, Sequence[Section]]) -> str:

@@ -2,6 +2,5 @@
 
 from tsetlinkit._tables.read import read_table
 from tsetlinkit._tables.scan import scan_table
-from tsetlinkit._tables.write import csv_bytes
 
-__all__ = ["csv_bytes", "read_table", "scan_table"]
+__all__ = ["read_table", "scan_table"]

@@ -1,4 +1,4 @@
-"""Writing CSV that is safe to open in a spreadsheet."""
+"""Writing CSV, and making it safe to open in a spreadsheet."""
 
 import re
 
@@ -11,21 +11,28 @@ _FORMULA = re.compile(r"\s*(?:[=@\uff1d\uff20]|[+\-\uff0b\uff0d].)|[\t\r]", re.D
 
 
 def csv_bytes(frame: pd.DataFrame, *, header: bool = True) -> bytes:
-    """The frame as UTF-8 CSV without its index; text that could run as a formula gets a '."""
-    safe = frame.copy(deep=False)
+    """The frame as UTF-8 CSV without its index. Lines end in LF."""
+    # The csv module quotes a cell for a CR only if lines end in one.
+    pieces = frame.to_csv(index=False, header=header, lineterminator="\r\n").split('"')
+    pieces[::2] = [unquoted.replace("\r\n", "\n") for unquoted in pieces[::2]]
+    return '"'.join(pieces).encode("utf-8", "replace")
+
+
+def without_formulas(frame: pd.DataFrame, *, header: bool = True) -> tuple[pd.DataFrame, int]:
+    """A ' before each text that a spreadsheet would run, and how many those are."""
+    safe, n_changed = frame.copy(deep=False), 0
+
+    def inert(cell: object) -> object:
+        nonlocal n_changed
+        if not isinstance(cell, str) or not _FORMULA.match(cell) or PLAIN.fullmatch(cell):
+            return cell
+        n_changed += 1
+        return "'" + cell
+
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufcmM":
-            cells = [_inert(cell) for cell in frame.iloc[:, position].tolist()]
+            cells = [inert(cell) for cell in frame.iloc[:, position].tolist()]
             safe.isetitem(position, pd.Series(cells, index=frame.index, dtype=object))
-    names = [_inert(str(name)) for name in frame.columns]
-    text = safe.to_csv(index=False, header=names if header else False, lineterminator="\n")
-    return text.encode("utf-8", "replace")
-
-
-def _inert(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    if _FORMULA.match(cell) and not PLAIN.fullmatch(cell):
-        cell = "'" + cell
-    # The csv module of some Python versions leaves a lone CR unquoted, which would start a row.
-    return cell.replace("\r\n", "\n").replace("\r", "\n")
+    if header:
+        safe.columns = pd.Index([inert(name) for name in frame.columns], dtype=object)
+    return safe, n_changed

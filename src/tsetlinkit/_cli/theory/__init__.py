@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from tsetlinkit._cli.theory import advice, experiments, one_bit
-from tsetlinkit._cli.theory.pictures import check_picture
+from tsetlinkit._cli.theory.pictures import check_pictures
 
 _TOPICS = {
     "feedback": one_bit.feedback,
@@ -19,6 +19,5 @@ _TOPICS = {
 
 
 def run(arguments: Namespace) -> None:
-    for flag in ("plot", "trajectories"):
-        check_picture(getattr(arguments, flag, None))
+    check_pictures(arguments)
     _TOPICS[arguments.topic](arguments)
