@@ -1,5 +1,6 @@
 """Outputs are whole or the status is not 0, and they replace only their own kind."""
 
+import csv
 import io
 import os
 import subprocess
@@ -179,3 +180,48 @@ def test_strict_fails_on_foreign_input_and_leaves_no_file(tsetlin, flags):
     assert "'z'" in error
     assert set(Path().iterdir()) == before
     assert "'z'" in tsetlin(f"predict m new.csv -o out.csv {flags}").err
+
+
+KEYS = [
+    *("NULL", "NA", "007", "1.50", "1e3", " a", "a ", "A", "a", "01/02/2024", "2024-1-2", "?"),
+    *("9" * 25, "x\ny", "x\r\ny", "x\ry", 'say "hi"', "+49 170 1", "@anna", "1,5", "é", "TRUE"),
+]
+
+
+def column(text, name):
+    return [row[name] for row in csv.DictReader(io.StringIO(text, newline=""))]
+
+
+@pytest.mark.parametrize("flags", ["", "--chunked"])
+@pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
+def test_keys_come_back_as_they_went_in(tsetlin, name, flags):
+    n = len(KEYS)
+    table = pd.DataFrame(
+        {"key": KEYS, "x": ["1.50", "NA"] * (n // 2), "kind": [" A", "b"] * (n // 2)}
+    )
+    if name == "new.csv":
+        table.to_csv(name, index=False, quoting=csv.QUOTE_ALL)
+    else:
+        pytest.importorskip("pyarrow")
+        table.to_parquet(name)
+    out = tsetlin(f"predict m {name} --keep key --keep x --keep kind --verbatim {flags}").out
+    assert {name: column(out, name) for name in table} == table.to_dict("list")
+    assert column(out, "prediction") == ["-ve", "+ve"] * (n // 2)
+
+
+@pytest.mark.parametrize("flags", ["", "--chunked"])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("01", "02"),
+        ("true", "false"),
+        ("1.50", "2.50"),
+        ("+1", "-1"),
+        ("1e3", "x"),
+        ("none", "some"),
+    ],
+)
+def test_labels_come_back_as_they_went_in(tsetlin, labels, flags):
+    pd.read_csv("t.csv").assign(y=labels * 50).to_csv("t.csv", index=False)
+    tsetlin(f"{FIT} -o m {flags}")
+    assert column(tsetlin(f"predict m t.csv {flags}").out, "prediction") == list(labels * 50)

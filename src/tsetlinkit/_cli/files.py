@@ -1,7 +1,6 @@
 """The tables that subcommands read and write."""
 
 import sys
-import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tsetlinkit._base.atomic import write_atomically
+from tsetlinkit._base.errors import warn
 from tsetlinkit._base.text import counted
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._scanned.like_training import training_of, types_of
@@ -40,7 +40,7 @@ def read_for_model(
     """The model's columns, by name and with the types of training; then with the others too."""
     types, copied = prepare_for_model(arguments, booleanizer), getattr(arguments, "keep", ())
     wanted = types | {
-        name: "verbatim" if name in copied else "text" for name in others if name not in types
+        name: "raw" if name in copied else "text" for name in others if name not in types
     }
     frame = read(arguments, wanted, list(wanted))
     return frame[list(types)], frame
@@ -69,8 +69,8 @@ def write_csv(arguments: Namespace, frames: Iterable[pd.DataFrame]) -> None:
     else:
         write_atomically(arguments.output, parts())
     if n_changed:
-        warnings.warn(
+        warn(
             f"{counted(n_changed, 'cell')} that a spreadsheet would run as a formula got a leading "
             "quote ('). For a join, --verbatim writes them as they came.",
-            stacklevel=1,
+            UserWarning,
         )

@@ -23,11 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         worded: Callable[[str], str] = str
         try:
             with whole_output() as output:
-                try:
-                    arguments = parser().parse_args(argv)
-                except SystemExit:  # after the help, which must arrive too
-                    sys.stdout.flush()
-                    raise
+                arguments = parser().parse_args(argv)
                 worded = with_flags if arguments.command == "fit" else str
                 output.defers = _writes_files(arguments)
                 return _run(arguments, worded)

@@ -59,12 +59,13 @@ def _signature(model: Any, keep: list[str]) -> Signature:
 def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame]]:
     """The model's columns, and a frame with those to keep as they were written."""
     if wants_chunks(arguments):
-        kept = dict.fromkeys(arguments.keep, "verbatim")
+        kept = dict.fromkeys(arguments.keep, "raw")
         return chunks_for_model(arguments, model.booleanizer_, kept)
     with rereadable(arguments) as source:
         X, frame = files.read_for_model(source, model.booleanizer_, arguments.keep)
-        if converted := [name for name in arguments.keep if frame[name].dtype.kind != "O"]:
-            frame = reread(source, frame, dict.fromkeys(converted, "verbatim"))
+        if converted := [name for name in arguments.keep if name in X]:
+            frame = frame.copy()
+            frame[converted] = reread(source, frame, dict.fromkeys(converted, "raw"))[converted]
     return [(X, frame)]
 
 

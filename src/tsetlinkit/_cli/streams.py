@@ -48,14 +48,22 @@ class Sink(io.RawIOBase):
 def whole_output() -> Iterator[Sink]:
     """All that is printed arrives, or an OSError is raised at the latest on leaving."""
     sink = Sink(sys.stdout)
+
+    def finish() -> None:
+        sys.stdout.flush()
+        if sink.failure:
+            raise sink.failure
+
     with redirect_stdout(_text(sys.stdout, sink)):
         try:
             yield sink
+            finish()
+        except SystemExit:  # after the help, whose errors argparse hides
+            finish()
+            raise
         finally:
             sink.defers = True  # an error that is under way comes first
             sys.stdout.flush()
-    if sink.failure:
-        raise sink.failure
 
 
 @contextmanager
