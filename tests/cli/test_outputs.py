@@ -200,6 +200,7 @@ def test_keys_come_back_as_they_went_in(tsetlin, name, flags):
         {"key": KEYS, "x": ["1.50", "NA"] * (n // 2), "kind": [" A", "b"] * (n // 2)}
     )
     if name == "new.csv":
+        table = table.replace("\r\n?", "\n", regex=True)  # the reader takes each as a line's end
         table.to_csv(name, index=False, quoting=csv.QUOTE_ALL)
     else:
         pytest.importorskip("pyarrow")
