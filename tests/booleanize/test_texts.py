@@ -130,3 +130,14 @@ def test_a_duration_that_was_converted_is_a_number(tmp_path):
     X = read_table(tmp_path / "table")
     X["took"] = X.took.dt.total_seconds()
     assert Booleanizer().fit(X).get_feature_names_out()[0] == "took > 100"
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "uint64[pyarrow]", object])
+def test_integers_that_floats_cannot_tell_apart_are_codes(dtype):
+    codes = [2**60 + 1, 2**60 + 2, 2**60 + 3, 2**60 + 1 if dtype == "int64" else None]
+    X = pd.DataFrame({"v": pd.array(codes * 10, dtype=dtype)})
+    y = [False, True, False, False] * 10
+    model = RuleClassifier().fit(X, y)
+    assert [str(rule) for rule in model.rules() if rule.conditions] == [f"v = {2**60 + 2}"]
+    for same in X, pl.DataFrame({"v": codes * 10}):
+        assert model.predict(same).tolist() == y

@@ -1,7 +1,7 @@
 """The cells of one column, from any library, as numbers, categories or datetimes."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
@@ -36,15 +36,23 @@ class Numbers:
     boolean: bool = False
     is_duration: bool = False
     """Then they are seconds."""
+    integers: NDArray[Any] | None = None
+    """The same with all their digits, if a missing value made floats of integers."""
 
     def __getitem__(self, rows: Any) -> "Numbers":
-        return Numbers(self.values[rows], self.boolean, self.is_duration)
+        integers = None if self.integers is None else self.integers[rows]
+        return Numbers(self.values[rows], self.boolean, self.is_duration, integers)
+
+    def filled(self) -> NDArray[Any]:
+        return (self.values if self.integers is None else self.integers)[~self.missing()]
 
     def missing(self) -> NDArray[np.bool_]:
         return np.isnan(self.values)
 
     def as_categories(self) -> "Categories":
-        codes, levels = pd.factorize(self.values.astype(np.float64))
+        codes, filled = np.full(len(self.values), -1), self.filled()
+        exact = filled if filled.dtype.kind in "iu" else filled.astype(np.float64)
+        codes[~self.missing()], levels = pd.factorize(exact)
         if self.is_duration:
             return categories_of(codes, list(map(duration_text, levels)))
         return categories_of(codes, levels.astype(bool) if self.boolean else levels)
@@ -237,10 +245,22 @@ def from_array(values: NDArray[Any], name: str) -> Cells:
         )
     if all(issubclass(kind, _NUMBERS) for kind in types):
         boolean = all(issubclass(kind, _BOOLEANS) for kind in types)
-        return Numbers(np.where(missing, np.nan, values).astype(np.float64), boolean)
+        floats = np.where(missing, np.nan, values).astype(np.float64)
+        are_whole = not boolean and all(issubclass(kind, Integral) for kind in types)
+        return Numbers(floats, boolean, integers=_if_long(floats, values) if are_whole else None)
     codes, levels = pd.factorize(values)
     numbers = {level_text(one) for one in levels if isinstance(one, _NUMBERS)}
     return replace(categories_of(codes, levels), stored_numbers=numbers - {"True", "False"})
+
+
+def _if_long(floats: NDArray[np.float64], integers: Iterable[Any]) -> NDArray[Any] | None:
+    """As an array, if the floats may have lost digits."""
+    if not (abs(floats) >= 2**53).any():
+        return None
+    exact = np.array(
+        [0 if gap else int(one) for one, gap in zip(integers, np.isnan(floats), strict=True)]
+    )
+    return exact if exact.dtype.kind in "iu" else None
 
 
 def _if_all_text(values: NDArray[np.object_]) -> Categories | None:
@@ -278,11 +298,16 @@ def from_pandas(series: pd.Series, name: str) -> Cells:
         raise _unsupported(name, series.dtype)
     if kind in "biuf" and not isinstance(series.dtype, np.dtype) and series.hasnans:
         dtype = series.dropna().to_numpy().dtype if kind == "f" else np.float64
-        return Numbers(series.to_numpy(dtype=dtype, na_value=np.nan), boolean=kind == "b")
+        floats = series.to_numpy(dtype=dtype, na_value=np.nan)
+        integers = _if_long(floats, series.array) if kind in "iu" else None
+        return Numbers(floats, boolean=kind == "b", integers=integers)
     return from_array(series.to_numpy(), name)
 
 
 def from_narwhals(series: nw.Series[Any], name: str) -> Cells:
+    if series.dtype.is_integer() and series.null_count():
+        floats = series.to_numpy().astype(np.float64)
+        return Numbers(floats, integers=_if_long(floats, series.fill_null(0)))
     if series.dtype.is_integer() or series.dtype.is_float():
         return from_array(series.to_numpy(), name)
     if series.dtype in (nw.Date, nw.Datetime):

@@ -166,7 +166,7 @@ class Fitter:
                 tallies = dates.date_tallies(self.name, cells, self.zone)
             else:
                 assert isinstance(cells, Numbers)
-                tally = Tally.of(cells.values[~missing])
+                tally = Tally.of(cells.filled())
                 is_detailed = limits.choose is with_landmarks and not exactly
                 tallies = [tally.detailed() if is_detailed else tally]
             tallies = [
@@ -279,11 +279,22 @@ def number_column(
     values = tally.values
     check_finite(name, values)
     given = limits.given.cuts_of(name, "numbers")
+    if not given and _are_long_codes(values):
+        counts = dict(zip(map(str, values.tolist()), tally.counts.tolist(), strict=True))
+        return category_column(name, counts, limits, has_gaps=has_gaps)
     if not given and ((values == 0) | (values == 1)).all():
         return Column(name, "boolean" if boolean else "flag", has_gaps=has_gaps)
     thresholds = given or limits.choose(tally, limits.n_thresholds)
     precision = precision_of(values.dtype)
     return Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision)
+
+
+def _are_long_codes(values: NDArray[Any]) -> bool:
+    """Integers that differ only in digits which no threshold can hold."""
+    if values.dtype.kind not in "iu" or max(-int(values[0]), int(values[-1])) < 2**53:
+        return False
+    n_lost = len(values) - len(np.unique(values.astype(np.float64)))
+    return n_lost > (len(values) / 2 if len(values) > _MANY_CATEGORIES else 0)
 
 
 def category_column(
