@@ -28,7 +28,7 @@ def wide(n_rows, n_columns, common):
 def test_items_are_sorted_and_zeros_dropped_in_a_copy():
     data, items = np.array([5.0, 0, -2, 1, -1, 3]), np.array([3, 1, 0, 2, 2, 1])
     X = sparse.csr_array((data.copy(), items.copy(), [0, 3, 3, 5, 6]), shape=(4, 4))
-    ones = Booleanizer().fit(X)._encode(as_table(X), "").ones
+    ones = Booleanizer().fit(sparse.eye_array(4))._encode(as_table(X), "").ones
     assert [ones[row].tolist() for row in range(4)] == [[0, 3], [], [], [1]]
     assert ones.items.dtype == np.int32
     assert_array_equal(X.data, data)
@@ -75,8 +75,10 @@ def test_no_estimator_makes_it_dense(model):
 def test_screening_keeps_common_columns_that_say_nothing_alone():
     X, (a, b) = wide(3000, 9000, [8000, 8500])
     rows = np.concatenate([np.flatnonzero(a + 2 * b == case)[:600] for case in range(4)])
-    bits = Booleanizer().fit(X)._encode(as_table(X[rows]), "")
-    kept = promising(bits, Logistic((a ^ b)[None, rows] * 1.0, np.ones(len(rows))))
+    bits = (booleanizer := Booleanizer().fit(X))._encode(as_table(X[rows]), "")
+    kept = promising(
+        bits, Logistic((a ^ b)[None, rows] * 1.0, np.ones(len(rows))), booleanizer._columns
+    )
     few = screened(bits, kept)
     assert {8000, 8500} <= set(kept)
     assert_array_equal(few.literals()[:, :MOST_COLUMNS], X[rows][:, kept].toarray() > 0)

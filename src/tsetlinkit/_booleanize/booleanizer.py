@@ -36,8 +36,9 @@ class Booleanizer(Encoder):
 
     A number gets a bit `x > t` for each threshold, a category a bit `x = c` for each value, and a
     column with empty cells a bit `x is missing`. Columns of 0 and 1 pass through untouched. In a
-    sparse matrix, non-zero means true. Free text gets a bit `x contains "word"` for each common
-    word. A date gets thresholds, and bits for its month, weekday and hour where they vary.
+    sparse matrix, a word's count or TF-IDF is true if not zero. Free text gets a bit
+    `x contains "word"` for each common word. A date gets thresholds, and bits for its month,
+    weekday and hour where they vary.
 
     Parameters
     ----------

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from tsetlinkit._base.bits import Bits, SparseBits, pack
 from tsetlinkit._base.lists import Lists
-from tsetlinkit._booleanize.matrices import above, as_cuts, precision_of
+from tsetlinkit._booleanize.matrices import above, as_cuts, exceeds, precision_of
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises, not_bits
 from tsetlinkit._model.columns import Column, first_bits
 
 _Group = tuple[NDArray[np.intp], NDArray[Any]]
 """Places in the output that share a precision, and their cuts."""
+
+_FEW_COLUMNS = 1024
 
 
 class Comparisons:
@@ -42,6 +45,9 @@ class Comparisons:
         )
         """Whether each column gives one bit, which for a 0 or a 1 is that value."""
         self._counts_negatives = kinds != "number"
+        self.are_lists = self.keeps_bits or np.count_nonzero(kinds != "number") > _FEW_COLUMNS
+        """Whether the bits of a sparse matrix take less room as lists than packed."""
+        self.n_cuts = int(np.count_nonzero(kinds[self._sources] == "number"))
         self._groups: dict[np.dtype[Any], list[_Group]] = {}
 
     def of_dense(self, matrix: NDArray[Any], surprises: Surprises) -> Bits | None:
@@ -62,13 +68,36 @@ class Comparisons:
         return Bits(pack(true), true.shape[1], pack(missing & ~self._gaps))
 
     def of_sparse(self, matrix: Any) -> SparseBits:
-        """Of a canonical CSR matrix, if `keeps_bits`. In a column of bits, non-zero is true."""
+        """Of a canonical CSR matrix. In a column of bits, non-zero is true."""
+        if not self.keeps_bits:
+            return self._of_mixed(matrix)
         starts, items, true = matrix.indptr, matrix.indices, matrix.data > 0
         if not true.all():
             true |= (matrix.data < 0) & self._counts_negatives[items]
             starts = starts - np.searchsorted(np.flatnonzero(~true), starts)
             items = items[true]
         return SparseBits(Lists.of(np.diff(starts), items), matrix.shape[1])
+
+    def _of_mixed(self, matrix: Any) -> SparseBits:
+        """Only the columns of numbers are made dense."""
+        is_bit = self._counts_negatives[self._sources] & ~self._gaps
+        present, cut = np.flatnonzero(is_bit), np.flatnonzero(~is_bit)
+        numbers, sources = np.unique(self._sources[cut], return_inverse=True)
+        values, true = (
+            matrix[:, numbers].toarray()[:, sources],
+            np.empty((matrix.shape[0], len(cut)), bool),
+        )
+        for precision in np.unique(self._precisions[cut]).tolist():
+            own = self._precisions[cut] == precision
+            true[:, own] = exceeds(values[:, own], self._thresholds[cut][own], precision)
+        found = sparse.csr_array((len(true), len(is_bit)), dtype=bool)
+        for places, part in (
+            (present, matrix[:, self._sources[present]] != 0),
+            (cut, sparse.csr_array(true)),
+        ):
+            found += sparse.csr_array((part.data, places[part.indices], part.indptr), found.shape)
+        found.sort_indices()
+        return SparseBits(Lists.of(np.diff(found.indptr), found.indices), len(is_bit))
 
     def _note_other_values(self, matrix: NDArray[Any], surprises: Surprises) -> None:
         every = len(self._two_valued) == matrix.shape[1]

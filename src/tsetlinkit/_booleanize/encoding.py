@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.bits import AnyBits, Bits, empty_words, pack
+from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, empty_words, pack
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._booleanize.comparisons import Comparisons
 from tsetlinkit._booleanize.inputs import WantedBits, set_value_bits
@@ -44,7 +44,11 @@ class Plan:
                 return Bits(words, table.shape[1])
         is_sparse = not isinstance(matrix, np.ndarray) and sparse.issparse(matrix)
         surprises = table.surprises or Surprises()
-        bits = (self._for_sparse if is_sparse else self)._in_chunks(table, surprises)
+        bits: AnyBits
+        if is_sparse and comparisons:
+            bits = _of_sparse(comparisons, matrix)
+        else:
+            bits = (self._for_sparse if is_sparse else self)._in_chunks(table, surprises)
         if table.surprises is None:
             surprises.warn()
         return bits
@@ -147,6 +151,18 @@ class Plan:
                 noted = surprises.neutral_gaps if first.gaps_are_new else surprises.gaps
                 noted[first.name] = None
         return Bits(pack(true.T), len(true), None if unknown is None else pack(unknown.T))
+
+
+def _of_sparse(comparisons: Comparisons, matrix: Any) -> AnyBits:
+    width = 1 + comparisons.n_cuts + matrix.nnz // matrix.shape[0]
+    chunks = (comparisons.of_sparse(matrix[rows]) for rows in row_chunks(matrix.shape[0], width))
+    if not comparisons.are_lists:
+        packed = [chunk.packed() for chunk in chunks]
+        return Bits(np.concatenate([chunk.true for chunk in packed]), packed[0].n_bits)
+    listed = list(chunks)
+    lengths = np.concatenate([np.diff(chunk.ones.starts) for chunk in listed])
+    items = np.concatenate([chunk.ones.items for chunk in listed])
+    return SparseBits(Lists.of(lengths, items), listed[0].n_bits)
 
 
 def _is_filled_matrix(matrix: Any) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ from scipy import sparse
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.notation import DURATION, Notation
-from tsetlinkit._base.sites import Several
+from tsetlinkit._base.sites import Here, Several, Sites
 from tsetlinkit._booleanize import dates, words
 from tsetlinkit._booleanize.cells import Cells, Datetimes, Numbers, as_categories, matches
 from tsetlinkit._booleanize.given import Given, Order, check_within, ordered_column
 from tsetlinkit._booleanize.matrices import precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.profiles import Profile, column_types, digests_of
+from tsetlinkit._booleanize.sparse_columns import numeric_places, tallies_of, without_short_counts
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.tallies import Commonest, Tally, commonest
 from tsetlinkit._booleanize.texts import like_training
@@ -52,6 +54,8 @@ DEFAULT_LIMITS = Limits(n_thresholds=16, max_categories=64, max_words=1000)
 def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     width = range(table.shape[1])
     limits.given.check_columns(map(table.name, width), is_sparse=sparse.issparse(table.matrix))
+    if sparse.issparse(table.matrix):
+        return sparse_columns(Here([table]), table.shape[1], limits, exactly=True)
     if not limits.given and (kind := _kind_of_all(table)):
         return tuple(Column("", kind).alike(map(table.name, width)))
     shortcuts = _two_valued(table.matrix) if isinstance(table.matrix, np.ndarray) else {}
@@ -59,6 +63,28 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     profiles = {name: Profile.of(own, table.notations.get(name)) for name, own in cells.items()}
     fitters = fitters_for(profiles, table.notations, limits, one_type=table.one_type)
     return columns_from(fitters, (one.count(cells[one.name], exactly=True) for one in fitters))
+
+
+def sparse_columns(
+    sites: Sites[Table], width: int, limits: Limits, *, exactly: bool = False
+) -> tuple[Column, ...]:
+    """Numbers get thresholds, and all other columns a presence bit."""
+    places = numeric_places(sites, limits.given)
+    tallies = dict(
+        zip(places, sites.total(partial(_sparse_tallies, places, limits, exactly)), strict=True)
+    )
+    columns = Column("", "nonzero").alike(f"x{at}" for at in range(width))
+    for at, tally in without_short_counts(tallies, limits.given).items():
+        columns[at] = number_column(f"x{at}", tally, limits, boolean=False, has_gaps=False)
+    return tuple(columns)
+
+
+def _sparse_tallies(places: list[int], limits: Limits, exactly: bool, table: Table) -> Several:
+    tallies = tallies_of(table.matrix, places)
+    if exactly:
+        return Several(tallies)
+    detailed = (one.detailed() if limits.choose is with_landmarks else one for one in tallies)
+    return Several(one.within(kept(limits.n_thresholds)) for one in detailed)
 
 
 def fitters_for(
@@ -247,8 +273,6 @@ def _respelt(
 def _kind_of_all(table: Table) -> Kind | None:
     """If every column is a bit as it stands."""
     matrix = table.matrix
-    if sparse.issparse(matrix):
-        return "nonzero"
     if isinstance(matrix, PackedBits):
         return "flag"
     if matrix is None or table.notations or packed_if_bits(matrix) is None:

@@ -53,11 +53,8 @@ class Given:
     def check_columns(self, names: Iterable[str], *, is_sparse: bool) -> None:
         if not self:
             return
-        if is_sparse:
-            raise InputError(
-                "A sparse matrix has one bit for each column, so it takes neither thresholds nor "
-                "ordered. Pass a dense table."
-            )
+        if is_sparse and self.orders:
+            raise InputError("A sparse matrix has no categories to be ordered. Pass a dense table.")
         known = dict.fromkeys(names)
         for what, wanted in ("thresholds", self.cuts), ("an order", self.orders):
             for name in (name for name in wanted if name not in known):

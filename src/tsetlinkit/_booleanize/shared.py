@@ -27,11 +27,11 @@ from tsetlinkit._booleanize.fitting import (
     columns_from,
     fitters_for,
     kept,
+    sparse_columns,
 )
 from tsetlinkit._booleanize.profiles import Profile, digests_of
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.tallies import Digests
-from tsetlinkit._model.columns import Column
 
 _DIGESTS = 1 << 18
 """Of a column, in one message."""
@@ -47,7 +47,7 @@ def fit_shared(
     names = header.names or [f"x{at}" for at in range(header.width)]
     limits.given.check_columns(names, is_sparse=header.is_sparse)
     if header.is_sparse:
-        columns = tuple(Column("", "nonzero").alike(names))
+        columns = sparse_columns(sites, header.width, limits)
     else:
         by_name = dict(zip(names, profiles, strict=True))
         fitters = fitters_for(by_name, header.notations, limits, one_type=header.one_type)

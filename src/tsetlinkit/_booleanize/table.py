@@ -175,7 +175,7 @@ def _from_sparse(X: Any) -> Table:
     if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix.data).all():
         raise InputError(
             "The sparse matrix holds NaN, infinity or complex numbers. Replace them, or pass a "
-            "dense table, where NaN means missing."
+            "dense table, where NaN means missing: from a ColumnTransformer, sparse_threshold=0."
         )
     return Table(matrix.shape, None, matrix)
 

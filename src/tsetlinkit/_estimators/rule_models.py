@@ -35,7 +35,7 @@ from tsetlinkit._scanned.limited import fit_scanned
 from tsetlinkit._scanned.rules import CodedProblem
 from tsetlinkit._search.limited.rows import Data
 from tsetlinkit._search.many import many_rules
-from tsetlinkit._search.screening import promising, screened, widened
+from tsetlinkit._search.screening import MOST_COLUMNS, bits_of, promising, screened, widened
 from tsetlinkit._training.limited_rules import Coder, Result, fit_limited
 from tsetlinkit._training.preparation import counted_rows
 from tsetlinkit._training.row_weights import WeightCensus
@@ -84,12 +84,14 @@ class _RuleModel(ClauseEstimator):
         table, truth, weights = counted_rows(table, combined), truth[counted], weights[counted]
         reading = WeightCensus.of(table, weights).reading(self.weight_type)
         booleanizer = limited_booleanizer(self.booleanizer, reading.repeated(table, weights))
-        coder = Coder.of(self, booleanizer, reading)
         check_classes_fit(target, len(truth))
-        if sparse.issparse(table.matrix):
+        kept = None
+        if sparse.issparse(table.matrix) and table.shape[1] > MOST_COLUMNS:
             scaled = standardised(Moments.of(truth)) if target.classes is None else target
             loss = loss_of(scaled, truth, combined[counted] / combined.max())
-            coder = coder.among(promising(booleanizer._encode(table, coder.owner), loss))
+            bits = booleanizer._encode(table, type(self).__name__)
+            kept = promising(bits, loss, booleanizer._columns)
+        coder = Coder.of(self, booleanizer, reading, kept)
         data = Data.here(coder.rows(table, truth, weights), self.n_jobs)
         return fit_limited(self, coder, data, replace(target, name=name_of(y)))
 
@@ -102,9 +104,10 @@ class _RuleModel(ClauseEstimator):
         all_bits = booleanizer._encode(table, type(self).__name__)
         target = standardised(Moments.of(truth)) if target.classes is None else target
         loss = loss_of(target, truth, weights / weights.mean())
-        kept = promising(all_bits, loss)  # of sparse rows, where a bit is a column
+        columns = promising(all_bits, loss, booleanizer._columns)
+        kept = None if columns is None else bits_of(columns, booleanizer._columns)
         bits = screened(all_bits, kept)
-        recipe = Recipe.of(self, booleanizer, replace(target, name=name_of(y)), kept)
+        recipe = Recipe.of(self, booleanizer, replace(target, name=name_of(y)), columns)
         state = recipe.finished(
             many_rules(recipe.problem(bits, loss)),
             literal_shares(all_bits),

@@ -1,11 +1,14 @@
 """The columns of a wide sparse matrix among which rules are sought."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits
 from tsetlinkit._base.lists import Lists
+from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._search.losses import Loss
 
 MOST_COLUMNS = 2000
@@ -15,11 +18,20 @@ _PRIOR_ROWS = 1.0
 _ROWS_AT_ONCE = 4096
 
 
-def promising(bits: AnyBits, loss: Loss) -> NDArray[np.intp] | None:
-    """The columns to search, if not all."""
-    if isinstance(bits, SparseBits) and bits.n_bits > MOST_COLUMNS:
-        return _promising(bits, loss)
-    return None
+def promising(bits: AnyBits, loss: Loss, columns: Sequence[Column]) -> NDArray[np.intp] | None:
+    """The columns to search, if not all. Those of numbers always are."""
+    if not isinstance(bits, SparseBits) or len(columns) <= MOST_COLUMNS:
+        return None
+    is_number = np.array([column.kind == "number" for column in columns])
+    owners = np.repeat(np.arange(len(columns)), np.diff(first_bits(columns)))
+    found = _promising(bits, loss, np.flatnonzero(~is_number[owners]))
+    return np.union1d(owners[found], np.flatnonzero(is_number))
+
+
+def bits_of(kept: NDArray[np.intp], columns: Sequence[Column]) -> NDArray[np.intp]:
+    """Those of the kept columns."""
+    firsts = first_bits(columns)
+    return np.concatenate([np.arange(firsts[at], firsts[at + 1]) for at in kept.tolist()])
 
 
 def screened(bits: AnyBits, kept: NDArray[np.intp] | None) -> Bits:
@@ -44,8 +56,8 @@ def widened(clauses: Lists, kept: NDArray[np.intp], n_bits: int) -> Lists:
     return Lists(clauses.starts, literals[clauses.items])
 
 
-def _promising(bits: SparseBits, loss: Loss) -> NDArray[np.intp]:
-    """The commonest columns, and those that alone would lower the squared error most."""
+def _promising(bits: SparseBits, loss: Loss, among: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The commonest bits, and those that alone would lower the squared error most."""
     entries = np.ones(len(bits.ones.items), dtype=np.int8), bits.ones.items, bits.ones.starts
     by_column = sparse.csr_array(entries, shape=(len(bits), bits.n_bits)).T
     mass = by_column @ loss.weights
@@ -56,5 +68,6 @@ def _promising(bits: SparseBits, loss: Loss) -> NDArray[np.intp]:
     gains = np.zeros(bits.n_bits)
     for residual, variance in zip(residuals, variances, strict=True):
         gains += (by_column @ residual) ** 2 / variance / (spread + _PRIOR_ROWS)
-    gains[np.argsort(-spread, kind="stable")[: int(_COMMON_SHARE * MOST_COLUMNS)]] = np.inf
-    return np.sort(np.argsort(-gains, kind="stable")[:MOST_COLUMNS])
+    gains = gains[among]
+    gains[np.argsort(-spread[among], kind="stable")[: int(_COMMON_SHARE * MOST_COLUMNS)]] = np.inf
+    return among[np.argsort(-gains, kind="stable")[:MOST_COLUMNS]]

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from tqdm import tqdm
 
 from tsetlinkit._answers.labels import class_factors
@@ -18,10 +17,10 @@ from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.sites import Several
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
-from tsetlinkit._model.columns import number_text
+from tsetlinkit._model.columns import first_bits, number_text
 from tsetlinkit._model.target import Target
 from tsetlinkit._rules.extraction import Support
 from tsetlinkit._search.layout import Clause
@@ -33,7 +32,7 @@ from tsetlinkit._search.limited.resamples import stability_of
 from tsetlinkit._search.limited.rows import Data, Rows, one_thread
 from tsetlinkit._search.limited.space import LONGEST, Constraints, Space
 from tsetlinkit._search.problem import Fit
-from tsetlinkit._search.screening import MOST_COLUMNS, screened
+from tsetlinkit._search.screening import bits_of, screened
 from tsetlinkit._search.selection import MOST_RULES
 from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._training.row_weights import Reading
@@ -58,26 +57,28 @@ class Coder:
     """The columns of a wide sparse matrix that the features are, if not all."""
 
     @classmethod
-    def of(cls, model: Any, booleanizer: Encoder, reading: Reading) -> Self:
-        columns = booleanizer._columns
-        if columns[0].kind == "nonzero" and len(columns) > MOST_COLUMNS:
-            columns = columns[:1]  # until `among` says which
+    def of(
+        cls,
+        model: Any,
+        booleanizer: Encoder,
+        reading: Reading,
+        kept: NDArray[np.intp] | None = None,
+    ) -> Self:
+        every = booleanizer._columns
+        columns = every if kept is None else [every[at] for at in kept.tolist()]
         features = Features(columns, _movable(model.booleanizer, booleanizer))
-        return cls(booleanizer, features, reading, type(model).__name__)
-
-    def among(self, kept: NDArray[np.intp] | None) -> Self:
-        if kept is None:
-            return self
-        columns = self.booleanizer._columns
-        return replace(self, features=Features([columns[at] for at in kept.tolist()]), kept=kept)
+        return cls(booleanizer, features, reading, type(model).__name__, kept)
 
     def coded(self, table: Table) -> tuple[Floats, Words]:
         booleanizer = self.booleanizer
-        if isinstance(booleanizer, Booleanizer) and not sparse.issparse(table.matrix):
-            booleanizer._check(table, self.owner)
-            return coding.coded_table(self.features, table)
-        bits = screened(booleanizer._encode(table, self.owner), self.kept)
-        return coding.coded_bits(self.features, bits)
+        if not isinstance(booleanizer, Booleanizer):
+            return coding.coded_bits(
+                self.features, screened(booleanizer._encode(table, self.owner), None)
+            )
+        booleanizer._check(table, self.owner)
+        if self.kept is not None:
+            table = as_table(table.matrix[:, self.kept])
+        return coding.coded_table(self.features, table)
 
     def rows(self, table: Table, truth: NDArray[Any], weights: Floats) -> list[Rows]:
         rows = Rows.of(self.features, *self.coded(table), [truth, *self.reading.parted(weights)])
@@ -157,10 +158,12 @@ def _on_bits(
     clauses = coding.clauses_of(coder.features, rules, columns)
     shares = coding.literal_shares(space, columns)
     if coder.kept is not None:
-        literals = np.concatenate([coder.kept, coder.kept + booleanizer._n_bits])
-        every = np.repeat([0.0, 1.0], booleanizer._n_bits)
+        searched = dict(zip(coder.kept.tolist(), columns, strict=True))
+        columns = tuple(searched.get(at, old) for at, old in enumerate(booleanizer._columns))
+        bits, n_bits = bits_of(coder.kept, columns), first_bits(columns)[-1]
+        literals, every = np.concatenate([bits, bits + n_bits]), np.repeat([0.0, 1.0], n_bits)
         every[literals] = shares
-        return booleanizer, [tuple(literals[list(one)].tolist()) for one in clauses], every
+        clauses, shares = [tuple(literals[list(one)].tolist()) for one in clauses], every
     if isinstance(booleanizer, Booleanizer):
         booleanizer = copy(booleanizer)._adopt(columns, named=bool(booleanizer._trained_names))
     return booleanizer, clauses, shares

@@ -64,7 +64,7 @@ def blank(
     parameters = family.parameters
     patch_shape, seed = parameters.get("patch_shape"), seed_of(parameters["random_state"])
     if sparse.issparse(table.matrix) and patch_shape is None:
-        # Each column is one bit, and a million of them take a while to describe.
+        # Each column is a bit or more, and a million of them take a while to describe.
         check_fits(family.blank(target, table.shape[1], None, seed), 1)
     booleanizer = fitted or fitted_booleanizer(parameters["booleanizer"], table, patch_shape)
     patches = None if patch_shape is None else booleanizer._patches(patch_shape)

@@ -130,7 +130,7 @@ def directions_of(constraints: Any, columns: Sequence[Column], n_outputs: int) -
             for part in inputs[name]
         ):
             raise InputError(
-                "Only a dense numeric column or an ordered one can raise or lower the score, "
+                "Only a numeric column or an ordered one can raise or lower the score, "
                 f"not {name!r}."
             )
         if direction and n_outputs > 1:

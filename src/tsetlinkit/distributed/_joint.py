@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import is_classifier
 
 from tsetlinkit._answers.labels import class_indices, read_labels
@@ -73,11 +74,6 @@ def _booleanizer(given: Encoder | None, rows: Sites[SiteRows], reading: Reading)
                 "sample first, and pass that as booleanizer."
             )
         fit_shared(booleanizer, rows.mapped(partial(_table, reading)), GRID)
-    if booleanizer._columns[0].kind == "nonzero" and booleanizer._n_bits > MOST_COLUMNS:
-        raise InputError(
-            f"Sparse partitions may have {MOST_COLUMNS:,} columns, not {booleanizer._n_bits:,}. "
-            "Keep the commonest, hash to fewer, or fit on one machine."
-        )
     return with_other_categories(booleanizer)
 
 
@@ -97,6 +93,11 @@ def _counted(
 ) -> SiteRows:
     """The rows that have a weight, with their classes as positions."""
     assert rows is not None
+    if sparse.issparse(rows.table.matrix) and rows.table.shape[1] > MOST_COLUMNS:
+        raise InputError(
+            f"Sparse partitions may have {MOST_COLUMNS:,} columns, not {rows.table.shape[1]:,}. "
+            "Keep the commonest, hash to fewer, or fit on one machine."
+        )
     truth, weights = rows.answers, rows.weights
     if target.classes is not None:
         truth = class_indices(rows.answers, target.classes)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from tsetlinkit._base.bits import Bits, Words, empty_words, pack, unpack
 from tsetlinkit._booleanize.cells import matches
@@ -18,16 +19,19 @@ from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._search.layout import Clause
 from tsetlinkit._search.limited.features import Conjunction, Features, Term
 from tsetlinkit._search.limited.space import Space
+from tsetlinkit._search.screening import screened
 
 _KEPT_CATEGORIES = 64
 """Beside those that the rules name."""
 
 
 def coded_table(features: Features, table: Table) -> tuple[Floats, Words]:
-    """The values and the flags of a dense table."""
+    """The values and the flags of a table."""
     wanted = features.flag_bits if features.n_flags else np.zeros(1, dtype=np.intp)
     bits = Plan(tuple(features.columns), wanted).encode(table)  # which also checks every cell
-    assert isinstance(bits, Bits)
+    bits = bits if isinstance(bits, Bits) else screened(bits, None)
+    if sparse.issparse(table.matrix) and features.n_valued:
+        table = replace(table, matrix=table.matrix.tocsc())  # read by column from here on
     values = np.empty((features.n_valued, table.shape[0]))
     places = {(features.names[at], features.column(at).part): at for at in range(len(values))}
     names = {name for name, _ in places}
