@@ -12,7 +12,7 @@ from scans import outcome
 
 from tsetlinkit import read_table
 from tsetlinkit._tables import plain_numbers
-from tsetlinkit._tables.packed_rows import PackedRows
+from tsetlinkit._tables.grid import PackedRows
 
 CELLS = ["0", "-0", "7", "+12", "1234", "007", "-007", "9" * 15, "9" * 16, "1e3", "1E-400", "1e"]
 CELLS += ["1.5", "5.", ".5", "0.0", "1.234", "-12.345", "0.123", "1234.567", "1.234e3", "01.234"]

@@ -5,18 +5,16 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from tsetlinkit._tables.delimited import Delimited, TextFindings, chunked_text, memory_of_text
 from tsetlinkit._tables.formats import format_of
-from tsetlinkit._tables.frames import whole_grid
 from tsetlinkit._tables.grid import joined
+from tsetlinkit._tables.grid_table import whole_grid
 from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.parquet.chunked import ChunkedParquet
 from tsetlinkit._tables.source import BLOCK_BYTES, Source
-from tsetlinkit._tables.text.chunked import TextFindings, chunked_text
-from tsetlinkit._tables.text.delimited import Delimited
-from tsetlinkit._tables.text.size import memory_of_text
+from tsetlinkit._tables.stored import ChunkedParquet
 from tsetlinkit._tables.typed_chunks import TableFile, TypedChunks
-from tsetlinkit._tables.workbook.sheet import read_sheet
+from tsetlinkit._tables.workbook import read_sheet
 
 
 def read_table(

@@ -9,14 +9,13 @@ from typing import Any
 import pandas as pd
 
 from tsetlinkit._base.memory import memory_limit
+from tsetlinkit._tables.delimited import TextFindings, chunked_text, memory_of_text
 from tsetlinkit._tables.formats import format_of
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.parquet.chunked import ChunkedParquet
-from tsetlinkit._tables.parquet.file import ParquetFile
+from tsetlinkit._tables.parquet import ParquetFile
 from tsetlinkit._tables.read import read_whole
 from tsetlinkit._tables.source import BLOCK_BYTES, Source
-from tsetlinkit._tables.text.chunked import TextFindings, chunked_text
-from tsetlinkit._tables.text.size import memory_of_text
+from tsetlinkit._tables.stored import ChunkedParquet
 from tsetlinkit._tables.training import TrainingTable
 from tsetlinkit._tables.typed_chunks import TableFile, TypedChunks
 

@@ -13,7 +13,7 @@ from tsetlinkit._base.notation import Notation
 from tsetlinkit._tables.cells import RawColumn, as_text, tidy
 from tsetlinkit._tables.forms import Summary
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.parquet.file import ParquetFile, pyarrow
+from tsetlinkit._tables.parquet import ParquetFile, pyarrow
 from tsetlinkit._tables.selection import Selected, select
 from tsetlinkit._tables.source import Source, widened
 from tsetlinkit._tables.typed_chunks import Block

@@ -5,12 +5,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from tsetlinkit._base.errors import listed
 from tsetlinkit._tables.cells import RawColumn
 from tsetlinkit._tables.forms import Summary
-from tsetlinkit._tables.grid import Grid
-from tsetlinkit._tables.layout.extent import Extent
-from tsetlinkit._tables.layout.start import find_start
-from tsetlinkit._tables.layout.totals import Totals
+from tsetlinkit._tables.grid import Grid, PackedRows
+from tsetlinkit._tables.layout import Extent, Totals, find_start
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.packed_rows import PackedRows
 from tsetlinkit._tables.plain_numbers import plain_numbers
 from tsetlinkit._tables.selection import Selected, select
 from tsetlinkit._tables.typed_chunks import Block

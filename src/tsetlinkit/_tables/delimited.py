@@ -3,23 +3,26 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._tables.grid import Grid, Row
+from tsetlinkit._tables.decoding import decoded, find_encoding, is_fenced, unfenced, whole_lines
+from tsetlinkit._tables.forms import Summary
+from tsetlinkit._tables.grid import Grid, PackedRows, Row
+from tsetlinkit._tables.grid_table import GridTable
+from tsetlinkit._tables.layout import Extent, Start, find_start
 from tsetlinkit._tables.limits import (
+    BYTES_PER_CELL,
     MAX_FILE_COLUMNS,
     MAX_ROW_CHARACTERS,
     check_row_length,
     check_width,
 )
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.packed_rows import PackedRows
-from tsetlinkit._tables.source import Source, widened
-from tsetlinkit._tables.text.decoding import decoded, find_encoding
-from tsetlinkit._tables.text.lines import is_fenced, unfenced, whole_lines
-from tsetlinkit._tables.text.separators import SAMPLE_LINES, find_separator
+from tsetlinkit._tables.separators import SAMPLE_LINES, find_separator
+from tsetlinkit._tables.source import BLOCK_BYTES, Source, widened
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _OTHER_FORMAT = re.compile(r'\s*(?:(?P<JSON>(?:\[\s*)?\{\s*"|\[\s*\[)|<(?i:\?xml|!doctype|html))')
@@ -163,3 +166,49 @@ def _separator_of(head: str, decimal: str | None) -> str:
             'split. Split it there or, if it is one column, give separator="," (--separator ,).'
         )
     return separator or _NO_SEPARATOR
+
+
+@dataclass
+class TextFindings:
+    """What the passes over a file have found, so that a narrowed scan need not repeat them."""
+
+    texts: dict[bool, Delimited] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    extents: dict[Hashable, Extent] = field(default_factory=dict)
+    summaries: dict[Hashable, dict[Hashable, Summary]] = field(default_factory=dict)
+
+
+def chunked_text(
+    source: Source, options: Options, block_bytes: int, findings: TextFindings, notes: list[str]
+) -> GridTable:
+    padded = options.training.has_padding
+    if padded not in findings.texts:
+        findings.notes = []
+        findings.texts[padded] = Delimited(source, options, block_bytes, findings.notes)
+    notes += findings.notes
+    text = findings.texts[padded]
+
+    def measure(blocks: Iterator[Grid]) -> Start:
+        start = find_start(text.grids(), options)
+        if (padded, start) not in findings.extents:
+            findings.extents[padded, start] = Extent(start, blocks)
+        return start
+
+    key = padded, text.first_pass(measure)
+    table = GridTable(text.grids, findings.extents[key], options, text.favours_point, notes)
+    table.summaries = findings.summaries.setdefault(key, {})
+    return table
+
+
+_CELL_END = re.compile(rb"[,;\t|\n]|(?<=[0-9]) (?=[-0-9])")
+_SAMPLE_BYTES = 1 << 18
+
+
+def memory_of_text(source: Source) -> float:
+    """In bytes, to read it whole; estimated from the start of the file."""
+    # A whole block, because gzip reads ahead, which blurs the ratio on less.
+    head, n_heads = source.head(BLOCK_BYTES)
+    sample = head[:_SAMPLE_BYTES]
+    n_letters = len(sample.translate(None, b"0123456789+-.,;\t|\r\n \0"))
+    memory = BYTES_PER_CELL * len(_CELL_END.findall(sample)) + n_letters
+    return memory * n_heads * len(head) / max(1, len(sample))

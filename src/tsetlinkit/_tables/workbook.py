@@ -7,7 +7,7 @@ from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._base.extras import require
 from tsetlinkit._tables.cells import as_text
 from tsetlinkit._tables.grid import Grid, Row, filled
-from tsetlinkit._tables.workbook.size import ZIP_ERRORS, check_workbook_fits
+from tsetlinkit._tables.workbook_xml import ZIP_ERRORS, check_workbook_fits
 
 
 def read_sheet(content: bytes, sheet: str | None) -> Grid:

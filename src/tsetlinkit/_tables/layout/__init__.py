@@ -1,1 +1,0 @@
-"""Where the table lies among the rows of a text or a sheet."""
