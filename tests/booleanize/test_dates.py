@@ -157,4 +157,8 @@ def test_a_zone_without_a_name_whose_offset_changes_warns_of_utc(dtype):
 
 def test_periods_are_their_first_days():
     X = pd.DataFrame({"d": pd.period_range("2021-02", periods=2, freq="M")})
-    assert Booleanizer().fit(X).get_feature_names_out()[0] == "d > 2021-02-01"
+    assert Booleanizer().fit(X).get_feature_names_out().tolist() == [
+        "d > 2021-02-01",
+        "month(d) = Feb",
+        "month(d) = Mar",
+    ]

@@ -44,8 +44,10 @@ def date_columns(
         map(float, cuts or choose_thresholds(seconds, n_thresholds, roundest_moment))
     )
     columns = [Column(name, "number", thresholds, has_gaps=has_gaps, part=MOMENT, zone=zone)]
+    moments = seconds.values.astype("M8[s]")
+    are_months = (moments == moments.astype("M8[M]")).all()
     for part, tally in zip(PARTS, of_parts, strict=True):
-        if len(tally.values) == 1:
+        if len(tally.values) == 1 or (part == "weekday" and are_months):
             continue
         if part in CALENDAR:
             names = tuple(CALENDAR[part][at] for at in tally.values)
