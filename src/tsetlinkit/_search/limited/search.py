@@ -195,15 +195,16 @@ class Search:
         before = self.fit
         for feature, low, high in list(close_cutoffs(self.space, before.model)):
             cost = self.space.cost((self.space.bounded(feature, low, high),))
-            price = float(least_gains(np.array(cost), 1, 1)) * self.fit.dispersion / 2
+            price = float(least_gains(np.array(cost), 1, 1))
+            to_beat = self.fit.value + price * self.fit.dispersion / 2
             starts = (
                 with_cutoff(self.space, self.fit.model, feature, *move)
                 for move in ((low, high), (high, low))
             )
-            trials = [self._refit(one) for one in starts if self._are_large(one.rules)[1:].all()]
+            large = (one for one in starts if self._are_large(one.rules)[1:].all())
+            trials = (self._refit(one, to_beat) for one in large)
             best = min(trials, key=lambda fit: fit.value, default=self.fit)
-            is_sound = self._n_near_copies(best) <= self._n_near_copies(self.fit)
-            if is_sound and best.value < self.fit.value + price:
+            if best.value < to_beat and self._n_near_copies(best) <= self._n_near_copies(self.fit):
                 self.fit = best
         if self.fit is not before:
             self._simplify()
