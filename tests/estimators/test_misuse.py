@@ -208,7 +208,7 @@ def test_a_constant_target_is_predicted(pixels, small, constant, tmp_path):
         (np.zeros((2, 3, 3, 3, 3)), [0, 1], "shape"),
         ([[0, 1], [1]], [0, 1], "differ in length"),
         (pd.DataFrame([[0, 1], [1, 0]], columns=["a", "a"]), [0, 1], "repeated: 'a'"),
-        (pd.DataFrame({"day": pd.to_timedelta(["1D", "2D"])}), [0, 1], "'day' has the type"),
+        (pd.DataFrame({"day": [1j, 2j]}), [0, 1], "'day' has the type"),
     ],
 )
 def test_unusable_data(small, X, y, message):
