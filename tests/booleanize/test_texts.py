@@ -35,6 +35,7 @@ COLUMNS = {
     "few of a unit": (["36 months", "60 months"] * 30, "v = 36 months"),
     "houses": ([f"{at} {'Elm' if at % 2 else 'Oak'}" for at in range(30)] * 2, "v = 0 Oak"),
     "question mark": ([str(at) if at % 7 else "?" for at in ROWS], "v > "),
+    "or more": (["1", "2", "3", "more"] * 15, "v = 1"),
     "truths": (["TRUE", "false", "?"] * 20, "v"),
     "padded": ([" a", " b", " ?"] * 20, "v = a"),
     "careless": (["Red", "Red", "red ", "Blue", "", "NA"] * 10, "v = Blue"),
@@ -141,3 +142,8 @@ def test_integers_that_floats_cannot_tell_apart_are_codes(dtype):
     assert [str(rule) for rule in model.rules() if rule.conditions] == [f"v = {2**60 + 2}"]
     for same in X, pl.DataFrame({"v": codes * 10}):
         assert model.predict(same).tolist() == y
+
+
+def test_a_word_for_missing_among_very_many_texts():
+    X = pd.DataFrame({"v": [f"shop{at % 900}" for at in range(1800)] + ["?"]})
+    assert Booleanizer().fit(X).get_feature_names_out()[-1] == "v is missing"

@@ -18,7 +18,7 @@ from tsetlinkit._booleanize import words
 from tsetlinkit._booleanize.cells import NO_ONE_ZONE, Categories, Cells, Datetimes, order_of
 from tsetlinkit._booleanize.given import Order, common_order
 from tsetlinkit._booleanize.texts import raw_column
-from tsetlinkit._tables.cells import tidy
+from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, RawColumn, tidy
 from tsetlinkit._tables.column_types import ColumnType, Typer, UnclearTypeError, in_utc
 from tsetlinkit._tables.dates import ORDERS
 from tsetlinkit._tables.forms import MARKS, VALUE_KINDS, Form, Known, Summary, parsed
@@ -63,21 +63,24 @@ class Profile:
                 form = _STORED[kind]
             summary = Summary(Counter({form: n_filled}), {form: ("", "")})
             return cls(n_filled, has_gaps, frozenset([form.kind]), summary)
-        cells = cells.trimmed()
+        hashes = digests_of(cells := cells.trimmed())
+        lowest = np.argsort(hashes, kind="stable")[:_SKETCH]
+        pieces = (min(words.n_pieces(cells.levels[at]), _MOST_PIECES) for at in lowest)
+        sketch = np.array([*zip(hashes[lowest], pieces, strict=True)], dtype=_TRAITS)
         stored, summary, found = (
             {"categorical" if cells.declared else "text"},
             Summary(),
             Counter[str](),
         )
         if not cells.declared and not (notation and notation.is_text):
-            summary = Summary.of(raw := raw_column(cells), Known()).anonymous()
+            summary = Summary.of(raw := _telling(cells, lowest), Known()).anonymous()
             for level, count, cell in zip(
                 raw.values, raw.counts, parsed(raw, Known()), strict=True
             ):
                 if cell.form.kind == "missing":
                     found[level] = int(count)
             stored |= {"number"} if cells.stored_numbers else set()
-        return cls(n_filled, has_gaps, frozenset(stored), summary, found, _sketch(cells), orders)
+        return cls(n_filled, has_gaps, frozenset(stored), summary, found, sketch, orders)
 
     def __add__(self, other: "Profile") -> "Profile":
         both = np.concatenate([self.sketch, other.sketch])
@@ -196,8 +199,16 @@ def digests_of(cells: Categories) -> NDArray[np.uint64]:
     return np.asarray(pd.util.hash_array(np.array(cells.levels, dtype=object), categorize=False))
 
 
-def _sketch(cells: Categories) -> NDArray[np.void]:
-    hashes = digests_of(cells)
-    lowest = np.argsort(hashes, kind="stable")[:_SKETCH]
-    traits = [(hashes[at], min(words.n_pieces(cells.levels[at]), _MOST_PIECES)) for at in lowest]
-    return np.array(traits, dtype=_TRAITS)
+def _telling(cells: Categories, sample: NDArray[np.intp]) -> RawColumn:
+    """All levels. But if a sample shows prose or IDs, only that and the words for missing."""
+    if len(cells.levels) > len(sample):
+        few = Categories(np.arange(len(sample)), tuple(cells.levels[at] for at in sample))
+        if 2 * sum(one.form == Form("text") for one in parsed(raw_column(few), Known())) > len(
+            sample
+        ):
+            is_kept = np.array(
+                [*(level.strip().lower() in MISSING_IN_NUMBERS for level in cells.levels), False]
+            )
+            is_kept[sample] = True
+            cells = cells[is_kept[cells.codes]].trimmed()
+    return raw_column(cells)

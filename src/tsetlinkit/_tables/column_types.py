@@ -333,6 +333,10 @@ def _kind(summary: Summary, known: Known) -> str:
     traits = {form.trait for form in summary.forms(kind)}
     if 2 * summary.n_rows(kind) <= n_filled or "padded" in traits or traits == {"season"}:
         return "text"
+    # Such as 1, 2, 3 and "more". So few values lose nothing as categories.
+    n_words = summary.n_rows("text")
+    if n_words >= max(3, n_filled / 50) and all(form.is_digit for form in summary.forms(kind)):
+        return "text"
     # Read as numbers, they would lose digits.
     is_full = summary.n_rows(kind) == summary.counts.total()
     is_lossy = "huge" in traits or ("long" in traits and not is_full)

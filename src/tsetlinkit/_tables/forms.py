@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import cache
 from typing import Any, Literal, NamedTuple, Self
 
 from tsetlinkit._tables.categories import MOST_CATEGORIES
 from tsetlinkit._tables.cells import BOOLEANS, MISSING_IN_NUMBERS, RawColumn, first_rows, tidy
-from tsetlinkit._tables.dates import ORDERS, parse_date, parse_duration, zone_of
+from tsetlinkit._tables.dates import ORDERS, Date, iso_date, parse_date, parse_duration, zone_of
 from tsetlinkit._tables.numbers import Number, parse_number
 
 VALUE_KINDS = "number", "date", "duration"
@@ -44,6 +46,7 @@ class Form(NamedTuple):
     """The marks under which it is an integer of 64 bits."""
     is_fraction: bool = False
     """Zero, or a percentage as a workbook stores it."""
+    is_digit: bool = False
 
 
 _TEXT, _REGION = Form("text"), Form("text", trait="region")
@@ -150,6 +153,8 @@ def _cell(text: str, known: Known, is_stored: bool) -> Cell:
     if text in known.categories or (declared == "raw" and text):
         return Cell(text, _TEXT)
     text = tidy(text)
+    if declared in (None, "date") and (moment := iso_date(text)):  # the usual one, quickly
+        return Cell(text, _iso_form(moment.utcoffset()), Date(moment, moment, moment))
     if (word := text.lower()) in MISSING_IN_NUMBERS or text in known.missing_words:
         return Cell(text, Form("missing", text))
     truths = _DECLARED_BOOLEANS if declared == "boolean" else () if declared else BOOLEANS
@@ -179,6 +184,11 @@ def _cell(text: str, known: Known, is_stored: bool) -> Cell:
     return Cell(text, _REGION if len(text) < 6 and _REGION_CODE.fullmatch(text) else _TEXT)
 
 
+@cache
+def _iso_form(offset: timedelta | None) -> Form:
+    return Form("date", zone_of(offset), readings=ORDERS)
+
+
 def _number(text: str, is_stored: bool) -> Number | None:
     return Number(text, text) if is_stored else parse_number(text)
 
@@ -201,6 +211,7 @@ def _number_form(text: str, number: Number, is_stored: bool) -> Form:
         "" if "," in text else ".",
         tuple(whole),
         abs(float(number.with_point or number.with_comma or 0)) <= is_stored,
+        len(text) == 1,
     )
 
 

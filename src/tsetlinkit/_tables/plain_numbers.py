@@ -106,7 +106,7 @@ def _parse(
     last_digits = characters[ends[ones] - 1]
     ones = ones[(n_whole[ones] < 3) & ((n_decimals[ones] == 1) | (last_digits == ord("0")))]
     keys[ones] = 2 * floats[ones].clip(0, 100).astype(int) + n_decimals[ones]
-    of_whole = n_whole == 0, n_whole > 3, zero_first, is_signed
+    of_whole = n_whole == 0, n_whole == 1, n_whole > 3, zero_first, is_signed
     padded = (tenths == ord("0")) & (n_decimals > 1)
     of_decimals = n_decimals < 0, n_decimals == 0, n_decimals == 3, padded
     for trait in (*of_whole, *of_decimals, has_exponent, floats == 0):
