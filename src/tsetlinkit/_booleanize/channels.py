@@ -9,19 +9,27 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, empty_words, pack
 from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._booleanize.levels import WHITE, Span, cut_at, natural_cuts, nominal_span
+from tsetlinkit._booleanize.levels import (
+    WHITE,
+    Span,
+    cut_at,
+    natural_cuts,
+    nominal_span,
+    telling_cuts,
+)
 from tsetlinkit._booleanize.matrices import exceeds, precision_of
 from tsetlinkit._booleanize.packed import PackedBits
+from tsetlinkit._booleanize.ranges import PixelsMet, from_to
+from tsetlinkit._booleanize.surprises import Surprises
 from tsetlinkit._booleanize.table import row_chunks
 from tsetlinkit._engines.packing import packed_if_bits
-from tsetlinkit._model.columns import Column, number_text
+from tsetlinkit._model.columns import Column
 
 _USUAL_THRESHOLD = 75 / WHITE
 _MARGIN = 1.5 / WHITE  # on whole numbers, the same as OpenCV's rounded mean less 2
 RADIUS, _SIGMA = 5, 2.0
 """The 11 x 11 neighbourhood of the papers, with the deviation that OpenCV gives that size."""
 _SAMPLE = 1 << 20
-_LEAST_WHITE = 8
 
 
 class Recipe(NamedTuple):
@@ -80,21 +88,24 @@ def fit_channels(pixels: Any, recipe: Recipe, n_channels: int) -> tuple[Channel,
     if recipe.threshold is not None:
         _warn_if_beside(recipe.threshold, spans)
     step = 1 + math.prod(pixels.shape) // n_channels // _SAMPLE
-    sample = np.asarray(pixels[::step]).reshape(-1, n_channels)
+    sample = np.asarray(pixels[::step])
+    sample = sample.reshape(len(sample), -1, n_channels)
     return tuple(
         Channel((0, 1))
         if recipe.method == "auto" and two_valued[at]
-        else _fit(recipe, spans[at], sample[:, at])
+        else _fit(recipe, spans[at], sample[..., at])
         for at in range(n_channels)
     )
 
 
 def _fit(recipe: Recipe, span: Span, sample: NDArray[Any]) -> Channel:
+    """`sample` is (images, pixels)."""
     if recipe.method == "adaptive":
         return Channel(span, margin=_MARGIN * (span[1] - span[0]))
     cuts: Sequence[float]
     if recipe.method == "auto":  # with the extremes, which the sample may lack
         cuts = natural_cuts(np.append(sample, np.array(span, sample.dtype)), recipe.n_thresholds)
+        cuts = telling_cuts(sample, cuts, recipe.n_thresholds)
     elif recipe.method == "thermometer":
         n_levels = recipe.n_thresholds + 1
         cuts = [cut_at(level / n_levels, span) for level in range(1, n_levels)]
@@ -140,11 +151,13 @@ def _warn_if_beside(threshold: float, spans: Sequence[Span]) -> None:
         low, high = min(low for low, _ in spans), max(high for _, high in spans)
         warn(
             f"threshold={threshold} gives every pixel the same bit, because X runs "
-            f"{_from_to((low, high))}. Give it in the units of X."
+            f"{from_to((low, high))}. Give it in the units of X."
         )
 
 
-def encode_pixels(pixels: Any, channels: Sequence[Channel], extent: tuple[int, ...]) -> Bits:
+def encode_pixels(
+    pixels: Any, channels: Sequence[Channel], extent: tuple[int, ...], surprises: Surprises
+) -> Bits:
     """`pixels` is an array or PackedBits, with rows that can take the shape `extent`."""
     as_they_are = all(channel.holds_bits for channel in channels)
     if as_they_are and isinstance(pixels, PackedBits):
@@ -165,42 +178,20 @@ def encode_pixels(pixels: Any, channels: Sequence[Channel], extent: tuple[int, .
             grey = grey or (channel.holds_bits and not _two_valued(values, high))
             planes += channel.planes(values)
         words[rows] = pack(np.stack(planes, axis=-1).reshape(len(chunk), -1))
-    _warn_of_other_values(channels, met, grey=grey, signals=len(extent) == 2)
-    return Bits(words, n_bits)
-
-
-def _warn_of_other_values(
-    channels: Sequence[Channel], met: Sequence[Span], *, grey: bool, signals: bool
-) -> None:
     if grey:
-        message = (
-            "Training saw only 0 and 1, or 0 and 255, where X has other values. They count as 1 if "
-            "above 0. Turn X into bits as for training, or train on such values."
-        )
+        surprises.grey = True
     else:
-        pairs = [(c.span, now) for c, now in zip(channels, met, strict=True) if not c.holds_bits]
-        # A quiet signal is ordinary, but a picture this dark has been divided by its white.
-        dark = not signals and 0 < max(high for _, high in met) <= 1
-        strange = [pair for pair in pairs if _other_scale(*pair, dark=dark)]
-        if not strange:
-            return
-        trained, now = strange[0]
-        message = (
-            f"The values of X run {_from_to(now)}, but those of training ran {_from_to(trained)}. "
-            "Scale X as for training."
+        own = [(one, now) for one, now in zip(channels, met, strict=True) if not one.holds_bits]
+        trained = tuple((*one.span, min(one.thresholds, default=math.inf)) for one, _ in own)
+        surprises.meet(
+            PixelsMet(
+                trained,
+                len(extent) == 2,
+                len(pixels),
+                np.array([now for _, now in own]).reshape(-1, 2),
+            )
         )
-    warn(message)
-
-
-def _other_scale(trained: Span, now: Span, *, dark: bool) -> bool:
-    (low, high), reach = trained, trained[1] - trained[0]
-    if now[0] < low - reach / 2 or now[1] > high + reach / 2:
-        return True
-    return dark and high >= _LEAST_WHITE
-
-
-def _from_to(span: Span) -> str:
-    return "from " + " to ".join(number_text(float(f"{end:.4g}")) for end in span)
+    return Bits(words, n_bits)
 
 
 def neighbour_weights() -> NDArray[np.float64]:

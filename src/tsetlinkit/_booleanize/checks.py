@@ -26,6 +26,7 @@ from tsetlinkit._model.columns import MOMENT, Column, Kind
 
 _BYTES_OF_A_COLUMN = 400
 _LATEST_MOMENT = 1e17
+_WIDEST_RANGE = 1e301
 
 
 def _is_zone(zone: str) -> bool:
@@ -55,6 +56,14 @@ _COLUMN = {
         ),
     ),
     "missing_words": list_of(TEXT),
+    "range": Legal(
+        "two rising numbers, a size, a count and a Boolean",
+        lambda given: (
+            list_of(FINITE | BOOLEAN).accepts(given)
+            and len(given) == 5
+            and 0 < given[1] - given[0] < _WIDEST_RANGE
+        ),
+    ),
     "ordered": BOOLEAN,
     "precision": _PRECISION,
     "zone": Legal("a known time zone", lambda zone: TEXT.accepts(zone) and _is_zone(zone)),
@@ -121,6 +130,8 @@ def _check_width(n_columns: int) -> None:
 def _suits_its_kind(entry: Mapping[str, Any]) -> bool:
     kind, part, thresholds = entry["kind"], entry.get("part", ""), entry.get("thresholds", ())
     if (thresholds and kind != "number") or (entry.get("categories") and kind != "category"):
+        return False
+    if "range" in entry and (kind != "number" or part):
         return False
     if entry.get("ordered") and (kind != "category" or part):
         return False

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tsetlinkit._booleanize.checks import check_column_entries, check_inputs
-from tsetlinkit._model.columns import Column
+from tsetlinkit._model.columns import Column, Range
 
 
 def describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
@@ -30,6 +30,8 @@ def restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]:
             name: tuple(value) if isinstance(value, list) else value
             for name, value in entry.items()
         }
+        if "range" in fields:
+            fields["range"] = Range(*fields["range"])
         count = fields.pop("count", None)
         if count is None:
             columns.append(Column(**fields))

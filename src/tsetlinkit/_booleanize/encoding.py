@@ -11,8 +11,9 @@ from scipy import sparse
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, empty_words, pack
 from tsetlinkit._base.lists import Lists
 from tsetlinkit._booleanize.comparisons import Comparisons
-from tsetlinkit._booleanize.inputs import WantedBits, set_value_bits
+from tsetlinkit._booleanize.inputs import WantedBits, set_value_bits, values_of
 from tsetlinkit._booleanize.packed import PackedBits
+from tsetlinkit._booleanize.ranges import FEWEST_ROWS, Ranges, sample_of
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises
 from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
 from tsetlinkit._engines.packing import packed_if_bits
@@ -49,6 +50,8 @@ class Plan:
             bits = _of_sparse(comparisons, matrix)
         else:
             bits = (self._for_sparse if is_sparse else self)._in_chunks(table, surprises)
+        if table.shape[0] >= FEWEST_ROWS and self._ranged:
+            surprises.meet(self._ranges.met(self._sample(table), table.shape[0]))
         if table.surprises is None:
             surprises.warn()
         return bits
@@ -95,6 +98,30 @@ class Plan:
         if any(one.part or one.kind == "category" or one.is_duration for one in self.columns):
             return None
         return Comparisons(self.columns, self._wanted)
+
+    @cached_property
+    def _ranged(self) -> dict[int, Column]:
+        """By their position in X, the columns that are read and know their range."""
+        if not any(column.range for column in self.columns):
+            return {}
+        places = {name: at for at, name in enumerate(dict.fromkeys(c.name for c in self.columns))}
+        owners = np.unique(np.searchsorted(first_bits(self.columns), self._wanted, "right") - 1)
+        read = (self.columns[at] for at in owners.tolist())
+        return {places[column.name]: column for column in read if column.range}
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges(list(self._ranged.values()))
+
+    def _sample(self, table: Table) -> NDArray[Any]:
+        """Some rows of the columns that have a range."""
+        rows = sample_of(table.shape[0])
+        if table.matrix is None:
+            own = (values_of([one], table.column(at)[rows])[0] for at, one in self._ranged.items())
+            return np.column_stack(list(own))
+        if sparse.issparse(table.matrix):
+            return table.matrix[rows][:, list(self._ranged)].toarray()
+        return np.asarray(table.matrix[rows])[:, list(self._ranged)]
 
     @cached_property
     def _for_sparse(self) -> "Plan":

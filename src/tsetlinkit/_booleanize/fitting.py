@@ -19,6 +19,7 @@ from tsetlinkit._booleanize.given import Given, Order, check_within, ordered_col
 from tsetlinkit._booleanize.matrices import precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.profiles import Profile, column_types, digests_of
+from tsetlinkit._booleanize.ranges import range_of
 from tsetlinkit._booleanize.sparse_columns import numeric_places, tallies_of, without_short_counts
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.tallies import Commonest, Tally, commonest
@@ -309,8 +310,8 @@ def number_column(
     if not given and ((values == 0) | (values == 1)).all():
         return Column(name, "boolean" if boolean else "flag", has_gaps=has_gaps)
     thresholds = given or limits.choose(tally, limits.n_thresholds)
-    precision = precision_of(values.dtype)
-    return Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision)
+    precision, seen = precision_of(values.dtype), range_of(tally)
+    return Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision, range=seen)
 
 
 def _are_long_codes(values: NDArray[Any]) -> bool:

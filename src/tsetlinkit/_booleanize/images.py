@@ -16,6 +16,7 @@ from tsetlinkit._booleanize.channels import Channel, Recipe, encode_pixels, fit_
 from tsetlinkit._booleanize.checks import check_images
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.names import check_feature_names, warn_if_unnamed
+from tsetlinkit._booleanize.surprises import Surprises
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._booleanize.windows import TO_CHANNELS_LAST, window_of
 from tsetlinkit._model.columns import Column
@@ -40,7 +41,7 @@ class ImageBooleanizer(Encoder):
     ----------
     method : "auto", "threshold", "adaptive" or "thermometer", default="auto"
         auto: images of 0 and 1, or of 0 and 255, are bits already. Any other channel gets the
-        fewest thresholds that keep 90% of its variance.
+        fewest thresholds that keep 90% of its variance, over all pixels and between images.
         threshold: `pixel > threshold`.
         adaptive: the pixel exceeds the Gaussian mean of the 11 x 11 around it less 1.5 of 255.
         thermometer: `pixel > t` at `n_thresholds` evenly spaced values.
@@ -177,7 +178,11 @@ class ImageBooleanizer(Encoder):
         pixels = _pixels_of(table)
         self._check_columns(table, owner)
         warn_if_unnamed(table, self._trained_names, owner)
-        return encode_pixels(pixels, self._channels, self._extent)
+        surprises = table.surprises or Surprises()
+        bits = encode_pixels(pixels, self._channels, self._extent, surprises)
+        if table.surprises is None:
+            surprises.warn()
+        return bits
 
     def _check_columns(self, table: Table, owner: str) -> None:
         check_feature_names(table, self._trained_names)

@@ -1,17 +1,21 @@
 """Where to cut the values of a channel. The cuts are the same for all its pixels."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._booleanize.matrices import exceeds
 from tsetlinkit._booleanize.thresholds import roundest
 
 WHITE = 255
 
 _KEPT_VARIANCE = 0.9
+_HALF, _TINY = 0.5, 1e-9
 _BINS = 256
+_FEWEST_IMAGES = 4
 
 Span = tuple[float, float]
 
@@ -66,6 +70,66 @@ def natural_cuts(values: NDArray[Any], limit: int) -> tuple[float, ...]:
     for choice in reversed(choices):
         edges.append(choice[edges[-1]])
     return tuple(roundest(distinct[at - 1], distinct[at]) for at in firsts[edges[:0:-1]])
+
+
+def telling_cuts(images: NDArray[Any], cuts: Sequence[float], limit: int) -> tuple[float, ...]:
+    """These cuts, and more until the levels also keep most of the variance between images.
+
+    Over all pixels, a fixed background or one stuck pixel may be nearly all of the variance.
+    `images` is (images, pixels) of one channel.
+    """
+    distinct, counts = np.unique(images, return_counts=True)
+    if len(images) < _FEWEST_IMAGES or len(distinct) == 1:
+        return tuple(cuts)
+    ranks = np.searchsorted(distinct, np.sort(images, axis=0).T)
+    values = _tamed(distinct, counts)[ranks]
+    values -= values.mean(axis=1, keepdims=True)
+    variances = np.where(ranks[:, 0] < ranks[:, -1], (values**2).sum(axis=1), 0)
+    if not variances.any():
+        return tuple(cuts)
+    # Then again with no pixel above the liveliest few, or one that flickers would decide alone.
+    cap = np.sort(variances)[-min(len(variances), 2 + len(variances) // 50)]
+    capped = (
+        values
+        * np.sqrt(np.divide(cap, variances, out=np.ones(len(values)), where=variances > cap))[
+            :, None
+        ]
+    )
+    # A cut is known by the rank of the value below it.
+    found = {int(np.count_nonzero(~exceeds(distinct, cut, 64))) - 1: cut for cut in cuts}
+    if (
+        len(found) == limit
+        and _splits(ranks, values, list(found))[0] > (1 - _HALF) * variances.sum()
+    ):
+        found = {}
+    for own, share in (values, _KEPT_VARIANCE), (capped, _HALF):
+        while len(found) < limit:
+            lost, gains = _splits(ranks, own, list(found))
+            if lost <= (1 - share) * (own**2).sum() + _TINY * variances.sum():
+                break
+            best = np.flatnonzero(gains >= gains.max() * (1 - _TINY))
+            found[int(best[0])] = roundest(distinct[best[0]], distinct[best[0] + 1])
+    return tuple(found.values())
+
+
+def _splits(
+    ranks: NDArray[np.intp], values: NDArray[np.float64], cuts: list[int]
+) -> tuple[float, NDArray[np.float64]]:
+    """The variance that these cuts lose within pixels, and what one more after each rank regains.
+
+    Both arrays are (pixels, images), and rise along each pixel.
+    """
+    firsts = np.diff(np.searchsorted(sorted(cuts), ranks), axis=1, prepend=-1).ravel() != 0
+    groups, flat = np.cumsum(firsts) - 1, ranks.ravel()
+    sizes = np.bincount(groups)[groups]
+    errors = values.ravel() - np.bincount(groups, values.ravel())[groups] / sizes
+    n_left = np.arange(len(flat)) - np.flatnonzero(firsts)[groups] + 1
+    at = np.flatnonzero(n_left < sizes)
+    # The errors of each group add up to 0, so their running sum starts anew in the next.
+    gains = np.cumsum(errors)[at] ** 2 * sizes[at] / (n_left[at] * (sizes[at] - n_left[at]))
+    n_ranks = flat.max() + 1
+    steps = np.bincount(flat[at], gains, n_ranks) - np.bincount(flat[at + 1], gains, n_ranks)
+    return float(errors @ errors), np.cumsum(steps)[:-1]
 
 
 def _tamed(distinct: NDArray[Any], counts: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -8,6 +8,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.cells import matches
 from tsetlinkit._booleanize.dates import CALENDAR, PARTS
 from tsetlinkit._booleanize.given import common_order
+from tsetlinkit._booleanize.ranges import united_range
 from tsetlinkit._model.columns import BLANK, MOMENT, Column, bit_sources, by_input, first_bits
 
 Columns = tuple[Column, ...]
@@ -103,7 +104,8 @@ def _part(versions: list[Column]) -> Column:
     precisions = [column.precision for column in versions if not column.asks_sign]
     _agree(first.name, "holds", [f"float{precision}" for precision in precisions])
     thresholds = tuple(sorted({cut for column in versions for cut in column.thresholds or (0.0,)}))
-    return replace(first, kind="number", thresholds=thresholds, precision=max(precisions or [64]))
+    seen, precision = united_range([column.range for column in versions]), max(precisions or [64])
+    return replace(first, kind="number", thresholds=thresholds, precision=precision, range=seen)
 
 
 def _reading(column: Column) -> str:

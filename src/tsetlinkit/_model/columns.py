@@ -1,9 +1,9 @@
 """What each bit means."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from itertools import accumulate, groupby
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,17 @@ DIGIT = "#"
 """No word holds it, so the word `###` can stand for any number of three digits."""
 BLANK = "<blank>"
 """The word whose bit is `is missing`: an empty text has it, and lacks every other word."""
+
+
+class Range(NamedTuple):
+    """Of a column's numbers in training."""
+
+    low: float
+    high: float
+    small: float
+    """Hardly any but 0 were smaller in size."""
+    n: int
+    whole: bool
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,8 @@ class Column:
     """Texts that count as an empty cell."""
     ordered: bool = False
     """The named categories stand in their own order, lowest first."""
+    range: Range | None = field(default=None, compare=False)
+    """It decides no bit, only a warning."""
 
     @property
     def title(self) -> str:
@@ -140,7 +153,7 @@ class Column:
         return self
 
 
-_DEFAULTS = {field.name: field.default for field in fields(Column)}
+_DEFAULTS = {one.name: one.default for one in fields(Column)}
 
 
 def bit_sources(columns: Sequence[Column]) -> list[tuple[int, int]]:
