@@ -2,13 +2,21 @@
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from family_cases import trained
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from tools import need_module
 
-from tsetlinkit import InputError, RuleClassifier, RuleRegressor, TsetlinClassifier, distributed
+from tsetlinkit import (
+    DataWarning,
+    InputError,
+    RuleClassifier,
+    RuleRegressor,
+    TsetlinClassifier,
+    distributed,
+)
 
 METHODS = ["predict", "predict_proba", "decision_function", "class_sums"]
 
@@ -77,3 +85,27 @@ def test_a_search_through_joblib(client, birds):
         remote = search.set_params(n_jobs=-1).fit(*birds).cv_results_["mean_test_score"]
     assert any("fit_and_score" in str(task["key"]) for task in stream.data)
     assert remote.tolist() == local.tolist()
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_foreign_rows_warn_once_where_predict_was_called(client, birds, on_cluster):
+    X, y = birds
+    model, rows = RuleClassifier().fit(X, y), X.assign(island="Anvers", wing=X.wing / 10)
+    frame = need_module("dask.dataframe").from_pandas(rows, npartitions=4)
+    with client.as_current():
+        lazy = distributed.predict(model, frame)
+    with pytest.warns(DataWarning, match="Scale X.*'Anvers'") as caught:
+        lazy.compute(scheduler=client if on_cluster else "threads")
+    assert [one.filename for one in caught] == [__file__]
+
+
+def test_x_and_y_from_one_parquet_frame(client, tmp_path):
+    need_module("pyarrow")
+    frames = need_module("dask.dataframe")
+    table = pd.DataFrame(np.random.default_rng(0).random((800, 10))).add_prefix("x")
+    frames.from_pandas(table.assign(y=table.x3 > 0.5, w=1), npartitions=8).to_parquet(tmp_path)
+    read = frames.read_parquet(tmp_path)
+    for frame, y in (read, read.y), (kept := read[read.x0 > 0.1], kept.y):
+        X = frame.drop(columns=["y", "w"])
+        model = distributed.fit(RuleClassifier(1), X, y, sample_weight=frame.w, client=client)
+        assert list(map(str, next(iter(model.rules())).conditions)) in (["x3 > 0.5"], ["x3 <= 0.5"])

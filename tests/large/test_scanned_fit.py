@@ -88,7 +88,10 @@ def test_rules_are_sought_on_a_sample_but_weighed_and_counted_on_all_rows(scan_o
 def test_an_unlimited_model_learns_from_a_sample_and_counts_all_rows(rows, scan_of, monkeypatch):
     monkeypatch.setattr(rules, "_LEAST_SAMPLE", 300)
     monkeypatch.setattr(rules, "_BYTES_WITHOUT_LIMIT", 1)
-    model = tk.RuleClassifier(None, None, random_state=0).fit(scan_of(rows[[*INPUTS, "y"]]), "y")
+    with pytest.warns(tk.DataWarning, match="at most 300 of the 3,000 rows"):
+        model = tk.RuleClassifier(None, None, random_state=0).fit(
+            scan_of(rows[[*INPUTS, "y"]]), "y"
+        )
     assert model.score(rows[INPUTS], rows.y) > 0.9
     assert model._fitted.support.rows[-1] == 3000
 

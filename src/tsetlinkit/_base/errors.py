@@ -2,11 +2,15 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
+from types import FrameType
 
 _LIBRARIES = ("tsetlinkit", "sklearn", "joblib", "contextlib", "functools")
 """What may stand between the user's line and a warning."""
+_diversion = ContextVar[Callable[[Warning], None] | None]("diversion", default=None)
 
 
 class InputError(ValueError):
@@ -29,20 +33,58 @@ class DataWarning(UserWarning):
     """The data was used, but perhaps not in the way that was meant."""
 
 
+class OutlierWarning(DataWarning):
+    """A fit left rows out. The command says so in its own words."""
+
+
+class SampleWarning(DataWarning):
+    """A fit learnt from a sample only. Likewise."""
+
+
 def warn(message: str, category: type[Warning] = DataWarning, *, topic: str = "") -> None:
     """Warn at the user's line, once for each call that it makes. Every warning goes through here.
 
     Of messages with the same `topic`, only the first is given.
     """
-    call, level = sys._getframe(), 2
-    while call.f_back and call.f_back.f_globals.get("__name__", "").split(".")[0] in _LIBRARIES:
-        call, level = call.f_back, level + 1
+    if (send := _diversion.get()) is not None:
+        send(category(message))
+        return
+    call, level = _users_call()
     # Kept in the frame of the user's call, so that it ends with that call.
     given = call.f_locals.setdefault("<warnings given>", set())
     # The filters are part of the key, so that a warning that was silenced does not count.
     if (key := (topic or message, *warnings.filters)) not in given:
         warnings.warn(message, category, stacklevel=level)
         given.add(key)
+
+
+@contextmanager
+def diverted(send: Callable[[Warning], None]) -> Iterator[None]:
+    """This thread's warnings go to `send` instead."""
+    token = _diversion.set(send)
+    try:
+        yield
+    finally:
+        _diversion.reset(token)
+
+
+def users_line() -> tuple[str, int]:
+    """The file and the line of the present call, for work that runs after it has returned."""
+    call = _users_call()[0]
+    frame = call.f_back or call
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def warn_at(message: str, file: str, line: int) -> None:
+    warnings.warn_explicit(message, DataWarning, file, line)
+
+
+def _users_call() -> tuple[FrameType, int]:
+    """The frame that the user's line called, and the caller's `stacklevel` for that line."""
+    call, level = sys._getframe(1), 2
+    while call.f_back and call.f_back.f_globals.get("__name__", "").split(".")[0] in _LIBRARIES:
+        call, level = call.f_back, level + 1
+    return call, level
 
 
 def listed(items: Iterable[object], limit: int = 5) -> str:

@@ -19,7 +19,7 @@ from tsetlinkit._booleanize.levels import (
 )
 from tsetlinkit._booleanize.matrices import exceeds, precision_of
 from tsetlinkit._booleanize.packed import PackedBits
-from tsetlinkit._booleanize.ranges import PixelsMet, from_to
+from tsetlinkit._booleanize.ranges import PixelsMet, from_to, sample_of
 from tsetlinkit._booleanize.surprises import Surprises
 from tsetlinkit._booleanize.table import row_chunks
 from tsetlinkit._engines.packing import packed_if_bits
@@ -30,6 +30,8 @@ _MARGIN = 1.5 / WHITE  # on whole numbers, the same as OpenCV's rounded mean les
 RADIUS, _SIGMA = 5, 2.0
 """The 11 x 11 neighbourhood of the papers, with the deviation that OpenCV gives that size."""
 _SAMPLE = 1 << 20
+_COMPARED, _FEWEST_COMPARED = 1 << 18, 32
+"""The values, and the images, from which the variance between images is taken."""
 
 
 class Recipe(NamedTuple):
@@ -88,24 +90,31 @@ def fit_channels(pixels: Any, recipe: Recipe, n_channels: int) -> tuple[Channel,
     if recipe.threshold is not None:
         _warn_if_beside(recipe.threshold, spans)
     step = 1 + math.prod(pixels.shape) // n_channels // _SAMPLE
-    sample = np.asarray(pixels[::step])
-    sample = sample.reshape(len(sample), -1, n_channels)
+    sample = np.asarray(pixels[::step]).reshape(-1, n_channels)
+    images = _some_images(pixels, n_channels)
     return tuple(
         Channel((0, 1))
         if recipe.method == "auto" and two_valued[at]
-        else _fit(recipe, spans[at], sample[..., at])
+        else _fit(recipe, spans[at], sample[:, at], images[..., at])
         for at in range(n_channels)
     )
 
 
-def _fit(recipe: Recipe, span: Span, sample: NDArray[Any]) -> Channel:
-    """`sample` is (images, pixels)."""
+def _some_images(pixels: Any, n_channels: int) -> NDArray[Any]:
+    """(images, pixels, channels). Of large images, only some pixels."""
+    n_pixels = math.prod(pixels.shape[1:]) // n_channels
+    n_images = max(_FEWEST_COMPARED, _COMPARED // n_pixels)
+    images = np.asarray(pixels[sample_of(len(pixels), n_images)]).reshape(-1, n_pixels, n_channels)
+    return images[:, sample_of(n_pixels, _COMPARED // len(images))]
+
+
+def _fit(recipe: Recipe, span: Span, sample: NDArray[Any], images: NDArray[Any]) -> Channel:
     if recipe.method == "adaptive":
         return Channel(span, margin=_MARGIN * (span[1] - span[0]))
     cuts: Sequence[float]
     if recipe.method == "auto":  # with the extremes, which the sample may lack
         cuts = natural_cuts(np.append(sample, np.array(span, sample.dtype)), recipe.n_thresholds)
-        cuts = telling_cuts(sample, cuts, recipe.n_thresholds)
+        cuts = telling_cuts(images, cuts, recipe.n_thresholds)
     elif recipe.method == "thermometer":
         n_levels = recipe.n_thresholds + 1
         cuts = [cut_at(level / n_levels, span) for level in range(1, n_levels)]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any, Self
 
@@ -85,6 +86,13 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
         self._trained_names = names
         if names:
             self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _without_names(self) -> Self:
+        """A copy that takes arrays without a warning."""
+        unnamed = copy(self)
+        unnamed._forget()
+        unnamed._keep_names(())
+        return unnamed
 
     def _forget(self) -> None:
         for name in (*self._cached(), "feature_names_in_"):

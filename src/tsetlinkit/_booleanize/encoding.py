@@ -101,13 +101,11 @@ class Plan:
 
     @cached_property
     def _ranged(self) -> dict[int, Column]:
-        """By their position in X, the columns that are read and know their range."""
+        """By their position in X, the columns that know their range."""
         if not any(column.range for column in self.columns):
             return {}
         places = {name: at for at, name in enumerate(dict.fromkeys(c.name for c in self.columns))}
-        owners = np.unique(np.searchsorted(first_bits(self.columns), self._wanted, "right") - 1)
-        read = (self.columns[at] for at in owners.tolist())
-        return {places[column.name]: column for column in read if column.range}
+        return {places[column.name]: column for column in self.columns if column.range}
 
     @cached_property
     def _ranges(self) -> Ranges:

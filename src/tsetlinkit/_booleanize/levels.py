@@ -95,21 +95,21 @@ def telling_cuts(images: NDArray[Any], cuts: Sequence[float], limit: int) -> tup
             :, None
         ]
     )
-    # A cut is known by the rank of the value below it.
-    found = {int(np.count_nonzero(~exceeds(distinct, cut, 64))) - 1: cut for cut in cuts}
+    # A cut is held with the rank of the value below it.
+    found = {cut: int(np.count_nonzero(~exceeds(distinct, cut, 64))) - 1 for cut in cuts}
     if (
         len(found) == limit
-        and _splits(ranks, values, list(found))[0] > (1 - _HALF) * variances.sum()
+        and _splits(ranks, values, list(found.values()))[0] > (1 - _HALF) * variances.sum()
     ):
         found = {}
     for own, share in (values, _KEPT_VARIANCE), (capped, _HALF):
-        while len(found) < limit:
-            lost, gains = _splits(ranks, own, list(found))
+        for _ in range(limit - len(found)):
+            lost, gains = _splits(ranks, own, list(found.values()))
             if lost <= (1 - share) * (own**2).sum() + _TINY * variances.sum():
                 break
-            best = np.flatnonzero(gains >= gains.max() * (1 - _TINY))
-            found[int(best[0])] = roundest(distinct[best[0]], distinct[best[0] + 1])
-    return tuple(found.values())
+            best = int(np.argmax(gains >= gains.max() * (1 - _TINY)))
+            found[roundest(distinct[best], distinct[best + 1])] = best
+    return tuple(found)
 
 
 def _splits(

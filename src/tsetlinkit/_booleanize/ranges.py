@@ -51,11 +51,11 @@ def united_range(ranges: Sequence[Range | None]) -> Range | None:
     return Range(min(low), max(high), min(small), sum(n), all(whole))
 
 
-def sample_of(n_rows: int) -> NDArray[np.intp] | slice:
+def sample_of(n_rows: int, size: int = _SAMPLE) -> NDArray[np.intp] | slice:
     """Spread evenly, but in step with no period."""
-    if n_rows <= _SAMPLE:
+    if n_rows <= size:
         return slice(None)
-    return np.sort((np.arange(_SAMPLE) * _GOLDEN % 1 * n_rows).astype(np.intp))
+    return np.sort((np.arange(size) * _GOLDEN % 1 * n_rows).astype(np.intp))
 
 
 class Ranges:
@@ -111,7 +111,7 @@ class Met:
         suspect = (n >= FEWEST_ROWS) & (beyond | shrunk | (divided & (self.lowest < self.highest)))
         for at in np.flatnonzero(suspect).tolist():
             (name, then), now = trained.key[at], (float(self.lowest[at]), float(self.highest[at]))
-            if then and not _goes_on(then, *now):
+            if then and not _goes_on(then, *now, n[at]):
                 yield repr(name), _compared(now, (then.low, then.high))
 
 
@@ -137,15 +137,15 @@ class PixelsMet:
         for (low, high, _), (lowest, highest) in zip(self.key, self.ends.tolist(), strict=True):
             reach, dark = (high - low) / 2, 0 < top <= high / _DARK and (dim or top <= 1)
             if dark or lowest < low - reach or highest > high + reach:
-                yield "it", _compared((lowest, highest), (low, high))
+                yield "X", _compared((lowest, highest), (low, high))
                 return
 
 
 def _compared(now: tuple[float, float], then: tuple[float, float]) -> str:
-    return f"runs {from_to(now)}, but in training ran {from_to(then)}"
+    return f"run {from_to(now)}, but those of training ran {from_to(then)}"
 
 
-def _goes_on(then: Range, lowest: float, highest: float) -> bool:
+def _goes_on(then: Range, lowest: float, highest: float, n: float) -> bool:
     """As a counter or a year does."""
     width = then.high - then.low
     if 0 < 0.8 * then.low <= lowest and highest <= 1.25 * then.high:
@@ -154,8 +154,13 @@ def _goes_on(then: Range, lowest: float, highest: float) -> bool:
         lowest >= then.high - _ADJACENT * width,
         highest <= then.low + _ADJACENT * width,
     )
-    if then.whole and 0.8 * then.n <= width <= 2 * then.n and lowest % 1 == highest % 1 == 0:
-        return is_later or (is_earlier and then.low > width / 10)  # it numbers the rows
+    numbers_rows = then.whole and 0.8 * then.n <= width <= 2 * then.n and lowest % 1 == 0
+    if (
+        numbers_rows
+        and highest - lowest <= 10 * n
+        and (is_later or (is_earlier and then.low > width / 10))
+    ):
+        return True
     gap = lowest - then.high
     is_as_wide = highest - lowest <= 1.5 * width and gap <= _FAR * width
     return is_later and (gap <= _ADJACENT * width or is_as_wide)

@@ -43,11 +43,12 @@ class Surprises:
     def message(self) -> str:
         sentences = []
         if foreign := dict(pair for met in self.numbers.values() for pair in met.foreign()):
-            found = "; ".join(f"{name} {how}" for name, how in islice(foreign.items(), 3))
+            found = "; ".join(
+                f"the values of {name} {how}" for name, how in islice(foreign.items(), 3)
+            )
             more = f"; and {len(foreign) - 3} more columns" * (len(foreign) > 3)
             sentences.append(
-                f"X seems to be on another scale: {found}{more}. Scale X as for training, or fit "
-                "again."
+                f"The scale seems to differ: {found}{more}. Scale X as for training, or fit again."
             )
         if self.categories:
             found = "; ".join(

@@ -1,6 +1,5 @@
 """`tsetlin fit`"""
 
-import re
 import sys
 import warnings
 from argparse import Namespace
@@ -12,7 +11,7 @@ from typing import Any
 from tsetlinkit._assessment.scores import score_text
 from tsetlinkit._assessment.validation import MODEL, Validation
 from tsetlinkit._base import signatures
-from tsetlinkit._base.errors import DataWarning, InputError, warn
+from tsetlinkit._base.errors import DataWarning, InputError, OutlierWarning, SampleWarning, warn
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import fitting, outputs
 from tsetlinkit._cli.chunking import wants_chunks
@@ -25,9 +24,6 @@ from tsetlinkit._cli.report import write_report
 from tsetlinkit._cli.scanned_examples import scan_examples
 from tsetlinkit._cli.tuning import check_tuning, tuned
 from tsetlinkit._scanned.rules import most_rows_without_limit
-
-_OF_OUTLIERS = re.compile(" has (an outlier|outliers) that no rule explains: ")
-"""The fit's warning. The findings say the same, and also name the rows."""
 
 
 def run(arguments: Namespace) -> None:
@@ -68,7 +64,7 @@ def _noting_warnings() -> Iterator[list[str]]:
     show, noted = warnings.showwarning, list[str]()
 
     def note(message: Warning | str, category: type[Warning], *rest: Any, **more: Any) -> None:
-        if _OF_OUTLIERS.search(str(message)):
+        if issubclass(category, OutlierWarning | SampleWarning):  # the printout says more
             return
         if issubclass(category, DataWarning) and str(message) not in noted:
             noted.append(str(message))

@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 from tsetlinkit._answers.indicators import read_indicators
 from tsetlinkit._answers.labels import class_indices, read_labels, read_weights
+from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError, warn
@@ -24,6 +26,7 @@ from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.model import Model
 from tsetlinkit._fitted import persistence
+from tsetlinkit._fitted.importances import feature_importances
 from tsetlinkit._fitted.reading import attribution_of, model_of
 from tsetlinkit._fitted.state import Fitted, FittedRules
 from tsetlinkit._fitted.support import count_support, literal_shares
@@ -49,6 +52,16 @@ class Booleanizing(BaseEstimator):
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         return self.booleanizer_.feature_names_in_
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        """SHAP sets None on its copy of a model, and then passes arrays."""
+        if names is not None:
+            raise AttributeError("feature_names_in_ can only be set to None. Rename X, and fit.")
+        self._forget_names()
+
+    def _forget_names(self) -> None:
+        vars(self)["booleanizer_"] = self.booleanizer_._without_names()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -80,7 +93,7 @@ class ClauseEstimator(Resumable, Booleanizing):
                 given = "sample_weight" if y is None else "y"
                 raise InputError(f"rules() was given {given} without X. Pass both, or X alone.")
             return model.rules(self._training_support)
-        bits, truth = self._labelled_bits(X, y)
+        bits, truth = self._labelled_bits(X, y, sample_weight)
         weights = None if sample_weight is None else read_weights(sample_weight, len(bits))
         return model.rules(
             count_support(self._engine(), model.rule_voter, bits, model.target, truth, weights)
@@ -151,6 +164,22 @@ class ClauseEstimator(Resumable, Booleanizing):
         """The fitted booleanizer. Its `get_feature_names_out` names the bits."""
         return self._fitted.booleanizer
 
+    def _forget_names(self) -> None:
+        self._state = replace(self._fitted, booleanizer=self.booleanizer_._without_names())
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of `importance`, in the order of X.
+
+        It needs no X: rows are drawn as in training, but each column on its own.
+        """
+        shares = self._fitted.literal_shares
+        if shares is None or self._fitted.voter.matching.patches:
+            raise AttributeError(
+                "A convolutional or untrained machine has no feature_importances_. Use importance."
+            )
+        return feature_importances(self._model(), shares)
+
     @property
     def shrinkage_(self) -> Shrinkage:
         """Of a model from `shrink`: its sizes and scores before and after."""
@@ -194,7 +223,10 @@ class ClauseEstimator(Resumable, Booleanizing):
         voter, bits = fitted.booleanizer._encode_for(fitted.voter, as_table(X), type(self).__name__)
         return self._engine().class_sums(voter, bits)
 
-    def _labelled_bits(self, X: Any, y: Any) -> tuple[AnyBits, NDArray[Any] | None]:
+    def _labelled_bits(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> tuple[AnyBits, NDArray[Any] | None]:
+        warn_if_shuffled(X, y, sample_weight)
         bits, classes = self._bits(X), self._fitted.target.classes
         if y is None:
             return bits, None

@@ -9,6 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import accuracy_score
 
 from tsetlinkit._answers.indicators import is_matrix, label_names, read_indicators
+from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._estimators.machine_classifier import MachineClassifier, sorted_classes
@@ -134,6 +135,7 @@ class CoalescedTsetlinClassifier(MachineClassifier):
         target = self._fitted.target
         if not target.multilabel or isinstance(y, str):  # the name of a scan's column
             return super().score(X, y, sample_weight)
+        warn_if_shuffled(X, y, sample_weight)
         predicted = self.predict(X)
         present = read_indicators(y, len(predicted), target.classes)[1]
         return accuracy_score(present, predicted, sample_weight=sample_weight)

@@ -14,6 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score
 
 from tsetlinkit._answers.labels import class_indices, read_labels, read_weights
+from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import check_parameters
@@ -100,6 +101,7 @@ class CompositeClassifier(ClassifierMixin, Resumable):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
         refuse_scan(X)
+        warn_if_shuffled(X, y, sample_weight)
         return accuracy_score(read_labels(y), self.predict(X), sample_weight=sample_weight)
 
     def rules(
@@ -190,6 +192,20 @@ class CompositeClassifier(ClassifierMixin, Resumable):
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         return self._first.estimator.feature_names_in_
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        for member in self._members.values():
+            if not member.has_steps:
+                member.machine.feature_names_in_ = names
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """The mean of the members', if no steps change their columns."""
+        every = self._members.values()
+        if any(member.has_steps for member in every):
+            raise AttributeError("A composite with a Pipeline has no feature_importances_.")
+        return np.mean([member.machine.feature_importances_ for member in every], axis=0)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With `deep`, also each member by its name, and its parameters as `name__parameter`."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 
 from tsetlinkit._answers.labels import name_of, read_weights
+from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._answers.quantities import as_votes
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._booleanize.table import as_table
@@ -135,6 +136,7 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         )
 
     def _one_pass(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        warn_if_shuffled(X, y, sample_weight)
         resume = self.__sklearn_is_fitted__()
         trainer, samples = self._prepare(X, y, sample_weight, classes, resume=resume)
         if not resume:

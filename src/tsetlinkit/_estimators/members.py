@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
@@ -67,7 +68,9 @@ def trained(estimator: Any, X: Any, y: Any, sample_weight: Any, defaults: dict[s
     machine.set_params(
         **{key: value for key, value in defaults.items() if vars(machine)[key] is None}
     )
-    path = "__".join([*(layer.steps[-1][0] for layer in layers[:-1]), "sample_weight"])
+    routed = get_config()["enable_metadata_routing"]  # then each step asks for what it takes
+    steps = [] if routed else [layer.steps[-1][0] for layer in layers[:-1]]
+    path = "__".join([*steps, "sample_weight"])
     return estimator.fit(X, y, **({} if sample_weight is None else {path: sample_weight}))
 
 

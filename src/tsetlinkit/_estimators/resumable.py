@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import UNUSED
 
+from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._base.parameters import check_names
 from tsetlinkit._files.checkpoint import checkpoint_at
 
@@ -34,6 +35,7 @@ class Resumable(BaseEstimator):
         `checkpoint` names a file that progress is saved to. The same call after a crash goes on
         from there, and ends in the same model.
         """
+        warn_if_shuffled(X, y, sample_weight)
         with checkpoint_at(checkpoint):
             return self._fit(X, y, sample_weight)
 

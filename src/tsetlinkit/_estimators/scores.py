@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score
 
 from tsetlinkit._answers.labels import read_labels
+from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._scanned.labelled import labelled
 from tsetlinkit._scanned.prediction import accuracy_of, r2_of
@@ -25,6 +26,7 @@ class ClassScores(ClassifierMixin, ClauseEstimator):
         """The accuracy. With a scan as X, y and sample_weight name its columns."""
         if source := labelled(X, y, sample_weight):
             return accuracy_of(self, source)
+        warn_if_shuffled(X, y, sample_weight)
         return accuracy_score(read_labels(y), self.predict(X), sample_weight=sample_weight)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -40,4 +42,5 @@ class QuantityScores(RegressorMixin, ClauseEstimator):
         """R². With a scan as X, y and sample_weight name its columns."""
         if source := labelled(X, y, sample_weight):
             return r2_of(self, source)
+        warn_if_shuffled(X, y, sample_weight)
         return super().score(X, y, sample_weight)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.errors import SampleWarning, warn
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
@@ -44,7 +45,14 @@ class CodedProblem:
 
     def _rules(self) -> Fit:
         n_bits = self.recipe.booleanizer._n_bits
-        sample = self._sample(most_rows_without_limit(n_bits, self.recipe.target))
+        most, n_rows = most_rows_without_limit(n_bits, self.recipe.target), self._counts.sum()
+        if most < n_rows:
+            warn(
+                f"The unlimited model holds its rows in memory, so it learns from a sample of at "
+                f"most {most:,} of the {n_rows:,} rows. Set max_rules to learn from all.",
+                SampleWarning,
+            )
+        sample = self._sample(most)
         weights = sample.loss.weights / sample.loss.weights.mean()
         return many_rules(replace(sample, loss=replace(sample.loss, weights=weights)))
 

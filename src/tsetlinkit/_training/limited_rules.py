@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from tsetlinkit._answers.labels import class_factors
 from tsetlinkit._base.bits import Words
-from tsetlinkit._base.errors import InputError, warn
+from tsetlinkit._base.errors import InputError, OutlierWarning, warn
 from tsetlinkit._base.sites import Several
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
@@ -205,20 +205,19 @@ def _shares_by_input(features: Features, rule: Conjunction) -> dict[str, float]:
 
 
 def _warn(finder: Finder, found: Found, target: Target) -> None:
-    name, sentences = target.name or "y", []
+    name = target.name or "y"
     if values := found.outliers:
         what, rows = ("an outlier", "that row") if len(values) == 1 else ("outliers", "those rows")
-        sentences.append(
+        warn(
             f"{name} has {what} that no rule explains: {', '.join(map(number_text, values))}. The "
-            f"fit leaves {rows} out. If such values are real, consider the logarithm of {name}."
+            f"fit leaves {rows} out. If such values are real, consider the logarithm of {name}.",
+            OutlierWarning,
         )
     if target.classes is not None:
         name = f"the chance of {name} = {target.classes.tolist()[-1]!r}"
     for column, direction in finder.resisted(found).items():
         may, does = ("raise", "lowers") if direction > 0 else ("lower", "raises")
-        sentences.append(
+        warn(
             f"By monotonic_cst, {column!r} may only {may} {name}, but the data run the other way: "
             f"it {does} it. No rule uses the column. Check the direction."
         )
-    for sentence in sentences:
-        warn(sentence)

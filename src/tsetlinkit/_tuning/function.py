@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import NONE, real, whole
 from tsetlinkit._booleanize.table import as_table
@@ -73,6 +74,7 @@ def tune(
         X, y, sample_weight = source.sample()
         time = Allowance(time.seconds)  # a pass over a large file could use it all up
 
+    warn_if_shuffled(X, y, sample_weight)
     model, table = with_settings(estimator, {"random_state": seed}), as_table(X)
     judge = Judge.read(model, y, table.shape[0], sample_weight)
     if cv is None:

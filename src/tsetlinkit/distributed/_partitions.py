@@ -1,15 +1,13 @@
 """A Dask frame or array as the sites of a joint fit."""
 
 import pickle
-import threading
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 from typing import Any, Self
 
-from tsetlinkit._base.errors import DataWarning, InputError, warn
+from tsetlinkit._base.errors import InputError, diverted, warn
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._training.limited_rules import Result
 from tsetlinkit.distributed._cluster import dask_module, gathered
@@ -19,8 +17,6 @@ from tsetlinkit.distributed._site_rows import Partition
 _FAN_IN = 8
 _GIST = 30
 """Warnings that begin alike for this many characters are of one kind."""
-_CATCHING = threading.Lock()
-"""Python catches warnings for the whole process, and a worker may run tasks on several threads."""
 
 
 def fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
@@ -33,7 +29,9 @@ def fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client: 
         )
     if y is None:
         raise InputError("y is None. Pass a Dask series or array, or the name of a column of X.")
-    blocks = _blocks(X, "X")
+    # Dask's optimizer joins the partitions of a narrow selection, so y would no longer match X.
+    is_alone = isinstance(y, str) and isinstance(sample_weight, str | None)
+    blocks = _blocks(X, "X", optimize=is_alone)
     beside = [
         _blocks_beside(values, name, len(blocks))
         for name, values in [("y", y), ("sample_weight", sample_weight)]
@@ -52,7 +50,7 @@ def fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -
     if reply.error:
         raise reply.error
     for message in reply.warned:
-        warn(message)
+        warn(str(message), type(message))
     return estimator._adopt(reply.answer)
 
 
@@ -61,9 +59,9 @@ def _state_after_fit(estimator: Any, _: int, rows: Partition) -> Any:
     return Result(estimator._state, getattr(estimator, "outliers_", ()))
 
 
-def _blocks(values: Any, name: str) -> list[Any]:
+def _blocks(values: Any, name: str, *, optimize: bool = False) -> list[Any]:
     if hasattr(values, "map_partitions") and hasattr(values, "divisions"):
-        return list(values.to_delayed())
+        return list(values.to_delayed(optimize_graph=optimize))
     if not hasattr(values, "map_blocks") or not values.ndim:
         raise InputError(
             f"{name} is a {type(values).__name__}. With partitioned data it must be a Dask frame, "
@@ -92,7 +90,7 @@ class _Reply:
     answer: Any
     partition: int
     error: InputError | None = None
-    warned: tuple[str, ...] = ()
+    warned: tuple[Warning, ...] = ()
 
     def __sizeof__(self) -> int:
         """By this, Dask knows when to spill, and that a task is cheaper to move than a site."""
@@ -136,7 +134,7 @@ class _Partitions:
         for gist, message in _one_of_each_kind(reply.warned).items():
             if gist not in self.warned:
                 self.warned.add(gist)
-                warn(message)
+                warn(str(message), type(message))
         return reply.answer
 
     def mapped(self, task: Callable[[int, Any], Any]) -> "_Partitions":
@@ -149,10 +147,10 @@ class _Partitions:
         return replace(self, futures=[self.futures[at] for at in positions])
 
 
-def _one_of_each_kind(messages: Sequence[str]) -> dict[str, str]:
-    kinds: dict[str, str] = {}
+def _one_of_each_kind(messages: Sequence[Warning]) -> dict[str, Warning]:
+    kinds: dict[str, Warning] = {}
     for message in messages:
-        kinds.setdefault(message[:_GIST], message)
+        kinds.setdefault(str(message)[:_GIST], message)
     return kinds
 
 
@@ -168,11 +166,10 @@ def _ask(task: Callable[[Any], Any], held: _Reply) -> _Reply:
 
 
 def _change(task: Callable[[int, Any], Any], position: int, held: _Reply) -> _Reply:
-    """Only reading and coding warn, so only these tasks wait for each other."""
-    with _CATCHING, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
+    """Only reading and coding warn."""
+    own: list[Warning] = []
+    with diverted(own.append):
         reply = _ask(partial(task, position), held)
-    own = (str(one.message) for one in caught if issubclass(one.category, DataWarning))
     return replace(reply, warned=(*held.warned, *own))
 
 

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import InputError, diverted
 from tsetlinkit._base.parameters import one_of
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._shrink.function import shrink
 from tsetlinkit.distributed._cluster import dask_module
+from tsetlinkit.distributed._relay import Relay
 
 _METHODS = one_of("predict", "predict_proba", "decision_function", "class_sums")
 
@@ -35,13 +36,20 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
         )
     empty = _empty_answer(model, method)
     sent = dask.delayed(shrink(model), traverse=False)  # without its automata, it is far smaller
+    relay = Relay.here()
     if hasattr(X, "map_blocks"):
         X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
         layout = {"drop_axis": range(1, X.ndim), "chunks": (X.chunks[0], *empty.shape[1:])}
         return X.map_blocks(
-            _answer, sent, method, new_axis=range(1, empty.ndim) or None, meta=empty, **layout
+            _answer,
+            sent,
+            method,
+            relay,
+            new_axis=range(1, empty.ndim) or None,
+            meta=empty,
+            **layout,
         )
-    return X.map_partitions(_labelled_answer, sent, method, meta=_labelled(model, empty, []))
+    return X.map_partitions(_labelled_answer, sent, method, relay, meta=_labelled(model, empty, []))
 
 
 def _empty_answer(model: Any, method: str) -> Any:
@@ -58,12 +66,15 @@ def _empty_answer(model: Any, method: str) -> Any:
     return np.empty(0 if is_lead else (0, len(classes)))
 
 
-def _answer(rows: Any, model: Any, method: str) -> Any:
-    return getattr(model, method)(rows) if rows.shape[0] else _empty_answer(model, method)
+def _answer(rows: Any, model: Any, method: str, relay: Relay) -> Any:
+    if not rows.shape[0]:
+        return _empty_answer(model, method)
+    with diverted(relay.send):
+        return getattr(model, method)(rows)
 
 
-def _labelled_answer(rows: pd.DataFrame, model: Any, method: str) -> Any:
-    return _labelled(model, _answer(rows, model, method), rows.index)
+def _labelled_answer(rows: pd.DataFrame, model: Any, method: str, relay: Relay) -> Any:
+    return _labelled(model, _answer(rows, model, method, relay), rows.index)
 
 
 def _labelled(model: Any, answer: Any, index: Any) -> Any:
