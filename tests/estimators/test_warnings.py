@@ -34,13 +34,13 @@ def test_each_call_warns_once_at_its_line(small, birds):
 
 def test_the_members_and_folds_of_one_call_warn_as_one(birds):
     X, y = birds
-    X = X.assign(wing=X.wing.astype(str).mask(X.index % 5 == 0, "torn"))
-    with pytest.warns(DataWarning, match="looks like numbers") as caught:
+    X = X.assign(island=X.island.mask(X.index % 25 == 0, "dream"))
+    with pytest.warns(DataWarning, match="dream") as caught:
         KINDS["composite"]().fit(X, y)
     assert_one_here(caught)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        warnings.filterwarnings("ignore", "Categories not seen")
-        cross_val_score(make_pipeline(KINDS["rule classifier"]()), X, y, cv=2)
+        twice = [(X.index, X.index)] * 2
+        cross_val_score(make_pipeline(KINDS["rule classifier"]()), X, y, cv=twice)
     assert_one_here(caught)
 
 

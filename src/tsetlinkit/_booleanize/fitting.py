@@ -56,7 +56,7 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     width = range(table.shape[1])
     limits.given.check_columns(map(table.name, width), is_sparse=sparse.issparse(table.matrix))
     if sparse.issparse(table.matrix):
-        return sparse_columns(Here([table]), table.shape[1], limits, exactly=True)
+        return sparse_columns(Here[Table]([table]), table.shape[1], limits, exactly=True)
     if not limits.given and (kind := _kind_of_all(table)):
         return tuple(Column("", kind).alike(map(table.name, width)))
     shortcuts = _two_valued(table.matrix) if isinstance(table.matrix, np.ndarray) else {}

@@ -17,7 +17,7 @@ from tsetlinkit._model.columns import Column, Range, number_text
 
 FEWEST_ROWS = 10
 _FEWEST_IN_TRAINING = 20
-_SAMPLE = 256
+_SAMPLE = 128
 _GOLDEN = (5**0.5 - 1) / 2
 _SMALLEST = 0.02
 _MARGIN, _ADJACENT, _FAR = 0.05, 0.1, 5

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tsetlinkit._base.errors import DataWarning, InputError, listed
+from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
 from tsetlinkit._base.signatures import CSV_CELL, Signature
 from tsetlinkit._cli import files, outputs
 from tsetlinkit._cli.chunking import chunks_for_model, wants_chunks
@@ -29,11 +29,9 @@ def run(arguments: Namespace) -> None:
         )
     weighting = weighting_of(model._fitted, getattr(model, "class_weight", None))
     if arguments.probabilities and weighting:
-        warnings.warn(
+        warn(
             f"These are the probabilities {weighting.condition}, as the model was fitted with "
-            f"--balanced or class_weight. {weighting}",
-            DataWarning,
-            stacklevel=1,
+            f"--balanced or class_weight. {weighting}"
         )
     if arguments.strict:
         warnings.simplefilter("error", DataWarning)
