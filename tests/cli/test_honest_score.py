@@ -142,7 +142,7 @@ def test_a_rare_outcome_is_not_headed_by_accuracy(fit, tsetlin):
     printed = fit(rare_outcome(), "--folds 2 --report p.html")
     assert re.search(r"1000 rows, 4.0% y, lift 3.6|3000 rows, 0.13% y, lift 0.12", printed.out)
     page = Path("p.html").read_text(encoding="utf-8")
-    assert re.findall(r"</b>([^<]*), held out", page) == ["ROC AUC", "average precision"]
+    assert re.findall(r"</b>held-out ([^<]*)", page) == ["ROC AUC", "average precision"]
     ticks = re.findall(r">([\d.]+)</text>", page.partition('id="calibration"')[2].split("</svg")[0])
     assert 0.04 <= max(map(float, ticks)) <= 0.06
     said = tsetlin("evaluate model t.csv").out

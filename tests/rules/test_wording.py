@@ -45,7 +45,7 @@ def test_the_weights_of_many_classes_follow_their_rule():
     for rule, block in zip(rules, blocks, strict=True):
         assert block.startswith(str(rule)[:20])
         read = {}
-        for weight, names in re.findall(r"([-+][\d.]+) for ([^;]+)", " ".join(block.split())):
+        for weight, names in re.findall(r"([-+][\d.]+) ([^;]+)", " ".join(block.split())):
             rest = rule.weights.keys() - read.keys()
             read |= dict.fromkeys(rest if "other" in names else names.split(", "), float(weight))
         assert read == rule.weights

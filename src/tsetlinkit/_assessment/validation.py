@@ -45,7 +45,7 @@ class Validation:
         notes, texts = [], [f"{size:,}" for size in sizes]
         if len(sizes) == 1:
             notes.append(f"The fold holds out {counted(sizes[0], 'row', ',')}.")
-        elif np.ptp(sizes) > 1 or sum(sizes) < self.folds.n_rows:
+        elif np.ptp(sizes) > 1 or sum(sizes) < self.folds.n_rows - self.folds.n_copies:
             held = _joined(texts) if len(sizes) <= _SIZES_SHOWN else f"{min(sizes)} to {max(sizes)}"
             notes.append(f"The folds hold out {held} rows, and each counts by its rows.")
         if pooled := [name for name, score in self.scores[MODEL].items() if score.is_pooled]:

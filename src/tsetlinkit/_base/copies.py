@@ -21,6 +21,7 @@ Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 _FEWEST_PARTS, _MOST_PARTS, _MOST_HASHES = 4, 32, 2_000_000
+_MANY_WORDS = 8
 _ROWS_FOR_DEPENDENCE = 5000
 _MARGIN = 4
 """How far chance may be underestimated, as columns depend on each other."""
@@ -28,7 +29,8 @@ _LEVEL, _MOST_FALSE = 0.01, 0.2
 _OFTEN = 5
 _USUAL_SHARE, _USUAL_ROWS = 0.1, 20
 _MIXED = 0.15
-_MULTIPLES, _FEW_TIMES, _MANY_SETS = 0.7, 3, 20
+_MULTIPLES, _MANY_SETS = 0.7, 20
+_FEW_TIMES, _MOST_TIMES = 3, 1000
 
 
 def originals_of(matrix: Any, y: NDArray[Any]) -> Rows:
@@ -55,9 +57,10 @@ def originals_of_bits(bits: AnyBits, y: NDArray[Any]) -> Rows:
     if isinstance(bits, SparseBits):
         cells = np.ones(len(bits.ones.items), dtype=np.uint8), bits.ones.items, bits.ones.starts
         return originals_of(sparse.csr_array(cells, shape=(len(bits), bits.n_bits)), y)
-    return originals_of(
-        np.ascontiguousarray(bits.true).view(np.uint8)[:, : -(-bits.n_bits // 8)], y
-    )
+    if bits.true.shape[1] >= _MANY_WORDS:
+        return originals_of(bits.true, y)
+    as_bytes = np.ascontiguousarray(bits.true).view(np.uint8)
+    return originals_of(as_bytes[:, : -(-bits.n_bits // 8)], y)
 
 
 def copies_among(originals: Rows, y: NDArray[Any]) -> NDArray[np.bool_]:
@@ -159,7 +162,7 @@ def _times_over(keys: stream.Keys, surplus: float) -> int:
     """
     counts, n_sets = np.unique(np.bincount(pd.factorize(keys)[0]), return_counts=True)
     total = int(n_sets.sum())
-    for times in range(int(np.median(np.repeat(counts, n_sets))), 1, -1):
+    for times in range(min(int(np.median(np.repeat(counts, n_sets))), _MOST_TIMES), 1, -1):
         n_multiples = int(n_sets[counts % times == 0].sum())
         if n_multiples >= _MULTIPLES * total and bdtrc(n_multiples - 1, total, 0.5) < _LEVEL**2:
             is_clear = surplus > times / 2 or (times <= _FEW_TIMES and total >= _MANY_SETS)

@@ -63,7 +63,7 @@ def _tiles(subject: Subject) -> Markup:
     }
     if subject.validation:
         scores = list(subject.validation.scores[MODEL].items())[:2]
-        facts = {f"{name}, held out": score_text(name, s.mean) for name, s in scores} | facts
+        facts = {f"held-out {name}": score_text(name, s.mean) for name, s in scores} | facts
     tiles = (tag("div", tag("b", value), name) for name, value in facts.items())
     return tag("div", *tiles, class_="tiles")
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -24,7 +23,7 @@ from tsetlinkit._rules.outcomes import percent
 from tsetlinkit._rules.rules import Rule, Rules, outcome_of, shares_text, weight_text
 
 _MOST_DIGITS = 7
-_MOST_WEIGHT_COLUMNS = 10
+_MOST_WEIGHT_COLUMNS, _WEIGHTS_WIDTH = 10, 94
 _ALIGNED_WIDTH = 70
 _WRAPPED_FROM = 110
 _BREAKS = re.compile(r"(?<=,) | (?=AND )")
@@ -121,14 +120,12 @@ class ScoredRules(Rules):
             first, *more = self._wrapped(printable(rule))
             lines += [f"  {first}   {printable(self._remarks(rule))}", *(f"    {m}" for m in more)]
             texts = dict(zip(_weights(rule), map(str.strip, cells), strict=True))
-            weights = "; ".join(
-                f"{texts[weight]}{self._error(rule) * (not at)} for {printable(names)}"
+            items = [
+                f"{texts[weight]}{self._error(rule) * (not at)} {printable(names)};"
                 for at, (weight, names) in enumerate(by_weight(rule.weights or {}))
-            )
-            lines += [
-                f"      {line}"
-                for line in textwrap.wrap(weights, _WRAPPED_FROM - 16, break_on_hyphens=False)
             ]
+            filled = _filled(items, _WEIGHTS_WIDTH, _WEIGHTS_WIDTH)
+            lines += [f"      {line}" for line in [*filled[:-1], filled[-1].removesuffix(";")]]
         return lines
 
     def _in_columns(self, rules: Sequence[Rule]) -> list[str]:
@@ -170,14 +167,7 @@ class ScoredRules(Rules):
     def _wrapped(self, text: str) -> list[str]:
         if not self._heading.wraps or len(text) < _WRAPPED_FROM:
             return [text]
-        first, *pieces = _BREAKS.split(text)
-        lines = [first]
-        for piece in pieces:
-            if len(lines[-1]) + len(piece) < (_WRAPPED_FROM if lines[1:] else _ALIGNED_WIDTH):
-                lines[-1] += f" {piece}"
-            else:
-                lines.append(piece)
-        return lines
+        return _filled(_BREAKS.split(text), _ALIGNED_WIDTH, _WRAPPED_FROM)
 
     def _remarks(self, rule: Rule) -> str:
         if rule.part is not None:
@@ -228,13 +218,24 @@ class ScoredRules(Rules):
         return ", ".join(filter(None, [rows, outcome_of(rule, most_decimals=most)]))
 
 
+def _filled(pieces: Sequence[str], first_width: int, width: int) -> list[str]:
+    """Lines that break only between the pieces."""
+    lines = [pieces[0]]
+    for piece in pieces[1:]:
+        if len(lines[-1]) + len(piece) < (width if lines[1:] else first_width):
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(piece)
+    return lines
+
+
 def by_weight(weights: Mapping[Any, float]) -> list[tuple[float, str]]:
-    """Each weight with its classes, highest first. Those of the commonest come last, unnamed."""
+    """Each weight with its classes, highest first. If many share one, it comes last."""
     ordered = sorted(weights, key=lambda label: -weights[label])
     groups = [(weight, list(labels)) for weight, labels in groupby(ordered, weights.__getitem__)]
     usual, others = max(reversed(groups), key=lambda group: len(group[1]))
     named = [(weight, ", ".join(map(str, labels))) for weight, labels in groups]
-    if len(others) < 3:
+    if 3 * len(others) < len(weights):
         return named
     rest = f"the other {len(others)} classes" if groups[1:] else "every class"
     return [*(pair for pair in named if pair[0] != usual), (usual, rest)]

@@ -41,9 +41,10 @@ def learning_curve(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axe
                 *zip(*losses.items(), strict=True), "C2--", label="validation loss"
             )
         if "validation_loss" in history[-1]:
-            kept = min(losses, key=losses.__getitem__)
+            # Earlier epochs may be of an earlier fit, which a warm start went on from.
+            kept = min(list(losses)[-1 - model.n_iter_no_change :], key=losses.__getitem__)
             handles.append(ax.axvline(kept, color="grey", ls=":", label=f"kept: epoch {kept}"))
-    ax.legend(handles=handles, loc="center right")
+    ax.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return ax
 
 
