@@ -12,14 +12,13 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tsetlinkit._assessment.baselines import GUESS, LINEAR, as_numbers
 from tsetlinkit._assessment.copies import is_id
-from tsetlinkit._assessment.folds import Folds, Rows, sample
+from tsetlinkit._assessment.folds import MANY_COPIES, Folds, Rows, sample
 from tsetlinkit._assessment.validation import MODEL, Validation
 
 _FEWEST_ROWS = 30
 _MOST_ROWS = 1500
 _FEWEST_ERRORS = 10
 _ERROR_LEFT = 0.02
-_MANY_COPIES = 0.01
 _TIE = 0.002
 _DEVIATIONS = 1.5
 _SCALE = 1e6
@@ -56,7 +55,7 @@ def about_columns(
 def about_folds(folds: Folds, n_rows: int) -> list[str]:
     """`n_rows` are those of the whole table."""
     found, n_scored = [], sum(len(scored) for _, scored in folds.splits)
-    if (n_copies := folds.n_copies) >= _MANY_COPIES * folds.n_rows:
+    if (n_copies := folds.n_copies) >= MANY_COPIES * folds.n_rows:
         among = f"{'the' if folds.n_rows == n_rows else 'a sample of'} {folds.n_rows:,} rows"
         what = "is a copy of another" if n_copies == 1 else "are copies of others"
         found.append(

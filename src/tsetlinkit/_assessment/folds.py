@@ -15,6 +15,8 @@ from tsetlinkit._base.copies import copies_among
 from tsetlinkit._base.text import counted
 
 MOST_ROWS = 20_000
+MANY_COPIES = 0.02
+"""The share of the rows from which copies matter."""
 _FEWEST_SCORED = 2
 
 Rows = NDArray[np.intp]
@@ -63,6 +65,8 @@ def make_folds(
     elif group is not None:
         splits = _by_group(pd.factorize(group.iloc[rows])[0], n_folds)
         how = f" that keep each {group.name} together"
+    elif len(rows) - len(distinct) < MANY_COPIES * len(rows):  # a stray one need not move all rows
+        splits, how = _shuffled(truth[rows], n_folds, seed), ""
     else:
         splits = [
             (np.flatnonzero(np.isin(firsts, distinct[seen])), distinct[scored])

@@ -5,6 +5,7 @@ table has few distinct rows, new rows do repeat old ones, and keeping those apar
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import compress
 from typing import Any
 
@@ -39,14 +40,18 @@ def originals_of(matrix: Any, y: NDArray[Any]) -> Rows:
     `matrix` is dense or sparse, and its numbers are only compared. y has a value or a line a row.
     """
     n_rows, parts = len(y), list(_hashed_parts(matrix))
-    keys = np.sum(parts, axis=0, dtype=np.uint64)
+    keys = reduce(np.add, parts)
     sizes, n_distinct = _sizes(keys), len(pd.unique(keys))
     if n_distinct == n_rows:
         return np.arange(n_rows)
     with_y = stream.derive(keys, *_hashed_parts(y.reshape(n_rows, -1)))
     # Such as 50 products in 20 rows each. Nothing but these numbers tells that from 20 copies.
     has_few_rows = n_rows >= n_distinct * max(_OFTEN, n_distinct / 4)
-    expected = 1.0 * sizes if has_few_rows else _chance_repeats(_informative(parts, keys), sizes)
+    expected = (
+        sizes.astype(np.float64)
+        if has_few_rows
+        else _chance_repeats(_informative(parts, keys), sizes)
+    )
     times = _times_over(with_y, surplus=float(np.mean(sizes - expected)))
     blocks = pd.Series(with_y).groupby(with_y).cumcount().to_numpy() // times
     is_unlikely = _unlikely(keys, sizes, expected, is_mixed=_sizes(with_y) < sizes)
@@ -122,7 +127,7 @@ def _chance_repeats(parts: list[stream.Keys], sizes: Rows) -> Floats:
     tell how many should share both, and copies have no part in that. Of all places to cut, the one
     that explains most is taken. The least is what independent columns would give.
     """
-    keys = np.sum(parts, axis=0, dtype=np.uint64)
+    keys = reduce(np.add, parts)
     n_rows, left = len(keys), np.zeros_like(keys)
     independent, by_sides = np.full(n_rows, n_rows - 1.0), np.zeros(n_rows)
     for part in parts:

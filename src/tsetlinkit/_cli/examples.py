@@ -87,7 +87,10 @@ def inputs_of(arguments: Namespace, frame: pd.DataFrame) -> pd.DataFrame:
         unused = unused - {time} | {column_named(frame, time, "--time").name}
     X = frame.drop(columns=list(unused))
     if X.columns.empty:
-        raise InputError(f"There is no column to learn from beside {name!r}. Check --separator.")
+        cure = "Check --separator."
+        if len(unused) > 1:
+            cure = "Those of --ignore, --group, --time and --weight are no inputs."
+        raise InputError(f"There is no column to learn from beside {name!r}. {cure}")
     return X
 
 

@@ -64,7 +64,7 @@ class Model:
     ) -> Rules:
         if self.rule_form == "by class":
             labels = np.asarray(self.target.classes).tolist()
-            classes = support and support.class_shares(self.target)
+            classes = support.class_shares(self.target) if support else None
             return extract_rules(voter, self.vocabulary, labels, support, only, classes)
         return scored_rules(
             voter,

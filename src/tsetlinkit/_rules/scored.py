@@ -259,7 +259,7 @@ def scored_rules(
     said, remarks, parts = Statements.of(voter, vocabulary, only), remarks or Remarks(), parts or {}
     decimals = shown = _decimals_of_multiples(target.scale)
     labels = [] if target.classes is None else target.classes.tolist()
-    classes = support and support.class_shares(target)
+    classes = support.class_shares(target) if support else None
     with_gaps = {column.name for column in vocabulary.columns if column.had_gaps}
 
     def real(values: NDArray[Any], decimals: int = decimals) -> tuple[float, ...]:
