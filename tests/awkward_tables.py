@@ -3,6 +3,9 @@
 Each literal has its own vote, so a score tells on a wrong bit.
 """
 
+# ruff: noqa: RUF001
+
+import unicodedata
 import warnings
 from dataclasses import replace
 from functools import cache
@@ -76,6 +79,50 @@ def _words():
     return Case(_telling(_frame([*training, None])), _frame([*rows, None, "", " \t"]))
 
 
+_ACCENTED = ["café", "việt", "한국", "ΐ", "がき", "iptal", "straße", "m2", "no150", "fit", "it's"]
+_COMPATIBLE = (
+    *"™№½²ﬁﬀ㎏㎧⑩⑴⒜ⅲ…´İı\u0307\u0301\u0323\u0302㈱￡＇ﾞ𝐦\xa0\u3000",
+    *("ｆｒｅｅ", "１５０", "ｶﾞｷ", "vi\xea\u0323t", "vie\u0302\u0323t", "I\u0307PTAL", "ﬁt"),
+)
+
+
+def _forms(text):
+    cased = text, text.upper(), text.title()
+    return [unicodedata.normalize(form, one) for one in cased for form in ("NFC", "NFD")]
+
+
+def _unicode_words():
+    rng = np.random.default_rng(0)
+    words = [*_ACCENTED, "free", "freetm", "1", "2", "12", "kg", "s", "a", "株", "£", "😡", "m"]
+    training = [" ".join(rng.choice(words, 5)) for _ in range(150)]
+    pieces = [*_COMPATIBLE * 2, *(form for word in words for form in _forms(word)), *" '-" * 20]
+    rows = ["".join(rng.choice(pieces, rng.integers(1, 4))) for _ in range(1200)]
+    return Case(_telling(_frame([*training, None])), _frame([*rows, None, "free™", "№150"]))
+
+
+def _accented_categories():
+    rows = [form for text in _ACCENTED for form in _forms(text)]
+    return Case(_telling(_frame([*_ACCENTED, None] * 4)), _frame(rows))
+
+
+def _unicode_categories():
+    known = [*_ACCENTED, "É", "é", "5 kg", "etc...", "it´s", "XII"]
+    rows = [form for text in known for form in _forms(text)]
+    rows += [*_COMPATIBLE, "㎡", "№150", "５\u2003㎏．", "etc…", "etc…．", "Ⅻ", "xⅱ", " E\u0301."]
+    return Case(_telling(_frame([*known, None] * 4)), _frame([*rows, "IT ´S", "it \u0301s"]))
+
+
+def _missing_words():
+    notes = [f"please send order {n}" for n in range(40)] + ["?", "N/A"] * 2
+    model = _telling(pd.DataFrame({"note": notes, "kind": ["a", "b", "?", "a"] * 11}))
+    assert {column.missing_words for column in model.booleanizer_._columns} == {
+        ("?", "N/A"),
+        ("?",),
+    }
+    cells = ["?", "N/A", "a", "??", "n", "send ?"]
+    return Case(model, pd.DataFrame({"note": cells, "kind": cells[::-1]}))
+
+
 def _dates():
     rng = np.random.default_rng(0)
     hours = pd.to_timedelta(rng.integers(0, 20_000, 200), unit="h")
@@ -97,14 +144,48 @@ def _thresholds():
     return Case(model, pd.concat(rows, ignore_index=True))
 
 
-AWKWARD = (*_CATEGORIES, "words", "dates", "thresholds")
+_OTHERS = {
+    **{"words": _words, "dates": _dates, "thresholds": _thresholds},
+    **{"unicode words": _unicode_words, "missing words": _missing_words},
+    **{"accented categories": _accented_categories, "unicode categories": _unicode_categories},
+}
+AWKWARD = (*_CATEGORIES, *_OTHERS)
 
 
 @cache
 def awkward(name):
     if name in _CATEGORIES:
         return _spellings(_CATEGORIES[name])
-    return {"words": _words, "dates": _dates, "thresholds": _thresholds}[name]()
+    return _OTHERS[name]()
+
+
+_STEPS = np.arange(240) % 24
+TYPED = {
+    "float32": (_STEPS / 10).astype(np.float32),
+    "float16": (_STEPS / 10).astype(np.float16),
+    "int64": 2**60 + _STEPS * 257,
+    "offset": [f"2024-06-01T{hour:02}:00:00+09:00" for hour in _STEPS],
+    "duration": pd.to_timedelta(_STEPS * 90, unit="min"),
+    "codes": pd.Categorical(np.array(["1.1", "1.10", "007", "7"])[_STEPS // 6]),
+    "long codes": pd.Categorical((2**60 + _STEPS // 6).astype(str)),
+}
+
+
+@cache
+def typed(name):
+    """A fitted model whose one rule is right only if the values keep their meaning."""
+    X, y = pd.DataFrame({"cell": TYPED[name]}), _STEPS >= 18
+    model = RuleClassifier().fit(X, y)
+    assert (model.predict(X) == y).all()
+    return Case(model, X)
+
+
+def as_passed(case):
+    """In the form that the manual asks for."""
+    cells = case.X.cell
+    if case.model.booleanizer_._columns[0].is_date:
+        cells = pd.to_datetime(cells)
+    return pd.DataFrame({"cell": cells.dt.total_seconds() if cells.dtype.kind == "m" else cells})
 
 
 def from_categories(values):

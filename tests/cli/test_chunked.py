@@ -112,7 +112,7 @@ def test_a_late_error_leaves_the_old_predictions(table, tsetlin):
     table.loc[1400, "a"] = "inf"
     table.to_csv("t.csv", index=False)
     Path("out.csv").write_text("old")
-    assert "'a'" in tsetlin("predict model t.csv --chunked -o out.csv", 1).err
+    assert "'a'" in tsetlin("predict model t.csv --chunked -o out.csv --overwrite", 1).err
     assert Path("out.csv").read_text() == "old"
     assert sorted(path.name for path in Path().iterdir()) == ["model", "out.csv", "t.csv"]
 

@@ -312,3 +312,11 @@ def test_awkward_tables(case, family, max_rules, tmp_path):
     assert "always" in model.rules()._repr_html_()
     found = model.counterfactual(X[:1], to=None if family is RuleClassifier else 0.6)
     assert found is None or found.prediction != model.predict(X[:1])[0]
+
+
+@pytest.mark.parametrize("limit", [20, None])
+@pytest.mark.parametrize("unit", [1e-200, 1e-300])
+def test_a_target_too_small_to_square_is_refused_as_such(limit, unit):
+    X = np.arange(40)[:, None] % 2
+    with pytest.raises(InputError, match="y varies by only 4e-"):
+        RuleRegressor(limit, limit and 3, random_state=0).fit(X, (3 + 4 * X[:, 0]) * unit)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from awkward_tables import AWKWARD, TYPED, as_passed, awkward, typed
 from c_programs import SANITIZERS, Program
 from generated_models import ALL, Case, generated
 from numpy.testing import assert_array_equal
@@ -34,12 +35,6 @@ def expected(case):
     if classes is not None and predictions.ndim == 1:
         predictions = [classes.tolist().index(label) for label in predictions.tolist()]
     return np.column_stack([*(part.sums for part in parts_of(case)), scores, predictions])
-
-
-def in_ascii(case):
-    if "note" not in getattr(case.X, "columns", ()):
-        return case
-    return Case(case.model, case.X.assign(note=case.X.note.str.replace("größe", "Grosse")))
 
 
 def assert_same(folder, cases, *flags, **options):
@@ -73,7 +68,7 @@ def program(tmp_path_factory):
 
 @pytest.mark.parametrize("name", ALL)
 def test_raw_rows(program, name):
-    case = in_ascii(generated(name))
+    case = generated(name)
     assert_array_equal(program.on_rows(case.model, case.X), expected(case))
 
 
@@ -95,7 +90,7 @@ def test_packed_bits(program, name):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("seed", range(1, 4))
 def test_more_models_when_optimised(tmp_path, compiler, seed):
-    cases = [in_ascii(generated(name, seed)) for name in ALL]
+    cases = [generated(name, seed) for name in ALL]
     assert_same(tmp_path, cases, "-O3", "-march=native", "-ffp-contract=fast", compiler=compiler)
 
 
@@ -107,9 +102,14 @@ def test_a_fused_multiply_and_add_changes_nothing(tmp_path):
 @pytest.mark.parametrize("input_type", ["float32", "int32", "int16", "uint16", "int8", "uint8"])
 def test_narrow_inputs_act_like_an_array_of_their_type(tmp_path, input_type):
     rng, cases = np.random.default_rng(0), []
-    cuts = [-1e5, -300.5, -128, -2.5, 0.1, 0.3, 1, 126.5, 127, 255, 2050.5, 2**24 + 2, 1e10]
+    cuts = [-1e5, -300.5, -128, -2.5, 0.1, 0.3, 4, 120.5, 127, 255, 2050.5, 2**24 + 2, 1e10]
+    if input_type != "float32":  # which could not part all those near 0
+        cuts.remove(0.3)
     for dtype in np.float64, np.float32, np.float16:
-        training = np.clip(cuts, -6e4, 6e4) if dtype == np.float16 else cuts
+        limits = (np.finfo if input_type == "float32" else np.iinfo)(input_type)
+        most = 6e4 if dtype == np.float16 else 1e11
+        ends = max(float(limits.min), -most), min(float(limits.max) * (1 - 1e-6), most)
+        training = np.clip(cuts, *np.trunc(ends))
         model = spelling_its_bits(np.array(training, dtype)[:, None])
         thresholds = np.array(model.booleanizer_._columns[0].thresholds)
         if input_type == "float32":
@@ -118,11 +118,10 @@ def test_narrow_inputs_act_like_an_array_of_their_type(tmp_path, input_type):
                 [on, np.nextafter(on, on + 1e9), np.nextafter(on, on - 1e9), [np.nan]]
             )
         else:
-            limits = np.iinfo(input_type)
             near = thresholds[:, None] + np.arange(-20, 21)
             X = np.append(near, [limits.min, limits.max]).clip(limits.min, limits.max)
         cases.append(Case(model, X.astype(input_type)[:, None]))
-    pixels = rng.integers(0, 128, (40, 12, 13, 2)).astype(input_type)
+    pixels = rng.integers(-9 * ("u" not in input_type), 128, (40, 12, 13, 2)).astype(input_type)
     for method in "thermometer", "adaptive":
         model = spelling_its_bits(pixels, booleanizer=ImageBooleanizer(method, n_thresholds=2))
         cases.append(Case(model, pixels))
@@ -162,9 +161,49 @@ def test_other_spellings_of_categories(tmp_path):
     assert_same(tmp_path, [Case(model, pd.DataFrame({"kind": given}))])
 
 
-def test_text_that_is_not_ascii_is_refused_and_not_misread(program):
-    model = generated("words").model
-    assert program.run(model, b"t" + bytes(8) + "größe\0".encode()).tolist() == [-1]
+def test_cells_are_read_as_in_python(tmp_path):
+    cases = [awkward(name) for name in AWKWARD if name not in ("dates", "thresholds")]
+    assert_same(tmp_path, cases, "-O1", *SANITIZERS)
+
+
+def test_values_keep_their_meaning(tmp_path):
+    cases = list(map(typed, TYPED))
+    program = Program(tmp_path, [case.model for case in cases])
+    for case in cases:
+        assert_array_equal(program.on_rows(case.model, as_passed(case)), expected(case))
+    assert "date in +09:00" in (tmp_path / "m3.h").read_text("utf-8")
+    assert "number of seconds" in (tmp_path / "m4.h").read_text("utf-8")
+
+
+def test_other_encodings_are_reported_and_never_keep_the_last_row(tmp_path):
+    model = awkward("unicode words").model
+    program, rng = Program(tmp_path, [model], *SANITIZERS), np.random.default_rng(0)
+    pieces = [b"free", b" ", b"caf", *(bytes([n]) for n in b"\xe9\xc3\xa9\xe0\xed\xf0\xf4\x80\xff")]
+    given = [b"".join(rng.choice(np.array(pieces, object), 5)) + b"\xe9" for _ in range(300)]
+    rows = (b"t" + bytes(8) + text + b"\0r" + bytes(8) for text in given)
+    found = program.run(model, b"".join(rows)).reshape(len(given), -1)
+    X = pd.DataFrame({"cell": [text.decode(errors="replace") for text in given]})
+    assert_array_equal(found, np.column_stack([np.full(len(X), -1), expected(Case(model, X))]))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -fsingle-precision-constant",
+        "gcc -O2 -ffast-math -fno-finite-math-only -funsigned-char -fshort-enums",
+        "clang -O2 -fno-honor-nans -freciprocal-math -fassociative-math -fno-signed-zeros",
+    ],
+)
+def test_flags_that_loosen_floats_change_nothing(tmp_path, command):
+    X = pd.DataFrame({"dose": np.tile([0.6, 0.7, 0.8, 0.9], 25)})
+    dose = Case(RuleClassifier().fit(X, X.dose > 0.7), X)
+    assert dose.predictions[:4].tolist() == [False, False, True, True]
+    names = "rules, quantity", "composite", "image, adaptive"
+    compiler, *flags = command.split()
+    edges = awkward("thresholds")  # -ffast-math also makes the processor take 5e-324 for 0
+    edges = Case(edges.model, edges.X.where(edges.X.abs() > 1e-300, 0))
+    cases = [dose, edges, *map(generated, names)]
+    assert_same(tmp_path, cases, *flags, compiler=compiler)
 
 
 def test_extreme_models(tmp_path):
@@ -187,7 +226,7 @@ def test_extreme_models(tmp_path):
 
 
 def test_members_that_read_a_column_as_words_and_as_categories_each_get_a_place(tmp_path):
-    X = in_ascii(generated("words")).X.dropna()[["note"]]
+    X = generated("words").X.dropna()[["note"]]
     X = pd.concat([X, X[:20], X[:20]])
     members = [
         TsetlinClassifier(10, n_epochs=3, booleanizer=Booleanizer(max_words=limit))

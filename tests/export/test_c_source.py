@@ -5,12 +5,21 @@ from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from c_programs import WARNINGS, write_headers
 from generated_models import ALL, HOSTILE_TEXTS, generated
 from tools import run_program
 
-from tsetlinkit import InputError, export
+from tsetlinkit import (
+    Booleanizer,
+    CompositeClassifier,
+    ImageBooleanizer,
+    InputError,
+    RuleClassifier,
+    TsetlinClassifier,
+    export,
+)
 from tsetlinkit._export.c.header import table_bytes
 from tsetlinkit._export.c.syntax import identifiers
 from tsetlinkit._export.form import form_of
@@ -172,3 +181,63 @@ def test_refusals(tmp_path, name, options, message):
     with pytest.raises(InputError, match=message):
         export(generated(name).model, "c", tmp_path / "model.h", **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("values", "input_type", "message"),
+    [
+        (np.arange(40) * 100, "int8", "outside the range"),
+        (np.arange(40) - 20, "uint8", "outside the range"),
+        (np.arange(40) / 100, "int16", "the same to"),
+        (np.tile([0.1, 0.3], 20), "int16", "0.2, which is too fine"),
+        (np.arange(40) + 1.7e9, "float32", "the same to"),
+        (np.arange(40) * 1e40, "float32", "outside the range"),
+    ],
+)
+def test_a_type_that_cannot_hold_or_part_the_thresholds(tmp_path, values, input_type, message):
+    X = pd.DataFrame({"std_x": values})
+    model = RuleClassifier().fit(X, X.std_x > X.std_x.median())
+    with pytest.raises(InputError, match=f"Column 'std_x' .*{message}"):
+        export(model, "c", tmp_path / "model.h", input_type=input_type)
+
+
+@pytest.mark.parametrize("method", ["auto", "adaptive"])
+def test_images_from_0_to_1_do_not_take_bytes(tmp_path, method):
+    X = np.random.default_rng(0).random((20, 4, 4))
+    model = TsetlinClassifier(4, n_epochs=1, booleanizer=ImageBooleanizer(method), random_state=0)
+    with pytest.raises(InputError, match="Channel 0"):
+        export(model.fit(X, np.arange(20) % 2), "c", tmp_path / "model.h", input_type="uint8")
+
+
+def test_members_that_match_spellings_differently_are_refused(tmp_path):
+    X = pd.DataFrame({"unit": ["mW"] * 30 + ["kW"] * 20 + ["MW"] * 10})
+    members = [
+        TsetlinClassifier(4, n_epochs=1, booleanizer=Booleanizer(max_categories=limit))
+        for limit in (2, 64)
+    ]
+    model = CompositeClassifier(members, random_state=0).fit(X, X.unit == "mW")
+    with pytest.raises(InputError, match="other spellings in 'unit'"):
+        export(model, "c", tmp_path / "model.h")
+
+
+NARROW_DOUBLE = ["-U__DBL_MANT_DIG__", "-D__DBL_MANT_DIG__=24"]
+WIDE_ARITHMETIC = ["-U__FLT_EVAL_METHOD__", "-D__FLT_EVAL_METHOD__=2"]
+
+
+@pytest.mark.parametrize("flags", [NARROW_DOUBLE, WIDE_ARITHMETIC])
+def test_other_doubles_stop_the_compiler_only_where_they_would_round(tmp_path, flags):
+    def compiles(name, call, *more, input_type="float32"):
+        export(generated(name).model, "c", tmp_path / "a.h", input_type=input_type)
+        (tmp_path / "main.c").write_text(f'#include "a.h"\nvoid f(void *p) {{ {call}; }}\n')
+        command = "gcc", "-std=c99", "-Werror", "-fsyntax-only", *flags, *more, "main.c"
+        return not run_program(*command, cwd=tmp_path)
+
+    assert compiles("rules", "model_predict(p)")
+    assert compiles("quantity", "model_predict(p)", "-DMODEL_ALLOW_ROUNDING")
+    with pytest.raises(AssertionError, match="model_scores"):
+        compiles("rules", "model_scores(p, p)")
+    with pytest.raises(AssertionError, match="MODEL_ALLOW_ROUNDING"):
+        compiles("quantity", "model_predict(p)")
+    if flags == NARROW_DOUBLE:
+        with pytest.raises(AssertionError, match="--input-type float32"):
+            compiles("rules", "model_predict(p)", input_type="float64")

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from awkward_tables import AWKWARD, REAL_TABLES, awkward, real_table
+from awkward_tables import AWKWARD, REAL_TABLES, TYPED, as_passed, awkward, real_table, typed
 from generated_models import ALL, Case, generated
 from scipy import sparse
 from sklearn.base import is_regressor
@@ -20,6 +20,7 @@ from tsetlinkit import (
     ImageBooleanizer,
     InputError,
     RuleClassifier,
+    RuleRegressor,
     TsetlinClassifier,
     export,
     load,
@@ -146,6 +147,39 @@ def test_columns_named_like_outputs_and_zones(exported, birds):
     names = [one.name for one in session.get_inputs()]
     assert names == ["label__", "label_", "_", "Cast/9", "seen"]
     assert_agrees(session, Case(model, X))
+
+
+@pytest.mark.parametrize("name", TYPED)
+def test_values_keep_their_meaning(name, exported):
+    case = typed(name)
+    found = run(exported(case.model), as_passed(case))
+    assert np.array_equal(found["scores"], case.call("decision_function"))
+
+
+@pytest.mark.parametrize("unit", [1e-50, 1e-150])
+def test_tiny_targets(exported, unit):
+    X = pd.DataFrame({"a": np.arange(40) % 2})
+    model = RuleRegressor().fit(X, (3 + 4 * X.a) * unit)
+    np.testing.assert_allclose(model.predict(X[:2]), [3 * unit, 7 * unit])
+    assert_agrees(exported(model), Case(model, X))
+
+
+def test_what_python_refuses_stops_the_run(exported):
+    case, images = generated("rules"), generated("image, adaptive")
+    with pytest.raises(Exception, match="Column 'size' holds infinity"):
+        run(exported(case.model), case.X.assign(size=np.inf))
+    with pytest.raises(Exception, match="X holds NaN"):
+        run(exported(images.model), images.X * np.nan)
+
+
+def test_a_word_with_too_many_spellings_refuses_the_rare_ones(exported):
+    word = "i" * 60
+    X = pd.DataFrame({"note": [f"a b c{n} {word * (n % 2)}" for n in range(40)]})
+    model = RuleClassifier().fit(X, np.arange(40) % 2)
+    session = exported(model)
+    assert_agrees(session, Case(model, X))
+    with pytest.raises(Exception, match="normalize"):
+        run(session, pd.DataFrame({"note": ["\u2172" * 20]}))
 
 
 def test_refusals(exported):

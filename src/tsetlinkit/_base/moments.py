@@ -7,6 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.errors import InputError
+
+_LEAST_RANGE = 1e-155
+"""Below it, squares lose their digits."""
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -34,6 +39,13 @@ class Moments:
             min(self.low, other.low),
             max(self.high, other.high),
         )
+
+    def check_target(self) -> None:
+        if 0 < (width := self.high - self.low) < _LEAST_RANGE:
+            raise InputError(
+                f"y varies by only {width:.2g}, which is too small to square. Multiply it by a "
+                "power of ten, or take its logarithm."
+            )
 
     @property
     def variance(self) -> float:

@@ -4,18 +4,19 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
-_TYPESET = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def plain(text: str) -> str:
     """Without padding, a final period, or typeset quotes and dashes."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPESET)
+        text = unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY)
     return " ".join(text.split()).removesuffix(".")
 
 
 def folded(text: str) -> str:
-    return plain(text).casefold()
+    # Folding can take an accent apart from its letter.
+    return unicodedata.normalize("NFC", plain(text).casefold())
 
 
 def respellings(values: Iterable[str], known: Iterable[str]) -> dict[str, str]:

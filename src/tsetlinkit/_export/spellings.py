@@ -59,8 +59,18 @@ def compatible(text: str) -> dict[str, str]:
     return {one: form for one, form in forms.items() if form != one}
 
 
+def composed(text: str) -> dict[str, str]:
+    """Its accented letters in either case, by their decomposed forms, the longest first."""
+    letters = {own for one in text for own in (one, one.upper()) if len(own) == 1}
+    forms = {unicodedata.normalize("NFD", one): one for one in letters}
+    return {
+        form: forms[form] for form in sorted(forms, key=lambda f: (-len(f), f)) if len(form) > 1
+    }
+
+
 @cache
 def case_folds() -> dict[str, str]:
     """Each character that case folding changes, and what it becomes."""
     characters = map(chr, range(sys.maxunicode + 1))
-    return {one: fold for one in characters if (fold := one.casefold()) != one}
+    folds = ((one, one.casefold()) for one in characters)
+    return {one: unicodedata.normalize("NFC", fold) for one, fold in folds if fold != one}

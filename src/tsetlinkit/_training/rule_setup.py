@@ -80,6 +80,7 @@ def with_other_categories(booleanizer: Encoder) -> Encoder:
 
 def standardised(quantities: Moments) -> Target:
     """A regression target, with the scale and offset of the loss's scores."""
+    quantities.check_target()
     if not quantities.variance:  # so fine a scale that rounding leaves the constant as it is
         return Target(scale=1e-12 * abs(quantities.low) or 1, offset=quantities.low)
     return Target(scale=float(np.sqrt(quantities.variance)), offset=quantities.mean)

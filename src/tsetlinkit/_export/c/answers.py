@@ -30,7 +30,7 @@ def answers(form: Form, names: Names) -> str:
     labels = names.fill(
         "labels",
         n_labels=len(target.classes),
-        logit_scale=syntax.double(form.logit_scale or 0),
+        logit_scale=names.double(form.logit_scale or 0),
         labels="\n".join(f"        {syntax.string(str(one))}," for one in target.classes.tolist()),
     )
     if target.multilabel:
@@ -49,8 +49,9 @@ def _scores(form: Form, names: Names) -> str:
     if n_scores(form) < first_sums(form)[-1]:
         total = "((double)sums[1] - (double)sums[0])"
     elif limit := target.vote_limit:
-        total = f"(sums[i] < 0 ? 0.0 : {total} > {limit}.0 ? {limit}.0 : {total})"
-    scale, offset = syntax.double(target.scale), syntax.double(target.offset)
+        most = names.double(limit)
+        total = f"(sums[i] < 0 ? 0 : {total} > {most} ? {most} : {total})"
+    scale, offset = names.double(target.scale), names.double(target.offset)
     return names.fill("scores", scale=scale, offset=offset, sum=total)
 
 
@@ -59,9 +60,9 @@ def _composite_scores(form: Form, names: Names) -> str:
     for member, first in zip(form.members, first_sums(form), strict=False):
         votes = f"(double)sums[{first} + i]"
         if len(member.voter.bias) == 1:
-            votes = f"(i ? 0.5 : -0.5) * (double)sums[{first}]"
-        share = f"total += {votes} / {syntax.double(member.scale)};"
-        shares.append(f"    {share} {syntax.comment(member.name)}")
+            votes = f"(i ? 1 : -1) * (double)sums[{first}] / 2"
+        shares.append(f"    scale = {names.double(member.scale)}; {syntax.comment(member.name)}")
+        shares.append(f"    share = {votes};\n    total = total + share / scale;")
     lead = "model_total(sums, 1) - model_total(sums, 0)"
     score = names.code(lead if n_scores(form) == 1 else "model_total(sums, i)")
     return names.fill("composite", shares="\n".join(shares), score=score)

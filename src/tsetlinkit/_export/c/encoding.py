@@ -86,8 +86,8 @@ def _table(
     prefix = names.code("MEMBER_")
     kinds = [kind for kind in _KINDS if any(test.kind == kind for test in tests)]
     lines = [
-        f"    {{{test.value}, {test.place}, {test.bit}, {test.n_inputs}, {prefix}{test.kind}}}, "
-        + syntax.comment(meaning)
+        f"    {{{names.code(test.value)}, {test.place}, {test.bit}, {test.n_inputs}, "
+        f"{prefix}{test.kind}}}, " + syntax.comment(meaning)
         for test, meaning in zip(tests, meanings, strict=True)
     ]
     cases = (f"{' ' * 16}case MEMBER_{kind}: holds = {_KINDS[kind]}; break;" for kind in kinds)
@@ -156,7 +156,7 @@ def _comparison(threshold: float, precision: int, dtype: np.dtype[Any]) -> tuple
     if dtype.kind != "f":
         return "ABOVE", str(math.floor(cut))
     if dtype == np.float64:
-        return "ABOVE", syntax.double(cut)
+        return "ABOVE", Names("model", "member").double(cut)
     single = np.float32(cut)
     below = single if float(single) <= cut else np.nextafter(single, np.float32(-np.inf))
     return "ABOVE", f"{below!s}f"
@@ -197,8 +197,8 @@ def _neighbourhood(image: Image, names: Names) -> str:
     radius = len(weights) - 1
     return names.fill(
         "neighbourhood",
-        weights=syntax.items(map(syntax.double, weights)),
-        margins=syntax.items(syntax.double(channel.margin or 0) for channel in image.channels),
+        weights=syntax.items(map(names.double, weights)),
+        margins=syntax.items(names.double(channel.margin or 0) for channel in image.channels),
         radius=radius,
         height=height,
         width=width,

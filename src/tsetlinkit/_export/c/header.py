@@ -37,6 +37,7 @@ def header(form: Form, inputs: Inputs, names: Names) -> str:
         "n_bytes": first_bytes[-1],
         "n_sums": first_sums(form)[-1],
         "n_scores": n_scores(form),
+        "arithmetic": f"\n{names.fill('arithmetic')}\n" if _computes(form) else "",
         "input_type": inputs.c_type,
         "sum_type": _sum_type(form),
         "inputs": declarations(inputs, names),
@@ -55,6 +56,12 @@ def table_bytes(form: Form) -> int:
     inputs = Inputs.of(form, "float64")
     bias = size_of(Field(_sum_type(form), "bias", first_sums(form)[-1]))
     return bias + sum(encoding_bytes(one, inputs) + voting_bytes(one) for one in form.members)
+
+
+def _computes(form: Form) -> bool:
+    """Whether the prediction itself needs arithmetic on doubles, and not only the scores."""
+    is_adaptive = any(member.image and member.image.is_adaptive for member in form.members)
+    return form.target.classes is None or form.is_composite or is_adaptive
 
 
 def _sum_type(form: Form) -> str:

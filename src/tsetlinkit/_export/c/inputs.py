@@ -1,7 +1,7 @@
 """The row that the C functions take: its type, and what stands at each place."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, NamedTuple, Self
@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._export import spellings
 from tsetlinkit._export.c import syntax
+from tsetlinkit._export.c.ranges import check_channel, check_column
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.form import Form, Member
 from tsetlinkit._model.columns import BLANK, Column, first_bits
@@ -78,28 +80,30 @@ class Inputs:
     """In the order of the row. The members of a composite share a slot where they can."""
     codes: dict[Slot, dict[str, int]]
     """Of the categories of each column that has them."""
-    disputed: set[Slot]
-    """Columns whose other spellings the members of a composite may read differently."""
     are_pixels: bool
 
     @classmethod
     def of(cls, form: Form, input_type: str) -> Self:
         columns: dict[Slot, Column] = {}
-        codes: dict[Slot, dict[str, int]] = {}
-        disputed = set()
+        versions: dict[Slot, list[Column]] = {}
         for member in form.members:
+            for at, channel in enumerate(member.image.channels if member.image else ()):
+                check_channel(at, channel, input_type)
             for source in sources(member):
                 _check_type(source, input_type)
-                first = columns.setdefault(source.slot, source.column)
+                columns.setdefault(source.slot, source.column)
                 if source.slot.role == "category":
-                    if first != source.column:
-                        disputed.add(source.slot)
-                    own = codes.setdefault(source.slot, {})
-                    for category in source.column.named_categories:
-                        own.setdefault(category, len(own))
+                    versions.setdefault(source.slot, []).append(source.column)
+                elif source.is_read and not member.image:
+                    check_column(source.column, input_type)
+        columns |= {slot: _united(own) for slot, own in versions.items()}
+        codes = {
+            slot: {category: at for at, category in enumerate(columns[slot].named_categories)}
+            for slot in versions
+        }
         in_order = {slot: columns[slot] for slot in sorted(columns, key=lambda slot: slot[:2])}
         are_pixels = any(member.image for member in form.members)
-        inputs = cls(np.dtype(input_type), in_order, codes, disputed, are_pixels)
+        inputs = cls(np.dtype(input_type), in_order, codes, are_pixels)
         if not inputs.are_floats and inputs.other_code > np.iinfo(inputs.dtype).max:
             raise InputError(
                 f"A column has {inputs.other_code} categories, whose codes do not fit in "
@@ -145,13 +149,34 @@ class Inputs:
         return names.code("MODEL_AT_") + self.constants[slot]
 
 
+def _united(versions: list[Column]) -> Column:
+    """The categories of all the members of a composite, as they share one code for a cell."""
+    categories = dict.fromkeys(one for column in versions for one in column.named_categories)
+    united = replace(versions[0], categories=tuple(categories))
+
+    def reading(column: Column, own: Collection[str]) -> object:
+        numbers, dates = spellings.short(column)
+        alike = {one for one in spellings.alike(column) if one.category in own}
+        return alike, {one for one in (*numbers.values(), *dates.values()) if one in own}
+
+    for column in versions if len(versions) > 1 else ():
+        own = set(column.named_categories)
+        if reading(column, own) != reading(united, own):
+            raise InputError(
+                f"The members of the composite match other spellings in {column.name!r} "
+                "differently. Give them one max_categories, or export to ONNX or SQL."
+            )
+    return united
+
+
 def _check_type(source: Source, input_type: str) -> None:
     column, role = source.column, source.slot.role
+    may_be_empty = column.had_gaps or (role == "category" and column.missing_words)
     if role == "date" and input_type != "float64":
         held, cure = "dates", "'float64'"
     elif np.dtype(input_type).kind == "f":
         return
-    elif role == "text" or (column.had_gaps and source.is_read):
+    elif role == "text" or (source.is_read and may_be_empty):
         held, cure = "text" if role == "text" else "missing values", "'float64' or 'float32'"
     else:
         return

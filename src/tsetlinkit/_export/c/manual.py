@@ -8,12 +8,13 @@ from tsetlinkit._export.c.syntax import Names, inert
 from tsetlinkit._export.form import Form
 
 _ROLES = {
-    "category": "A category is its code. model_code finds it as Python does, also in another case "
-    "or spacing; but give text that is not ASCII exactly as it was spelled in training.",
+    "category": "A category is its code. model_code finds it from UTF-8 as Python does, also in "
+    "another case or spacing.",
     "date": "A date is seconds since 1970-01-01 00:00 on the wall clock; for a column with a time "
     "zone, on the clock of that zone.",
     "text": "A column of text has a place for each of model_words, 1 if the text contains it and "
-    "else 0. model_set_text fills them in from ASCII, and returns 0 for any other text.",
+    "else 0. model_set_text fills them all in from UTF-8. It returns 0 if the text is in another "
+    "encoding, and has then read the strange bytes as U+FFFD.",
 }
 _EXAMPLES = {
     "number": "row[{}] = 1;",
@@ -76,8 +77,8 @@ def _row(form: Form, inputs: Inputs) -> Iterator[str]:
         gaps = " An empty cell is MODEL_MISSING, or any other NaN." * inputs.are_floats
         yield f"A row has the columns of training, in their order. A Boolean is 0 or 1.{gaps}"
     yield from (text for role, text in _ROLES.items() if role in inputs.roles)
-    if inputs.disputed:
-        yield "The members read categories differently, so spell all exactly as in training."
+    if any(column.is_duration for column in inputs.columns.values()):
+        yield "A duration is its seconds, and a time of day the seconds since midnight."
 
 
 def _bits(form: Form, first_bytes: list[int]) -> str:

@@ -1,8 +1,10 @@
 """Pieces of C: templates, types, constants, and users' text made inert."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from importlib.resources import files
 from string import Template
 
@@ -28,6 +30,13 @@ class Names:
 
         return _PLACEHOLDER.sub(prefix, text)
 
+    def double(self, value: float) -> str:
+        """A constant that is exactly this double, though it is a long double first."""
+        exact = Fraction(value := float(value))
+        step = Fraction(math.ulp(math.nextafter(value, 0)))
+        is_safe = abs(Fraction(repr(value)) - exact) < step * Fraction(499, 1000)
+        return self.code("MODEL_DOUBLE") + f"({repr(value) if is_safe else f'{value:.20e}'})"
+
     def fill(self, template: str, **values: object) -> str:
         """The values go in last, so that nothing in them is taken for a placeholder."""
         text = (files(__package__) / "templates" / f"{template}.h.in").read_text("utf-8")
@@ -51,10 +60,6 @@ def unsigned_type(highest: int) -> str:
 def signed_type(*extremes: int) -> str:
     largest = max(map(abs, extremes))
     return next(f"int{bits}_t" for bits in (8, 16, 32, 64) if largest < 1 << (bits - 1))
-
-
-def double(value: float) -> str:
-    return repr(float(value))
 
 
 def items(values: Iterable[object]) -> str:

@@ -24,6 +24,13 @@ def whole(*values: int) -> NDArray[np.int64]:
     return np.array(values, dtype=np.int64)
 
 
+def _seems_neutral(operand: Operand) -> bool:
+    if isinstance(operand, str) or operand.size != 1 or operand.dtype != np.float64:
+        return False
+    value = float(operand.item())
+    return 0 < abs(value) < 1e-37 or 0 < abs(value - 1) < 1e-6
+
+
 class Graph:
     def __init__(self) -> None:
         self._onnx = require("onnx", extra="onnx", purpose="Exporting to ONNX")
@@ -32,8 +39,12 @@ class Graph:
         self._inputs: list[Any] = []
         self._outputs: list[Any] = []
         self._taken = set(RESERVED)
+        self._checks: list[str] = []
 
     def __call__(self, operator: str, *operands: Operand, **attributes: Any) -> str:
+        if operator in ("Add", "Sub", "Mul", "Div") and _seems_neutral(operands[1]):
+            # ONNX Runtime would drop the step, as it rounds a lone constant to a float to judge it.
+            operands = operands[0], self("Expand", operands[1], self("Shape", operands[0]))
         return self.several(operator, 1, *operands, **attributes)[0]
 
     def several(self, operator: str, n: int, *operands: Operand, **attributes: Any) -> list[str]:
@@ -52,6 +63,20 @@ class Graph:
         """ONNX Runtime reduces no Booleans."""
         most = self("ReduceMax", self.cast(truths, np.uint8), whole(*axes), keepdims=keepdims)
         return self.cast(most, bool)
+
+    def refuse(self, truths: str, message: str) -> None:
+        """Stop the run if any is true. ONNX has no assertion, but an index can be out of range."""
+        found = self.cast(self("Reshape", truths, whole(-1)), np.int32)
+        index = self("ReduceSum", found, keepdims=0)
+        name = self._new(message)  # which the runtime's error shows
+        zero = self._constant(np.zeros(1))
+        self._nodes.append(self._onnx.helper.make_node("Gather", [zero, index], [name], name))
+        self._checks.append(name)
+
+    def checked(self, doubles: str) -> str:
+        """The same values, once all refusals so far have been passed."""
+        checks, self._checks = self._checks, []
+        return self("Sum", doubles, *checks) if checks else doubles
 
     def compact(self, values: NDArray[Any], dtype: DTypeLike) -> str:
         """Whole numbers, stored in the narrowest type that holds them."""

@@ -48,6 +48,9 @@ def declare_inputs(graph: Graph, form: Form, missing: str) -> Inputs:
         while wish in RESERVED or (wish != name and wish in columns):
             wish += "_"
         names[name] = graph.input(wish, dtype, (), _meaning(column, missing))
+    for name, column in columns.items():
+        if not holds_text(column):
+            graph.refuse(graph("IsInf", names[name]), f"Column {name!r} holds infinity")
     return Inputs(names, None, next(iter(names.values())), missing)
 
 
@@ -78,13 +81,19 @@ def _array(graph: Graph, form: Form, extent: tuple[int, ...] | None, missing: st
         "Finite values, as in training." if extent else "The columns of training. NaN is missing."
     )
     name = graph.input(_ARRAY, dtype, shape, meaning)
-    return Inputs({}, graph.cast(name, np.float64), name, missing)
+    values = graph.cast(name, np.float64)
+    graph.refuse(graph("IsInf", values), "X holds infinity")
+    if extent:
+        graph.refuse(graph("IsNaN", values), "X holds NaN")
+    return Inputs({}, values, name, missing)
 
 
 def _meaning(column: Column, missing: str) -> str:
     if holds_text(column):
-        return f"The column {column.name!r} as text in Unicode form NFKC. {missing!r} is missing."
+        return f"The column {column.name!r} as text. {missing!r} is missing."
     if column.is_date:
         clock = f"a clock in {column.zone}" if column.zone else "the wall clock"
         return f"The column {column.name!r} in seconds since 1970 on {clock}. NaN is missing."
+    if column.is_duration:
+        return f"The column {column.name!r} in seconds, for a time since midnight. NaN is missing."
     return f"The column {column.name!r} as numbers, with 1 for true. NaN is missing."

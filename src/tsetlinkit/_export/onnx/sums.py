@@ -28,7 +28,7 @@ def sums(graph: Graph, inputs: Inputs, member: Member) -> str:
         weights = graph.compact(votes[clauses].toarray().T, np.float64)
         # Not MatMul, which ONNX Runtime 1.20 fuses into an operator that takes no doubles.
         total = graph("Gemm", weights, graph.cast(outputs, np.float64), total)
-    return graph("Transpose", total)
+    return graph("Transpose", graph.checked(total))
 
 
 def _blocks(graph: Graph, inputs: Inputs, member: Member) -> Iterator[tuple[NDArray[np.intp], str]]:

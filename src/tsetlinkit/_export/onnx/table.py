@@ -14,6 +14,7 @@ from tsetlinkit._export.cuts import cuts, precision_of
 from tsetlinkit._export.onnx import dates, patterns
 from tsetlinkit._export.onnx.graph import Graph, texts, whole
 from tsetlinkit._export.onnx.inputs import Inputs, holds_text
+from tsetlinkit._export.onnx.patterns import Pattern
 from tsetlinkit._model.columns import BLANK, Column, first_bits
 
 _OTHER = -1
@@ -103,11 +104,12 @@ def _of_text(
     # Each distinct text is matched once.
     distinct, _, inverse = graph.several("Unique", 3, name, sorted=0)
     line, column = graph("Unsqueeze", distinct, whole(0)), bits[0].column
-    empty = graph("Equal", line, texts(missing))
+    words = list(dict.fromkeys([missing, *column.missing_words]))
+    empty = graph.any(graph("Equal", line, texts(words)[:, None]), 0, keepdims=1)
     if column.kind == "word":
         empty = graph("Or", empty, graph("RegexFullMatch", line, pattern=patterns.BLANK_TEXT))
-        each = (patterns.containing(bit.column.part) for bit in bits)
-        holds = graph("Concat", *(graph("RegexFullMatch", line, pattern=p) for p in each), axis=0)
+        each = [patterns.containing(bit.column.part) for bit in bits]
+        holds = graph("Concat", *_matching(graph, line, column, each), axis=0)
     else:
         if missing in column.categories:
             raise InputError(
@@ -127,18 +129,26 @@ def _of_text(
     return Bits(*(graph("Gather", side, inverse, axis=1) for side in found))
 
 
+def _matching(graph: Graph, line: str, column: Column, each: Sequence[Pattern]) -> list[str]:
+    if unread := "".join(sorted({one for pattern in each for one in pattern.unread})):
+        graph.refuse(
+            graph("RegexFullMatch", line, pattern=patterns.with_any(unread)),
+            f"Column {column.name!r} holds one of {unread}. Pass .str.normalize('NFKC') of it",
+        )
+    return [graph("RegexFullMatch", line, pattern=pattern.text) for pattern in each]
+
+
 def _category_codes(graph: Graph, line: str, column: Column) -> str:
     """The position of each text's category, or _OTHER. A later match overrides an earlier one."""
     numbers, days = spellings.short(column)
     matches = [
-        *((patterns.with_zero_decimals(key), name) for key, name in numbers.items()),
-        *((patterns.with_midnight(key), name) for key, name in days.items()),
+        *((Pattern(patterns.with_zero_decimals(key)), name) for key, name in numbers.items()),
+        *((Pattern(patterns.with_midnight(key)), name) for key, name in days.items()),
         *((patterns.alike(one), one.category) for one in spellings.alike(column)),
     ]
     is_empty = graph("Equal", line, texts(""))
-    tests = [
-        (graph("RegexFullMatch", line, pattern=p), column.categories.index(c)) for p, c in matches
-    ]
+    found = _matching(graph, line, column, [pattern for pattern, _ in matches])
+    tests = [(one, column.categories.index(c)) for one, (_, c) in zip(found, matches, strict=True)]
     tests.append((is_empty, _OTHER))
     for at, category in enumerate(column.named_categories):
         tests.append((graph("Equal", line, texts(category)), at))

@@ -37,7 +37,7 @@ def category(query: Query, column: Column) -> Value:
 
 
 def _as_text(query: Query, column: Column) -> str:
-    source, known = query.source(column.name), column.named_categories
+    source, known = query.cell(column), column.named_categories
     written, keys = f"CAST({source} AS VARCHAR)", set(map(folded, known))
     if keys & {"true", "false"} and not keys & {"0", "1"}:  # SQLite stores a Boolean as a number
         truth = f"WHEN typeof({source}) IN ('integer', 'real', 'BOOLEAN') AND {written} IN"
@@ -59,6 +59,7 @@ def _plain(query: Query, column: Column, given: Value, alike: Sequence[spellings
         if simple in wanted or (simple == "'" and " " in wanted)
     }
     pairs |= spellings.compatible("".join(one.category for one in alike))
+    pairs |= spellings.composed(wanted)
     if " " in wanted:
         pairs |= {" ": _LEFT + _RIGHT, _RIGHT + _LEFT: "", _LEFT + _RIGHT: " "}  # a run becomes one
     return query.replacing(wish, value, [(text(old), text(new)) for old, new in pairs.items()])

@@ -3,6 +3,8 @@
 import math
 from functools import cache
 
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._export.characters import decomposed
 from tsetlinkit._export.cuts import cuts, precision_of
 from tsetlinkit._export.sql import dates, words
 from tsetlinkit._export.sql.categories import category
@@ -34,7 +36,7 @@ class Conditions:
         if condition.is_missing:
             return f"{value} IS NULL"
         if condition.word is not None:
-            pattern = f"% {condition.word} %"
+            pattern = f"% {decomposed(condition.word, 'words')} %"
             if condition.word.startswith(DIGIT):
                 value = words.digit_runs(self._query, parts, value)
                 pattern = f"%<{condition.word}>%"
@@ -69,7 +71,12 @@ class Conditions:
             return dates.date_part(self._query, column)
         if column.kind == "category":
             return category(self._query, column)
-        source = self._query.source(column.name)
+        if column.is_duration:
+            raise InputError(
+                f"Column {column.name!r} holds times, which SQLite and DuckDB store in different "
+                "ways. Train on their seconds, from .dt.total_seconds(), or export to ONNX."
+            )
+        source = self._query.cell(column)
         written, value = f"lower(CAST({source} AS VARCHAR))", f"CAST({source} AS DOUBLE PRECISION)"
         truths = f"WHEN {written} = 'true' THEN 1 WHEN {written} = 'false' THEN 0 "
         filled = f"WHEN {is_among(written, _NO_NUMBER, negated=True)} THEN {value}"

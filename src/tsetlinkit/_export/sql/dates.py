@@ -27,7 +27,7 @@ def date_part(query: Query, column: Column) -> Value:
             f"Column {column.name!r} has the time zone {column.zone}, and SQLite knows no zones. "
             "Train on local times, from .dt.tz_localize(None), or export to ONNX."
         )
-    written = f"replace(trim(CAST({query.source(column.name)} AS VARCHAR)), 'T', ' ')"
+    written = f"replace(trim(CAST({query.cell(column)} AS VARCHAR)), 'T', ' ')"
     given = query.add(f"{column.name} as given", f"NULLIF({written}, '')")
     padded = f"substr({given} || substr('{_ZERO}', length({given}) + 1), 1, {len(_ZERO)})"
     moment = query.add(column.name, padded, given)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._export.sql.syntax import Names, identifier, replaced
+from tsetlinkit._export.sql.syntax import Names, identifier, is_among, replaced
+from tsetlinkit._model.columns import Column
 
 MAX_COLUMNS = 2000
 """SQLite's limit for one result."""
@@ -55,6 +56,14 @@ class Query:
                 "Rename one and train again."
             )
         return f"data.{written}"
+
+    def cell(self, column: Column) -> str:
+        """The same, with NULL for the texts that stood for an empty cell in training."""
+        source = self.source(column.name)
+        if not column.missing_words:
+            return source
+        is_word = is_among(f"CAST({source} AS VARCHAR)", column.missing_words)
+        return f"CASE WHEN {is_word} THEN NULL ELSE {source} END"
 
     def add(self, wish: str, expression: str, *reads: Value) -> Value:
         """A column in the first step that has all it reads. Reading none, it reads the table."""

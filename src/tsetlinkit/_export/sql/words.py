@@ -4,22 +4,19 @@ The engines share no regular expressions. A recursive query walks over the text 
 runs of ASCII letters, digits and blanks, and looks every other character up.
 """
 
-import re
 import string
-import sys
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from tsetlinkit._booleanize.words import HAN, is_sign, word_folded
+from tsetlinkit._export import characters
+from tsetlinkit._export.characters import Sought, decomposed, other_orders
 from tsetlinkit._export.sql.query import Query, Value
 from tsetlinkit._export.sql.syntax import replaced, text
 from tsetlinkit._model.columns import DIGIT, Column
 
-_CHINESE = re.compile(f"[{HAN}]")
 _COPIED = string.ascii_letters + string.digits + " "
-_BREAK, _OTHER_LETTER = " - ", "?"
+_BREAK, _OTHER_LETTER = " - ", characters.LETTER
 """Neither is blank, so a text of such characters is not missing."""
 
 _Runs = list[tuple[int, str]]
@@ -28,9 +25,12 @@ _Runs = list[tuple[int, str]]
 
 def words(query: Query, columns: Sequence[Column]) -> Value:
     """Of one input column. NULL if the text is blank."""
-    name = columns[0].name
-    given = query.add(f"{name} as given", f"CAST({query.source(name)} AS VARCHAR)")
-    piece = _piece(_alphabet(columns))
+    name, cell = columns[0].name, f"CAST({query.cell(columns[0])} AS VARCHAR)"
+    # SQLite's substr stops at a NUL, and no function that both engines have gets past it.
+    overflow = f"abs(-9223372036854775807 - CAST({cell} <> substr({cell}, 1) AS BIGINT))"
+    checked = f"CASE WHEN {overflow} > 0 /* fails on a NUL character */ THEN {cell} END"
+    given = query.add(f"{name} as given", checked)
+    piece = _piece(tuple(column.part for column in columns))
 
     def body(before: str, walk: str) -> str:
         tail = "substr(rest, 2)"
@@ -46,43 +46,45 @@ def words(query: Query, columns: Sequence[Column]) -> Value:
     walked = query.add_recursive(f"{name} walked", given, body)
     # An apostrophe belongs to a word only between two of its letters.
     inner = replaced(walked.name, [(text(old), "' '") for old in ("''", " '", "' ")])
-    return query.add(name, f"CASE WHEN trim({walked}) <> '' THEN {inner} END", walked)
+    keys = " ".join(decomposed(column.part, "words") for column in columns)
+    pairs = {order: marks for _, marks, orders in other_orders(keys) for order in orders}
+    pairs |= {"i" + characters.DOT_ABOVE: "i"} if "i" in keys else {}
+    found = query.add(
+        f"{name} words" if pairs else name,
+        f"CASE WHEN trim({walked}) <> '' THEN {inner} END",
+        walked,
+    )
+    return query.replacing(name, found, [(text(old), text(new)) for old, new in pairs.items()])
 
 
 def digit_runs(query: Query, columns: Sequence[Column], found: Value) -> Value:
     """The result of `words` with each run of digits as `<###>`."""
-    digits = [*string.digits, *sorted(filter(str.isdecimal, _alphabet(columns)))]
+    own = {one for column in columns for one in column.part if one.isdecimal()}
+    digits = sorted({*string.digits, *own})
     pairs = [*((digit, DIGIT) for digit in digits), (DIGIT, f"<{DIGIT}>"), ("><", "")]
     wish = f"{columns[0].name} digits"
     return query.replacing(wish, found, [(text(old), text(new)) for old, new in pairs])
 
 
-def _alphabet(columns: Sequence[Column]) -> frozenset[str]:
-    letters = (one for column in columns for one in column.part)
-    return frozenset(one for one in letters if not one.isascii())
-
-
 @cache
-def _piece(alphabet: frozenset[str]) -> str:
+def _piece(words: tuple[str, ...]) -> str:
     """What the first character of `rest` adds to `done`."""
     runs: _Runs = []
     marks: _Runs = []
     odd: dict[str, str] = defaultdict(str)
-    for code in range(1, sys.maxunicode + 1):
-        character = chr(code)
-        kind = unicodedata.category(character)
-        if kind in ("Cn", "Cs") or character in _COPIED[:-1]:
+    for character, reading in Sought(words, "words").readings():
+        if character in _COPIED[:-1]:
             continue
-        fold = word_folded(character)
-        piece = " " if character.isspace() else _spelt(fold, alphabet)
-        _extend(marks, code, str(int(_is_mark(fold[0]))))
+        code = ord(character)
+        piece = "".join(_spelt(*one) for one in reading)
+        _extend(marks, code, str(int(reading[0][0] == characters.MARK)))
         if piece in (" ", _BREAK, _OTHER_LETTER, DIGIT) or character.isascii():
             _extend(runs, code, text(piece))
         else:
             odd[piece] += character
     lookups = " ".join(
-        f"WHEN instr({text(characters)}, substr(rest, 1, 1)) > 0 THEN {text(piece)}"
-        for piece, characters in odd.items()
+        f"WHEN instr({text(members)}, substr(rest, 1, 1)) > 0 THEN {text(piece)}"
+        for piece, members in odd.items()
     )
     n_ascii = next(at for at, (end, _) in enumerate(runs) if end > 128)
     # A mark is part of a word only after a letter.
@@ -95,29 +97,10 @@ def _piece(alphabet: frozenset[str]) -> str:
     )
 
 
-def _spelt(fold: str, alphabet: frozenset[str]) -> str:
-    """A folded character, with only as much detail as the model's words can tell apart."""
-    pieces: list[str] = []
-    for one in fold:
-        continues = _is_mark(one) and not (pieces and pieces[-1][-1] in " '")
-        if one == "'" or (one.isascii() and one.isalnum()):
-            pieces.append(one)
-        elif _stands_alone(one):
-            pieces.append(f" {one} " if one in alphabet or one == "$" else _BREAK)
-        elif one.isalnum() or continues:
-            pieces.append(one if one in alphabet else DIGIT if one.isdecimal() else _OTHER_LETTER)
-        else:
-            pieces.append(_BREAK)
-    alike = set(pieces) in ({_BREAK}, {_OTHER_LETTER})
-    return pieces[0] if alike else "".join(pieces)
-
-
-def _is_mark(character: str) -> bool:
-    return unicodedata.category(character).startswith("M")
-
-
-def _stands_alone(character: str) -> bool:
-    return is_sign(character) or bool(_CHINESE.match(character))
+def _spelt(kind: str, character: str) -> str:
+    if character:
+        return f" {character} " if kind == characters.SIGN else character
+    return {characters.BREAK: _BREAK, characters.MARK: _OTHER_LETTER}.get(kind, kind)
 
 
 def _extend(runs: _Runs, code: int, expression: str) -> None:

@@ -145,6 +145,7 @@ class Finder:
         objective = replace(objective, factors=objective.factors * totals.sum() / (squares or 1))
         if objective.n_classes:
             return objective, _log_odds(totals) if np.count_nonzero(totals) > 1 else None
+        moments.check_target()
         if not moments.variance:
             scale = 1e-12 * abs(moments.low) or 1
             return replace(objective, offset=moments.low, scale=scale), None
