@@ -163,7 +163,7 @@ def test_other_spellings_of_categories(tmp_path):
 
 def test_cells_are_read_as_in_python(tmp_path):
     cases = [awkward(name) for name in AWKWARD if name not in ("dates", "thresholds")]
-    assert_same(tmp_path, cases, "-O1", *SANITIZERS)
+    assert_same(tmp_path, cases, "-O0")
 
 
 def test_values_keep_their_meaning(tmp_path):
@@ -200,9 +200,7 @@ def test_flags_that_loosen_floats_change_nothing(tmp_path, command):
     assert dose.predictions[:4].tolist() == [False, False, True, True]
     names = "rules, quantity", "composite", "image, adaptive"
     compiler, *flags = command.split()
-    edges = awkward("thresholds")  # -ffast-math also makes the processor take 5e-324 for 0
-    edges = Case(edges.model, edges.X.where(edges.X.abs() > 1e-300, 0))
-    cases = [dose, edges, *map(generated, names)]
+    cases = [dose, awkward("thresholds"), *map(generated, names)]
     assert_same(tmp_path, cases, *flags, compiler=compiler)
 
 

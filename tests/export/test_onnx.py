@@ -8,7 +8,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from awkward_tables import AWKWARD, REAL_TABLES, TYPED, as_passed, awkward, real_table, typed
+from awkward_tables import (
+    AWKWARD,
+    REAL_TABLES,
+    TYPED,
+    as_passed,
+    awkward,
+    from_categories,
+    real_table,
+    typed,
+)
 from generated_models import ALL, Case, generated
 from scipy import sparse
 from sklearn.base import is_regressor
@@ -186,7 +195,7 @@ def test_refusals(exported):
     with pytest.raises(InputError, match="NUL"):
         exported(generated("nul").model)
     with pytest.raises(InputError, match="missing_text='<NA>'"):
-        exported(awkward("spellings").model)
+        exported(from_categories(["", "a"]).model)
     with pytest.raises(InputError, match="missing_text must be"):
         exported(generated("rules").model, missing_text=np.nan)
     case = generated("words")

@@ -269,7 +269,7 @@ def test_values_keep_their_meaning_or_are_refused(name, run, query_of):
 
 def test_a_nul_in_free_text_is_an_error_in_sqlite_and_a_break_in_duckdb(query_of):
     model = awkward("words").model
-    case, query = Case(model, pd.DataFrame({"cell": ["x\0free"]})), query_of(model)
+    case, query = Case(model, pd.DataFrame({"cell": ["x\0free", "x"]})), query_of(model)
     with pytest.raises(Exception, match="overflow"):
         in_sqlite(query, case.X)
     assert_agrees(in_duckdb(query, case.X), case)

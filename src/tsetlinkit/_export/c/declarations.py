@@ -8,7 +8,7 @@ _FLOATS = {
     "double": {"digits_of": "DBL_MANT_DIG", "digits": 53, "bits": 64, "narrower": "float32"},
     "float": {"digits_of": "FLT_MANT_DIG", "digits": 24, "bits": 32, "narrower": "int32"},
 }
-_INFINITY_SHIFTED_LEFT = {"double": "0xffe0000000000000", "float": "0xff000000"}
+_INFINITY = {"double": "0x7ff0000000000000", "float": "0x7f800000"}
 
 
 def declarations(inputs: Inputs, names: Names) -> str:
@@ -21,7 +21,7 @@ def declarations(inputs: Inputs, names: Names) -> str:
 
 
 def _floats(c_type: str, names: Names) -> str:
-    infinity = _INFINITY_SHIFTED_LEFT[c_type]
+    infinity = _INFINITY[c_type]
     return names.fill("floats", type=c_type, infinity=infinity, **_FLOATS[c_type])
 
 

@@ -19,9 +19,9 @@ from tsetlinkit._model.columns import BLANK, MOMENT, number_text
 from tsetlinkit._model.conditions import Vocabulary
 
 _KINDS = {
-    "ABOVE": "x > test->value",
+    "ABOVE": "model_rank(x) > model_rank(test->value)",
     "EQUALS": "x == test->value",
-    "NONZERO": "x != 0",
+    "NONZERO": "model_rank(x) != 0",
     "PRESENT": "1",
     "CONTAINS": "!model_is_missing(x) && x > 0",
     "HOUR_ABOVE": "model_hour(x) > test->value",

@@ -1,5 +1,6 @@
 """A column of categories, with other spellings turned into those of training."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from tsetlinkit._base.spelling import folded, plain
@@ -73,6 +74,10 @@ def _folded(query: Query, column: Column, value: Value, alike: Sequence[spelling
         for letter, fold in spellings.case_folds().items()
         if not letter.isascii() and fold in wanted and plain(letter) == letter
     ]
+    for letter in sorted(set(wanted)):  # some accented letters have no capital of their own
+        if len(capital := letter.upper()) > 1 and unicodedata.combining(capital[-1]):
+            forms = dict.fromkeys([capital, unicodedata.normalize("NFC", capital)])
+            pairs[:0] = [(text(form), text(letter)) for form in forms]
     if "i" in wanted and "i\u0307" not in wanted:  # DuckDB would drop the dot of a Turkish capital
         pairs.append((text("\u0130"), text("i\u0307")))
     if len(pairs) <= 3:
