@@ -181,6 +181,18 @@ def test_what_python_refuses_stops_the_run(exported):
         run(exported(images.model), images.X * np.nan)
 
 
+def test_a_letter_new_to_unicode_is_read_as_in_python_or_stops_the_run(exported):
+    model = awkward("words").model
+    session = exported(model)
+    for letter in "\U00031350", "\U0002ebf0", "\u1c89", "\u0378":  # of 15.0, 15.1, 16.0 and none
+        case = Case(model, pd.DataFrame({"cell": [f"free{letter}"]}))
+        try:
+            found = run(session, case.X)["sums"].tolist()
+        except Exception as error:
+            found = case.sums.tolist() if "does not know" in str(error) else error
+        assert found == case.sums.tolist()
+
+
 def test_a_word_with_too_many_spellings_refuses_the_rare_ones(exported):
     word = "i" * 60
     X = pd.DataFrame({"note": [f"a b c{n} {word * (n % 2)}" for n in range(40)]})

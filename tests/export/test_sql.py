@@ -273,3 +273,9 @@ def test_a_nul_in_free_text_is_an_error_in_sqlite_and_a_break_in_duckdb(query_of
     with pytest.raises(Exception, match="overflow"):
         in_sqlite(query, case.X)
     assert_agrees(in_duckdb(query, case.X), case)
+
+
+def test_a_float_column_after_training_on_doubles_is_compared_in_its_own_width(query_of):
+    case = awkward("thresholds")
+    X = case.X.astype(np.float32).where(case.X.abs() > 1e-300, 0)
+    assert_agrees(in_duckdb(query_of(case.model), X), Case(case.model, X))

@@ -8,6 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from tsetlinkit._booleanize.words import HAN
@@ -54,6 +55,20 @@ BLANK_TEXT = f"{_BLANK}*"
 
 def with_any(members: Iterable[str]) -> str:
     return f"(?s).*[{_listed(members)}].*"
+
+
+@cache
+def with_disputed_letters() -> str:
+    """For texts on whose letters the Unicode tables of the runtime and of this Python disagree."""
+    every = characters.assigned()
+    ours = "".join(one for one in every if unicodedata.category(one)[0] in "LNM")
+    others = "".join(
+        f"\\x{{{ord(before) + 1:x}}}-\\x{{{ord(after) - 1:x}}}"
+        for before, after in pairwise(f"{ours}\U0010ffff")
+        if ord(after) - ord(before) > 1
+    )
+    only_theirs = "|".join(rf"[^\P{kind}{_listed(ours)}]" for kind in "LNM")
+    return rf"(?s).*(?:{only_theirs}|[^\pL\pN\pM\x00-\x2f\x{{10ffff}}{others}]).*"
 
 
 def with_zero_decimals(number: str) -> str:

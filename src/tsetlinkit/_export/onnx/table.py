@@ -108,6 +108,11 @@ def _of_text(
     empty = graph.any(graph("Equal", line, texts(words)[:, None]), 0, keepdims=1)
     if column.kind == "word":
         empty = graph("Or", empty, graph("RegexFullMatch", line, pattern=patterns.BLANK_TEXT))
+        graph.refuse(
+            graph("RegexFullMatch", line, pattern=patterns.with_disputed_letters()),
+            f"Column {column.name!r} holds a letter that either this runtime or the Python of the "
+            "export does not know. Remove it, or upgrade the older one",
+        )
         each = [patterns.containing(bit.column.part) for bit in bits]
         holds = graph("Concat", *_matching(graph, line, column, each), axis=0)
     else:

@@ -3,13 +3,15 @@
 import math
 from functools import cache
 
+import numpy as np
+
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._export.characters import decomposed
 from tsetlinkit._export.cuts import cuts, precision_of
 from tsetlinkit._export.sql import dates, words
 from tsetlinkit._export.sql.categories import category
 from tsetlinkit._export.sql.query import MAX_COLUMNS, Query, Value
-from tsetlinkit._export.sql.syntax import is_among, number, text
+from tsetlinkit._export.sql.syntax import double, is_among, number, text
 from tsetlinkit._model.columns import DIGIT, MOMENT, Column, by_input
 from tsetlinkit._model.conditions import Condition
 
@@ -58,7 +60,7 @@ class Conditions:
             return is_among(value.name, named, negated=bool(condition.not_in))
         bounds = {">": condition.above, "<=": condition.at_most}
         comparisons = [
-            f"{value} {sign} {_bound(column, bound)}"
+            f"{value} {sign} {self._bound(column, bound)}"
             for sign, bound in bounds.items()
             if math.isfinite(bound)
         ]
@@ -78,14 +80,29 @@ class Conditions:
             )
         source = self._query.cell(column)
         written, value = f"lower(CAST({source} AS VARCHAR))", f"CAST({source} AS DOUBLE PRECISION)"
+        if column.kind == "number" and precision_of(column) == 64:
+            # As printed, a FLOAT 0.1 is not above 0.1. Python compares it in its own width.
+            value = (
+                f"CASE WHEN {_is_single(source)} THEN CAST({written} AS DOUBLE) ELSE {value} END"
+            )
         truths = f"WHEN {written} = 'true' THEN 1 WHEN {written} = 'false' THEN 0 "
         filled = f"WHEN {is_among(written, _NO_NUMBER, negated=True)} THEN {value}"
         return self._query.add(
             column.name, f"CASE {truths * (column.kind == 'boolean')}{filled} END"
         )
 
+    def _bound(self, column: Column, threshold: float) -> str:
+        if column.part == MOMENT:
+            return dates.moment_literal(threshold)
+        bound = number(float(cuts([threshold], precision_of(column))[0]))
+        with np.errstate(over="ignore"):
+            printed = float(str(np.float32(threshold)))
+        if column.part or precision_of(column) < 64 or not threshold < printed < math.inf:
+            return bound
+        is_single = _is_single(self._query.source(column.name))
+        is_single = self._query.add(f"{column.name} is FLOAT", is_single).name
+        return f"CASE WHEN {is_single} THEN {double(printed)} ELSE {double(threshold)} END"
 
-def _bound(column: Column, threshold: float) -> str:
-    if column.part == MOMENT:
-        return dates.moment_literal(threshold)
-    return number(float(cuts([threshold], precision_of(column))[0]))
+
+def _is_single(source: str) -> str:
+    return f"typeof({source}) = 'FLOAT'"

@@ -76,12 +76,16 @@ def _piece(words: tuple[str, ...]) -> str:
         if character in _COPIED[:-1]:
             continue
         code = ord(character)
+        if code > 128 and code > runs[-1][0]:  # characters that Python does not know
+            _extend(runs, code - 1, text(_BREAK))
+            _extend(marks, code - 1, "0")
         piece = "".join(_spelt(*one) for one in reading)
         _extend(marks, code, str(int(reading[0][0] == characters.MARK)))
         if piece in (" ", _BREAK, _OTHER_LETTER, DIGIT) or character.isascii():
             _extend(runs, code, text(piece))
         else:
             odd[piece] += character
+            _extend(runs, code, runs[-1][1])  # it is looked up first
     lookups = " ".join(
         f"WHEN instr({text(members)}, substr(rest, 1, 1)) > 0 THEN {text(piece)}"
         for piece, members in odd.items()
