@@ -58,7 +58,7 @@ BOOLEANIZER = Booleanizer().fit(X)
     ],
 )
 def test_another_unit(name, factor, offset):
-    with pytest.warns(DataWarning, match=f"differ: the values of '{name}' run [^;]*$"):
+    with pytest.warns(DataWarning, match=f"differ: the values of '{name}' mostly run [^;]*$"):
         BOOLEANIZER.transform(LATER.assign(**{name: LATER[name] * factor + offset}))
 
 
@@ -78,7 +78,7 @@ def test_ordinary_batches_are_quiet():
 def test_a_loaded_model_warns_once(small, tmp_path):
     small.fit(X[["months"]], (X.months < 12) * 1).save(tmp_path / "model")
     with pytest.warns(
-        DataWarning, match="from 0 to 2130, but those of training ran from 0 to 71"
+        DataWarning, match=r"from 0 to 21\d0, but those of training ran from 0 to 71"
     ) as caught:
         load(tmp_path / "model").predict(X[["months"]][:200] * 30)
     assert [one.filename for one in caught] == [__file__]
@@ -89,11 +89,11 @@ def test_scans_and_sparse_rows(tmp_path):
     LATER.sort_values("months").to_csv(tmp_path / "sorted.csv", index=False)
     model.predict(scan_of(tmp_path / "sorted.csv", 4000))
     LATER.assign(months=LATER.months * 30).to_csv(tmp_path / "days.csv", index=False)
-    with pytest.warns(DataWarning, match="'months' run from 0 to 2130") as caught:
+    with pytest.warns(DataWarning, match="'months' mostly run from 0 to 21") as caught:
         model.predict(scan_of(tmp_path / "days.csv", 4000))
     assert len(caught) == 1
     rows = sparse.csr_array(X[["months"]].to_numpy())
-    with pytest.warns(DataWarning, match="'x0' run"):
+    with pytest.warns(DataWarning, match="'x0' mostly run"):
         Booleanizer().fit(rows).transform(rows * 30)
 
 

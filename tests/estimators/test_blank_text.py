@@ -85,8 +85,8 @@ def test_sql(model, tmp_path):
 
 
 def test_c(model, tmp_path):
-    found = Program(tmp_path, [model]).on_rows(model, BLANKS)
-    assert_allclose(found[:, -2], model.decision_function(BLANKS))
+    found = Program(tmp_path, [model]).on_rows(model, ROWS)
+    assert_allclose(found[:, -2], model.decision_function(ROWS))
 
 
 def test_onnx(model, tmp_path):

@@ -112,7 +112,7 @@ class Met:
         for at in np.flatnonzero(suspect).tolist():
             (name, then), now = trained.key[at], (float(self.lowest[at]), float(self.highest[at]))
             if then and not _goes_on(then, *now, n[at]):
-                yield repr(name), _compared(now, (then.low, then.high))
+                yield repr(name), "mostly " + _compared(now, (then.low, then.high))
 
 
 @dataclass(frozen=True)

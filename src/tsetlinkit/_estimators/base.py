@@ -61,7 +61,7 @@ class Booleanizing(BaseEstimator):
         self._forget_names()
 
     def _forget_names(self) -> None:
-        self.booleanizer_: Encoder = self.booleanizer_._without_names()
+        self.__dict__["booleanizer_"] = self.booleanizer_._without_names()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
