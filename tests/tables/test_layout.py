@@ -87,3 +87,42 @@ def test_a_broken_layout_is_refused(refusal, content, cause):
 
 def test_a_firm_named_total_is_data(read):
     assert read("firm,n\nShell,2\nBP,3\nTotal,4\n")["n"] == [2, 3, 4]
+
+
+@pytest.mark.parametrize("separator", ["\t", " ", ",", ";"])
+def test_the_row_names_of_r_are_left_out(read, separator):
+    content = '"height" "kind"\n"1" 1.5 "low"\n"2" NA "low"\n"5" 7.5 "high"\n'
+    expected = {"height": [1.5, None, 7.5], "kind": ["low", "low", "high"]}
+    assert read(content.replace(" ", separator)) == expected
+    assert read(content.replace(" ", separator), types={"kind": "text"}) == expected
+
+
+def test_row_names_without_quotes_may_be_a_column_that_lacks_its_name(read, refusal):
+    content = "a b\ngene1 1.5 2\ngene2 2.5 3\n"
+    for separator in "\t ":
+        with pytest.warns(DataWarning, match="row names"):
+            assert read(content.replace(" ", separator)) == {"a": [1.5, 2.5], "b": [2, 3]}
+    assert "row names" in refusal(content.replace(" ", ","))
+    assert "has 3 cells" in refusal("a\tb\nx\t1\t2\nx\t2\t3\n")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "before,,after,,result\nmass,size,mass,size,",
+        "before,before,after,after,result\nmass,size,mass,size,",
+        "Trial\n\nbefore,,after,,result\nmass,size,mass,size,",
+    ],
+)
+def test_a_header_of_two_rows_gives_joined_names(read, header):
+    assert read(f"{header}\n1,2,3,4,ok\n5,6,7,8,bad\n", types={"result": "text"}) == {
+        "before mass": [1, 5],
+        "before size": [2, 6],
+        "after mass": [3, 7],
+        "after size": [4, 8],
+        "result": ["ok", "bad"],
+    }
+
+
+def test_a_title_of_two_cells_is_no_part_of_the_names(read):
+    assert list(read("Report,,,May\na,b,c,d\n1,2,3,4\n5,6,7,8\n")) == [*"abcd"]

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from tsetlinkit._base.errors import DataWarning, InputError
-from tsetlinkit._tables import csv_bytes, read_table
+from tsetlinkit._tables import read_table
+from tsetlinkit._tables.write import csv_bytes
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data" / "tables"
 WORDS = ["a,b", "c;d", 'say "e"', "two\nlines", "größe", "none", "x|y", "tab\there", None]

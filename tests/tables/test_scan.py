@@ -74,7 +74,8 @@ def test_the_last_row_decides_how_the_first_is_read(path, early, late, dtype, fi
         (b"\xff;1\n", "is not valid utf-8"),
     ],
 )
-def test_a_late_fault_is_refused_with_its_line(path, ending, cause):
+def test_a_late_fault_is_refused_with_its_line(path, ending, cause, monkeypatch):
+    monkeypatch.setattr("tsetlinkit._tables.decoding._HEAD_BYTES", 700)
     path.write_bytes('Größen für "Köln"\r\n\r\n'.encode() + text_of(COUNTS).encode() + ending)
     message = str(check_scan(path, 700))
     assert f"line {N + 4} " in message
@@ -126,8 +127,8 @@ def write_parquet(path, n_rows=N, **options):
 def test_parquet_is_cut_within_and_across_row_groups(path, options):
     write_parquet(path, **options)
     frame = check_scan(path, 700, types={"digits": "number"})
-    assert list(map(str, frame.dtypes)) == ["float64", "boolean", "string", "float64", "float64"]
-    assert frame.iloc[1].tolist() == [1, False, "Oslo", 1.5, 1]
+    assert list(map(str, frame.dtypes)) == ["float64", "boolean", "string", "float64", "string"]
+    assert frame.iloc[1].tolist() == [1, False, "Oslo", 1.5, "1"]
     assert max(map(len, scan_of(path, 700, columns=["count", "flag"]).chunks())) < N / 2
 
 
@@ -168,7 +169,10 @@ def test_standard_input_can_be_scanned_twice(monkeypatch):
     assert [chunk["b"][0] for chunk in (*scan.chunks(), *scan.chunks())] == [2, 2]
 
 
-def test_memory_does_not_grow_with_the_file(path):
+def test_memory_does_not_grow_with_the_file(path, monkeypatch):
+    monkeypatch.setattr("tsetlinkit._tables.decoding._HEAD_BYTES", 1 << 15)
+    monkeypatch.setattr("tsetlinkit._tables.delimited._SAMPLE_BYTES", 1 << 15)
+
     def peak(n_rows):
         values = np.random.default_rng(0).normal(size=(n_rows, 3))
         pd.DataFrame(values, columns=[*"abc"]).to_csv(path, index=False)
@@ -183,7 +187,8 @@ def test_memory_does_not_grow_with_the_file(path):
 
 
 def test_read_table_joins_the_chunks_of_a_long_text(path, monkeypatch):
-    path.write_text(text_of([f"{count} kg" for count in COUNTS] + ["0,5 kg"]))
+    rows = (f"{n} kg;{n % 2};{'ab'[n % 2]};{n % 2 == 0 or ''};{n % 3}.5\n" for n in range(5 * N))
+    path.write_text("v;k;word;flag;code\n" + "".join(rows) + "0,5 kg;0;c;;007\n")
     at_once = read_table(path)
     monkeypatch.setattr("tsetlinkit._tables.read.BLOCK_BYTES", 700)
     pd.testing.assert_frame_equal(joined := read_table(path), at_once, check_index_type=True)

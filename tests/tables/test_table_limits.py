@@ -1,12 +1,18 @@
+import bz2
 import gzip
 import io
+import lzma
 import zipfile
+from functools import partial
 
 import numpy as np
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import orc
+from pyarrow.feather import write_feather
+from table_files import ods
 
 from tsetlinkit import InputError, read_table, scan_table
 from tsetlinkit._tables.limits import MAX_FILE_COLUMNS, MAX_ROW_CHARACTERS
@@ -62,7 +68,7 @@ def test_parquet_that_unpacks_to_more_than_memory_can_still_be_scanned(path):
 def test_a_long_text_that_parquet_stores_once_for_many_rows(path):
     texts = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 1_000_000])
     pq.write_table(pa.table({"a": texts}), path, store_schema=False)
-    with pytest.raises(InputError, match=r"text of column 'a' would need 100\.0 GB"):
+    with pytest.raises(InputError, match=r"text of a column would need 100\.0 GB"):
         read_table(path)
 
 
@@ -91,4 +97,54 @@ def test_a_long_text_that_a_workbook_stores_once_for_many_cells(path):
         archive.writestr("xl/SharedStrings.xml", "<sst><si><t>" + "x" * 30_000 + "</t></si></sst>")
     path.write_bytes(content.getvalue())
     with pytest.raises(InputError, match=r"cells of the workbook would need 0\.2 GB"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress])
+def test_other_packings_that_unpack_to_more_than_memory(path, pack):
+    path.write_bytes(pack(b"a,b\n") + pack(b"0,1\n" * 2**18) * 8000)
+    with pytest.raises(InputError, match=r"would need [\d.,]+ GB.*scan_table"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("line", [b"0,1\n" * 16, b'{"a": 1}' + b" " * 55 + b"\n", b"PAR1\x15" * 13])
+def test_a_zip_file_that_unpacks_to_more_than_memory(path, line):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("table", line * 2**20)
+    with pytest.raises(InputError, match=r"would need 0\.\d GB"):
+        read_table(path)
+
+
+def test_a_zip_file_that_python_would_unpack_at_once(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("table", "a,b\n1,2\n")
+    with pytest.raises(InputError, match="Unpack it first"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("write", [partial(write_feather, compression="zstd"), orc.write_table])
+def test_other_formats_that_unpack_to_more_than_memory(path, write):
+    write(pa.table({"a": np.zeros(9_000_000, np.int64)}), str(path))
+    assert path.stat().st_size < 1e6
+    with pytest.raises(InputError, match=r"would need 0\.1 GB"):
+        read_table(path)
+
+
+def test_json_records_that_all_have_other_names(path):
+    path.write_text("".join(f'{{"k{row}": 1}}\n' for row in range(10_000)))
+    with pytest.raises(InputError, match=r"would need 1\.6 GB"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("row", "cell", "text"),
+    [
+        ('table:number-rows-repeated="999999"', 'table:number-columns-repeated="999"', "x"),
+        ("", "", '<text:s text:c="2000000000"/>'),
+    ],
+)
+def test_an_ods_cell_that_stands_for_too_much(path, row, cell, text):
+    cell = f'<table:table-cell {cell} office:value-type="string"><text:p>{text}</text:p>'
+    path.write_bytes(ods(f"<table:table-row {row}>{cell}</table:table-cell></table:table-row>"))
+    with pytest.raises(InputError, match="cells of the workbook would need"):
         read_table(path)

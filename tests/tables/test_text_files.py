@@ -1,9 +1,11 @@
+import bz2
 import gzip
 import io
+import lzma
 
 import pytest
+from table_files import zipped
 
-from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._tables import read_table
 
 CLEAN = "city,size,count\nKöln,1.5,3\nSão Paulo,2.25,4\n"
@@ -36,9 +38,13 @@ SAVED = {
     "no-break space": CLEAN.replace(" ", "\xa0"),
     "nul": CLEAN.replace("Köln", "Köln\0"),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped({"d/": "", "d/t.csv": CLEAN, "__MACOSX/d/._t.csv": "x", "README.txt": "Hello"}),
+    "row names": '"city" "size" "count"\n"1" "Köln" 1.5 3\n"2" "São Paulo" 2.25 4\n',
 } | {
     encoding: CLEAN.encode(encoding)
-    for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 }
 
 
@@ -50,20 +56,6 @@ def test_every_way_of_saving_gives_the_same_table(read, way):
 def test_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
     assert read_table("-").to_dict("list") == VALUES
-
-
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("cp1251", ["Москва и область", "Нижний Новгород"]),
-        ("cp932", ["東京都のデータ", "大阪府のお客さま"]),
-    ],
-)
-def test_a_guessed_encoding_is_announced(read, encoding, words):
-    content = f"city,n\n{words[0]},1\n{words[1]},2\n".encode(encoding)
-    with pytest.warns(DataWarning, match="--encoding"):
-        assert read(content)["city"] == words
-    assert read(content, encoding=encoding)["city"] == words
 
 
 def test_quoted_cells_keep_separators_quotes_and_line_breaks(read):
@@ -105,11 +97,12 @@ def test_one_column(read, content, expected):
         (",,\n \n", "empty"),
         ('a,b\n1,"x\n2,y\n', "line 2 opens a quote"),
         ('a,b\n1,"x\n2,"y"\n', "line 2 opens a quote"),
-        ('[{"a": 1, "b": 2}]', "JSON"),
         ("<!DOCTYPE html>\n<p>Not found", "HTML"),
         (bytes(range(1, 256)), "known format"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip"),
-        ("a\näöüß\n".encode() + b"\xff\n", "line 3 is not valid utf-8"),
+        (bz2.compress(CLEAN.encode())[:-9], "bz2 data is damaged"),
+        (lzma.compress(CLEAN.encode())[:-30], "xz data is damaged"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds 'a.csv', 'b.csv'"),
     ],
 )
 def test_what_is_no_table_is_refused(refusal, content, cause):

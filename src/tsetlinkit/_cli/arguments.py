@@ -301,7 +301,7 @@ def _model(command: argparse.ArgumentParser) -> None:
 
 
 def _table(command: argparse.ArgumentParser) -> None:
-    command.add_argument("table", metavar="TABLE", help="CSV, TSV, xlsx or parquet; - for stdin")
+    command.add_argument("table", metavar="TABLE", help="CSV, xlsx, parquet and more; - for stdin")
     _reading(command)
 
 

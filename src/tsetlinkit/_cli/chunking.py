@@ -27,7 +27,7 @@ def wants_chunks(arguments: Namespace) -> bool:
         )
     if is_pipe or arguments.chunked is not None:
         return bool(arguments.chunked)
-    if is_large := is_too_large(Source(arguments.table)):
+    if is_large := is_too_large(Source(arguments.table), arguments.separator):
         note = f"{arguments.table} is large, so it is read in chunks; --no-chunked reads it whole."
         print(f"tsetlin: note: {printable(note)}", file=sys.stderr)
     return is_large

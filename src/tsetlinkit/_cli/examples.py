@@ -76,7 +76,7 @@ def examples_of(
 
 def declared_types(arguments: Namespace) -> dict[str, str]:
     name = arguments.target
-    unread = sorted(_unused(arguments) - {name, arguments.time})
+    unread = sorted({arguments.group, arguments.weight} - {None, name, arguments.time})
     types = dict.fromkeys([name, *arguments.text, *dict(arguments.ordered), *unread], "text")
     return types if arguments.weight is None else types | {arguments.weight: "number"}
 
@@ -85,7 +85,7 @@ def inputs_of(arguments: Namespace, frame: pd.DataFrame) -> pd.DataFrame:
     name, time, unused = arguments.target, arguments.time, _unused(arguments)
     if time is not None:  # no later row shares its values, and young rows lack their outcome
         unused = unused - {time} | {column_named(frame, time, "--time").name}
-    X = frame.drop(columns=list(unused))
+    X = frame.drop(columns=list(unused), errors="ignore")  # ignored columns are not read
     if X.columns.empty:
         cure = "Check --separator."
         if len(unused) > 1:

@@ -25,7 +25,8 @@ def options(
     names = ("separator", "encoding", "decimal", "dates", "header", "sheet", "na_values")
     given = {name: getattr(arguments, name) for name in names}
     training = getattr(arguments, "training", TrainingTable())
-    return Options(types=types, columns=columns, training=training, **given)
+    ignored = [name for name in getattr(arguments, "ignore", ()) if name != arguments.time]
+    return Options(types=types, columns=columns, training=training, ignored=ignored, **given)
 
 
 def read(

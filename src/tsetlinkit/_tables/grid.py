@@ -1,8 +1,7 @@
 """The cells of a file before anything is known about headers or types."""
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,16 +10,21 @@ from numpy.typing import NDArray
 
 from tsetlinkit._tables.cells import shown
 
+# Tuples, because the garbage collector would go through lists again and again.
+Row = tuple[str, ...]
 _LINE_END, _QUOTE = b'\n"'
 
 
-class PackedRows(Sequence[tuple[str, ...]]):
-    def __init__(
-        self, content: bytes, separator: str, starts: NDArray[np.intp], ends: NDArray[np.intp]
-    ) -> None:
-        """Where each row starts in the UTF-8 content, and where each of its cells ends."""
-        self._content, self._separator, self._starts, self._ends = content, separator, starts, ends
-        self.width: int = ends.shape[1]
+@dataclass(eq=False)
+class PackedRows(Sequence[Row]):
+    """Regular rows, kept as bytes so that no cell becomes a Python object unless it must."""
+
+    content: bytes
+    separator: str
+    starts: NDArray[np.intp]
+    """Of each row."""
+    ends: NDArray[np.intp]
+    """Of each cell, by row."""
 
     @classmethod
     def of(cls, text: str, separator: str) -> Self | None:
@@ -45,56 +49,36 @@ class PackedRows(Sequence[tuple[str, ...]]):
         return cls(content, separator, np.concatenate([[0], by_row[:-1, -1] + 1]), by_row)
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self.starts)
 
-    def __getitem__(self, index: Any) -> Any:
-        """A row for a number; packed rows for a slice or a list."""
-        if isinstance(index, int):
-            return self._row(self._starts[index], self._ends[index, -1])
-        return PackedRows(self._content, self._separator, self._starts[index], self._ends[index])
-
-    def __iter__(self) -> Iterator[tuple[str, ...]]:
-        return map(self._row, self._starts.tolist(), self._ends[:, -1].tolist())
+    def __getitem__(self, at: Any) -> Any:
+        """A row for a number; packed rows for a slice or an array."""
+        if not isinstance(at, int):
+            return replace(self, starts=self.starts[at], ends=self.ends[at])
+        line = self.content[self.starts[at] : self.ends[at, -1]]
+        return tuple(line.decode().split(self.separator))
 
     def __contains__(self, row: Any) -> bool:
-        length = len(self._separator.join(row).encode())
-        alike = np.flatnonzero(self._ends[:, -1] - self._starts == length)
-        alike = alike[self._first_bytes()[alike] == ((row[0] + self._separator).encode()[0])]
-        return any(other == row for other in self[alike])
-
-    def maybe_blank(self) -> list[int]:
-        """All other rows begin with something to see."""
-        first = self._first_bytes()
-        unsure = (first <= ord(" ")) | (first > ord("~")) | (first == ord(self._separator))
-        return list(np.flatnonzero(unsure).tolist())
+        line = self.separator.join(row).encode() + b"\n"
+        return self.content.find(line, self.starts[0]) >= 0 and row in iter(self)
 
     def column(self, position: int) -> bytes:
         """Its cells, each ended by a line break."""
-        starts = self._ends[:, position - 1] + 1 if position else self._starts
-        lengths = self._ends[:, position] + 1 - starts
+        starts = self.ends[:, position - 1] + 1 if position else self.starts
+        lengths = self.ends[:, position] + 1 - starts
         ends = np.cumsum(lengths)
         sources = np.repeat(starts - (ends - lengths), lengths)
         sources += np.arange(len(sources))
-        gathered = np.frombuffer(self._content, np.uint8).take(sources)
+        gathered = np.frombuffer(self.content, np.uint8).take(sources)
         gathered[ends - 1] = _LINE_END
         return gathered.tobytes()
-
-    def _first_bytes(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self._content, np.uint8)[self._starts]
-
-    def _row(self, start: int, end: int) -> tuple[str, ...]:
-        return tuple(self._content[start:end].decode().split(self._separator))
-
-
-# Tuples, because the garbage collector would go through lists again and again.
-Row = tuple[str, ...]
 
 
 @dataclass
 class Grid:
     rows: Sequence[Row]
     # Where each row starts in the file, counted from 1, and what the file calls such a place.
-    lines: list[int]
+    lines: Sequence[int]
     line_word: str = "line"
     # By column, the cells that a workbook stores as numbers: no decimal mark applies to them.
     stored_numbers: dict[int, set[str]] = field(default_factory=dict)
@@ -102,16 +86,17 @@ class Grid:
     def place(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]}"
 
-    def lengths(self) -> Counter[int]:
-        """The number of rows by their number of cells."""
-        if isinstance(self.rows, PackedRows) and self.rows:
-            return Counter({self.rows.width: len(self.rows)})
-        return Counter(map(len, self.rows))
+    def lengths(self) -> set[int]:
+        return set(map(len, self.rows[:1] if isinstance(self.rows, PackedRows) else self.rows))
 
     def used(self) -> Sequence[int]:
         """The rows that hold something."""
-        rows, every = self.rows, range(len(self.rows))
-        unsure = rows.maybe_blank() if isinstance(rows, PackedRows) else every
+        rows = self.rows
+        unsure = every = range(len(rows))
+        if isinstance(rows, PackedRows):  # most rows begin with something to see
+            first = np.frombuffer(rows.content, np.uint8)[rows.starts]
+            is_unsure = (first <= ord(" ")) | (first > ord("~")) | (first == ord(rows.separator))
+            unsure = np.flatnonzero(is_unsure).tolist()
         blank = {at for at in unsure if is_blank(rows[at])}
         return [at for at in every if at not in blank] if blank else every
 
@@ -140,12 +125,3 @@ def filled(row: Row) -> list[str]:
 
 def quoted(row: Row) -> str:
     return shown(", ".join(filled(row)))
-
-
-def joined(blocks: Iterable[Grid]) -> Grid:
-    rows: list[Row] = []
-    lines: list[int] = []
-    for block in blocks:
-        rows += block.rows
-        lines += block.lines
-    return Grid(rows, lines)

@@ -1,81 +1,76 @@
 """The columns of a text or a sheet."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from tsetlinkit._base.errors import listed
 from tsetlinkit._tables.cells import RawColumn
-from tsetlinkit._tables.forms import Summary
 from tsetlinkit._tables.grid import Grid, PackedRows
-from tsetlinkit._tables.layout import Extent, Totals, find_start
+from tsetlinkit._tables.layout import Extent, Totals
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.plain_numbers import plain_numbers
 from tsetlinkit._tables.selection import Selected, select
 from tsetlinkit._tables.typed_chunks import Block
 
 
-def whole_grid(grid: Grid, options: Options, favours_point: bool, notes: list[str]) -> "GridTable":
-    extent = Extent(find_start([grid], options), [grid])
-    return GridTable(lambda: [grid], extent, options, favours_point, notes)
-
-
 class GridTable:
-    """The columns that the options ask for, in a table of known extent."""
+    """The columns that the options ask for. `is_whole` says that all rows will be in memory."""
 
-    stores_types = False
+    with_types: Sequence[str] = ()
 
     def __init__(
         self,
         grids: Callable[[], Iterable[Grid]],
         extent: Extent,
         options: Options,
-        favours_point: bool,
         notes: list[str],
+        favours_point: bool,
+        is_whole: bool,
     ) -> None:
-        self._grids, self._extent, self.favours_point = grids, extent, favours_point
-        self.n_rows = extent.n_rows
-        self.summaries: dict[Hashable, Summary] = {}
-        self._only_block: Block = {}
-        wanted = options.wanted
-        names = _names(extent, wanted)
+        self._grids, self._extent, self._is_whole = grids, extent, is_whole
+        self.n_rows, self.summaries = extent.n_rows, extent.summaries
+        self.favours_point = favours_point
+        self._kept: list[Block] = []
+        names = extent.names(options.wanted)
         if extent.header is None:
-            names = options.training.placed(names, wanted, notes)
+            names = options.training.placed(names, options.wanted, notes)
         self.headerless_width = len(names) if extent.header is None else 0
         self.selected = select(names, options)
-        if extent.header and options.columns is None:
-            unnamed = [name for name, position, _ in self.selected if not extent.header[position]]
-            if unnamed:
-                notes.append(
-                    f"columns without a name were named {listed(unnamed)}. "
-                    "Remove any that only numbers the rows."
-                )
+        header = extent.header if options.columns is None else None
+        if unnamed := [name for name, at, _ in self.selected if header and not header[at]]:
+            notes.append(
+                f"columns without a name were named {listed(unnamed)}. "
+                "Remove any that only numbers the rows."
+            )
 
     def is_cells(self, column: Selected) -> bool:
         return True
 
     def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
+        n_left = self.n_rows
         for body in self._bodies():
-            block = _columns(body, selected)
+            yield (block := _columns(body, selected))
+            # What is parsed serves again, as far as it takes half the room of the result.
             if len(body.rows) == self.n_rows:
-                self._only_block = block
-            yield block
+                self._kept = [block]
+            elif self._is_whole and (n_left := n_left - len(body.rows)) > self.n_rows / 2:
+                few = (name for name, one in block.items() if len(one.values) < len(body.rows) / 10)
+                self._kept.append({name: _compact(block[name]) for name in few})
 
     def typed_blocks(
         self, selected: Sequence[Selected], convert: Callable[[Block], Block]
     ) -> Iterator[Block]:
-        totals, n_left = Totals(), self.n_rows
+        totals, n_left = Totals(self._extent), self.n_rows
+        texts = {one.name for one in selected if one.declared_type == "text"}
         for body in self._bodies():
-            # What the first pass parsed serves again, unless it kept only examples of a text.
-            kept = {
-                name: column
-                for name, _, declared in selected
-                if (column := self._only_block.get(name))
-                and (column.floats is None or declared != "text")
-            }
-            block = kept | _columns(body, [one for one in selected if one.name not in kept])
-            arrays = convert({one.name: block[one.name] for one in selected})
-            totals.add(body, arrays)
-            n_left -= len(body.rows)
-            if not n_left:
+            kept = self._kept.pop(0).items() if self._kept else ()
+            # Of plain numbers, only examples of the text were kept.
+            block = {name: one for name, one in kept if one.floats is None or name not in texts}
+            block |= _columns(body, [one for one in selected if one.name not in block])
+            totals.add(arrays := convert({one.name: block[one.name] for one in selected}))
+            if not (n_left := n_left - len(body.rows)):
                 totals.refuse(self._bodies())
             yield arrays
 
@@ -83,39 +78,26 @@ class GridTable:
         return (body for body in map(self._extent.body, self._grids()) if body.rows)
 
 
+def _compact(column: RawColumn) -> RawColumn:
+    codes = column.codes.astype(np.min_scalar_type(len(column.values)))
+    return replace(column, codes=codes, place_of_row=None)
+
+
 def _columns(body: Grid, selected: Sequence[Selected]) -> Block:
-    rows, columns = body.rows, {}
+    rows, block = body.rows, {}
     cells = list(zip(*rows, strict=True)) if selected and not isinstance(rows, PackedRows) else []
     for name, at, declared in selected:
-        stored = body.stored_numbers.get(at, ())
-        lines = rows.column(at) if isinstance(rows, PackedRows) else _as_lines(cells[at])
-        column = None
-        if lines and declared in (None, "number") and not stored:
+        lines = (
+            rows.column(at)
+            if isinstance(rows, PackedRows)
+            else "\n".join([*cells[at], ""]).encode()
+        )
+        stored, column = body.stored_numbers.get(at, ()), None
+        # A cell with a line break of its own is no plain number.
+        if declared in (None, "number") and not stored and lines.count(b"\n") == len(rows):
             column = plain_numbers(lines, body.place)
         if column is None:
             texts = cells[at] if cells else lines.decode().split("\n")[:-1]
             column = RawColumn.of(texts, body.place, stored)
-        columns[name] = column
-    return columns
-
-
-def _as_lines(cells: Sequence[str]) -> bytes:
-    """Empty if a cell has a line break of its own."""
-    text = "\n".join(cells) + "\n"
-    return text.encode() if text.count("\n") == len(cells) else b""
-
-
-def _names(extent: Extent, wanted: set[str]) -> dict[int, str]:
-    """Names by position, without the empty columns that stray separators leave."""
-    given = extent.header or ("",) * extent.width
-    names = {position: name or f"x{position}" for position, name in enumerate(given)}
-    for position in sorted(extent.empty_columns, reverse=True):
-        if names[position] not in wanted:
-            del names[position]
-        elif extent.header is None:
-            break
-    taken = set(given)
-    for position, name in names.items():
-        while not given[position] and name in taken:
-            name = names[position] = name + "_"
-    return names
+        block[name] = column
+    return block

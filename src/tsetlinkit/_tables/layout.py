@@ -1,114 +1,164 @@
 """Where the table lies among the rows of a text or a sheet: titles, header, notes and totals."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate, islice, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._tables.cells import BOOLEANS, MISSING_IN_NUMBERS, tidy
+from tsetlinkit._tables.forms import Summary
 from tsetlinkit._tables.grid import Grid, Row, filled, is_blank, quoted
 from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.options import Options
 
-SEPARATOR_CURE = 'separator=";" (--separator ";")'
+_SEPARATOR_CURE = 'separator=";" (--separator ";")'
 _HEADER_CURE = "header=True (--header) or header=False (--no-header)"
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
+_YEARS = frozenset(map(str, range(1900, 2100)))
+_TOTAL = re.compile(
+    r"(?:grand |sub)?total[es]?|sum(?:me|a|ma)?|gesamt(?:summe)?|totaal|razem|итого|合计|合計",
+    re.IGNORECASE,
+)
 
 
 class Start(NamedTuple):
+    """The header, of which this is the last line, or else the first row of data."""
+
     line: int
     row: Row
     is_header: bool
+    length: int
+    """The usual number of cells in the first rows of data."""
+    has_row_names: bool = False
 
 
-def find_start(blocks: Iterable[Grid], options: Options) -> Start:
-    grid, header, wanted = _head(blocks), options.header, options.wanted
-    used = list(grid.used())
-    if not used:
+def find_start(
+    blocks: Iterable[Grid],
+    options: Options,
+    *,
+    may_have_row_names: bool = False,
+    merged: Mapping[int, Row] | None = None,
+) -> Start:
+    """`merged` has, by line, the rows with cells that are merged sideways, filled."""
+    head, header, wanted = _head(blocks), options.header, options.wanted
+    if not (used := head.used()):
         raise InputError("it is empty.")
-    used = used[_count_titles(grid, used, header, wanted) :]
-    first = grid.rows[used[0]]
-    if header is None:
-        header = is_header(first, _sample(grid, used[1:]), wanted)
-    if header is None:
+    rows, lines = [head.rows[at] for at in used], [head.lines[at] for at in used]
+    # Whether an empty row stands above each.
+    apart = [False, *(second > first + 1 for first, second in pairwise(used))]
+    at, is_sure = _count_titles(rows[:_SAMPLE_ROWS], apart, header, wanted)
+    row, below = rows[at], rows[at + 1 :][:_SAMPLE_ROWS]
+    length = Counter(map(len, [*below, row])).most_common(1)[0][0]
+    for upper in (at - 1, at) if header is not False else ():
+        if 0 <= upper < len(rows) - 2 and not apart[upper + 1]:
+            spread = (merged or {}).get(lines[upper])
+            names = _joined_names(rows[upper:][:_SAMPLE_ROWS], spread, is_title=upper < at)
+            if names and (_has_names(names, wanted) or not _has_names(row, wanted)):
+                return Start(lines[upper + 1], names, True, length)
+    if not is_sure:
         raise InputError(
-            f"{grid.place(used[0])} ({quoted(first)}) may be column names or data. "
+            f"{head.place(used[at - 1])} ({quoted(rows[at - 1])}) has fewer cells than the rows "
+            f"below. If it is a title, say whether names follow with {_HEADER_CURE}; if not, "
+            f"complete it or give another {_SEPARATOR_CURE}."
+        )
+    if may_have_row_names and header is not False and _lacks_row_name(row, below):
+        return Start(lines[at], ("", *row), True, length, has_row_names=True)
+    if (header := _is_header(row, below, wanted) if header is None else header) is None:
+        raise InputError(
+            f"{head.place(used[at])} ({quoted(row)}) may be column names or data. "
             f"Say which with {_HEADER_CURE}."
         )
-    return Start(grid.lines[used[0]], first, header)
+    return Start(lines[at], row, header, length)
 
 
 def _head(blocks: Iterable[Grid]) -> Grid:
     """Enough rows for one sample of titles and one below them. Runs of empty rows become one."""
     rows: list[Row] = []
-    head, n_used = Grid(rows, []), 0
+    lines: list[int] = []
+    head, n_used = Grid(rows, lines), 0
     for block in blocks:
         head.line_word = block.line_word
         for row, line in zip(block.rows, block.lines, strict=True):
-            if not is_blank(row):
-                n_used += 1
-            elif not rows or is_blank(rows[-1]):
-                continue
-            rows.append(row)
-            head.lines.append(line)
-            if n_used > 2 * _SAMPLE_ROWS:
+            if not is_blank(row) or (rows and not is_blank(rows[-1])):
+                rows.append(row)
+                lines.append(line)
+            if (n_used := n_used + (not is_blank(row))) > 2 * _SAMPLE_ROWS:
                 return head
     return head
 
 
-def _sample(grid: Grid, indices: list[int]) -> list[Row]:
-    return [grid.rows[index] for index in indices[:_SAMPLE_ROWS]]
-
-
-def _count_titles(grid: Grid, used: list[int], header: bool | None, wanted: Collection[str]) -> int:
-    """How many rows that hold something stand above the table."""
-    rows = _sample(grid, used)
+def _count_titles(
+    rows: list[Row], apart: list[bool], header: bool | None, wanted: Collection[str]
+) -> tuple[int, bool]:
+    """How many rows stand above the table, and whether the last is sure not to belong to it."""
     lengths = Counter(len(row) for row in rows if len(row) > 1)
     length = max(lengths, key=lambda cells: (lengths[cells], cells), default=1)
     width = max(len(filled(row)) for row in rows if len(row) == length)
-    if width == 1 or (names_wanted_columns(rows[0], wanted) and len(filled(rows[0])) > width / 2):
-        return 0
+    if width == 1 or (_has_names(rows[0], wanted) and len(filled(rows[0])) > width / 2):
+        return 0, True
 
     # Export details can be as wide as a narrow table, but an empty row sets them apart.
     for count in range(1, min(len(rows), _MOST_TITLE_ROWS)):
-        if len(filled(rows[count - 1])) > 2 or starts_with_number(rows[count - 1]):
+        if len(filled(rows[count - 1])) > 2 or _starts_with_number(rows[count - 1]):
             break
-        if used[count] > used[count - 1] + 1 and _follows_details(rows, count, wanted):
-            return count
+        if apart[count] and _follows_details(rows, count, wanted):
+            return count, True
 
     count = 0
     while count < len(rows) - 1 and _is_title(rows[count], width, length):
         count += 1
-    if count == 0 or used[count] > used[count - 1] + 1:
-        return count
-    if header and not starts_with_number(rows[count]):
-        return count
+    if count == 0 or apart[count] or (header and not _starts_with_number(rows[count])):
+        return count, True
     if header is False:
         # A row of full length with many gaps is data here.
-        return next((index for index in range(count) if len(rows[index]) == length), count)
-    if _is_plainly_header(rows, count, wanted) or rows[count - 1][0].startswith("#"):
-        return count
-    raise InputError(
-        f"{grid.place(used[count - 1])} ({quoted(rows[count - 1])}) has fewer cells than the rows "
-        f"below. If it is a title, say whether names follow with {_HEADER_CURE}; if not, "
-        f"complete it or give another {SEPARATOR_CURE}."
+        return next((index for index in range(count) if len(rows[index]) == length), count), True
+    return count, _is_plainly_header(rows, count, wanted) or rows[count - 1][0].startswith("#")
+
+
+def _joined_names(rows: list[Row], spread: Row | None, *, is_title: bool) -> Row | None:
+    """If the first row names groups of columns, and the second the columns in each."""
+    upper, lower = (tuple(map(tidy, row)) for row in rows[:2])
+    if len(upper) != len(lower) or any(map(_is_value, {*upper, *lower} - _YEARS)):
+        return None
+    # A title stays one if the names under it will do alone.
+    has_gaps = any(group and not name for group, name in zip(upper, lower, strict=True))
+    if is_title and len({*filled(lower)}) == len(filled(lower)) and not (spread and has_gaps):
+        return None
+    if spread is None and _count_number_names(lower, rows[2:]) < 2:
+        return None
+    groups = [*map(tidy, spread or accumulate(upper, lambda left, own: own or left))]
+    pairs = list(zip(groups, lower, upper, strict=True))
+    names = tuple(f"{group} {name}".strip() if name else own for group, name, own in pairs)
+    sizes = Counter(group for group, name, _ in pairs if group and name)
+    is_grouped = len(filled(upper)) > 1 and max(sizes.values(), default=0) > 1
+    return names if is_grouped and len({*filled(names)}) == len(filled(names)) else None
+
+
+def _lacks_row_name(row: Row, below: list[Row]) -> bool:
+    """R's write.table begins each row with a name of its own, and the header with none."""
+    return (
+        {len(other) for other in below} == {len(row) + 1}
+        and len({other[0] for other in below}) == len(below)
+        and any(other[-1].strip() for other in below)
+        and _is_header(("", *row), below, ()) is True
+        and not _is_plainly_header(below, 0, ())
     )
 
 
-def starts_with_number(row: Row) -> bool:
+def _starts_with_number(row: Row) -> bool:
     return parse_number(tidy(filled(row)[0])) is not None
 
 
 def _is_plainly_header(rows: list[Row], index: int, wanted: Collection[str]) -> bool:
     row, below = rows[index], rows[index + 1 :]
-    return names_wanted_columns(row, wanted) or (
-        names_number_columns(row, below) and is_header(row, below, ()) is True
+    return _has_names(row, wanted) or (
+        _count_number_names(row, below) > 0 and _is_header(row, below, ()) is True
     )
 
 
@@ -116,7 +166,7 @@ def _follows_details(rows: list[Row], index: int, wanted: Collection[str]) -> bo
     """Whether the rows above this one are details such as "Exported:, today"."""
     cells, above = filled(rows[index]), [filled(row) for row in rows[:index]]
     if len(cells) != 2:
-        return len(cells) > 2 and max(map(len, above)) == 2 and not starts_with_number(rows[index])
+        return len(cells) > 2 and max(map(len, above)) == 2 and not _starts_with_number(rows[index])
     labelled = all(len(row) == 1 or row[0].endswith(":") for row in above)
     return labelled or _is_plainly_header(rows, index, wanted)
 
@@ -125,42 +175,41 @@ def _is_title(row: Row, width: int, length: int) -> bool:
     if row[0].startswith("#") and len(row) != length:
         return True
     heads_an_index = len(row) == length and len(filled(row[1:])) == length - 1
-    return len(filled(row)) <= width / 2 and not heads_an_index and not starts_with_number(row)
+    return len(filled(row)) <= width / 2 and not heads_an_index and not _starts_with_number(row)
 
 
-_YEARS = frozenset(map(str, range(1900, 2100)))
-
-
-def is_header(row: Row, below: list[Row], wanted: Collection[str]) -> bool | None:
+def _is_header(row: Row, below: list[Row], wanted: Collection[str]) -> bool | None:
     """True for names, False for data, None where the row could be either."""
-    if names_wanted_columns(row, wanted):
+    if _has_names(row, wanted):
         return True
     columns = _columns(row, below)
     values = [(cell, cells) for cell, cells in columns if _is_value(cell)]
-    named_like_numbers = _count_up([cell for cell, _ in values]) or _are_years_over_others(values)
-    if names_number_columns(row, below):
-        return True if named_like_numbers or len(values) <= len(columns) / 2 else None
+    # Names can be numbers: those that pandas gives to columns without any, or years.
+    count_up = len(values) > 1 and all(cell == str(at) for at, (cell, _) in enumerate(values))
+    are_years = all(cell in _YEARS and cells and _YEARS.isdisjoint(cells) for cell, cells in values)
+    if _count_number_names(row, below):
+        return True if count_up or are_years or len(values) <= len(columns) / 2 else None
     if values:
-        is_alone = any(_stands_alone(cell, cells) for cell, cells in columns if not _is_value(cell))
-        return None if is_alone or (named_like_numbers and row not in below) else False
+        # A word may head a column of a few categories without being one of them.
+        words = ((cell, cells) for cell, cells in columns if not _is_value(cell))
+        heads = any(cell not in own and 0 < len({*own}) <= len(own) / 10 for cell, own in words)
+        return None if heads or ((count_up or are_years) and row not in below) else False
     # All is text. Names don't come again in their own columns, as categories do.
     others = [other for other in below if other != row]
     recurring = sum(cell in cells for cell, cells in _columns(row, others))
-    if recurring > max(1, len(columns) / 2):
-        return False
-    if not columns and below:
+    if recurring > max(1, len(columns) / 2) or (not columns and below):
         return False
     return None if recurring or row in below else True
 
 
-def names_wanted_columns(row: Row, wanted: Collection[str]) -> bool:
+def _has_names(row: Row, wanted: Collection[str]) -> bool:
     names = {tidy(cell).casefold() for cell in row}
     return bool(wanted) and all(tidy(name).casefold() in names for name in wanted)
 
 
-def names_number_columns(row: Row, below: list[Row]) -> bool:
-    """Whether a word in the row stands above a column of numbers or Booleans."""
-    return any(
+def _count_number_names(row: Row, below: list[Row]) -> int:
+    """How many words in the row stand above a column of numbers or Booleans."""
+    return sum(
         not _is_value(cell) and sum(map(_is_value, cells)) > len(cells) / 2
         for cell, cells in _columns(row, below)
     )
@@ -183,66 +232,78 @@ def _is_value(cell: str) -> bool:
     return cell.lower() in BOOLEANS or parse_number(cell) is not None
 
 
-def _count_up(cells: list[str]) -> bool:
-    """Whether these are the names that pandas gives to columns that have none."""
-    return len(cells) > 1 and cells == [str(position) for position in range(len(cells))]
-
-
-def _are_years_over_others(columns: list[tuple[str, list[str]]]) -> bool:
-    return bool(columns) and all(
-        cell in _YEARS and cells and _YEARS.isdisjoint(cells) for cell, cells in columns
-    )
-
-
-def _stands_alone(cell: str, cells: list[str]) -> bool:
-    """Whether a word heads a column of a few categories without being one of them."""
-    return cell not in cells and 0 < len(set(cells)) <= len(cells) / 10
-
-
 class Extent:
     """Measured in one pass over the blocks of a file. It then cuts the data rows from any block."""
 
     def __init__(self, start: Start, blocks: Iterable[Grid]) -> None:
-        self._start = start
-        names = start.row if start.is_header else None
-        tally = _Tally(start)
+        self._start, self._first_line, self._note = start, 0, ""
+        self.header = tuple(map(tidy, start.row)) if start.is_header else None
+        self.width = len(start.row) if start.is_header else start.length
+        self.summaries: dict[Hashable, Summary] = {}
+        self.ending = Grid([], [])
+        """The last two rows that hold something, and the line of the last."""
+        self._empty = {at for at in range(self.width) if not (self.header and self.header[at])}
+        n_all = n_used = self._n_to_last = 0
         for block in blocks:
-            tally.add(block.between(start.line + start.is_header, None))
-
+            block = block.between(start.line + start.is_header, None)
+            if used := block.used():
+                self._add(block, used, n_all)
+            n_all, n_used = n_all + len(block.rows), n_used + len(used)
+        self._reach = 1 + max({*range(self.width)} - self._empty, default=0)
         # In a single column an empty line is a missing value, and needs its prediction.
-        self._is_one_column = max([_reach(start.row), *tally.reaches.values()]) <= 1
-        self._end = None
-        lengths = tally.lengths
-        if self._is_one_column and len(start.row) == 1:
-            lengths = tally.all_lengths
-        elif self._is_one_column:
-            lengths, self._end = tally.all_lengths - tally.trailing, tally.last_line + 1
-        elif tally.note:
+        self.n_rows, self._end = n_used if self._reach > 1 else n_all, None
+        if self._reach == 1 and self.width > 1 and n_used:
+            self.n_rows, self._end = self._n_to_last, self.ending.lines[-1] + 1
+        if self._note and self._reach > 1:
             raise InputError(
-                f"{tally.note} looks like a note under the table. "
+                f"{self._note} looks like a note under the table. "
                 "Remove it or, if it is data, the empty row above it."
             )
-        if not lengths:
+        if not self.n_rows:
             raise InputError(
                 f"there are no rows under the column names ({quoted(start.row)}). "
                 "If those are data, give header=False (--no-header)."
             )
-        self.n_rows = lengths.total()
-        self._first_line = tally.first_line
-        self._usual = lengths.most_common(1)[0][0]
-        self.width = max(1, self._usual if names is None else len(names))
-        self._needed = tally.reaches[self._usual] if names is None else _reach(names)
-        self.header = None if names is None else tuple(map(tidy, _resized(names, self.width)))
-        self.empty_columns = tally.unfilled
-        """Those without a name or a value; if there is no header, only those at the end."""
-        if names is None:
-            self.empty_columns = set(range(max(tally.reaches.values()), self.width))
+
+    def _add(self, block: Grid, used: Sequence[int], n_above: int) -> None:
+        for row in takewhile(lambda _: self._empty, block.rows):
+            self._empty -= {at for at in self._empty if at < len(row) and row[at].strip()}
+        # Lone cells at the end, set apart by an empty row, are a note rather than data.
+        for position in reversed(range(len(used))):
+            at, before = (
+                used[position],
+                used[position - 1] if position else self._n_to_last - n_above - 1,
+            )
+            is_data = len(filled(row := block.rows[at])) > 1 or _starts_with_number(row)
+            if is_data or (before + n_above >= 0 and at > before + 1):
+                self._note = "" if is_data else f"{block.place(at)} ({quoted(row)})"
+                break
+        rows = [*self.ending.rows, *(block.rows[at] for at in used[-2:])][-2:]
+        self.ending = replace(block, rows=rows, lines=[block.lines[used[-1]]])
+        self._first_line = self._first_line or block.lines[used[0]]
+        self._n_to_last = n_above + used[-1] + 1
+
+    def names(self, wanted: Collection[str]) -> dict[int, str]:
+        """By position, without row names and the empty columns that stray separators leave."""
+        given = self.header or ("",) * self.width
+        names = {at: name or f"x{at}" for at, name in enumerate(given)}
+        if self.header:
+            unused = {at for at in self._empty if names[at] not in wanted}
+        else:
+            last = max((at for at in names if names[at] in wanted), default=0)
+            unused = {*range(max(last + 1, self._reach), self.width)}
+        taken = set(given)
+        for at, name in names.items():
+            while not given[at] and name in taken:
+                name = names[at] = name + "_"
+        first = self._start.has_row_names
+        return {at: name for at, name in names.items() if at >= first and at not in unused}
 
     def body(self, block: Grid) -> Grid:
         """The data rows, all of one length."""
         start = self._start
         block = block.between(start.line + start.is_header, self._end)
-        if not self._is_one_column:
+        if self._reach > 1:
             block = block.take(block.used())
         if start.is_header and len(filled(start.row)) > 1 and block.rows:
             if start.row in block.rows:
@@ -253,147 +314,65 @@ class Extent:
                 raise InputError(
                     f"{block.place(0)} holds only dashes, as a row of units does. Remove it."
                 )
-        if set(block.lengths()) <= {self.width}:
+        if block.lengths() <= {self.width}:
             return block
         return replace(block, rows=[self._evened(block, at) for at in range(len(block.rows))])
 
     def _evened(self, block: Grid, index: int) -> Row:
         """Rows may differ in length only by trailing separators."""
-        row, width = block.rows[index], self.width
+        row, width, start = block.rows[index], self.width, self._start
         # One longer row among many is a cell split in two, even if its last cell is empty.
-        too_long = len(row) > width and (len(row) != self._usual or not is_blank(row[width:]))
-        if too_long or 0 < len(row) < self._needed:
-            others = "the header has" if self._start.is_header else "the other rows have"
+        too_long = len(row) > width and (len(row) != start.length or not is_blank(row[width:]))
+        if too_long or 0 < len(row) < self._reach:
+            others = "the header has" if start.is_header else "the other rows have"
             raise InputError(
                 f"{block.place(index)} ({quoted(row)}) has {len(row)} "
                 f"{'cell' if len(row) == 1 else 'cells'}, but {others} {width}. Correct the line, "
                 f"put quotes around cells that hold the separator, or give another "
-                f"{SEPARATOR_CURE}."
+                f"{_SEPARATOR_CURE}."
+                + " If the rows begin with row names, add a name for those."
+                * (start.is_header and len(row) == start.length == width + 1)
             )
-        return _resized(row, width)
-
-
-class _Tally:
-    """What an extent needs to know of all the rows under the header."""
-
-    def __init__(self, start: Start) -> None:
-        # Rows by their length: the filled ones, all, and the empty ones since the last filled.
-        self.lengths: Counter[int] = Counter()
-        self.all_lengths: Counter[int] = Counter()
-        self.trailing: Counter[int] = Counter()
-        # By length, how far the filled cells reach.
-        self.reaches: Counter[int] = Counter()
-        names = start.row if start.is_header else ()
-        self.unfilled = {position for position, name in enumerate(names) if not tidy(name)}
-        self.first_line = self.last_line = 0
-        self.note = ""
-
-    def add(self, block: Grid) -> None:
-        self.all_lengths += block.lengths()
-        if used := block.used():
-            filled_rows = block.take(used)
-            rows, lengths = filled_rows.rows, filled_rows.lengths()
-            self._look_for_note(block, used)
-            self.lengths += lengths
-            short = {length for length in lengths if self.reaches[length] < length}
-            for row in rows if short else ():
-                self.reaches[len(row)] = max(self.reaches[len(row)], _reach(row))
-                if self.reaches[len(row)] == len(row):
-                    short.discard(len(row))
-                if not short:
-                    break
-            self.unfilled = {
-                at for at in self.unfilled if all(is_blank(row[at : at + 1]) for row in rows)
-            }
-            self.first_line = self.first_line or block.lines[used[0]]
-            self.last_line = block.lines[used[-1]]
-            self.trailing.clear()
-        self.trailing.update(map(len, block.rows[used[-1] + 1 if used else 0 :]))
-
-    def _look_for_note(self, block: Grid, used: Sequence[int]) -> None:
-        """Lone cells at the end, set apart by an empty row, are a note rather than data."""
-        for position in reversed(range(len(used))):
-            index, row = used[position], block.rows[used[position]]
-            if len(filled(row)) > 1 or starts_with_number(row):
-                self.note = ""
-                return
-            if position:
-                is_apart = index > used[position - 1] + 1
-            else:
-                is_apart = bool(self.lengths and (index or self.trailing))
-            if is_apart:
-                self.note = f"{block.place(index)} ({quoted(row)})"
-                return
-
-
-def _reach(row: Row) -> int:
-    return next((end for end in range(len(row), 0, -1) if row[end - 1].strip()), 0)
-
-
-def _resized(row: Row, width: int) -> Row:
-    return row[:width] + ("",) * (width - len(row))
-
-
-_LABEL = re.compile(
-    r"(?:grand |sub)?total[es]?|sum(?:me|a|ma)?|gesamt(?:summe)?|totaal|razem|итого|合计|合計",
-    re.IGNORECASE,
-)
+        return row[:width] + ("",) * (width - len(row))
 
 
 class Totals:
-    """Sums the columns of a table, block after block, to judge its last row."""
+    """Refuses a last row of totals, which would be learned as one enormous example."""
 
-    def __init__(self) -> None:
-        self._n_rows = 0
-        self._ending = Grid([], [])
-        self._sums: defaultdict[str, _Sum] = defaultdict(_Sum)
+    def __init__(self, extent: Extent) -> None:
+        self._extent = extent
+        self._sums: dict[str, tuple[float, int, float]] = {}
+        """Of each column of numbers: their sum, how many are not zero, and the last."""
 
-    def add(self, block: Grid, arrays: Mapping[str, Any]) -> None:
-        self._n_rows += len(block.rows)
-        rows = [*self._ending.rows, *block.rows[-2:]][-2:]
-        self._ending = replace(block, rows=rows, lines=block.lines[-1:])
+    def add(self, arrays: Mapping[str, Any]) -> None:
         for name, array in arrays.items():
             if array.dtype.kind in "if":
-                self._sums[name].add(array)
+                total, n_terms, _ = self._sums.get(name, (0, 0, 0))
+                terms = array[np.isfinite(array) & (array != 0)]
+                with np.errstate(all="ignore"):
+                    total += float(terms.sum(dtype=float))
+                self._sums[name] = total, n_terms + len(terms), float(array[-1])
 
-    def refuse(self, blocks: Iterable[Grid]) -> None:
-        """Goes through the blocks again only if the last row has a label such as "Total"."""
-        if self._n_rows < 3 or not filled(self._ending.rows[-1]):
+    def refuse(self, bodies: Iterable[Grid]) -> None:
+        """Goes through the rows again only if the last has a label such as "Total"."""
+        n_rows, ending = self._extent.n_rows, self._extent.ending
+        if n_rows < 3 or len(ending.rows) < 2:
             return
-        before, (label, *rest) = map(filled, self._ending.rows)
-        sums = [one for one in self._sums.values() if np.isfinite(one.last)]
+        before, (label, *rest) = map(filled, ending.rows)
+        # For each column, of how many numbers its last is the sum.
+        summed = [
+            n_terms - 1 if last and abs(total - 2 * last) <= 1e-4 * abs(last) else 0
+            for total, n_terms, last in self._sums.values()
+            if np.isfinite(last)
+        ]
         has_gaps = len(rest) + 1 < len(before)
-        if _LABEL.fullmatch(label.rstrip(": ")):
+        if _TOTAL.fullmatch(label.rstrip(": ")):
             is_bare = has_gaps and bool(rest) and all(map(parse_number, rest))
-            is_total = is_bare or any(one.ends_in_sum(2) for one in sums)
-            rows = (row for block in blocks for row in block.rows)
-            earlier = islice(rows, self._n_rows - 1)
+            earlier = islice((row for body in bodies for row in body.rows), n_rows - 1)
+            is_total = is_bare or max(summed, default=0) >= 2
             is_total = is_total and not any(label in filled(row) for row in earlier)
         else:
             # Without a label it takes more than the chance of one short column.
-            enough = len(sums) > 1 or (len(sums) == 1 and has_gaps)
-            is_total = enough and all(one.ends_in_sum(4) for one in sums)
+            is_total = len(summed) > (not has_gaps) and min(summed) >= 4
         if is_total:
-            place = self._ending.place(-1)
-            raise InputError(f"{place} looks like a row of totals, not data. Remove it.")
-
-
-@dataclass
-class _Sum:
-    """Of all the values before the last."""
-
-    total: float = 0.0
-    n_terms: int = 0
-    last: float = 0.0
-
-    def add(self, array: Any) -> None:
-        terms = np.concatenate([[self.last], array[:-1]])
-        terms = terms[np.isfinite(terms) & (terms != 0)]
-        with np.errstate(all="ignore"):
-            self.total += float(terms.sum())
-        self.n_terms += len(terms)
-        self.last = float(array[-1])
-
-    def ends_in_sum(self, fewest_terms: int) -> bool:
-        is_sum = abs(self.total - self.last) <= 1e-4 * abs(self.last)
-        return self.n_terms >= fewest_terms and self.last != 0 and is_sum
+            raise InputError(f"{ending.place(-1)} looks like a row of totals, not data. Remove it.")

@@ -1,4 +1,4 @@
-"""The sizes past which a table is refused."""
+"""The sizes in which a table is read, and past which it is refused."""
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.memory import check_memory
@@ -7,8 +7,14 @@ MAX_FILE_COLUMNS = 250_000
 MAX_ROW_CHARACTERS = 1 << 24
 # While a table is read whole: the chunks, and the frame that joins them.
 BYTES_PER_CELL = 16
+BLOCK_BYTES = 1 << 21
 
 _SCAN_CURE = "Read it in chunks with scan_table, from a CSV or parquet file."
+
+
+def widened(block_bytes: int, n_columns: int) -> int:
+    """Each column of a block costs a fixed time, so a wide table needs larger blocks."""
+    return block_bytes * min(max(1, n_columns // 256), 16)
 
 
 def check_width(n_columns: int, place: str) -> None:

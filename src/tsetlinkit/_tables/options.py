@@ -1,7 +1,7 @@
 """What the caller says about a table file."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,8 @@ class Options:
     na_values: Iterable[str] | None = None
     training: TrainingTable = field(default_factory=TrainingTable)
     """Settles what the content leaves open."""
+    ignored: Collection[str] = ()
+    """Columns that are not read, unless `types` or `columns` names them."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -50,7 +52,7 @@ class Options:
     @property
     def wanted(self) -> set[str]:
         """The names that the file must have."""
-        return {*(self.columns or ()), *(self.types or ())}
+        return {*(self.columns or ()), *(self.types or ()), *self.ignored}
 
 
 def _checked_separator(separator: object) -> str | None:

@@ -2,19 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from tsetlinkit._tables.delimited import Delimited, TextFindings, chunked_text, memory_of_text
-from tsetlinkit._tables.formats import format_of
-from tsetlinkit._tables.grid import joined
-from tsetlinkit._tables.grid_table import whole_grid
-from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole
+from tsetlinkit._tables.limits import BLOCK_BYTES, check_fits_whole
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.source import BLOCK_BYTES, Source
-from tsetlinkit._tables.stored import ChunkedParquet
-from tsetlinkit._tables.typed_chunks import TableFile, TypedChunks
-from tsetlinkit._tables.workbook import read_sheet
+from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.source import Source
 
 
 def read_table(
@@ -30,7 +26,7 @@ def read_table(
     columns: Iterable[str] | None = None,
     na_values: Iterable[str] | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text (also gzip), an xlsx workbook or a parquet file.
+    """Read delimited text, a workbook, or a parquet, Feather, ORC, JSON, Stata or SAS file.
 
     The format, and every option left at None, is worked out from the content. Where the content
     can be read in two ways, the error names the place and the option that settles it.
@@ -38,7 +34,8 @@ def read_table(
     Parameters
     ----------
     source
-        A path, or "-" for standard input.
+        A file, which may be packed by gzip, bz2, xz or zip; a folder of parquet files; or "-" for
+        standard input.
     separator
         One character, "tab" or "space".
     encoding
@@ -78,30 +75,23 @@ def read_table(
 
 
 def read_whole(source: Source, options: Options) -> pd.DataFrame:
-    with source.reporting() as notes:
-        file_format = format_of(source)
-        table: TableFile
-        if file_format == "workbook":
-            table = whole_grid(read_sheet(source.content(), options.sheet), options, False, notes)
-        elif file_format == "parquet":
-            table = parquet = ChunkedParquet(source, options, BLOCK_BYTES)
-            check_fits_whole(parquet.memory)
-        elif len(source.head(BLOCK_BYTES)[0]) < BLOCK_BYTES:
-            text = Delimited(source, options, BLOCK_BYTES, notes)
-            table = whole_grid(text.first_pass(joined), options, text.favours_point, notes)
-        else:
-            if options.columns is None:
-                check_fits_whole(memory_of_text(source))
-            table = chunked_text(source, options, BLOCK_BYTES, TextFindings(), notes)
-            check_fits_whole(BYTES_PER_CELL * table.n_rows * len(table.selected))
-        return _joined_chunks(TypedChunks(table, options, notes))
-
-
-def _joined_chunks(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Texts can take far more memory than the file shows, so it is counted as the chunks come."""
-    kept, memory = [], 0
-    for chunk in chunks:
-        kept.append(chunk)
-        memory += chunk.memory_usage(deep=True).sum()
-        check_fits_whole(memory)
-    return pd.concat(kept, ignore_index=True)
+    scan, memory = Scan(source, options, BLOCK_BYTES // 2, is_whole=True), 0
+    parts: dict[str, Any] = {}
+    for chunk in scan.chunks():
+        # Texts can take far more memory than the file shows, so it is counted as the chunks come.
+        with source.reporting():
+            check_fits_whole(memory := memory + chunk.memory_usage(deep=True).sum())
+        if len(chunk) == scan.n_rows:
+            return chunk
+        # Numbers go straight to their place, so that the table is never held twice.
+        for name, column in chunk.items():
+            if not isinstance(column.dtype, np.dtype):
+                parts.setdefault(name, []).append(column)
+                continue
+            if name not in parts:
+                parts[name] = np.empty(scan.n_rows, column.dtype)
+            parts[name][chunk.index.start : chunk.index.stop] = column
+    joined = {name: pd.concat(one) if type(one) is list else one for name, one in parts.items()}
+    frame = pd.DataFrame(joined, pd.RangeIndex(scan.n_rows), copy=False)
+    frame.attrs = chunk.attrs
+    return frame

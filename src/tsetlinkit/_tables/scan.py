@@ -9,15 +9,17 @@ from typing import Any
 import pandas as pd
 
 from tsetlinkit._base.memory import memory_limit
-from tsetlinkit._tables.delimited import TextFindings, chunked_text, memory_of_text
+from tsetlinkit._tables.delimited import Delimited, memory_of_text
 from tsetlinkit._tables.formats import format_of
+from tsetlinkit._tables.limits import BLOCK_BYTES, BYTES_PER_CELL, check_fits_whole
+from tsetlinkit._tables.loaded import load
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.parquet import ParquetFile
-from tsetlinkit._tables.read import read_whole
-from tsetlinkit._tables.source import BLOCK_BYTES, Source
-from tsetlinkit._tables.stored import ChunkedParquet
+from tsetlinkit._tables.parquet import open_parquet
+from tsetlinkit._tables.source import Source
+from tsetlinkit._tables.stored import StoredTable
 from tsetlinkit._tables.training import TrainingTable
 from tsetlinkit._tables.typed_chunks import TableFile, TypedChunks
+from tsetlinkit._tables.workbook import read_sheet
 
 # Training on a frame takes several times the memory of reading it.
 _MOST_TO_READ_WHOLE = 5e8
@@ -36,10 +38,10 @@ def scan_table(
     columns: Iterable[str] | None = None,
     na_values: Iterable[str] | None = None,
 ) -> "Scan":
-    """Open a CSV (also gzip) or parquet file that may be larger than memory.
+    """Open a CSV or parquet file, or a folder of parquet files, that may be larger than memory.
 
     The arguments are those of `read_table`, and the chunks joined are the frame that it would
-    give. The file is read several times and must not change meanwhile. A workbook and standard
+    give. The file is read several times and must not change meanwhile. Other formats and standard
     input are held in memory.
 
     Returns
@@ -52,25 +54,29 @@ def scan_table(
     return Scan(Source(source), options)
 
 
-def is_too_large(source: Source) -> bool:
+def is_too_large(source: Source, separator: str | None = None) -> bool:
     """Whether the command should scan the file rather than read it whole."""
     with source.reporting():
-        file_format = format_of(source)
-        if file_format == "workbook":
+        if (file_format := format_of(source, separator)) not in ("text", "parquet"):
             return False
-        if file_format == "parquet":
-            memory = ParquetFile(source).memory()
-        else:
-            memory = memory_of_text(source)
+        memory = memory_of_text(source) if file_format == "text" else open_parquet(source).memory
     return memory > min(_MOST_TO_READ_WHOLE, memory_limit() / 8)
 
 
 class Scan:
     """A table file that is read in chunks. `scan_table` makes one."""
 
-    def __init__(self, source: Source, options: Options, chunk_bytes: int = BLOCK_BYTES) -> None:
+    def __init__(
+        self,
+        source: Source,
+        options: Options,
+        chunk_bytes: int = BLOCK_BYTES,
+        is_whole: bool = False,
+    ) -> None:
+        self._is_whole = is_whole
         self._source, self._options, self._chunk_bytes = source, options, chunk_bytes
-        self._findings = TextFindings()
+        # Shared with narrowed scans, which then need not repeat the passes over the file.
+        self._texts: dict[bool, Delimited] = {}
 
     def __repr__(self) -> str:
         return f"<Scan of {self._source.name!r}>"
@@ -78,20 +84,14 @@ class Scan:
     @property
     def names(self) -> list[str]:
         """Of the columns."""
-        table = self._table
-        return (
-            list(table) if isinstance(table, pd.DataFrame) else [one.name for one in table.selected]
-        )
+        return [one.name for one in self._table.selected]
 
     @property
     def n_rows(self) -> int:
-        return len(self._table) if isinstance(self._table, pd.DataFrame) else self._table.n_rows
+        return self._table.n_rows
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """Frames in file order, indexed by data row. A column has one dtype in all of them."""
-        if isinstance(self._table, pd.DataFrame):
-            yield self._table.copy()
-            return
         typed = self._typed
         with self._source.reporting():
             yield from typed
@@ -109,19 +109,26 @@ class Scan:
             name: value for name, value in given.items() if value is not None
         }
         scan = Scan(self._source, replace(self._options, **changes), self._chunk_bytes)
-        scan._findings = self._findings
+        scan._texts = self._texts
         return scan
 
     @cached_property
-    def _table(self) -> TableFile | pd.DataFrame:
+    def _table(self) -> TableFile:
         source, options, size = self._source, self._options, self._chunk_bytes
         with source.reporting() as notes:
-            file_format = format_of(source)
-            if file_format == "parquet":
-                return ChunkedParquet(source, options, size)
-            if file_format == "text":
-                return chunked_text(source, options, size, self._findings, notes)
-        return read_whole(source, options)
+            if (file_format := format_of(source, options.separator)) == "workbook":
+                return read_sheet(source, options, notes)
+            if file_format != "text":
+                stored = StoredTable(load(source, file_format, options, notes), options, size)
+                check_fits_whole(self._is_whole * stored.memory)
+                return stored
+            if self._is_whole and options.columns is None:
+                check_fits_whole(memory_of_text(source))
+            if (padded := options.training.has_padding) not in self._texts:
+                self._texts[padded] = Delimited(source, options, size, notes)
+            table = self._texts[padded].table(options, notes, is_whole=self._is_whole)
+            check_fits_whole(self._is_whole * BYTES_PER_CELL * table.n_rows * len(table.selected))
+            return table
 
     @cached_property
     def _typed(self) -> TypedChunks:

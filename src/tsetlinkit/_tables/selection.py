@@ -25,7 +25,8 @@ def select(names: Mapping[int, str], options: Options) -> list[Selected]:
     declared = {header: types[name] for name, header in typed.items()}
     if columns is None:
         asked = {header: name for name, header in typed.items()}
-        headers = {asked.get(header, header): header for header in names.values()}
+        unread = {*_headers(options.ignored, positions).values()} - asked.keys()
+        headers = {asked.get(one, one): one for one in names.values() if one not in unread}
     else:
         headers = _headers(list(columns), positions)
     selected = []
@@ -37,6 +38,8 @@ def select(names: Mapping[int, str], options: Options) -> list[Selected]:
                 "or, if the first row is data, give header=False (--no-header)."
             )
         selected.append(Selected(name, first, declared.get(header)))
+    if not selected:
+        raise InputError("there are no columns.")
     return selected
 
 

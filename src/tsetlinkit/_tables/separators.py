@@ -10,13 +10,27 @@ from tsetlinkit._tables.numbers import parse_number
 # In order of preference: commas turn up inside cells far more often than the others.
 _CANDIDATES = "\t;|,"
 _QUOTED = re.compile(r'(?<![^\t;|, \n])"(?:[^"]|"")*+"')
+_QUOTED_WHOLE = re.compile(r'"[^\W\d][^\n,;]*+([,;]).*"\n".*\1')
 SAMPLE_LINES = 200
+NO_SEPARATOR = "\x1f"
 
 
-def find_separator(head: str, decimal: str | None) -> str | None:
-    """From the first lines; None if they are one column. A space stands for any run of blanks."""
+def find_separator(head: str, decimal: str | None) -> str:
+    """From the first lines. A space stands for any run of blanks."""
+    separator = _separator(head, decimal) if head.strip() else None
+    if separator is None and _QUOTED_WHOLE.match(head):
+        raise InputError(
+            "whole lines are in quotes, as when a spreadsheet saves a table that it did not "
+            'split. Split it there or, if it is one column, give separator="," (--separator ,).'
+        )
+    return separator or NO_SEPARATOR
+
+
+def _separator(head: str, decimal: str | None) -> str | None:
     head = _QUOTED.sub('""', head).strip("\n")
     lines = [line for line in head.split("\n") if line.strip()]
+    if re.fullmatch('""( +"")+', lines[0]):  # as R's write.table begins
+        return " "
     best = max(_CANDIDATES, key=lambda candidate: _lines_that_agree(lines, candidate))
     if best == "," and _is_column_of_numbers(lines, decimal):
         if decimal is None and head.startswith(lines[0] + "\n\n"):
@@ -55,7 +69,8 @@ def _is_spaced(lines: list[str]) -> bool:
     rows = [line.split() for line in lines if not line.startswith("#")]
     if not rows or len(rows[0]) < 2 or (len(lines) > 1 and _is_spaced_number(lines[1:])):
         return False
-    same_width = [row for row in rows if len(row) == len(rows[0])]
+    width = len(rows[0]) + (set(map(len, rows[1:])) == {len(rows[0]) + 1})  # with row names
+    same_width = [row for row in rows if len(row) == width]
     cells = [cell for row in same_width[1:] or same_width for cell in row]
     numbers = sum(parse_number(cell) is not None for cell in cells)
     if len(same_width) == len(rows):

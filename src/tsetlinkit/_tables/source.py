@@ -1,36 +1,25 @@
-"""The bytes of a file or of standard input."""
+"""The bytes of a file or of standard input, unpacked."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
-import stat
+import re
 import sys
-import zlib
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from types import SimpleNamespace
+from typing import IO, Any
 
-from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._tables.limits import check_fits_whole
+from tsetlinkit._base.errors import InputError, listed, warn
+from tsetlinkit._tables.limits import BLOCK_BYTES, check_fits_whole
 
-BLOCK_BYTES = 1 << 21
-_GZIP_MARK = b"\x1f\x8b"
-
-
-def widened(block_bytes: int, n_columns: int) -> int:
-    """Each column of a block costs a fixed time, so a wide table needs larger blocks."""
-    return block_bytes * min(max(1, n_columns // 256), 16)
-
-
-class _ShortReads:
-    """From Python 3.12, gzip reads 128 KB ahead, which hides how much of a file it has unpacked."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-
-    def read(self, size: int) -> bytes:
-        return self._file.read(min(size, 1024))
+_PACKING = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh.1AY&SY)|(?P<xz>\xfd7zXZ)|(?P<zip>PK\x03)")
+_BESIDE_A_TABLE = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)|/$", re.IGNORECASE)
 
 
 class Source:
@@ -40,28 +29,13 @@ class Source:
         if not isinstance(source, str | os.PathLike) or "\0" in str(source):
             raise InputError(f'source must be a path or "-", not this {type(source).__name__}.')
         self.name = "Standard input" if source == "-" else os.fspath(source)
-        self.path = None if source == "-" else Path(source).expanduser().absolute()
+        self.path = Path(source).expanduser().absolute()
+        self.is_folder = source != "-" and self.path.is_dir()
         # A pipe gives its content only once, so that is kept.
-        self._piped: bytes | None = None
-        if self.path is None:
-            self._piped = sys.stdin.buffer.read()
-        elif not stat.S_ISREG(Path(source).expanduser().stat().st_mode):
-            self._piped = self.path.read_bytes()
+        self._piped = sys.stdin.buffer.read() if source == "-" else None
+        if source != "-" and not self.is_folder and not self.path.is_file():
+            self._piped = Path(source).expanduser().read_bytes()
         self._stamp = self._current_stamp()
-        with self.open() as file:
-            self.is_gzip = file.read(2) == _GZIP_MARK
-            self.stored_size = file.seek(0, os.SEEK_END)
-
-    @property
-    def is_pipe(self) -> bool:
-        return self._piped is not None
-
-    def open(self) -> BinaryIO:
-        """The bytes as they are stored."""
-        self.check_unchanged()
-        if self.path is None or self._piped is not None:
-            return io.BytesIO(self._piped or b"")
-        return self.path.open("rb")
 
     def check_unchanged(self) -> None:
         if self._current_stamp() != self._stamp:
@@ -69,43 +43,36 @@ class Source:
                 "the file changed while it was being read. Start again when it is complete."
             )
 
-    def _current_stamp(self) -> tuple[int, ...]:
-        if self.path is None or self.is_pipe:
-            return ()
-        status = self.path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
-
-    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-        """The content, unpacked if it is gzip."""
-        with self.open() as file:
-            yield from self._unpacked(file, size)
-
-    def head(self, size: int) -> tuple[bytes, float]:
-        """The start of the content, and about how many times as long all of it is."""
-        with self.open() as file:
-            head = next(self._unpacked(_ShortReads(file) if self.is_gzip else file, size), b"")
-            return head, self.stored_size / file.tell() if len(head) == size else 1
-
-    def content(self) -> bytes:
-        content = io.BytesIO()
-        for block in self.blocks():
-            content.write(block)
-            check_fits_whole(2 * content.tell())
-        return content.getvalue()
-
-    def _unpacked(self, file: Any, size: int) -> Iterator[bytes]:
-        stream = gzip.GzipFile(fileobj=file) if self.is_gzip else file
-        while True:
-            try:
-                block = stream.read(size)
-            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-                raise InputError(
-                    "the gzip data is damaged or cut short. Copy the file again."
-                ) from error
-            self.check_unchanged()
-            if not block:
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self._stored() as file:
+            if not self._packing:
+                yield file
                 return
-            yield block
+            with damaged(self._packing), _UNPACKERS[self._packing](file) as stream:
+                yield stream
+
+    def seekable(self) -> IO[bytes]:
+        """For a format that jumps about. A packed file is then held in memory."""
+        return io.BytesIO(self._content) if self._packing else self._stored()
+
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    @cached_property
+    def size(self) -> float:
+        """In bytes. Of gzip, bz2 and xz it is estimated from the first block."""
+        with self._stored() as file:
+            if self._packing == "zip":
+                return _only_member(zipfile.ZipFile(file)).file_size
+            if not self._packing:
+                return file.seek(0, os.SEEK_END)
+            # Reading far ahead would hide how much of the file has been unpacked.
+            sparing = SimpleNamespace(read=lambda size: file.read(min(size, 1024)))
+            with damaged(self._packing), _UNPACKERS[self._packing](sparing) as stream:
+                size, n_read = len(stream.read(BLOCK_BYTES)), file.tell()
+            return size if size < BLOCK_BYTES else size * file.seek(0, os.SEEK_END) / n_read
 
     @contextmanager
     def reporting(self) -> Iterator[list[str]]:
@@ -117,3 +84,64 @@ class Source:
             raise InputError(f"{self.name}: {error}") from error.__cause__
         for note in notes:
             warn(f"{self.name}: {note}")
+
+    def _current_stamp(self) -> tuple[int, ...]:
+        status = self.path.stat() if self._piped is None and not self.is_folder else None
+        return (status.st_ino, status.st_size, status.st_mtime_ns) if status else ()
+
+    def _stored(self) -> IO[bytes]:
+        self.check_unchanged()
+        return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+
+    @cached_property
+    def _packing(self) -> str | None:
+        with self._stored() as file:
+            packing = (mark := _PACKING.match(file.read(10))) and mark.lastgroup
+            with damaged("zip or workbook"):
+                names = zipfile.ZipFile(file).namelist() if packing == "zip" else ()
+        return None if {"[Content_Types].xml", "mimetype"} & {*names} else packing  # a workbook
+
+    @cached_property
+    def _content(self) -> bytes:
+        content = io.BytesIO()
+        with self.open() as stream:
+            while content.write(stream.read(BLOCK_BYTES)):
+                check_fits_whole(2 * max(self.size, content.tell()))
+        return content.getvalue()
+
+
+@contextmanager
+def damaged(name: str) -> Iterator[None]:
+    """The libraries raise all kinds of errors on a broken file."""
+    try:
+        yield
+    except BaseException as error:
+        # A panic in Rust is no Exception, and its class cannot be imported.
+        is_fault = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if not is_fault or isinstance(error, InputError | ImportError):
+            raise
+        raise InputError(
+            f"the {name} data is damaged, cut short or locked by a password. Save or copy it again."
+        ) from error
+
+
+def members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """Python would unpack other methods than the usual one without any bound."""
+    if any(member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()):
+        raise InputError("this zip file is packed by an unusual method. Unpack it first.")
+    return archive.infolist()
+
+
+def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    tables = [one for one in members(archive) if not _BESIDE_A_TABLE.search(one.filename)]
+    if len(tables) != 1:
+        names = listed(one.filename for one in tables) or "no table"
+        raise InputError(f"this zip file holds {names}. Unpack it, and give one table.")
+    return tables[0]
+
+
+def _unzipped(file: IO[bytes]) -> IO[bytes]:
+    return (archive := zipfile.ZipFile(file)).open(_only_member(archive))
+
+
+_UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open, "zip": _unzipped}

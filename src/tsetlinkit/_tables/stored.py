@@ -1,163 +1,193 @@
-"""Parquet files, whose columns come with their types."""
+"""Columns that come with their types, as pyarrow holds them."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.extras import require
 from tsetlinkit._base.notation import Notation
 from tsetlinkit._tables.cells import RawColumn, as_text, tidy
+from tsetlinkit._tables.decoding import ENCODING_CURE
 from tsetlinkit._tables.forms import Summary
+from tsetlinkit._tables.limits import BYTES_PER_CELL, check_width, widened
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.parquet import ParquetFile, pyarrow
 from tsetlinkit._tables.selection import Selected, select
-from tsetlinkit._tables.source import Source, widened
 from tsetlinkit._tables.typed_chunks import Block
 
+_KINDS = re.compile(
+    r"(?P<boolean>bool)|(?P<integer>u?int|decimal.*, 0\))|(?P<number>double|\w*float|decimal|null)"
+    r"|(?P<date>date|timestamp|extension<pandas.period)|(?P<duration>time|duration)"
+    r"|(?P<text>\w*string|\w*binary|extension<arrow.(uuid|json))"
+)
+_DEPEND_ON_ALL_ROWS = "integer", "boolean", "ordered"
+_LEAVE_OUT = "Leave it out with columns=[...] (--ignore {})".format
 
-class ChunkedParquet:
-    favours_point, headerless_width, stores_types = True, 0, True
 
-    def __init__(self, source: Source, options: Options, block_bytes: int) -> None:
-        self._file, self._options = ParquetFile(source), options
-        names = {
-            position: tidy(name)
-            for position, name in enumerate(self._file.names)
-            if not name.startswith("__index_level_")  # the unnamed index of a pandas frame
-        }
-        self.n_rows, self.selected = self._file.n_rows, select(names, options)
-        if not self.selected:
-            raise InputError("there are no columns.")
+class Stored(NamedTuple):
+    fields: list[Any]
+    n_rows: int
+    n_bytes: int
+    batches: Callable[[Sequence[str], int], Iterator[list[Any]]]
+    """The arrays of these columns, at most so many rows at a time."""
+    untyped: Collection[str] = ()
+    """Columns of text that may as well hold numbers or dates."""
+
+    @property
+    def memory(self) -> float:
+        """In bytes, to hold its chunks and to join them."""
+        return max(BYTES_PER_CELL * self.n_rows * len(self.fields), 2 * self.n_bytes)
+
+
+@cache
+def arrow(module: str = "") -> Any:
+    found = require(f"pyarrow.{module}".rstrip("."), extra="parquet", purpose="Reading this format")
+    pd.array([], "period[D]").__arrow_array__()  # until then, pyarrow takes periods for integers
+    return found
+
+
+class StoredTable:
+    favours_point, headerless_width = True, 0
+
+    def __init__(self, stored: Stored, options: Options, block_bytes: int) -> None:
+        self._stored, self._options, self.n_rows = stored, options, stored.n_rows
+        check_width(len(stored.fields), "it")
+        if self.n_rows <= 0:
+            raise InputError("there are no rows.")
+        names = {at: tidy(field.name) for at, field in enumerate(stored.fields)}
+        # Without the unnamed index of a pandas frame.
+        names = {at: name for at, name in names.items() if not name.startswith("__index_level_")}
+        self.selected = select(names, options)
         self.summaries: dict[Hashable, Summary] = {}
-        types = self._file.schema.types
-        self._types = {one.name: types[one.position] for one in self.selected}
-        self._kinds = {name: _kind(name, stored) for name, stored in self._types.items()}
-        self.memory = self._file.memory(len(self.selected))
-        """In bytes, to read it whole."""
+        self._fields = {one.name: stored.fields[one.position] for one in self.selected}
+        self._kinds = {name: _kind(name, field.type) for name, field in self._fields.items()}
+        untyped = set(stored.untyped)
+        self.with_types = [name for name, one in self._fields.items() if one.name not in untyped]
+        self.memory = stored.memory * len(self.selected) / len(stored.fields)
         block_bytes = widened(block_bytes, len(self.selected))
         self._batch_rows = max(1, int(8 * block_bytes * self.n_rows / self.memory))
 
     def is_cells(self, column: Selected) -> bool:
-        kind = self._kinds[column.name]
-        return kind == "text" or column.declared_type not in (None, kind)
+        kind = self._kinds[column.name].replace("integer", "number")
+        is_text = kind == "text" or self._dtypes.get(column.name) is str
+        return is_text or column.declared_type not in (None, kind)
 
     def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
         start = 0
-        for batch in self._file.batches([one.position for one in selected], self._batch_rows):
-            if length := len(batch[0]):
-                yield {
-                    one.name: self._column(one, stored, start)
-                    for one, stored in zip(selected, batch, strict=True)
-                }
-            start += length
+        for batch in self._batches(selected):
+            yield {one.name: self._column(one, array, start) for one, array in batch.items()}
+            start += len(batch[selected[0]])
 
     def typed_blocks(
         self, selected: Sequence[Selected], convert: Callable[[Block], Block]
     ) -> Iterator[Block]:
         return map(convert, self.blocks(selected))
 
-    def _column(self, one: Selected, stored: Any, start: int) -> Any:
-        if self.is_cells(one):
-            return _as_cells(one.name, stored, start, self._kinds[one.name] == "number")
-        array = _as_stored(stored)
-        if self._options.training.notations.get(one.name, Notation()).unit == "%":
-            _check_fractions(one.name, array)
-        dtype = self._wider_dtypes.get(one.name, array.dtype)
-        return pd.array(array, dtype) if dtype == "boolean" else array.astype(dtype, copy=False)
+    def _batches(self, selected: Sequence[Selected]) -> Iterator[dict[Selected, Any]]:
+        names = [self._fields[one.name].name for one in selected]
+        for batch in self._stored.batches(names, self._batch_rows) if names else ():
+            if len(batch[0]):
+                yield dict(zip(selected, batch, strict=True))
 
     @cached_property
-    def _wider_dtypes(self) -> dict[str, Any]:
-        """Those of integers and Booleans depend on whether any row has a gap."""
-        types, dtypes = pyarrow().types, {}
-        stored = {one: _plain_type(self._types[one.name]) for one in self.selected}
-        unsure = [
-            one
-            for one, own in stored.items()
-            if not self.is_cells(one) and (types.is_integer(own) or types.is_boolean(own))
-        ]
-        positions = [one.position for one in unsure]
-        for batch in self._file.batches(positions, self._batch_rows) if unsure else ():
-            for one, array in zip(unsure, map(_as_stored, batch), strict=True):
-                if array.dtype not in (np.dtype(np.int64), np.dtype(bool)):
-                    dtypes[one.name] = array.dtype
-        return dtypes
+    def _dtypes(self) -> dict[str, Any]:
+        """Those that depend on all rows: on a gap, the largest integer, or the levels."""
+        unsure = [one for one in self.selected if self._kinds[one.name] in _DEPEND_ON_ALL_ROWS]
+        seen: dict[Selected, dict[Any, None]] = {one: {} for one in unsure}
+        for batch in self._batches(unsure):
+            for one, array in batch.items():
+                if hasattr(array, "dictionary"):
+                    values = array.dictionary.to_pylist()
+                else:
+                    values = arrow("compute").min_max(array).as_py().values()
+                seen[one] |= dict.fromkeys([*values, *[None] * bool(array.null_count)])
+        return {one.name: _dtype(one, self._kinds[one.name], seen[one]) for one in unsure}
 
-
-def _check_fractions(name: str, numbers: Any) -> None:
-    if (abs(numbers) > 1).any():
-        raise InputError(
-            f"column {name!r} held percentages in training, so its numbers beyond 1 may be "
-            "percentages or fractions. Store them as text with %, as in 12%."
-        )
-
-
-def _plain_type(stored_type: Any) -> Any:
-    return stored_type.value_type if pyarrow().types.is_dictionary(stored_type) else stored_type
+    def _column(self, one: Selected, array: Any, start: int) -> Any:
+        kind, encoding = self._kinds[one.name], self._options.encoding
+        try:
+            if hasattr(array.type, "freq"):
+                array = arrow().array(array.to_pandas().dt.to_timestamp())
+            if self.is_cells(one):
+                return _as_cells(array, start, kind in ("integer", "number"), encoding)
+            values = _as_array(array, self._fields[one.name].type, kind, self._dtypes.get(one.name))
+        except (LookupError, ValueError, OverflowError, arrow().ArrowException) as error:
+            cause = "a value out of range. Store it as text"
+            if kind == "text":
+                cause = f"bytes that are not text. {_LEAVE_OUT(one.name)}, or give {ENCODING_CURE}"
+            raise InputError(f"column {one.name!r} holds {cause}.") from error
+        unit = self._options.training.notations.get(one.name, Notation()).unit
+        if unit == "%" and values.dtype.kind in "if" and (abs(values) > 1).any():
+            raise InputError(
+                f"column {one.name!r} held percentages in training, so its numbers beyond 1 may be "
+                "percentages or fractions. Store them as text with %, as in 12%."
+            )
+        return values
 
 
 def _kind(name: str, stored_type: Any) -> str:
-    arrow, stored_type = pyarrow(), _plain_type(stored_type)
-
-    def is_any(*kinds: str) -> bool:
-        return any(getattr(arrow.types, f"is_{kind}")(stored_type) for kind in kinds)
-
-    if is_any("boolean"):
-        return "boolean"
-    if is_any("integer", "floating", "decimal", "null"):
-        return "number"
-    if is_any("date", "timestamp"):
-        return "date"
-    if is_any("string", "large_string", "string_view", "temporal"):
-        return "text"
-    raise InputError(
-        f"column {name!r} holds {str(stored_type)!r}, not numbers, text, dates or Booleans. "
-        "Remove it, or name the others with columns=[...]."
-    )
+    if not (match := _KINDS.match(str(stored_type).removeprefix("dictionary<values="))):
+        raise InputError(
+            f"column {name!r} holds {str(stored_type)[:40]!r}, not numbers, text, dates or "
+            f"Booleans. {_LEAVE_OUT(name)}."
+        )
+    is_ordered = match["text"] and "string" in match[0] and getattr(stored_type, "ordered", False)
+    return "ordered" if is_ordered else str(match.lastgroup)
 
 
-def _as_cells(name: str, stored: Any, start: int, are_numbers: bool) -> RawColumn:
-    types = pyarrow().types
-    if types.is_string(stored.type) or types.is_integer(stored.type):
-        stored = stored.dictionary_encode()
-    indices = np.arange(len(stored))
-    if types.is_dictionary(stored.type):
+def _dtype(column: Selected, kind: str, seen: Collection[Any]) -> Any:
+    values = [value for value in seen if value is not None]
+    if kind == "ordered":
+        return pd.CategoricalDtype(values, ordered=True)
+    if kind == "boolean":
+        return "boolean" if None in seen else bool
+    if None not in seen and all(-(2**63) <= value < 2**63 for value in values):
+        return np.int64
+    # As in a CSV file, integers that would lose digits are text.
+    return np.float64 if column.declared_type or max(map(abs, [0, *values])) <= 2**53 else str
+
+
+def _as_cells(array: Any, start: int, are_numbers: bool, encoding: str | None) -> RawColumn:
+    if str(array.type).endswith("string") or arrow().types.is_integer(array.type):
+        array = array.dictionary_encode()
+    indices = np.arange(len(array))
+    if hasattr(array, "dictionary"):
         # Each value that is used becomes a Python object once. -1 stands for a gap.
-        codes = stored.indices.cast("int64").fill_null(-1).to_numpy()
-        indices, used = pd.factorize(codes)
-        stored = stored.dictionary.take(pyarrow().array(used, mask=used < 0))
-    try:
-        values = stored.to_pylist()
-    except (ValueError, OverflowError, KeyError) as error:
-        raise InputError(f"column {name!r} holds a date out of range. Store it as text.") from error
+        indices, used = pd.factorize(array.indices.cast("int64").fill_null(-1).to_numpy())
+        array = array.dictionary.take(arrow().array(used, mask=used < 0))
+    values = array.to_pylist()
+    if str(array.type) in ("float", "halffloat"):  # as printed: a float32 0.1 is 0.1
+        values = [float(str(value)) for value in array.to_numpy(zero_copy_only=False)]
+    values = [one.decode(encoding or "utf-8") if isinstance(one, bytes) else one for one in values]
     # Only NaN differs from itself.
     texts = [as_text(value).replace("\0", "") if value == value else "" for value in values]
     # Through the indices, because comparing a long text once for every row can take hours.
-    indices, used = pd.factorize(indices)
-    cells = np.array(texts, dtype=object)[used]
     column = RawColumn.of(
-        cells, lambda row: f"row {start + row + 1}", {*texts} if are_numbers else ()
+        texts, lambda row: f"row {start + row + 1}", {*texts} if are_numbers else ()
     )
     codes = column.codes[indices]
     return replace(column, codes=codes, counts=np.bincount(codes))
 
 
-def _as_stored(stored: Any) -> Any:
-    arrow = pyarrow()
-    stored = arrow.chunked_array([stored.cast(_plain_type(stored.type))])
-    if arrow.types.is_boolean(stored.type):
-        return pd.array(stored.to_pylist(), "boolean") if stored.null_count else stored.to_numpy()
-    if arrow.types.is_date(stored.type) or arrow.types.is_timestamp(stored.type):
-        zone = getattr(stored.type, "tz", None)
-        return stored.cast(arrow.timestamp("us", zone), safe=False).to_pandas().array
-    if arrow.types.is_decimal(stored.type):
+def _as_array(array: Any, stored_type: Any, kind: str, dtype: Any) -> Any:
+    pa, array = arrow(), array.dictionary_decode() if hasattr(array, "dictionary") else array
+    if pa.types.is_time(array.type):
+        array = array.cast(pa.time64("us"), safe=False).cast("int64")
+    if kind in ("date", "duration"):
+        zone = getattr(stored_type, "tz", None)
+        to = pa.duration("us") if kind == "duration" else pa.timestamp("us", zone)
+        # Nanoseconds may be cut, but no date may wrap around.
+        return array.cast(to, safe=getattr(array.type, "unit", "") != "ns").to_pandas().array
+    if kind == "ordered" or dtype == "boolean":
+        return pd.array(array.to_numpy(zero_copy_only=False), dtype)
+    if pa.types.is_decimal(array.type):
         # Through text, because Arrow's own cast does not always give the nearest float.
-        stored = stored.cast(arrow.string())
-    if arrow.types.is_integer(stored.type) and not stored.null_count:
-        integers = stored.to_numpy()
-        if integers.max(initial=0) <= np.iinfo(np.int64).max:
-            return integers.astype(np.int64)
-    return stored.cast(arrow.float64(), safe=False).to_numpy()
+        array = array.cast("string")
+    is_float = pa.types.is_floating(stored_type)
+    to = stored_type if is_float else pa.from_numpy_dtype(dtype or np.float64)
+    return array.cast(to, safe=False).to_numpy(zero_copy_only=False)

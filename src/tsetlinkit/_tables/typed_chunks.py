@@ -24,8 +24,8 @@ class TableFile(Protocol):
     selected: list[Selected]
     favours_point: bool
     headerless_width: int
-    stores_types: bool
-    """Whether text in it stays text unless it is declared otherwise."""
+    with_types: Sequence[str]
+    """The columns that came with a type. Text in them stays text unless declared otherwise."""
     summaries: dict[Hashable, Summary]
     """Shared by the scans of one file that see the same cells."""
 
@@ -49,7 +49,9 @@ class TypedChunks:
         summaries = self._summaries(cells)
         given = {"number": options.decimal, "date": options.dates}
         # Each column of a typed format may come from another source.
-        groups = [[name] for name in known] if table.stores_types else [list(known)]
+        self._with_types = typed = set(table.with_types)
+        groups = [[name] for name in known if name in typed]
+        groups.append([name for name in known if name not in typed])
         self._types: dict[str, ColumnType] = {}
         self._notations: dict[str, Notation] = {}
         for names in groups:
@@ -85,7 +87,7 @@ class TypedChunks:
         known, words = self._known[name], typer.summaries[name].forms("missing")
         has_own_word = any(form.unit in known.missing_words for form in words)
         stays_text = known.declared in TEXT_TYPES if known.declared else not has_own_word
-        if self._table.stores_types and stays_text:
+        if name in self._with_types and stays_text:
             found = ColumnType("text", Notation(missing_words=tuple(sorted(known.missing_words))))
             is_settled = bool(known.declared)
         else:
