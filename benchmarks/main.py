@@ -23,7 +23,7 @@ NAMES = [
     "exported_c",
     *("workers", "partitions"),
     "cells",
-    "large_table",
+    *("reading", "large_table"),
     *("faults", "pruning", "tuning", "tuning.sweeps"),
 ]
 

@@ -117,7 +117,9 @@ def test_other_formats_are_refused_by_name(refusal, name):
     assert name in refusal(OTHERS[name]).partition("table: ")[2]
 
 
-@pytest.mark.parametrize("name", ["PAR1", "ORC", "ORCID", "Obj", "FEA1", "OTTO", "BM", "ID3", "MZ", "CDF", "BZh"])
+@pytest.mark.parametrize(
+    "name", ["PAR1", "ORC", "ORCID", "Obj", "FEA1", "OTTO", "BM", "ID3", "MZ", "CDF", "BZh"]
+)
 def test_a_column_may_be_named_like_the_mark_of_a_format(read, name):
     assert read(f"{name},b\n1,2\n") == {name: [1], "b": [2]}
 

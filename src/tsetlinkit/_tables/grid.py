@@ -92,7 +92,8 @@ class Grid:
     def used(self) -> Sequence[int]:
         """The rows that hold something."""
         rows = self.rows
-        unsure = every = range(len(rows))
+        every = range(len(rows))
+        unsure: Sequence[int] = every
         if isinstance(rows, PackedRows):  # most rows begin with something to see
             first = np.frombuffer(rows.content, np.uint8)[rows.starts]
             is_unsure = (first <= ord(" ")) | (first > ord("~")) | (first == ord(rows.separator))

@@ -18,8 +18,6 @@ from tsetlinkit._tables.typed_chunks import Block
 class GridTable:
     """The columns that the options ask for. `is_whole` says that all rows will be in memory."""
 
-    with_types: Sequence[str] = ()
-
     def __init__(
         self,
         grids: Callable[[], Iterable[Grid]],
@@ -32,6 +30,7 @@ class GridTable:
         self._grids, self._extent, self._is_whole = grids, extent, is_whole
         self.n_rows, self.summaries = extent.n_rows, extent.summaries
         self.favours_point = favours_point
+        self.with_types: list[str] = []
         self._kept: list[Block] = []
         names = extent.names(options.wanted)
         if extent.header is None:

@@ -132,7 +132,7 @@ def _joined_names(rows: list[Row], spread: Row | None, *, is_title: bool) -> Row
         return None
     if spread is None and _count_number_names(lower, rows[2:]) < 2:
         return None
-    groups = [*map(tidy, spread or accumulate(upper, lambda left, own: own or left))]
+    groups = [*map(tidy, spread or ())] or list(accumulate(upper, lambda left, own: own or left))
     pairs = list(zip(groups, lower, upper, strict=True))
     names = tuple(f"{group} {name}".strip() if name else own for group, name, own in pairs)
     sizes = Counter(group for group, name, _ in pairs if group and name)

@@ -24,7 +24,7 @@ class TableFile(Protocol):
     selected: list[Selected]
     favours_point: bool
     headerless_width: int
-    with_types: Sequence[str]
+    with_types: list[str]
     """The columns that came with a type. Text in them stays text unless declared otherwise."""
     summaries: dict[Hashable, Summary]
     """Shared by the scans of one file that see the same cells."""
