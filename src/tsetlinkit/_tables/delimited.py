@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import replace
+from typing import Any
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._tables import limits
@@ -52,39 +53,30 @@ class Delimited:
         width = max(line.count(self._separator) for line in head.split("\n"))
         self._block_bytes = limits.widened(block_bytes, width)
         self._quotes_names = bool(_QUOTED_ROW_NAME.search(head))
-        self._quoting: Literal["strict", "none", "padded"] = "strict"
-        # Blanks after a separator belong to a padded category, unless they align the file.
-        before_quote = re.compile(rf'(^|{re.escape(self._separator)}) +"', re.MULTILINE)
-        self._aligned = (
-            not options.training.has_padding
-            or self._separator == " "
-            or any(map(before_quote.search, self._pieces()))
-        )
+        self._quoting: Any = csv.QUOTE_MINIMAL
         self._extents: dict[Start, Extent] = {}
         # The limit is shared by the whole process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_ROW_CHARACTERS))
 
-    def table(self, options: Options, notes: list[str], *, is_whole: bool) -> GridTable:
-        """Starts again, more leniently, if the quotes turn out not to follow the standard."""
+    def table(self, options: Options, notes: list[str]) -> GridTable:
+        """Starts again if the quotes turn out to be characters like any other."""
         # Among commas, one more cell in every row may as well come from a decimal comma.
         row_names = self._quotes_names or self._separator != ","
         try:
-            start = find_start(self._grids(), options, may_have_row_names=row_names)
+            start = find_start(self._grids(), options, row_names, {})
             if start not in self._extents:
-                self._extents[start] = Extent(start, self._grids())
+                self._extents[start] = Extent(start, self._grids(), self._grids)
         except _OpenQuoteError:
-            if self._quoting != "strict":
+            if not self._is_bare_tsv():
                 raise
-            self._quoting, self._aligned = "none" if self._is_bare_tsv() else "padded", True
-            return self.table(options, notes, is_whole=is_whole)
+            self._quoting = csv.QUOTE_NONE
+            return self.table(options, notes)
         if start.has_row_names and not self._quotes_names:
             notes.append(
                 "the header is one cell short, so the first column was left out as row names, as "
                 "R writes them. If a name is missing instead, add it."
             )
-        # The format makes the point in a number like 1.234 a decimal point, unless cells disagree.
-        favours_point = self._separator in (",", " ", NO_SEPARATOR)
-        return GridTable(self._grids, self._extents[start], options, notes, favours_point, is_whole)
+        return GridTable(self._extents[start], options, notes)
 
     def _grids(self) -> Iterator[Grid]:
         rest, line = "", 1
@@ -96,7 +88,7 @@ class Delimited:
             if grid.rows:
                 if (width := max(grid.lengths())) > limits.MAX_FILE_COLUMNS:
                     limits.check_width(width, grid.place(list(map(len, grid.rows)).index(width)))
-                yield grid
+                yield replace(grid, favours_point=self._separator in (",", " ", NO_SEPARATOR))
             # What is left is a row whose quoted cell goes on in the next piece.
             rest = text.split("\n", n_lines)[-1] if n_lines < text.count("\n") else ""
             line += n_lines
@@ -119,7 +111,7 @@ class Delimited:
         return "\n".join(head.split("\n", SAMPLE_LINES)[:SAMPLE_LINES])
 
     def _is_bare_tsv(self) -> bool:
-        """Many programs write TSV with no quoting, so that a quote is like any other character."""
+        """Many programs write TSV with no quoting."""
         if self._separator != "\t" or '"' in self._head().partition("\n")[0]:
             return False
         lines = (line for piece in self._pieces() for line in piece.split("\n") if line.strip())
@@ -127,20 +119,19 @@ class Delimited:
 
     def _split(self, text: str, first_line: int) -> tuple[Grid, int]:
         """The complete rows, and the number of lines that they take."""
-        separator = self._separator
-        indented = " " in text and (text[0] == " " or f"{separator} " in text or "\n " in text)
-        if not indented and self._quoting != "none" and (packed := PackedRows.of(text, separator)):
-            return Grid(packed, range(first_line, first_line + len(packed))), len(packed)
-        if self._quoting == "padded":
-            edge = re.escape(separator) + r"\n"
-            text = re.sub(rf'(?<![^{edge}]) *+("(?:[^"]|"")*+") *+(?![^{edge}])', r"\1", text)
-        reader = csv.reader(
-            io.StringIO(text),
-            delimiter=separator,
-            quoting=csv.QUOTE_NONE if self._quoting == "none" else csv.QUOTE_MINIMAL,
-            skipinitialspace=self._aligned,
-            strict=True,
-        )
+        separator, edge = self._separator, re.escape(self._separator) + r"\n"
+        if self._quoting != csv.QUOTE_NONE:
+            if (
+                '"' in text
+                and separator != " "
+                and re.search(rf'[{edge}] +"|" +[{edge}]', "\n" + text)
+            ):
+                text = re.sub(rf'(?<![^{edge}]) *+("(?:[^"]|"")*+") *+(?![^{edge}])', r"\1", text)
+            is_aligned = separator == " " and "  " in text
+            if not is_aligned and (packed := PackedRows.of(text, separator)):
+                return Grid(packed, range(first_line, first_line + len(packed))), len(packed)
+        dialect = {"delimiter": separator, "quoting": self._quoting, "strict": True}
+        reader = csv.reader(io.StringIO(text), skipinitialspace=separator == " ", **dialect)
         rows: list[Row] = []
         lines = [first_line]
         try:

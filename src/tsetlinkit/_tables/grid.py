@@ -82,6 +82,8 @@ class Grid:
     line_word: str = "line"
     # By column, the cells that a workbook stores as numbers: no decimal mark applies to them.
     stored_numbers: dict[int, set[str]] = field(default_factory=dict)
+    # The format makes the point in a number like 1.234 a decimal point, unless cells disagree.
+    favours_point: bool = False
 
     def place(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]}"
@@ -101,9 +103,8 @@ class Grid:
         blank = {at for at in unsure if is_blank(rows[at])}
         return [at for at in every if at not in blank] if blank else every
 
-    def take(self, indices: Sequence[int]) -> Self:
-        """The indices ascend."""
-        if len(indices) == len(self.rows):
+    def without_blanks(self) -> Self:
+        if len(indices := self.used()) == len(self.rows):
             return self
         rows = self.rows
         rows = rows[list(indices)] if isinstance(rows, PackedRows) else [rows[at] for at in indices]

@@ -1,7 +1,9 @@
 """The columns of a text or a sheet."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -9,34 +11,25 @@ from tsetlinkit._base.errors import listed
 from tsetlinkit._tables.cells import RawColumn
 from tsetlinkit._tables.grid import Grid, PackedRows
 from tsetlinkit._tables.layout import Extent, Totals
+from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.plain_numbers import plain_numbers
 from tsetlinkit._tables.selection import Selected, select
-from tsetlinkit._tables.typed_chunks import Block
+from tsetlinkit._tables.typed_chunks import Block, TableFile
 
 
-class GridTable:
-    """The columns that the options ask for. `is_whole` says that all rows will be in memory."""
-
-    def __init__(
-        self,
-        grids: Callable[[], Iterable[Grid]],
-        extent: Extent,
-        options: Options,
-        notes: list[str],
-        favours_point: bool,
-        is_whole: bool,
-    ) -> None:
-        self._grids, self._extent, self._is_whole = grids, extent, is_whole
+class GridTable(TableFile):
+    def __init__(self, extent: Extent, options: Options, notes: list[str]) -> None:
+        self._extent, self._is_whole = extent, options.is_whole
         self.n_rows, self.summaries = extent.n_rows, extent.summaries
-        self.favours_point = favours_point
-        self.with_types: list[str] = []
+        self.favours_point = extent.ending.favours_point
         self._kept: list[Block] = []
         names = extent.names(options.wanted)
         if extent.header is None:
             names = options.training.placed(names, options.wanted, notes)
         self.headerless_width = len(names) if extent.header is None else 0
         self.selected = select(names, options)
+        check_fits_whole(options.is_whole * BYTES_PER_CELL * self.n_rows * len(self.selected))
         header = extent.header if options.columns is None else None
         if unnamed := [name for name, at, _ in self.selected if header and not header[at]]:
             notes.append(
@@ -44,12 +37,9 @@ class GridTable:
                 "Remove any that only numbers the rows."
             )
 
-    def is_cells(self, column: Selected) -> bool:
-        return True
-
     def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
         n_left = self.n_rows
-        for body in self._bodies():
+        for body in self._extent.bodies():
             yield (block := _columns(body, selected))
             # What is parsed serves again, as far as it takes half the room of the result.
             if len(body.rows) == self.n_rows:
@@ -63,18 +53,15 @@ class GridTable:
     ) -> Iterator[Block]:
         totals, n_left = Totals(self._extent), self.n_rows
         texts = {one.name for one in selected if one.declared_type == "text"}
-        for body in self._bodies():
+        for body in self._extent.bodies():
             kept = self._kept.pop(0).items() if self._kept else ()
             # Of plain numbers, only examples of the text were kept.
             block = {name: one for name, one in kept if one.floats is None or name not in texts}
             block |= _columns(body, [one for one in selected if one.name not in block])
             totals.add(arrays := convert({one.name: block[one.name] for one in selected}))
             if not (n_left := n_left - len(body.rows)):
-                totals.refuse(self._bodies())
+                totals.refuse()
             yield arrays
-
-    def _bodies(self) -> Iterator[Grid]:
-        return (body for body in map(self._extent.body, self._grids()) if body.rows)
 
 
 def _compact(column: RawColumn) -> RawColumn:
@@ -86,15 +73,12 @@ def _columns(body: Grid, selected: Sequence[Selected]) -> Block:
     rows, block = body.rows, {}
     cells = list(zip(*rows, strict=True)) if selected and not isinstance(rows, PackedRows) else []
     for name, at, declared in selected:
-        lines = (
-            rows.column(at)
-            if isinstance(rows, PackedRows)
-            else "\n".join([*cells[at], ""]).encode()
-        )
+        lines = "\n".join([*cells[at], ""]).encode() if cells else cast(PackedRows, rows).column(at)
         stored, column = body.stored_numbers.get(at, ()), None
         # A cell with a line break of its own is no plain number.
         if declared in (None, "number") and not stored and lines.count(b"\n") == len(rows):
-            column = plain_numbers(lines, body.place)
+            bare = re.sub(rb"\n +", b"\n", lines.lstrip(b" ")) if b" " in lines else lines
+            column = plain_numbers(bare, body.place)
         if column is None:
             texts = cells[at] if cells else lines.decode().split("\n")[:-1]
             column = RawColumn.of(texts, body.place, stored)

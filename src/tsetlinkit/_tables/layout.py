@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, islice, pairwise, takewhile
+from itertools import accumulate, chain, islice, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,58 +39,43 @@ class Start(NamedTuple):
 
 
 def find_start(
-    blocks: Iterable[Grid],
-    options: Options,
-    *,
-    may_have_row_names: bool = False,
-    merged: Mapping[int, Row] | None = None,
+    blocks: Iterable[Grid], options: Options, row_names: bool, merged: Mapping[int, Row]
 ) -> Start:
-    """`merged` has, by line, the rows with cells that are merged sideways, filled."""
-    head, header, wanted = _head(blocks), options.header, options.wanted
-    if not (used := head.used()):
+    """`row_names` allows those of R. `merged` has the rows with cells merged sideways, filled."""
+    every = (
+        (row, block.lines[at], block.line_word)
+        for block in blocks
+        for at, row in enumerate(block.rows)
+    )
+    pairs = pairwise(chain([((), 0, "")], every))
+    used = ((*own, is_blank(above[0])) for above, own in pairs if not is_blank(own[0]))
+    # Enough for one sample of titles and one below them. `apart`: an empty row stands above.
+    if not (head := list(islice(used, 2 * _SAMPLE_ROWS))):
         raise InputError("it is empty.")
-    rows, lines = [head.rows[at] for at in used], [head.lines[at] for at in used]
-    # Whether an empty row stands above each.
-    apart = [False, *(second > first + 1 for first, second in pairwise(used))]
+    rows, lines, (word, *_), apart = map(list, zip(*head, strict=True))
+    header, wanted = options.header, options.wanted
     at, is_sure = _count_titles(rows[:_SAMPLE_ROWS], apart, header, wanted)
     row, below = rows[at], rows[at + 1 :][:_SAMPLE_ROWS]
     length = Counter(map(len, [*below, row])).most_common(1)[0][0]
     for upper in (at - 1, at) if header is not False else ():
         if 0 <= upper < len(rows) - 2 and not apart[upper + 1]:
-            spread = (merged or {}).get(lines[upper])
-            names = _joined_names(rows[upper:][:_SAMPLE_ROWS], spread, is_title=upper < at)
+            names = _joined_names(rows[upper:], merged.get(lines[upper]), is_title=upper < at)
             if names and (_has_names(names, wanted) or not _has_names(row, wanted)):
                 return Start(lines[upper + 1], names, True, length)
     if not is_sure:
         raise InputError(
-            f"{head.place(used[at - 1])} ({quoted(rows[at - 1])}) has fewer cells than the rows "
+            f"{word} {lines[at - 1]} ({quoted(rows[at - 1])}) has fewer cells than the rows "
             f"below. If it is a title, say whether names follow with {_HEADER_CURE}; if not, "
             f"complete it or give another {_SEPARATOR_CURE}."
         )
-    if may_have_row_names and header is not False and _lacks_row_name(row, below):
+    if row_names and header is not False and _lacks_row_name(row, below):
         return Start(lines[at], ("", *row), True, length, has_row_names=True)
     if (header := _is_header(row, below, wanted) if header is None else header) is None:
         raise InputError(
-            f"{head.place(used[at])} ({quoted(row)}) may be column names or data. "
+            f"{word} {lines[at]} ({quoted(row)}) may be column names or data. "
             f"Say which with {_HEADER_CURE}."
         )
     return Start(lines[at], row, header, length)
-
-
-def _head(blocks: Iterable[Grid]) -> Grid:
-    """Enough rows for one sample of titles and one below them. Runs of empty rows become one."""
-    rows: list[Row] = []
-    lines: list[int] = []
-    head, n_used = Grid(rows, lines), 0
-    for block in blocks:
-        head.line_word = block.line_word
-        for row, line in zip(block.rows, block.lines, strict=True):
-            if not is_blank(row) or (rows and not is_blank(rows[-1])):
-                rows.append(row)
-                lines.append(line)
-            if (n_used := n_used + (not is_blank(row))) > 2 * _SAMPLE_ROWS:
-                return head
-    return head
 
 
 def _count_titles(
@@ -132,7 +117,7 @@ def _joined_names(rows: list[Row], spread: Row | None, *, is_title: bool) -> Row
         return None
     if spread is None and _count_number_names(lower, rows[2:]) < 2:
         return None
-    groups = [*map(tidy, spread or ())] or list(accumulate(upper, lambda left, own: own or left))
+    groups: Iterable[str] = map(tidy, spread) if spread else accumulate(upper, lambda a, b: b or a)
     pairs = list(zip(groups, lower, upper, strict=True))
     names = tuple(f"{group} {name}".strip() if name else own for group, name, own in pairs)
     sizes = Counter(group for group, name, _ in pairs if group and name)
@@ -233,10 +218,12 @@ def _is_value(cell: str) -> bool:
 
 
 class Extent:
-    """Measured in one pass over the blocks of a file. It then cuts the data rows from any block."""
+    """Measured in one pass over the blocks of a file. It then gives their data rows."""
 
-    def __init__(self, start: Start, blocks: Iterable[Grid]) -> None:
-        self._start, self._first_line, self._note = start, 0, ""
+    def __init__(
+        self, start: Start, blocks: Iterable[Grid], again: Callable[[], Iterable[Grid]]
+    ) -> None:
+        self._start, self._blocks, self._first_line, self._note = start, again, 0, ""
         self.header = tuple(map(tidy, start.row)) if start.is_header else None
         self.width = len(start.row) if start.is_header else start.length
         self.summaries: dict[Hashable, Summary] = {}
@@ -269,18 +256,15 @@ class Extent:
         for row in takewhile(lambda _: self._empty, block.rows):
             self._empty -= {at for at in self._empty if at < len(row) and row[at].strip()}
         # Lone cells at the end, set apart by an empty row, are a note rather than data.
-        for position in reversed(range(len(used))):
-            at, before = (
-                used[position],
-                used[position - 1] if position else self._n_to_last - n_above - 1,
-            )
+        self._first_line = self._first_line or block.lines[used[0]]
+        for at in reversed(used):
             is_data = len(filled(row := block.rows[at])) > 1 or _starts_with_number(row)
-            if is_data or (before + n_above >= 0 and at > before + 1):
+            is_apart = is_blank(block.rows[at - 1]) if at else n_above > self._n_to_last
+            if is_data or (is_apart and block.lines[at] > self._first_line):
                 self._note = "" if is_data else f"{block.place(at)} ({quoted(row)})"
                 break
         rows = [*self.ending.rows, *(block.rows[at] for at in used[-2:])][-2:]
         self.ending = replace(block, rows=rows, lines=[block.lines[used[-1]]])
-        self._first_line = self._first_line or block.lines[used[0]]
         self._n_to_last = n_above + used[-1] + 1
 
     def names(self, wanted: Collection[str]) -> dict[int, str]:
@@ -299,13 +283,17 @@ class Extent:
         first = self._start.has_row_names
         return {at: name for at, name in names.items() if at >= first and at not in unused}
 
-    def body(self, block: Grid) -> Grid:
+    def bodies(self) -> Iterator[Grid]:
         """The data rows, all of one length."""
+        first = self._start.line + self._start.is_header
+        for whole in self._blocks():
+            block = whole.between(first, self._end)
+            if (block := block.without_blanks() if self._reach > 1 else block).rows:
+                yield self._checked(block)
+
+    def _checked(self, block: Grid) -> Grid:
         start = self._start
-        block = block.between(start.line + start.is_header, self._end)
-        if self._reach > 1:
-            block = block.take(block.used())
-        if start.is_header and len(filled(start.row)) > 1 and block.rows:
+        if start.is_header and len(filled(start.row)) > 1:
             if start.row in block.rows:
                 place = block.place(block.rows.index(start.row))
                 raise InputError(f"{place} repeats the column names. Remove it.")
@@ -353,7 +341,7 @@ class Totals:
                     total += float(terms.sum(dtype=float))
                 self._sums[name] = total, n_terms + len(terms), float(array[-1])
 
-    def refuse(self, bodies: Iterable[Grid]) -> None:
+    def refuse(self) -> None:
         """Goes through the rows again only if the last has a label such as "Total"."""
         n_rows, ending = self._extent.n_rows, self._extent.ending
         if n_rows < 3 or len(ending.rows) < 2:
@@ -368,7 +356,9 @@ class Totals:
         has_gaps = len(rest) + 1 < len(before)
         if _TOTAL.fullmatch(label.rstrip(": ")):
             is_bare = has_gaps and bool(rest) and all(map(parse_number, rest))
-            earlier = islice((row for body in bodies for row in body.rows), n_rows - 1)
+            earlier = islice(
+                (row for body in self._extent.bodies() for row in body.rows), n_rows - 1
+            )
             is_total = is_bare or max(summed, default=0) >= 2
             is_total = is_total and not any(label in filled(row) for row in earlier)
         else:

@@ -25,6 +25,7 @@ _SAS_EPOCH = np.datetime64("1960-01-01")
 
 
 def load(source: Source, file_format: str, options: Options, notes: list[str]) -> Stored:
+    arrow().array(pd.array([], "period[D]"))  # until it meets one, it takes periods for integers
     if file_format == "parquet":
         return open_parquet(source)
     check_fits_whole((10 if file_format == "JSON" else 3) * source.size)

@@ -33,6 +33,8 @@ class Options:
     """Settles what the content leaves open."""
     ignored: Collection[str] = ()
     """Columns that are not read, unless `types` or `columns` names them."""
+    is_whole: bool = False
+    """Whether all rows will be in memory at once."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

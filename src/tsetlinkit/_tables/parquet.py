@@ -11,24 +11,18 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._tables.source import Source, damaged
 from tsetlinkit._tables.stored import Stored, arrow
 
-# Without a buffer, pyarrow reads a column's whole share of a row group at once.
-_BUFFER_BYTES = 1 << 16
 _NO_DATA = re.compile(r"(^|/)[._][^/=]*(/|$)")
 _KEY = re.compile(r"([^/=]+)=(?:__HIVE_DEFAULT_PARTITION__)?([^/]*)/")
 
 
 def open_parquet(source: Source) -> Stored:
     parts = _parts(source.path) if source.is_folder else [_Part(source, {})]
-    schemas = [part.schema for part in parts]
+    schema, schemas = parts[0].schema, [part.schema for part in parts]
     try:
-        is_one = all(schema == schemas[0] for schema in schemas)
-        schema = (
-            schemas[0] if is_one else arrow().unify_schemas(schemas, promote_options="permissive")
-        )
+        if any(other != schema for other in schemas):
+            schema = arrow().unify_schemas(schemas, promote_options="permissive")
     except (arrow().ArrowException, ValueError) as error:
-        raise InputError(
-            f"its files differ in types ({error!s:.200}). Write them alike."
-        ) from error
+        raise InputError(f"its files differ in types ({error!s:.200}). Make them agree.") from error
     keys = [*{key: None for part in parts for key in part.keys if key not in schema.names}]
     return Stored(
         [*schema, *(arrow().field(key, "string") for key in keys)],
@@ -92,14 +86,11 @@ class _Part:
 
     @contextmanager
     def _opened(self, **options: Any) -> Iterator[Any]:
+        options |= {"coerce_int96_timestamp_unit": "us"}  # nanoseconds end in 2262
+        # Without a buffer, pyarrow reads a column's whole share of a row group at once.
+        options |= {"buffer_size": 1 << 16, "pre_buffer": False}
         with self._source.seekable() as content, damaged("parquet"):
-            yield arrow("parquet").ParquetFile(
-                content,
-                buffer_size=_BUFFER_BYTES,
-                pre_buffer=False,
-                coerce_int96_timestamp_unit="us",  # nanoseconds end in 2262
-                **options,
-            )
+            yield arrow("parquet").ParquetFile(content, **options)
 
 
 def _coded_columns(file: Any, groups: Sequence[Any], schema: Any) -> list[str]:

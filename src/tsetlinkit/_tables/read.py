@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ def read_table(
 
 
 def read_whole(source: Source, options: Options) -> pd.DataFrame:
-    scan, memory = Scan(source, options, BLOCK_BYTES // 2, is_whole=True), 0
+    scan, memory = Scan(source, replace(options, is_whole=True), BLOCK_BYTES), 0
     parts: dict[str, Any] = {}
     for chunk in scan.chunks():
         # Texts can take far more memory than the file shows, so it is counted as the chunks come.

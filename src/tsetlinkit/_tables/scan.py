@@ -11,13 +11,12 @@ import pandas as pd
 from tsetlinkit._base.memory import memory_limit
 from tsetlinkit._tables.delimited import Delimited, memory_of_text
 from tsetlinkit._tables.formats import format_of
-from tsetlinkit._tables.limits import BLOCK_BYTES, BYTES_PER_CELL, check_fits_whole
+from tsetlinkit._tables.limits import BLOCK_BYTES, check_fits_whole
 from tsetlinkit._tables.loaded import load
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.parquet import open_parquet
 from tsetlinkit._tables.source import Source
 from tsetlinkit._tables.stored import StoredTable
-from tsetlinkit._tables.training import TrainingTable
 from tsetlinkit._tables.typed_chunks import TableFile, TypedChunks
 from tsetlinkit._tables.workbook import read_sheet
 
@@ -66,17 +65,10 @@ def is_too_large(source: Source, separator: str | None = None) -> bool:
 class Scan:
     """A table file that is read in chunks. `scan_table` makes one."""
 
-    def __init__(
-        self,
-        source: Source,
-        options: Options,
-        chunk_bytes: int = BLOCK_BYTES,
-        is_whole: bool = False,
-    ) -> None:
-        self._is_whole = is_whole
+    def __init__(self, source: Source, options: Options, chunk_bytes: int = BLOCK_BYTES) -> None:
         self._source, self._options, self._chunk_bytes = source, options, chunk_bytes
         # Shared with narrowed scans, which then need not repeat the passes over the file.
-        self._texts: dict[bool, Delimited] = {}
+        self._opened: dict[str, Any] = {}
 
     def __repr__(self) -> str:
         return f"<Scan of {self._source.name!r}>"
@@ -96,39 +88,25 @@ class Scan:
         with self._source.reporting():
             yield from typed
 
-    def _narrowed(
-        self,
-        *,
-        types: Mapping[str, str] | None = None,
-        columns: Iterable[str] | None = None,
-        training: TrainingTable | None = None,
-    ) -> "Scan":
-        """The same file with these options replaced; None keeps the present one."""
-        given = {"types": types, "columns": columns, "training": training}
-        changes: dict[str, Any] = {
-            name: value for name, value in given.items() if value is not None
-        }
+    def _narrowed(self, **changes: Any) -> "Scan":
+        """The same file with other `types`, `columns` or `training`."""
         scan = Scan(self._source, replace(self._options, **changes), self._chunk_bytes)
-        scan._texts = self._texts
+        scan._opened = self._opened
         return scan
 
     @cached_property
     def _table(self) -> TableFile:
-        source, options, size = self._source, self._options, self._chunk_bytes
+        source, options, size, opened = self._source, self._options, self._chunk_bytes, self._opened
         with source.reporting() as notes:
-            if (file_format := format_of(source, options.separator)) == "workbook":
+            if (name := format_of(source, options.separator)) == "workbook":
                 return read_sheet(source, options, notes)
-            if file_format != "text":
-                stored = StoredTable(load(source, file_format, options, notes), options, size)
-                check_fits_whole(self._is_whole * stored.memory)
-                return stored
-            if self._is_whole and options.columns is None:
+            if name != "text":
+                opened[name] = opened.get(name) or load(source, name, options, notes)
+                return StoredTable(opened[name], options, size)
+            if options.is_whole and options.columns is None:
                 check_fits_whole(memory_of_text(source))
-            if (padded := options.training.has_padding) not in self._texts:
-                self._texts[padded] = Delimited(source, options, size, notes)
-            table = self._texts[padded].table(options, notes, is_whole=self._is_whole)
-            check_fits_whole(self._is_whole * BYTES_PER_CELL * table.n_rows * len(table.selected))
-            return table
+            opened[name] = opened.get(name) or Delimited(source, options, size, notes)
+            return opened[name].table(options, notes)
 
     @cached_property
     def _typed(self) -> TypedChunks:

@@ -9,7 +9,7 @@ import re
 import sys
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +19,7 @@ from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._tables.limits import BLOCK_BYTES, check_fits_whole
 
 _PACKING = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh.1AY&SY)|(?P<xz>\xfd7zXZ)|(?P<zip>PK\x03)")
+_OF_A_WORKBOOK = {"[Content_Types].xml", "mimetype"}
 _BESIDE_A_TABLE = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)|/$", re.IGNORECASE)
 
 
@@ -97,9 +98,11 @@ class Source:
     def _packing(self) -> str | None:
         with self._stored() as file:
             packing = (mark := _PACKING.match(file.read(10))) and mark.lastgroup
-            with damaged("zip or workbook"):
-                names = zipfile.ZipFile(file).namelist() if packing == "zip" else ()
-        return None if {"[Content_Types].xml", "mimetype"} & {*names} else packing  # a workbook
+            # A workbook is a zip file too, and so may be one that does not open.
+            with suppress(Exception):
+                if packing != "zip" or _OF_A_WORKBOOK.isdisjoint(zipfile.ZipFile(file).namelist()):
+                    return packing
+        return None
 
     @cached_property
     def _content(self) -> bytes:

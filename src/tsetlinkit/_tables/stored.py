@@ -1,9 +1,9 @@
 """Columns that come with their types, as pyarrow holds them."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,10 @@ from tsetlinkit._base.extras import require
 from tsetlinkit._base.notation import Notation
 from tsetlinkit._tables.cells import RawColumn, as_text, tidy
 from tsetlinkit._tables.decoding import ENCODING_CURE
-from tsetlinkit._tables.forms import Summary
-from tsetlinkit._tables.limits import BYTES_PER_CELL, check_width, widened
+from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole, check_width, widened
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.selection import Selected, select
-from tsetlinkit._tables.typed_chunks import Block
+from tsetlinkit._tables.typed_chunks import Block, TableFile
 
 _KINDS = re.compile(
     r"(?P<boolean>bool)|(?P<integer>u?int|decimal.*, 0\))|(?P<number>double|\w*float|decimal|null)"
@@ -44,16 +43,11 @@ class Stored(NamedTuple):
         return max(BYTES_PER_CELL * self.n_rows * len(self.fields), 2 * self.n_bytes)
 
 
-@cache
 def arrow(module: str = "") -> Any:
-    found = require(f"pyarrow.{module}".rstrip("."), extra="parquet", purpose="Reading this format")
-    pd.array([], "period[D]").__arrow_array__()  # until then, pyarrow takes periods for integers
-    return found
+    return require(f"pyarrow.{module}".rstrip("."), extra="parquet", purpose="Reading this format")
 
 
-class StoredTable:
-    favours_point, headerless_width = True, 0
-
+class StoredTable(TableFile):
     def __init__(self, stored: Stored, options: Options, block_bytes: int) -> None:
         self._stored, self._options, self.n_rows = stored, options, stored.n_rows
         check_width(len(stored.fields), "it")
@@ -63,14 +57,15 @@ class StoredTable:
         # Without the unnamed index of a pandas frame.
         names = {at: name for at, name in names.items() if not name.startswith("__index_level_")}
         self.selected = select(names, options)
-        self.summaries: dict[Hashable, Summary] = {}
+        self.summaries = {}
         self._fields = {one.name: stored.fields[one.position] for one in self.selected}
         self._kinds = {name: _kind(name, field.type) for name, field in self._fields.items()}
         untyped = set(stored.untyped)
         self.with_types = [name for name, one in self._fields.items() if one.name not in untyped]
-        self.memory = stored.memory * len(self.selected) / len(stored.fields)
+        memory = stored.memory * len(self.selected) / len(stored.fields)
+        check_fits_whole(options.is_whole * memory)
         block_bytes = widened(block_bytes, len(self.selected))
-        self._batch_rows = max(1, int(8 * block_bytes * self.n_rows / self.memory))
+        self._batch_rows = max(1, int(8 * block_bytes * self.n_rows / memory))
 
     def is_cells(self, column: Selected) -> bool:
         kind = self._kinds[column.name].replace("integer", "number")
@@ -82,11 +77,6 @@ class StoredTable:
         for batch in self._batches(selected):
             yield {one.name: self._column(one, array, start) for one, array in batch.items()}
             start += len(batch[selected[0]])
-
-    def typed_blocks(
-        self, selected: Sequence[Selected], convert: Callable[[Block], Block]
-    ) -> Iterator[Block]:
-        return map(convert, self.blocks(selected))
 
     def _batches(self, selected: Sequence[Selected]) -> Iterator[dict[Selected, Any]]:
         names = [self._fields[one.name].name for one in selected]
@@ -167,9 +157,7 @@ def _as_cells(array: Any, start: int, are_numbers: bool, encoding: str | None) -
     # Only NaN differs from itself.
     texts = [as_text(value).replace("\0", "") if value == value else "" for value in values]
     # Through the indices, because comparing a long text once for every row can take hours.
-    column = RawColumn.of(
-        texts, lambda row: f"row {start + row + 1}", {*texts} if are_numbers else ()
-    )
+    column = RawColumn.of(texts, lambda row: f"row {start + row + 1}", {*texts * are_numbers})
     codes = column.codes[indices]
     return replace(column, codes=codes, counts=np.bincount(codes))
 

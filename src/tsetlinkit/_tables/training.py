@@ -16,10 +16,6 @@ class TrainingTable:
     """For each of the model's columns, in order."""
     categories: Mapping[str, Collection[str]] = field(default_factory=dict)
 
-    @property
-    def has_padding(self) -> bool:
-        return any(text.startswith(" ") for texts in self.categories.values() for text in texts)
-
     def placed(
         self, names: dict[int, str], wanted: Collection[str], notes: list[str]
     ) -> dict[int, str]:

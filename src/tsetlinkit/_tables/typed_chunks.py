@@ -1,7 +1,8 @@
 """Settling how each column of a file is read, from all its blocks, before any becomes a frame."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import pandas as pd
 
@@ -17,21 +18,22 @@ Block = dict[str, Any]
 """By name, a RawColumn of cells or an array that came with its type."""
 
 
-class TableFile(Protocol):
+class TableFile(ABC):
     """What the typer needs of a file format."""
 
     n_rows: int
     selected: list[Selected]
-    favours_point: bool
-    headerless_width: int
-    with_types: list[str]
+    favours_point, headerless_width = True, 0
+    with_types: Sequence[str] = ()
     """The columns that came with a type. Text in them stays text unless declared otherwise."""
     summaries: dict[Hashable, Summary]
     """Shared by the scans of one file that see the same cells."""
 
     def is_cells(self, column: Selected) -> bool:
         """Whether its blocks hold a RawColumn. Other arrays have one dtype in all blocks."""
+        return True
 
+    @abstractmethod
     def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
         """Of all data rows."""
 
@@ -39,6 +41,7 @@ class TableFile(Protocol):
         self, selected: Sequence[Selected], convert: Callable[[Block], Block]
     ) -> Iterator[Block]:
         """All of them, with any check that needs the values of the whole table."""
+        return map(convert, self.blocks(selected))
 
 
 class TypedChunks:

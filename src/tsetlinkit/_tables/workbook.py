@@ -27,8 +27,8 @@ def read_sheet(source: Source, options: Options, notes: list[str]) -> GridTable:
     unmerged = _unmerged(sheet)
     sideways = {first[0] + 1 for first, last in markup.merges if last[1] > first[1]}
     merged = {at: row for at, row in zip(grid.lines, unmerged.rows, strict=True) if at in sideways}
-    start = find_start([grid], options, merged=merged)
-    table = GridTable(lambda: [unmerged], Extent(start, [grid]), options, notes, False, True)
+    start = find_start([grid], options, False, merged)
+    table = GridTable(Extent(start, [grid], lambda: [unmerged]), options, notes)
     names = {one.position + left: one.name for one in table.selected}
     for row, column in markup.uncalculated:
         if column in names and row + 1 >= start.line:
@@ -42,7 +42,7 @@ def read_sheet(source: Source, options: Options, notes: list[str]) -> GridTable:
 def _sheets(source: Source, wanted: str | None) -> dict[str, _Sheet]:
     """The named sheet, or else the visible ones."""
     calamine = require("python_calamine", extra="excel", purpose="Reading a workbook")
-    with source.seekable() as file, damaged("workbook"):
+    with source.seekable() as file, damaged("zip or workbook"):
         markups = read_markup(content := file.read())
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if wanted is not None and wanted not in (names := book.sheet_names):
