@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,18 @@ def test_blanks_in_training_are_learnt():
 def test_one_blank_in_training_changes_nothing():
     model = RuleClassifier().fit(TEXTS.mask(pd.Series(AT == 7), axis=0), SPAM)
     assert model.predict(BLANKS).tolist() == [False, False, False, False, True, False]
+
+
+def test_a_file_with_a_dotless_i_keeps_its_reading_and_is_not_exported(tmp_path):
+    """Only 0.1.0 wrote such words."""
+    model = RuleClassifier().fit(TEXTS, TEXTS.text.str.contains("win"))
+    old = [
+        replace(one, part=one.part.replace("i", "\u0131")) for one in model.booleanizer_._columns
+    ]
+    model.booleanizer_._adopt(tuple(old), named=True)
+    assert model.predict(pd.DataFrame({"text": ["w\u0131n", "win"]})).tolist() == [True, False]
+    with pytest.raises(InputError, match="Fit it again"):
+        export(model, "sql", tmp_path / "m.sql")
 
 
 def test_written_rules_on_blanks():

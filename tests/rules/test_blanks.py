@@ -97,7 +97,7 @@ def test_a_counterfactual_can_fill_a_cell():
     assert model.counterfactual(row).changes == {"age": 51}
 
 
-def test_words_and_dates_have_one_share_for_the_cell():
+def test_dates_have_one_share_for_the_cell_and_words_none():
     rows = pd.DataFrame(
         {
             "note": [
@@ -108,7 +108,7 @@ def test_words_and_dates_have_one_share_for_the_cell():
     )
     rules = {'note contains "red" AND note lacks "blue"': 4, "day > 2024-04-09": 8}
     model = written(rows, np.arange(400.0), rules)
-    assert model.predict(rows[:1].assign(note=None, day=pd.NaT)) == pytest.approx(2 + 6)
+    assert model.predict(rows[:1].assign(note=None, day=pd.NaT)) == pytest.approx(0 + 6)
 
 
 def test_a_model_of_dense_bits_predicts_from_sparse_and_packed_rows():

@@ -108,7 +108,9 @@ class Met:
         # So many cannot all be from the few that were this small in training.
         shrunk = (small > 0.8 * n) & (n >= trained.n / 10)
         divided = (trained.whole > 0) & (fractions > n / 2) & (self.highest < trained.high / 2)
-        suspect = (n >= FEWEST_ROWS) & (beyond | shrunk | (divided & (self.lowest < self.highest)))
+        suspect = (n >= FEWEST_ROWS) & (
+            beyond | ((shrunk | divided) & (self.lowest < self.highest))
+        )
         for at in np.flatnonzero(suspect).tolist():
             (name, then), now = trained.key[at], (float(self.lowest[at]), float(self.highest[at]))
             if then and not _goes_on(then, *now, n[at]):

@@ -196,7 +196,7 @@ def _support(objective: Objective, rules: Sequence[Conjunction], rows: Rows) -> 
 
 
 def _shares_by_input(features: Features, rule: Conjunction) -> dict[str, float]:
-    """The words of a text, like the parts of a date, are missing together."""
+    """The parts of a date are missing together."""
     shares: dict[str, float] = {}
     for term in rule:
         name = features.names[term.feature]
