@@ -64,6 +64,9 @@ def test_another_unit(name, factor, offset):
 
 def test_ordinary_batches_are_quiet():
     batches = [LATER[:1] * 1000, LATER.assign(kg=np.nan, amount=0), LATER.assign(kg=LATER.kg * 1.1)]
+    batches.append(
+        pd.concat([LATER.assign(amount=0.0)] * 5).assign(amount=1e9 * (np.arange(3000) < 5))
+    )
     for name in LATER:
         in_order = LATER.sort_values(name)
         batches += [in_order[at : at + n] for n in (12, 100) for at in range(0, 600, n)]

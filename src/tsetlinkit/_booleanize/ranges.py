@@ -17,7 +17,7 @@ from tsetlinkit._model.columns import Column, Range, number_text
 
 FEWEST_ROWS = 10
 _FEWEST_IN_TRAINING = 20
-_SAMPLE = 128
+_SAMPLE = 256
 _GOLDEN = (5**0.5 - 1) / 2
 _SMALLEST = 0.02
 _MARGIN, _ADJACENT, _FAR = 0.05, 0.1, 5
@@ -80,7 +80,8 @@ class Ranges:
             counted & (abs(x) < self.small),
             counted & (x != np.floor(x)),
         )
-        return Met(self, np.count_nonzero(kinds, axis=1) * (n_rows / len(x)), lowest, highest)
+        counts = np.count_nonzero(kinds, axis=1)
+        return Met(self, np.vstack([counts, counts[0] * (n_rows / len(x))]), lowest, highest)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ class Met:
 
     trained: Ranges
     counts: NDArray[np.float64]
-    """(5, columns): all values, those outside, far outside, very small, and fractions."""
+    """(6, columns). In the sample: all values, those outside, far outside, very small, and
+    fractions. Then how many values that stands for."""
     lowest: NDArray[np.float64]
     highest: NDArray[np.float64]
 
@@ -103,17 +105,17 @@ class Met:
 
     def foreign(self) -> Iterator[tuple[str, str]]:
         """Each such column's name, and its values now and then."""
-        trained, (n, outside, far, small, fractions) = self.trained, self.counts
+        trained, (n, outside, far, small, fractions, total) = self.trained, self.counts
         beyond = (outside > n / 2) | ((far >= n / 10) & (far >= FEWEST_ROWS / 2))
         # So many cannot all be from the few that were this small in training.
-        shrunk = (small > 0.8 * n) & (n >= trained.n / 10)
+        shrunk = (small > 0.8 * n) & (total >= trained.n / 10)
         divided = (trained.whole > 0) & (fractions > n / 2) & (self.highest < trained.high / 2)
         suspect = (n >= FEWEST_ROWS) & (
             beyond | ((shrunk | divided) & (self.lowest < self.highest))
         )
         for at in np.flatnonzero(suspect).tolist():
             (name, then), now = trained.key[at], (float(self.lowest[at]), float(self.highest[at]))
-            if then and not _goes_on(then, *now, n[at]):
+            if then and not _goes_on(then, *now, total[at]):
                 yield repr(name), "mostly " + _compared(now, (then.low, then.high))
 
 
