@@ -211,6 +211,20 @@ def test_keys_come_back_as_they_went_in(tsetlin, name, flags):
 
 
 @pytest.mark.parametrize("flags", ["", "--chunked"])
+def test_keys_keep_their_padding_without_quotes(tsetlin, flags):
+    Path("new.csv").write_text("key,x,kind\n a,1,a\na ,2,a\n,3,a\n")
+    out = tsetlin(f"predict m new.csv --keep key {flags}").out
+    assert column(out, "key") == [" a", "a ", ""]
+
+
+def test_keys_of_a_workbook(tsetlin):
+    pytest.importorskip("openpyxl")
+    keys = [key for key in KEYS if "\r" not in key]
+    pd.DataFrame({"key": keys, "x": 1, "kind": "a"}).to_excel("new.xlsx", index=False)
+    assert column(tsetlin("predict m new.xlsx --keep key --verbatim").out, "key") == keys
+
+
+@pytest.mark.parametrize("flags", ["", "--chunked"])
 @pytest.mark.parametrize(
     "labels",
     [

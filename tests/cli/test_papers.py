@@ -31,7 +31,7 @@ def test_findings_are_printed_and_written_as_one_page(tsetlin, tiny_paper):
 
 def test_someone_elses_page_is_not_replaced_unasked(tsetlin, tiny_paper):
     Path("perceptron.html").write_text("mine")
-    assert "Choose a name with -o" in tsetlin("reproduce perceptron", status=1).err
+    assert "Choose another name with -o" in tsetlin("reproduce perceptron", status=1).err
     tsetlin("reproduce perceptron --no-page")
     assert Path("perceptron.html").read_text() == "mine"
 

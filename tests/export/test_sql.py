@@ -279,3 +279,11 @@ def test_a_float_column_after_training_on_doubles_is_compared_in_its_own_width(q
     case = awkward("thresholds")
     X = case.X.astype(np.float32).where(case.X.abs() > 1e-300, 0)
     assert_agrees(in_duckdb(query_of(case.model), X), Case(case.model, X))
+
+
+def test_a_category_in_full_width_letters_stops_the_query(run, query_of):
+    model = from_categories(["free", "paid"]).model
+    query, unseen = query_of(model), pd.DataFrame({"cell": ["reed", "\uff5a", "größe", "free"]})
+    assert_agrees(run(query, unseen), Case(model, unseen))
+    with pytest.raises(Exception, match=r"(?i)overflow"):
+        run(query, pd.DataFrame({"cell": ["\uff46ree"]}))

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from tsetlinkit._base.spelling import folded, plain
 from tsetlinkit._export import spellings
+from tsetlinkit._export.characters import BREAK, Sought
 from tsetlinkit._export.sql.query import Query, Value
-from tsetlinkit._export.sql.syntax import is_among, replaced, text
+from tsetlinkit._export.sql.syntax import failing, is_among, replaced, text
 from tsetlinkit._model.columns import Column
 
 _BLANKS = {"tab": "\t", "no-break space": "\xa0", "return": "\r", "newline": "\n"}
@@ -34,7 +35,26 @@ def category(query: Query, column: Column) -> Value:
     for key, name in dates.items():
         midnights = key, f"{key} 00:00:00", f"{key}T00:00:00"
         cases.append(f"WHEN {is_among(given.name, midnights)} THEN {text(name)}")
+    cases.append(f"WHEN {_is_unread(given, alike)} THEN NULL")
     return query.add(column.name, f"CASE {' '.join(cases)} ELSE {given} END", *reads)
+
+
+def _is_unread(given: Value, alike: Sequence[spellings.Alike]) -> str:
+    """Stops on what may be a category, in characters that are too many to replace one by one."""
+    sought = Sought((folded(one.category) for one in alike), "any case")
+    possible = "".join(
+        one
+        for one, reading in sought.readings()
+        if reading[0][0] != BREAK and unicodedata.category(one) not in ("Cc", "Zl", "Zp")
+    )
+    replaced_too = " " + "".join([*_BLANKS.values(), *(one.category for one in alike)])
+    read = "".join(
+        one
+        for one in possible
+        if one in replaced_too or (unicodedata.is_normalized("NFKC", one) and not one.isspace())
+    )
+    condition = f"trim({given}, {text(read)}) <> '' AND trim({given}, {text(possible)}) = ''"
+    return failing(condition, "a spelling that is not in Unicode form NFKC")
 
 
 def _as_text(query: Query, column: Column) -> str:

@@ -61,6 +61,12 @@ def is_among(value: str, texts: Sequence[str], *, negated: bool = False) -> str:
     return f"{value} {'NOT ' * negated}IN ({', '.join(map(text, texts))})"
 
 
+def failing(condition: str, cause: str) -> str:
+    """A condition that stops the query instead of being true. The engines share no other way."""
+    overflow = f"abs(-9223372036854775807 - CAST({condition} AS BIGINT))"
+    return f"{overflow} < 0 /* fails on {cause} */"
+
+
 def replaced(value: str, pairs: Iterable[tuple[str, str]]) -> str:
     """Of expressions, one replacement after another."""
     for old, new in pairs:

@@ -12,7 +12,7 @@ from functools import cache
 from tsetlinkit._export import characters
 from tsetlinkit._export.characters import Sought, decomposed, other_orders
 from tsetlinkit._export.sql.query import Query, Value
-from tsetlinkit._export.sql.syntax import replaced, text
+from tsetlinkit._export.sql.syntax import failing, replaced, text
 from tsetlinkit._model.columns import DIGIT, Column
 
 _COPIED = string.ascii_letters + string.digits + " "
@@ -27,8 +27,8 @@ def words(query: Query, columns: Sequence[Column]) -> Value:
     """Of one input column. NULL if the text is blank."""
     name, cell = columns[0].name, f"CAST({query.cell(columns[0])} AS VARCHAR)"
     # SQLite's substr stops at a NUL, and no function that both engines have gets past it.
-    overflow = f"abs(-9223372036854775807 - CAST({cell} <> substr({cell}, 1) AS BIGINT))"
-    checked = f"CASE WHEN {overflow} > 0 /* fails on a NUL character */ THEN {cell} END"
+    has_nul = failing(f"{cell} <> substr({cell}, 1)", "a NUL character")
+    checked = f"CASE WHEN {has_nul} THEN NULL ELSE {cell} END"
     given = query.add(f"{name} as given", checked)
     piece = _piece(tuple(column.part for column in columns))
 
