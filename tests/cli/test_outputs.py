@@ -200,7 +200,6 @@ def test_keys_come_back_as_they_went_in(tsetlin, name, flags):
         {"key": KEYS, "x": ["1.50", "NA"] * (n // 2), "kind": [" A", "b"] * (n // 2)}
     )
     if name == "new.csv":
-        table = table.replace("\r\n?", "\n", regex=True)  # the reader takes each as a line's end
         table.to_csv(name, index=False, quoting=csv.QUOTE_ALL)
     else:
         pytest.importorskip("pyarrow")
@@ -215,6 +214,15 @@ def test_keys_keep_their_padding_without_quotes(tsetlin, flags):
     Path("new.csv").write_text("key,x,kind\n a,1,a\na ,2,a\n,3,a\n")
     out = tsetlin(f"predict m new.csv --keep key {flags}").out
     assert column(out, "key") == [" a", "a ", ""]
+
+
+def test_keeping_a_key_leaves_line_breaks_in_names_and_categories_alike(tsetlin):
+    rows = [f'"k\r\n{n}","{"ab"[n % 2]}\r\nc",{n % 2}' for n in range(40)]
+    Path("t.csv").write_bytes("\r\n\r\n".join(['key,"two\r\nlines",y', *rows]).encode())
+    tsetlin(f"{FIT} --ignore key -o m")
+    out = tsetlin("predict m t.csv --keep key --strict").out
+    assert column(out, "key") == [f"k\r\n{n}" for n in range(40)]
+    assert column(out, "prediction") == ["0", "1"] * 20
 
 
 def test_keys_of_a_workbook(tsetlin):

@@ -34,6 +34,8 @@ _INVISIBLE = str.maketrans(
 
 def tidy(cell: str) -> str:
     """The cell without the differences that nobody can see."""
+    if "\r" in cell:
+        cell = cell.replace("\r\n", "\n").replace("\r", "\n")
     if cell.isascii():
         return cell.strip()
     return unicodedata.normalize("NFC", cell.translate(_INVISIBLE)).strip()

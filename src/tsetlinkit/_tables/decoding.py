@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 
 from tsetlinkit._base.errors import InputError
@@ -65,6 +65,13 @@ def decoded(source: Source, encoding: str, size: int, errors: str = "strict") ->
                 f"cannot read it with the encoding {encoding!r}. "
                 "Give one such as utf-8, utf-16-le or cp1252."
             ) from error
+
+
+def line_ends(source: Source, encoding: str) -> Generator[str, None, None]:
+    """As the file has them. `decoded` turns each into a line feed."""
+    with source.open() as stream, io.TextIOWrapper(stream, encoding, "replace", newline="") as text:
+        for line in text:
+            yield line[len(line.rstrip("\r\n")) :]
 
 
 def _first_bad_line(source: Source, encoding: str, size: int) -> int:

@@ -4,12 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._tables import limits
-from tsetlinkit._tables.decoding import find_encoding, whole_lines
+from tsetlinkit._tables.decoding import find_encoding, line_ends, whole_lines
 from tsetlinkit._tables.grid import Grid, PackedRows, Row
 from tsetlinkit._tables.grid_table import GridTable
 from tsetlinkit._tables.layout import Extent, Start, find_start
@@ -39,6 +40,16 @@ def memory_of_text(source: Source) -> float:
     return memory * source.size / len(sample)
 
 
+def _with_ends(grid: Grid, ends: Iterator[tuple[int, str]]) -> Grid:
+    """With the file's own line breaks inside cells. `ends` has those of the lines still to come."""
+
+    def restored(row: Row, line: int) -> Row:
+        own = (end for at, end in ends if at >= line)
+        return tuple(re.sub("\n", lambda _: next(own, "\n"), c) if "\n" in c else c for c in row)
+
+    return replace(grid, rows=list(map(restored, grid.rows, grid.lines)))
+
+
 class Delimited:
     """A text whose encoding, separator and quoting are settled once, for all its blocks."""
 
@@ -46,6 +57,7 @@ class Delimited:
         self._source, self._block_bytes = source, min(block_bytes, _SAMPLE_BYTES)
         self._encoding = options.encoding or find_encoding(source, notes)
         self._separator_line = ""
+        self._keeps_line_ends = "raw" in (options.types or {}).values()
         if declared := _SEPARATOR_LINE.match(self._head()):
             self._separator_line = declared[0]
         head, given = self._head(), options.separator or (declared and declared[1])
@@ -79,6 +91,15 @@ class Delimited:
         return GridTable(self._extents[start], options, notes)
 
     def _grids(self) -> Iterator[Grid]:
+        if not self._keeps_line_ends:
+            yield from self._split_grids()
+            return
+        with closing(line_ends(self._source, self._encoding)) as ends:
+            numbered = enumerate(ends, 1)
+            for grid in self._split_grids():
+                yield grid if isinstance(grid.rows, PackedRows) else _with_ends(grid, numbered)
+
+    def _split_grids(self) -> Iterator[Grid]:
         rest, line = "", 1
         for piece in self._pieces():
             if self._separator == " ":

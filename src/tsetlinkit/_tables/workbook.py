@@ -60,7 +60,7 @@ def _cells(sheet: Any, markup: Markup) -> _Sheet:
     numbers: dict[int, set[str]] = {}
     top, left = sheet.start or (0, 0)
     for line, values in enumerate(sheet.to_python(), top):
-        row = [as_text(value).replace("\0", "").replace("\r\n", "\n") for value in values]
+        row = [as_text(value).replace("\0", "") for value in values]
         for at in (at for at, value in enumerate(values) if type(value) in (int, float)):
             if (pattern := markup.padded.get((line, left + at))) and row[at].isdigit():
                 row[at] = _padded(row[at], pattern)
