@@ -345,3 +345,14 @@ def test_rules_share_a_cut_off_and_no_range_cancels_a_step(seed):
     cut_offs = sorted({int(word) for word in rules.split() if word.isdigit()})
     assert cut_offs == pytest.approx([1234, 1700], abs=10)
     assert "< a" not in rules
+
+
+@pytest.mark.slow
+def test_many_columns_with_gaps_let_no_noise_into_many_classes():
+    n_with_rules = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = np.where(rng.random((5000, 200)) < 0.1, np.nan, rng.normal(size=(5000, 200)))
+        y = rng.choice(5, 5000, p=[0.4, 0.25, 0.2, 0.1, 0.05])
+        n_with_rules += len(RuleClassifier().fit(X, y).rules()) > 0
+    assert n_with_rules <= 1

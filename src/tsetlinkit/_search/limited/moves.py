@@ -78,7 +78,11 @@ class Moves:
         damped = (
             self.is_damped * damping(pulls) * (_DAMPING_WITH_FLIPS if fit.model.flip_rate else 1)
         )
-        self.gains = (pulls**2 / (self.novelty + damped)).sum(axis=0) / fit.dispersion
+        by_output = pulls**2 / (self.novelty + damped) / fit.dispersion
+        self.gains = by_output.sum(axis=0)
+        shares = self.novelty / self.novelty.sum(axis=0) if len(pulls) > 1 else 0
+        self.statistics = (by_output * (1 - shares)).sum(axis=0)
+        """Without counting twice what one class gains from another, so that they are chi-squared."""
         self.slack = self.inverse.diagonal(axis1=1, axis2=2)
         self.worths = (fit.model.weights.T**2 / self.slack).sum(axis=0) / fit.dispersion
         """What each rule gains beside the others."""
@@ -110,7 +114,7 @@ class Moves:
         n_weak, uneven = int(is_weak.sum()), _unevenness(sums.spread, self.dispersion)
         new = size + np.flatnonzero(counts[size:] & ~self.is_copy & self.is_allowed)
         owners = np.array([pool[at][0].feature for at in new.tolist()])
-        gains = self.gains[new - size] / uneven[new]
+        gains = self.statistics[new - size] / uneven[new]
         n_more = n_passing(gains, costs[new], freedom[new], owners, n_weak)
         ranks = n_weak + np.append(n_more + 1 - is_weak, np.full(len(pool) - size, max(n_more, 1)))
         prices = [least_gains(costs, freedom, ranks), least_gains(costs, 1.0, 1 + n_weak)]

@@ -81,7 +81,10 @@ class Space:
         self.costs = 2 * np.log(n_features) + self.cut_costs
         # Few columns have missing values, and their effect is worth looking for.
         gaps = features.is_gap
-        self.costs[gaps] = np.minimum(self.costs[gaps], 2 * np.log(2 * max(gaps.sum(), 1)))
+        cheaper = np.minimum(self.costs[gaps], 2 * np.log(2 * max(gaps.sum(), 1)))
+        surplus = np.sum(np.exp(-cheaper / 2) - np.exp(-self.costs[gaps] / 2))
+        self.costs[gaps] = cheaper
+        self.costs += 2 * np.log1p(surplus)  # so that noise passes no more often in all
         self.directions = np.array(constraints.directions)[features.column_of] * ~gaps
         self.inputs = np.unique(features.names, return_inverse=True)[1]
         self._members = [np.isin(features.names, list(one)) for one in constraints.groups or ()]
