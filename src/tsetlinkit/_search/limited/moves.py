@@ -82,7 +82,7 @@ class Moves:
         self.gains = by_output.sum(axis=0)
         shares = self.novelty / self.novelty.sum(axis=0) if len(pulls) > 1 else 0
         self.statistics = (by_output * (1 - shares)).sum(axis=0)
-        """Without counting twice what one class gains from another, so that they are chi-squared."""
+        """Chi-squared gains: what one class wins from another does not count twice."""
         self.slack = self.inverse.diagonal(axis1=1, axis2=2)
         self.worths = (fit.model.weights.T**2 / self.slack).sum(axis=0) / fit.dispersion
         """What each rule gains beside the others."""
