@@ -27,6 +27,7 @@ _TRAIT = re.compile(
     r"|(?P<first>(?:0|[1-9][0-9]?)\.10?)|(?P<dotted>[0-9]+\.(?:0|[1-9][0-9]*))"
 )
 _MEASURE = re.compile(r"([-+]?[0-9][0-9.,]*+)(?: |(?=[^\W\d]{2}))([^\W\d]\S{0,11})")
+_PLURAL = re.compile(r"(?<=[a-z]{2})s$")
 _REGION_CODE = re.compile(r"[A-Z]{2}|EMEA|APAC|LATAM")
 
 
@@ -83,11 +84,9 @@ class Summary:
         counts: Counter[Form] = Counter()
         texts: Counter[str] = Counter()
         examples, place = {}, column.place_of_row
-        rows = first_rows(column.codes)
-        cells, units = parsed(column, known), set()
-        for at, ((text, form, _), count) in enumerate(
-            zip(cells, column.counts.tolist(), strict=True)
-        ):
+        cells, rows, units = parsed(column, known), first_rows(column.codes), set()
+        for at, count in enumerate(column.counts.tolist()):
+            text, form, _ = cells[at]
             if form.trait == MEASURE:  # each word after a house number would be a further form
                 units.add(form.unit)
                 form = form if len(units) == 1 else _TEXT
@@ -108,18 +107,12 @@ class Summary:
         """With its measures as numbers, if many values share one unit or training had it."""
         texts = self.forms("text")
         units = {form.unit if form.trait == MEASURE else None for form in texts}
-        if trained_unit is not None:
-            is_one_unit = units == {trained_unit}
-        else:
-            is_many = self.n_texts > _MANY_MEASURES and not self.n_rows(*VALUE_KINDS)
-            is_one_unit = (
-                len(units) == 1 and None not in units and (is_many or known.declared == "number")
-            )
-        if not is_one_unit:
+        is_many = self.n_texts > _MANY_MEASURES and not self.n_rows(*VALUE_KINDS)
+        if trained_unit is None and (is_many or known.declared == "number") and texts:
+            trained_unit = texts[0].unit
+        if units != {trained_unit or ""}:
             return self
-        new = {
-            form: form._replace(kind="number") if form in texts else form for form in self.counts
-        }
+        new = {one: one._replace(kind="number") if one in texts else one for one in self.counts}
         counts = Counter({new[form]: count for form, count in self.counts.items()})
         return Summary(counts, {new[form]: one for form, one in self.examples.items()})
 
@@ -161,7 +154,8 @@ def _cell(text: str, known: Known, is_stored: bool) -> Cell:
     if word in truths:
         return Cell(text, Form("boolean"), _DECLARED_BOOLEANS[word])
     if declared in (None, *VALUE_KINDS) and _MAY_BE_VALUE.match(text):
-        if declared in (None, "number") and (number := _number(text, is_stored)):
+        number = Number(text, text) if is_stored else parse_number(text)
+        if declared in (None, "number") and number:
             return Cell(text, _number_form(text, number, is_stored), number)
         if declared in (None, "date") and (date := parse_date(text, declared=bool(declared))):
             readings = tuple(order for order in ORDERS if date.read(order))
@@ -175,11 +169,7 @@ def _cell(text: str, known: Known, is_stored: bool) -> Cell:
             return Cell(text, Form("duration", "h:m" if duration[1] else "h:m:s"), duration[0])
         if (match := _MEASURE.fullmatch(text)) and (number := parse_number(match[1])):
             form = _number_form(match[1], number, is_stored=False)
-            unit = (
-                match[2].removesuffix("s")
-                if match[2][-3:].isalpha() and len(match[2]) > 3
-                else match[2]
-            )
+            unit = _PLURAL.sub("", match[2])
             return Cell(text, form._replace(kind="text", unit=unit, trait=MEASURE), number)
     return Cell(text, _REGION if len(text) < 6 and _REGION_CODE.fullmatch(text) else _TEXT)
 
@@ -187,10 +177,6 @@ def _cell(text: str, known: Known, is_stored: bool) -> Cell:
 @cache
 def _iso_form(offset: timedelta | None) -> Form:
     return Form("date", zone_of(offset), readings=ORDERS)
-
-
-def _number(text: str, is_stored: bool) -> Number | None:
-    return Number(text, text) if is_stored else parse_number(text)
 
 
 def _number_form(text: str, number: Number, is_stored: bool) -> Form:

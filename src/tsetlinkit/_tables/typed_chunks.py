@@ -62,7 +62,14 @@ class TypedChunks:
             typer = Typer(own, known, given, options.training.notations, table.favours_point, notes)
             for name in names:
                 self._settle(name, typer)
-        _note_na(self._types, summaries, known, notes)
+        with_na = (name for name, own in self._types.items() if "NA" in own.notation.missing_words)
+        guessed = [name for name in with_na if "NA" not in known[name].missing_words]
+        # NA among numbers shows that this is how the file spells a gap.
+        numbers = (summaries[name] for name, own in self._types.items() if own.kind == "number")
+        if guessed and not any(Form("missing", "NA") in one.counts for one in numbers):
+            notes.append(
+                f"'NA' was read as missing in {listed(guessed)}. If it is a category, spell it out."
+            )
         spellings, self._respelt = Spellings(), {}
         for name, (kind, notation, _, _) in self._types.items():
             if kind == "text" and known[name].declared in (None, "text"):
@@ -127,28 +134,8 @@ def _known(column: Selected, options: Options) -> Known:
     if column.declared_type == "raw":
         return Known("raw")
     training = options.training
-    words = (
-        *(options.na_values or ()),
-        *training.notations.get(column.name, Notation()).missing_words,
-    )
+    trained = training.notations.get(column.name, Notation()).missing_words
     categories = frozenset(training.categories.get(column.name, ()))
-    return Known(column.declared_type, frozenset(words), categories)
-
-
-def _note_na(
-    types: dict[str, ColumnType],
-    summaries: dict[str, Summary],
-    known: dict[str, Known],
-    notes: list[str],
-) -> None:
-    guessed = [
-        name
-        for name, own in types.items()
-        if "NA" in own.notation.missing_words and "NA" not in known[name].missing_words
-    ]
-    # NA among numbers shows that this is how the file spells a gap.
-    numbers = (summaries[name] for name, own in types.items() if own.kind == "number")
-    if guessed and not any(Form("missing", "NA") in one.counts for one in numbers):
-        notes.append(
-            f"'NA' was read as missing in {listed(guessed)}. If it is a category, spell it out."
-        )
+    return Known(
+        column.declared_type, frozenset([*(options.na_values or ()), *trained]), categories
+    )
