@@ -110,7 +110,7 @@ def typed_files():
         yield content.getvalue()
     yield xpt({"a": [0, 1.5], "b": ["x", "y"], "d": [1, None]}, {"d": "DATE"})
     levels = pd.Categorical(["x", None], ordered=True)
-    yield pd.DataFrame({"a": pd.period_range("2024-01", "2024-02"), "b": levels}).to_parquet()
+    yield pd.DataFrame({"a": pd.PeriodIndex(["2024-01", None], freq="M"), "b": levels}).to_parquet()
     yield Path(__file__).parents[1].joinpath("tests/tables/merged.xls").read_bytes()
 
 

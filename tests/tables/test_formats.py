@@ -8,6 +8,7 @@ from datetime import datetime
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from table_files import xpt, zipped
 
@@ -25,12 +26,13 @@ LINES = "\n".join(json.dumps(record, ensure_ascii=False) for record in RECORDS)
     "content",
     [
         LINES,
+        f"```json\n// exported\n{LINES}\n```\n",
         LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         gzip.compress(LINES.encode(), mtime=0),
         json.dumps(RECORDS, indent=2).encode("utf-16"),
         pd.DataFrame(RECORDS).to_json(),
     ],
-    ids=["lines", "Windows", "gzip", "list", "columns"],
+    ids=["lines", "pasted", "Windows", "gzip", "list", "columns"],
 )
 def test_json(read, content):
     assert read(content) == {
@@ -76,6 +78,18 @@ def test_sas_transport_keeps_zeros_dates_and_short_rows(read):
         "day": [datetime(2024, 1, 1), None, datetime(1960, 1, 1)],
         "note": ["long enough", None, None],
     }
+
+
+def test_feather_of_polars(read):
+    levels = pl.Series(["high", None], dtype=pl.Enum(["low", "high"]))
+    columns = {"text": ["a", None], "kind": pl.Series(["x", "y"], dtype=pl.Categorical)}
+    content = pl.DataFrame(columns | {"level": levels}).write_ipc(None).getvalue()
+    assert read(content) == {"text": ["a", None], "kind": ["x", "y"], "level": ["high", None]}
+
+
+def test_categories_of_narrow_floats_stay_narrow(frame_of):
+    pd.DataFrame({"a": pd.Categorical(np.float32([0.1, 0.2]))}).to_feather(file := io.BytesIO())
+    assert frame_of(file.getvalue()).a.dtype == np.float32
 
 
 @pytest.mark.parametrize("write", ["to_feather", "to_orc", "to_stata"])

@@ -126,3 +126,8 @@ def test_a_header_of_two_rows_gives_joined_names(read, header):
 
 def test_a_title_of_two_cells_is_no_part_of_the_names(read):
     assert list(read("Report,,,May\na,b,c,d\n1,2,3,4\n5,6,7,8\n")) == [*"abcd"]
+
+
+def test_years_under_groups_are_names(read):
+    content = "land,sales,,cost,\n,2019,2020,2019,2020\nPeru,1,2,3,4\nChad,5,6,7,8\n"
+    assert list(read(content)) == ["land", "sales 2019", "sales 2020", "cost 2019", "cost 2020"]

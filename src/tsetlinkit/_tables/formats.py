@@ -15,7 +15,7 @@ _READ = {
     "Stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0",
     "SAS transport": rb"HEADER RECORD\*{7}LIBRARY",
     "SAS": rb"\0{12}\xc2\xea\x81\x60",
-    "JSON": rb'(\xef\xbb\xbf|\xff\xfe)?[\s\0]*+(\[[\s\0]*+)?\{[\s\0]*+"',
+    "JSON": rb'(\xef\xbb\xbf|\xff\xfe)?([\s\0]|(```|//)[^\n]*)*+(\[[\s\0]*+)?\{[\s\0]*+"',
 }
 _SAVE = "Save the table as CSV or parquet"
 _FRAME = "Load it with {}, and save the table as CSV or parquet".format
@@ -33,7 +33,7 @@ _REFUSED = {
     "an Avro file": (rb"Obj\x01", _FRAME("fastavro")),
     "an old Feather file": (rb"FEA1.{0,64}\0", _FRAME("pandas.read_feather")),
     "an SQLite database": (rb"SQLite format 3\0", _QUERY),
-    "a DuckDB database": (rb".{8}DUCK.\0\0", _QUERY),
+    "a DuckDB database": (rb".{8}DUCK.{1,7}\0", _QUERY),
     "an Access database": (rb"\0\x01\0\0Standard (Jet|ACE)", _QUERY),
     "a model or other safetensors file": (rb'.{4}\0{4}\{"', "Give the table in its place"),
     "a PDF document": (rb"%PDF-", "Ask for the table as CSV or xlsx"),
@@ -53,6 +53,8 @@ _REFUSED_TEXT = {
         _FRAME("sklearn.datasets.load_svmlight_file"),
     ),
     "a Matrix Market file": (rb"%%MatrixMarket", _FRAME("scipy.io.mmread")),
+    "an SQL dump": (rb"(\s|--[^\n]*)*+(CREATE TABLE|INSERT INTO|PRAGMA) ", "Load and export it"),
+    "a Git LFS pointer": (rb"version https://git-lfs", "Fetch the file with git lfs pull"),
     "HTML or XML": (rb"(\xef\xbb\xbf)?\s*+<(?i:\?xml|!doctype|html|table)", _SAVE),
     "JSON without names": (rb"\s*+\[\s*+\[", "Write each row as an object with names"),
 }

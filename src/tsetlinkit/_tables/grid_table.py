@@ -41,12 +41,13 @@ class GridTable(TableFile):
         n_left = self.n_rows
         for body in self._extent.bodies():
             yield (block := _columns(body, selected))
-            # What is parsed serves again, as far as it takes half the room of the result.
+            # What is parsed serves again: codes, and half of the floats, which take more room.
+            is_early = (n_left := n_left - len(body.rows)) > self.n_rows / 2
             if len(body.rows) == self.n_rows:
                 self._kept = [block]
-            elif self._is_whole and (n_left := n_left - len(body.rows)) > self.n_rows / 2:
-                few = (name for name, one in block.items() if len(one.values) < len(body.rows) / 10)
-                self._kept.append({name: _compact(block[name]) for name in few})
+            elif self._is_whole:
+                few = (item for item in block.items() if 10 * len(item[1].values) < len(body.rows))
+                self._kept.append({n: _compact(c) for n, c in few if is_early or c.floats is None})
 
     def typed_blocks(
         self, selected: Sequence[Selected], convert: Callable[[Block], Block]
@@ -66,7 +67,8 @@ class GridTable(TableFile):
 
 def _compact(column: RawColumn) -> RawColumn:
     codes = column.codes.astype(np.min_scalar_type(len(column.values)))
-    return replace(column, codes=codes, place_of_row=None)
+    parsed = {} if column.floats is None else column.parsed
+    return replace(column, codes=codes, place_of_row=None, parsed=parsed)
 
 
 def _columns(body: Grid, selected: Sequence[Selected]) -> Block:

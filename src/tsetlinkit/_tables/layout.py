@@ -115,7 +115,8 @@ def _joined_names(rows: list[Row], spread: Row | None, *, is_title: bool) -> Row
     has_gaps = any(group and not name for group, name in zip(upper, lower, strict=True))
     if is_title and len({*filled(lower)}) == len(filled(lower)) and not (spread and has_gaps):
         return None
-    if spread is None and _count_number_names(lower, rows[2:]) < 2:
+    n_years = sum(name in _YEARS for name in lower) * _YEARS.isdisjoint(rows[2])
+    if spread is None and n_years + _count_number_names(lower, rows[2:]) < 2:
         return None
     groups: Iterable[str] = map(tidy, spread) if spread else accumulate(upper, lambda a, b: b or a)
     pairs = list(zip(groups, lower, upper, strict=True))

@@ -14,7 +14,7 @@ _SCAN_CURE = "Read it in chunks with scan_table, from a CSV or parquet file."
 
 def widened(block_bytes: int, n_columns: int) -> int:
     """Each column of a block costs a fixed time, so a wide table needs larger blocks."""
-    return block_bytes * min(max(1, n_columns // 256), 16)
+    return block_bytes * min(max(1, n_columns // 256), 16) // (1 if n_columns >= 8 else 2) or 1
 
 
 def check_width(n_columns: int, place: str) -> None:

@@ -19,7 +19,7 @@ from tsetlinkit._tables.stored import Stored, arrow
 
 # In an Arrow file, the unpacked size stands before the mark of each Zstandard or LZ4 frame.
 _PACKED_BUFFER = re.compile(rb"\0\0\0(?:\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)")
-_JSON_VALUE = re.compile(r"[^\s\ufeff]")
+_NEXT_VALUE = re.compile(r"(?:[\s\ufeff]|```.*|//.*)*+(.)")
 _SAS_TIME = re.compile(r"(?P<s>DATETIME|[BE]8601DT)|(?P<D>DATE|YYMMDD|MMDDYY|DDMMYY|[BE]8601DA)")
 _SAS_EPOCH = np.datetime64("1960-01-01")
 
@@ -87,8 +87,8 @@ def _json(text: str) -> Any:
     """A list of records, a record on each line, or an object for each column as pandas has it."""
     values, decoder, at = [], json.JSONDecoder(), 0
     try:
-        while start := _JSON_VALUE.search(text, at):
-            value, at = decoder.raw_decode(text, start.start())
+        while start := _NEXT_VALUE.match(text, at):
+            value, at = decoder.raw_decode(text, start.start(1))
             values.append(value)
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno} is not valid JSON. Correct it.") from error

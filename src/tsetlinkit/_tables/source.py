@@ -123,9 +123,8 @@ def damaged(name: str) -> Iterator[None]:
         is_fault = isinstance(error, Exception) or type(error).__name__ == "PanicException"
         if not is_fault or isinstance(error, InputError | ImportError):
             raise
-        raise InputError(
-            f"the {name} data is damaged, cut short or locked by a password. Save or copy it again."
-        ) from error
+        cause = f"the {name} data is damaged, cut short or locked ({str(error)[:100]!r})"
+        raise InputError(f"{cause}. Save or copy it again.") from error
 
 
 def members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:

@@ -19,10 +19,11 @@ from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.selection import Selected, select
 from tsetlinkit._tables.typed_chunks import Block, TableFile
 
+# Twelve bytes are how parquet stores an interval of months and days.
 _KINDS = re.compile(
     r"(?P<boolean>bool)|(?P<integer>u?int|decimal.*, 0\))|(?P<number>double|\w*float|decimal|null)"
     r"|(?P<date>date|timestamp|extension<pandas.period)|(?P<duration>time|duration)"
-    r"|(?P<text>\w*string|\w*binary|extension<arrow.(uuid|json))"
+    r"|(?P<text>\w*string|\w*binary(?!\[12)|extension<arrow.(uuid|json))"
 )
 _DEPEND_ON_ALL_ROWS = "integer", "boolean", "ordered"
 _LEAVE_OUT = "Leave it out with columns=[...] (--ignore {})".format
@@ -103,6 +104,8 @@ class StoredTable(TableFile):
         try:
             if hasattr(array.type, "freq"):
                 array = arrow().array(array.to_pandas().dt.to_timestamp())
+            if str(array.type).startswith("dictionary<values=string_view"):  # few functions take it
+                array = array.from_arrays(array.indices, array.dictionary.cast("large_string"))
             if self.is_cells(one):
                 return _as_cells(array, start, kind in ("integer", "number"), encoding)
             values = _as_array(array, self._fields[one.name].type, kind, self._dtypes.get(one.name))
@@ -164,6 +167,7 @@ def _as_cells(array: Any, start: int, are_numbers: bool, encoding: str | None) -
 
 def _as_array(array: Any, stored_type: Any, kind: str, dtype: Any) -> Any:
     pa, array = arrow(), array.dictionary_decode() if hasattr(array, "dictionary") else array
+    stored_type = getattr(stored_type, "value_type", stored_type)
     if pa.types.is_time(array.type):
         array = array.cast(pa.time64("us"), safe=False).cast("int64")
     if kind in ("date", "duration"):
