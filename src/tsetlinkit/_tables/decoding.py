@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from tsetlinkit._base.errors import InputError
@@ -11,6 +11,8 @@ from tsetlinkit._tables.limits import MAX_ROW_CHARACTERS, check_row_length
 from tsetlinkit._tables.source import Source
 
 ENCODING_CURE = 'encoding="NAME" (--encoding NAME)'
+LONE_CR = "\r\r\n"
+"""Stands for a CR alone, so that all lines end in LF and a cell can still be restored."""
 _UNICODE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 # With more code pages to choose from, Western text is too often taken for another.
 _CODE_PAGES = ["cp1252", "cp1251", "cp1254", "cp932", "gb18030"]
@@ -49,7 +51,7 @@ def decoded(source: Source, encoding: str, size: int, errors: str = "strict") ->
     """Pieces of about that size. Each ends with a line break, unless it is the last or too long."""
     with source.open() as stream:
         try:
-            with io.TextIOWrapper(stream, encoding, errors) as text:
+            with io.TextIOWrapper(stream, encoding, errors, newline="") as text:
                 for piece in iter(partial(text.read, size), ""):
                     piece += text.readline(MAX_ROW_CHARACTERS + 1)
                     source.check_unchanged()
@@ -67,16 +69,9 @@ def decoded(source: Source, encoding: str, size: int, errors: str = "strict") ->
             ) from error
 
 
-def line_ends(source: Source, encoding: str) -> Generator[str, None, None]:
-    """As the file has them. `decoded` turns each into a line feed."""
-    with source.open() as stream, io.TextIOWrapper(stream, encoding, "replace", newline="") as text:
-        for line in text:
-            yield line[len(line.rstrip("\r\n")) :]
-
-
 def _first_bad_line(source: Source, encoding: str, size: int) -> int:
     pieces = decoded(source, encoding, size, "replace")
-    lines = (line for piece in pieces for line in io.StringIO(piece))
+    lines = (line for piece in pieces for line in io.StringIO(piece, newline=""))
     return next((at for at, line in enumerate(lines, 1) if "\N{REPLACEMENT CHARACTER}" in line), 1)
 
 
@@ -84,6 +79,7 @@ def whole_lines(source: Source, encoding: str, size: int) -> Iterator[str]:
     """Each piece ends with a line that is not blank. Blank lines at the very end are dropped."""
     gap, line, is_fenced = "", 1, False
     for piece in decoded(source, encoding, size):
+        piece = re.sub("\r(?!\n)", LONE_CR, piece)
         last = piece.rfind("\n", 0, -1) + 1
         if len(piece) - last > MAX_ROW_CHARACTERS:
             check_row_length(len(piece) - last, line + (gap + piece[:last]).count("\n"))
@@ -91,9 +87,9 @@ def whole_lines(source: Source, encoding: str, size: int) -> Iterator[str]:
         piece = gap + piece.replace("\0", "").removesuffix("\x1a").removesuffix("\n") + "\n"
         if line == 1:
             piece = piece.lstrip("\ufeff")
-            is_fenced = is_fenced or bool(re.match(r"\s*```\w*\n", piece))
+            is_fenced = is_fenced or bool(re.match(r"\s*```\w*\r*\n", piece))
         if is_fenced:  # as a Markdown code block is
-            piece = re.sub(r"(?m)^```\w*$", "", piece)
+            piece = re.sub(r"(?m)^```\w*\r*$", "", piece)
         cut = piece.find("\n", filled) + 1 if (filled := len(piece.rstrip())) else 0
         if cut:
             yield piece[:cut]

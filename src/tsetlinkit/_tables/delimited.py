@@ -1,27 +1,35 @@
-"""Splitting CSV and its relatives into cells, a block at a time."""
+"""CSV and its relatives: finding the separator, and splitting a block at a time."""
 
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._tables import limits
-from tsetlinkit._tables.decoding import find_encoding, line_ends, whole_lines
+from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, shown, tidy
+from tsetlinkit._tables.decoding import LONE_CR, find_encoding, whole_lines
 from tsetlinkit._tables.grid import Grid, PackedRows, Row
 from tsetlinkit._tables.grid_table import GridTable
 from tsetlinkit._tables.layout import Extent, Start, find_start
+from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.separators import NO_SEPARATOR, SAMPLE_LINES, find_separator
 from tsetlinkit._tables.source import Source
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _QUOTED_ROW_NAME = re.compile(r'(?m)^".*"\n"')
 _CELL_END = re.compile(rb"[,;\t|\n]|(?<=[0-9]) (?=[-0-9])")
 _SAMPLE_BYTES = 1 << 18
+# In order of preference: commas turn up inside cells far more often than the others.
+_CANDIDATES = "\t;|,"
+_QUOTED = re.compile(r'(?<![^\t;|, \n])"(?:[^"]|"")*+"')
+_QUOTED_WHOLE = re.compile(r'"[^\W\d][^\n,;]*+([,;]).*"\n".*\1')
+_SAMPLE_LINES = 200
+_NO_SEPARATOR = "\x1f"
 
 
 class _OpenQuoteError(InputError):
@@ -40,16 +48,6 @@ def memory_of_text(source: Source) -> float:
     return memory * source.size / len(sample)
 
 
-def _with_ends(grid: Grid, ends: Iterator[tuple[int, str]]) -> Grid:
-    """With the file's own line breaks inside cells. `ends` has those of the lines still to come."""
-
-    def restored(row: Row, line: int) -> Row:
-        own = (end for at, end in ends if at >= line)
-        return tuple(re.sub("\n", lambda _: next(own, "\n"), c) if "\n" in c else c for c in row)
-
-    return replace(grid, rows=list(map(restored, grid.rows, grid.lines)))
-
-
 class Delimited:
     """A text whose encoding, separator and quoting are settled once, for all its blocks."""
 
@@ -57,11 +55,12 @@ class Delimited:
         self._source, self._block_bytes = source, min(block_bytes, _SAMPLE_BYTES)
         self._encoding = options.encoding or find_encoding(source, notes)
         self._separator_line = ""
-        self._keeps_line_ends = "raw" in (options.types or {}).values()
-        if declared := _SEPARATOR_LINE.match(self._head()):
-            self._separator_line = declared[0]
-        head, given = self._head(), options.separator or (declared and declared[1])
-        self._separator = given or find_separator(head, options.decimal)
+        if not (head := "".join(islice(self._lines(), _SAMPLE_LINES))):
+            raise InputError("it is empty.")
+        if declared := _SEPARATOR_LINE.match(head):
+            self._separator_line, head = declared[0], head[declared.end() :]
+        given = options.separator or (declared and declared[1])
+        self._separator = given or _find_separator(head, options.decimal)
         width = max(line.count(self._separator) for line in head.split("\n"))
         self._block_bytes = limits.widened(block_bytes, width)
         self._quotes_names = bool(_QUOTED_ROW_NAME.search(head))
@@ -79,7 +78,7 @@ class Delimited:
             if start not in self._extents:
                 self._extents[start] = Extent(start, self._grids(), self._grids)
         except _OpenQuoteError:
-            if not self._is_bare_tsv():
+            if self._quoting == csv.QUOTE_NONE or not self._is_bare_tsv():
                 raise
             self._quoting = csv.QUOTE_NONE
             return self.table(options, notes)
@@ -91,15 +90,6 @@ class Delimited:
         return GridTable(self._extents[start], options, notes)
 
     def _grids(self) -> Iterator[Grid]:
-        if not self._keeps_line_ends:
-            yield from self._split_grids()
-            return
-        with closing(line_ends(self._source, self._encoding)) as ends:
-            numbered = enumerate(ends, 1)
-            for grid in self._split_grids():
-                yield grid if isinstance(grid.rows, PackedRows) else _with_ends(grid, numbered)
-
-    def _split_grids(self) -> Iterator[Grid]:
         rest, line = "", 1
         for piece in self._pieces():
             if self._separator == " ":
@@ -109,7 +99,7 @@ class Delimited:
             if grid.rows:
                 if (width := max(grid.lengths())) > limits.MAX_FILE_COLUMNS:
                     limits.check_width(width, grid.place(list(map(len, grid.rows)).index(width)))
-                yield replace(grid, favours_point=self._separator in (",", " ", NO_SEPARATOR))
+                yield replace(grid, favours_point=self._separator in (",", " ", _NO_SEPARATOR))
             # What is left is a row whose quoted cell goes on in the next piece.
             rest = text.split("\n", n_lines)[-1] if n_lines < text.count("\n") else ""
             line += n_lines
@@ -121,35 +111,24 @@ class Delimited:
         for at, piece in enumerate(whole_lines(self._source, self._encoding, self._block_bytes)):
             yield piece if at else piece.removeprefix(self._separator_line)
 
-    def _head(self) -> str:
-        head = ""
-        for piece in self._pieces():
-            head += piece
-            if head.count("\n") >= SAMPLE_LINES and head.strip():
-                break
-        if not head.strip():
-            raise InputError("it is empty.")
-        return "\n".join(head.split("\n", SAMPLE_LINES)[:SAMPLE_LINES])
+    def _lines(self) -> Iterator[str]:
+        return (line for piece in self._pieces() for line in io.StringIO(piece.replace("\r", "")))
 
     def _is_bare_tsv(self) -> bool:
         """Many programs write TSV with no quoting."""
-        if self._separator != "\t" or '"' in self._head().partition("\n")[0]:
+        if self._separator != "\t" or '"' in next(self._lines()):
             return False
-        lines = (line for piece in self._pieces() for line in piece.split("\n") if line.strip())
-        return len({line.count("\t") for line in lines}) == 1
+        return len({line.count("\t") for line in self._lines() if line.strip()}) == 1
 
     def _split(self, text: str, first_line: int) -> tuple[Grid, int]:
         """The complete rows, and the number of lines that they take."""
-        separator, edge = self._separator, re.escape(self._separator) + r"\n"
+        separator, edge = self._separator, re.escape(self._separator) + r"\r\n"
         if self._quoting != csv.QUOTE_NONE:
-            if (
-                '"' in text
-                and separator != " "
-                and re.search(rf'[{edge}] +"|" +[{edge}]', "\n" + text)
-            ):
+            may_be_padded = separator != " " and '"' in text
+            if may_be_padded and re.search(rf'[{edge}] +"|" +[{edge}]', "\n" + text):
                 text = re.sub(rf'(?<![^{edge}]) *+("(?:[^"]|"")*+") *+(?![^{edge}])', r"\1", text)
             is_aligned = separator == " " and "  " in text
-            if not is_aligned and (packed := PackedRows.of(text, separator)):
+            if not is_aligned and (packed := PackedRows.of(text.replace("\r", ""), separator)):
                 return Grid(packed, range(first_line, first_line + len(packed))), len(packed)
         dialect = {"delimiter": separator, "quoting": self._quoting, "strict": True}
         reader = csv.reader(io.StringIO(text), skipinitialspace=separator == " ", **dialect)
@@ -157,9 +136,64 @@ class Delimited:
         lines = [first_line]
         try:
             for row in reader:
-                rows.append(tuple(row))
+                is_broken = reader.line_num > lines[-1] - first_line + 1
+                rows.append(tuple((c.replace(LONE_CR, "\r") for c in row) if is_broken else row))
                 lines.append(first_line + reader.line_num)
         except csv.Error as error:
             if "end of data" not in str(error):
                 raise _OpenQuoteError(lines[-1]) from error
         return Grid(rows, lines[:-1]), lines[-1] - first_line
+
+
+def _find_separator(text: str, decimal: str | None) -> str:
+    """From the first lines. A space stands for any run of blanks."""
+    head = _QUOTED.sub('""', text).strip("\n")
+    lines = [line for line in head.split("\n") if line.strip()] or [""]
+    if re.fullmatch('""( +"")+', lines[0]):  # as R's write.table begins
+        return " "
+    best = max(_CANDIDATES, key=lambda candidate: _lines_that_agree(lines, candidate))
+    if best == "," and "," in head and _is_column_of_numbers(lines, decimal):
+        if decimal is None and head.startswith(lines[0] + "\n\n"):
+            raise InputError(
+                f"{shown(lines[1])} may be one number under a name, or two under a title. "
+                'Give decimal="," (--decimal ,) or separator="," (--separator ,).'
+            )
+        return _NO_SEPARATOR
+    last_block = head.rpartition("\n\n")[2].split("\n")
+    is_in_most = sum(best in line for line in lines) > len(lines) / 2
+    if best in lines[0] or is_in_most or _lines_that_agree(last_block, best) == len(last_block) > 1:
+        return best
+    if _QUOTED_WHOLE.match(text):
+        raise InputError(
+            "whole lines are in quotes, as when a spreadsheet saves a table that it did not "
+            'split. Split it there or, if it is one column, give separator="," (--separator ,).'
+        )
+    return " " if _is_spaced(lines) else _NO_SEPARATOR
+
+
+def _lines_that_agree(lines: list[str], separator: str) -> int:
+    counts = Counter(line.count(separator) for line in lines if separator in line)
+    return max(counts.values(), default=0)
+
+
+def _is_column_of_numbers(lines: list[str], decimal: str | None) -> bool:
+    """Whether the commas are decimal or thousands marks, as under a lone name."""
+    if "," in lines[0] and not (decimal == "," and parse_number(tidy(lines[0]))):
+        return False
+    cells = [tidy(line) for line in lines[1:]]
+    return all(parse_number(cell) or cell.lower() in MISSING_IN_NUMBERS for cell in cells)
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether spaces separate columns rather than the words of one text column."""
+    rows = [line.split() for line in lines if not line.startswith("#")]
+    have_units = [bool((one := parse_number(tidy(line))) and one.unit) for line in lines[1:]]
+    if not rows or len(rows[0]) < 2 or set(have_units) == {True}:  # 12 kg is one cell
+        return False
+    width = len(rows[0]) + (set(map(len, rows[1:])) == {len(rows[0]) + 1})  # with row names
+    same_width = [row for row in rows if len(row) == width]
+    cells = [cell for row in same_width[1:] or same_width for cell in row]
+    numbers = sum(parse_number(cell) is not None for cell in cells)
+    if len(same_width) == len(rows):
+        return numbers >= len(cells) / len(rows[0]) * 0.8
+    return len(same_width) > len(rows) / 2 and numbers > len(cells) / 2

@@ -1,7 +1,7 @@
 """The columns of a text or a sheet."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -10,7 +10,7 @@ import numpy as np
 from tsetlinkit._base.errors import listed
 from tsetlinkit._tables.cells import RawColumn
 from tsetlinkit._tables.grid import Grid, PackedRows
-from tsetlinkit._tables.layout import Extent, Totals
+from tsetlinkit._tables.layout import Extent, without_totals
 from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.plain_numbers import plain_numbers
@@ -38,37 +38,30 @@ class GridTable(TableFile):
             )
 
     def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
-        n_left = self.n_rows
-        for body in self._extent.bodies():
-            yield (block := _columns(body, selected))
-            # What is parsed serves again: codes, and half of the floats, which take more room.
-            is_early = (n_left := n_left - len(body.rows)) > self.n_rows / 2
-            if len(body.rows) == self.n_rows:
-                self._kept = [block]
-            elif self._is_whole:
-                few = (item for item in block.items() if 10 * len(item[1].values) < len(body.rows))
-                self._kept.append({n: _compact(c) for n, c in few if is_early or c.floats is None})
-
-    def typed_blocks(
-        self, selected: Sequence[Selected], convert: Callable[[Block], Block]
-    ) -> Iterator[Block]:
-        totals, n_left = Totals(self._extent), self.n_rows
+        """What the first pass has parsed serves again, if it takes little room."""
+        earlier, self._kept, n_left = self._kept, [], self.n_rows
+        keeps = self._is_whole and not earlier
         texts = {one.name for one in selected if one.declared_type == "text"}
         for body in self._extent.bodies():
-            kept = self._kept.pop(0).items() if self._kept else ()
+            kept = earlier.pop(0).items() if earlier else ()
             # Of plain numbers, only examples of the text were kept.
             block = {name: one for name, one in kept if one.floats is None or name not in texts}
             block |= _columns(body, [one for one in selected if one.name not in block])
-            totals.add(arrays := convert({one.name: block[one.name] for one in selected}))
-            if not (n_left := n_left - len(body.rows)):
-                totals.refuse()
-            yield arrays
+            yield {one.name: block[one.name] for one in selected}
+            has_room = (n_left := n_left - len(body.rows)) > self.n_rows / 2  # for floats too
+            if len(body.rows) == self.n_rows:
+                self._kept = [block]
+            elif keeps:
+                few = (item for item in block.items() if 10 * len(item[1].values) < len(body.rows))
+                self._kept.append({n: _compact(c) for n, c in few if has_room or c.floats is None})
+
+    def checked(self, typed: Iterator[Block]) -> Iterator[Block]:
+        return without_totals(typed, self._extent)
 
 
 def _compact(column: RawColumn) -> RawColumn:
     codes = column.codes.astype(np.min_scalar_type(len(column.values)))
-    parsed = {} if column.floats is None else column.parsed
-    return replace(column, codes=codes, place_of_row=None, parsed=parsed)
+    return replace(column, codes=codes, place_of_row=None, parsed={})
 
 
 def _columns(body: Grid, selected: Sequence[Selected]) -> Block:

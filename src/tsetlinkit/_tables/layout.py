@@ -1,11 +1,11 @@
 """Where the table lies among the rows of a text or a sheet: titles, header, notes and totals."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, islice, pairwise, takewhile
-from typing import Any, NamedTuple
+from itertools import accumulate, chain, islice, pairwise, takewhile, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from tsetlinkit._tables.forms import Summary
 from tsetlinkit._tables.grid import Grid, Row, filled, is_blank, quoted
 from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.options import Options
+from tsetlinkit._tables.typed_chunks import Block
 
 _SEPARATOR_CURE = 'separator=";" (--separator ";")'
 _HEADER_CURE = "header=True (--header) or header=False (--no-header)"
@@ -43,9 +44,7 @@ def find_start(
 ) -> Start:
     """`row_names` allows those of R. `merged` has the rows with cells merged sideways, filled."""
     every = (
-        (row, block.lines[at], block.line_word)
-        for block in blocks
-        for at, row in enumerate(block.rows)
+        (*own, one.line_word) for one in blocks for own in zip(one.rows, one.lines, strict=True)
     )
     pairs = pairwise(chain([((), 0, "")], every))
     used = ((*own, is_blank(above[0])) for above, own in pairs if not is_blank(own[0]))
@@ -103,7 +102,7 @@ def _count_titles(
     if header is False:
         # A row of full length with many gaps is data here.
         return next((index for index in range(count) if len(rows[index]) == length), count), True
-    return count, _is_plainly_header(rows, count, wanted) or rows[count - 1][0].startswith("#")
+    return count, _begins_table(rows[count:], wanted) or rows[count - 1][0].startswith("#")
 
 
 def _joined_names(rows: list[Row], spread: Row | None, *, is_title: bool) -> Row | None:
@@ -128,24 +127,20 @@ def _joined_names(rows: list[Row], spread: Row | None, *, is_title: bool) -> Row
 
 def _lacks_row_name(row: Row, below: list[Row]) -> bool:
     """R's write.table begins each row with a name of its own, and the header with none."""
-    return (
-        {len(other) for other in below} == {len(row) + 1}
-        and len({other[0] for other in below}) == len(below)
-        and any(other[-1].strip() for other in below)
-        and _is_header(("", *row), below, ()) is True
-        and not _is_plainly_header(below, 0, ())
-    )
+    if set(map(len, below)) != {len(row) + 1} or not any(other[-1].strip() for other in below):
+        return False
+    are_named = len({other[0] for other in below}) == len(below) and not _begins_table(below, ())
+    return are_named and _is_header(("", *row), below, ()) is True
 
 
 def _starts_with_number(row: Row) -> bool:
     return parse_number(tidy(filled(row)[0])) is not None
 
 
-def _is_plainly_header(rows: list[Row], index: int, wanted: Collection[str]) -> bool:
-    row, below = rows[index], rows[index + 1 :]
-    return _has_names(row, wanted) or (
-        _count_number_names(row, below) > 0 and _is_header(row, below, ()) is True
-    )
+def _begins_table(rows: list[Row], wanted: Collection[str]) -> bool:
+    """Whether the first row plainly is a header."""
+    is_above_numbers = _count_number_names(row := rows[0], rows[1:]) > 0
+    return _has_names(row, wanted) or (is_above_numbers and _is_header(row, rows[1:], ()) is True)
 
 
 def _follows_details(rows: list[Row], index: int, wanted: Collection[str]) -> bool:
@@ -154,7 +149,7 @@ def _follows_details(rows: list[Row], index: int, wanted: Collection[str]) -> bo
     if len(cells) != 2:
         return len(cells) > 2 and max(map(len, above)) == 2 and not _starts_with_number(rows[index])
     labelled = all(len(row) == 1 or row[0].endswith(":") for row in above)
-    return labelled or _is_plainly_header(rows, index, wanted)
+    return labelled or _begins_table(rows[index:], wanted)
 
 
 def _is_title(row: Row, width: int, length: int) -> bool:
@@ -203,15 +198,13 @@ def _count_number_names(row: Row, below: list[Row]) -> int:
 
 def _columns(row: Row, below: list[Row]) -> list[tuple[str, list[str]]]:
     """Each cell of the row with the cells under it, leaving out all that are missing."""
-    return [
-        (cell, _present([other[position] for other in below if position < len(other)]))
-        for position, raw in enumerate(row)
-        for cell in _present([raw])
-    ]
+    columns = islice(zip_longest(row, *below, fillvalue=""), len(row))
+    tidied = ([*map(tidy, column)] for column in columns if _is_present(tidy(column[0])))
+    return [(cell, [*filter(_is_present, cells)]) for cell, *cells in tidied]
 
 
-def _present(cells: list[str]) -> list[str]:
-    return [cell for cell in map(tidy, cells) if cell.lower() not in MISSING_IN_NUMBERS]
+def _is_present(cell: str) -> bool:
+    return cell.lower() not in MISSING_IN_NUMBERS
 
 
 def _is_value(cell: str) -> bool:
@@ -325,45 +318,36 @@ class Extent:
         return row[:width] + ("",) * (width - len(row))
 
 
-class Totals:
+def without_totals(blocks: Iterable[Block], extent: Extent) -> Iterator[Block]:
     """Refuses a last row of totals, which would be learned as one enormous example."""
+    n_left, totals, n_terms = extent.n_rows, defaultdict[str, float](float), Counter[str]()
+    for block in blocks:
+        numbers = {name: array for name, array in block.items() if array.dtype.kind in "if"}
+        for name, array in numbers.items():
+            terms = array[np.isfinite(array) & (array != 0)]
+            with np.errstate(all="ignore"):
+                totals[name] += float(terms.sum(dtype=float))
+            n_terms[name] += len(terms)
+        if not (n_left := n_left - len(next(iter(block.values())))) and extent.n_rows > 2:
+            # For each column, of how many numbers its last is the sum.
+            summed = [
+                (n_terms[name] - 1) * (abs(totals[name] - 2 * last) < 1e-4 * abs(last))
+                for name, array in numbers.items()
+                if np.isfinite(last := float(array[-1]))
+            ]
+            if len(extent.ending.rows) > 1 and _ends_in_totals(extent, summed):
+                place = extent.ending.place(-1)
+                raise InputError(f"{place} looks like a row of totals, not data. Remove it.")
+        yield block
 
-    def __init__(self, extent: Extent) -> None:
-        self._extent = extent
-        self._sums: dict[str, tuple[float, int, float]] = {}
-        """Of each column of numbers: their sum, how many are not zero, and the last."""
 
-    def add(self, arrays: Mapping[str, Any]) -> None:
-        for name, array in arrays.items():
-            if array.dtype.kind in "if":
-                total, n_terms, _ = self._sums.get(name, (0, 0, 0))
-                terms = array[np.isfinite(array) & (array != 0)]
-                with np.errstate(all="ignore"):
-                    total += float(terms.sum(dtype=float))
-                self._sums[name] = total, n_terms + len(terms), float(array[-1])
-
-    def refuse(self) -> None:
-        """Goes through the rows again only if the last has a label such as "Total"."""
-        n_rows, ending = self._extent.n_rows, self._extent.ending
-        if n_rows < 3 or len(ending.rows) < 2:
-            return
-        before, (label, *rest) = map(filled, ending.rows)
-        # For each column, of how many numbers its last is the sum.
-        summed = [
-            n_terms - 1 if last and abs(total - 2 * last) <= 1e-4 * abs(last) else 0
-            for total, n_terms, last in self._sums.values()
-            if np.isfinite(last)
-        ]
-        has_gaps = len(rest) + 1 < len(before)
-        if _TOTAL.fullmatch(label.rstrip(": ")):
-            is_bare = has_gaps and bool(rest) and all(map(parse_number, rest))
-            earlier = islice(
-                (row for body in self._extent.bodies() for row in body.rows), n_rows - 1
-            )
-            is_total = is_bare or max(summed, default=0) >= 2
-            is_total = is_total and not any(label in filled(row) for row in earlier)
-        else:
-            # Without a label it takes more than the chance of one short column.
-            is_total = len(summed) > (not has_gaps) and min(summed) >= 4
-        if is_total:
-            raise InputError(f"{ending.place(-1)} looks like a row of totals, not data. Remove it.")
+def _ends_in_totals(extent: Extent, summed: list[int]) -> bool:
+    before, (label, *rest) = map(filled, extent.ending.rows)
+    has_gaps = len(rest) + 1 < len(before)
+    if not _TOTAL.fullmatch(label.rstrip(": ")):
+        # Without a label it takes more than the chance of one short column.
+        return len(summed) > (not has_gaps) and min(summed) >= 4
+    is_bare = has_gaps and bool(rest) and all(map(parse_number, rest))
+    earlier = islice((row for body in extent.bodies() for row in body.rows), extent.n_rows - 1)
+    is_total = is_bare or max(summed, default=0) >= 2
+    return is_total and not any(label in filled(row) for row in earlier)

@@ -13,14 +13,13 @@ from tsetlinkit._tables.cells import as_text
 from tsetlinkit._tables.decoding import decoded, find_encoding
 from tsetlinkit._tables.limits import BLOCK_BYTES, BYTES_PER_CELL, check_fits_whole
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.parquet import open_parquet
+from tsetlinkit._tables.parquet import Stored, arrow, open_parquet
 from tsetlinkit._tables.source import Source, damaged
-from tsetlinkit._tables.stored import Stored, arrow
 
 # In an Arrow file, the unpacked size stands before the mark of each Zstandard or LZ4 frame.
 _PACKED_BUFFER = re.compile(rb"\0\0\0(?:\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)")
 _NEXT_VALUE = re.compile(r"(?:[\s\ufeff]|```.*|//.*)*+(.)")
-_SAS_TIME = re.compile(r"(?P<s>DATETIME|[BE]8601DT)|(?P<D>DATE|YYMMDD|MMDDYY|DDMMYY|[BE]8601DA)")
+_SAS_TIME = re.compile(r"DATETIME|[BE]8601DT|(?P<D>DATE|YYMMDD|MMDDYY|DDMMYY|[BE]8601DA)")
 _SAS_EPOCH = np.datetime64("1960-01-01")
 
 
@@ -37,14 +36,13 @@ def load(source: Source, file_format: str, options: Options, notes: list[str]) -
             with source.seekable() as file:
                 table = _binary(file.read(), file_format, options.encoding)
         table.validate(full=True)
-
-    def batches(names: Any, n_rows: int) -> Any:
-        return (batch.columns for batch in table.select(names).to_batches(n_rows))
-
-    # JSON has no type for dates.
-    texts = [field.name for field in table.schema if field.type == "string"]
-    untyped = texts if file_format == "JSON" else ()
-    return Stored(list(table.schema), table.num_rows, table.nbytes, batches, untyped)
+    return Stored(
+        list(table.schema),
+        table.num_rows,
+        table.nbytes,
+        lambda names, n_rows: (batch.columns for batch in table.select(names).to_batches(n_rows)),
+        untyped={one.name for one in table.schema if (file_format, one.type) == ("JSON", "string")},
+    )
 
 
 def _binary(content: bytes, file_format: str, encoding: str | None) -> Any:

@@ -1,18 +1,192 @@
-"""A parquet file, or a folder of them, in batches."""
+"""Columns that come with their types, as pyarrow holds them; parquet files and folders."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._tables.source import Source, damaged
-from tsetlinkit._tables.stored import Stored, arrow
+import numpy as np
+import pandas as pd
 
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.extras import require
+from tsetlinkit._base.notation import Notation
+from tsetlinkit._tables.cells import RawColumn, as_text, tidy
+from tsetlinkit._tables.decoding import ENCODING_CURE
+from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole, check_width, widened
+from tsetlinkit._tables.options import Options
+from tsetlinkit._tables.selection import Selected, select
+from tsetlinkit._tables.source import Source, damaged
+from tsetlinkit._tables.typed_chunks import Block, TableFile
+
+# Twelve bytes are how parquet stores an interval of months and days.
+_KINDS = re.compile(
+    r"(?P<boolean>bool)|(?P<integer>u?int|decimal.*, 0\))|(?P<number>double|\w*float|decimal|null)"
+    r"|(?P<date>date|timestamp|extension<pandas.period)|(?P<duration>time|duration)"
+    r"|(?P<text>\w*string|\w*binary(?!\[12)|extension<arrow.(uuid|json))"
+)
+_DEPEND_ON_ALL_ROWS = "integer", "boolean", "ordered"
+_LEAVE_OUT = "Leave it out with columns=[...] (--ignore {})".format
 _NO_DATA = re.compile(r"(^|/)[._][^/=]*(/|$)")
 _KEY = re.compile(r"([^/=]+)=(?:__HIVE_DEFAULT_PARTITION__)?([^/]*)/")
+
+
+class Stored(NamedTuple):
+    fields: list[Any]
+    n_rows: int
+    n_bytes: int
+    batches: Callable[[Sequence[str], int], Iterator[list[Any]]]
+    """The arrays of these columns, at most so many rows at a time."""
+    untyped: Collection[str] = ()
+    """Columns of text that may as well hold numbers or dates."""
+
+    @property
+    def memory(self) -> float:
+        """In bytes, to hold its chunks and to join them."""
+        return max(BYTES_PER_CELL * self.n_rows * len(self.fields), 2 * self.n_bytes)
+
+
+def arrow(module: str = "") -> Any:
+    return require(f"pyarrow.{module}".rstrip("."), extra="parquet", purpose="Reading this format")
+
+
+class StoredTable(TableFile):
+    def __init__(self, stored: Stored, options: Options, block_bytes: int) -> None:
+        self._stored, self._options, self.n_rows = stored, options, stored.n_rows
+        check_width(len(stored.fields), "it")
+        if self.n_rows <= 0:
+            raise InputError("there are no rows.")
+        names = {at: tidy(field.name) for at, field in enumerate(stored.fields)}
+        # Without the unnamed index of a pandas frame.
+        names = {at: name for at, name in names.items() if not name.startswith("__index_level_")}
+        self.selected = select(names, options)
+        self.summaries = {}
+        self._fields = {one.name: stored.fields[one.position] for one in self.selected}
+        self._kinds = {name: _kind(name, field.type) for name, field in self._fields.items()}
+        self.with_types = [n for n, one in self._fields.items() if one.name not in stored.untyped]
+        memory = stored.memory * len(self.selected) / len(stored.fields)
+        check_fits_whole(options.is_whole * memory)
+        block_bytes = widened(block_bytes, len(self.selected))
+        self._batch_rows = max(1, int(8 * block_bytes * self.n_rows / memory))
+
+    def is_cells(self, column: Selected) -> bool:
+        kind = self._kinds[column.name].replace("integer", "number")
+        is_text = kind == "text" or self._dtypes.get(column.name) is str
+        return is_text or column.declared_type not in (None, kind)
+
+    def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
+        start = 0
+        for batch in self._batches(selected):
+            yield {one.name: self._column(one, array, start) for one, array in batch.items()}
+            start += len(batch[selected[0]])
+
+    def _batches(self, selected: Sequence[Selected]) -> Iterator[dict[Selected, Any]]:
+        names = [self._fields[one.name].name for one in selected]
+        batches = self._stored.batches(names, self._batch_rows) if names else ()
+        return (dict(zip(selected, batch, strict=True)) for batch in batches if len(batch[0]))
+
+    @cached_property
+    def _dtypes(self) -> dict[str, Any]:
+        """Those that depend on all rows: on a gap, the largest integer, or the levels."""
+        unsure = [one for one in self.selected if self._kinds[one.name] in _DEPEND_ON_ALL_ROWS]
+        seen: dict[Selected, dict[Any, None]] = {one: {} for one in unsure}
+        for batch in self._batches(unsure):
+            for one, array in batch.items():
+                if hasattr(array, "dictionary"):
+                    values = array.dictionary.to_pylist()
+                else:
+                    values = arrow("compute").min_max(array).as_py().values()
+                seen[one] |= dict.fromkeys([*values, *[None] * bool(array.null_count)])
+        return {one.name: _dtype(one, self._kinds[one.name], seen[one]) for one in unsure}
+
+    def _column(self, one: Selected, array: Any, start: int) -> Any:
+        kind, encoding = self._kinds[one.name], self._options.encoding
+        try:
+            if hasattr(array.type, "freq"):
+                array = arrow().array(array.to_pandas().dt.to_timestamp())
+            if str(array.type).startswith("dictionary<values=string_view"):  # few functions take it
+                array = array.from_arrays(array.indices, array.dictionary.cast("large_string"))
+            if self.is_cells(one):
+                return _as_cells(array, start, kind in ("integer", "number"), encoding)
+            values = _as_array(array, self._fields[one.name].type, kind, self._dtypes.get(one.name))
+        except (LookupError, ValueError, OverflowError, arrow().ArrowException) as error:
+            cause = "a value out of range. Store it as text"
+            if kind == "text":
+                cause = f"bytes that are not text. {_LEAVE_OUT(one.name)}, or give {ENCODING_CURE}"
+            raise InputError(f"column {one.name!r} holds {cause}.") from error
+        unit = self._options.training.notations.get(one.name, Notation()).unit
+        if unit == "%" and values.dtype.kind in "if" and (abs(values) > 1).any():
+            raise InputError(
+                f"column {one.name!r} held percentages in training, so its numbers beyond 1 may be "
+                "percentages or fractions. Store them as text with %, as in 12%."
+            )
+        return values
+
+
+def _kind(name: str, stored_type: Any) -> str:
+    if not (match := _KINDS.match(str(stored_type).removeprefix("dictionary<values="))):
+        raise InputError(
+            f"column {name!r} holds {str(stored_type)[:40]!r}, not numbers, text, dates or "
+            f"Booleans. {_LEAVE_OUT(name)}."
+        )
+    is_ordered = match["text"] and "string" in match[0] and getattr(stored_type, "ordered", False)
+    return "ordered" if is_ordered else str(match.lastgroup)
+
+
+def _dtype(column: Selected, kind: str, seen: Collection[Any]) -> Any:
+    values = [value for value in seen if value is not None]
+    if kind == "ordered":
+        return pd.CategoricalDtype(values, ordered=True)
+    if kind == "boolean":
+        return "boolean" if None in seen else bool
+    if None not in seen and all(-(2**63) <= value < 2**63 for value in values):
+        return np.int64
+    # As in a CSV file, integers that would lose digits are text.
+    return np.float64 if column.declared_type or max(map(abs, [0, *values])) <= 2**53 else str
+
+
+def _as_cells(array: Any, start: int, are_numbers: bool, encoding: str | None) -> RawColumn:
+    if str(array.type).endswith("string") or arrow().types.is_integer(array.type):
+        array = array.dictionary_encode()
+    indices = np.arange(len(array))
+    if hasattr(array, "dictionary"):
+        # Each value that is used becomes a Python object once. -1 stands for a gap.
+        indices, used = pd.factorize(array.indices.cast("int64").fill_null(-1).to_numpy())
+        array = array.dictionary.take(arrow().array(used, mask=used < 0))
+    values = array.to_pylist()
+    if str(array.type) in ("float", "halffloat"):  # as printed: a float32 0.1 is 0.1
+        values = [float(str(value)) for value in array.to_numpy(zero_copy_only=False)]
+    values = [one.decode(encoding or "utf-8") if isinstance(one, bytes) else one for one in values]
+    # Only NaN differs from itself.
+    texts = [as_text(value).replace("\0", "") if value == value else "" for value in values]
+    # Through the indices, because comparing a long text once for every row can take hours.
+    column = RawColumn.of(texts, lambda row: f"row {start + row + 1}", {*texts * are_numbers})
+    codes = column.codes[indices]
+    return replace(column, codes=codes, counts=np.bincount(codes))
+
+
+def _as_array(array: Any, stored_type: Any, kind: str, dtype: Any) -> Any:
+    pa, array = arrow(), array.dictionary_decode() if hasattr(array, "dictionary") else array
+    stored_type = getattr(stored_type, "value_type", stored_type)
+    if pa.types.is_time(array.type):
+        array = array.cast(pa.time64("us"), safe=False).cast("int64")
+    if kind in ("date", "duration"):
+        zone = getattr(stored_type, "tz", None)
+        to = pa.duration("us") if kind == "duration" else pa.timestamp("us", zone)
+        # Nanoseconds may be cut, but no date may wrap around.
+        return array.cast(to, safe=getattr(array.type, "unit", "") != "ns").to_pandas().array
+    if kind == "ordered" or dtype == "boolean":
+        return pd.array(array.to_numpy(zero_copy_only=False), dtype)
+    if pa.types.is_decimal(array.type):
+        # Through text, because Arrow's own cast does not always give the nearest float.
+        array = array.cast("string")
+    is_float = pa.types.is_floating(stored_type)
+    to = stored_type if is_float else pa.from_numpy_dtype(dtype or np.float64)
+    return array.cast(to, safe=False).to_numpy(zero_copy_only=False)
 
 
 def open_parquet(source: Source) -> Stored:
@@ -29,7 +203,7 @@ def open_parquet(source: Source) -> Stored:
         sum(part.n_rows for part in parts),
         sum(part.n_bytes for part in parts),
         lambda names, n_rows: (batch for part in parts for batch in part.batches(names, n_rows)),
-        untyped=keys,
+        untyped=set(keys),
     )
 
 
@@ -61,26 +235,22 @@ class _Part:
         self._source, self.keys = source, keys
         with self._opened() as file:
             self.schema, metadata = file.schema_arrow, file.metadata
-            self._names = set(self.schema.names)
             groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
             self.n_rows: int = sum(group.num_rows for group in groups)
             self.n_bytes: int = sum(group.total_byte_size for group in groups)
             self._coded = _coded_columns(file, groups, self.schema)
 
     def batches(self, names: Sequence[str], n_rows: int) -> Iterator[list[Any]]:
-        own, n_left = [name for name in names if name in self._names], self.n_rows
+        absent, n_left = set(names) - set(self.schema.names), self.n_rows
+        own = [name for name in names if name not in absent]
         with self._opened(read_dictionary=self._coded) as file:
             for batch in file.iter_batches(n_rows, columns=own, use_threads=False):
                 self._source.check_unchanged()
                 batch.validate(full=True)
                 if (n_left := n_left - batch.num_rows) < 0:
                     break
-                yield [
-                    batch.column(name)
-                    if name in self._names
-                    else arrow().repeat(self.keys.get(name), batch.num_rows)
-                    for name in names
-                ]
+                keys = {name: arrow().repeat(self.keys.get(name), len(batch)) for name in absent}
+                yield [keys[name] if name in keys else batch.column(name) for name in names]
             if n_left:
                 raise ValueError("another number of rows than the file declares")
 

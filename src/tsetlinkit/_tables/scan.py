@@ -14,9 +14,8 @@ from tsetlinkit._tables.formats import format_of
 from tsetlinkit._tables.limits import BLOCK_BYTES, check_fits_whole
 from tsetlinkit._tables.loaded import load
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.parquet import open_parquet
+from tsetlinkit._tables.parquet import StoredTable, open_parquet
 from tsetlinkit._tables.source import Source
-from tsetlinkit._tables.stored import StoredTable
 from tsetlinkit._tables.typed_chunks import TableFile, TypedChunks
 from tsetlinkit._tables.workbook import read_sheet
 

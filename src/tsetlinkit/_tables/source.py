@@ -66,7 +66,7 @@ class Source:
         """In bytes. Of gzip, bz2 and xz it is estimated from the first block."""
         with self._stored() as file:
             if self._packing == "zip":
-                return _only_member(zipfile.ZipFile(file)).file_size
+                return max(member.file_size for member in zipfile.ZipFile(file).infolist())
             if not self._packing:
                 return file.seek(0, os.SEEK_END)
             # Reading far ahead would hide how much of the file has been unpacked.
@@ -134,16 +134,13 @@ def members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     return archive.infolist()
 
 
-def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+def _unzipped(file: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
     tables = [one for one in members(archive) if not _BESIDE_A_TABLE.search(one.filename)]
     if len(tables) != 1:
         names = listed(one.filename for one in tables) or "no table"
         raise InputError(f"this zip file holds {names}. Unpack it, and give one table.")
-    return tables[0]
-
-
-def _unzipped(file: IO[bytes]) -> IO[bytes]:
-    return (archive := zipfile.ZipFile(file)).open(_only_member(archive))
+    return archive.open(tables[0])
 
 
 _UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open, "zip": _unzipped}

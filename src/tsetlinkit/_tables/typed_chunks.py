@@ -1,7 +1,7 @@
 """Settling how each column of a file is read, from all its blocks, before any becomes a frame."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -37,11 +37,9 @@ class TableFile(ABC):
     def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
         """Of all data rows."""
 
-    def typed_blocks(
-        self, selected: Sequence[Selected], convert: Callable[[Block], Block]
-    ) -> Iterator[Block]:
-        """All of them, with any check that needs the values of the whole table."""
-        return map(convert, self.blocks(selected))
+    def checked(self, typed: Iterator[Block]) -> Iterator[Block]:
+        """With any check that needs the values of the whole table."""
+        return typed
 
 
 class TypedChunks:
@@ -87,7 +85,7 @@ class TypedChunks:
             for one in self._table.selected
         ]
         start, attrs = 0, as_attrs(self._notations)
-        for arrays in self._table.typed_blocks(selected, self._converted):
+        for arrays in self._table.checked(map(self._converted, self._table.blocks(selected))):
             length = len(next(iter(arrays.values())))
             frame = pd.DataFrame(arrays, pd.RangeIndex(start, start + length))
             frame.attrs, start = attrs, start + length
