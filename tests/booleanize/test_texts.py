@@ -147,3 +147,16 @@ def test_integers_that_floats_cannot_tell_apart_are_codes(dtype):
 def test_a_word_for_missing_among_very_many_texts():
     X = pd.DataFrame({"v": [f"shop{at % 900}" for at in range(1800)] + ["?"]})
     assert Booleanizer().fit(X).get_feature_names_out()[-1] == "v is missing"
+
+
+@pytest.mark.parametrize(
+    ("trained", "new"),
+    [
+        (["31/12/2023", "02/08/2024"], ["02/08/2024", "01/13/2024"]),
+        (["6,340.0", "1"], ["9,000", "1,5"]),
+    ],
+)
+def test_a_stray_cell_does_not_change_what_the_others_mean(trained, new):
+    booleanizer = Booleanizer().fit(pd.DataFrame({"v": trained}))
+    with pytest.raises(InputError, match="not written as they were then"):
+        booleanizer.transform(pd.DataFrame({"v": new}))

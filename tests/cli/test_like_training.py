@@ -59,7 +59,8 @@ def test_training_settles_what_a_file_leaves_open(trained, read, old, options, n
 
 def test_a_flag_or_a_column_in_another_notation_overrules_training(trained, read):
     booleanizer = trained("a;b\n1,5;2,5\n3,5;4,5\n")
-    assert read(booleanizer, "a;b\n8.500;1.5\n").a.tolist() == [8.5]
+    with pytest.warns(DataWarning, match="'8.500' in column 'a', which was not read as in"):
+        assert read(booleanizer, "a;b\n8.500;1.5\n").a.tolist() == [8.5]
     assert read(booleanizer, "a;b\n8.500;1\n", decimal=".").a.tolist() == [8.5]
 
 

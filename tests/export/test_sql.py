@@ -287,3 +287,15 @@ def test_a_category_in_full_width_letters_stops_the_query(run, query_of):
     assert_agrees(run(query, unseen), Case(model, unseen))
     with pytest.raises(Exception, match=r"(?i)overflow"):
         run(query, pd.DataFrame({"cell": ["\uff46ree"]}))
+
+
+@pytest.mark.parametrize(
+    "cells", [["31/12/2023", "31/12/2024"], ["$1.50", "$2.50"], ["0,5", "1,5"], ["2.50-", "1.50"]]
+)
+def test_text_that_only_python_can_read_stops_the_query(tmp_path, cells):
+    X = pd.DataFrame({"v": cells * 20})
+    export(RuleClassifier(1).fit(X, [0, 1] * 20), "sql", tmp_path / "model.sql")
+    with closing(sqlite3.connect(":memory:")) as database:
+        X.to_sql("data", database, index=False)
+        with pytest.raises(sqlite3.OperationalError, match="overflow"):
+            database.execute((tmp_path / "model.sql").read_text()).fetchall()

@@ -87,4 +87,5 @@ def test_one_offset_is_kept_and_several_become_utc(frame_of):
 
 
 def test_times_of_two_and_of_three_parts_are_ambiguous(refusal):
-    assert "hours:minutes:seconds" in refusal(table("59:30", "1:02:03"))
+    assert "hours:minutes:seconds" in refusal(table("19:30", "1:02:03"))
+    assert "may mean hours or minutes" in refusal(table("15:00", "54:59"))

@@ -53,6 +53,7 @@ def test_numbers(read, cells, expected):
         ["NA", "EMEA", "APAC"],
         ["true", "false", "maybe"],
         ["3G", "4G"],
+        ["1", "2-", "2", "3-", "3", "2-"],
         ["1_000", "0x1F", "10²", "İnf"],
     ],
 )
@@ -60,9 +61,10 @@ def test_text_stays_as_typed(read, cells):
     assert read(table(*cells))["v"] == cells
 
 
-def test_sections_that_would_become_one_number_are_text(read):
-    with pytest.warns(DataWarning, match="both 1.1 and 1.10"):
-        assert read(table("1.1", "1.10", "1.2"))["v"] == ["1.1", "1.10", "1.2"]
+@pytest.mark.parametrize("cells", [["1.1", "1.10", "1.2"], ["3.9", "3.10", "3.11"]])
+def test_sections_and_versions_are_text(read, cells):
+    with pytest.warns(DataWarning, match="as versions"):
+        assert read(table(*cells))["v"] == cells
 
 
 def test_dots_mark_no_thousands_in_a_file_with_a_decimal_point(read):
@@ -100,6 +102,7 @@ def test_what_settles_the_decimal_mark(read, refusal):
     assert read(table("1.234"), decimal=",")["v"] == [1234]
     assert read(table("1.234"), decimal=".")["v"] == [1.234]
     assert read("v;w\n1.234;0,5\n")["v"] == [1234]
+    assert read('v,k\n"$1,234",x\n')["v"] == [1234]
     assert read("v,w\n1.234,5\n")["v"] == [1.234]
     assert read("v,w\n1,2\n", decimal=",") == {"v": [1], "w": [2]}
     assert "'1.5'" in refusal(table("1.5"), decimal=",")

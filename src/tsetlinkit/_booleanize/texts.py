@@ -72,7 +72,13 @@ def _levels_as(column: Column, texts: Categories) -> tuple[np.ndarray, tuple[Cel
     raw.counts = np.maximum(raw.counts, 1)
     typer = Typer({name: Summary.of(raw, known)}, {name: known}, trained={name: column.notation})
     try:
-        array = converted(raw, known, typer.type_of(name), {})
+        found = typer.type_of(name)
+        trained = column.date_order if kind == "date" else column.decimal
+        is_other = trained and trained not in found.notation
+        # Else one stray cell would change what the others mean.
+        if is_other and any(form.is_ambiguous for form in typer.summaries[name].counts):
+            raise UnclearTypeError("", because="some are not written as they were then")
+        array = converted(raw, known, found, {})
     except UnclearTypeError as error:
         raise InputError(
             f"Column {name!r} held {_HELD[kind]} in training. Now they are text, and "

@@ -21,6 +21,12 @@ from tsetlinkit._tables.numbers import parse_number, same_unit
 _CURES = {
     "number": 'decimal="." (--decimal .) or decimal="," (--decimal ,)',
     "date": 'dates="dmy", "mdy" or "ymd" (--dates dmy, mdy or ymd)',
+    "duration": "all as hours:minutes:seconds",
+}
+_UNKNOWN = {
+    "number": "their decimal mark",
+    "date": "if day or month is first",
+    "duration": "if they begin with hours or minutes",
 }
 _WORDS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "times", "boolean": "true or false"}
@@ -78,6 +84,8 @@ class Typer:
             return ColumnType(kind, notation, is_full)
         unit = self._unit(name, forms)
         if kind == "duration":
+            for form in (form for form in forms if form.is_ambiguous):
+                raise self._ambiguous(name, form)
             return ColumnType(kind, notation._replace(unit=DURATION))
         reading = self._reading(name, forms)
         if kind == "date":
@@ -135,6 +143,13 @@ class Typer:
             if not form.usual or (kind == "number" and not self.favours_point):
                 raise self._ambiguous(name, form)
             reading = form.usual
+        if reading != (self._trained_reading(name) or reading) and not self.given.get(kind):
+            self.notes += [
+                f"{self._at(name, form)}, which was not read as in training, since other cells are "
+                f"written another way. If that is wrong, correct those, or give {_CURES[kind]}."
+                for form in forms
+                if form.is_ambiguous
+            ][:1]
         used = reading or ("dmy" if kind == "date" else ".")
         for form in (form for form in forms if used not in form.readings):
             cause = f"but the decimal mark is {used!r}. Use one mark"
@@ -205,14 +220,13 @@ class Typer:
                     f"versions or addresses, give {_text_cure(name)}."
                 )
             return marks == {"."}
-        traits = {form.trait for form in forms}
-        firsts = sorted(trait for trait in traits if trait.endswith(".1") and f"{trait}0" in traits)
-        if is_code := firsts and all("." in one or one in ("dotted", "dots") for one in traits):
+        traits = {form.trait for form in forms} - {"dotted", "dots"}
+        if is_code := traits == {"tenths", "ten"}:
             self.notes.append(
-                f"column {name!r} holds both {firsts[0]} and {firsts[0]}0, so it was read as text. "
-                "If they are one number, write them alike."
+                f"column {name!r} has both one decimal and .10, as versions 3.9 and 3.10 do, so it "
+                "was read as text. If they are numbers, give all as many decimals."
             )
-        return bool(is_code)
+        return is_code
 
     def _missing_in_text(self, name: str) -> tuple[str, ...]:
         summary, known = self.summaries[name], self._known(name)
@@ -254,15 +268,16 @@ class Typer:
 
     def _ambiguous(self, name: str, form: Form) -> UnclearTypeError:
         text = self.summaries[name].examples[form][0]
-        unknown = "if day or month is first" if form.kind == "date" else "their decimal mark"
-        meanings = [*(parse_number(text) or parse_number(text.split(" ")[0]) or ())][:2]
+        meanings = [
+            *(parse_number(text) or parse_number(text.split(" ")[0]) or ("hours", "minutes"))
+        ][:2]
         if date := form.kind == "date" and parse_date(text, declared=True):
             meanings = [f"{moment:%Y-%m-%d}" for moment in date[:2]]
         return UnclearTypeError(
             f"{self._at(name, form)}, which may mean {' or '.join(map(str, meanings))}. "
             f"Give {_CURES[form.kind]}.",
             _PLURALS[form.kind],
-            f"nothing shows {unknown}",
+            f"nothing shows {_UNKNOWN[form.kind]}",
         )
 
     def _at(self, name: str, form: Form) -> str:

@@ -24,7 +24,7 @@ _MAY_BE_VALUE = re.compile(r"(?=.{1,400}$)(?:\D{0,30}\d|[+-]?[iI][nN][fF])")
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _TRAIT = re.compile(
     r"(?P<padded>0[0-9]+)|(?P<digits>[+-]?[0-9]+)|(?P<dots>[0-9]+(?:\.[0-9]+){2,})"
-    r"|(?P<first>(?:0|[1-9][0-9]?)\.10?)|(?P<dotted>[0-9]+\.(?:0|[1-9][0-9]*))"
+    r"|(?P<tenths>[0-9]+\.[0-9])|(?P<ten>[0-9]+\.10)|(?P<dotted>[0-9]+\.[1-9][0-9]+)"
 )
 _MEASURE = re.compile(r"([-+]?[0-9][0-9.,]*+)(?: |(?=[^\W\d]{2}))([^\W\d]\S{0,11})")
 _PLURAL = re.compile(r"(?<=[a-z]{2})s$")
@@ -166,7 +166,10 @@ def _cell(text: str, known: Known, is_stored: bool) -> Cell:
             form = Form("date", zone, trait, readings, is_ambiguous, "dmy" * date.dotted)
             return Cell(text, form, date)
         if declared in (None, "duration") and (duration := parse_duration(text)):
-            return Cell(text, Form("duration", "h:m" if duration[1] else "h:m:s"), duration[0])
+            span, is_short = duration
+            is_ambiguous = is_short and span > timedelta(days=1)
+            form = Form("duration", "h:m" if is_short else "h:m:s", is_ambiguous=is_ambiguous)
+            return Cell(text, form, span)
         if (match := _MEASURE.fullmatch(text)) and (number := parse_number(match[1])):
             form = _number_form(match[1], number, is_stored=False)
             unit = _PLURAL.sub("", match[2])
@@ -191,10 +194,10 @@ def _number_form(text: str, number: Number, is_stored: bool) -> Form:
     return Form(
         "number",
         number.unit,
-        text if trait == "first" else trait,
+        trait,
         tuple(plain),
         len(set(plain.values())) > 1,
-        "" if "," in text else ".",
+        "" if "," in text and number.unit not in ("$", "£") else ".",
         tuple(whole),
         abs(float(number.with_point or number.with_comma or 0)) <= is_stored,
         len(text) == 1,

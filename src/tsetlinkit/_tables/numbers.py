@@ -65,7 +65,7 @@ def parse_number(cell: str) -> Number | None:
         cell = unicodedata.normalize("NFKC", cell).translate(_TYPESET)
     if cell.startswith("(") and cell.endswith(")"):
         cell = "-" + cell[1:-1]
-    elif cell.endswith("-"):  # as accounting programs write it
+    elif cell.endswith("-") and len(cell) > 2:  # as in accounts; but 2- is a grade
         cell = "-" + cell[:-1].rstrip()
     match = _DRESSED.fullmatch(cell)
     return _undressed(match) if match else None

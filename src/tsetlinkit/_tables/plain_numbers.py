@@ -101,14 +101,10 @@ def _parse(
         return None
     tenths = characters.take(whole_ends + 1, mode="clip")
     keys = np.zeros(len(ends), np.int32)
-    # Each 1.1 and 1.10 is a form of its own, since together they show that these are codes.
-    ones = np.flatnonzero((tenths == ord("1")) & (n_decimals < 3) & (n_decimals > 0))
-    last_digits = characters[ends[ones] - 1]
-    ones = ones[(n_whole[ones] < 3) & ((n_decimals[ones] == 1) | (last_digits == ord("0")))]
-    keys[ones] = 2 * floats[ones].clip(0, 100).astype(int) + n_decimals[ones]
     of_whole = n_whole == 0, n_whole == 1, n_whole > 3, zero_first, is_signed
     padded = (tenths == ord("0")) & (n_decimals > 1)
-    of_decimals = n_decimals < 0, n_decimals == 0, n_decimals == 3, padded
+    is_ten = (tenths == ord("1")) & (n_decimals == 2) & (characters[ends - 1] == ord("0"))
+    of_decimals = n_decimals < 0, n_decimals == 0, n_decimals == 1, n_decimals == 3, padded, is_ten
     for trait in (*of_whole, *of_decimals, has_exponent, floats == 0):
         keys = 2 * keys + trait
     return floats, keys.astype(np.int64)

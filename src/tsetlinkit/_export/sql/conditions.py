@@ -11,7 +11,7 @@ from tsetlinkit._export.cuts import cuts, precision_of
 from tsetlinkit._export.sql import dates, words
 from tsetlinkit._export.sql.categories import category
 from tsetlinkit._export.sql.query import MAX_COLUMNS, Query, Value
-from tsetlinkit._export.sql.syntax import double, is_among, number, text
+from tsetlinkit._export.sql.syntax import double, failing, is_among, number, text
 from tsetlinkit._model.columns import DIGIT, MOMENT, Column, by_input
 from tsetlinkit._model.conditions import Condition
 
@@ -86,7 +86,12 @@ class Conditions:
                 f"CASE WHEN {_is_single(source)} THEN CAST({written} AS DOUBLE) ELSE {value} END"
             )
         truths = f"WHEN {written} = 'true' THEN 1 WHEN {written} = 'false' THEN 0 "
-        filled = f"WHEN {is_among(written, _NO_NUMBER, negated=True)} THEN {value}"
+        filled = f"WHEN {is_among(written, _NO_NUMBER)} THEN NULL "
+        # SQLite would take the leading digits of any text, or 0.
+        rest = f"trim({written}, '0123456789+-.e ')"
+        is_other = f"typeof({source}) = 'text' AND ({rest} <> '' OR {written} LIKE '%-')"
+        stop = failing(f"({is_other})", "text that is no number")
+        filled += f"WHEN {stop} THEN NULL ELSE {value}"
         return self._query.add(
             column.name, f"CASE {truths * (column.kind == 'boolean')}{filled} END"
         )

@@ -7,7 +7,7 @@ import numpy as np
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export.sql.query import Query, Value
-from tsetlinkit._export.sql.syntax import text
+from tsetlinkit._export.sql.syntax import failing, text
 from tsetlinkit._model.columns import MOMENT, Column
 
 _ZERO = "0000-00-00 00:00:00.000000"
@@ -30,7 +30,8 @@ def date_part(query: Query, column: Column) -> Value:
     written = f"replace(trim(CAST({query.cell(column)} AS VARCHAR)), 'T', ' ')"
     given = query.add(f"{column.name} as given", f"NULLIF({written}, '')")
     padded = f"substr({given} || substr('{_ZERO}', length({given}) + 1), 1, {len(_ZERO)})"
-    moment = query.add(column.name, padded, given)
+    is_other = failing(f"({given} NOT LIKE '____-__-__%')", "a date that is not ISO")
+    moment = query.add(column.name, f"CASE WHEN {is_other} THEN NULL ELSE {padded} END", given)
     if column.part == MOMENT:
         return moment
     year, month, day, hour = (
