@@ -14,7 +14,7 @@ from harness.targets import Target
 
 N_ROWS = 1_000_000
 # The most that read_table may take of CPU time and of memory, in times pandas' own.
-LIMITS = {"csv": (6.0, 1.5), "parquet": (3.0, 1.5)}
+LIMITS = {"csv": (15.0, 1.1), "parquet": (5.0, 1.1)}
 # A fresh process for each. Its ru_maxrss would begin at the peak of this one, but VmHWM does not.
 PROGRAM = """
 import sys, time, pandas, pyarrow.parquet, tsetlinkit

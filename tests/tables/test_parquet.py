@@ -89,9 +89,8 @@ def test_a_damaged_description_of_a_column_does_not_abort(tmp_path):
             read_table(path)
         except InputError as error:
             causes.append(str(error))
-    # An old pyarrow writes no such statistics.
     assert all("damaged" in cause for cause in causes)
-    assert causes or int(pa.__version__.partition(".")[0]) < 20
+    assert causes
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
@@ -129,7 +128,7 @@ def test_times_durations_and_zones(frame_of, read):
     content = parquet(
         at=pa.array([time(8, 30), None], pa.time32("ms")),
         took=pa.array([timedelta(days=2, microseconds=1), None], pa.duration("ns")),
-        local=pa.array(tokyo),
+        local=pa.array([tokyo[0], None], pa.timestamp("ns", "Asia/Tokyo")),
     )
     dtypes = "timedelta64[us]", "timedelta64[us]", "datetime64[us, Asia/Tokyo]"
     assert tuple(map(str, frame_of(content).dtypes)) == dtypes
@@ -163,7 +162,6 @@ def test_bytes_are_text_if_they_decode(read, refusal):
     assert read(content, encoding="cp1252")["a"] == ["grün"]
 
 
-@pytest.mark.skipif(not hasattr(pa, "uuid"), reason="needs a later pyarrow")
 def test_a_uuid_is_text(read):
     key = uuid.UUID(int=7920)
     assert read(parquet(key=pa.array([key.bytes], pa.uuid()))) == {"key": [str(key)]}

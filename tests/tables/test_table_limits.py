@@ -4,6 +4,7 @@ import io
 import lzma
 import zipfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -147,4 +148,12 @@ def test_an_ods_cell_that_stands_for_too_much(path, row, cell, text):
     cell = f'<table:table-cell {cell} office:value-type="string"><text:p>{text}</text:p>'
     path.write_bytes(ods(f"<table:table-row {row}>{cell}</table:table-cell></table:table-row>"))
     with pytest.raises(InputError, match="cells of the workbook would need"):
+        read_table(path)
+
+
+def test_an_xls_cell_in_the_far_corner(path):
+    content = (Path(__file__).parent / "merged.xls").read_bytes()
+    row = content.rindex(b"\x7e\x02\x0a\x00") + 4  # of the last number, and then its column
+    path.write_bytes(content[:row] + b"\xff\x1f\xff\x00" + content[row + 4 :])
+    with pytest.raises(InputError, match=r"cells of the workbook would need 0\.2 GB"):
         read_table(path)

@@ -25,7 +25,8 @@ def options(
     names = ("separator", "encoding", "decimal", "dates", "header", "sheet", "na_values")
     given = {name: getattr(arguments, name) for name in names}
     training = getattr(arguments, "training", TrainingTable())
-    ignored = [name for name in getattr(arguments, "ignore", ()) if name != arguments.time]
+    time = (getattr(arguments, "time", None) or "").casefold()
+    ignored = [name for name in getattr(arguments, "ignore", ()) if name.casefold() != time]
     return Options(types=types, columns=columns, training=training, ignored=ignored, **given)
 
 

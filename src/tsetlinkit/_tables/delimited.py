@@ -124,9 +124,10 @@ class Delimited:
         """The complete rows, and the number of lines that they take."""
         separator, edge = self._separator, re.escape(self._separator) + r"\r\n"
         if self._quoting != csv.QUOTE_NONE:
-            may_be_padded = separator != " " and '"' in text
-            if may_be_padded and re.search(rf'[{edge}] +"|" +[{edge}]', "\n" + text):
-                text = re.sub(rf'(?<![^{edge}]) *+("(?:[^"]|"")*+") *+(?![^{edge}])', r"\1", text)
+            cell, start, end = '"[^"]*+(?:""[^"]*+)*+"', f"(?<![^{edge}])", f"(?![^{edge}])"
+            # The csv module takes no blanks around a quoted cell.
+            if separator != " " and not re.fullmatch(f'(?:[^"]*+{start}{cell}{end})*+[^"]*', text):
+                text = re.sub(f"{start} *+({cell}) *+{end}", r"\1", text)
             is_aligned = separator == " " and "  " in text
             if not is_aligned and (packed := PackedRows.of(text.replace("\r", ""), separator)):
                 return Grid(packed, range(first_line, first_line + len(packed))), len(packed)
@@ -136,12 +137,13 @@ class Delimited:
         lines = [first_line]
         try:
             for row in reader:
-                is_broken = reader.line_num > lines[-1] - first_line + 1
-                rows.append(tuple((c.replace(LONE_CR, "\r") for c in row) if is_broken else row))
+                rows.append(tuple(row))
                 lines.append(first_line + reader.line_num)
         except csv.Error as error:
             if "end of data" not in str(error):
                 raise _OpenQuoteError(lines[-1]) from error
+        if LONE_CR in text:
+            rows = [tuple(cell.replace(LONE_CR, "\r") for cell in row) for row in rows]
         return Grid(rows, lines[:-1]), lines[-1] - first_line
 
 

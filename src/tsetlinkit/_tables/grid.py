@@ -21,10 +21,8 @@ class PackedRows(Sequence[Row]):
 
     content: bytes
     separator: str
-    starts: NDArray[np.intp]
-    """Of each row."""
-    ends: NDArray[np.intp]
-    """Of each cell, by row."""
+    starts: NDArray[np.intp]  # of each row
+    ends: NDArray[np.intp]  # of each cell, by row
 
     @classmethod
     def of(cls, text: str, separator: str) -> Self | None:

@@ -34,8 +34,7 @@ class Start(NamedTuple):
     line: int
     row: Row
     is_header: bool
-    length: int
-    """The usual number of cells in the first rows of data."""
+    length: int  # the usual number of cells in the first rows of data
     has_row_names: bool = False
 
 
@@ -221,8 +220,7 @@ class Extent:
         self.header = tuple(map(tidy, start.row)) if start.is_header else None
         self.width = len(start.row) if start.is_header else start.length
         self.summaries: dict[Hashable, Summary] = {}
-        self.ending = Grid([], [])
-        """The last two rows that hold something, and the line of the last."""
+        self.ending = Grid([], [])  # the last two rows that hold something, and the last's line
         self._empty = {at for at in range(self.width) if not (self.header and self.header[at])}
         n_all = n_used = self._n_to_last = 0
         for block in blocks:

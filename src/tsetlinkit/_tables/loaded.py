@@ -39,7 +39,7 @@ def load(source: Source, file_format: str, options: Options, notes: list[str]) -
     return Stored(
         list(table.schema),
         table.num_rows,
-        table.nbytes,
+        table.get_total_buffer_size(),
         lambda names, n_rows: (batch.columns for batch in table.select(names).to_batches(n_rows)),
         untyped={one.name for one in table.schema if (file_format, one.type) == ("JSON", "string")},
     )

@@ -104,7 +104,7 @@ class StoredTable(TableFile):
         return {one.name: _dtype(one, self._kinds[one.name], seen[one]) for one in unsure}
 
     def _column(self, one: Selected, array: Any, start: int) -> Any:
-        kind, encoding = self._kinds[one.name], self._options.encoding
+        name, kind, encoding = one.name, self._kinds[one.name], self._options.encoding
         try:
             if hasattr(array.type, "freq"):
                 array = arrow().array(array.to_pandas().dt.to_timestamp())
@@ -114,10 +114,8 @@ class StoredTable(TableFile):
                 return _as_cells(array, start, kind in ("integer", "number"), encoding)
             values = _as_array(array, self._fields[one.name].type, kind, self._dtypes.get(one.name))
         except (LookupError, ValueError, OverflowError, arrow().ArrowException) as error:
-            cause = "a value out of range. Store it as text"
-            if kind == "text":
-                cause = f"bytes that are not text. {_LEAVE_OUT(one.name)}, or give {ENCODING_CURE}"
-            raise InputError(f"column {one.name!r} holds {cause}.") from error
+            cause = f"bytes that need {ENCODING_CURE}" if kind == "text" else "a value out of range"
+            raise InputError(f"column {name!r} holds {cause}. {_LEAVE_OUT(name)}.") from error
         unit = self._options.training.notations.get(one.name, Notation()).unit
         if unit == "%" and values.dtype.kind in "if" and (abs(values) > 1).any():
             raise InputError(

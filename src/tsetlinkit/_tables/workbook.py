@@ -32,19 +32,16 @@ _STYLE = re.compile(rb"""\bs=["'](\d+)""")
 _SPANS = "number-rows-spanned", "number-columns-spanned"
 _PADDING = re.compile(r"0[0 -]{0,30}0")
 
-Place = tuple[int, int]
-"""Row and column, from 0."""
+Place = tuple[int, int]  # row and column, from 0
 
 
 @dataclass
 class _Sheet:
     merges: list[tuple[Place, Place]] = field(default_factory=list)
-    padded: dict[Place, str] = field(default_factory=dict)
-    """Number formats such as 00000."""
+    padded: dict[Place, str] = field(default_factory=dict)  # number formats such as 00000
     uncalculated: list[Place] = field(default_factory=list)
     grid: Grid = field(default_factory=lambda: Grid([], []))
-    left: int = 0
-    """Its first column that holds something."""
+    left: int = 0  # its first column that holds something
 
 
 def _read_markup(content: bytes) -> dict[str, _Sheet]:
@@ -177,6 +174,7 @@ def _cells(stored: Any, sheet: _Sheet) -> _Sheet:
     rows: list[Row] = []
     numbers: dict[int, set[str]] = {}
     top, left = stored.start or (0, 0)
+    check_memory(_BYTES_PER_CELL * stored.height * stored.width, _CELLS, _CURE)  # for xls
     for line, values in enumerate(stored.to_python(), top):
         row = [as_text(value).replace("\0", "") for value in values]
         for at in (at for at, value in enumerate(values) if type(value) in (int, float)):
