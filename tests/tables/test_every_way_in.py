@@ -9,12 +9,16 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
+from local_sites import LocalSites
 from scans import check_scan
 from table_files import ods, ods_rows, zipped
 
-from tsetlinkit import DataWarning, RuleClassifier, read_table, scan_table
+from tsetlinkit import Booleanizer, DataWarning, RuleClassifier, read_table, scan_table
+from tsetlinkit._booleanize.shared import fit_shared
+from tsetlinkit._booleanize.table import as_table
 
 N_ROWS = 150
 TOWNS = ["Köln", "São Paulo", "Zürich", 'the "Hub"', "a,b;c", "Orléans"]
@@ -134,3 +138,21 @@ def test_every_format_and_spelling_gives_one_model(tmp_path, seed):
             pd.testing.assert_frame_equal(frame, table, check_exact=True, obj=way)
             assert_one_model(model_of(frame.drop(columns="y"), frame.y), expected, X, way)
             assert_one_model(model_of(scan_table(path, **options), "y"), expected, X, way)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_frames_and_partitions_in_any_spelling_give_that_model(seed):
+    """As another library leaves a file: with text wherever it did not know the spelling."""
+    rng = np.random.default_rng(seed)
+    table = random_table(rng)
+    X = table.drop(columns="y")
+    expected, bits = model_of(X, table.y), Booleanizer().fit(X).get_feature_names_out()
+    mark, spelling = str(rng.choice([".", ","])), str(rng.choice(DATE_FORMATS))
+    text = X.to_csv(index=False, decimal=mark, date_format=spelling, na_rep="?")
+    frame = pd.read_csv(io.StringIO(text), dtype={"code": str})
+    for way in frame, frame.astype(object), pl.from_pandas(frame):
+        model = model_of(way, table.y)
+        assert_one_model(model, expected, X, spelling)
+        np.testing.assert_array_equal(model.predict_proba(way), expected.predict_proba(X))
+    parts = LocalSites([as_table(frame[start : start + 7]) for start in range(0, N_ROWS, 7)])
+    np.testing.assert_array_equal(fit_shared(Booleanizer(), parts).get_feature_names_out(), bits)
