@@ -104,6 +104,12 @@ def test_a_chunk_may_end_at_any_byte(path, encoding):
         assert check_scan(path, size, encoding=encoding)["a"].tolist() == ['東\n\n"京', "x"]
 
 
+def test_a_chunk_may_end_inside_a_padded_quote(path):
+    path.write_text('a,b\n "x,\ny" ,1\n"z",2\n')
+    for size in range(1, 30):
+        assert check_scan(path, size)["a"].tolist() == ["x,\ny", "z"]
+
+
 def test_spellings_of_very_many_values_are_kept(path, monkeypatch):
     monkeypatch.setattr("tsetlinkit._tables.categories.MOST_CATEGORIES", 250)
     monkeypatch.setattr("tsetlinkit._tables.forms.MOST_CATEGORIES", 250)

@@ -124,7 +124,7 @@ class Delimited:
         """The complete rows, and the number of lines that they take."""
         separator, edge = self._separator, re.escape(self._separator) + r"\r\n"
         if self._quoting != csv.QUOTE_NONE:
-            cell, start, end = '"[^"]*+(?:""[^"]*+)*+"', f"(?<![^{edge}])", f"(?![^{edge}])"
+            cell, start, end = r'"[^"]*+(?:""[^"]*+)*+(?:"|\Z)', f"(?<![^{edge}])", f"(?![^{edge}])"
             # The csv module takes no blanks around a quoted cell.
             if separator != " " and not re.fullmatch(f'(?:[^"]*+{start}{cell}{end})*+[^"]*', text):
                 text = re.sub(f"{start} *+({cell}) *+{end}", r"\1", text)
