@@ -142,3 +142,28 @@ def test_a_fixed_background_hides_nothing(noise):
     images[:, :4], images[Y == 1, 5:7, 5:7] = 220, 80
     images = np.random.default_rng(0).normal(images, noise).astype(np.uint8)
     assert TsetlinClassifier(20, random_state=0).fit(images, Y).score(images, Y) == 1
+
+
+@pytest.mark.parametrize("low", [-40, -10, 0])
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_kelvin_for_celsius(low, decimals):
+    celsius = np.random.default_rng(0).uniform(low, 40, (500, 1)).round(decimals)
+    with pytest.warns(DataWarning, match="scale seems to differ"):
+        Booleanizer().fit(celsius).transform((celsius + 273.15).round(decimals))
+
+
+@pytest.mark.parametrize("values", [[5e6, 7e6], [-4000, -5000, np.nan]])
+def test_a_few_rows_that_are_very_far_out(values):
+    booleanizer = Booleanizer().fit(X[["months"]])
+    with pytest.warns(DataWarning, match="'months' mostly run"):
+        booleanizer.transform(pd.DataFrame({"months": values}))
+    booleanizer.transform(pd.DataFrame({"months": [90, 200]}))
+
+
+@pytest.mark.parametrize("values", [[20], [20.0, 30, 10], [0, 0, 3]])
+def test_bare_numbers_for_percentages(values):
+    booleanizer = Booleanizer().fit(pd.DataFrame({"rate": [f"{n}%" for n in range(100)]}))
+    with pytest.warns(DataWarning, match="20% is read as 0.2"):
+        booleanizer.transform(pd.DataFrame({"rate": values}))
+    for fine in [0.2, 0.3], ["20%"], ["120%"]:
+        booleanizer.transform(pd.DataFrame({"rate": fine}))

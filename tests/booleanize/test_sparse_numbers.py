@@ -12,7 +12,13 @@ from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler, normalize
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    OneHotEncoder,
+    SplineTransformer,
+    StandardScaler,
+    normalize,
+)
 from tools import need_module
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassifier, export, load
@@ -50,7 +56,6 @@ def numeric(X, **parameters):
         CountVectorizer(),
         TfidfVectorizer(),
         TfidfVectorizer(max_features=50, dtype=np.float32),
-        TfidfVectorizer(norm="l1"),
         TfidfVectorizer(norm=None),
         HashingVectorizer(n_features=512, alternate_sign=False),
     ],
@@ -61,6 +66,35 @@ def test_words_stay_bits_beside_numbers(vectorizer):
     assert (words != 0).mean(axis=0).max() > 0.9
     assert numeric(words) == []
     assert numeric(sparse.hstack([NUMBERS.to_numpy(), words])) == list(range(9))
+
+
+def test_only_common_words_that_look_like_shares_get_thresholds():
+    words = TfidfVectorizer(norm="l1").fit_transform(TEXTS)
+    assert numeric(words) == np.flatnonzero((words != 0).sum(axis=0) >= N / 4).tolist()
+
+
+def small_numbers():
+    rng = np.random.default_rng(1)
+    shares = rng.random((N, 5)) * (rng.random((N, 5)) < 0.7)
+    return {
+        "counts and a rating": np.insert(rng.poisson(0.8, (N, 12)), 5, NUMBERS.stars, axis=1),
+        "answers": rng.integers(0, 3, (N, 40)) * (rng.random((N, 40)) < 0.7),
+        "shares": normalize(shares, "l1"),
+        "directions": normalize(shares),
+        "rare amounts": rng.gamma(2, 50, (N, 40)) * (rng.random((N, 40)) < 0.2),
+        "splines": SplineTransformer(knots="quantile", n_knots=4).fit_transform(NUMBERS[["age"]]),
+    }
+
+
+@pytest.mark.parametrize("name", small_numbers())
+def test_small_numbers_are_found_wherever_they_stand(name):
+    numbers = sparse.csr_array(small_numbers()[name])
+    shops = OneHotEncoder().fit_transform(TABLE[["shop"]])
+    for other in shops, *(V().fit_transform(TEXTS) for V in (CountVectorizer, TfidfVectorizer)):
+        for n_before in range(3):
+            blocks = [other] * n_before + [numbers] + [other] * (2 - n_before)
+            first = n_before * other.shape[1]
+            assert numeric(sparse.hstack(blocks)) == [*range(first, first + numbers.shape[1])]
 
 
 def test_numbers_without_words():

@@ -13,7 +13,7 @@ from tsetlinkit._base.lists import Lists
 from tsetlinkit._booleanize.comparisons import Comparisons
 from tsetlinkit._booleanize.inputs import WantedBits, set_value_bits, values_of
 from tsetlinkit._booleanize.packed import PackedBits
-from tsetlinkit._booleanize.ranges import FEWEST_ROWS, Ranges, sample_of
+from tsetlinkit._booleanize.ranges import Ranges, sample_of
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises
 from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
 from tsetlinkit._engines.packing import packed_if_bits
@@ -50,7 +50,7 @@ class Plan:
             bits = _of_sparse(comparisons, matrix)
         else:
             bits = (self._for_sparse if is_sparse else self)._in_chunks(table, surprises)
-        if table.shape[0] >= FEWEST_ROWS and self._ranged:
+        if self._ranged and table.shape[0] >= self._ranges.fewest_rows:
             surprises.meet(self._ranges.met(self._sample(table), table.shape[0]))
         if table.surprises is None:
             surprises.warn()

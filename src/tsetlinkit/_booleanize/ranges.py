@@ -20,7 +20,7 @@ _FEWEST_IN_TRAINING = 20
 _SAMPLE = 256
 _GOLDEN = (5**0.5 - 1) / 2
 _SMALLEST = 0.02
-_MARGIN, _ADJACENT, _FAR = 0.05, 0.1, 5
+_MARGIN, _ADJACENT, _PAUSE, _ABSURD = 0.05, 0.1, 2, 10
 """In widths of the range."""
 _DARK = 8
 _LARGEST = 1e300
@@ -66,6 +66,9 @@ class Ranges:
         fields = np.array([column.range for column in columns], dtype=np.float64).reshape(-1, 5)
         self.low, self.high, self.small, self.n, self.whole = fields.T
         self.width = self.high - self.low
+        self.percent = np.array([column.unit == "%" for column in columns])
+        self.fewest_rows = 1 if self.percent.any() else 2
+        """One row is spared the time, unless it may hold 20 for 20%."""
 
     def met(self, sample: NDArray[Any], n_rows: int) -> "Met":
         """Of a sample of so many rows, (rows, columns). A 0 is the same on every scale."""
@@ -113,10 +116,14 @@ class Met:
         suspect = (n >= FEWEST_ROWS) & (
             beyond | ((shrunk | divided) & (self.lowest < self.highest))
         )
-        for at in np.flatnonzero(suspect).tolist():
+        reach = _ABSURD * trained.width
+        absurd = (self.lowest > trained.high + reach) | (self.highest < trained.low - reach)
+        bare = trained.percent & (outside > n / 2) & (far > 0) & (self.highest > 1)
+        for at in np.flatnonzero(suspect | (absurd & (n > 1)) | bare).tolist():
             (name, then), now = trained.key[at], (float(self.lowest[at]), float(self.highest[at]))
-            if then and not _goes_on(then, *now, total[at]):
-                yield repr(name), "mostly " + _compared(now, (then.low, then.high))
+            if then and (bare[at] or not _goes_on(then, *now, total[at])):
+                note = " (20% is read as 0.2)" if bare[at] else ""
+                yield repr(name), f"mostly {_compared(now, (then.low, then.high))}{note}"
 
 
 @dataclass(frozen=True)
@@ -166,8 +173,9 @@ def _goes_on(then: Range, lowest: float, highest: float, n: float) -> bool:
     ):
         return True
     gap = lowest - then.high
-    is_as_wide = highest - lowest <= 1.5 * width and gap <= _FAR * width
-    return is_later and (gap <= _ADJACENT * width or is_as_wide)
+    counts = then.whole and then.low >= 0 and lowest % 1 == 0
+    resumes = counts and highest - lowest <= 1.5 * width and gap <= _PAUSE * width
+    return is_later and (gap <= _ADJACENT * width or resumes)
 
 
 def from_to(ends: tuple[float, float]) -> str:
