@@ -134,11 +134,23 @@ def test_an_output_of_another_kind_is_left_alone(tsetlin, first, second):
 
 def test_predictions_replace_predictions_but_no_data_and_never_the_input(tsetlin):
     Path("out.csv").touch()
-    for flags in "--keep y --probabilities", "", *["--keep x --keep kind"] * 2:
+    for flags in "--probabilities", "", "--keep x", *["--keep x --keep kind"] * 2:
         tsetlin(f"predict m t.csv -o out.csv {flags}")
+    for header in "id,actual,prediction", "prediction,prediction_notes", "y,prediction":
+        Path("mine.csv").write_text(f"{header}\n")
+        assert "--overwrite" in tsetlin("predict m t.csv -o mine.csv --keep x", 1).err
     pd.read_csv("t.csv").rename(columns={"y": "prediction"}).to_csv("other.csv", index=False)
     assert "left alone" in tsetlin("predict m t.csv -o other.csv", 1).err
     assert "the input" in tsetlin("predict m t.csv -o t.csv --overwrite", 1).err
+
+
+@pytest.mark.parametrize("flags", ["", "--verbatim", "--probabilities"])
+def test_the_same_command_replaces_its_output_whatever_the_kept_names(tsetlin, flags):
+    names = ["=a", "b,c", "é(", "prediction_old"]
+    pd.read_csv("t.csv").assign(**dict.fromkeys(names, 1)).to_csv("t.csv", index=False)
+    for _ in range(2):
+        tsetlin(f"predict m t.csv -o out.csv {flags} --keep {' --keep '.join(names)}")
+    assert len(pd.read_csv("out.csv")) == 100
 
 
 def test_a_handwritten_test_bench_is_left_alone(tsetlin, model):

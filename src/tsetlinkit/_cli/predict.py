@@ -16,8 +16,7 @@ from tsetlinkit._cli.chunking import chunks_for_model, wants_chunks
 from tsetlinkit._cli.rereading import reread, rereadable
 from tsetlinkit._cli.saved import open_table_model
 from tsetlinkit._fitted.reading import weighting_of
-
-_TELLING_COLUMNS = 20
+from tsetlinkit._tables.write import csv_bytes, without_formulas
 
 
 def run(arguments: Namespace) -> None:
@@ -43,15 +42,18 @@ def run(arguments: Namespace) -> None:
 
 
 def _signature(model: Any, keep: list[str]) -> Signature:
-    """Any kept columns, then the results. A table with all the inputs is data, unless kept."""
-    inputs = {column.name for column in model.booleanizer_._columns} - set(keep)
-    has_each = b"".join(
-        rb'(?=(?:%b,)*?"?(?i:%b)"?,)' % (CSV_CELL, re.escape(name.encode(errors="replace")))
-        for name in sorted(inputs)[:_TELLING_COLUMNS]
+    """A CSV file has no mark of its writer, so a column that is not kept now may be the user's."""
+    headers = [pd.DataFrame(columns=[name]) for name in keep]
+    headers += [without_formulas(header, header=True)[0] for header in headers]
+    kept = b"|".join(re.escape(csv_bytes(one, header=True)[:-1] + b",") for one in headers)
+    labels, probabilities = (
+        rb'(?="?%b_)%b' % (start, CSV_CELL) for start in (b"prediction", b"probability")
     )
-    result = rb'(?=prediction[,\n]|"?(?:prediction|probability)_)' + CSV_CELL
-    header = rb'(?:%b,)*?(?="?prediction)%b(?:,%b)*\n' % (CSV_CELL, result, result)
-    return Signature("a table of predictions", b"(?!%b)" % has_each * bool(inputs) + header)
+    first = b"%b(?:,%b)*" % (labels, labels) if model._fitted.target.multilabel else b"prediction"
+    return Signature(
+        "a table of predictions, with no other columns than those of --keep,",
+        rb"(?:%b)*%b(?:,%b)*\n" % (kept, first, probabilities),
+    )
 
 
 def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame]]:
