@@ -173,3 +173,11 @@ def test_importance_within_one_row_warns(birds):
     X, y = birds
     with pytest.warns(DataWarning, match="one row it is all zeros"):
         RuleClassifier(3, random_state=0).fit(X, y).importance(X[:1])
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_counterfactual_shows_a_time_as_a_time(as_text):
+    texts = pd.Series([f"{hour}:35:00" for hour in range(24)] * 5)
+    X = pd.DataFrame({"start": texts if as_text else pd.to_timedelta(texts)})
+    model = RuleClassifier().fit(X, np.arange(120) % 24 > 11)
+    assert "(currently start = 20:35)" in str(model.counterfactual(X[20:21]))

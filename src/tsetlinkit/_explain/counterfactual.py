@@ -13,9 +13,10 @@ from tsetlinkit._base.parameters import real
 from tsetlinkit._base.text import printable
 from tsetlinkit._booleanize.cells import Categories, Datetimes
 from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.texts import like_training
 from tsetlinkit._explain.edits import edits_of
 from tsetlinkit._explain.model import Model
-from tsetlinkit._model.columns import ONE_BIT_KINDS, Column, moment_text
+from tsetlinkit._model.columns import ONE_BIT_KINDS, Column, duration_text, moment_text
 from tsetlinkit._model.conditions import category_text, name_text
 
 _WORK_PER_SIZE = 2e10
@@ -93,7 +94,7 @@ def smallest_change(
 def _cell_text(model: Model, row: Table, column: Column) -> str:
     names = row.names if row.names and column.name in row.names else model.inputs
     name, cells = name_text(column.name), row.column(names.index(column.name))
-    if cells.missing()[0]:
+    if (cells := like_training(column, cells)).missing()[0]:
         return f"{name} is missing"
     if column.kind in ONE_BIT_KINDS:
         return ""
@@ -102,6 +103,8 @@ def _cell_text(model: Model, row: Table, column: Column) -> str:
     if isinstance(cells, Datetimes):
         moment = cells.on_clock(column.zone, column.name)[0].astype("datetime64[s]")
         return f"{name} = {moment_text(moment.astype(np.int64))}"
+    if column.is_duration:
+        return f"{name} = {duration_text(cells.values[0])}"
     return f"{name} = {str(cells.values[0]).removesuffix('.0')}"
 
 
