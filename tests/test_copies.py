@@ -80,6 +80,29 @@ def test_rows_that_repeat_by_their_nature_are_no_copies(seed, table):
     assert n_copies(*table(np.random.default_rng(seed))) == 0
 
 
+@pytest.mark.parametrize("n_exact", [0, 3, 20])
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"exported": np.repeat(["2024-01-01", "2024-02-01"], 300)},
+        {"ticket": 100_000 + 7 * np.arange(600)},
+        {"id": np.arange(600)},
+        {"id": np.arange(600), "source": np.repeat([1, 2], 300)},
+    ],
+)
+def test_copies_that_differ_in_one_column(own, n_exact):
+    rng, rows = np.random.default_rng(0), np.r_[:600, :n_exact]
+    X, y = rng.random((300, 5)), np.tile(rng.integers(0, 2, 300), 2)
+    table = pd.DataFrame(np.tile(X, (2, 1))).assign(**own)
+    assert n_copies(table.iloc[rows], y[rows]) == 300 + n_exact
+
+
+def test_a_grid_and_a_column_that_changes_the_target_make_no_copies():
+    assert n_copies(ROW[:512, None] >> np.arange(9) & 1, ROW[:512] % 2) == 0
+    patients, dose = np.tile(np.random.default_rng(0).random((300, 5)), (2, 1)), ROW[:600] // 300
+    assert n_copies(np.c_[patients, dose], dose * patients[:, 0] > 0.5) == 0
+
+
 def test_copies_of_sentences_sparse_rows_and_rows_with_time_stamps():
     rng, rows = np.random.default_rng(0), np.r_[ALL, np.arange(60) % 10]
     words, y = rng.integers(0, 500, (300, 8)), rng.integers(0, 2, 300)[rows]

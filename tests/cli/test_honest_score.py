@@ -59,6 +59,32 @@ def test_an_alarm_of_two_distinct_rows_is_learnt(fit):
     printed = fit({"alarm": alarm, "y": alarm}, "--folds 2")
     assert scores(printed)[:2] == [1, 1]
     assert "copies" not in printed.err
+    assert "distinct" not in printed.err
+
+
+@pytest.mark.parametrize("own", [{}, {"ticket": 7 * np.arange(800)}])
+def test_a_score_on_few_distinct_rows_says_so(fit, rng, own):
+    printed = fit(pd.concat([noise(rng, 40)] * 20).assign(**own), "--folds 2 --max-rules 2")
+    assert "only 40 distinct rows" + ", apart from 'ticket'" * bool(own) in printed.err
+    assert "gives the target away" not in printed.err
+
+
+@pytest.mark.parametrize("flags", ["", "--chunked"])
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("form", ["{}:{:02}", "${}.{:02}"])
+def test_baselines_and_folds_read_columns_as_the_model_does(tsetlin, rng, form, name, flags):
+    minutes = rng.permutation(1440)[:200]
+    cells = [form.format(*divmod(minute, 60)) for minute in minutes]
+    table = pd.DataFrame({"a": cells, "when": cells[::-1], "y": minutes > 700})
+    if name == "t.csv":
+        table.to_csv(name, index=False)
+    else:
+        pytest.importorskip("pyarrow")
+        table.to_parquet(name)
+    printed = tsetlin(f"fit {name} --target y --folds 2 --max-rules 1 --time when {flags}")
+    assert scores(printed, "linear model")[0] > 0.99
+    assert "in order of when" in printed.out
+    assert "an ID" not in printed.err
 
 
 @pytest.mark.parametrize("as_counts", [False, True])

@@ -124,7 +124,7 @@ def test_a_warning_is_one_line(trained, tsetlin, birds):
         (f"{FIT} --max-rules 5", 2, "--clauses contradicts --max-rules"),
         (f"{FIT} --group island --time wing", 2, "--group contradicts --time"),
         (f"{FIT} --group species", 2, "--group names the target"),
-        (f"{FIT} --time island", 1, "neither dates nor numbers"),
+        (f"{FIT} --time island", 1, "no dates, times or numbers"),
         (f"{FIT} --time wings", 1, "Did you mean 'wing'"),
         (f"{FIT} --group mass", 1, "--group 'mass' is missing in data rows"),
         (f"{RULES} --unlimited --max-conditions 2", 2, "--unlimited contradicts --max-conditions"),

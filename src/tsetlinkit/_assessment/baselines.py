@@ -52,8 +52,8 @@ def matrices(X: pd.DataFrame, split: Split, free_text: Collection[str]) -> tuple
 
 
 def as_numbers(cells: pd.Series) -> NDArray[np.float64] | None:
-    """Numbers, Booleans and dates as floats with NaN for gaps; None for text."""
-    if cells.dtype.kind == "M":
+    """Numbers, Booleans, dates and times as floats with NaN for gaps; None for text."""
+    if cells.dtype.kind in "Mm":
         cells = (cells - cells.min()).dt.total_seconds()
     if cells.dtype.kind in "biuf":
         return cells.to_numpy(dtype=np.float64, na_value=np.nan)

@@ -1,35 +1,79 @@
 """Which rows of a table are copies, whatever their IDs."""
 
 import re
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.copies import Rows, originals_of
+from tsetlinkit._base import stream
+from tsetlinkit._base.copies import Rows, are_repeats_unexplained, originals_of
 
 _FEWEST_ROWS = 30
 _DISTINCT = 0.98
 _WORDS_OF_A_NAME = 4
+_FEWEST_DISTINCT = 10
+_STANDS_OUT = 10
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|no|nr))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 
 
 def originals_in(X: pd.DataFrame, y: NDArray[Any]) -> Rows:
     """For each row, the first row of which it is a copy, or else itself."""
-    columns = [(cells, _codes(cells)) for _, cells in X.items()]
-    every = [codes for _, parts in columns for codes in parts]
-    originals = originals_of(np.column_stack(every), y)
-    # A copy may have an ID or a time stamp of its own.
-    compared = [
-        codes
-        for cells, parts in columns
-        for codes in parts
-        if len(parts) > 1 or not (is_id(cells) or _is_stamp(cells))
-    ]
-    if not 0 < len(compared) < len(every) or (originals != np.arange(len(X))).any():
+    columns = [_codes(cells) for _, cells in X.items()]
+    originals = originals_of(_matrix(columns), y)
+    rows, places = np.unique(originals, return_inverse=True)
+    columns = [[codes[rows] for codes in parts] for parts in columns]
+    compared = _compared(X.iloc[rows], columns, y[rows])
+    if len(compared) == len(columns):
         return originals
-    return originals_of(np.column_stack(compared), y)
+    return rows[originals_of(_matrix([columns[at] for at in compared]), y[rows])][places]
+
+
+def unexplained_repeats(X: pd.DataFrame, y: NDArray[Any]) -> tuple[int, list[str]]:
+    """The number of distinct rows if the table repeats them, else 0; and the columns left aside."""
+    columns = [_codes(cells) for _, cells in X.items()]
+    compared = _compared(X, columns, y)
+    matrix = _matrix([columns[at] for at in compared])
+    if not are_repeats_unexplained(matrix):
+        return 0, []
+    n_distinct = len(np.unique(matrix, axis=0))
+    return n_distinct * (n_distinct >= _FEWEST_DISTINCT), list(X.columns.delete(compared))
+
+
+def _compared(X: pd.DataFrame, columns: list[list[Rows]], y: NDArray[Any]) -> list[int]:
+    """Positions. A copy may have IDs and time stamps of its own, and one more column."""
+    compared = [
+        at
+        for at, (_, cells) in enumerate(X.items())
+        if len(columns[at]) > 1 or not (is_id(cells) or _is_stamp(cells))
+    ]
+    if len(compared) < 2:
+        return compared or list(range(len(columns)))
+    own = _parting_copies([stream.derive(at, *columns[at]) for at in compared], y)
+    return [at for place, at in enumerate(compared) if place != own]
+
+
+def _parting_copies(hashes: list[stream.Keys], y: NDArray[Any]) -> int | None:
+    """The column that alone parts rows with one target, such as the date of an export.
+
+    In a grid or among chance repeats, other columns part rows too.
+    """
+    keys = reduce(np.add, hashes)
+    is_first = ~pd.Series(keys).duplicated().to_numpy()
+    n_parted = np.array([is_first.sum() - len(pd.unique(keys - own)) for own in hashes])
+    second, best = np.argsort(n_parted)[-2:].tolist()
+    if n_parted[best] < _STANDS_OUT * max(n_parted[second], 1):
+        return None
+    targets = np.unique(y.reshape(len(y), -1), axis=0, return_inverse=True)[1].ravel()[is_first]
+    firsts = pd.Series(targets).groupby((keys - hashes[best])[is_first]).transform("first")
+    differing_by_chance = n_parted[best] * (1 - np.sum((np.bincount(targets) / len(targets)) ** 2))
+    return best if _STANDS_OUT * (firsts != targets).sum() <= differing_by_chance else None
+
+
+def _matrix(columns: list[list[Rows]]) -> Rows:
+    return np.column_stack([codes for parts in columns for codes in parts])
 
 
 def is_id(cells: pd.Series) -> bool:

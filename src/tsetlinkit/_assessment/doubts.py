@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tsetlinkit._assessment.baselines import GUESS, LINEAR, as_numbers
-from tsetlinkit._assessment.copies import is_id
-from tsetlinkit._assessment.folds import MANY_COPIES, Folds, Rows, sample
+from tsetlinkit._assessment.copies import is_id, unexplained_repeats
+from tsetlinkit._assessment.folds import MANY_COPIES, MOST_ROWS, Folds, Rows, sample
 from tsetlinkit._assessment.validation import MODEL, Validation
+from tsetlinkit._base.errors import listed
 
 _FEWEST_ROWS = 30
 _MOST_ROWS = 1500
@@ -69,6 +70,22 @@ def about_folds(folds: Folds, n_rows: int) -> list[str]:
             "past to train on. Give --time a column with finer steps."
         )
     return found
+
+
+def about_repeats(X: pd.DataFrame, truth: NDArray[Any], folds: Folds) -> list[str]:
+    """Few distinct rows may be a few products or many copies, and only the user knows which."""
+    if not folds.splits or folds.n_copies >= MANY_COPIES * folds.n_rows:
+        return []
+    rows = sample(len(X), MOST_ROWS, seed=0)
+    n_distinct, own = unexplained_repeats(X.iloc[rows], truth[rows])
+    if not n_distinct:
+        return []
+    apart = f", apart from {listed(own)}" if own else ""
+    return [
+        f"The table has only {n_distinct:,} distinct rows{apart}, so the model was scored on rows "
+        "that it had seen. The score holds only for new rows that repeat these. For a score on "
+        "other rows, keep one of each."
+    ]
 
 
 def about_failures(validation: Validation) -> list[str]:

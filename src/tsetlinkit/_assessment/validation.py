@@ -15,6 +15,7 @@ from tqdm import tqdm
 from tsetlinkit._assessment.baselines import GUESS, baselines, matrices
 from tsetlinkit._assessment.folds import Folds, Rows, Split, drawn
 from tsetlinkit._assessment.scores import Spread, spreads
+from tsetlinkit._assessment.typed import as_read
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.text import counted
 
@@ -66,7 +67,7 @@ class Trials:
 
     def validate(self, model: Any) -> Validation:
         """Scores copies of a fitted model."""
-        free_text = free_text_columns(model)
+        free_text, typed = free_text_columns(model), as_read(self.X, model.booleanizer_)
         others = baselines(
             classes=bool(self.n_classes), class_weight=getattr(model, "class_weight", None)
         )
@@ -74,7 +75,7 @@ class Trials:
         failures: list[str] = []
         for split in self._progress(self.folds.splits, "Cross-validating"):
             predictions[MODEL].append(self._of_model(model, split, failures))
-            seen, scored = matrices(self.X, split, free_text)
+            seen, scored = matrices(typed, split, free_text)
             truth, weights = self.truth[split[0]], self._given_weights(split)
             if weights is not None:  # or their unit would set the strength of a penalty
                 weights = weights / weights.mean()

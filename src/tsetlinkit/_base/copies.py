@@ -68,6 +68,14 @@ def originals_of_bits(bits: AnyBits, y: NDArray[Any]) -> Rows:
     return originals_of(as_bytes[:, : -(-bits.n_bits // 8)], y)
 
 
+def are_repeats_unexplained(matrix: Any) -> bool:
+    """Whether most rows repeat often, and far more often than their columns explain."""
+    parts = list(_hashed_parts(matrix))
+    sizes = _sizes(reduce(np.add, parts))
+    expected = _chance_repeats(_informative(parts, reduce(np.add, parts)), sizes)
+    return bool(np.mean((sizes >= _OFTEN) & (sizes - 1 > _MARGIN * expected)) > 0.5)
+
+
 def copies_among(originals: Rows, y: NDArray[Any]) -> NDArray[np.bool_]:
     """The rows that add nothing: an earlier one has the same original and the same y."""
     keys = stream.derive(0, originals, *_hashed_parts(y.reshape(len(y), -1)))

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from tsetlinkit._answers.labels import check_filled
 from tsetlinkit._assessment.copies import originals_in
 from tsetlinkit._assessment.folds import Rows, drawn
+from tsetlinkit._assessment.typed import as_read
 from tsetlinkit._base.errors import InputError, suggestion
+from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._cli import files, target
 from tsetlinkit._cli.rereading import rereadable
 from tsetlinkit._cli.weights import counted_rows, weights_of
@@ -107,9 +109,12 @@ def column_named(frame: pd.DataFrame, name: str, flag: str) -> pd.Series:
 
 
 def _times(cells: pd.Series) -> pd.Series:
-    if cells.dtype.kind not in "iufM":
+    if cells.dtype.kind == "O":  # such as dates that a Parquet file holds as text
+        frame = cells.to_frame()
+        cells = as_read(frame, Booleanizer().fit(frame))[cells.name]
+    if cells.dtype.kind not in "iufMm":
         raise InputError(
-            f"--time {cells.name!r} holds neither dates nor numbers, so it has no order. "
+            f"--time {cells.name!r} holds no dates, times or numbers, so it has no order. "
             "Write it as dates such as 2024-03-01, or name another column."
         )
     return _varied(cells, "--time")

@@ -11,9 +11,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._answers.labels import class_indices
-from tsetlinkit._assessment.doubts import about_columns, about_failures, about_folds, about_scores
+from tsetlinkit._assessment.doubts import (
+    about_columns,
+    about_failures,
+    about_folds,
+    about_repeats,
+    about_scores,
+)
 from tsetlinkit._assessment.folds import MOST_ROWS, Folds, make_folds, spread_over
 from tsetlinkit._assessment.outliers import about_outliers, gross_outliers
+from tsetlinkit._assessment.typed import as_read
 from tsetlinkit._assessment.validation import Trials, Validation, free_text_columns
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.table import as_table
@@ -82,7 +89,7 @@ class Findings:
     @cached_property
     def trials(self) -> Trials:
         arguments, examples = self.arguments, self._repeated or self.examples
-        folds = self._folds(examples, arguments.folds, examples.time)
+        folds = self._folds(arguments.folds, examples.time)
         if self.examples.weights is not None:
             how = f"{folds.description}, weighted by {arguments.weight}"
             folds = replace(folds, description=how)
@@ -96,10 +103,14 @@ class Findings:
 
     @cached_property
     def doubts(self) -> list[str]:
-        examples, texts = self._repeated or self.examples, free_text_columns(self.model)
+        examples, texts = self._typed, free_text_columns(self.model)
         # Not in order of time, in which a tree could not follow a leak that has a trend.
-        folds = self._folds(examples, _FOLDS_FOR_COLUMNS, None)
+        folds = self._folds(_FOLDS_FOR_COLUMNS, None)
         found = about_folds(self.trials.folds, examples.n_rows)
+        if examples.group is None and (
+            repeats := about_repeats(examples.X, self._truth(examples), self.trials.folds)
+        ):  # on rows that it has seen, any column would seem to give the target away
+            found, folds = found + repeats, replace(folds, splits=[])
         found += about_columns(examples.X, self._truth(examples), texts, folds)
         outliers, dominate = self._outliers
         if self.validation is None:
@@ -142,11 +153,17 @@ class Findings:
         X, y = examples.X.iloc[rows], examples.y.iloc[rows]
         return replace(examples, X=X, y=y, weights=None, n_rows=n_rows)
 
+    @cached_property
+    def _typed(self) -> Examples:
+        examples = self._repeated or self.examples
+        return replace(examples, X=as_read(examples.X, self.model.booleanizer_))
+
     def _truth(self, examples: Examples) -> NDArray[Any]:
         y = examples.y.to_numpy()
         return class_indices(y, self.model.classes_) if self.classes else y
 
-    def _folds(self, examples: Examples, n_folds: int, time: pd.Series | None) -> Folds:
+    def _folds(self, n_folds: int, time: pd.Series | None) -> Folds:
+        examples = self._typed
         return make_folds(
             self._truth(examples),
             n_folds,
