@@ -61,7 +61,8 @@ def signals(rng):
 
 def counts(rng):
     X = rng.poisson(0.3, (N_ROWS, 30))
-    return sparse.csr_array(X), (X[:, :2].sum(axis=1) > 0).astype(int)
+    # With one value besides 0, each column is one bit.
+    return sparse.csr_array(3 * (X > 0)), (X[:, :2].sum(axis=1) > 0).astype(int)
 
 
 LEVELS = ImageBooleanizer("thermometer", n_thresholds=3)

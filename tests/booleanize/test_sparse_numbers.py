@@ -78,7 +78,7 @@ def small_numbers():
     shares = rng.random((N, 5)) * (rng.random((N, 5)) < 0.7)
     return {
         "counts and a rating": np.insert(rng.poisson(0.8, (N, 12)), 5, NUMBERS.stars, axis=1),
-        "answers": rng.integers(0, 3, (N, 40)) * (rng.random((N, 40)) < 0.7),
+        "answers": rng.integers(0, 4, (N, 40)),
         "shares": normalize(shares, "l1"),
         "directions": normalize(shares),
         "rare amounts": rng.gamma(2, 50, (N, 40)) * (rng.random((N, 40)) < 0.2),

@@ -82,7 +82,9 @@ def test_a_column_of_bits_is_thresholded_when_it_later_holds_counts(pixels, smal
 @pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
 def test_non_zero_means_true_in_a_sparse_matrix(pixels, small, layout):
     X, y = pixels
-    counts = layout(X * np.random.default_rng(1).choice([-2, 0.3, 256], X.shape))
+    values = np.random.default_rng(1).choice([-2, 0.3, 256], X.shape)
+    values[:, X.all(axis=0)] = 256  # with several values, a full column would be a number
+    counts = layout(X * values)
     counts.data[0] = 0  # a stored zero
     X = (counts.toarray() != 0).astype(np.uint8)
     model, expected = small.fit(counts, y), small.fit(X, y)

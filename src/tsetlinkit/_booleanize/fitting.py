@@ -20,7 +20,7 @@ from tsetlinkit._booleanize.matrices import precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.profiles import Profile, column_types, digests_of
 from tsetlinkit._booleanize.ranges import range_of
-from tsetlinkit._booleanize.sparse_columns import numeric_places, tallies_of
+from tsetlinkit._booleanize.sparse_columns import numeric_places, tallies_of, without_short_counts
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.tallies import Commonest, Tally, commonest
 from tsetlinkit._booleanize.texts import like_training
@@ -73,7 +73,8 @@ def sparse_columns(
     places = numeric_places(sites, limits.given)
     tallies = sites.total(partial(_sparse_tallies, places, limits, exactly))
     columns = Column("", "nonzero").alike(f"x{at}" for at in range(width))
-    for at, tally in zip(places, tallies, strict=True):
+    by_place = dict(zip(places, tallies, strict=True))
+    for at, tally in without_short_counts(by_place, limits.given).items():
         columns[at] = number_column(f"x{at}", tally, limits, boolean=False, has_gaps=False)
     return tuple(columns)
 

@@ -23,6 +23,7 @@ _MOST_RARE, _FEWEST_CELLS = 32, 10
 """More rare columns of several values are a vocabulary; and one needs some cells to be cut."""
 _WEAK, _STRONG = 0.15, 0.4
 """Correlations with the length of the text: of a word that mostly occurs once, and of another."""
+_FEW_VALUES, _OFTEN_ZERO = 3, 0.6
 _NEARLY_ALL, _ROUNDING = 0.8, 1e-6
 
 
@@ -115,6 +116,18 @@ def _chunks(matrix: Any) -> Iterator[Any]:
 
 def _n_other_than_one(table: Table) -> int:
     return int(np.count_nonzero(table.matrix.data != 1))
+
+
+def without_short_counts(tallies: dict[int, Tally], given: Given) -> dict[int, Tally]:
+    """Many columns of a few values each, and often of 0, are a small vocabulary too."""
+    filled = {
+        at: one.counts[one.values != 0].sum() / one.counts.sum()
+        for at, one in tallies.items()
+        if np.count_nonzero(one.values) <= _FEW_VALUES and f"x{at}" not in given.cuts
+    }
+    if len(filled) <= _MOST_RARE or np.median(list(filled.values())) > _OFTEN_ZERO:
+        return tallies
+    return {at: one for at, one in tallies.items() if filled.get(at, 1) > _NEARLY_ALL}
 
 
 def tallies_of(matrix: Any, places: list[int]) -> Iterator[Tally]:
