@@ -39,7 +39,7 @@ class GridTable(TableFile):
 
     def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
         """What the first pass has parsed serves again, if it takes little room."""
-        earlier, self._kept, n_left = self._kept, [], self.n_rows
+        earlier, self._kept = self._kept, []
         keeps = self._is_whole and not earlier
         texts = {one.name for one in selected if one.declared_type == "text"}
         for body in self._extent.bodies():
@@ -48,12 +48,11 @@ class GridTable(TableFile):
             block = {name: one for name, one in kept if one.floats is None or name not in texts}
             block |= _columns(body, [one for one in selected if one.name not in block])
             yield {one.name: block[one.name] for one in selected}
-            has_room = (n_left := n_left - len(body.rows)) > self.n_rows / 2  # for floats too
             if len(body.rows) == self.n_rows:
                 self._kept = [block]
             elif keeps:
                 few = (item for item in block.items() if 10 * len(item[1].values) < len(body.rows))
-                self._kept.append({n: _compact(c) for n, c in few if has_room or c.floats is None})
+                self._kept.append({n: _compact(c) for n, c in few if c.floats is None})
 
     def checked(self, typed: Iterator[Block]) -> Iterator[Block]:
         return without_totals(typed, self._extent)
