@@ -15,7 +15,7 @@ from tsetlinkit._cli.main import main
 
 # The line, and words that show that it got past the import. Parquet is before dask, which has it.
 USES = {
-    "excel": ("fit damaged.xlsx --target y", "a workbook that is damaged"),
+    "excel": ("fit damaged.xlsx --target y", "workbook data is damaged"),
     "onnx": ("export model.tsetlin --to onnx -o model.onnx", ""),
     "parquet": ("fit damaged.parquet --target y", "parquet data is damaged"),
     "plots": ("theory regimes -a 0.9 -b 0.2 -c 0.5 --plot regimes.png", ""),
