@@ -139,7 +139,8 @@ def test_partitions_choose_the_same_bits():
 
 def test_saved_explained_and_exported(tmp_path):
     X, rows = MIXED[:, -60:], MIXED[:40, -60:]
-    y = 3.0 * (NUMBERS.signed < -0.5) + (X[:, [5]].toarray()[:, 0] > 0)
+    words = X[:, : -NUMBERS.shape[1]].toarray() > 0
+    y = 3.0 * (NUMBERS.signed < -0.5) + words[:, words.sum(axis=0).argmax()]
     RuleRegressor().fit(X, y).save(tmp_path / "model")
     model, expected = load(tmp_path / "model"), y[:40]
     assert_allclose(model.predict(rows), expected, atol=0.01)
