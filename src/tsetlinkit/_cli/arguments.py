@@ -9,6 +9,7 @@ from tsetlinkit._base.text import printable
 from tsetlinkit._base.version import __version__
 from tsetlinkit._cli import export_arguments, theory_arguments
 from tsetlinkit._cli.output_arguments import add_overwrite, add_verbatim
+from tsetlinkit._cli.reading_arguments import READING, add_reading
 
 MACHINE_FLAGS = {
     "--clauses": "n_clauses",
@@ -252,14 +253,13 @@ def _shrink(command: _Parser) -> None:
     add = command.add_mutually_exclusive_group().add_argument
     add("--target", metavar="COLUMN", help="their answers (default: as in training)")
     add("--no-target", action="store_true", default=None, help="they have no answers")
-    _reading(command)
+    add_reading(command)
 
 
 def _shrink_conflict(arguments: argparse.Namespace) -> str | None:
     if arguments.max_bytes is not None and arguments.max_bytes < 1:
         return f"--max-bytes must be at least 1, not {arguments.max_bytes}"
-    reading = "separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"
-    for name in ("max_bytes", "target", "no_target", *reading):
+    for name in ("max_bytes", "target", "no_target", *READING):
         if arguments.table is None and getattr(arguments, name) is not None:
             return f"--{name.replace('_', '-')} needs --validation TABLE"
     return None
@@ -269,7 +269,7 @@ def _export(command: _Parser) -> None:
     command.conflict = export_arguments.conflict
     _model(command)
     export_arguments.add_arguments(command)
-    _reading(command)
+    add_reading(command)
 
 
 def _theory(command: argparse.ArgumentParser) -> None:
@@ -302,7 +302,7 @@ def _model(command: argparse.ArgumentParser) -> None:
 
 def _table(command: argparse.ArgumentParser) -> None:
     command.add_argument("table", metavar="TABLE", help="CSV, xlsx, parquet and more; - for stdin")
-    _reading(command)
+    add_reading(command)
 
 
 def _large_table(command: argparse.ArgumentParser) -> None:
@@ -312,14 +312,3 @@ def _large_table(command: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="read the table in chunks, in bounded memory (default: if the file is large)",
     )
-
-
-def _reading(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("reading the table (detected if left out)").add_argument
-    add("--separator", metavar="CHAR", help="one character, `tab` or `space`")
-    add("--encoding", metavar="NAME", help="such as utf-8 or cp1250")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
-    add("--dates", choices=["dmy", "mdy", "ymd"], help="the order in a date such as 01/02/03")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
-    add("--na-values", action="append", metavar="WORD", help="a further word for an empty cell")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")

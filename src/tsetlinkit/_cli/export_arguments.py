@@ -3,6 +3,8 @@
 import argparse
 from typing import Any, NamedTuple
 
+from tsetlinkit._cli.reading_arguments import READING
+
 
 class Option(NamedTuple):
     """A flag for an option of `tsetlinkit.export`. Left out, the target's default holds."""
@@ -78,7 +80,7 @@ def conflict(arguments: argparse.Namespace) -> str | None:
         if getattr(arguments, option.name) is not None and arguments.to not in option.targets:
             targets = " or ".join(option.targets)
             return f"{option.flag} is for --to {targets}, not {arguments.to}. Leave it out"
-    for name in ("separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"):
+    for name in READING:
         if getattr(arguments, name) is not None and arguments.rows is None:
             flag = name.replace("_", "-")
             return f"--{flag} says how to read the table of --rows. Leave it out, or give one"

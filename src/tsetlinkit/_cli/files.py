@@ -11,6 +11,7 @@ from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.errors import warn
 from tsetlinkit._base.text import counted
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._cli.reading_arguments import READING
 from tsetlinkit._scanned.like_training import training_of, types_of
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.read import read_whole
@@ -22,8 +23,7 @@ from tsetlinkit._tables.write import csv_bytes, without_formulas
 def options(
     arguments: Namespace, types: Mapping[str, Any], columns: Sequence[str] | None = None
 ) -> Options:
-    names = ("separator", "encoding", "decimal", "dates", "header", "sheet", "na_values")
-    given = {name: getattr(arguments, name) for name in names}
+    given = {name: getattr(arguments, name) for name in READING}
     training = getattr(arguments, "training", TrainingTable())
     time = (getattr(arguments, "time", None) or "").casefold()
     ignored = [name for name in getattr(arguments, "ignore", ()) if name.casefold() != time]
