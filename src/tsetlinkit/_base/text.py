@@ -14,3 +14,8 @@ def counted(count: float, noun: str, style: str = "") -> str:
     """Such as "1 row" and "2 rows". `style` formats the number."""
     number = format(count, style)
     return f"{number} {noun}{'s' * (number != '1')}"
+
+
+def as_sentence(text: str) -> str:
+    """With a capital first letter. Unlike `str.capitalize`, it leaves names as they are."""
+    return text[:1].upper() + text[1:]

@@ -13,8 +13,16 @@ from scipy import sparse
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.notation import DURATION, Notation
 from tsetlinkit._base.sites import Here, Several, Sites
+from tsetlinkit._base.text import as_sentence
 from tsetlinkit._booleanize import dates, words
-from tsetlinkit._booleanize.cells import Cells, Datetimes, Numbers, as_categories, matches
+from tsetlinkit._booleanize.cells import (
+    Categories,
+    Cells,
+    Datetimes,
+    Numbers,
+    as_categories,
+    matches,
+)
 from tsetlinkit._booleanize.given import Given, Order, check_within, ordered_column
 from tsetlinkit._booleanize.matrices import precision_of
 from tsetlinkit._booleanize.packed import PackedBits
@@ -81,10 +89,13 @@ def sparse_columns(
 
 def _sparse_tallies(places: list[int], limits: Limits, exactly: bool, table: Table) -> Several:
     tallies = tallies_of(table.matrix, places)
-    if exactly:
-        return Several(tallies)
-    detailed = (one.detailed() if limits.choose is with_landmarks else one for one in tallies)
-    return Several(one.within(kept(limits.n_thresholds)) for one in detailed)
+    return Several(tallies if exactly else (_to_send(one, limits) for one in tallies))
+
+
+def _to_send(tally: Tally, limits: Limits) -> Tally:
+    """A part's numbers within a size, with the details that the thresholds need."""
+    detailed = tally.detailed() if limits.choose is with_landmarks else tally
+    return detailed.within(kept(limits.n_thresholds))
 
 
 def fitters_for(
@@ -115,7 +126,7 @@ def columns_from(fitters: Sequence["Fitter"], counts: Iterable["Counts"]) -> tup
     pairs = zip(fitters, counts, strict=True)
     columns = [column for one, own in pairs for column in one.columns(own, spellings)]
     for note in spellings.notes(of_file=False):
-        warn(note[0].upper() + note[1:])
+        warn(as_sentence(note))
     return tuple(columns)
 
 
@@ -174,31 +185,26 @@ class Fitter:
             return Counts(n_filled, bool(missing.any()))
         tallies: list[Any]
         if self.kind == "text":
-            texts = as_categories(cells)
-            if self.wanted is not None:
-                texts = texts[
-                    np.append(np.isin(digests_of(texts), self.wanted), False)[texts.codes]
-                ]
-            if self.is_free_text:
-                counts, size = words.word_counts(texts), kept(limits.max_words)
-            else:
-                counts, size = (
-                    texts.counts_by_level(),
-                    max(2 * MOST_NAMED, kept(limits.max_categories)),
-                )
-            tallies = [Commonest(counts, len(counts)) if exactly else Commonest.of(counts, size)]
+            tallies = [self._commonest(as_categories(cells), exactly=exactly)]
+        elif isinstance(cells, Datetimes):
+            size = None if exactly else kept(limits.n_thresholds)
+            tallies = [one.within(size) for one in dates.date_tallies(self.name, cells, self.zone)]
         else:
-            if isinstance(cells, Datetimes):
-                tallies = dates.date_tallies(self.name, cells, self.zone)
-            else:
-                assert isinstance(cells, Numbers)
-                tally = Tally.of(cells.filled())
-                is_detailed = limits.choose is with_landmarks and not exactly
-                tallies = [tally.detailed() if is_detailed else tally]
-            tallies = [
-                one.within(None if exactly else kept(limits.n_thresholds)) for one in tallies
-            ]
+            assert isinstance(cells, Numbers)
+            tally = Tally.of(cells.filled())
+            tallies = [tally if exactly else _to_send(tally, limits)]
         return Counts(n_filled, n_filled < len(missing), Several(tallies))
+
+    def _commonest(self, texts: Categories, *, exactly: bool) -> Commonest:
+        if self.wanted is not None:
+            is_wanted = np.append(np.isin(digests_of(texts), self.wanted), False)
+            texts = texts[is_wanted[texts.codes]]
+        if self.is_free_text:
+            counts, size = words.word_counts(texts), kept(self.limits.max_words)
+        else:
+            counts = texts.counts_by_level()
+            size = max(2 * MOST_NAMED, kept(self.limits.max_categories))
+        return Commonest(counts, len(counts)) if exactly else Commonest.of(counts, size)
 
     def columns(self, counts: Counts, spellings: Spellings) -> list[Column]:
         return list(map(self._noted, self._columns(counts, spellings)))

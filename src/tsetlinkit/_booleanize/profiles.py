@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.notation import DURATION, Notation
+from tsetlinkit._base.text import as_sentence
 from tsetlinkit._booleanize import words
 from tsetlinkit._booleanize.cells import NO_ONE_ZONE, Categories, Cells, Datetimes, order_of
 from tsetlinkit._booleanize.given import Order, common_order
@@ -141,7 +142,7 @@ def column_types(profiles: Mapping[str, Profile], *, one_type: bool) -> dict[str
                 f"Column {name!r} mixes {kind}s with other values. Convert it to {kind}s."
             )
     for note in typer.notes:
-        warn(note[0].upper() + note[1:])
+        warn(as_sentence(note))
     return types
 
 
@@ -153,7 +154,7 @@ def _as_stored(name: str, profile: Profile) -> ColumnType:
                 f"Column {name!r} has a time zone in some partitions only. Give all one, or none."
             )
         if len(zones) > 1 or NO_ONE_ZONE in zones:
-            warn("T" + in_utc(name)[1:])
+            warn(as_sentence(in_utc(name)))
             zones = {"UTC"}
         return ColumnType("date", zone=zones.pop())
     if profile.stored == {"duration"}:

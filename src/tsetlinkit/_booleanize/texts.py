@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.errors import InputError, listed, warn
+from tsetlinkit._base.text import as_sentence
 from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, from_pandas
 from tsetlinkit._model.columns import Column
 from tsetlinkit._tables.cells import RawColumn
@@ -85,9 +86,9 @@ def _levels_as(column: Column, texts: Categories) -> tuple[np.ndarray, tuple[Cel
             f"{error.because}. Convert it to {_HELD[kind]}."
         ) from None
     except InputError as error:
-        raise InputError(str(error)[0].upper() + str(error)[1:]) from None
+        raise InputError(as_sentence(str(error))) from None
     for note in typer.notes:
-        warn(note[0].upper() + note[1:], topic=f"notation of {name}")
+        warn(as_sentence(note), topic=f"notation of {name}")
     series = pd.Series(array)
     with_gap = series.convert_dtypes() if series.dtype == bool else series
     with_gap = with_gap.reindex(range(len(series) + 1))
