@@ -10,7 +10,7 @@ from harness.targets import Target
 from tables import all_baselines, cross_validate
 
 from tsetlinkit import RuleClassifier, RuleRegressor
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._search.problem import Problem
 from tsetlinkit._search.proposals import Proposer
@@ -20,7 +20,9 @@ GOALS = {"10 rules": 0.850, "20 rules": 0.8635, "no limits": 0.880}
 UNBOUNDED_LENGTH = 8
 
 
-def random_clauses(self: Proposer, problem: Problem, residuals: np.ndarray, epoch: Epoch) -> Lists:
+def random_clauses(
+    self: Proposer, problem: Problem, residuals: np.ndarray, epoch: Epoch
+) -> RaggedArray:
     """The control: as many clauses, each true on a row drawn by the size of its residual."""
     rng = np.random.default_rng([epoch.seed, epoch.number])
     mass = abs(residuals).sum(axis=0)
@@ -28,7 +30,9 @@ def random_clauses(self: Proposer, problem: Problem, residuals: np.ndarray, epoc
     rows = rng.choice(len(mass), n_clauses, p=mass / mass.sum())
     lengths = rng.integers(1, 1 + (self.learning.max_literals or UNBOUNDED_LENGTH), n_clauses)
     true = map(np.flatnonzero, problem.bits.take(rows).literals())
-    return Lists.joined([sorted(set(rng.choice(t, n))) for t, n in zip(true, lengths, strict=True)])
+    return RaggedArray.joined(
+        [sorted(set(rng.choice(t, n))) for t, n in zip(true, lengths, strict=True)]
+    )
 
 
 def measure(limits: tuple[int | None, int | None], *, control: bool = False) -> pd.DataFrame:

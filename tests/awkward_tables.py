@@ -15,7 +15,7 @@ import pandas as pd
 from generated_models import Case
 
 from tsetlinkit import DataWarning, RuleClassifier
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 _CATEGORIES = {
     "spellings": ["New York", "it's", "Größe", "Москва", "a-b", "etc.", "m²", "", "Λόγος", "x.."],
@@ -58,7 +58,7 @@ def _telling(X):
         model = RuleClassifier(1, random_state=0).fit(X, np.arange(len(X)) % 2)
     n_literals = model._state.n_literals
     votes = np.random.default_rng(0).integers(-(10**6), 10**6, (n_literals, 1))
-    voter = Voter.of([[literal] for literal in range(n_literals)], votes, np.zeros(1))
+    voter = Clauses.of([[literal] for literal in range(n_literals)], votes, np.zeros(1))
     model._state = replace(model._state, clauses=voter, if_missing=None)
     return model
 

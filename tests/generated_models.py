@@ -28,7 +28,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.blanks import compared_inputs
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Support
 
 N_TRAINING_ROWS, N_ROWS = 90, 300
@@ -279,7 +279,7 @@ def _random_rules(rng, fitted, regression):
     n_rules, n_outputs = 20, len(fitted.voter.bias)
     clauses = [clause or [0] for clause in _random_clauses(rng, n_rules, fitted.n_literals, 3)]
     votes = rng.integers(-2, 3, (n_rules, n_outputs)) * (1237 if regression else 25)
-    voter = Voter.of(clauses, votes, 25 * rng.integers(-1, 2, n_outputs))
+    voter = Clauses.of(clauses, votes, 25 * rng.integers(-1, 2, n_outputs))
     n_counts = len(voter.literals) + 1
     totals = np.ones((len(fitted.support.totals), n_counts))
     columns = fitted.booleanizer._columns

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from tsetlinkit._base.bits import Bits, SparseBits, pack
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine, alternating_polarity
 from tsetlinkit._model.matching import Matching
 
@@ -31,7 +31,7 @@ TASKS = ["classes", "regression", "shared", "focused", "labels"]
 seeds = st.integers(0, 2**32 - 1)
 widths = st.integers(1, 300) | st.sampled_from([31, 32, 33, 63, 64, 65, 127, 128, 129, 256])
 learnings = st.builds(
-    Learning,
+    Hyperparameters,
     T=st.integers(1, 40),
     s=st.floats(1, 30),
     boost=st.booleans(),
@@ -55,7 +55,7 @@ def clustered_rows(rng, n_rows, n_bits, n_classes, gaps=False):
 
 def as_sparse(bits):
     matrix = bits.literals()[:, : bits.n_bits]
-    return SparseBits(Lists.of(matrix.sum(axis=1), np.nonzero(matrix)[1]), bits.n_bits)
+    return SparseBits(RaggedArray.of(matrix.sum(axis=1), np.nonzero(matrix)[1]), bits.n_bits)
 
 
 def rows_in_form(rng, n_rows, n_bits, n_classes, form):

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from tsetlinkit._base.bits import Bits, SparseBits
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.schedule import Schedule
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 ROOT = Path(__file__).resolve().parents[1]
 SELECTIONS = ["proportional", "mistakes", "margin", "always", "regression"]
@@ -44,7 +44,7 @@ def maybe(value):
 def parts(x):
     """In the order in which the program reads them. None is an empty array."""
     match x:
-        case Lists():
+        case RaggedArray():
             return [x.starts, x.items]
         case Bits():
             return [x.true, x.unknown, False, len(x), x.n_bits]
@@ -52,14 +52,14 @@ def parts(x):
             return [None, None, True, x.ones, len(x), x.n_bits]
         case Matching():
             return [maybe(x.patches and list(astuple(x.patches))), maybe(x.tolerance)]
-        case Voter():
+        case Clauses():
             return [x.literals, x.outputs, x.weights, x.bias, x.matching]
         case Schedule():
             return [x.outputs, x.rows, x.targets, x.keys, x.active, x.follows]
         case Machine():
             arrays = [x.states, x.weights, x.thresholds, x.polarity, x.stuck]
             return [arrays, x.n_states, x.boundary, x.matching, x.negations, x.shared]
-        case Learning():
+        case Hyperparameters():
             rates = [x.T, np.array([x.s], dtype=float), x.coin_chance, x.boost, x.weighted]
             limits = [maybe(x.max_literals), maybe(x.weight_floor)]
             return [rates, limits, x.learn_threshold, SELECTIONS.index(x.selection), x.frozen]

@@ -9,7 +9,7 @@ from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._search.problem import Fit
 from tsetlinkit._training.rule_bits import RuleBits
 from tsetlinkit._training.rule_setup import with_other_categories
@@ -39,7 +39,7 @@ def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stabil
     classes, truth = (None, y) if y.dtype.kind == "f" else np.unique(y, return_inverse=True)
     intercept, target = np.atleast_1d(intercept), Target(classes, "y")
     weights = np.array(list(rules.values()), dtype=float).reshape(len(rules), len(intercept))
-    every = Voter.of(clauses, np.ones_like(weights), np.zeros(len(intercept)))
+    every = Clauses.of(clauses, np.ones_like(weights), np.zeros(len(intercept)))
     model = RuleRegressor() if classes is None else RuleClassifier()
     model._state = fitted_rules(
         Fit(clauses, weights, intercept),

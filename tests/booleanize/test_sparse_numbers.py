@@ -22,7 +22,7 @@ from sklearn.preprocessing import (
 from tools import need_module
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassifier, export, load
-from tsetlinkit._base.sites import Here
+from tsetlinkit._base.sites import LocalPartitions
 from tsetlinkit._booleanize.shared import fit_shared
 from tsetlinkit._booleanize.table import as_table
 
@@ -133,7 +133,7 @@ def test_sparse_rows_give_the_bits_of_dense_ones(width):
 
 
 def test_partitions_choose_the_same_bits():
-    parts = Here([as_table(MIXED[at : at + 100]) for at in range(0, N, 100)])
+    parts = LocalPartitions([as_table(MIXED[at : at + 100]) for at in range(0, N, 100)])
     assert fit_shared(Booleanizer(), parts)._columns == Booleanizer().fit(MIXED)._columns
 
 

@@ -7,14 +7,14 @@ import pytest
 
 from tsetlinkit import InputError
 from tsetlinkit._base.bits import Bits, SparseBits
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import _native, teams
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.schedule import FOCUSED, Epoch
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine, alternating_polarity
 from tsetlinkit._model.matching import Matching, Patches
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 
 def read_only(array):
@@ -26,7 +26,7 @@ def read_only(array):
 def job():
     return {
         "machine": Machine.blank(2, alternating_polarity(4), 3, 10),
-        "learning": Learning(T=5, s=3.0),
+        "learning": Hyperparameters(T=5, s=3.0),
         "bits": Bits.of(np.eye(3)),
         "schedule": Epoch(0, 0).multiclass(np.arange(3), np.array([0, 1, 0]), (2, 4)),
     }
@@ -93,7 +93,7 @@ def test_training_refuses_a_family_that_does_not_fit(job, machine, schedule, mes
 
 def test_a_sparse_row_cannot_point_outside(job):
     with pytest.raises(ValueError, match="bit that is not there"):
-        NativeEngine().train(**job | {"bits": SparseBits(Lists.joined([[0], [3], []]), 3)})
+        NativeEngine().train(**job | {"bits": SparseBits(RaggedArray.joined([[0], [3], []]), 3)})
 
 
 @pytest.mark.parametrize(
@@ -118,9 +118,9 @@ def test_the_core_itself_lets_no_weight_overflow(job):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"literals": Lists.of([1] + [0] * 7, [6])}, "literal that the rows do not have"),
-        ({"literals": Lists.of([2, -1] + [0] * 6, [0])}, "list starts"),
-        ({"literals": Lists.of([1], [0])}, "weights do not match"),
+        ({"literals": RaggedArray.of([1] + [0] * 7, [6])}, "literal that the rows do not have"),
+        ({"literals": RaggedArray.of([2, -1] + [0] * 6, [0])}, "list starts"),
+        ({"literals": RaggedArray.of([1], [0])}, "weights do not match"),
         ({"bias": np.int32([0])}, "output that is not there"),
     ],
 )
@@ -145,7 +145,7 @@ def test_arrays_that_arrive_unaligned_are_read():
         assert not moved.flags.aligned
         return moved
 
-    voter = Voter.of([[0], [1, 2]], np.array([[3], [4]]), np.array([1]))
+    voter = Clauses.of([[0], [1, 2]], np.array([[3], [4]]), np.array([1]))
     voter = replace(voter, weights=astray(voter.weights), bias=astray(voter.bias))
     bits = Bits(astray(Bits.of(np.array([[1, 1], [0, 1], [0, 0]])).true), 2)
     assert NativeEngine().class_sums(voter, bits).tolist() == [[4], [5], [1]]

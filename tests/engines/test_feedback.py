@@ -9,7 +9,7 @@ from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import FOCUSED, Epoch
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import Matching
 
@@ -29,7 +29,7 @@ def mean_step(engine):
     def step(states, target, weight=3, drop_clause=0.0, **settings):
         machine = Machine.blank(RUNS, np.int8([1]), 2, 4)
         machine.states[:], machine.weights[:] = states, weight
-        learning = Learning(
+        learning = Hyperparameters(
             **{"T": 1, "s": 4.0, "weighted": True, "selection": "always"} | settings
         )
         steps = np.arange(RUNS), np.zeros(RUNS), np.full(RUNS, target)
@@ -113,7 +113,7 @@ def test_a_vote_on_the_edge_counts_as_a_mistake(mean_step, selection, weight, ch
 
 def stepped(engine, machine, outputs, targets, follows=None, **settings):
     """After steps on ROW in which every clause is selected."""
-    learning = Learning(**{"T": 1, "s": 1e12, "selection": "always"} | settings)
+    learning = Hyperparameters(**{"T": 1, "s": 1e12, "selection": "always"} | settings)
     schedule = Epoch(0, 0).schedule(outputs, np.zeros(len(outputs)), targets, machine.states.shape)
     engine().train(machine, learning, ROW, replace(schedule, follows=follows))
     return machine
@@ -182,5 +182,5 @@ def test_a_literal_that_reached_the_top_state_outlasts_one_forgetting(engine):
     machine, rows = Machine.blank(1, np.int8([1]), 1, 2), Bits.of(np.array([[1], [0]]))
     machine.states[:] = [2, 0]
     schedule = Epoch(0, 0).schedule([0, 0, 0], [0, 1, 1], [+1, +1, -1], (1, 1))
-    engine().train(machine, Learning(1, 1.0, boost=True, selection="always"), rows, schedule)
+    engine().train(machine, Hyperparameters(1, 1.0, boost=True, selection="always"), rows, schedule)
     assert machine.states.ravel().tolist() == [2, 0]

@@ -20,10 +20,10 @@ from tools import need_program
 
 from tsetlinkit._base.bits import pack
 from tsetlinkit._engines import native, packing
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.matching import STRICT, Matching, Patches
 
-LEARNING = Learning(T=20, s=4.0, weighted=True, learn_threshold=True, max_literals=12)
+LEARNING = Hyperparameters(T=20, s=4.0, weighted=True, learn_threshold=True, max_literals=12)
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_strict_clauses(engines, task, n_bits, form, matching):
 def test_fuzzy_clauses(engines):
     bits, labels = rows_in_form(np.random.default_rng(0), 300, 150, 3, "gaps")
     start, plan = set_up_fuzzy(labels, (3, 70), 0.1, 150, 9, include_threshold=200)
-    learning = Learning(T=30, s=20.0, max_literals=25)
+    learning = Hyperparameters(T=30, s=20.0, max_literals=25)
     after = assert_engines_agree(start, learning, bits, plan, 0, 1, engines)
     assert (after.states >= 200).any()
 

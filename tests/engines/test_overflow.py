@@ -10,13 +10,13 @@ from parity import ENGINES, assert_engines_agree, clustered_rows, set_up, set_up
 from tsetlinkit import InputError
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._base.limits import MAX_STEPS, MAX_VOTE
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.learning import MAX_T, Learning
+from tsetlinkit._model.learning import MAX_T, Hyperparameters
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import MAX_TOLERANCE, Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 ONE = Bits.of(np.ones((1, 1)))
 
@@ -30,7 +30,7 @@ def pushed(engine, target, n_steps, weight=1, threshold=0):
     """A clause that fires, after steps that each move its weight and the threshold."""
     machine = Machine.blank(1, np.int8([1]), 1, 8)
     machine.states[:], machine.weights[:], machine.thresholds[:] = [15, 0], weight, threshold
-    learning = Learning(1, 1e9, weighted=True, weight_floor=None, selection="always")
+    learning = Hyperparameters(1, 1e9, weighted=True, weight_floor=None, selection="always")
     steps = np.zeros(n_steps), np.zeros(n_steps), np.full(n_steps, target)
     schedule = Epoch(0, 0).schedule(*steps, (1, 1))
     engine.train(machine, replace(learning, learn_threshold=True), ONE, schedule)
@@ -55,9 +55,9 @@ def test_training_reaches_the_limit_and_is_refused_a_step_more(engine, sign):
 @pytest.mark.parametrize("vote", [MAX_VOTE, -MAX_VOTE])
 def test_sums_go_far_beyond_32_bits(engine, vote, tolerance):
     n = 3000
-    lists = Lists.of([1] * n, [0] * n)
+    lists = RaggedArray.of([1] * n, [0] * n)
     votes = np.full(n, vote, np.int32), np.int32([vote])
-    sums = engine.class_sums(Voter(lists, lists, *votes, Matching(tolerance=tolerance)), ONE)
+    sums = engine.class_sums(Clauses(lists, lists, *votes, Matching(tolerance=tolerance)), ONE)
     assert sums.item() == vote * n * (tolerance or 1) + vote
 
 
@@ -65,7 +65,7 @@ def test_sums_go_far_beyond_32_bits(engine, vote, tolerance):
 def test_the_largest_weights_and_target_train_alike(task):
     rng = np.random.default_rng(0)
     bits, labels = clustered_rows(rng, 30, 6, 9)
-    learning = Learning(MAX_T, 3.0, weighted=True, learn_threshold=True)
+    learning = Hyperparameters(MAX_T, 3.0, weighted=True, learn_threshold=True)
     start, learning, plan = set_up(task, labels, 9, 70, learning, 0.0, 6, 4)
     largest = MAX_VOTE - 1000
     start.weights[:] = rng.integers(-largest, largest, start.weights.shape)
@@ -78,7 +78,7 @@ def test_a_fuzzy_vote_in_training_passes_32_bits():
     n_clauses = 2**31 // MAX_TOLERANCE + 2
     start, plan = set_up_fuzzy(np.array([1]), (1, n_clauses), 0.0, 1, MAX_TOLERANCE)
     start.polarity[:] = 1
-    end = assert_engines_agree(start, Learning(MAX_T, 1.0), ONE, plan, 0, n_epochs=1)
+    end = assert_engines_agree(start, Hyperparameters(MAX_T, 1.0), ONE, plan, 0, n_epochs=1)
     assert_array_equal(end.states, start.states)
 
 

@@ -19,11 +19,11 @@ from parity import (
     widths,
 )
 
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.reference import ReferenceEngine
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.matching import Matching, Patches
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 clause_counts = st.integers(1, 12) | st.sampled_from([63, 64, 65, 130])
 forms = st.sampled_from(["packed", "gaps", "sparse"])
@@ -110,7 +110,7 @@ def test_patches(task, seed, patches, n_clauses, n_states, learning, drop, negat
     tolerance=st.integers(1, 40),
     include_threshold=st.sampled_from([1, 2, 128, 200, 255]),
     learning=st.builds(
-        Learning,
+        Hyperparameters,
         T=st.integers(1, 200),
         s=st.floats(4, 100) | st.just(2.0),
         max_literals=st.none() | st.integers(1, 60),
@@ -153,7 +153,7 @@ def test_fuzzy_clauses(
 def test_training_across_blocks_and_tapes(task, n_bits, form):
     bits, labels = rows_in_form(np.random.default_rng(n_bits), 2100, n_bits, 2, form)
     labels[::7] ^= 1  # noise keeps the feedback coming
-    learning = Learning(T=30, s=6.0, boost=True, weighted=True)
+    learning = Hyperparameters(T=30, s=6.0, boost=True, weighted=True)
     start, learning, plan = set_up(task, labels, 2, 10, learning, 0.0, n_bits, 128)
     end = assert_engines_agree(start, learning, bits, plan, seed=1, n_epochs=1)
     assert end.states.min() < 100 < 128 < end.states.max()
@@ -177,9 +177,9 @@ def test_prediction_with_any_weights(seed, n_rows, n_bits, n_clauses, form, tole
     clauses = [rng.choice(usually_true, length, replace=False) for length in lengths]
     votes_on = rng.random((n_clauses, 3)) < 0.6
     limit = rng.choice([2, 300, 2**31 - 1])
-    voter = Voter(
-        literals=Lists.joined(clauses),
-        outputs=Lists.of(votes_on.sum(axis=1), np.nonzero(votes_on)[1]),
+    voter = Clauses(
+        literals=RaggedArray.joined(clauses),
+        outputs=RaggedArray.of(votes_on.sum(axis=1), np.nonzero(votes_on)[1]),
         weights=rng.integers(-limit, limit, votes_on.sum(), dtype=np.int32),
         bias=rng.integers(-limit, limit, 3, dtype=np.int32),
         matching=Matching(tolerance=tolerance),

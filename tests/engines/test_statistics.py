@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
 from tsetlinkit._base.bits import Bits, pack, unpack
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.native import KERNELS
 from tsetlinkit._engines.statistics import Statistics
 
@@ -25,7 +25,7 @@ def data(request):
 
 def test_masks(engine, data):
     fires, _, _ = data
-    bits, clauses = Bits.of(fires.T), Lists.joined([[0], [5], [1, 7], []])
+    bits, clauses = Bits.of(fires.T), RaggedArray.joined([[0], [5], [1, 7], []])
     masks = engine.masks(clauses, bits)
     assert_array_equal(masks, pack(engine.clause_outputs(clauses, bits).T))
     assert_array_equal(unpack(masks, len(bits))[2], fires[1] & ~fires[2])
@@ -56,7 +56,7 @@ def test_descent_reaches_the_ridge_solution(engine, data, sign):
 def test_histogram(engine, data):
     fires, slopes, curvatures = data
     in_cell = np.random.default_rng(1).random((fires.shape[1], 7)) < 0.3
-    cells = Lists.of(in_cell.sum(axis=1), np.nonzero(in_cell)[1])
+    cells = RaggedArray.of(in_cell.sum(axis=1), np.nonzero(in_cell)[1])
     sums = engine.histograms(pack(fires), cells, 7, np.vstack([slopes, curvatures]))
     assert_allclose(
         sums, np.einsum("kr,mr,rc->kmc", np.vstack([slopes, curvatures]), fires, in_cell)

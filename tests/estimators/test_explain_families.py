@@ -18,7 +18,7 @@ from tsetlinkit import (
     theory,
 )
 from tsetlinkit._base.bits import Bits, SparseBits, pack
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._fitted.support import literal_shares
 from tsetlinkit._model.conditions import Vocabulary
 
@@ -228,6 +228,6 @@ def test_literal_shares_are_the_means_of_the_literals(n_rows):
     rng = np.random.default_rng(0)
     true = rng.random((n_rows, 70)) < np.linspace(0, 1.01, 70)
     unknown = ~true & (rng.random(true.shape) < 0.3)
-    listed = SparseBits(Lists.of(true.sum(axis=1), np.nonzero(true)[1]), 70)
+    listed = SparseBits(RaggedArray.of(true.sum(axis=1), np.nonzero(true)[1]), 70)
     for bits in Bits.of(true), Bits(pack(true), 70, pack(unknown)), listed:
         assert_array_equal(literal_shares(bits), bits.literals().mean(axis=0))

@@ -20,7 +20,7 @@ from tsetlinkit import (
     TsetlinClassifier,
 )
 from tsetlinkit._base.bits import unpack
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Support
 
 
@@ -45,7 +45,7 @@ def assert_same(folder, cases, *flags, **options):
 
 def with_rules(model, clauses, votes, bias):
     """A copy of a rule model with these rules."""
-    model, voter = deepcopy(model), Voter.of(clauses, np.array(votes), np.array(bias))
+    model, voter = deepcopy(model), Clauses.of(clauses, np.array(votes), np.array(bias))
     support = Support(np.ones(len(voter.literals) + 1, np.int64), None)
     model._state = replace(model._state, clauses=voter, support=support, if_missing=None)
     return model

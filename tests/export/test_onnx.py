@@ -36,7 +36,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.onnx import images, sums
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 GAP = "<gap>"
 
@@ -125,7 +125,7 @@ def test_one_row_and_none(name, exported):
 @pytest.mark.parametrize("n_rules", [0, 40])
 def test_no_rules_and_sums_beyond_32_bits(n_rules, exported):
     model = deepcopy(generated("rules").model)
-    voter = Voter.of([[0]] * n_rules, np.full((n_rules, 1), 2**31 - 1), np.ones(1))
+    voter = Clauses.of([[0]] * n_rules, np.full((n_rules, 1), 2**31 - 1), np.ones(1))
     model._state = replace(model._state, clauses=voter, if_missing=None)
     assert_agrees(exported(model), Case(model, generated("rules").X))
 

@@ -19,7 +19,7 @@ from tsetlinkit._booleanize.descriptions import describe_columns
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.sql import sums
 from tsetlinkit._export.sql.syntax import double, number
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 FAMILIES = [
     name for name in TABLES | ODD_TABLES | COMPOSITES if name not in ("nul", "composite, images")
@@ -84,7 +84,7 @@ def assert_agrees(result, case):
 
 def with_rules(case, clauses, votes):
     model = deepcopy(case.model)
-    voter = Voter.of(clauses, votes, np.zeros(votes.shape[1]))
+    voter = Clauses.of(clauses, votes, np.zeros(votes.shape[1]))
     model._state = replace(model._state, clauses=voter, if_missing=None)
     return Case(model, case.X)
 

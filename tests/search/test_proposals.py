@@ -9,7 +9,7 @@ from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._model.columns import Column
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Squared
 from tsetlinkit._search.problem import Problem
@@ -33,7 +33,7 @@ def proposed(*residuals, seed=0, max_conditions=3, directions=(0,) * N_BITS):
     residuals = np.array(residuals)
     loss = Squared(residuals, np.ones(len(BITS)))
     problem = Problem(Statistics(), layout, Bits.of(BITS), loss, max_conditions, seed)
-    learning = Learning(T=100, s=4.0, boost=True, weighted=True, max_literals=3)
+    learning = Hyperparameters(T=100, s=4.0, boost=True, weighted=True, max_literals=3)
     return Proposer(N_CLAUSES, 3000, learning)(problem, residuals, Epoch(seed, 0))
 
 

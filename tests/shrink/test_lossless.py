@@ -7,12 +7,12 @@ from generated_models import ALL, COMPOSITES, generated
 from numpy.testing import assert_array_equal
 
 from tsetlinkit import Booleanizer
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.matching import STRICT, Matching, Patches
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.shrinking import lossless
 
 COLUMNS = (
@@ -29,8 +29,8 @@ LITERALS = BITS + [f"!{bit}" for bit in BITS]
 def voter_of(clauses, votes, matching=STRICT, names=LITERALS):
     votes = np.array(votes, dtype=np.float64).reshape(len(clauses), -1)
     clauses = [sorted(map(names.index, clause.split())) for clause in clauses]
-    voter = Voter.of(clauses, votes, np.zeros(votes.shape[1]))
-    return Voter(voter.literals, voter.outputs, voter.weights, voter.bias, matching)
+    voter = Clauses.of(clauses, votes, np.zeros(votes.shape[1]))
+    return Clauses(voter.literals, voter.outputs, voter.weights, voter.bias, matching)
 
 
 def said(voter, names=LITERALS):
@@ -101,9 +101,9 @@ def crowded(rng, n_bits, n_clauses, matching):
         options = np.append(near, near + n_bits)
         clauses.append(np.sort(rng.choice(options, rng.integers(5), replace=False)).tolist())
     # An output for each clause, or errors could cancel.
-    outputs = Lists.of([1] * n_clauses, np.arange(n_clauses))
+    outputs = RaggedArray.of([1] * n_clauses, np.arange(n_clauses))
     ones = np.ones(n_clauses, np.int32)
-    return Voter(Lists.joined(clauses), outputs, ones, 0 * ones, matching)
+    return Clauses(RaggedArray.joined(clauses), outputs, ones, 0 * ones, matching)
 
 
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._base.memory import check_memory
 
 Words = NDArray[np.uint64]
@@ -78,7 +78,7 @@ class Bits:
 class SparseBits:
     """Like `Bits`, for rows in which few bits are true and none is unknown."""
 
-    ones: Lists
+    ones: RaggedArray
     """Per row, its true bits, in rising order."""
     n_bits: int
 

@@ -11,7 +11,7 @@ from tsetlinkit._base.errors import InputError
 
 
 @dataclass(frozen=True)
-class Lists:
+class RaggedArray:
     """Lists of integers, end to end: list i is items[starts[i]:starts[i + 1]]."""
 
     starts: NDArray[np.int64]
@@ -41,18 +41,18 @@ class Lists:
         if len(items) and not 0 <= items.min() <= items.max() < limit:
             raise InputError(f"The {name} must be from 0 to {limit - 1}.")
 
-    def part(self, first: int, end: int) -> "Lists":
+    def part(self, first: int, end: int) -> "RaggedArray":
         starts = self.starts[first : end + 1]
-        return Lists(starts - starts[0], self.items[starts[0] : starts[-1]])
+        return RaggedArray(starts - starts[0], self.items[starts[0] : starts[-1]])
 
     def span(self, index: int) -> slice:
         return slice(self.starts[index], self.starts[index + 1])
 
-    def take(self, chosen: NDArray[np.integer[Any]] | slice) -> "Lists":
+    def take(self, chosen: NDArray[np.integer[Any]] | slice) -> "RaggedArray":
         firsts = self.starts[:-1][chosen]
         lengths = self.starts[1:][chosen] - firsts
         shifts = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
-        return Lists.of(lengths, self.items[np.arange(len(shifts)) + shifts])
+        return RaggedArray.of(lengths, self.items[np.arange(len(shifts)) + shifts])
 
     def owners(self) -> NDArray[np.intp]:
         """For each item, the list that it is in."""

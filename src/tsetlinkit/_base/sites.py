@@ -10,7 +10,7 @@ Held = TypeVar("Held", covariant=True)
 Answer = TypeVar("Answer")
 
 
-class Sites(Protocol[Held]):
+class Partitions(Protocol[Held]):
     """A task is a pure function that can be pickled, so it may run anywhere, or twice."""
 
     def __len__(self) -> int: ...
@@ -18,23 +18,23 @@ class Sites(Protocol[Held]):
     def total(self, task: Callable[[Held], Answer]) -> Answer:
         """The answers of all sites, joined by `+` in one fixed order."""
 
-    def mapped(self, task: Callable[[int, Held], Answer]) -> "Sites[Answer]":
+    def mapped(self, task: Callable[[int, Held], Answer]) -> "Partitions[Answer]":
         """Sites that hold the answers. The task is also told the position of its site."""
 
     def take(self, positions: Sequence[int]) -> Self: ...
 
 
-class Several(tuple[Any, ...]):
+class Sums(tuple[Any, ...]):
     """Answers that add up each with its like."""
 
     __slots__ = ()
 
-    def __add__(self, other: tuple[Any, ...]) -> "Several":
-        return Several(own + theirs for own, theirs in zip(self, other, strict=True))
+    def __add__(self, other: tuple[Any, ...]) -> "Sums":
+        return Sums(own + theirs for own, theirs in zip(self, other, strict=True))
 
 
 @dataclass(frozen=True)
-class Here(Generic[Held]):
+class LocalPartitions(Generic[Held]):
     """Sites in this process."""
 
     held: Sequence[Held]
@@ -46,7 +46,7 @@ class Here(Generic[Held]):
         return reduce(add, map(task, self.held))
 
     def mapped(self, task: Callable[[int, Held], Answer]) -> Any:
-        return Here[Answer]([task(at, own) for at, own in enumerate(self.held)])
+        return LocalPartitions[Answer]([task(at, own) for at, own in enumerate(self.held)])
 
     def take(self, positions: Sequence[int]) -> Self:
         return type(self)([self.held[at] for at in positions])

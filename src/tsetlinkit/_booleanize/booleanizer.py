@@ -22,7 +22,7 @@ from tsetlinkit._booleanize.table import Table, as_table, row_chunks
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.matching import Patches
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 _LEGAL = {
     "n_thresholds": whole(1, MAX_BITS_OF_A_COLUMN) | NONE,
@@ -167,7 +167,7 @@ class Booleanizer(Encoder):
         self._check(table, owner)
         return self._plan.encode(table)
 
-    def _encode_for(self, voter: Voter, table: Table, owner: str) -> tuple[Voter, AnyBits]:
+    def _encode_for(self, voter: Clauses, table: Table, owner: str) -> tuple[Clauses, AnyBits]:
         self._check(table, owner)
         plan, voter = self._plan.suited(voter, table)
         return voter, plan.encode(table)

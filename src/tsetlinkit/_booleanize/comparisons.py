@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import Bits, SparseBits, pack
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._booleanize.matrices import above, as_cuts, exceeds, precision_of
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises, not_bits
 from tsetlinkit._model.columns import Column, first_bits
@@ -76,7 +76,7 @@ class Comparisons:
             true |= (matrix.data < 0) & self._counts_negatives[items]
             starts = starts - np.searchsorted(np.flatnonzero(~true), starts)
             items = items[true]
-        return SparseBits(Lists.of(np.diff(starts), items), matrix.shape[1])
+        return SparseBits(RaggedArray.of(np.diff(starts), items), matrix.shape[1])
 
     def _of_mixed(self, matrix: Any) -> SparseBits:
         """Only the columns of numbers are made dense."""
@@ -97,7 +97,7 @@ class Comparisons:
         ):
             found += sparse.csr_array((part.data, places[part.indices], part.indptr), found.shape)
         found.sort_indices()
-        return SparseBits(Lists.of(np.diff(found.indptr), found.indices), len(is_bit))
+        return SparseBits(RaggedArray.of(np.diff(found.indptr), found.indices), len(is_bit))
 
     def _note_other_values(self, matrix: NDArray[Any], surprises: Surprises) -> None:
         every = len(self._two_valued) == matrix.shape[1]

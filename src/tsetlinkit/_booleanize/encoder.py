@@ -14,7 +14,7 @@ from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.matching import Patches
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 
 class Encoder(TransformerMixin, BaseEstimator, ABC):
@@ -55,7 +55,7 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
         """What each bit of a clause means."""
         return self._columns
 
-    def _encode_for(self, voter: Voter, table: Table, owner: str) -> tuple[Voter, AnyBits]:
+    def _encode_for(self, voter: Clauses, table: Table, owner: str) -> tuple[Clauses, AnyBits]:
         """A voter and bits with the same sums as `voter` on `_encode`, and maybe less work."""
         return voter, self._encode(table, owner)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, empty_words, pack
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._booleanize.comparisons import Comparisons
 from tsetlinkit._booleanize.inputs import WantedBits, set_value_bits, values_of
 from tsetlinkit._booleanize.packed import PackedBits
@@ -19,7 +19,7 @@ from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
 from tsetlinkit._engines.packing import packed_if_bits
 from tsetlinkit._model.blanks import as_trained, on_filled_cells, renumbering
 from tsetlinkit._model.columns import Column, first_bits
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 
 class Plan:
@@ -28,8 +28,8 @@ class Plan:
     def __init__(self, columns: tuple[Column, ...], wanted: NDArray[np.intp] | None = None) -> None:
         self.columns = columns
         self._given = wanted
-        self._last_narrowed: tuple[Voter, Plan, Voter] | None = None
-        self._last_filled: tuple[Voter, Plan, Voter] | None = None
+        self._last_narrowed: tuple[Clauses, Plan, Clauses] | None = None
+        self._last_filled: tuple[Clauses, Plan, Clauses] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.columns, self._given)
@@ -56,7 +56,7 @@ class Plan:
             surprises.warn()
         return bits
 
-    def suited(self, voter: Voter, table: Table) -> tuple["Plan", Voter]:
+    def suited(self, voter: Clauses, table: Table) -> tuple["Plan", Clauses]:
         """As `narrowed`. A matrix without gaps is spared what only makes them neutral."""
         if not self._has_added_bits or not _is_filled_matrix(table.matrix):
             return self.narrowed(voter)
@@ -66,11 +66,11 @@ class Plan:
             items = renumbering(self.columns, columns)[own.literals.items]
             if (items < 0).any():  # a clause asks that such a cell is not missing
                 return self.narrowed(voter)
-            own = replace(own, literals=Lists(own.literals.starts, items))
+            own = replace(own, literals=RaggedArray(own.literals.starts, items))
             last = self._last_filled = voter, *Plan(columns).narrowed(own)
         return last[1:]
 
-    def narrowed(self, voter: Voter) -> tuple["Plan", Voter]:
+    def narrowed(self, voter: Clauses) -> tuple["Plan", Clauses]:
         """A plan for only the bits that the voter reads, and the voter on those."""
         if self._comparisons and self._comparisons.keeps_bits:
             return self, voter  # to pack every bit is quicker than to pick some
@@ -80,7 +80,7 @@ class Plan:
             read = np.bincount(bits, minlength=1) > 0
             read[0] |= not len(bits)  # rows must have a width
             items = (np.cumsum(read) - 1)[bits] + negated * np.count_nonzero(read)
-            literals = Lists(voter.literals.starts, items.astype(np.int32))
+            literals = RaggedArray(voter.literals.starts, items.astype(np.int32))
             plan = Plan(self.columns, self._wanted[np.flatnonzero(read)])
             last = self._last_narrowed = voter, plan, replace(voter, literals=literals)
         return last[1:]
@@ -187,7 +187,7 @@ def _of_sparse(comparisons: Comparisons, matrix: Any) -> AnyBits:
     listed = list(chunks)
     lengths = np.concatenate([np.diff(chunk.ones.starts) for chunk in listed])
     items = np.concatenate([chunk.ones.items for chunk in listed])
-    return SparseBits(Lists.of(lengths, items), listed[0].n_bits)
+    return SparseBits(RaggedArray.of(lengths, items), listed[0].n_bits)
 
 
 def _is_filled_matrix(matrix: Any) -> bool:

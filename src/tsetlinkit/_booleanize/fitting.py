@@ -12,7 +12,7 @@ from scipy import sparse
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.notation import DURATION, Notation
-from tsetlinkit._base.sites import Here, Several, Sites
+from tsetlinkit._base.sites import LocalPartitions, Partitions, Sums
 from tsetlinkit._base.text import as_sentence
 from tsetlinkit._booleanize import dates, words
 from tsetlinkit._booleanize.cells import (
@@ -64,7 +64,7 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
     width = range(table.shape[1])
     limits.given.check_columns(map(table.name, width), is_sparse=sparse.issparse(table.matrix))
     if sparse.issparse(table.matrix):
-        return sparse_columns(Here[Table]([table]), table.shape[1], limits, exactly=True)
+        return sparse_columns(LocalPartitions[Table]([table]), table.shape[1], limits, exactly=True)
     if not limits.given and (kind := _kind_of_all(table)):
         return tuple(Column("", kind).alike(map(table.name, width)))
     shortcuts = _two_valued(table.matrix) if isinstance(table.matrix, np.ndarray) else {}
@@ -75,7 +75,7 @@ def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
 
 
 def sparse_columns(
-    sites: Sites[Table], width: int, limits: Limits, *, exactly: bool = False
+    sites: Partitions[Table], width: int, limits: Limits, *, exactly: bool = False
 ) -> tuple[Column, ...]:
     """Numbers get thresholds, and all other columns a presence bit."""
     places = numeric_places(sites, limits.given)
@@ -87,9 +87,9 @@ def sparse_columns(
     return tuple(columns)
 
 
-def _sparse_tallies(places: list[int], limits: Limits, exactly: bool, table: Table) -> Several:
+def _sparse_tallies(places: list[int], limits: Limits, exactly: bool, table: Table) -> Sums:
     tallies = tallies_of(table.matrix, places)
-    return Several(tallies if exactly else (_to_send(one, limits) for one in tallies))
+    return Sums(tallies if exactly else (_to_send(one, limits) for one in tallies))
 
 
 def _to_send(tally: Tally, limits: Limits) -> Tally:
@@ -136,7 +136,7 @@ class Counts:
 
     n_filled: int = 0
     has_gaps: bool = False
-    tallies: Several | None = None
+    tallies: Sums | None = None
 
     def __add__(self, other: "Counts") -> "Counts":
         tallies = (
@@ -193,7 +193,7 @@ class Fitter:
             assert isinstance(cells, Numbers)
             tally = Tally.of(cells.filled())
             tallies = [tally if exactly else _to_send(tally, limits)]
-        return Counts(n_filled, n_filled < len(missing), Several(tallies))
+        return Counts(n_filled, n_filled < len(missing), Sums(tallies))
 
     def _commonest(self, texts: Categories, *, exactly: bool) -> Commonest:
         if self.wanted is not None:

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.notation import Notation
-from tsetlinkit._base.sites import Several, Sites
+from tsetlinkit._base.sites import Partitions, Sums
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.cells import as_categories
 from tsetlinkit._booleanize.fitting import (
@@ -39,7 +39,7 @@ _MOST_PASSES = 32
 
 
 def fit_shared(
-    booleanizer: Booleanizer, sites: Sites[Table], defaults: Limits = DEFAULT_LIMITS
+    booleanizer: Booleanizer, sites: Partitions[Table], defaults: Limits = DEFAULT_LIMITS
 ) -> Booleanizer:
     """Each site must have a row."""
     limits = booleanizer._limits(defaults)
@@ -75,7 +75,7 @@ class _Header:
         return replace(self, one_type=self.one_type or other.one_type)
 
 
-def _profiles(table: Table) -> Several:
+def _profiles(table: Table) -> Sums:
     if table.has_images:
         raise InputError(
             "Images in partitions need a fitted booleanizer. Pass "
@@ -85,10 +85,10 @@ def _profiles(table: Table) -> Several:
     header = _Header(table.names, width, is_sparse, table.one_type, table.notations)
     dense = range(0 if is_sparse else width)
     profiles = (Profile.of(table.column(at), table.notations.get(table.name(at))) for at in dense)
-    return Several([header, Several(profiles)])
+    return Sums([header, Sums(profiles)])
 
 
-def _worth_naming(sites: Sites[Table], at: int, fitter: Fitter) -> NDArray[np.uint64] | None:
+def _worth_naming(sites: Partitions[Table], at: int, fitter: Fitter) -> NDArray[np.uint64] | None:
     """The digests of the commonest categories that repeat in the whole table. None for all.
 
     Each pass counts a slice of the digests that fills half a message, so its counts are exact.
@@ -112,5 +112,5 @@ def _digests(at: int, turn: int, n_passes: int, table: Table) -> Digests:
     return Digests.of(digests[own], counts[own], _DIGESTS)
 
 
-def _counts(fitters: list[Fitter], table: Table) -> Several:
-    return Several(fitter.count(table.column(at)) for at, fitter in enumerate(fitters))
+def _counts(fitters: list[Fitter], table: Table) -> Sums:
+    return Sums(fitter.count(table.column(at)) for at, fitter in enumerate(fitters))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.sites import Sites
+from tsetlinkit._base.sites import Partitions
 from tsetlinkit._booleanize.given import Given
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.tallies import Tally
@@ -27,13 +27,13 @@ _FEW_VALUES, _OFTEN_ZERO = 3, 0.6
 _NEARLY_ALL, _ROUNDING = 0.8, 1e-6
 
 
-def numeric_places(sites: Sites[Table], given: Given) -> list[int]:
+def numeric_places(sites: Partitions[Table], given: Given) -> list[int]:
     """Those that the values call for, and those that the user gave thresholds."""
     found = np.flatnonzero(_are_numbers(sites)).tolist() if sites.total(_n_other_than_one) else []
     return sorted({*found, *(int(name.removeprefix("x")) for name in given.cuts)})
 
 
-def _are_numbers(sites: Sites[Table]) -> NDArray[np.bool_]:
+def _are_numbers(sites: Partitions[Table]) -> NDArray[np.bool_]:
     n_rows, filled, lowest, highest = sites.total(_Extent.of).fields
     rare, varied = filled < _COMMON * n_rows, lowest < highest
     (x, xx, xn, ones, normed), (n, nn) = np.split(sites.total(partial(_sums, rare)), [5])

@@ -6,27 +6,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.schedule import Schedule
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import STRICT, Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 
 class Engine(Protocol):
     def train(
-        self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
+        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
     ) -> None:
         """Carry out the schedule's steps in order, changing the machine in place."""
 
-    def voter(self, machine: Machine) -> Voter:
+    def voter(self, machine: Machine) -> Clauses:
         """The same as `machine.voter()`."""
 
     def clause_outputs(
-        self, clauses: Lists, bits: AnyBits, matching: Matching = STRICT
+        self, clauses: RaggedArray, bits: AnyBits, matching: Matching = STRICT
     ) -> NDArray[Any]:
         """(rows, clauses): Booleans, or for fuzzy clauses int32."""
 
-    def class_sums(self, voter: Voter, bits: AnyBits) -> NDArray[np.int64]:
+    def class_sums(self, voter: Clauses, bits: AnyBits) -> NDArray[np.int64]:
         """(rows, outputs), unclipped."""

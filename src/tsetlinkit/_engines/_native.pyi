@@ -2,12 +2,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Words
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.schedule import Schedule
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 _Floats = NDArray[np.float64]
 
@@ -16,7 +16,7 @@ def train(
     kernel: str,
     n_threads: int,
     machine: Machine,
-    learning: Learning,
+    learning: Hyperparameters,
     bits: AnyBits,
     schedule: Schedule,
     team_size: int,
@@ -36,12 +36,12 @@ def pack(
     /,
 ) -> bool: ...
 def class_sums(
-    kernel: str, n_threads: int, voter: Voter, bits: AnyBits, sums: NDArray[np.int64], /
+    kernel: str, n_threads: int, voter: Clauses, bits: AnyBits, sums: NDArray[np.int64], /
 ) -> None: ...
 def clause_outputs(
     kernel: str,
     n_threads: int,
-    literals: Lists,
+    literals: RaggedArray,
     matching: Matching,
     bits: AnyBits,
     outputs: Words,
@@ -50,14 +50,14 @@ def clause_outputs(
 def fuzzy_outputs(
     kernel: str,
     n_threads: int,
-    literals: Lists,
+    literals: RaggedArray,
     matching: Matching,
     bits: AnyBits,
     outputs: NDArray[np.int32],
     /,
 ) -> None: ...
 def clause_masks(
-    kernel: str, n_threads: int, literals: Lists, bits: AnyBits, masks: Words, /
+    kernel: str, n_threads: int, literals: RaggedArray, bits: AnyBits, masks: Words, /
 ) -> None: ...
 def masked_sums(
     kernel: str, n_threads: int, masks: Words, values: _Floats, sums: _Floats, /
@@ -79,5 +79,11 @@ def descend(
     /,
 ) -> None: ...
 def histogram(
-    kernel: str, n_threads: int, masks: Words, cells: Lists, channels: _Floats, sums: _Floats, /
+    kernel: str,
+    n_threads: int,
+    masks: Words,
+    cells: RaggedArray,
+    channels: _Floats,
+    sums: _Floats,
+    /,
 ) -> None: ...

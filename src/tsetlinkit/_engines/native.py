@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, empty_words, unpack
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._base.memory import check_memory
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._engines.teams import threads_and_team_size
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import STRICT, Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 KERNELS = tuple(_native.kernels())
 """Those that this CPU can run, fastest first."""
@@ -46,21 +46,21 @@ class NativeEngine:
         self.kernel = chosen_kernel(kernel)
 
     def train(
-        self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
+        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
     ) -> None:
         machine.check_headroom(len(schedule.outputs))
         n_threads, team_size = self._split(machine)
         _native.train(self.kernel, n_threads, machine, learning, bits, schedule, team_size)
 
-    def voter(self, machine: Machine) -> Voter:
+    def voter(self, machine: Machine) -> Clauses:
         if not all(a.flags.carray for a in (machine.states, machine.weights, machine.thresholds)):
             return machine.voter()  # they are mapped or broadcast, or came in a message
         lengths = np.empty(machine.states.shape[:2], dtype=np.int64)
         literals = _native.included(self.kernel, self.n_threads, machine, lengths)
-        return machine.voter(Lists.of(lengths.ravel(), literals))
+        return machine.voter(RaggedArray.of(lengths.ravel(), literals))
 
     def clause_outputs(
-        self, clauses: Lists, bits: AnyBits, matching: Matching = STRICT
+        self, clauses: RaggedArray, bits: AnyBits, matching: Matching = STRICT
     ) -> NDArray[Any]:
         check_memory(
             len(bits) * len(clauses) * (9 / 8 if matching.tolerance is None else 4),
@@ -75,7 +75,7 @@ class NativeEngine:
         _native.clause_outputs(self.kernel, self.n_threads, clauses, matching, bits, words)
         return unpack(words, len(clauses))
 
-    def class_sums(self, voter: Voter, bits: AnyBits) -> NDArray[np.int64]:
+    def class_sums(self, voter: Clauses, bits: AnyBits) -> NDArray[np.int64]:
         check_memory(
             len(voter.bias) * (len(bits) * _BYTES_OF_A_SCORE + _BYTES_OF_A_TALLY),
             f"The scores of {len(voter.bias):,} classes on {len(bits):,} rows",

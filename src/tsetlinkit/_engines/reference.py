@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._base.stream import CERTAIN
 from tsetlinkit._engines import draws
 from tsetlinkit._engines.schedule import FOCUSED, Schedule
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import STRICT, Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 Booleans = NDArray[np.bool_]
 
 
-def selection_chance(learning: Learning, margin: int) -> int:
+def selection_chance(learning: Hyperparameters, margin: int) -> int:
     """How likely each clause is to get feedback, given margin = target * vote."""
     T = learning.T
     match learning.selection:
@@ -35,7 +35,7 @@ def selection_chance(learning: Learning, margin: int) -> int:
     return CERTAIN
 
 
-def feedback(learning: Learning, vote: int, target: int) -> tuple[int, int]:
+def feedback(learning: Hyperparameters, vote: int, target: int) -> tuple[int, int]:
     """Which way the vote should move, and how likely each clause is to be selected for that."""
     if learning.selection != "regression":
         return target, selection_chance(learning, target * vote)
@@ -76,7 +76,7 @@ def evaluate(included: Booleans, patches: Booleans, matching: Matching) -> NDArr
 
 class ReferenceEngine:
     def train(
-        self, machine: Machine, learning: Learning, bits: AnyBits, schedule: Schedule
+        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
     ) -> None:
         machine.check_headroom(len(schedule.outputs))
         literals, n_literals = bits.literals(), machine.states.shape[2]
@@ -95,11 +95,11 @@ class ReferenceEngine:
                 visit.step(events[bank], output, target)
             events[bank] += 1
 
-    def voter(self, machine: Machine) -> Voter:
+    def voter(self, machine: Machine) -> Clauses:
         return machine.voter()
 
     def clause_outputs(
-        self, clauses: Lists, bits: AnyBits, matching: Matching = STRICT
+        self, clauses: RaggedArray, bits: AnyBits, matching: Matching = STRICT
     ) -> NDArray[Any]:
         included = np.zeros((len(clauses), 2 * matching.clause_bits(bits.n_bits)), dtype=bool)
         included[clauses.owners(), clauses.items] = True
@@ -108,7 +108,7 @@ class ReferenceEngine:
             outputs[row] = evaluate(included, patches_of(literals, matching), matching).max(axis=1)
         return outputs if matching.tolerance else (outputs > 0) & included.any(axis=1)
 
-    def class_sums(self, voter: Voter, bits: AnyBits) -> NDArray[np.int64]:
+    def class_sums(self, voter: Clauses, bits: AnyBits) -> NDArray[np.int64]:
         outputs = self.clause_outputs(voter.literals, bits, voter.matching)
         return outputs @ voter.matrix().toarray() + voter.bias
 
@@ -119,7 +119,7 @@ class _Visit:
     def __init__(
         self,
         machine: Machine,
-        learning: Learning,
+        learning: Hyperparameters,
         schedule: Schedule,
         bank: int,
         event: int,

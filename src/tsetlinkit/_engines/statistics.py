@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Words, empty_words
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.native import NativeEngine
 
@@ -17,7 +17,7 @@ _HISTOGRAM_PADDING = 4
 
 
 class Statistics(NativeEngine):
-    def masks(self, clauses: Lists, bits: AnyBits) -> Words:
+    def masks(self, clauses: RaggedArray, bits: AnyBits) -> Words:
         """For each clause, the rows on which it fires."""
         masks = empty_words(len(clauses), len(bits))
         _native.clause_masks(self.kernel, self.n_threads, clauses, bits, masks)
@@ -61,7 +61,9 @@ class Statistics(NativeEngine):
         )
         return moved - weights, intercept
 
-    def histograms(self, masks: Words, cells: Lists, n_cells: int, channels: Floats) -> Floats:
+    def histograms(
+        self, masks: Words, cells: RaggedArray, n_cells: int, channels: Floats
+    ) -> Floats:
         """(channels, masks, cells): the sums over the masked rows that list each cell."""
         width = len(channels) + -len(channels) % _HISTOGRAM_PADDING
         by_row, sums = np.zeros((len(cells), width)), np.zeros((len(masks) * n_cells, width))

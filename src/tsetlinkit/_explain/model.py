@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import Engine
 from tsetlinkit._model.blanks import Part, parts, votes_of
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Support, extract_rules
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import Remarks, scored_rules
@@ -30,12 +30,12 @@ class Model:
     """What the bits of a row mean."""
     clause_columns: Sequence[Column]
     """What the bits of a clause mean, under the names that rules show."""
-    voter: Voter
+    voter: Clauses
     target: Target
     engine: Engine
     rule_form: Literal["by class", "votes", "scores"]
     """A rule votes for one class, votes on all at once, or adds a real number to each score."""
-    rule_voter: Voter
+    rule_voter: Clauses
     """The first of the voter's clauses: all but those by which rules hold in part."""
     remarks: Remarks
 
@@ -48,7 +48,9 @@ class Model:
         candidates = list(parts(voter.literals, self.remarks.if_missing or (), self.columns))
         if not candidates:
             return self._rules(voter, support, holding, None)
-        fires = self.engine.clause_outputs(Lists.joined([c.literals for c in candidates]), row)[0]
+        fires = self.engine.clause_outputs(
+            RaggedArray.joined([c.literals for c in candidates]), row
+        )[0]
         found = {part.rule: part for part in compress(candidates, fires.tolist())}
         votes, weights = voter.matrix().toarray(), voter.weights.copy()
         for at, part in found.items():
@@ -57,7 +59,7 @@ class Model:
 
     def _rules(
         self,
-        voter: Voter,
+        voter: Clauses,
         support: Support | None,
         only: Sequence[int] | None,
         in_part: Mapping[int, Part] | None,

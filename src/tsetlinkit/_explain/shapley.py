@@ -22,7 +22,7 @@ from scipy import sparse
 from scipy.special import roots_legendre
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._explain.attribution import CELLS_AT_ONCE, Attribution, Floats
 from tsetlinkit._explain.model import Model
 from tsetlinkit._model.columns import BLANK
@@ -106,7 +106,7 @@ def _quadrature(n_nodes: int) -> tuple[Floats, Floats]:
     return (nodes + 1) / 2, weights / 2
 
 
-def _conditions(model: Model) -> tuple[Lists, Lists]:
+def _conditions(model: Model) -> tuple[RaggedArray, RaggedArray]:
     """The literals of each distinct thing asked of an input column, and what each clause asks."""
     clauses, n_literals = model.voter.literals, len(model.literal_inputs)
     several: dict[tuple[int, ...], int] = {}
@@ -129,10 +129,12 @@ def _conditions(model: Model) -> tuple[Lists, Lists]:
     used[items] = True
     alone = [(literal,) for literal in np.flatnonzero(used[:n_literals]).tolist()]
     renumbered = np.cumsum(used, dtype=np.int32) - 1
-    return Lists.joined([*alone, *several]), Lists.of(list(map(len, asked)), renumbered[items])
+    return RaggedArray.joined([*alone, *several]), RaggedArray.of(
+        list(map(len, asked)), renumbered[items]
+    )
 
 
-def _chances(model: Model, conditions: Lists, literal_shares: Floats) -> Floats:
+def _chances(model: Model, conditions: RaggedArray, literal_shares: Floats) -> Floats:
     """How often each holds on the reference. In a filled cell, words and parts are independent."""
     chances = literal_shares[conditions.items[conditions.starts[:-1]]]
     case_shares = cache(lambda at: model.case_shares(at, literal_shares).tolist())

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from tsetlinkit._base.bits import AnyBits, Bits
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._explain.attribution import Attribution, Floats
 from tsetlinkit._explain.model import Model
 from tsetlinkit._model.matching import Patches
@@ -26,7 +26,7 @@ class FuzzyShares(Attribution):
         self.least = np.maximum(0, tolerance - self.lengths)
         self.baseline = model.target.scores(model.voter.bias) + self.least @ self.weights
         self.includes = _incidence(model.voter.literals, len(model.literal_inputs))
-        inputs = Lists.of(np.ones_like(model.literal_inputs), model.literal_inputs)
+        inputs = RaggedArray.of(np.ones_like(model.literal_inputs), model.literal_inputs)
         self.to_inputs = _incidence(inputs, len(model.inputs))
 
     def _cells_per_row(self) -> int:
@@ -93,6 +93,6 @@ class PatchShares(Attribution):
         return found
 
 
-def _incidence(lists: Lists, width: int) -> sparse.csr_array:
+def _incidence(lists: RaggedArray, width: int) -> sparse.csr_array:
     entries = np.ones(len(lists.items), dtype=np.int8), lists.items, lists.starts
     return sparse.csr_array(entries, shape=(len(lists), width))

@@ -15,7 +15,7 @@ from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._model.blanks import on_filled_cells
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.shrinking import lossless
 
 
@@ -39,7 +39,7 @@ class Member:
 
     columns: tuple[Column, ...]
     """What the bits of a row mean, all of them. An image has a column for each value."""
-    voter: Voter
+    voter: Clauses
     """Every clause has a literal and a vote, and no vote is 0. Bits keep their numbers."""
     image: Image | None = None
     name: str = ""

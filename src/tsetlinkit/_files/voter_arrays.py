@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._files.container import Arrays
 from tsetlinkit._model.matching import Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 
-def of(voter: Voter) -> Arrays:
+def of(voter: Clauses) -> Arrays:
     return {
         "literal_starts": voter.literals.starts,
         "literals": voter.literals.items,
@@ -32,14 +32,14 @@ def narrowed(arrays: Arrays) -> Arrays:
     return {name: array.astype(narrowest(array)) for name, array in arrays.items()}
 
 
-def restored(arrays: Arrays, matching: Matching) -> Voter:
+def restored(arrays: Arrays, matching: Matching) -> Clauses:
     def widened(name: str, dtype: type[np.integer[Any]]) -> NDArray[Any]:
         array = arrays[name]
         if array.dtype.kind not in "iu" or array.ndim != 1 or (array.astype(dtype) != array).any():
             raise ValueError(f"{name} must be a list of integers that fit in {np.dtype(dtype)}")
         return array.astype(dtype)
 
-    literals = Lists(widened("literal_starts", np.int64), widened("literals", np.int32))
-    outputs = Lists(widened("output_starts", np.int64), widened("outputs", np.int32))
+    literals = RaggedArray(widened("literal_starts", np.int64), widened("literals", np.int32))
+    outputs = RaggedArray(widened("output_starts", np.int64), widened("outputs", np.int32))
     weights, bias = widened("weights", np.int32), widened("bias", np.int32)
-    return Voter(literals, outputs, weights, bias, matching)
+    return Clauses(literals, outputs, weights, bias, matching)

@@ -8,7 +8,7 @@ from tsetlinkit._base.parameters import BOOLEAN, whole
 from tsetlinkit._fitted.calibration import Calibration
 from tsetlinkit._fitted.state import Fitted
 from tsetlinkit._model.matching import MAX_TOLERANCE
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 
 class InferenceOnlyError(InputError, AttributeError):
@@ -17,13 +17,13 @@ class InferenceOnlyError(InputError, AttributeError):
 
 @dataclass(frozen=True, kw_only=True)
 class FittedVotes(Fitted):
-    clauses: Voter
+    clauses: Clauses
     calibration: Calibration
     shared: bool
     """Whether the machine's clauses were, which decides how its rules read."""
 
     @property
-    def voter(self) -> Voter:
+    def voter(self) -> Clauses:
         return self.clauses
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import Engine
 from tsetlinkit._fitted.state import Fitted
 from tsetlinkit._model.conditions import Vocabulary
@@ -56,4 +56,4 @@ def _any_fires(engine: Engine, clauses: list[list[int]], bits: AnyBits) -> NDArr
     """Here a clause without literals is true."""
     if not all(clauses):
         return np.ones(len(bits), dtype=bool)
-    return engine.clause_outputs(Lists.joined(clauses), bits).sum(axis=1) > 0
+    return engine.clause_outputs(RaggedArray.joined(clauses), bits).sum(axis=1) > 0

@@ -19,7 +19,7 @@ from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.matching import Patches
 from tsetlinkit._model.shrinkage import Shrinkage
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Stability, Support
 
 _ROUNDING = 1e-6
@@ -52,10 +52,10 @@ class Fitted(ABC):
 
     @property
     @abstractmethod
-    def voter(self) -> Voter: ...
+    def voter(self) -> Clauses: ...
 
     @property
-    def rule_voter(self) -> Voter:
+    def rule_voter(self) -> Clauses:
         """The first of the voter's clauses: all but those by which rules hold in part."""
         return self.voter
 
@@ -113,10 +113,10 @@ class FittedMachine(Fitted):
     """A record per epoch. Their number is also the position in the random stream."""
 
     @cached_property
-    def voter(self) -> Voter:
+    def voter(self) -> Clauses:
         return NativeEngine().voter(self.machine)
 
-    def with_voter(self, voter: Voter) -> Self:
+    def with_voter(self, voter: Clauses) -> Self:
         """Keep the voter that training has just built. Listing the clauses reads every state."""
         vars(self)["voter"] = voter
         return self
@@ -147,7 +147,7 @@ class FittedMachine(Fitted):
 
 @dataclass(frozen=True, kw_only=True)
 class FittedRules(Fitted):
-    clauses: Voter
+    clauses: Clauses
     """One for each rule."""
     support: Support | None
     """On the training rows. A mean of models has none: no site has counted the others' rules."""
@@ -156,13 +156,13 @@ class FittedRules(Fitted):
     stability: Stability | None = None
 
     @cached_property
-    def voter(self) -> Voter:
+    def voter(self) -> Clauses:
         if not any(shares := self.if_missing or ()):
             return self.clauses
         return blanks.with_parts(self.clauses, shares, self.booleanizer._columns)
 
     @property
-    def rule_voter(self) -> Voter:
+    def rule_voter(self) -> Clauses:
         return self.clauses
 
     def check(self) -> None:

@@ -11,7 +11,7 @@ from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack, unpack
 from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._model.matching import STRICT
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Support
 
 _ROWS_AT_ONCE = 8192
@@ -22,7 +22,7 @@ _MOST_IN_A_BYTE = 255
 
 def count_support(
     engine: Statistics,
-    voter: Voter,
+    voter: Clauses,
     bits: AnyBits,
     target: Target,
     truth: NDArray[Any] | None,
@@ -77,7 +77,7 @@ def _sums(engine: Statistics, masks: Words, values: NDArray[Any]) -> NDArray[np.
     return np.column_stack([engine.sums(masks, values).T, values.sum(axis=1)])
 
 
-def _firing(engine: Statistics, voter: Voter, bits: AnyBits) -> Words:
+def _firing(engine: Statistics, voter: Clauses, bits: AnyBits) -> Words:
     if voter.matching == STRICT:
         return engine.masks(voter.literals, bits)
     return pack((engine.clause_outputs(voter.literals, bits, voter.matching) > 0).T)

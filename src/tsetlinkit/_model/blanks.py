@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._model.columns import Column, first_bits
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 MOST_COLUMNS = 8
 """With a share in one rule. Each doubles the rule's clauses."""
@@ -34,7 +34,9 @@ class Part(NamedTuple):
     share: float
 
 
-def parts(rules: Lists, shares: Sequence[Shares], columns: Sequence[Column]) -> Iterator[Part]:
+def parts(
+    rules: RaggedArray, shares: Sequence[Shares], columns: Sequence[Column]
+) -> Iterator[Part]:
     firsts = first_bits(columns)
     gap_bits = {c.name: firsts[at + 1] - 1 for at, c in enumerate(columns) if c.has_gaps}
     for rule, own in enumerate(shares):
@@ -51,15 +53,15 @@ def votes_of(part: Part, votes: NDArray[np.int64]) -> NDArray[np.float64]:
     return np.asarray(np.round(part.share * votes[part.rule]))
 
 
-def with_parts(rules: Voter, shares: Sequence[Shares], columns: Sequence[Column]) -> Voter:
+def with_parts(rules: Clauses, shares: Sequence[Shares], columns: Sequence[Column]) -> Clauses:
     """The rules' own clauses, and after them those of their parts."""
     votes = rules.matrix().toarray()
     merged: dict[tuple[int, ...], NDArray[np.float64]] = {}
     for part in parts(rules.literals, shares, columns):
         merged[part.literals] = merged.get(part.literals, 0) + votes_of(part, votes)
     more = np.array(list(merged.values())).reshape(len(merged), len(rules.bias))
-    extra = Voter.of(list(merged), more, np.zeros(len(rules.bias)))
-    return Voter(
+    extra = Clauses.of(list(merged), more, np.zeros(len(rules.bias)))
+    return Clauses(
         _chained(rules.literals, extra.literals),
         _chained(rules.outputs, extra.outputs),
         np.concatenate([rules.weights, extra.weights]),
@@ -67,7 +69,7 @@ def with_parts(rules: Voter, shares: Sequence[Shares], columns: Sequence[Column]
     )
 
 
-def compared_inputs(rules: Lists, columns: Sequence[Column]) -> list[list[str]]:
+def compared_inputs(rules: RaggedArray, columns: Sequence[Column]) -> list[list[str]]:
     """For each rule, the input columns that it asks for a value, and so can have a share."""
     firsts, found = first_bits(columns), []
     may_be_empty = {c.name for c in columns if c.kind != "nonzero" and c.can_be_unknown}
@@ -112,7 +114,7 @@ def renumbering(old: Sequence[Column], new: Sequence[Column]) -> NDArray[np.int3
     return np.where(remain, np.concatenate([bits, bits + after[-1]]), -1).astype(np.int32)
 
 
-def on_filled_cells(voter: Voter, columns: Sequence[Column]) -> Voter:
+def on_filled_cells(voter: Clauses, columns: Sequence[Column]) -> Clauses:
     """Without the clauses that need a gap where training saw none."""
     ends = first_bits(columns)[1:]
     added = [end - 1 for c, end in zip(columns, ends, strict=True) if c.has_gaps > c.had_gaps]
@@ -121,7 +123,7 @@ def on_filled_cells(voter: Voter, columns: Sequence[Column]) -> Voter:
     needing = voter.literals.owners()[np.isin(voter.literals.items, added)]
     kept = np.setdiff1d(np.arange(len(voter.literals)), needing)
     weights = voter.weights[np.isin(voter.outputs.owners(), kept)]
-    return Voter(
+    return Clauses(
         voter.literals.take(kept), voter.outputs.take(kept), weights, voter.bias, voter.matching
     )
 
@@ -130,6 +132,6 @@ def _column_of(literal: int, firsts: list[int]) -> int:
     return bisect_right(firsts, literal % firsts[-1]) - 1
 
 
-def _chained(one: Lists, other: Lists) -> Lists:
+def _chained(one: RaggedArray, other: RaggedArray) -> RaggedArray:
     lengths = np.concatenate([np.diff(one.starts), np.diff(other.starts)])
-    return Lists.of(lengths, np.concatenate([one.items, other.items]))
+    return RaggedArray.of(lengths, np.concatenate([one.items, other.items]))

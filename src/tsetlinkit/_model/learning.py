@@ -11,7 +11,7 @@ Selection = Literal["proportional", "mistakes", "margin", "always"]
 
 
 @dataclass(frozen=True)
-class Learning:
+class Hyperparameters:
     T: int
     s: float
     """A fuzzy machine's S: it forgets round(bits / S) plain literals, and as many negated ones."""

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import MAX_CLAUSE_BITS, MAX_CLAUSES, MAX_VOTE, check_limit
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._base.memory import check_memory
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._model.matching import MAX_TOLERANCE, STRICT, Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._model.votes import largest_size, narrowed
 
 MAX_STATES = 128
@@ -178,7 +178,7 @@ class Machine:
             thresholds=self.thresholds.copy(),
         )
 
-    def clauses(self) -> Lists:
+    def clauses(self) -> RaggedArray:
         """The literals that each clause includes, bank after bank."""
         n_clauses, n_literals = self.states.shape[1:]
         lengths, literals = [], []
@@ -187,18 +187,20 @@ class Machine:
             starts = np.arange(n_clauses + 1) * n_literals
             lengths.append(np.diff(np.searchsorted(included, starts)))
             literals.append((included - np.repeat(starts[:-1], lengths[-1])).astype(np.int32))
-        return Lists.of(np.concatenate(lengths), np.concatenate(literals))
+        return RaggedArray.of(np.concatenate(lengths), np.concatenate(literals))
 
-    def voter(self, clauses: Lists | None = None) -> Voter:
+    def voter(self, clauses: RaggedArray | None = None) -> Clauses:
         """Pass `clauses` if an engine has already listed them."""
         n_outputs, n_clauses = self.weights.shape
         votes = self.weights * self.polarity
         if self.shared:
-            outputs = Lists.of([n_outputs] * n_clauses, np.tile(np.arange(n_outputs), n_clauses))
+            outputs = RaggedArray.of(
+                [n_outputs] * n_clauses, np.tile(np.arange(n_outputs), n_clauses)
+            )
             votes = votes.T
         else:
             banks = np.repeat(np.arange(n_outputs), n_clauses)
-            outputs = Lists.of(np.ones_like(banks), banks)
+            outputs = RaggedArray.of(np.ones_like(banks), banks)
         literals = self.clauses() if clauses is None else clauses
         bias = -self.thresholds
         # Empty clauses fire in training and are silent afterwards. That suits a classifier, but a
@@ -207,4 +209,4 @@ class Machine:
         if self.regression and not self.negations:
             constant = self.weights[0, np.diff(literals.starts) == 0].sum(dtype=np.int64)
             bias = narrowed(bias.astype(np.int64) + constant, "The sum of the empty clauses")
-        return Voter(literals, outputs, votes.ravel(), bias, self.matching)
+        return Clauses(literals, outputs, votes.ravel(), bias, self.matching)

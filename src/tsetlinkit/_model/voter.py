@@ -9,21 +9,21 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._model.matching import STRICT, Matching
 from tsetlinkit._model.votes import narrowed
 
 
 @dataclass(frozen=True)
-class Voter:
+class Clauses:
     """Clauses and their integer votes. A clause adds its output times its vote to a sum.
 
     Literal i is bit i, and literal n_bits + i is its negation.
     """
 
-    literals: Lists
+    literals: RaggedArray
     """Per clause, the literals that it includes."""
-    outputs: Lists
+    outputs: RaggedArray
     """Per clause, the outputs that it votes on."""
     weights: NDArray[np.int32]
     """The signed vote for each of `outputs.items`."""
@@ -39,8 +39,8 @@ class Voter:
         kept = np.flatnonzero(votes.any(axis=1))
         voting = votes[kept] != 0
         return cls(
-            Lists.joined([clauses[at] for at in kept.tolist()]),
-            Lists.of(voting.sum(axis=1), np.nonzero(voting)[1]),
+            RaggedArray.joined([clauses[at] for at in kept.tolist()]),
+            RaggedArray.of(voting.sum(axis=1), np.nonzero(voting)[1]),
             narrowed(votes[kept][voting], "A weight"),
             narrowed(bias, "A bias"),
         )

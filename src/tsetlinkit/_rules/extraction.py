@@ -10,7 +10,7 @@ from scipy import sparse
 
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.outcomes import ClassShares
 from tsetlinkit._rules.rules import Rule, Rules
 
@@ -85,7 +85,7 @@ class Statements:
     """With the votes of empty fuzzy clauses, which always fire."""
 
     @classmethod
-    def of(cls, voter: Voter, vocabulary: Vocabulary, only: Sequence[int] | None) -> "Statements":
+    def of(cls, voter: Clauses, vocabulary: Vocabulary, only: Sequence[int] | None) -> "Statements":
         tolerance, matrix = voter.matching.tolerance, voter.matrix()
         read = vocabulary.separate_conditions if tolerance else vocabulary.conditions
         firsts: dict[tuple[Condition, ...], int] = {}
@@ -104,7 +104,7 @@ class Statements:
 
 
 def extract_rules(
-    voter: Voter,
+    voter: Clauses,
     vocabulary: Vocabulary,
     labels: Sequence[Any],
     support: Support | None = None,

@@ -17,7 +17,7 @@ from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.blanks import Part, Shares
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Stability, Statements, Support
 from tsetlinkit._rules.outcomes import percent
 from tsetlinkit._rules.rules import Rule, Rules, outcome_of, shares_text, weight_text
@@ -242,7 +242,7 @@ def by_weight(weights: Mapping[Any, float]) -> list[tuple[float, str]]:
 
 
 def scored_rules(
-    voter: Voter,
+    voter: Clauses,
     vocabulary: Vocabulary,
     target: Target,
     support: Support | None,

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.matching import Matching
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._model.votes import largest_size, narrowed
 from tsetlinkit._rules.terms import Space
 
@@ -20,12 +20,12 @@ Clause = tuple[int, ...]
 
 
 class Lossless(NamedTuple):
-    voter: Voter
+    voter: Clauses
     origins: NDArray[np.intp]
     """For each of its clauses, the first of the former ones that said the same."""
 
 
-def lossless(voter: Voter, columns: Sequence[Column]) -> Lossless:
+def lossless(voter: Clauses, columns: Sequence[Column]) -> Lossless:
     """Without implied literals, and clauses that are constant, repeated or cancelled out.
 
     `columns` say what the bits of a clause mean. The sums stay the same on the bits of any row,
@@ -56,15 +56,18 @@ def lossless(voter: Voter, columns: Sequence[Column]) -> Lossless:
     if overflows or logic.counts_failures:
         literals = voter.literals.take(origins)
     else:
-        literals = Lists.joined([meaning for meaning, at in firsts.items() if n_votes[at]])
-    outputs, weights = Lists.of(n_votes[origins], votes.indices), narrowed(votes.data, "A weight")
+        literals = RaggedArray.joined([meaning for meaning, at in firsts.items() if n_votes[at]])
+    outputs, weights = (
+        RaggedArray.of(n_votes[origins], votes.indices),
+        narrowed(votes.data, "A weight"),
+    )
     return Lossless(
-        Voter(literals, outputs, weights, narrowed(bias, "A bias"), voter.matching), origins
+        Clauses(literals, outputs, weights, narrowed(bias, "A bias"), voter.matching), origins
     )
 
 
 def _merged(
-    voter: Voter, places: NDArray[np.intp], constants: NDArray[np.int64]
+    voter: Clauses, places: NDArray[np.intp], constants: NDArray[np.int64]
 ) -> tuple[sparse.csr_array, NDArray[np.int64]]:
     """The votes of each clause added at its place, and the bias with those of constant clauses."""
     matrix, live = voter.matrix(), np.flatnonzero(places >= 0)

@@ -12,7 +12,7 @@ from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Support
 from tsetlinkit._scanned.coded import CodedRows, DecodedRows
 from tsetlinkit._search.many import many_rules
@@ -56,7 +56,7 @@ class CodedProblem:
         weights = sample.loss.weights / sample.loss.weights.mean()
         return many_rules(replace(sample, loss=replace(sample.loss, weights=weights)))
 
-    def _support(self, voter: Voter) -> Support:
+    def _support(self, voter: Clauses) -> Support:
         return summed_support(
             count_support(
                 self.recipe.engine, voter, part.bits, self.recipe.target, self._truth(part)

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._search.problem import Fit, Problem
 
@@ -31,7 +31,7 @@ class Journal:
 
     def record(self, number: int, fit: Fit) -> Fit:
         if self._checkpoint:
-            clauses = Lists.joined(fit.clauses)
+            clauses = RaggedArray.joined(fit.clauses)
             arrays: list[NDArray[Any]] = [clauses.starts, clauses.items, fit.weights, fit.intercept]
             self._slot.arrays |= {f"{number}.{n}": a for n, a in zip(_ARRAYS, arrays, strict=True)}
             if self._checkpoint.is_due:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._model.columns import Column, first_bits
 
 Clause = tuple[int, ...]
@@ -49,7 +49,7 @@ class Layout:
             return np.zeros(len(clauses), dtype=np.int8)
         return np.array(list(map(self.sign, clauses)), dtype=np.int8)
 
-    def tightened(self, clauses: Lists, max_conditions: float) -> list[Clause]:
+    def tightened(self, clauses: RaggedArray, max_conditions: float) -> list[Clause]:
         """The distinct clauses that are short enough and can be monotonic, less implied bounds."""
         owner = np.repeat(np.arange(len(clauses)), np.diff(clauses.starts))
         literals = clauses.items

@@ -9,7 +9,7 @@ from scipy.optimize import lsq_linear
 from threadpoolctl import threadpool_limits
 
 from tsetlinkit._base.bits import AnyBits, Words, unpack
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._search.losses import Loss
 from tsetlinkit._search.problem import Fit
@@ -41,7 +41,7 @@ class LossSums:
 
 
 def loss_sums(engine: Statistics, bits: AnyBits, loss: Loss, fit: Fit) -> LossSums:
-    masks = engine.masks(Lists.joined(fit.clauses), bits)
+    masks = engine.masks(RaggedArray.joined(fit.clauses), bits)
     scores = np.repeat(fit.intercept[:, None], len(bits), axis=1)
     engine.add_scores(masks, fit.weights, scores)
     slopes, curvatures = loss.derivatives(scores)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from tsetlinkit._base.bits import Bits, Words
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._search.layout import Clause, Layout
 from tsetlinkit._search.losses import Loss
@@ -69,7 +69,7 @@ class Problem:
         return np.square(self.engine.sums(masks, slopes)).sum(axis=1) / spread
 
     def masks(self, clauses: list[Clause]) -> Words:
-        return self.engine.masks(Lists.joined(clauses), self.bits)
+        return self.engine.masks(RaggedArray.joined(clauses), self.bits)
 
     def signs(self, clauses: list[Clause]) -> NDArray[np.int8]:
         return self.layout.clause_signs(clauses)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.schedule import Epoch, Purpose
 from tsetlinkit._engines.statistics import Floats
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
 from tsetlinkit._search.layout import Clause
 from tsetlinkit._search.problem import Problem
@@ -20,7 +20,7 @@ _LEAST_CLAUSES = 20
 class Proposer:
     n_clauses: int
     n_samples: int
-    learning: Learning
+    learning: Hyperparameters
 
     def __call__(self, problem: Problem, residuals: Floats, epoch: Epoch) -> list[Clause]:
         """The machine's distinct clauses that keep to the problem's limits."""
@@ -31,7 +31,7 @@ class Proposer:
     def per_output(self, n_outputs: int) -> int:
         return max(_LEAST_CLAUSES, min(self.n_clauses, 2 * self.n_clauses // n_outputs))
 
-    def clauses(self, problem: Problem, residuals: Floats, epoch: Epoch) -> Lists:
+    def clauses(self, problem: Problem, residuals: Floats, epoch: Epoch) -> RaggedArray:
         """A bank for each output sees rows in proportion to the size of its residual."""
         bits = problem.bits
         banks = np.arange(len(residuals))

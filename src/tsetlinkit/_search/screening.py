@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._search.losses import Loss
 
@@ -46,14 +46,16 @@ def screened(bits: AnyBits, kept: NDArray[np.intp] | None) -> Bits:
         ones = bits.ones.part(first, min(first + _ROWS_AT_ONCE, len(bits)))
         items = places[ones.items]
         lengths = np.bincount(ones.owners()[items >= 0], minlength=len(ones))
-        words.append(SparseBits(Lists.of(lengths, items[items >= 0]), len(kept)).packed().true)
+        words.append(
+            SparseBits(RaggedArray.of(lengths, items[items >= 0]), len(kept)).packed().true
+        )
     return Bits(np.concatenate(words), len(kept))
 
 
-def widened(clauses: Lists, kept: NDArray[np.intp], n_bits: int) -> Lists:
+def widened(clauses: RaggedArray, kept: NDArray[np.intp], n_bits: int) -> RaggedArray:
     """Clauses on the kept bits, as clauses on all."""
     literals = np.concatenate([kept, kept + n_bits]).astype(np.int32)
-    return Lists(clauses.starts, literals[clauses.items])
+    return RaggedArray(clauses.starts, literals[clauses.items])
 
 
 def _promising(bits: SparseBits, loss: Loss, among: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -8,7 +8,7 @@ import numpy as np
 from tsetlinkit._base.bits import Words
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._engines.statistics import Floats
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._search.journal import Journal
 from tsetlinkit._search.layout import Clause
 from tsetlinkit._search.limited.coding import clauses_of, coded_bits
@@ -95,7 +95,7 @@ def _few_rules(problem: Problem) -> Fit:
 
 
 def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | None) -> Proposer:
-    learning = Learning(T=T, s=s, boost=True, weighted=True, max_literals=budget)
+    learning = Hyperparameters(T=T, s=s, boost=True, weighted=True, max_literals=budget)
     return Proposer(n_clauses, n_samples, learning)
 
 

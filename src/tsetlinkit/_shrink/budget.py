@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import Engine
 from tsetlinkit._fitted.calibration import Calibration
 from tsetlinkit._fitted.state import FittedRules
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._model.votes import narrowed
 from tsetlinkit._shrink.imitation import imitation_of
 from tsetlinkit._shrink.pruning import Student
@@ -105,9 +105,9 @@ def _rounded(state: Small, student: Student) -> Small:
 
 
 def _voter(
-    former: Voter, origins: NDArray[np.intp], votes: NDArray[Any], bias: NDArray[Any]
-) -> Voter:
-    outputs = Lists.of(np.count_nonzero(votes, axis=1), np.nonzero(votes)[1])
+    former: Clauses, origins: NDArray[np.intp], votes: NDArray[Any], bias: NDArray[Any]
+) -> Clauses:
+    outputs = RaggedArray.of(np.count_nonzero(votes, axis=1), np.nonzero(votes)[1])
     weights = narrowed(votes[votes != 0], "A weight")
     literals = former.literals.take(origins)
-    return Voter(literals, outputs, weights, narrowed(bias, "A bias"), former.matching)
+    return Clauses(literals, outputs, weights, narrowed(bias, "A bias"), former.matching)

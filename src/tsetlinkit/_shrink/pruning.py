@@ -11,7 +11,7 @@ from scipy import linalg, optimize, sparse
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._engines import Engine
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._shrink.imitation import Floats, Imitation
 
 _RIDGE = 0.3
@@ -37,7 +37,7 @@ class Student:
     bias: Floats
 
     @classmethod
-    def of(cls, voter: Voter, engine: Engine, bits: AnyBits, imitation: Imitation) -> Self:
+    def of(cls, voter: Clauses, engine: Engine, bits: AnyBits, imitation: Imitation) -> Self:
         n_clauses, step = len(voter.literals), 1 + _OUTPUTS_AT_ONCE // len(bits)
         parts = (voter.literals.take(slice(at, at + step)) for at in range(0, n_clauses, step))
         outputs = sparse.vstack(

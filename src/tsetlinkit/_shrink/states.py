@@ -10,7 +10,7 @@ from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
 from tsetlinkit._model.blanks import compared_inputs
 from tsetlinkit._model.matching import STRICT
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.shrinking import lossless
 
 Small = FittedVotes | FittedRules
@@ -39,14 +39,14 @@ def without_loss(fitted: Fitted) -> Small:
     return with_clauses(state, *shrunk)
 
 
-def _same_questions(state: Small, voter: Voter, origins: NDArray[np.intp]) -> bool:
+def _same_questions(state: Small, voter: Clauses, origins: NDArray[np.intp]) -> bool:
     """Rules that say the same of filled cells can differ on empty ones, so none may merge."""
     old, columns = state.clauses.literals, state.booleanizer._columns
     is_whole = len(origins) == len(old)
     return is_whole and compared_inputs(voter.literals, columns) == compared_inputs(old, columns)
 
 
-def with_clauses(state: Small, voter: Voter, origins: NDArray[np.intp]) -> Small:
+def with_clauses(state: Small, voter: Clauses, origins: NDArray[np.intp]) -> Small:
     """`origins` has for each new clause one of the present ones that fires on the same rows."""
     if isinstance(state, FittedVotes):
         return replace(state, clauses=voter)

@@ -10,9 +10,9 @@ from typing import Protocol
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._engines import Engine
 from tsetlinkit._engines.schedule import Epoch, Schedule
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._training.families import Family
 from tsetlinkit._training.goals import ClassSums
 from tsetlinkit._training.samples import Samples, TrainingRows
@@ -23,7 +23,7 @@ class Method:
     """How rows become steps, and steps change a machine."""
 
     family: Family
-    learning: Learning
+    learning: Hyperparameters
     shuffle: bool
 
     def schedule(self, epoch: Epoch, samples: Samples, shape: tuple[int, ...]) -> Schedule:
@@ -49,7 +49,7 @@ class Outcome(Protocol):
     def machine(self) -> Machine: ...
 
     @property
-    def voter(self) -> Voter: ...
+    def voter(self) -> Clauses: ...
 
     @property
     def sums(self) -> list[ClassSums]:
@@ -66,7 +66,7 @@ class LocalOutcome:
     engine: Engine
 
     @cached_property
-    def voter(self) -> Voter:
+    def voter(self) -> Clauses:
         return self.engine.voter(self.machine)
 
     @cached_property

@@ -13,7 +13,7 @@ from tsetlinkit._base.errors import warn
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import FittedMachine
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
 from tsetlinkit._model.matching import Matching, Patches
 from tsetlinkit._model.target import Target
@@ -47,7 +47,7 @@ class Family(ABC):
     ) -> Schedule:
         """The steps of an epoch, for a machine whose weights have this shape."""
 
-    def learning(self, machine: Machine) -> Learning:
+    def learning(self, machine: Machine) -> Hyperparameters:
         return learning_of(self.parameters, self.rarity)
 
     def structure(self, machine: Machine) -> dict[str, Any]:
@@ -152,7 +152,7 @@ class Coalesced(Family):
         check_fits(pool.sharing(np.broadcast_to(np.int32(1), shape)), 1)  # before signs are drawn
         return pool.sharing(Epoch(seed, 0).signs(shape))
 
-    def learning(self, machine: Machine) -> Learning:
+    def learning(self, machine: Machine) -> Hyperparameters:
         T = self.parameters["T"] or max(1, int(self._n_clauses / self.rarity))
         return learning_of({**self.parameters, "T": T, **_SIGNED_WEIGHTS}, self.rarity)
 
@@ -182,14 +182,14 @@ class Fuzzy(Family):
         n_classes = super()._n_outputs(target)
         return 1 if n_classes == 2 else n_classes
 
-    def learning(self, machine: Machine) -> Learning:
+    def learning(self, machine: Machine) -> Hyperparameters:
         given, tolerance, n_bits = self.parameters, machine.matching.tolerance or 1, machine.n_bits
         if given["s"] and round(n_bits / given["s"]) == 0:
             warn(
                 f"With s={given['s']} and {n_bits} bits, round(bits / s) is 0, so no clause ever "
                 f"forgets. Use an s of at most {n_bits}, or leave it at None."
             )
-        return Learning(
+        return Hyperparameters(
             T=int(given["T"] or math.isqrt(2 * self._n_clauses * tolerance)),
             s=float(given["s"] or max(1, min(n_bits, 2.5 * math.sqrt(n_bits) / self.rarity))),
             max_literals=int(given["max_literals"] or max(8, 2 * tolerance / self.rarity)),

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from tsetlinkit._answers.labels import class_factors
 from tsetlinkit._base.bits import Words
 from tsetlinkit._base.errors import InputError, OutlierWarning, warn
-from tsetlinkit._base.sites import Several
+from tsetlinkit._base.sites import Sums
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import Table, as_table
@@ -181,18 +181,18 @@ def _objective(model: Any, coder: Coder, data: Data, target: Target) -> Objectiv
     return Objective(n_classes, factors, heaviest=coder.reading.heaviest)
 
 
-def _class_totals(n_classes: int, rows: Rows) -> Several:
+def _class_totals(n_classes: int, rows: Rows) -> Sums:
     classes = rows.truth.astype(np.intp) if n_classes else np.zeros(len(rows), dtype=np.intp)
-    return Several([np.bincount(classes, rows.counts * rows.weights, n_classes), rows.counts.sum()])
+    return Sums([np.bincount(classes, rows.counts * rows.weights, n_classes), rows.counts.sum()])
 
 
-def _support(objective: Objective, rules: Sequence[Conjunction], rows: Rows) -> Several:
+def _support(objective: Objective, rules: Sequence[Conjunction], rows: Rows) -> Sums:
     """The rows on which each rule holds in full, and last all rows."""
     holds, counts = rows.outputs([*rules, ()]) == 1, objective.weights(rows)[0]
     masses, outcomes = counts * rows.weights, rows.truth[None]
     if objective.n_classes:
         outcomes = outcomes == np.arange(objective.n_classes)[:, None]
-    return Several([holds @ counts, holds @ masses, (outcomes * masses) @ holds.T])
+    return Sums([holds @ counts, holds @ masses, (outcomes * masses) @ holds.T])
 
 
 def _shares_by_input(features: Features, rule: Conjunction) -> dict[str, float]:

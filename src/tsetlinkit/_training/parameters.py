@@ -23,7 +23,7 @@ from tsetlinkit._base.parameters import (
 )
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._files.checkpoint import current_checkpoint
-from tsetlinkit._model.learning import MAX_T, Learning, Selection
+from tsetlinkit._model.learning import MAX_T, Hyperparameters, Selection
 from tsetlinkit._model.machine import MAX_STATES
 from tsetlinkit._model.matching import MAX_TOLERANCE
 
@@ -111,7 +111,7 @@ def rarity_of(shares: NDArray[np.float64]) -> float:
     return round(min(max(_COMMON_SHARE / typical, 1.0), _MOST_RARITY), 1)
 
 
-def learning_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Learning:
+def learning_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Hyperparameters:
     """The regression machine lacks the parameters of the perceptron, `selection` among them."""
     n_clauses, weighted = int(parameters["n_clauses"]), bool(parameters["weighted"])
     selection = parameters.get("selection", "regression")
@@ -127,7 +127,7 @@ def learning_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Learning:
         default_T = math.isqrt(4 * n_clauses)
     default_s = (3 if selection == "regression" else 5) * rarity
     max_literals, floor = parameters["max_literals"], parameters.get("weight_floor", 1)
-    return Learning(
+    return Hyperparameters(
         T=int(parameters["T"] or max(1, default_T)),
         s=float(parameters["s"] or default_s),
         boost=bool(parameters["boost"]),

@@ -13,7 +13,7 @@ from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Support
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Loss
@@ -64,10 +64,10 @@ class Recipe:
         )
 
     def finished(
-        self, fit: Fit, literal_shares: Floats, support_of: Callable[[Voter], Support]
+        self, fit: Fit, literal_shares: Floats, support_of: Callable[[Clauses], Support]
     ) -> FittedRules:
         unit = rounding_unit(fit.weights, self.target, None, fine=True)
-        every = Voter.of(fit.clauses, np.ones((len(fit.clauses), 1)), np.zeros(1))
+        every = Clauses.of(fit.clauses, np.ones((len(fit.clauses), 1)), np.zeros(1))
         return fitted_rules(
             fit,
             self.booleanizer,

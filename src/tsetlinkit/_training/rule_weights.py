@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model import blanks
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.extraction import Stability, Support
 from tsetlinkit._search.problem import Fit
 
@@ -92,7 +92,7 @@ def fitted_rules(
         target=replace(target, scale=unit, offset=offset),
         seed=seed,
         literal_shares=literal_shares,
-        clauses=Voter.of(fit.clauses, votes, bias),
+        clauses=Clauses.of(fit.clauses, votes, bias),
         support=support and support.take(kept),
         stability=stability and Stability(target.scale * stability[0], stability[1]).take(kept),
     )
@@ -114,7 +114,7 @@ def _neutral(state: FittedRules, given: Sequence[blanks.Shares]) -> FittedRules:
     columns = blanks.made_neutral(old._columns, used)
     new = copy(old)._adopt(columns, named=bool(old._trained_names))
     numbers, literals = blanks.renumbering(old._columns, columns), state.clauses.literals
-    voter = replace(state.clauses, literals=Lists(literals.starts, numbers[literals.items]))
+    voter = replace(state.clauses, literals=RaggedArray(literals.starts, numbers[literals.items]))
     literal_shares = None
     if state.literal_shares is not None:
         literal_shares = np.repeat([0.0, 1.0], new._n_bits)  # of a new bit, and of its negation

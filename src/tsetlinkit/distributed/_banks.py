@@ -20,7 +20,7 @@ from tsetlinkit._engines import Engine
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._training.epochs import Course, LocalOutcome, Method, Outcomes
 from tsetlinkit._training.goals import ClassSums
 from tsetlinkit._training.samples import Samples
@@ -187,7 +187,7 @@ class _RemoteOutcome:
         return self.run.machine(self.at)
 
     @property
-    def voter(self) -> Voter:
+    def voter(self) -> Clauses:
         return self.engine.voter(self.machine)
 
     @cached_property

@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 
 from tsetlinkit._answers.labels import class_indices, read_labels
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.sites import Sites
+from tsetlinkit._base.sites import Partitions
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.shared import fit_shared
@@ -27,7 +27,7 @@ from tsetlinkit._training.rule_setup import GRID, with_other_categories
 from tsetlinkit.distributed._site_rows import Census, Partition, SiteRows
 
 
-def fit_jointly(estimator: Any, partitions: Sites[Partition]) -> Result:
+def fit_jointly(estimator: Any, partitions: Partitions[Partition]) -> Result:
     """For a RuleClassifier or RuleRegressor."""
     estimator._checked_parameters()
     are_classes = is_classifier(estimator)
@@ -65,7 +65,7 @@ def _joined_labels(censuses: list[Census]) -> NDArray[Any]:
     return read_labels(np.concatenate(labels, dtype=None if alike else object))
 
 
-def _booleanizer(given: Encoder | None, rows: Sites[SiteRows], reading: Reading) -> Encoder:
+def _booleanizer(given: Encoder | None, rows: Partitions[SiteRows], reading: Reading) -> Encoder:
     booleanizer = deepcopy(given) or Booleanizer()
     if not booleanizer.__sklearn_is_fitted__():
         if not isinstance(booleanizer, Booleanizer):

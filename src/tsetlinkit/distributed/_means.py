@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.union import translated, united
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.blanks import Shares, as_trained, renumbering
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 from tsetlinkit._model.votes import narrowed
 from tsetlinkit._search.problem import Fit, summed_fits
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
@@ -64,7 +64,7 @@ def mean_of_rules(states: Sequence[FittedRules]) -> FittedRules:
             booleanizer=booleanizer,
             target=replace(target, scale=unit, offset=unit * round(offset / unit)),
             seed=seed,
-            clauses=Voter.of(mean.clauses, votes, bias),
+            clauses=Clauses.of(mean.clauses, votes, bias),
             support=None,
         )
     # No coarser than any site, whose unit is at most a hundredth of its residual.
@@ -88,7 +88,7 @@ def _on_trained_bits(state: FittedRules) -> FittedRules:
         return state
     new = copy(old)._adopt(as_trained(old._columns), named=bool(old._trained_names))
     items = renumbering(old._columns, new._columns)[literals.items]
-    clauses = replace(state.clauses, literals=Lists(literals.starts, items))
+    clauses = replace(state.clauses, literals=RaggedArray(literals.starts, items))
     return replace(state, booleanizer=new, clauses=clauses)
 
 

@@ -110,7 +110,7 @@ class _Reply:
 
 @dataclass(frozen=True)
 class _Partitions:
-    """`Sites`. Sums are taken on the workers, in a tree whose shape does not depend on them."""
+    """`Partitions`. Sums are taken on the workers, in a tree of a fixed shape."""
 
     client: Any
     futures: list[Any]

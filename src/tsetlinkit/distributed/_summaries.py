@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tsetlinkit._answers.labels import class_factors, read_weights
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.lists import Lists
+from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._base.memory import check_memory
 from tsetlinkit._base.moments import Moments
 from tsetlinkit._engines.statistics import Statistics
@@ -97,7 +97,7 @@ def _sums_in_part(engine: Statistics, state: FittedRules, bits: AnyBits, loss: L
     fit, columns = real_fit(state), state.booleanizer._columns
     found = list(parts(state.clauses.literals, state.if_missing or (), columns))
     if found:
-        masks = engine.masks(Lists.joined([part.literals for part in found]), bits)
+        masks = engine.masks(RaggedArray.joined([part.literals for part in found]), bits)
         found = list(compress(found, map(np.any, masks)))
     if not found:
         return loss_sums(engine, bits, loss, fit)

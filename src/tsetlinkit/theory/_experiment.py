@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance, whole
-from tsetlinkit._model.learning import Learning
+from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._model.machine import alternating_polarity
 from tsetlinkit.theory._legal import check
 from tsetlinkit.theory._problem import Problem
@@ -97,10 +97,10 @@ class Experiment:
         return polarity_of(self.architecture, self.n_clauses)
 
     @property
-    def _learning(self) -> Learning:
+    def _learning(self) -> Hyperparameters:
         if self.T is None:
-            return Learning(T=1, s=self.s, selection="always")
-        return Learning(T=int(self.T), s=self.s)
+            return Hyperparameters(T=1, s=self.s, selection="always")
+        return Hyperparameters(T=int(self.T), s=self.s)
 
     def _target(self, y: int) -> int:
         """The sign that the vote should have."""

@@ -16,7 +16,7 @@ from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.base import Booleanizing
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.learning import Learning, Selection
+from tsetlinkit._model.learning import Hyperparameters, Selection
 from tsetlinkit._model.machine import Machine
 from tsetlinkit._rules.extraction import extract_rules
 from tsetlinkit._rules.rules import Rules
@@ -64,7 +64,7 @@ class _SingleBank(ClassifierMixin, Booleanizing):
         bits = booleanizer._encode(table, type(self).__name__)
         targets = 2 * class_indices(labels, classes) - 1
         machine, engine = self._untrained(bits.n_bits, seed), NativeEngine()
-        learning = Learning(T=self._vote_target(), s=float(self.s), selection=self.selection)
+        learning = Hyperparameters(T=self._vote_target(), s=float(self.s), selection=self.selection)
         for number in range(self.n_epochs or default_epochs(len(bits))):
             epoch = Epoch(seed, number)
             rows = epoch.order(len(bits))

@@ -10,7 +10,7 @@ from tsetlinkit._export.cuts import cuts
 from tsetlinkit._export.form import Image
 from tsetlinkit._export.onnx.graph import Graph, whole
 from tsetlinkit._model.matching import Patches
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 _CELLS_PER_BLOCK = 1 << 15
 """Clauses times positions that one convolution gives for each row."""
@@ -46,7 +46,7 @@ def _mean(graph: Graph, values: str, image: Image) -> str:
 
 
 def patch_outputs(
-    graph: Graph, bits: str, voter: Voter, patches: Patches
+    graph: Graph, bits: str, voter: Clauses, patches: Patches
 ) -> Iterator[tuple[NDArray[np.intp], str]]:
     """Blocks of clauses and their outputs, (clauses, rows).
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from tsetlinkit._export.verilog.netlist import Netlist, Signal, widened
 from tsetlinkit._export.verilog.text import number
-from tsetlinkit._model.voter import Voter
+from tsetlinkit._model.voter import Clauses
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Score:
     high: int
 
 
-def scores_of(netlist: Netlist, voter: Voter, literal: Callable[[int], Signal]) -> list[Score]:
+def scores_of(netlist: Netlist, voter: Clauses, literal: Callable[[int], Signal]) -> list[Score]:
     tolerance = voter.matching.tolerance
     lows: list[int] = voter.bias.tolist()
     terms: list[list[Signal]] = [[] for _ in lows]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsetlinkit._base.sites import Several
+from tsetlinkit._base.sites import Sums
 from tsetlinkit._booleanize.dates import roundest_duration, roundest_moment
 from tsetlinkit._booleanize.thresholds import roundest
 from tsetlinkit._engines.statistics import Floats
@@ -142,7 +142,7 @@ def _roundest(space: Space, feature: int, low: float, high: float) -> float:
     return choose(*ends) if ends[0] < ends[1] else float(str(ends[0]))
 
 
-def _profiles(objective: Objective, fit: Fitted, windows: list[_Window], rows: Rows) -> Several:
+def _profiles(objective: Objective, fit: Fitted, windows: list[_Window], rows: Rows) -> Sums:
     model, most = fit.model, math.inf if objective.n_classes else _MOST_GAIN * fit.dispersion / 2
     outputs, weights = rows.outputs(model.rules), np.multiply(*objective.weights(rows))
     scores, profiles = model.weights.T @ outputs, []
@@ -163,4 +163,4 @@ def _profiles(objective: Objective, fit: Fitted, windows: list[_Window], rows: R
             edges = np.union1d(np.linspace(window.low, window.high, _BINS + 1), now)
             values = edges[np.searchsorted(edges, values)]
         profiles.append(_Profile.of(values, (before - after).clip(-most, most) * weights[inside]))
-    return Several(profiles)
+    return Sums(profiles)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tsetlinkit._base.moments import Moments
-from tsetlinkit._base.sites import Several
+from tsetlinkit._base.sites import Sums
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._search.limited.chance import independent_tests, least_gains
 from tsetlinkit._search.limited.checkpoints import remembered
@@ -204,17 +204,17 @@ def _n_rows(rows: Rows) -> float:
     return float(rows.counts.sum())
 
 
-def _cell_weights(objective: Objective, rows: Rows) -> Several:
+def _cell_weights(objective: Objective, rows: Rows) -> Sums:
     """With the sample weights alone, since they say what rows are typical."""
     weights = rows.weights * objective.weights(rows)[0]
     every = np.ones((1, len(rows)), dtype=bool)
-    return Several([rows.histograms(every, weights[None])[0, 0], len(rows)])
+    return Sums([rows.histograms(every, weights[None])[0, 0], len(rows)])
 
 
-def _totals(objective: Objective, rows: Rows) -> Several:
+def _totals(objective: Objective, rows: Rows) -> Sums:
     counts, unit = objective.weights(rows)
     weights, counted = counts * unit, counts * unit > 0
     classes = rows.truth.astype(np.intp) if objective.n_classes else np.zeros(len(rows), np.intp)
     is_quantity = not objective.n_classes and counted.any()
     moments = Moments.of(rows.truth[counted], weights[counted]) if is_quantity else Moments()
-    return Several([np.bincount(classes, weights, len(objective.factors)), weights @ unit, moments])
+    return Sums([np.bincount(classes, weights, len(objective.factors)), weights @ unit, moments])

@@ -14,8 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Words, pack, unpack
-from tsetlinkit._base.lists import Lists
-from tsetlinkit._base.sites import Here, Sites
+from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.sites import LocalPartitions, Partitions
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._search.limited.features import Conjunction, Features, Term
 
@@ -108,10 +108,10 @@ class Rows:
             own[:] = output
         return outputs
 
-    def cells(self) -> Lists:
+    def cells(self) -> RaggedArray:
         """For each row, the cells of a histogram that it is in."""
         if self.memo is not None and "cells" in self.memo:
-            return cast(Lists, self.memo["cells"])
+            return cast(RaggedArray, self.memo["cells"])
         features, n_valued = self.features, self.features.n_valued
         dense = np.empty((len(self), n_valued + 1), dtype=np.int32)
         np.add(self.bins, features.first_cells[:n_valued].astype(np.int32), out=dense[:, :-1])
@@ -121,7 +121,7 @@ class Rows:
             rows, flags = np.nonzero(unpack(self.flags, features.n_flags))
             items = np.insert(items, rows * (n_valued + 1), flags + features.first_cells[n_valued])
             lengths += np.bincount(rows, minlength=len(self))
-        cells = Lists.of(lengths, items)
+        cells = RaggedArray.of(lengths, items)
         if self.memo is not None:
             self.memo["cells"] = cells
         return cells
@@ -176,12 +176,12 @@ def chunk_rows(features: Features) -> int:
 class Data:
     """All the rows. Each site holds chunks, which can be gone through again and again."""
 
-    sites: Sites[Iterable[Rows]]
+    sites: Partitions[Iterable[Rows]]
     n_jobs: int | None = None
 
     @classmethod
     def here(cls, chunks: Iterable[Rows], n_jobs: int | None = None) -> Self:
-        return cls(Here[Iterable[Rows]]([chunks]), n_jobs)
+        return cls(LocalPartitions[Iterable[Rows]]([chunks]), n_jobs)
 
     def total(self, task: Callable[[Rows], Answer]) -> Answer:
         """One pass: the answers of all chunks, joined by `+`."""
