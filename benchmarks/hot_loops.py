@@ -12,8 +12,7 @@ from harness.targets import Target
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.automata import Hyperparameters, Machine
 
 N_CLAUSES, N_BITS, SHORT, LONG = 2000, 784, 16, 64
 ROWS_IN_BLOCK, LITERALS_IN_VECTOR = 256, 8

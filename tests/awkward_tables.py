@@ -15,7 +15,7 @@ import pandas as pd
 from generated_models import Case
 
 from tsetlinkit import DataWarning, RuleClassifier
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import Clauses
 
 _CATEGORIES = {
     "spellings": ["New York", "it's", "Größe", "Москва", "a-b", "etc.", "m²", "", "Λόγος", "x.."],

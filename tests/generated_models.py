@@ -28,8 +28,8 @@ from tsetlinkit import (
 )
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.blanks import compared_inputs
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Support
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.measurements import Support
 
 N_TRAINING_ROWS, N_ROWS = 90, 300
 

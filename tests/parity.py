@@ -11,9 +11,8 @@ from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine, alternating_polarity
-from tsetlinkit._model.matching import Matching
+from tsetlinkit._model.automata import Hyperparameters, Machine, alternating_polarity
+from tsetlinkit._model.clauses import Matching
 
 
 class InTeams(NativeEngine):

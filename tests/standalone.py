@@ -11,10 +11,8 @@ import numpy as np
 from tsetlinkit._base.bits import Bits, SparseBits
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.schedule import Schedule
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import Matching
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import Hyperparameters, Machine
+from tsetlinkit._model.clauses import Clauses, Matching
 
 ROOT = Path(__file__).resolve().parents[1]
 SELECTIONS = ["proportional", "mistakes", "margin", "always", "regression"]

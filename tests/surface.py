@@ -16,7 +16,7 @@ from tsetlinkit._export.function import TARGETS
 RESULTS = {
     "_explain.counterfactual": ["Counterfactual"],
     "_explain.explanation": ["Explanation"],
-    "_model.shrinkage": ["Shrinkage"],
+    "_model.measurements": ["Shrinkage"],
     "_rules.formulas": ["Formula", "Formulas"],
     "_rules.rules": ["Rule", "Rules"],
     "_rules.scored": ["ScoredRules"],

@@ -7,9 +7,9 @@ from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._fitted.support import count_support, literal_shares
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
 from tsetlinkit._search.problem import Fit
 from tsetlinkit._training.rule_bits import RuleBits
 from tsetlinkit._training.rule_setup import with_other_categories

@@ -11,10 +11,9 @@ from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import _native, teams
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.schedule import FOCUSED, Epoch
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine, alternating_polarity
-from tsetlinkit._model.matching import Matching, Patches
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import Hyperparameters, Machine, alternating_polarity
+from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.images import Patches
 
 
 def read_only(array):

@@ -9,9 +9,8 @@ from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import FOCUSED, Epoch
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import Matching
+from tsetlinkit._model.automata import Hyperparameters, Machine
+from tsetlinkit._model.clauses import Matching
 
 RUNS = 2000
 ROW = Bits.of(np.array([[1, 0]]))  # the literals are true, false, false, true

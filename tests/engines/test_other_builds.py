@@ -20,8 +20,9 @@ from tools import need_program
 
 from tsetlinkit._base.bits import pack
 from tsetlinkit._engines import native, packing
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.matching import STRICT, Matching, Patches
+from tsetlinkit._model.automata import Hyperparameters
+from tsetlinkit._model.clauses import STRICT, Matching
+from tsetlinkit._model.images import Patches
 
 LEARNING = Hyperparameters(T=20, s=4.0, weighted=True, learn_threshold=True, max_literals=12)
 

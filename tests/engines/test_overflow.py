@@ -13,10 +13,8 @@ from tsetlinkit._base.limits import MAX_STEPS, MAX_VOTE
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.learning import MAX_T, Hyperparameters
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import MAX_TOLERANCE, Matching
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import MAX_T, Hyperparameters, Machine
+from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses, Matching
 
 ONE = Bits.of(np.ones((1, 1)))
 

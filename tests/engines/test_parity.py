@@ -21,9 +21,9 @@ from parity import (
 
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.reference import ReferenceEngine
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.matching import Matching, Patches
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import Hyperparameters
+from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.images import Patches
 
 clause_counts = st.integers(1, 12) | st.sampled_from([63, 64, 65, 130])
 forms = st.sampled_from(["packed", "gaps", "sparse"])

@@ -25,7 +25,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._base import memory
 from tsetlinkit._engines.reference import ReferenceEngine
-from tsetlinkit._fitted.calibration import Calibration
+from tsetlinkit._model.calibration import Calibration
 
 IMAGES = (np.random.default_rng(0).random((80, 5, 6)) < 0.4).astype(np.uint8)
 ROWS = IMAGES.reshape(80, -1)

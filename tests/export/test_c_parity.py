@@ -20,8 +20,8 @@ from tsetlinkit import (
     TsetlinClassifier,
 )
 from tsetlinkit._base.bits import unpack
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Support
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.measurements import Support
 
 
 def parts_of(case):

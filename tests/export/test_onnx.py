@@ -36,7 +36,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.onnx import images, sums
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import Clauses
 
 GAP = "<gap>"
 

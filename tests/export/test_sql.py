@@ -19,7 +19,7 @@ from tsetlinkit._booleanize.descriptions import describe_columns
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.sql import sums
 from tsetlinkit._export.sql.syntax import double, number
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import Clauses
 
 FAMILIES = [
     name for name in TABLES | ODD_TABLES | COMPOSITES if name not in ("nul", "composite, images")

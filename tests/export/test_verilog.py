@@ -23,8 +23,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.verilog.names import KEYWORDS
-from tsetlinkit._model.matching import Matching
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import Clauses, Matching
 
 both_styles = pytest.mark.parametrize("pipelined", [False, True], ids=["plain", "pipelined"])
 MODULE, BENCH = Path("m.v"), Path("m_tb.v")

@@ -8,8 +8,8 @@ import pytest
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.columns import Column
-from tsetlinkit._model.learning import Hyperparameters
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Squared
 from tsetlinkit._search.problem import Problem

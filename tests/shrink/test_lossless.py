@@ -10,9 +10,9 @@ from tsetlinkit import Booleanizer
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 from tsetlinkit._model.columns import Column
-from tsetlinkit._model.matching import STRICT, Matching, Patches
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.images import Patches
 from tsetlinkit._rules.shrinking import lossless
 
 COLUMNS = (

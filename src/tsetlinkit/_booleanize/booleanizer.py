@@ -19,10 +19,10 @@ from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits, fit_columns
 from tsetlinkit._booleanize.given import Given, as_saved
 from tsetlinkit._booleanize.names import check_feature_names, warn_if_unnamed
 from tsetlinkit._booleanize.table import Table, as_table, row_chunks
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.matching import Patches
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.images import Patches
 
 _LEGAL = {
     "n_thresholds": whole(1, MAX_BITS_OF_A_COLUMN) | NONE,

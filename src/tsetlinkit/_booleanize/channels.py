@@ -1,7 +1,7 @@
 """The bits of each channel of an image: choosing them, and computing them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,21 +9,14 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, empty_words, pack
 from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._booleanize.levels import (
-    WHITE,
-    Span,
-    cut_at,
-    natural_cuts,
-    nominal_span,
-    telling_cuts,
-)
+from tsetlinkit._booleanize.levels import WHITE, cut_at, natural_cuts, nominal_span, telling_cuts
 from tsetlinkit._booleanize.matrices import exceeds, precision_of
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.ranges import PixelsMet, from_to, sample_of
 from tsetlinkit._booleanize.surprises import Surprises
 from tsetlinkit._booleanize.table import row_chunks
 from tsetlinkit._engines.packing import packed_if_bits
-from tsetlinkit._model.columns import Column
+from tsetlinkit._model.images import Channel, Span
 
 _USUAL_THRESHOLD = 75 / WHITE
 _MARGIN = 1.5 / WHITE  # on whole numbers, the same as OpenCV's rounded mean less 2
@@ -41,42 +34,11 @@ class Recipe(NamedTuple):
     signals: bool
 
 
-class Channel(NamedTuple):
-    """With neither thresholds nor a margin, it holds bits already."""
-
-    span: Span
-    """From black to white, or else the extremes of training."""
-    thresholds: tuple[float, ...] = ()
-    margin: float | None = None
-    """The bit is true if the pixel exceeds the mean of its neighbourhood less this."""
-    precision: int = 64
-    """As in `Column`."""
-
-    @classmethod
-    def restored(cls, fields: Mapping[str, Any]) -> "Channel":
-        (low, high), margin = fields["span"], fields["margin"]
-        thresholds = tuple(map(float, fields["thresholds"]))
-        margin = None if margin is None else float(margin)
-        return cls((float(low), float(high)), thresholds, margin, int(fields["precision"]))
-
-    @property
-    def holds_bits(self) -> bool:
-        return not self.thresholds and self.margin is None
-
-    @property
-    def n_planes(self) -> int:
-        return len(self.thresholds) or 1
-
-    def column(self, name: str) -> Column:
-        if self.thresholds:
-            return Column(name, "number", self.thresholds, precision=self.precision)
-        return Column(name, "flag")
-
-    def planes(self, values: NDArray[Any]) -> list[NDArray[np.bool_]]:
-        """Of this channel's values, (rows, height, width) or (rows, length)."""
-        if self.margin is not None:
-            return [values > local_mean(values) - self.margin]
-        return [exceeds(values, cut, self.precision) for cut in self.thresholds or (0,)]
+def _planes(channel: Channel, values: NDArray[Any]) -> list[NDArray[np.bool_]]:
+    """Of one channel's values, (rows, height, width) or (rows, length)."""
+    if channel.margin is not None:
+        return [values > local_mean(values) - channel.margin]
+    return [exceeds(values, cut, channel.precision) for cut in channel.thresholds or (0,)]
 
 
 def fit_channels(pixels: Any, recipe: Recipe, n_channels: int) -> tuple[Channel, ...]:
@@ -185,7 +147,7 @@ def encode_pixels(
             low, high = _extremes(values)
             met[at] = min(low, met[at][0]), max(high, met[at][1])
             grey = grey or (channel.holds_bits and not _two_valued(values, high))
-            planes += channel.planes(values)
+            planes += _planes(channel, values)
         words[rows] = pack(np.stack(planes, axis=-1).reshape(len(chunk), -1))
     if grey:
         surprises.grey = True

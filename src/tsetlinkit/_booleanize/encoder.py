@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._booleanize.table import Table
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
-from tsetlinkit._model.matching import Patches
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.images import Image, Patches
 
 
 class Encoder(TransformerMixin, BaseEstimator, ABC):
@@ -45,6 +45,11 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _restore(self, learned: Mapping[str, Any]) -> Self: ...
+
+    @property
+    def _inputs(self) -> tuple[Column, ...] | Image:
+        """As a `Model` has them."""
+        return self._columns
 
     @property
     def _image_shape(self) -> tuple[int, int, int] | None:

@@ -18,8 +18,8 @@ from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises
 from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
 from tsetlinkit._engines.packing import packed_if_bits
 from tsetlinkit._model.blanks import as_trained, on_filled_cells, renumbering
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
-from tsetlinkit._model.voter import Clauses
 
 
 class Plan:

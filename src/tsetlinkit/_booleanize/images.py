@@ -12,7 +12,7 @@ from scipy import sparse
 from tsetlinkit._base.bits import Bits, check_unpacked, unpack
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, check_parameters, one_of, whole
-from tsetlinkit._booleanize.channels import Channel, Recipe, encode_pixels, fit_channels
+from tsetlinkit._booleanize.channels import Recipe, encode_pixels, fit_channels
 from tsetlinkit._booleanize.checks import check_images
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.names import check_feature_names, warn_if_unnamed
@@ -21,7 +21,7 @@ from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._booleanize.windows import TO_CHANNELS_LAST, window_of
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.matching import Patches
+from tsetlinkit._model.images import Channel, Image, Patches
 
 _LEGAL = {
     "method": one_of("auto", "threshold", "adaptive", "thermometer"),
@@ -98,7 +98,7 @@ class ImageBooleanizer(Encoder):
         bits = self._encode(as_table(X), type(self).__name__)
         check_unpacked(len(bits), bits.n_bits)
         planes = unpack(bits.true, bits.n_bits).view(np.uint8)
-        return planes.reshape(len(bits), *self._extent[:-1], -1)
+        return planes.reshape(len(bits), *self._image.extent[:-1], -1)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """What each bit means, such as `pixel[3,4] > 75`, in the order of a flattened row."""
@@ -110,54 +110,35 @@ class ImageBooleanizer(Encoder):
     ) -> Self:
         """`extent` is (height, width, channels), or for signals (length, channels)."""
         self._forget()
-        self._extent, self._channels = extent, channels
+        self._image = Image(extent, channels)
         self.n_features_in_ = math.prod(extent)
         self._keep_names(names)
         return self
 
     @property
-    def _of_signals(self) -> bool:
-        return len(self._extent) == 2
+    def _inputs(self) -> Image:
+        return self._image
 
     @property
     def _image_shape(self) -> tuple[int, int, int]:
-        height, width, n_channels = (1, *self._extent)[-3:]
-        return height, width, n_channels
+        return self._image.shape
 
     @property
-    def _n_planes(self) -> int:
-        return sum(channel.n_planes for channel in self._channels)
-
-    @cached_property
     def _columns(self) -> tuple[Column, ...]:
-        return self._grid("signal" if self._of_signals else "pixel", self._extent[:-1])
+        return self._image.columns
 
     def _clause_columns(self, patches: Patches | None) -> tuple[Column, ...]:
-        if patches is None:
-            return self._columns
-        corner = (
-            Column(name, "number", tuple(map(float, range(n_places - 1))))
-            for name, n_places in zip(("row", "column"), patches.positions, strict=True)
-        )
-        window = (patches.window_height, patches.window_width)[self._of_signals :]
-        return *corner, *self._grid("patch", window)
-
-    def _grid(self, title: str, sizes: tuple[int, ...]) -> tuple[Column, ...]:
-        n_indices = len(sizes) + (len(self._channels) > 1)
-        return tuple(
-            self._channels[at[-1]].column(f"{title}[{','.join(map(str, at[:n_indices]))}]")
-            for at in np.ndindex(*sizes, len(self._channels))
-        )
+        return self._image.patch_columns(patches) if patches else self._columns
 
     def _patches(self, patch_shape: Any) -> Patches:
         self._check_fitted()
         window, (height, width, _) = window_of(patch_shape), self._image_shape
-        if len(window) == 1 and not self._of_signals:
+        if len(window) == 1 and not self._image.is_signal:
             raise InputError(
                 f"patch_shape={patch_shape!r} is for signals, but the booleanizer reads X as "
                 "images. Give patch_shape=(height, width), or ImageBooleanizer(signals=True)."
             )
-        if len(window) == 2 and self._of_signals:
+        if len(window) == 2 and self._image.is_signal:
             raise InputError(
                 f"patch_shape={patch_shape!r} needs images of (rows, height, width[, planes]), but "
                 "X holds signals or flat rows. Reshape X, or give patch_shape one length."
@@ -165,13 +146,15 @@ class ImageBooleanizer(Encoder):
         window_height, window_width = (1, *window)[-2:]
         if window_height > height or window_width > width:
             size = (
-                f"signals of length {width}" if self._of_signals else f"{height} x {width} images"
+                f"signals of length {width}"
+                if self._image.is_signal
+                else f"{height} x {width} images"
             )
             raise InputError(
                 f"patch_shape={patch_shape!r} does not fit in {size}. Choose a smaller one. "
                 + TO_CHANNELS_LAST
             )
-        return Patches(height, width, self._n_planes, window_height, window_width)
+        return Patches(height, width, self._image.n_planes, window_height, window_width)
 
     def _encode(self, table: Table, owner: str) -> Bits:
         self._check_fitted()
@@ -179,14 +162,14 @@ class ImageBooleanizer(Encoder):
         self._check_columns(table, owner)
         warn_if_unnamed(table, self._trained_names, owner)
         surprises = table.surprises or Surprises()
-        bits = encode_pixels(pixels, self._channels, self._extent, surprises)
+        bits = encode_pixels(pixels, self._image.channels, self._image.extent, surprises)
         if table.surprises is None:
             surprises.warn()
         return bits
 
     def _check_columns(self, table: Table, owner: str) -> None:
         check_feature_names(table, self._trained_names)
-        given, trained = table.row_shape, self._extent
+        given, trained = table.row_shape, self._image.extent
         if trained in (given, (*given, 1)):
             return
         cure = "Resize or crop X to that."
@@ -210,8 +193,8 @@ class ImageBooleanizer(Encoder):
         )
 
     def _learned(self) -> dict[str, Any]:
-        channels = [channel._asdict() for channel in self._channels]
-        return {"extent": self._extent, "channels": channels, "names": self._trained_names}
+        channels = [channel._asdict() for channel in self._image.channels]
+        return {"extent": self._image.extent, "channels": channels, "names": self._trained_names}
 
     def _restore(self, learned: Mapping[str, Any]) -> Self:
         check_images(learned)
@@ -220,7 +203,7 @@ class ImageBooleanizer(Encoder):
 
     @cached_property
     def _n_bits(self) -> int:
-        return math.prod(self._extent[:-1]) * self._n_planes
+        return self._image.n_bits
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

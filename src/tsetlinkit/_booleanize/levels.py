@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._booleanize.matrices import exceeds
 from tsetlinkit._booleanize.thresholds import roundest
+from tsetlinkit._model.images import Span
 
 WHITE = 255
 
@@ -16,8 +17,6 @@ _KEPT_VARIANCE = 0.9
 _HALF, _TINY = 0.5, 1e-9
 _BINS = 256
 _FEWEST_IMAGES = 4
-
-Span = tuple[float, float]
 
 
 def nominal_span(low: float, high: float) -> Span | None:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.indicators import read_indicators
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._cli import files, target
 from tsetlinkit._cli.chunking import chunks_for_model
 from tsetlinkit._cli.rereading import rereadable
 from tsetlinkit._cli.weights import weights_of
+from tsetlinkit._model.task import read_indicators
 
 _TRUTHS = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
 

@@ -10,7 +10,7 @@ from tsetlinkit._base.parameters import Legal, whole
 from tsetlinkit._cli.arguments import MACHINE_FLAGS, NO_INTERACTIONS, wants_machine
 from tsetlinkit._cli.examples import Examples, column_named
 from tsetlinkit._cli.target import CLASSIFICATION
-from tsetlinkit._model.learning import MAX_T
+from tsetlinkit._model.automata import MAX_T
 from tsetlinkit._training.parameters import LEGAL, SPECIFICITY
 
 # Without the None and the random generators that Python may pass and a command line cannot.

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.labels import check_filled
 from tsetlinkit._assessment.copies import originals_in
 from tsetlinkit._assessment.folds import Rows, drawn
 from tsetlinkit._assessment.typed import as_read
@@ -17,6 +16,7 @@ from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._cli import files, target
 from tsetlinkit._cli.rereading import rereadable
 from tsetlinkit._cli.weights import counted_rows, weights_of
+from tsetlinkit._data.targets import check_filled
 from tsetlinkit._scanned.labelled import LabelledScan
 
 

@@ -13,7 +13,7 @@ from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._cli import files, outputs
 from tsetlinkit._cli.saved import open_table_model
-from tsetlinkit._model.matching import STRICT
+from tsetlinkit._model.clauses import STRICT
 
 _FIRST_ROWS = 5
 _NO_FLIP = "No change was found that flips the prediction"

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.labels import class_indices
 from tsetlinkit._assessment.doubts import (
     about_columns,
     about_failures,
@@ -29,6 +28,7 @@ from tsetlinkit._cli.estimator import constraint_flags
 from tsetlinkit._cli.examples import Examples
 from tsetlinkit._cli.target import CLASSIFICATION
 from tsetlinkit._cli.tuning import disclosed
+from tsetlinkit._model.task import class_indices
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.summary import main_rules
 from tsetlinkit._training.row_weights import WeightCensus

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.labels import check_filled
 from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.spelling import folded
 from tsetlinkit._cli.rereading import reread
+from tsetlinkit._data.targets import check_filled
 from tsetlinkit._tables.numbers import parse_number
 
 CLASSIFICATION, REGRESSION = "classification", "regression"

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.labels import check_filled
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._data.targets import check_filled
 
 
 def weights_of(cells: pd.Series) -> NDArray[np.float64]:

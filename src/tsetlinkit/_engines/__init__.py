@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.schedule import Schedule
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import STRICT, Matching
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import Hyperparameters, Machine
+from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 
 
 class Engine(Protocol):

@@ -14,10 +14,8 @@ from tsetlinkit._base.memory import check_memory
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._engines.teams import threads_and_team_size
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import STRICT, Matching
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import Hyperparameters, Machine
+from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 
 KERNELS = tuple(_native.kernels())
 """Those that this CPU can run, fastest first."""

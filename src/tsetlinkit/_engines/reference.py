@@ -14,10 +14,8 @@ from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._base.stream import CERTAIN
 from tsetlinkit._engines import draws
 from tsetlinkit._engines.schedule import FOCUSED, Schedule
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import STRICT, Matching
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import Hyperparameters, Machine
+from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 
 Booleans = NDArray[np.bool_]
 

@@ -5,7 +5,7 @@ from math import ceil
 
 from joblib import cpu_count
 
-from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.automata import Machine
 
 _CLAUSES_PER_WORD = 64
 _MEETING = 0.15

@@ -11,15 +11,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from tsetlinkit._answers.indicators import read_indicators
-from tsetlinkit._answers.labels import class_indices, read_labels, read_weights
-from tsetlinkit._answers.pairing import warn_if_shuffled
-from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import check_parameters
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._data.targets import read_weights, warn_if_shuffled
 from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._estimators.resumable import Resumable
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
@@ -30,9 +27,9 @@ from tsetlinkit._fitted.importances import feature_importances
 from tsetlinkit._fitted.reading import attribution_of, model_of
 from tsetlinkit._fitted.state import Fitted, FittedRules
 from tsetlinkit._fitted.support import count_support, literal_shares
-from tsetlinkit._model.matching import STRICT
-from tsetlinkit._model.shrinkage import Shrinkage
-from tsetlinkit._rules.extraction import Support
+from tsetlinkit._model.clauses import STRICT
+from tsetlinkit._model.measurements import Shrinkage, Support
+from tsetlinkit._model.task import class_indices, read_indicators, read_labels, read_quantities
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._scanned.prediction import class_sums_of
 from tsetlinkit._tables.scan import Scan
@@ -87,7 +84,7 @@ class ClauseEstimator(Resumable, Booleanizing):
         by its `sample_weight` if any. A rule model otherwise says so for its training rows.
         `feature_names` names the columns of an array or a sparse matrix.
         """
-        model = self._model(feature_names)
+        model = self._explainer(feature_names)
         if X is None:
             if y is not None or sample_weight is not None:
                 given = "sample_weight" if y is None else "y"
@@ -107,7 +104,7 @@ class ClauseEstimator(Resumable, Booleanizing):
         from the rows of `reference`. Convolutional and fuzzy machines instead share each vote among
         the conditions that earned it: see `Explanation.method`.
         """
-        model, bits = self._model(feature_names), self._bits(X)
+        model, bits = self._explainer(feature_names), self._bits(X)
         shares = self._fitted.literal_shares
         if reference is not None:
             if model.voter.matching != STRICT:
@@ -125,7 +122,7 @@ class ClauseEstimator(Resumable, Booleanizing):
 
         A large model is judged on evenly spaced rows, at least 100.
         """
-        model, bits = self._model(feature_names), self._bits(X)
+        model, bits = self._explainer(feature_names), self._bits(X)
         if len(bits) == 1 and model.voter.matching == STRICT:
             warn("importance compares the rows of X, so for one row it is all zeros. Use explain.")
         patches = model.voter.matching.patches
@@ -153,7 +150,7 @@ class ClauseEstimator(Resumable, Booleanizing):
         bits = self._bits(row)
         if len(bits) != 1:
             raise InputError(f"A counterfactual is for one row, not {len(bits)}. Pass X[i:i + 1].")
-        return smallest_change(self._model(feature_names), as_table(row), bits, to, columns)
+        return smallest_change(self._explainer(feature_names), as_table(row), bits, to, columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model to one file. See `load`."""
@@ -178,7 +175,7 @@ class ClauseEstimator(Resumable, Booleanizing):
             raise AttributeError(
                 "A convolutional or untrained machine has no feature_importances_. Use importance."
             )
-        return feature_importances(self._model(), shares)
+        return feature_importances(self._explainer(), shares)
 
     @property
     def shrinkage_(self) -> Shrinkage:
@@ -205,7 +202,7 @@ class ClauseEstimator(Resumable, Booleanizing):
         LEGAL["n_jobs"].check("n_jobs", self.n_jobs)
         return Statistics(self.n_jobs)
 
-    def _model(self, feature_names: Any = None) -> Model:
+    def _explainer(self, feature_names: Any = None) -> Model:
         class_weight = getattr(self, "class_weight", None)
         return model_of(self._fitted, self._engine(), feature_names, class_weight)
 

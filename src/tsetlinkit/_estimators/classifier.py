@@ -5,15 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from tsetlinkit._answers.labels import class_indices, classes_of, read_labels
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import real, whole
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._estimators.machine_classifier import MachineClassifier, sorted_classes
 from tsetlinkit._fitted.logic import formulas_of
-from tsetlinkit._model.learning import Selection
+from tsetlinkit._model.automata import Selection
 from tsetlinkit._model.target import Target
+from tsetlinkit._model.task import class_indices, classes_of, read_labels
 from tsetlinkit._rules.formulas import Formulas
 from tsetlinkit._training import preparation, priors
 from tsetlinkit._training.families import Classic

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.metrics import accuracy_score
 
-from tsetlinkit._answers.indicators import is_matrix, label_names, read_indicators
-from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._estimators.machine_classifier import MachineClassifier, sorted_classes
 from tsetlinkit._model.target import Target
+from tsetlinkit._model.task import is_matrix, label_names, read_indicators
 from tsetlinkit._training import priors
 from tsetlinkit._training.families import Coalesced
 
@@ -128,7 +128,7 @@ class CoalescedTsetlinClassifier(MachineClassifier):
         """
         if not self._fitted.target.multilabel:
             return super().predict_proba(X)
-        return expit(self._fitted.calibration.scale() * self.decision_function(X))
+        return expit(self._model.calibration.scale() * self.decision_function(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. A row of labels is right only if all of them are."""

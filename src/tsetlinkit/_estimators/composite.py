@@ -13,13 +13,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score
 
-from tsetlinkit._answers.labels import class_indices, read_labels, read_weights
-from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import check_parameters
 from tsetlinkit._booleanize.surprises import gathered_surprises
 from tsetlinkit._booleanize.table import as_table, refuse_scan
+from tsetlinkit._data.targets import read_weights, warn_if_shuffled
 from tsetlinkit._estimators import members
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
@@ -28,6 +27,7 @@ from tsetlinkit._estimators.members import Member
 from tsetlinkit._estimators.resumable import Resumable
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._fitted import persistence
+from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._training.parameters import LEGAL, seed_of
 
@@ -257,7 +257,7 @@ class CompositeClassifier(ClassifierMixin, Resumable):
     def _temperature(self) -> float:
         """The sum of the weights by which the members' log-probabilities enter the scores."""
         return sum(
-            1 / (member.scale * member.machine._fitted.calibration.scale())
+            1 / (member.scale * member.machine._model.calibration.scale())
             for member in self._members.values()
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._estimators.machine_classifier import MachineClassifier, sorted_classes
-from tsetlinkit._model.matching import Matching
+from tsetlinkit._model.clauses import Matching
 from tsetlinkit._training import priors
 from tsetlinkit._training.families import Fuzzy
 

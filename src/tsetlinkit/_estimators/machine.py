@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 
-from tsetlinkit._answers.labels import name_of, read_weights
-from tsetlinkit._answers.pairing import warn_if_shuffled
-from tsetlinkit._answers.quantities import as_votes
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._data.targets import as_votes, name_of, read_weights, warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._fitted.state import FittedMachine
 from tsetlinkit._fitted.support import literal_shares

@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.labels import class_indices, classes_of, read_labels
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._estimators.prebuilt import Prebuilt
 from tsetlinkit._estimators.scores import ClassScores
+from tsetlinkit._model.calibration import per_class
 from tsetlinkit._model.target import Target
+from tsetlinkit._model.task import class_indices, classes_of, read_labels
 from tsetlinkit._training import preparation
-from tsetlinkit._training.goals import per_class
 
 
 class MachineClassifier(ClassScores, Prebuilt):
@@ -24,7 +24,7 @@ class MachineClassifier(ClassScores, Prebuilt):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Calibrated probabilities, in the order of `classes_`. The largest is `predict`'s."""
-        return self._fitted.calibration.probabilities(per_class(self.class_sums(X)))
+        return self._model.calibration.probabilities(per_class(self.class_sums(X)))
 
     def _targets(
         self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None

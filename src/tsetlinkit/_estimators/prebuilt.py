@@ -9,8 +9,8 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._estimators.machine import MachineEstimator
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import Matching
+from tsetlinkit._model.automata import Machine
+from tsetlinkit._model.clauses import Matching
 from tsetlinkit._model.target import Target
 from tsetlinkit._training import preparation
 

@@ -6,13 +6,14 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.quantities import ROUNDING, as_votes, read_quantities
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import FINITE, Legal
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._data.targets import ROUNDING, as_votes
 from tsetlinkit._estimators.prebuilt import Prebuilt
 from tsetlinkit._estimators.scores import QuantityScores
 from tsetlinkit._model.target import Target
+from tsetlinkit._model.task import read_quantities
 from tsetlinkit._training import priors
 from tsetlinkit._training.families import Regression
 from tsetlinkit._training.parameters import learning_of

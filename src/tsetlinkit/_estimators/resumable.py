@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import UNUSED
 
-from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._base.parameters import check_names
+from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._files.checkpoint import checkpoint_at
 
 

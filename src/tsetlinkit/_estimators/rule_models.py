@@ -10,25 +10,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from tsetlinkit._answers.labels import (
-    class_factors,
-    class_indices,
-    classes_of,
-    name_of,
-    read_labels,
-    read_weights,
-)
-from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.moments import Moments
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._data.targets import class_factors, name_of, read_weights
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.scores import ClassScores, QuantityScores
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.target import Target
+from tsetlinkit._model.task import class_indices, classes_of, read_labels, read_quantities
 from tsetlinkit._scanned.coded import coded_rows
 from tsetlinkit._scanned.labelled import LabelledScan, labelled
 from tsetlinkit._scanned.limited import fit_scanned

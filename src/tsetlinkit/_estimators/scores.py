@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score
 
-from tsetlinkit._answers.labels import read_labels
-from tsetlinkit._answers.pairing import warn_if_shuffled
+from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._model.task import read_labels
 from tsetlinkit._scanned.labelled import labelled
 from tsetlinkit._scanned.prediction import accuracy_of, r2_of
 

@@ -12,7 +12,7 @@ from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import printable
 from tsetlinkit._explain.attribution import Attribution
-from tsetlinkit._rules.extraction import Support
+from tsetlinkit._model.measurements import Support
 from tsetlinkit._rules.rules import Rules
 
 _ROWS_IN_REPR = 3

@@ -14,11 +14,12 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import Engine
 from tsetlinkit._model.blanks import Part, parts, votes_of
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Support, extract_rules
+from tsetlinkit._rules.extraction import class_shares, extract_rules
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import Remarks, scored_rules
 from tsetlinkit._rules.terms import Space
@@ -66,7 +67,7 @@ class Model:
     ) -> Rules:
         if self.rule_form == "by class":
             labels = np.asarray(self.target.classes).tolist()
-            classes = support.class_shares(self.target) if support else None
+            classes = class_shares(support, self.target) if support else None
             return extract_rules(voter, self.vocabulary, labels, support, only, classes)
         return scored_rules(
             voter,

@@ -11,7 +11,7 @@ from tsetlinkit._base.bits import AnyBits, Bits
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._explain.attribution import Attribution, Floats
 from tsetlinkit._explain.model import Model
-from tsetlinkit._model.matching import Patches
+from tsetlinkit._model.images import Patches
 
 
 class FuzzyShares(Attribution):

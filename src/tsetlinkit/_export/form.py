@@ -7,30 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize.channels import Channel
 from tsetlinkit._booleanize.images import ImageBooleanizer
 from tsetlinkit._booleanize.words import has_one_i
 from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._model.blanks import on_filled_cells
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
+from tsetlinkit._model.images import Image
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.shrinking import lossless
-
-
-@dataclass(frozen=True)
-class Image:
-    """A row is pixels by row, column and channel. Its bits are by row, column and plane."""
-
-    extent: tuple[int, ...]
-    """(height, width, channels), or for signals (length, channels)."""
-    channels: tuple[Channel, ...]
-
-    @property
-    def is_adaptive(self) -> bool:
-        """Whether a bit depends on the neighbours of its pixel, which no `Column` can say."""
-        return any(channel.margin is not None for channel in self.channels)
 
 
 @dataclass(frozen=True)
@@ -129,7 +115,7 @@ def _composite_form(model: CompositeClassifier) -> Form:
 def _member_of(model: ClauseEstimator) -> Member:
     encoder, image = model._fitted.booleanizer, None
     if isinstance(encoder, ImageBooleanizer):
-        image = Image(encoder._extent, encoder._channels)
+        image = encoder._image
     if not has_one_i(encoder._columns):
         raise InputError(
             "This model is of release 0.1.0 and tells an i with a dot from one without, which no "

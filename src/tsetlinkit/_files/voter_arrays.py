@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._files.container import Arrays
-from tsetlinkit._model.matching import Matching
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import Clauses, Matching
 
 
 def of(voter: Clauses) -> Arrays:

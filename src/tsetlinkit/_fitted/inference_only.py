@@ -5,10 +5,9 @@ from typing import NoReturn
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import BOOLEAN, whole
-from tsetlinkit._fitted.calibration import Calibration
 from tsetlinkit._fitted.state import Fitted
-from tsetlinkit._model.matching import MAX_TOLERANCE
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.calibration import Calibration
+from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses
 
 
 class InferenceOnlyError(InputError, AttributeError):

@@ -13,14 +13,14 @@ from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.encoders import restore_encoder
 from tsetlinkit._files import container, voter_arrays
 from tsetlinkit._files.container import Part
-from tsetlinkit._fitted.calibration import Calibration
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import STRICT, Matching, Patches
-from tsetlinkit._model.shrinkage import Shrinkage
+from tsetlinkit._model.automata import Machine
+from tsetlinkit._model.calibration import Calibration
+from tsetlinkit._model.clauses import STRICT, Matching
+from tsetlinkit._model.images import Patches
+from tsetlinkit._model.measurements import Shrinkage, Stability, Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._rules.extraction import Stability, Support
 
 _MACHINE_ARRAYS = ("states", "weights", "thresholds", "polarity")
 _OPTIONAL_LAYOUT = ("negations", "shared", "include_threshold")

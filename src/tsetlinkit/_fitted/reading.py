@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.labels import class_factors
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._data.targets import class_factors
 from tsetlinkit._engines import Engine
 from tsetlinkit._explain.attribution import Attribution
 from tsetlinkit._explain.model import Model

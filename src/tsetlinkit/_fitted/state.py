@@ -12,15 +12,13 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import FINITE, NONE, Legal, check_array, list_of, real, whole
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.native import NativeEngine
-from tsetlinkit._fitted.calibration import Calibration
 from tsetlinkit._model import blanks
-from tsetlinkit._model.learning import MAX_T
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.matching import Patches
-from tsetlinkit._model.shrinkage import Shrinkage
+from tsetlinkit._model.automata import MAX_T, Machine
+from tsetlinkit._model.calibration import Calibration
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.images import Patches
+from tsetlinkit._model.measurements import Shrinkage, Stability, Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Stability, Support
 
 _ROUNDING = 1e-6
 _POSITIVE = real("above 0", lambda value: value > 0)

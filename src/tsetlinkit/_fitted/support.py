@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack, unpack
 from tsetlinkit._engines.statistics import Statistics
-from tsetlinkit._model.matching import STRICT
+from tsetlinkit._model.clauses import STRICT, Clauses
+from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Support
 
 _ROWS_AT_ONCE = 8192
 _OUTPUTS_AT_ONCE = 1 << 24

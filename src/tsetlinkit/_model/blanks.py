@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
-from tsetlinkit._model.voter import Clauses
 
 MOST_COLUMNS = 8
 """With a share in one rule. Each doubles the rule's clauses."""

@@ -8,68 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Condition, Vocabulary
+from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
 from tsetlinkit._rules.outcomes import ClassShares
 from tsetlinkit._rules.rules import Rule, Rules
-
-
-@dataclass(frozen=True)
-class Support:
-    """How often each clause fires on some data. A last entry counts all its rows."""
-
-    rows: NDArray[np.int64]
-    """(clauses + 1,)"""
-    totals: NDArray[np.float64] | None
-    """(classes, clauses + 1), the weight of each class; in regression one line, the sum of y."""
-    weights: NDArray[np.float64] | None = None
-    """(clauses + 1,), the summed sample weights, with which `totals` are weighted too."""
-
-    @property
-    def masses(self) -> NDArray[Any]:
-        """The weights, or without any the rows."""
-        return self.rows if self.weights is None else self.weights
-
-    def of(self, clause: int, line: int) -> tuple[int, float | None]:
-        """The clause's rows, and their mean outcome if that is known."""
-        rows, mass = int(self.rows[clause]), float(self.masses[clause])
-        if not mass or self.totals is None:
-            return rows, None
-        return rows, float(self.totals[line, clause]) / mass
-
-    def class_shares(self, target: Target) -> ClassShares | None:
-        if target.classes is None or self.totals is None:
-            return None
-        shares = self.totals / np.where(self.masses > 0, self.masses, 1)
-        return ClassShares(target.name, target.classes.tolist(), shares, target.multilabel)
-
-    def weighing(self, clause: int) -> dict[str, Any]:
-        """The fields of the clause's `Rule` that only weighted rows have."""
-        if self.weights is None:
-            return {}
-        weight = float(self.weights[clause])
-        return {"sample_weight": weight, "_part_of_weight": weight / float(self.weights[-1])}
-
-    def take(self, clauses: NDArray[np.intp]) -> "Support":
-        kept = np.append(clauses, -1)
-        totals = None if self.totals is None else self.totals[:, kept]
-        return Support(
-            self.rows[kept], totals, None if self.weights is None else self.weights[kept]
-        )
-
-
-@dataclass(frozen=True)
-class Stability:
-    """What resamples of the training rows say of each rule."""
-
-    standard_errors: NDArray[np.float64]
-    """(clauses, outputs), in the units of the score."""
-    frequencies: NDArray[np.float64]
-    """(clauses,), the share of the resamples that find it."""
-
-    def take(self, clauses: NDArray[np.intp]) -> "Stability":
-        return Stability(self.standard_errors[clauses], self.frequencies[clauses])
 
 
 @dataclass(frozen=True)
@@ -140,3 +84,10 @@ def extract_rules(
     ]
     found.sort(key=lambda pair: (pair[0], -pair[1].weight, len(pair[1]._conditions)))
     return Rules(rule for _, rule in found if rule.weight)
+
+
+def class_shares(support: Support, target: Target) -> ClassShares | None:
+    if target.classes is None or support.totals is None:
+        return None
+    shares = support.totals / np.where(support.masses > 0, support.masses, 1)
+    return ClassShares(target.name, target.classes.tolist(), shares, target.multilabel)

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.blanks import Part, Shares
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Condition, Vocabulary
+from tsetlinkit._model.measurements import Stability, Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Stability, Statements, Support
+from tsetlinkit._rules.extraction import Statements, class_shares
 from tsetlinkit._rules.outcomes import percent
 from tsetlinkit._rules.rules import Rule, Rules, outcome_of, shares_text, weight_text
 
@@ -259,7 +260,7 @@ def scored_rules(
     said, remarks, parts = Statements.of(voter, vocabulary, only), remarks or Remarks(), parts or {}
     decimals = shown = _decimals_of_multiples(target.scale)
     labels = [] if target.classes is None else target.classes.tolist()
-    classes = support.class_shares(target) if support else None
+    classes = class_shares(support, target) if support else None
     with_gaps = {column.name for column in vocabulary.columns if column.had_gaps}
 
     def real(values: NDArray[Any], decimals: int = decimals) -> tuple[float, ...]:

@@ -10,10 +10,8 @@ from scipy import sparse
 
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._model.clauses import Clauses, Matching, largest_size, narrowed
 from tsetlinkit._model.columns import Column
-from tsetlinkit._model.matching import Matching
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._model.votes import largest_size, narrowed
 from tsetlinkit._rules.terms import Space
 
 Clause = tuple[int, ...]

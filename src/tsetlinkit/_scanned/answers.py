@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.labels import read_labels
-from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.moments import Moments
+from tsetlinkit._model.task import read_labels, read_quantities
 
 
 class Answers:

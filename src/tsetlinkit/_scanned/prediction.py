@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.moments import Moments
 from tsetlinkit._booleanize.surprises import gathered_surprises
 from tsetlinkit._booleanize.table import Table, chunk_table
+from tsetlinkit._model.task import read_quantities
 from tsetlinkit._scanned.labelled import LabelledScan
 from tsetlinkit._scanned.like_training import like_training
 from tsetlinkit._tables.scan import Scan

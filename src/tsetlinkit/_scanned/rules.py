@@ -11,9 +11,9 @@ from tsetlinkit._base.errors import SampleWarning, warn
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Support
 from tsetlinkit._scanned.coded import CodedRows, DecodedRows
 from tsetlinkit._search.many import many_rules
 from tsetlinkit._search.problem import Fit, Problem, sampling_rates

@@ -8,8 +8,7 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.schedule import Epoch, Purpose
 from tsetlinkit._engines.statistics import Floats
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
+from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
 from tsetlinkit._search.layout import Clause
 from tsetlinkit._search.problem import Problem
 

@@ -8,7 +8,7 @@ import numpy as np
 from tsetlinkit._base.bits import Words
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._engines.statistics import Floats
-from tsetlinkit._model.learning import Hyperparameters
+from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._search.journal import Journal
 from tsetlinkit._search.layout import Clause
 from tsetlinkit._search.limited.coding import clauses_of, coded_bits

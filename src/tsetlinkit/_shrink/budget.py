@@ -12,10 +12,9 @@ from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import Engine
-from tsetlinkit._fitted.calibration import Calibration
 from tsetlinkit._fitted.state import FittedRules
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._model.votes import narrowed
+from tsetlinkit._model.calibration import Calibration
+from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._shrink.imitation import imitation_of
 from tsetlinkit._shrink.pruning import Student
 from tsetlinkit._shrink.states import Small, with_clauses

@@ -14,7 +14,7 @@ from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._export.c.header import table_bytes
 from tsetlinkit._export.form import form_of
 from tsetlinkit._fitted.state import Fitted
-from tsetlinkit._model.shrinkage import Shrinkage
+from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._shrink.budget import pruned
 from tsetlinkit._shrink.states import without_loss
 

@@ -11,7 +11,7 @@ from scipy import linalg, optimize, sparse
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._engines import Engine
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._shrink.imitation import Floats, Imitation
 
 _RIDGE = 0.3

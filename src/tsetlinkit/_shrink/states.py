@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
 from tsetlinkit._model.blanks import compared_inputs
-from tsetlinkit._model.matching import STRICT
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import STRICT, Clauses
 from tsetlinkit._rules.shrinking import lossless
 
 Small = FittedVotes | FittedRules

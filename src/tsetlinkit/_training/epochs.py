@@ -10,9 +10,8 @@ from typing import Protocol
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._engines import Engine
 from tsetlinkit._engines.schedule import Epoch, Schedule
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import Hyperparameters, Machine
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._training.families import Family
 from tsetlinkit._training.goals import ClassSums
 from tsetlinkit._training.samples import Samples, TrainingRows

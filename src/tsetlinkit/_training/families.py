@@ -13,9 +13,9 @@ from tsetlinkit._base.errors import warn
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import FittedMachine
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
-from tsetlinkit._model.matching import Matching, Patches
+from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
+from tsetlinkit._model.clauses import Matching
+from tsetlinkit._model.images import Patches
 from tsetlinkit._model.target import Target
 from tsetlinkit._training.memory import check_fits
 from tsetlinkit._training.parameters import learning_of, rarity_of

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._fitted.calibration import Calibration
+from tsetlinkit._model.calibration import Calibration, per_class
 from tsetlinkit._model.target import Target
 from tsetlinkit._training.samples import Samples
 
@@ -81,8 +81,3 @@ def goal_of(target: Target) -> Goal:
     if target.classes is None:
         return Quantity(target)
     return Labels(target) if target.multilabel else Classes(target)
-
-
-def per_class(sums: NDArray[Any]) -> NDArray[Any]:
-    """With a column for each class. A lone output is the second one's lead over the first."""
-    return np.hstack([np.zeros_like(sums), sums]) if sums.shape[1] == 1 else sums

@@ -1,7 +1,7 @@
 """The memory that training a machine takes."""
 
 from tsetlinkit._base.memory import check_memory
-from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.automata import Machine
 
 _BYTES_OF_A_VOTE = 40
 """As a weight, as the engine's bit planes, and in a voter while that is built."""

@@ -23,9 +23,8 @@ from tsetlinkit._base.parameters import (
 )
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._files.checkpoint import current_checkpoint
-from tsetlinkit._model.learning import MAX_T, Hyperparameters, Selection
-from tsetlinkit._model.machine import MAX_STATES
-from tsetlinkit._model.matching import MAX_TOLERANCE
+from tsetlinkit._model.automata import MAX_STATES, MAX_T, Hyperparameters, Selection
+from tsetlinkit._model.clauses import MAX_TOLERANCE
 
 _COMMON_SHARE = 1 / 8
 _MOST_RARITY = 10.0

@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._answers.labels import class_factors
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.encoders import default_encoder
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.windows import window_of
-from tsetlinkit._fitted.calibration import Calibration
+from tsetlinkit._data.targets import class_factors
 from tsetlinkit._fitted.state import FittedMachine
+from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.blanks import as_trained
+from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.columns import ONE_BIT_KINDS
-from tsetlinkit._model.machine import Machine
 from tsetlinkit._model.target import Target
 from tsetlinkit._training.families import Family
 from tsetlinkit._training.memory import check_fits

@@ -12,8 +12,8 @@ from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.table import Table
-from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
-from tsetlinkit._model.votes import narrowed
+from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
+from tsetlinkit._model.clauses import narrowed
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import ScoredRules
 from tsetlinkit._training.rule_bits import RuleBits

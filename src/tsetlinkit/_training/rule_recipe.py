@@ -12,9 +12,9 @@ from tsetlinkit._base.bits import Bits
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._fitted.state import FittedRules
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Support
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Loss
 from tsetlinkit._search.problem import Fit, Problem

@@ -14,9 +14,9 @@ from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model import blanks
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.measurements import Stability, Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._rules.extraction import Stability, Support
 from tsetlinkit._search.problem import Fit
 
 _SHOWN_STEP = 0.01

@@ -12,8 +12,8 @@ from tqdm import tqdm
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._engines import Engine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._fitted.calibration import Calibration
 from tsetlinkit._fitted.state import FittedMachine
+from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._training import epochs
 from tsetlinkit._training.epochs import Course, Method, Outcome, Outcomes
 from tsetlinkit._training.families import Family

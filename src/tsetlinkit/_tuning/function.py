@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from tsetlinkit._answers.pairing import warn_if_shuffled
 from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import NONE, real, whole
 from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._scanned.labelled import labelled

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from tsetlinkit._answers.labels import class_factors, read_weights
-from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._assessment.folds import Rows
+from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._estimators.machine import MachineEstimator
-from tsetlinkit._fitted.calibration import Calibration
+from tsetlinkit._model.calibration import Calibration, per_class
 from tsetlinkit._model.target import Target
-from tsetlinkit._training.goals import ClassSums, per_class
+from tsetlinkit._model.task import read_quantities
+from tsetlinkit._training.goals import ClassSums
 
 Losses = NDArray[np.float64]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.target import Target
 from tsetlinkit._training.goals import ClassSums
 from tsetlinkit._training.memory import check_fits

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from tsetlinkit._base.limits import MAX_CLAUSES
-from tsetlinkit._model.learning import MAX_T
+from tsetlinkit._model.automata import MAX_T
 from tsetlinkit._tuning.fold import Fold, Settings
 
 NAMES = "n_clauses", "T", "s", "max_literals"

@@ -19,8 +19,8 @@ from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._engines import Engine
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Epoch, Schedule
-from tsetlinkit._model.machine import Machine
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.automata import Machine
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._training.epochs import Course, LocalOutcome, Method, Outcomes
 from tsetlinkit._training.goals import ClassSums
 from tsetlinkit._training.samples import Samples

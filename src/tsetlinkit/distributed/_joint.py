@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import is_classifier
 
-from tsetlinkit._answers.labels import class_indices, read_labels
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.sites import Partitions
 from tsetlinkit._booleanize.booleanizer import Booleanizer
@@ -18,6 +17,7 @@ from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.shared import fit_shared
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._model.target import Target
+from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._search.limited.rows import Data, Rows
 from tsetlinkit._search.screening import MOST_COLUMNS
 from tsetlinkit._training.limited_rules import Coder, Result, fit_limited

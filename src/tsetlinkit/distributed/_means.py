@@ -17,8 +17,7 @@ from tsetlinkit._booleanize.union import translated, united
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.blanks import Shares, as_trained, renumbering
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._model.votes import narrowed
+from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._search.problem import Fit, summed_fits
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 

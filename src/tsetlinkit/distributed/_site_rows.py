@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._answers.labels import name_of, read_labels, read_weights
-from tsetlinkit._answers.quantities import read_quantities
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._data.targets import name_of, read_weights
 from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._model.task import read_labels, read_quantities
 
 
 class Partition(NamedTuple):

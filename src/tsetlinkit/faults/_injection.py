@@ -11,7 +11,7 @@ from tsetlinkit._base.parameters import real, whole
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._fitted.state import FittedMachine
-from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.automata import Machine
 from tsetlinkit._training import preparation
 from tsetlinkit._training.memory import check_fits
 from tsetlinkit._training.parameters import LEGAL, seed_of

@@ -63,7 +63,7 @@ def _as_batch(image: Any, model: Any, shape: Any) -> Any:
     if not isinstance(image, np.ndarray | list | tuple):
         return image
     array = np.asarray(image)
-    full = model.booleanizer_._extent if shape is None else tuple(np.atleast_1d(shape))
+    full = model.booleanizer_._image.extent if shape is None else tuple(np.atleast_1d(shape))
     alone = {full, full[:-1]} if full[-1] == 1 else {full}
     batch = array[None] if array.shape in alone or array.ndim == 1 else array
     is_flattened = shape is not None and batch.shape[1:] in alone

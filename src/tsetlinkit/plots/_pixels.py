@@ -29,7 +29,7 @@ def model_and_grid(estimator: object, shape: Any) -> tuple[Model, Grid]:
             f"This plot needs one model of clauses, not a {type(estimator).__name__}. From a "
             "pipeline, pass its last step; from a composite, one of its estimators_."
         )
-    model, known = estimator._model(), estimator.booleanizer_._image_shape
+    model, known = estimator._explainer(), estimator.booleanizer_._image_shape
     if known is not None:
         if shape is not None:
             raise InputError("The model knows the shape of its images. Leave shape out.")

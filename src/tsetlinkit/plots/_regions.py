@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._answers.labels import class_indices, read_labels
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.parameters import NONE, whole
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._model.conditions import Condition
+from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit.plots._axes import as_text, axes_or_new, check_can_draw
 

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance, whole
-from tsetlinkit._model.learning import Hyperparameters
-from tsetlinkit._model.machine import alternating_polarity
+from tsetlinkit._model.automata import Hyperparameters, alternating_polarity
 from tsetlinkit.theory._legal import check
 from tsetlinkit.theory._problem import Problem
 

@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from tsetlinkit._answers.labels import class_indices, classes_of, read_labels
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.base import Booleanizing
+from tsetlinkit._model.automata import Hyperparameters, Machine, Selection
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.learning import Hyperparameters, Selection
-from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.task import class_indices, classes_of, read_labels
 from tsetlinkit._rules.extraction import extract_rules
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._training.parameters import default_epochs, seed_of

@@ -11,7 +11,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance, whole
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.machine import Machine
+from tsetlinkit._model.automata import Machine
 from tsetlinkit._training.parameters import seed_of
 from tsetlinkit.theory import _statistics
 from tsetlinkit.theory._experiment import Experiment, checked

@@ -11,7 +11,7 @@ from tsetlinkit._export.c.structs import Field, declared, size_of
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.form import Member
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.matching import Patches
+from tsetlinkit._model.images import Patches
 
 _MOST_SPELLED_OUT = 8
 """A longer clause gets no comment."""

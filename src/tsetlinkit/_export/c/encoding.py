@@ -14,9 +14,10 @@ from tsetlinkit._export.c.inputs import Inputs, Source, read_bits, sources
 from tsetlinkit._export.c.structs import Field, declared, size_of
 from tsetlinkit._export.c.syntax import Names
 from tsetlinkit._export.cuts import cuts, precision_of
-from tsetlinkit._export.form import Image, Member
+from tsetlinkit._export.form import Member
 from tsetlinkit._model.columns import BLANK, MOMENT, number_text
 from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.images import Image
 
 _KINDS = {
     "ABOVE": "model_rank(x) > model_rank(test->value)",

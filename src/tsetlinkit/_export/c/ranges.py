@@ -3,8 +3,8 @@
 import numpy as np
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize.channels import Channel
 from tsetlinkit._model.columns import Column, number_text
+from tsetlinkit._model.images import Channel
 
 _CURE = "Use a wider type, or train on the values as the device has them, such as raw counts."
 _ONE_DIGIT = 10

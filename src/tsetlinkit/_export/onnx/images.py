@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from tsetlinkit._booleanize.channels import RADIUS, neighbour_weights
 from tsetlinkit._export.cuts import cuts
-from tsetlinkit._export.form import Image
 from tsetlinkit._export.onnx.graph import Graph, whole
-from tsetlinkit._model.matching import Patches
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.images import Image, Patches
 
 _CELLS_PER_BLOCK = 1 << 15
 """Clauses times positions that one convolution gives for each row."""

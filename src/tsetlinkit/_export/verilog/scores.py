@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from tsetlinkit._export.verilog.netlist import Netlist, Signal, widened
 from tsetlinkit._export.verilog.text import number
-from tsetlinkit._model.voter import Clauses
+from tsetlinkit._model.clauses import Clauses
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from tsetlinkit._reproduce.convergence import engine, noise_free, noisy, two_bits
-from tsetlinkit._reproduce.convergence.remarks import remarks
+from tsetlinkit._reproduce.convergence import engine, noise_free, noisy, remarks, two_bits
 from tsetlinkit._reproduce.findings import Section
 
 TITLE = "On the Convergence of Tsetlin Machines for the IDENTITY- and NOT Operators"

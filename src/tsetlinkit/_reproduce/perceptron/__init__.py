@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from tsetlinkit._reproduce.convergence.two_bits import gates
 from tsetlinkit._reproduce.findings import Section
-from tsetlinkit._reproduce.perceptron import equivalence, iris, specificity
+from tsetlinkit._reproduce.perceptron import equivalence, gates, iris, specificity
 
 TITLE = "On the Equivalence of the Weighted Tsetlin Machine and the Perceptron"
 

@@ -11,7 +11,7 @@ import pandas as pd
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._model.machine import MAX_STATES, Machine, alternating_polarity
+from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
 from tsetlinkit._reproduce.findings import Finding, Picture, Section, confirmed_if, corrected_if
 from tsetlinkit._reproduce.perceptron import protocol
 from tsetlinkit._reproduce.perceptron.protocol import (

@@ -78,6 +78,7 @@ class Calibration:
         return float(2.0 ** (_LOG_SCALES[best] + _STEP * vertex))
 
     def probabilities(self, sums: NDArray[Any]) -> NDArray[np.float64]:
+        sums = per_class(sums)
         return softmax(self.scale() * (sums - sums.max(axis=1, keepdims=True)), axis=1)
 
 
@@ -94,3 +95,8 @@ def _log_normalizers(
             totals[at] = (weights * np.log(less_one.sum(axis=0) + len(by_class))).sum()
             less_one *= np.add(less_one, 2, out=scratch)
     return totals
+
+
+def per_class(sums: NDArray[Any]) -> NDArray[Any]:
+    """With a column for each class. A lone output is the second one's lead over the first."""
+    return np.hstack([np.zeros_like(sums), sums]) if sums.shape[1] == 1 else sums

@@ -1,17 +1,39 @@
-"""The one form of a trained model that prediction and rules read."""
+"""Clauses and their integer votes, which are stored in 32 bits and summed in 64."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._base.lists import RaggedArray
-from tsetlinkit._model.matching import STRICT, Matching
-from tsetlinkit._model.votes import narrowed
+from tsetlinkit._model.images import Patches
+
+MAX_TOLERANCE = 1 << 15
+
+
+@dataclass(frozen=True)
+class Matching:
+    """At most one of the two is set. With neither, a clause gives 1 if all its literals are true.
+
+    A strict clause without literals gives 0 in prediction.
+    """
+
+    patches: Patches | None = None
+    """A clause gives 1 if all its literals are true on some patch."""
+    tolerance: int | None = None
+    """A fuzzy clause gives this less the number of its false literals, and at least 0."""
+
+    def clause_bits(self, n_row_bits: int) -> int:
+        """How many bits a clause sees, on rows of this width."""
+        return self.patches.n_bits if self.patches else n_row_bits
+
+
+STRICT = Matching()
 
 
 @dataclass(frozen=True)
@@ -58,3 +80,18 @@ class Clauses:
             raise InputError("There must be votes for each clause, and a weight for each vote.")
         narrowed(self.weights, "A weight")
         narrowed(self.bias, "A bias")
+
+
+def largest_size(votes: NDArray[Any]) -> float:
+    """Without `abs`, which leaves the least integer of a type negative."""
+    return max(-votes.min(initial=0).item(), votes.max(initial=0).item())
+
+
+def narrowed(values: NDArray[Any], what: str) -> NDArray[np.int32]:
+    """Whole numbers of any type. `what` names one of them, as in "A bias"."""
+    if not (size := largest_size(values)) <= MAX_VOTE:
+        raise InputError(
+            f"{what} comes to {size:,.0f} votes, and the limit is {MAX_VOTE:,}. "
+            "Use smaller weights."
+        )
+    return values.astype(np.int32, copy=False)

@@ -1,21 +1,27 @@
-"""All that a machine has learnt: banks of clauses, each clause a team of automata."""
+"""The automata of a Tsetlin machine, their hyperparameters, and the state of their training."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import MAX_CLAUSE_BITS, MAX_CLAUSES, MAX_VOTE, check_limit
 from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._base.memory import check_memory
 from tsetlinkit._base.parameters import whole
-from tsetlinkit._model.matching import MAX_TOLERANCE, STRICT, Matching
-from tsetlinkit._model.voter import Clauses
-from tsetlinkit._model.votes import largest_size, narrowed
+from tsetlinkit._model.clauses import (
+    MAX_TOLERANCE,
+    STRICT,
+    Clauses,
+    Matching,
+    largest_size,
+    narrowed,
+)
 
 MAX_STATES = 128
 
@@ -210,3 +216,37 @@ class Machine:
             constant = self.weights[0, np.diff(literals.starts) == 0].sum(dtype=np.int64)
             bias = narrowed(bias.astype(np.int64) + constant, "The sum of the empty clauses")
         return Clauses(literals, outputs, votes.ravel(), bias, self.matching)
+
+
+MAX_T = 1 << 30
+
+Selection = Literal["proportional", "mistakes", "margin", "always"]
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    T: int
+    s: float
+    """A fuzzy machine's S: it forgets round(bits / S) plain literals, and as many negated ones."""
+    boost: bool = False
+    weighted: bool = False
+    max_literals: int | None = None
+    weight_floor: int | None = 1
+    learn_threshold: bool = False
+    selection: Selection | Literal["regression"] = "proportional"
+    frozen: bool = False
+
+    @property
+    def coin_chance(self) -> int:
+        return stream.chance_of(1 / self.s)
+
+
+@dataclass(frozen=True)
+class TrainingState:
+    machine: Machine
+    class_totals: NDArray[np.float64]
+    """The sample weight that each class has had, for class_weight="balanced"."""
+    weight_unit: float | None = None
+    """The weight of a row that is visited once an epoch: the mean of the first batch."""
+    history: tuple[dict[str, float], ...] = field(default=(), repr=False)
+    """A record per epoch. Their number is also the position in the random stream."""

@@ -1,1 +1,0 @@
-"""Reading y and the weights of rows."""

@@ -1,0 +1,114 @@
+"""All that prediction, rules, explanations and exports need of a fitted model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._model import blanks
+from tsetlinkit._model.automata import TrainingState
+from tsetlinkit._model.calibration import Calibration
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.columns import Column
+from tsetlinkit._model.images import Image
+from tsetlinkit._model.measurements import Shrinkage, Stability, Support
+from tsetlinkit._model.task import Task
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model:
+    """A row's score is `score_offset + score_scale * (the sum of its clauses' integer votes)`.
+
+    It is immutable. Training builds a new one, so an error or Ctrl-C leaves the old one whole.
+    """
+
+    task: Task
+    inputs: tuple[Column, ...] | Image
+    """What the bits of a row mean."""
+    rule_clauses: Clauses
+    """One for each rule. Scores come from `clauses`."""
+    score_scale: float = 1.0
+    score_offset: float = 0.0
+    seed: int = 0
+    has_names: bool = False
+    """Training saw named columns, and not an array."""
+    literal_frequencies: NDArray[np.float64] | None = None
+    """How often each literal was true in training: the baseline of explanations."""
+    shrinkage: Shrinkage | None = None
+
+    # Of a rule model.
+    support: Support | None = None
+    """On the training rows. A mean of models has none: no site has counted the others' rules."""
+    if_missing: tuple[blanks.Shares, ...] | None = None
+    """For each rule. Without them, an empty cell meets no condition but `is missing`."""
+    stability: Stability | None = None
+
+    # Of a Tsetlin machine.
+    calibration: Calibration | None = None
+    """A rule model needs none, as its scores are logits."""
+    vote_limit: int | None = None
+    """A regression machine clips its sum to the range from 0 to this."""
+    shared: bool = False
+    """Whether each clause votes on all classes."""
+    training: TrainingState | None = None
+    """What continued training needs. Shrinking drops it."""
+
+    @cached_property
+    def clauses(self) -> Clauses:
+        """Those of the rules, and then those by which rules hold in part on missing values."""
+        if not any(fractions := self.if_missing or ()):
+            return self.rule_clauses
+        return blanks.with_parts(self.rule_clauses, fractions, self.columns)
+
+    @property
+    def is_machine(self) -> bool:
+        """Whether it is a Tsetlin machine, shrunk or not, rather than a rule model."""
+        return self.calibration is not None
+
+    @property
+    def image(self) -> Image | None:
+        return self.inputs if isinstance(self.inputs, Image) else None
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.inputs.columns if isinstance(self.inputs, Image) else self.inputs
+
+    @property
+    def clause_columns(self) -> tuple[Column, ...]:
+        """What the bits of a clause mean: those of a row, or of a patch."""
+        patches = self.rule_clauses.matching.patches
+        return self.image.patch_columns(patches) if self.image and patches else self.columns
+
+    @cached_property
+    def n_bits(self) -> int:
+        """Of a whole row."""
+        return self.image.n_bits if self.image else sum(one.n_bits for one in self.columns)
+
+    @property
+    def logit_scale(self) -> float:
+        """A classifier's scores times this are logits."""
+        return self.calibration.scale() if self.calibration else 1.0
+
+    def score_changes(self, sums: NDArray[Any]) -> NDArray[np.float64]:
+        """What votes, (..., sums), add to the scores."""
+        # In floats throughout: a bias has 32 bits, and the scale in a file may be an integer.
+        return float(self.score_scale) * self.task.combine(sums)
+
+    def scores(self, sums: NDArray[Any]) -> NDArray[np.float64]:
+        """(rows, outputs), unclipped."""
+        return self.score_offset + self.score_changes(sums)
+
+    def predict_encoded(self, sums: NDArray[np.int64]) -> NDArray[Any]:
+        """As `Task.encode` gives y."""
+        clipped = sums if self.vote_limit is None else sums.clip(0, self.vote_limit)
+        return self.task.predict(self.scores(clipped))
+
+    def predict(self, sums: NDArray[np.int64]) -> NDArray[Any]:
+        return self.task.decode(self.predict_encoded(sums))
+
+    def predict_proba(self, sums: NDArray[np.int64]) -> NDArray[np.float64]:
+        if self.calibration and not self.task.is_multilabel:
+            return self.calibration.probabilities(sums)
+        return self.task.predict_proba(self.logit_scale * self.scores(sums))

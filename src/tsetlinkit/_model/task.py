@@ -1,0 +1,328 @@
+"""What a model predicts: how y is read, and how scores become predictions."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit, softmax
+from sklearn.utils.validation import column_or_1d
+
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.limits import MAX_CLASSES, check_limit
+from tsetlinkit._base.memory import check_memory
+
+Link = Literal["identity", "logit", "softmax"]
+_HOW = "Give a column of 0 and 1 for each label, as scikit-learn's MultiLabelBinarizer does."
+_LARGEST = 1e150
+
+
+@dataclass(frozen=True, eq=False)
+class Task(ABC):
+    classes: NDArray[Any]
+    """The labels, sorted. Regression has none."""
+    name: str | None = None
+    """That of the target column."""
+
+    link: ClassVar[Link]
+    default_loss: ClassVar[str]
+    """A key of `LOSSES`."""
+    is_regression: ClassVar[bool] = False
+    is_multilabel: ClassVar[bool] = False
+
+    @property
+    def n_outputs(self) -> int:
+        """How many scores a row has."""
+        return len(self.classes) or 1
+
+    def encode(self, y: Any, n_rows: int | None = None) -> NDArray[Any]:
+        """The checked y: positions in `classes`, a row of Booleans for labels, or floats."""
+        return class_indices(read_labels(y, n_rows), self.classes)
+
+    def decode(self, y: NDArray[Any]) -> NDArray[Any]:
+        return self.classes[y]
+
+    def combine(self, sums: NDArray[Any]) -> NDArray[Any]:
+        """From the clauses' sums, (..., sums), to (..., n_outputs)."""
+        return sums
+
+    @abstractmethod
+    def predict(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """An encoded y for scores of (rows, n_outputs). The first class wins a tie."""
+
+    def predict_proba(self, logits: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(rows, classes)"""
+        raise InputError("A regressor has no probabilities. Use predict.")
+
+    def strata(self, y: NDArray[Any]) -> NDArray[np.intp]:
+        """For an encoded y, the groups that a split should divide evenly."""
+        return y.astype(np.intp, copy=False)
+
+    def outcomes(self, y: NDArray[Any]) -> NDArray[Any]:
+        """An encoded y as (classes, rows) of Booleans, or in regression as (1, rows)."""
+        return y == np.arange(len(self.classes))[:, None]
+
+    def named(self, name: str | None) -> Self:
+        return replace(self, name=name or self.name)
+
+
+class Binary(Task):
+    """One score: the lead of the second class."""
+
+    link, default_loss = "logit", "log_loss"
+
+    @property
+    def n_outputs(self) -> int:
+        return 1
+
+    def combine(self, sums: NDArray[Any]) -> NDArray[Any]:
+        """A machine may have a sum for each class. Their difference may not fit their type."""
+        return np.diff(sums.astype(np.float64)) if sums.shape[-1] == 2 else sums
+
+    def predict(self, scores: NDArray[Any]) -> NDArray[np.intp]:
+        return (scores[:, 0] > 0).astype(np.intp)
+
+    def predict_proba(self, logits: NDArray[np.float64]) -> NDArray[np.float64]:
+        return expit(np.column_stack([-logits, logits]))
+
+
+class Multiclass(Task):
+    link, default_loss = "softmax", "multinomial_log_loss"
+
+    def predict(self, scores: NDArray[Any]) -> NDArray[np.intp]:
+        return scores.argmax(axis=1)
+
+    def predict_proba(self, logits: NDArray[np.float64]) -> NDArray[np.float64]:
+        return softmax(logits, axis=1)
+
+
+class Multilabel(Task):
+    """`classes` names the labels, in the order of y's columns. A row may have any of them."""
+
+    link, default_loss, is_multilabel = "logit", "log_loss", True
+    score_offset: ClassVar = 0.5
+    """It makes a score positive exactly where its sum is 0 or more."""
+
+    def encode(self, y: Any, n_rows: int | None = None) -> NDArray[np.bool_]:
+        return read_indicators(y, n_rows, self.classes)[1]
+
+    def decode(self, y: NDArray[Any]) -> NDArray[np.int64]:
+        return y.astype(np.int64)
+
+    def predict(self, scores: NDArray[Any]) -> NDArray[np.bool_]:
+        return scores > 0
+
+    def predict_proba(self, logits: NDArray[np.float64]) -> NDArray[np.float64]:
+        return expit(logits)
+
+    def strata(self, y: NDArray[Any]) -> NDArray[np.intp]:
+        return np.zeros(len(y), dtype=np.intp)
+
+    def outcomes(self, y: NDArray[Any]) -> NDArray[np.bool_]:
+        return y.T
+
+
+@dataclass(frozen=True, eq=False)
+class Regression(Task):
+    classes: NDArray[Any] = field(default_factory=lambda: np.empty(0))
+
+    link, default_loss, is_regression = "identity", "squared_error", True
+
+    def encode(self, y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
+        return read_quantities(y, n_rows)
+
+    def decode(self, y: NDArray[Any]) -> NDArray[Any]:
+        return y
+
+    def predict(self, scores: NDArray[Any]) -> NDArray[np.float64]:
+        return scores[:, 0]
+
+    def strata(self, y: NDArray[Any]) -> NDArray[np.intp]:
+        return np.zeros(len(y), dtype=np.intp)
+
+    def outcomes(self, y: NDArray[Any]) -> NDArray[np.float64]:
+        return y[None]
+
+
+def classification(classes: NDArray[Any], name: str | None = None) -> Binary | Multiclass:
+    """The task of choosing one of these classes."""
+    return (Binary if len(classes) == 2 else Multiclass)(classes, name)
+
+
+def is_matrix(y: Any) -> bool:
+    """Whether y has several values in a row."""
+    if isinstance(y, list | tuple):
+        return any(isinstance(row, list | tuple | set | np.ndarray) and len(row) != 1 for row in y)
+    shape: Any = getattr(y, "shape", ())
+    return len(shape) == 2 and shape[1] > 1
+
+
+def read_labels(y: Any, n_rows: int | None = None) -> NDArray[Any]:
+    if y is None:
+        raise InputError("A classifier requires y to be passed, but the target y is None.")
+    if is_matrix(y):
+        raise InputError(
+            "y has several values in a row, but this model takes one class a row. For an indicator "
+            "matrix of labels, fit a new CoalescedTsetlinClassifier; turn a one-hot y into classes "
+            "with y.argmax(axis=1)."
+        )
+    if sparse.issparse(y):
+        y = y.toarray()
+    # As objects, or NumPy would turn a NaN or a number beside text into text.
+    labels = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    if labels.dtype.kind == "T":
+        labels = labels.astype(object)
+    labels = column_or_1d(labels, warn=True)
+    if n_rows is not None and len(labels) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(labels)} labels. Give one per row.")
+    if (missing := np.flatnonzero(pd.isna(labels))).size:
+        raise InputError(
+            f"y has missing labels (NaN or None) at positions {listed(missing.tolist())}. "
+            "Remove those rows or label them."
+        )
+    if labels.dtype == object:
+        labels = _one_type(labels)
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        raise InputError("y holds infinity. Remove those rows or label them.")
+    if labels.dtype.kind == "f" and (fractions := labels[labels % 1 != 0]).size:
+        raise InputError(
+            f"Unknown label type: y is continuous, with values such as {fractions[0]}. "
+            "A classifier needs classes: cut the target into ranges first."
+        )
+    if labels.dtype.kind not in "biufUO":
+        raise InputError(f"Unknown label type: {labels.dtype}. Use text or whole numbers.")
+    return labels
+
+
+def _one_type(labels: NDArray[np.object_]) -> NDArray[Any]:
+    types = set(map(type, labels))
+    if all(issubclass(kind, str) for kind in types):
+        return labels
+    if all(issubclass(kind, str | pd.Interval) for kind in types):
+        return np.array(list(map(str, labels)), dtype=object)
+    if all(issubclass(kind, Real | np.bool_) for kind in types):
+        return np.array(labels.tolist())
+    raise InputError(
+        f"Unknown label type: y holds {listed(sorted(kind.__name__ for kind in types))}. "
+        "Make the labels all text or all numbers."
+    )
+
+
+def classes_of(labels: NDArray[Any]) -> NDArray[Any]:
+    classes = np.sort(pd.unique(labels)).astype(labels.dtype)
+    if len(classes) < 2:
+        raise InputError(
+            f"There is only one class, {listed(classes.tolist())}. Give rows of at least two; "
+            "to partial_fit, name them all in `classes`."
+        )
+    check_limit(len(classes), MAX_CLASSES, "classes", "If y is a quantity, use a regressor.")
+    return classes
+
+
+def class_indices(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
+    codes, found = pd.factorize(labels)
+    positions = {label: at for at, label in enumerate(classes.tolist())}
+    if unknown := [label for label in found.tolist() if label not in positions]:
+        raise InputError(
+            f"y holds {listed(unknown)}, but the model's classes are {listed(positions)}. "
+            "Correct the labels, or start a new model that knows every class."
+        )
+    return np.array([positions[label] for label in found.tolist()], dtype=np.intp)[codes]
+
+
+def read_quantities(y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
+    if y is None:
+        raise InputError("A regressor requires y to be passed, but the target y is None.")
+    if is_matrix(y):
+        raise InputError(
+            "y has several values in a row, but a regressor predicts one. Fit a model for each "
+            "column; for an indicator matrix of labels, use CoalescedTsetlinClassifier."
+        )
+    cells = column_or_1d(np.asarray(y), warn=True)
+    if n_rows not in (None, len(cells)):
+        raise InputError(f"X has {n_rows} rows but y has {len(cells)} values. Give one per row.")
+    if (missing := np.flatnonzero(pd.isna(cells))).size:
+        raise InputError(
+            f"y is missing (NaN or None) at positions {listed(missing.tolist())}. "
+            "Remove those rows or fill them in."
+        )
+    try:
+        if cells.dtype.kind in "mM":
+            raise TypeError(f"it has the type {cells.dtype}")
+        values = cells.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must hold numbers: {error}. For classes, use a classifier.") from error
+    if not (abs(values) < _LARGEST).all():
+        raise InputError(
+            f"y holds infinity, NaN or a value beyond {_LARGEST:g}. Remove those rows."
+        )
+    return values
+
+
+def read_indicators(
+    y: Any, n_rows: int | None, names: NDArray[Any] | None = None
+) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The labels' names, which must be `names` if given; and which of them each row has."""
+    shape: Any = getattr(y, "shape", ())
+    if len(shape) == 2:
+        check_limit(shape[1], MAX_CLASSES, "labels", "Keep the commonest.")
+        check_memory(  # y made dense, and the masks below
+            shape[0] * shape[1] * (4 + (y.dtype.itemsize if sparse.issparse(y) else 0)),
+            f"{shape[1]:,} labels of {shape[0]:,} rows",
+            "Keep the commonest labels, or train in batches with partial_fit.",
+        )
+    try:
+        cells = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    except ValueError as error:
+        raise InputError(f"The rows of y differ in length. {_HOW}") from error
+    if cells.ndim != 2 or (names is not None and cells.shape[1] != len(names)):
+        wanted = "labels" if names is None else f"{len(names)} labels"
+        raise InputError(f"y has the shape {cells.shape}, but the model has {wanted}. {_HOW}")
+    if n_rows not in (None, len(cells)):
+        raise InputError(f"X has {n_rows} rows but y has {len(cells)}. Give one per row.")
+    if (missing := np.flatnonzero(pd.isna(cells).any(axis=1))).size:
+        raise InputError(
+            f"y has missing labels (NaN or None) in rows {listed(missing.tolist())}. "
+            "Remove those rows or label them."
+        )
+    present = cells == 1
+    if (others := cells[~present & (cells != 0)]).size:
+        raise InputError(f"y has several columns and holds {others[:1].tolist()[0]!r}. {_HOW}")
+    headed = label_names(getattr(y, "columns", None), cells.shape[1])
+    if names is None:
+        return headed, present
+    # Plain numbers in order say no more than the positions do.
+    if not any(_is_counting(one) for one in (headed, names)) and list(headed) != list(names):
+        raise InputError(
+            f"y has the columns {listed(headed.tolist())}, but the model's labels are "
+            f"{listed(names.tolist())}. Select them in order with y[list(model.classes_)]."
+        )
+    return names, present
+
+
+def label_names(
+    given: Any, n_labels: int | None, known: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """Whole numbers stay numbers, and anything else becomes text. None gives 0, 1, ..."""
+    if given is None:
+        return np.arange(n_labels or 0)
+    names = list(given)
+    whole = all(isinstance(name, int | np.integer) for name in names)
+    array = np.array(names) if whole else np.array(list(map(str, names)), dtype=object)
+    if repeated := [name for name, count in Counter(array.tolist()).items() if count > 1]:
+        raise InputError(f"Labels are repeated: {listed(repeated)}. Rename or drop them.")
+    if known is not None and array.tolist() != known.tolist():
+        raise InputError(
+            f"The model was built with classes={known.tolist()} and cannot train on with "
+            f"{array.tolist()}. Change it back, or fit a new model."
+        )
+    return array
+
+
+def _is_counting(names: NDArray[Any]) -> bool:
+    return names.tolist() == list(range(len(names)))
