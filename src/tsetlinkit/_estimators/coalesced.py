@@ -128,7 +128,7 @@ class CoalescedTsetlinClassifier(MachineClassifier):
         """
         if not self._fitted.target.multilabel:
             return super().predict_proba(X)
-        return expit(self._model.calibration.scale() * self.decision_function(X))
+        return expit(self._fitted.calibration.scale() * self.decision_function(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. A row of labels is right only if all of them are."""

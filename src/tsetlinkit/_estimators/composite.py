@@ -257,7 +257,7 @@ class CompositeClassifier(ClassifierMixin, Resumable):
     def _temperature(self) -> float:
         """The sum of the weights by which the members' log-probabilities enter the scores."""
         return sum(
-            1 / (member.scale * member.machine._model.calibration.scale())
+            1 / (member.scale * member.machine._fitted.calibration.scale())
             for member in self._members.values()
         )
 

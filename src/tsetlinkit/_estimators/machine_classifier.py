@@ -24,7 +24,7 @@ class MachineClassifier(ClassScores, Prebuilt):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Calibrated probabilities, in the order of `classes_`. The largest is `predict`'s."""
-        return self._model.calibration.probabilities(per_class(self.class_sums(X)))
+        return self._fitted.calibration.probabilities(per_class(self.class_sums(X)))
 
     def _targets(
         self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
