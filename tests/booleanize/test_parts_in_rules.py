@@ -8,7 +8,7 @@ from tsetlinkit import Booleanizer, InputError, TsetlinClassifier, load
 from tsetlinkit._cli.columns import readings
 from tsetlinkit._cli.files import read_for_model
 from tsetlinkit._model.conditions import Condition
-from tsetlinkit._rules import notation
+from tsetlinkit._rules.formulas import latex, symbolic
 
 X = pd.DataFrame(
     {
@@ -72,13 +72,13 @@ def test_latex_and_sympy():
     lacks = Condition("t", is_true=False, word="free")
     after = Condition("d", above=86400, part="moment")
     months = Condition("d", one_of=("Jan", "Feb"), part="month")
-    assert list(map(notation.latex, (lacks, after, months))) == [
+    assert list(map(latex, (lacks, after, months))) == [
         r'\text{t lacks "free"}',
         r"\text{d} > \text{1970-01-02}",
         r"\text{month(d)} \in \{\text{Jan}, \text{Feb}\}",
     ]
     S = sympy.Symbol
-    assert [notation.symbolic(one, has_gaps=one is lacks) for one in (lacks, after, months)] == [
+    assert [symbolic(one, has_gaps=one is lacks) for one in (lacks, after, months)] == [
         ~S("t is missing") & ~S('t contains "free"'),
         S("d") > 86400,
         S("month(d) = Jan") | S("month(d) = Feb"),

@@ -12,8 +12,7 @@ from tsetlinkit._booleanize.encoding import Plan
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._rules.simplification import simplified
-from tsetlinkit._rules.terms import Space
+from tsetlinkit._rules.simplification import CaseSpace, simplified
 
 TABLE = pd.DataFrame(
     product([1, 6, 8, 12], [1, 6, np.nan], "xyz", [0, 1], [0, 1]),
@@ -114,7 +113,10 @@ EVERY_ROW = pd.DataFrame(
 @given(st.lists(st.lists(st.integers(0, 19), min_size=1, max_size=3), max_size=5))
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 def test_simplifying_never_changes_the_meaning(clauses):
-    literals, space = Plan(tuple(COLUMNS)).encode(as_table(EVERY_ROW)).literals(), Space(COLUMNS)
+    literals, space = (
+        Plan(tuple(COLUMNS)).encode(as_table(EVERY_ROW)).literals(),
+        CaseSpace(COLUMNS),
+    )
     terms = [term for term in map(space.term, clauses) if term is not None]
     shorter = [space.literals(term) for term in simplified(space, terms, seconds=1e6)]
 

@@ -10,8 +10,7 @@ from tsetlinkit._booleanize.encoding import Plan
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._model.columns import MOMENT, Column
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._rules.simplification import simplified
-from tsetlinkit._rules.terms import Space
+from tsetlinkit._rules.simplification import CaseSpace, simplified
 
 TEXTS = ["z", "a", "b", "c", "a b", "a c", "b c", "a b c", None]
 WORDS = [Column("x", "word", has_gaps=word == "a", part=word) for word in "abc"]
@@ -29,7 +28,7 @@ PARTS = [
 def test_simplification_is_exact_on_empty_cells(parts, cells):
     columns = [*parts, Column("p", "flag"), Column("q", "flag")]
     table = as_table(pd.DataFrame(product(cells, [0, 1], [0, 1]), columns=["x", "p", "q"]))
-    space, literals = Space(columns), Plan(tuple(columns)).encode(table).literals()
+    space, literals = CaseSpace(columns), Plan(tuple(columns)).encode(table).literals()
 
     def holds(clauses):
         return [any(row[clause].all() for clause in clauses) for row in literals]
@@ -45,7 +44,7 @@ def test_simplification_is_exact_on_empty_cells(parts, cells):
 
 
 def test_containing_or_lacking_a_word_means_not_missing():
-    space = Space(WORDS)
+    space = CaseSpace(WORDS)
     (term,) = simplified(space, [space.term([2]), space.term([6])], 60)
     assert list(map(str, Vocabulary(WORDS).conditions(space.literals(term)))) == [
         "x is not missing"

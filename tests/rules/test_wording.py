@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from tsetlinkit import RuleClassifier, RuleRegressor, TsetlinClassifier
-from tsetlinkit._rules.outcomes import percent
+from tsetlinkit._rules.rules import percent
 
 ROW = np.arange(400)
 

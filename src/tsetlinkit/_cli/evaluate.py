@@ -17,7 +17,7 @@ from tsetlinkit._cli.chunking import wants_chunks
 from tsetlinkit._cli.printing import print_aligned
 from tsetlinkit._cli.saved import open_table_model
 from tsetlinkit._cli.weights import all_zero
-from tsetlinkit._rules.outcomes import outcome_text
+from tsetlinkit._rules.rules import outcome_text
 
 Parts = Iterable[tuple[NDArray[Any], NDArray[Any], Floats]]
 """Answers, predictions and weights."""

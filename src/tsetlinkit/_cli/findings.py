@@ -29,8 +29,7 @@ from tsetlinkit._cli.examples import Examples
 from tsetlinkit._cli.target import CLASSIFICATION
 from tsetlinkit._cli.tuning import disclosed
 from tsetlinkit._model.task import class_indices
-from tsetlinkit._rules.rules import Rules
-from tsetlinkit._rules.summary import main_rules
+from tsetlinkit._rules.rules import Rules, main_rules
 from tsetlinkit._training.row_weights import WeightCensus
 
 _MAIN_RULES_PER_CLASS = 3

@@ -22,7 +22,7 @@ from tsetlinkit._model.target import Target
 from tsetlinkit._rules.extraction import class_shares, extract_rules
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import Remarks, scored_rules
-from tsetlinkit._rules.terms import Space
+from tsetlinkit._rules.simplification import CaseSpace
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ class Model:
         return np.tile(np.repeat(inputs, np.diff(self.first_bits)), 2)
 
     @cached_property
-    def space(self) -> Space:
-        return Space(self.columns)
+    def space(self) -> CaseSpace:
+        return CaseSpace(self.columns)
 
     @cached_property
     def first_bits(self) -> list[int]:
@@ -115,7 +115,7 @@ class Model:
         return self.engine.class_sums(self.voter, bits)
 
     def case_shares(self, at: int, literal_shares: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The share of each of a column's cases (see `Space`), and last of an empty cell."""
+        """The share of each of a column's cases (see `CaseSpace`), and last of an empty cell."""
         column, first = self.columns[at], self.first_bits[at]
         n = column.n_value_bits
         true = literal_shares[first : first + n]

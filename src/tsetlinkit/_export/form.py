@@ -16,7 +16,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.target import Target
-from tsetlinkit._rules.shrinking import lossless
+from tsetlinkit._rules.simplification import lossless
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from tsetlinkit._engines import Engine
 from tsetlinkit._fitted.state import Fitted
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.formulas import Formula, Formulas
-from tsetlinkit._rules.simplification import absorbed, simplified
-from tsetlinkit._rules.terms import Space, Term
+from tsetlinkit._rules.simplification import CaseSpace, Term, absorbed, simplified
 
 
 def formulas_of(
@@ -24,7 +23,7 @@ def formulas_of(
     seconds: float,
 ) -> Formulas:
     columns, n_classes = fitted.booleanizer._columns, len(fitted.voter.bias)
-    space, vocabulary = Space(columns), Vocabulary(columns)
+    space, vocabulary = CaseSpace(columns), Vocabulary(columns)
     with_gaps = frozenset(column.name for column in columns if column.has_gaps)
     predicted = engine.class_sums(fitted.voter, bits).argmax(axis=1)
     formulas, holds = {}, np.zeros((len(bits), n_classes), dtype=bool)
@@ -44,7 +43,7 @@ def formulas_of(
     return Formulas(formulas, float(np.mean(answers == predicted)), accuracy)
 
 
-def _heaviest(fitted: Fitted, space: Space, bank: int, k: int) -> list[Term]:
+def _heaviest(fitted: Fitted, space: CaseSpace, bank: int, k: int) -> list[Term]:
     """Of the clauses that vote for the class and can fire."""
     votes = fitted.voter.matrix()[:, [bank]].toarray()[:, 0]
     order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes > 0)]

@@ -12,10 +12,8 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._data.targets import class_factors
 from tsetlinkit._engines import Engine
-from tsetlinkit._explain.attribution import Attribution
+from tsetlinkit._explain.attribution import Attribution, FuzzyShares, PatchShares, Shapley
 from tsetlinkit._explain.model import Model
-from tsetlinkit._explain.shapley import Shapley
-from tsetlinkit._explain.vote_shares import FuzzyShares, PatchShares
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
 from tsetlinkit._model.columns import Column, by_input

@@ -10,8 +10,7 @@ from tsetlinkit._base.text import counted
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._report.markup import Markup, joined, table, tag
 from tsetlinkit._report.subject import Subject
-from tsetlinkit._rules.outcomes import percent
-from tsetlinkit._rules.rules import Rule, outcome_of, shares_text, weight_text
+from tsetlinkit._rules.rules import Rule, outcome_of, percent, shares_text, weight_text
 from tsetlinkit._rules.scored import ScoredRules, by_weight, error_text
 
 _WHOLE = "These rules are the whole model."

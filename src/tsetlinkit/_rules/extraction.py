@@ -12,8 +12,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._rules.outcomes import ClassShares
-from tsetlinkit._rules.rules import Rule, Rules
+from tsetlinkit._rules.rules import ClassShares, Rule, Rules
 
 
 @dataclass(frozen=True)

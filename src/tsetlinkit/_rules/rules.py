@@ -1,21 +1,30 @@
-"""Rules as data, text, a frame and HTML."""
+"""Rules as data, text, a frame and HTML, with the words for the rows on which each fires."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from itertools import groupby, islice
 from typing import Any, overload
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.conditions import Condition
-from tsetlinkit._rules.outcomes import ClassShares, mean_decimals, percent
 
 _ROWS_IN_NOTEBOOK = 200
 _RULES_IN_REPR = 40
 _LONGEST_BRIEF_LINE = 400
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+_BARE = ("true", "false", "yes", "no", "y", "n")
+_YES = ("1", "1.0", "true", "yes")
+_RARE = 0.1
+_CLASSES_SHOWN = 2
+_LENGTH_COST = 0.1
 _OPTIONAL_COLUMNS = (
     "failed",
     "rows",
@@ -65,7 +74,7 @@ class Rule:
     part: float | None = None
     """In an explanation, how far it holds on a row with empty cells. `weight` is that part."""
     _on_patch: bool = False
-    _classes: ClassShares | None = field(default=None, compare=False)
+    _classes: "ClassShares | None" = field(default=None, compare=False)
     _part_of_weight: float | None = None
     """`sample_weight` over that of all rows."""
     _noted: tuple[str, ...] = ()
@@ -175,6 +184,37 @@ class Rules(Sequence[Rule]):
         return counted(len(self), "rule")
 
 
+def main_rules(
+    rules: Rules,
+    fires: NDArray[np.bool_],
+    labels: NDArray[np.intp],
+    classes: Sequence[Any],
+    per_class: int,
+) -> Rules:
+    """Per class, short rules that between them cover its rows and few others.
+
+    The heaviest rules make a poor summary: they overlap, and some only correct other rules.
+    `fires` is (rows, clauses).
+    """
+    chosen: list[Rule] = []
+    for at, label in enumerate(classes):
+        pool = [
+            rule for rule in rules if rule.label == label and rule.weight > 0 and rule.conditions
+        ]
+        covers = fires[:, [rule._clause for rule in pool]]
+        brevity = 1 / (1 + _LENGTH_COST * np.array([len(rule.conditions) for rule in pool]))
+        uncovered = labels == at
+        wrong = covers[~uncovered].sum(axis=0)
+        for _ in range(min(per_class, len(pool))):
+            new = covers[uncovered].sum(axis=0)
+            merit = new * (new / (new + wrong + 1)) ** 2 * brevity
+            if not merit.any():
+                break
+            chosen.append(pool[merit.argmax()])
+            uncovered = uncovered & ~covers[:, merit.argmax()]
+    return Rules(chosen)
+
+
 def outcome_of(rule: Rule, style: str = "", most_decimals: int = 99) -> str:
     """What its rows are like, if that is known."""
     if rule.mean is not None:
@@ -208,3 +248,58 @@ def _support(rule: Rule) -> str:
         return ""
     outcome = f", {text}" if (text := outcome_of(rule)) else ""
     return f"   ({counted(rule.rows, 'row')}{weight_text(rule)}{outcome})"
+
+
+def outcome_text(target: str | None, label: Any) -> str:
+    """A label such as `bad` speaks for itself; `0` or `yes` needs the target's name."""
+    is_number = _NUMBER.fullmatch(text := str(label))
+    if target and (is_number or text.casefold() in _BARE):
+        return f"{target} = {text}"
+    return f"class {text}" if is_number else text
+
+
+def percent(share: float) -> str:
+    """With two significant digits of the share, or near 100% of the rest."""
+    least = min(share, 1 - share)
+    if least < 1e-9 or 0.0995 <= share <= 0.99:
+        return f"{share:.0%}"
+    return f"{share:.{max(0, int(share < 0.5) - math.floor(math.log10(least * 100.5)))}%}"
+
+
+@dataclass(frozen=True)
+class ClassShares:
+    """Of the rows on which each clause fires."""
+
+    target: str | None
+    labels: Sequence[Any]
+    shares: NDArray[np.float64]
+    """(classes, clauses + 1). The last are those of all rows."""
+    multilabel: bool = False
+
+    def text(self, clause: int, label: Any) -> str:
+        """The share of this class, and of any commoner ones. Of two classes, a rare one's."""
+        at, shares, usual = self.labels.index(label), self.shares[:, clause], self.shares[:, -1]
+        if self.multilabel or len(shares) > 2:
+            commoner = np.argsort(-shares, kind="stable")[: _CLASSES_SHOWN * (not self.multilabel)]
+            shown = [at, *(other for other in commoner if shares[other] > shares[at])]
+            return ", ".join(f"{percent(shares[one])} {self._name(one)}" for one in shown)
+        at = 1 - at if 0 < usual[1 - at] < _RARE else at
+        text = f"{percent(shares[at])} {self._name(at)}"
+        if not 0 < usual[at] < _RARE:
+            return text
+        lift = shares[at] / usual[at]
+        return f"{text}, lift {lift:.{2 if 0 < lift < 1 else int(0 < lift < 10)}f}"
+
+    def _name(self, at: int) -> str:
+        label = self.labels[at]
+        is_yes = len(self.labels) == 2 and str(label).casefold() in _YES
+        return self.target if self.target and is_yes else outcome_text(self.target, label)
+
+
+def mean_decimals(mean: float, weight: float) -> int:
+    """Four significant digits, or as many as show a change by the rule's weight in two."""
+    return max(0, 3 - _exponent(mean), min(1 - _exponent(weight), 14 - _exponent(mean)))
+
+
+def _exponent(value: float) -> int:
+    return math.floor(math.log10(abs(value) or 1))

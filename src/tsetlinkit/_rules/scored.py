@@ -20,8 +20,7 @@ from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.measurements import Stability, Support
 from tsetlinkit._model.target import Target
 from tsetlinkit._rules.extraction import Statements, class_shares
-from tsetlinkit._rules.outcomes import percent
-from tsetlinkit._rules.rules import Rule, Rules, outcome_of, shares_text, weight_text
+from tsetlinkit._rules.rules import Rule, Rules, outcome_of, percent, shares_text, weight_text
 
 _MOST_DIGITS = 7
 _MOST_WEIGHT_COLUMNS, _WEIGHTS_WIDTH = 10, 94

@@ -1,17 +1,129 @@
-"""Shorter formulas that say the same. Exact minimization is exponential, so it works on parts."""
+"""Shorter formulas (`simplified`) and fewer clauses (`lossless`) that say the same.
+
+Both read a conjunction as sets of cell values (`CaseSpace`), and so know that `x > 7` implies
+`x > 5`. Exact minimization is exponential, so a formula is minimized in parts.
+"""
 
 import time
-from collections.abc import Iterator, Sequence
-from itertools import combinations, product
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, groupby, product
+from typing import Any, NamedTuple
 
-from tsetlinkit._rules.terms import Cases, Space, Term
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tsetlinkit._base.limits import MAX_VOTE
+from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._model.clauses import Clauses, Matching, largest_size, narrowed
+from tsetlinkit._model.columns import Column, bit_sources, first_bits
 
 _MOST_BITS = 7
 """In one call of SymPy, which cannot be interrupted. Its cost is exponential in this."""
+Clause = tuple[int, ...]
 
 
-def absorbed(space: Space, terms: Sequence[Term]) -> list[Term]:
+Cases = frozenset[int]
+"""Some of the cases that a column's bits tell apart.
+
+With n value bits, cases 0 to n are the bins between thresholds, or the categories and then "any
+other". Case n + 1, only in a column that had gaps in training, is an empty cell.
+"""
+
+Term = dict[int, Cases]
+"""The cases allowed in each column that has a condition.
+
+The words of a text and the parts of a date share one empty case, which only one of them has. A term
+with a condition on another of them always excludes that case.
+"""
+
+
+class CaseSpace:
+    """The rows that a booleanizer's columns can describe."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns, self.sources = columns, bit_sources(columns)
+        self._first_bits = first_bits(columns)
+        with_gaps = {column.name: at for at, column in enumerate(columns) if column.has_gaps}
+        self._gap_holders = {
+            at: with_gaps[column.name]
+            for at, column in enumerate(columns)
+            if column.name in with_gaps and not column.has_gaps
+        }
+
+    def cases(self, at: int) -> Cases:
+        return frozenset(range(self.columns[at].n_bits + 1))
+
+    def allowed(self, term: Term, at: int) -> Cases:
+        return term.get(at, self.cases(at))
+
+    def cases_with(self, bit: int) -> Cases:
+        """Those in which the bit is 1."""
+        at, position = self.sources[bit]
+        n = self.columns[at].n_value_bits
+        if position == n:
+            return frozenset([n + 1])
+        one_hot = self.columns[at].kind == "category"
+        return frozenset([position] if one_hot else range(position + 1, n + 1))
+
+    def term(self, literals: Iterable[int]) -> Term | None:
+        """None if no row satisfies the literals."""
+        term: Term = {}
+        for literal in literals:
+            negated, bit = divmod(literal, len(self.sources))
+            at, cases = self.sources[bit][0], self.cases_with(bit)
+            if negated:
+                cases = self._filled(at) - cases
+            term[at] = self.allowed(term, at) & cases
+        for at in self._implied_filled(term):
+            term[at] = self.allowed(term, at) & self._filled(at)
+        return term if all(term.values()) else None
+
+    def implies(self, narrow: Term, wide: Term) -> bool:
+        return all(self.allowed(narrow, at) <= cases for at, cases in wide.items())
+
+    def split(self, term: Term) -> Iterator[Term]:
+        """Terms that clauses can express: none allows both an empty cell and a value."""
+        term = {at: cases for at, cases in term.items() if cases != self.cases(at)}
+        options = []
+        for at in sorted({*term, *self._implied_filled(term)}):
+            cases = self.allowed(term, at)
+            parts = cases & self._filled(at), cases - self._filled(at)
+            options.append([(at, part) for part in parts if part])
+        for choice in product(*options):
+            # An empty cell has no words or parts, so no formula can depend on them there.
+            empty = {at for at, cases in choice if not cases & self._filled(at)}
+            yield {at: cases for at, cases in choice if self._gap_holders.get(at) not in empty}
+
+    def literals(self, term: Term) -> list[int]:
+        """The fewest literals that say a term which came from `term` or `split`."""
+        said = {at for at in self._implied_filled(term) if term.get(at) == self._filled(at)}
+        needed = sorted(term.keys() - said)
+        return [literal for at in needed for literal in self._literals(at, term[at])]
+
+    def _implied_filled(self, term: Term) -> set[int]:
+        """The columns that hold the empty case for a word or part with a condition."""
+        return {self._gap_holders[at] for at in term if at in self._gap_holders}
+
+    def _filled(self, at: int) -> Cases:
+        return frozenset(range(self.columns[at].n_value_bits + 1))
+
+    def _literals(self, at: int, cases: Cases) -> list[int]:
+        n, plain = self.columns[at].n_value_bits, self._first_bits[at]
+        negated = plain + len(self.sources)
+        if cases == {n + 1}:
+            return [plain + n]
+        if cases == self._filled(at):
+            return [negated + n]
+        if self.columns[at].kind != "category":
+            low, high = min(cases), max(cases)
+            return [plain + low - 1] * (low > 0) + [negated + high] * (high < n)
+        if n in cases:
+            return [negated + case for case in range(n) if case not in cases]
+        return [plain + min(cases)]
+
+
+def absorbed(space: CaseSpace, terms: Sequence[Term]) -> list[Term]:
     """Without the terms that imply another."""
     kept: list[Term] = []
     for term in terms:
@@ -20,7 +132,7 @@ def absorbed(space: Space, terms: Sequence[Term]) -> list[Term]:
     return kept
 
 
-def simplified(space: Space, terms: Sequence[Term], seconds: float) -> list[Term] | None:
+def simplified(space: CaseSpace, terms: Sequence[Term], seconds: float) -> list[Term] | None:
     """Minimize the whole if it is small, else pairs of terms, until nothing gains.
 
     None if that takes too long: a half-done result would depend on the speed of the computer.
@@ -39,11 +151,11 @@ def simplified(space: Space, terms: Sequence[Term], seconds: float) -> list[Term
             return terms
 
 
-def _size(space: Space, terms: Sequence[Term]) -> tuple[int, int]:
+def _size(space: CaseSpace, terms: Sequence[Term]) -> tuple[int, int]:
     return sum(len(space.literals(term)) for term in terms), len(terms)
 
 
-def _groups(space: Space, terms: list[Term]) -> Iterator[list[Term]]:
+def _groups(space: CaseSpace, terms: list[Term]) -> Iterator[list[Term]]:
     if len(terms) > 2:
         yield terms
     for first, second in combinations(terms, 2):
@@ -54,7 +166,7 @@ def _groups(space: Space, terms: list[Term]) -> Iterator[list[Term]]:
                 break
 
 
-def _minimized(space: Space, group: list[Term]) -> list[Term] | None:
+def _minimized(space: CaseSpace, group: list[Term]) -> list[Term] | None:
     """None if the group has too many bits. Patterns that no row can have are free to use."""
     from sympy import And, Or, SOPform, false, symbols
 
@@ -77,7 +189,7 @@ def _minimized(space: Space, group: list[Term]) -> list[Term] | None:
     return absorbed(space, parts)
 
 
-def _bits_of(space: Space, terms: list[Term]) -> list[int]:
+def _bits_of(space: CaseSpace, terms: list[Term]) -> list[int]:
     """Those that the terms use, and `is missing` for their columns: negations depend on it."""
     bits = {literal % len(space.sources) for term in terms for literal in space.literals(term)}
     for at in {at for term in terms for at in term if space.columns[at].has_gaps}:
@@ -86,7 +198,7 @@ def _bits_of(space: Space, terms: list[Term]) -> list[int]:
 
 
 def _patterns(
-    space: Space, terms: list[Term], bits: list[int]
+    space: CaseSpace, terms: list[Term], bits: list[int]
 ) -> Iterator[tuple[tuple[int, ...], bool]]:
     """Each pattern of the bits that a row can have, and whether a term holds on it."""
     examples: dict[int, dict[tuple[int, ...], int]] = {}
@@ -98,7 +210,7 @@ def _patterns(
         yield sum(parts, ()), any(all(row[at] in term[at] for at in term) for term in terms)
 
 
-def _term_of(space: Space, cube: Any, bit_of: dict[Any, int]) -> Term:
+def _term_of(space: CaseSpace, cube: Any, bit_of: dict[Any, int]) -> Term:
     term: dict[int, Cases] = {}
     for factor in cube:
         for variable in factor.free_symbols:
@@ -106,3 +218,135 @@ def _term_of(space: Space, cube: Any, bit_of: dict[Any, int]) -> Term:
             allowed = space.allowed(term, at)
             term[at] = allowed & ones if factor == variable else allowed - ones
     return term
+
+
+class Lossless(NamedTuple):
+    voter: Clauses
+    origins: NDArray[np.intp]
+    """For each of its clauses, the first of the former ones that said the same."""
+
+
+def lossless(voter: Clauses, columns: Sequence[Column]) -> Lossless:
+    """Without implied literals, and clauses that are constant, repeated or cancelled out.
+
+    `columns` say what the bits of a clause mean. The sums stay the same on the bits of any row,
+    but not on bits that no row gives, such as `x > 7` without `x > 5`. If merged votes would
+    overflow, only the clauses without a literal or without a vote go.
+    """
+    logic = _Logic(columns, voter.matching)
+    items, starts = voter.literals.items.tolist(), voter.literals.starts.tolist()
+    n_clauses = len(voter.literals)
+    firsts: dict[Clause, int] = {}
+    places, constants = np.full(n_clauses, -1), np.zeros(n_clauses, dtype=np.int64)
+    for at in range(n_clauses):
+        meaning = logic.meaning(items[starts[at] : starts[at + 1]])
+        if isinstance(meaning, int):
+            constants[at] = meaning
+        else:
+            places[at] = firsts.setdefault(meaning, at)
+
+    votes, bias = _merged(voter, places, constants)
+    overflows = max(largest_size(votes.data), largest_size(bias)) > MAX_VOTE
+    if overflows:
+        is_empty = np.diff(starts) == 0
+        places = np.where(is_empty, -1, np.arange(n_clauses))
+        votes, bias = _merged(voter, places, constants * is_empty)
+
+    n_votes = np.diff(votes.indptr)
+    origins = np.flatnonzero(n_votes)
+    if overflows or logic.counts_failures:
+        literals = voter.literals.take(origins)
+    else:
+        literals = RaggedArray.joined([meaning for meaning, at in firsts.items() if n_votes[at]])
+    outputs, weights = (
+        RaggedArray.of(n_votes[origins], votes.indices),
+        narrowed(votes.data, "A weight"),
+    )
+    return Lossless(
+        Clauses(literals, outputs, weights, narrowed(bias, "A bias"), voter.matching), origins
+    )
+
+
+def _merged(
+    voter: Clauses, places: NDArray[np.intp], constants: NDArray[np.int64]
+) -> tuple[sparse.csr_array, NDArray[np.int64]]:
+    """The votes of each clause added at its place, and the bias with those of constant clauses."""
+    matrix, live = voter.matrix(), np.flatnonzero(places >= 0)
+    merging = np.ones(len(live), dtype=np.int64), (places[live], live)
+    votes = sparse.csr_array(merging, shape=(len(places),) * 2) @ matrix
+    votes.eliminate_zeros()
+    votes.sort_indices()
+    return votes, voter.bias + constants @ matrix
+
+
+class _Logic:
+    """What a clause's literals come to, given that those of one input column are related."""
+
+    def __init__(self, columns: Sequence[Column], matching: Matching) -> None:
+        self._space, self._matching = CaseSpace(columns), matching
+        self.counts_failures = (matching.tolerance or 1) > 1
+        inputs: dict[str, int] = {}
+        of_column = [inputs.setdefault(column.name, len(inputs)) for column in columns]
+        self._column_of = [at for at, _ in self._space.sources] * 2
+        self._input_of = [of_column[at] for at in self._column_of]
+        self._has_catch_all = [None in column.categories for column in columns]
+        self._known: dict[Clause, Clause | None] = {}
+        self._failures: dict[Clause, int] = {}
+
+    def meaning(self, literals: list[int]) -> Clause | int:
+        """The same for clauses that say the same; or the clause's output, if that is constant."""
+        tolerance = self._matching.tolerance
+        if not literals:
+            return tolerance or 0
+        if self.counts_failures:
+            groups = _grouped(literals, self._column_of)
+            if sum(map(self._fewest_failures, groups)) >= (tolerance or 1):
+                return 0
+            return tuple(sorted((self._tightest((one,)) or (one,))[0] for one in literals))
+        tightest: list[int] = []
+        for group in _grouped(literals, self._input_of):
+            if (own := self._tightest(group)) is None:
+                return 0
+            tightest += own
+        patches = self._matching.patches
+        if patches and all(one % patches.n_bits < patches.n_position_bits for one in tightest):
+            return 1  # it asks for a position alone, and some patch is there
+        return tuple(sorted(tightest))
+
+    def _tightest(self, group: Clause) -> Clause | None:
+        """The fewest literals that say the same of one input column. None if nothing can hold."""
+        if len(group) == 1 and not self._has_catch_all[self._column_of[group[0]]]:
+            return group
+        if group not in self._known:
+            self._known[group] = self._rewritten(group)
+        return self._known[group]
+
+    def _rewritten(self, group: Clause) -> Clause | None:
+        term = self._space.term(group)
+        if term is None:
+            return None
+        for at, cases in term.items():
+            if self._has_catch_all[at]:
+                # `CaseSpace` allows for a value that sets no bit, but here every value sets one.
+                possible = cases - {self._space.columns[at].n_value_bits}
+                if not possible:
+                    return None
+                term[at] = possible if len(possible) == 1 else cases
+        return tuple(self._space.literals(term))
+
+    def _fewest_failures(self, group: Clause) -> int:
+        """Of literals on one column, whatever its cell holds."""
+        if len(group) == 1:
+            return 0
+        if group not in self._failures:
+            at = self._column_of[group[0]]
+            terms = [self._space.term([one]) or {at: frozenset()} for one in group]
+            self._failures[group] = min(
+                sum(case not in term[at] for term in terms) for case in self._space.cases(at)
+            )
+        return self._failures[group]
+
+
+def _grouped(literals: list[int], owners: list[int]) -> Iterator[Clause]:
+    owner = owners.__getitem__
+    return (tuple(group) for _, group in groupby(sorted(literals, key=owner), owner))

@@ -10,7 +10,7 @@ from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
 from tsetlinkit._model.blanks import compared_inputs
 from tsetlinkit._model.clauses import STRICT, Clauses
-from tsetlinkit._rules.shrinking import lossless
+from tsetlinkit._rules.simplification import lossless
 
 Small = FittedVotes | FittedRules
 

@@ -13,7 +13,7 @@ from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Patches
-from tsetlinkit._rules.shrinking import lossless
+from tsetlinkit._rules.simplification import lossless
 
 COLUMNS = (
     Column("x", "number", (1.0, 2.0, 3.0), has_gaps=True),
