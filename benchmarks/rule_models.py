@@ -10,7 +10,7 @@ from harness.targets import Target
 from tables import all_baselines, cross_validate
 
 from tsetlinkit import RuleClassifier, RuleRegressor
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._search.problem import Problem
 from tsetlinkit._search.proposals import Proposer

@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from scans import check_scan
 from table_files import ods, ods_rows, xpt, zipped
 
-from tsetlinkit._base.notation import Notation
+from tsetlinkit._model.columns import Notation
 from tsetlinkit._tables.training import TrainingTable
 
 FOLDER = tempfile.TemporaryDirectory()

@@ -27,9 +27,9 @@ from tsetlinkit import (
     TsetlinRegressor,
 )
 from tsetlinkit._fitted.state import FittedRules
-from tsetlinkit._model.blanks import compared_inputs
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
+from tsetlinkit._model.missing_values import compared_inputs
 
 N_TRAINING_ROWS, N_ROWS = 90, 300
 

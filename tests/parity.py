@@ -6,8 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from tsetlinkit._base.bits import Bits, SparseBits, pack
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits, pack
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tsetlinkit._base.bits import Bits, SparseBits
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses, Matching

@@ -20,7 +20,7 @@ from tsetlinkit import (
     load,
     shrink,
 )
-from tsetlinkit._base import limits, memory
+from tsetlinkit._base import limits
 from tsetlinkit._base.limits import (
     MAX_BITS_OF_A_COLUMN,
     MAX_CLASSES,
@@ -148,7 +148,7 @@ def finely(X):
     ],
 )
 def test_what_cannot_fit_is_refused(what, ask, monkeypatch):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 2e8)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 2e8)
     with pytest.raises(InputError, match=rf"^{what}.* would need [\d,.]+ GB, and there are 0.2 GB"):
         ask()
 
@@ -159,7 +159,7 @@ def test_a_file_that_cannot_fit_is_not_called_damaged(tmp_path, monkeypatch):
     description, arrays = container.read(path)
     description["booleanizer"]["columns"][0]["count"] = MAX_COLUMNS
     container.write(path, description, arrays)
-    monkeypatch.setattr(memory, "memory_limit", lambda: 2e8)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 2e8)
     with pytest.raises(InputError, match=r"^Describing 67,108,864 columns would need 26.8 GB"):
         load(path)
     with path.open("ab") as file:

@@ -22,7 +22,7 @@ from sklearn.preprocessing import (
 from tools import need_module
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassifier, export, load
-from tsetlinkit._base.sites import LocalPartitions
+from tsetlinkit._base.partitions import LocalPartitions
 from tsetlinkit._booleanize.shared import fit_shared
 from tsetlinkit._booleanize.table import as_table
 

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from tsetlinkit import InputError
-from tsetlinkit._base.bits import Bits, SparseBits
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits
 from tsetlinkit._engines import _native, teams
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.schedule import FOCUSED, Epoch

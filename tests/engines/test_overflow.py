@@ -8,9 +8,8 @@ from numpy.testing import assert_array_equal
 from parity import ENGINES, assert_engines_agree, clustered_rows, set_up, set_up_fuzzy
 
 from tsetlinkit import InputError
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import Bits, RaggedArray
 from tsetlinkit._base.limits import MAX_STEPS, MAX_VOTE
-from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import MAX_T, Hyperparameters, Machine

@@ -19,7 +19,7 @@ from parity import (
     widths,
 )
 
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.clauses import Clauses, Matching

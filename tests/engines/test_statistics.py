@@ -5,8 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
-from tsetlinkit._base.bits import Bits, pack, unpack
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import Bits, RaggedArray, pack, unpack
 from tsetlinkit._engines.native import KERNELS
 from tsetlinkit._engines.statistics import Statistics
 

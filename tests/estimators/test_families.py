@@ -23,7 +23,7 @@ from tsetlinkit import (
     TsetlinRegressor,
     load,
 )
-from tsetlinkit._base import memory
+from tsetlinkit._base import limits
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._model.calibration import Calibration
 
@@ -288,7 +288,7 @@ def test_the_calibration_holds_the_log_loss_of_every_scale(largest):
 
 def test_automata_that_cannot_fit_are_refused(monkeypatch):
     X = sparse.eye_array(4, 1_000_000, format="csr")
-    monkeypatch.setattr(memory, "memory_limit", lambda: 16e9)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 16e9)
     message = "10,000 clauses of 2,000,000 automata each would need 30.0 GB.* 16.0 GB.*negations="
     with pytest.raises(InputError, match=message):
         TsetlinClassifier(5000).fit(X, [0, 1, 0, 1])

@@ -17,8 +17,7 @@ from tsetlinkit import (
     TsetlinClassifier,
     theory,
 )
-from tsetlinkit._base.bits import Bits, SparseBits, pack
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits, pack
 from tsetlinkit._fitted.support import literal_shares
 from tsetlinkit._model.conditions import Vocabulary
 

@@ -7,7 +7,7 @@ from generated_models import ALL, COMPOSITES, generated
 from numpy.testing import assert_array_equal
 
 from tsetlinkit import Booleanizer
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._model.clauses import STRICT, Clauses, Matching

@@ -11,7 +11,7 @@ import pytest
 from scans import check_scan, scan_of
 
 from tsetlinkit import DataWarning, InputError, read_table, scan_table
-from tsetlinkit._base.notation import Notation
+from tsetlinkit._model.columns import Notation
 from tsetlinkit._tables.scan import is_too_large
 from tsetlinkit._tables.source import Source
 from tsetlinkit._tables.training import TrainingTable

@@ -22,7 +22,7 @@ from tsetlinkit._tables.limits import MAX_FILE_COLUMNS, MAX_ROW_CHARACTERS
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     """On a computer with 100 MB."""
-    monkeypatch.setattr("tsetlinkit._base.memory.memory_limit", lambda: 1e8)
+    monkeypatch.setattr("tsetlinkit._base.limits.memory_limit", lambda: 1e8)
     return tmp_path / "table"
 
 

@@ -6,7 +6,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
 import tsetlinkit as tk
-from tsetlinkit._base import memory
+from tsetlinkit._base import limits
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._tuning import looks, space
 
@@ -59,8 +59,8 @@ def test_it_ends_when_there_is_nothing_new_to_try(small, xor, clock):
 
 
 def test_a_trial_too_large_for_memory_is_skipped(small, xor, monkeypatch):
-    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(memory, "memory_limit", lambda: 20_000)
+    monkeypatch.setattr(limits, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 20_000)
     trials = tk.tune(small(n_epochs=1), *xor, n_trials=8).trials
     assert trials.outcome[:2].tolist() == ["finished", "out of memory"]
     assert len(trials) == 8

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._assessment.tallies import ClassTally, Floats, QuantityTally
-from tsetlinkit._base.moments import Moments
+from tsetlinkit._base.partitions import Moments
 
 _UNITS_OF_THE_TARGET = ("RMSE", "MAE")
 _ROWS_FOR_A_VARIANCE = 30

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.moments import Moments
+from tsetlinkit._base.partitions import Moments
 
 Floats = NDArray[np.float64]
 

@@ -1,4 +1,4 @@
-"""Errors and warnings. Every message names the cause and the cure."""
+"""Errors and warnings. Every message names the cause and gives a hint."""
 
 import sys
 import warnings

@@ -16,11 +16,11 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
         trouble = "" if is_absent else f", and importing it failed ({error})"
         raise ImportError(
             f"{purpose} needs {module.partition('.')[0]}, from the extra [{extra}]{trouble}. "
-            f"{_cure(extra)}"
+            f"{_hint(extra)}"
         ) from error
 
 
-def _cure(extra: str) -> str:
+def _hint(extra: str) -> str:
     # The command names the extra's own packages. On an index, "tsetlinkit[extra]" could be a
     # stranger's, and the folder or the URL that we came from may be gone and would be built again.
     installed = next(iter(metadata.distributions(name="tsetlinkit")), None)

@@ -78,12 +78,12 @@ def check_parameters(table: Mapping[str, Legal], values: Mapping[str, object]) -
         table[name].check(name, value)
 
 
-def check_names(kind: type[Any], given: Iterable[str], cures: Mapping[str, str]) -> None:
-    """That the class takes these keywords. `cures` has words for some that it does not."""
+def check_names(kind: type[Any], given: Iterable[str], hints: Mapping[str, str]) -> None:
+    """That the class takes these keywords. `hints` has words for some that it does not."""
     for name in given:
         if (known := _keywords(kind.__init__)) is not None and name not in known:
-            cure = cures.get(name) or suggestion(name, known)
-            raise UnknownParameterError(f"{kind.__name__} has no parameter {name!r}. {cure}")
+            hint = hints.get(name) or suggestion(name, known)
+            raise UnknownParameterError(f"{kind.__name__} has no parameter {name!r}. {hint}")
 
 
 @cache

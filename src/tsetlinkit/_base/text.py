@@ -1,7 +1,11 @@
-"""Users' text, made safe for a terminal."""
+"""Users' text: writing it in messages, and telling when two spellings are one category."""
 
 import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 
+TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -19,3 +23,30 @@ def counted(count: float, noun: str, style: str = "") -> str:
 def as_sentence(text: str) -> str:
     """With a capital first letter. Unlike `str.capitalize`, it leaves names as they are."""
     return text[:1].upper() + text[1:]
+
+
+def plain(text: str) -> str:
+    """Without padding, a final period, or typeset quotes and dashes."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY)
+    return " ".join(text.split()).removesuffix(".")
+
+
+def folded(text: str) -> str:
+    # Folding can take an accent apart from its letter.
+    return unicodedata.normalize("NFC", plain(text).casefold())
+
+
+def respellings(values: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each value that is another spelling of exactly one known text, that text."""
+    alike = defaultdict(list)
+    for text in known:
+        alike[folded(text)].append(text)
+    found = {}
+    for value in values:
+        texts = alike.get(folded(value), [])
+        if len(texts) > 1:
+            texts = [text for text in texts if plain(text) == plain(value)]
+        if len(texts) == 1:
+            found[value] = texts[0]
+    return found

@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.spelling import respellings
+from tsetlinkit._base.text import respellings
 from tsetlinkit._model.columns import duration_text, number_text
 from tsetlinkit._tables.dates import zone_of
 

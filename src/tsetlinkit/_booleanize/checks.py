@@ -8,8 +8,7 @@ from typing import Any, get_args
 import pandas as pd
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.limits import MAX_COLUMNS, check_limit
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import MAX_COLUMNS, check_limit, check_memory
 from tsetlinkit._base.parameters import (
     BOOLEAN,
     FINITE,

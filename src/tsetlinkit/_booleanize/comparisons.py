@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.bits import Bits, SparseBits, pack
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits, pack
 from tsetlinkit._booleanize.matrices import above, as_cuts, exceeds, precision_of
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises, not_bits
 from tsetlinkit._model.columns import Column, first_bits

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, empty_words, pack
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import AnyBits, Bits, RaggedArray, SparseBits, empty_words, pack
 from tsetlinkit._booleanize.comparisons import Comparisons
 from tsetlinkit._booleanize.inputs import WantedBits, set_value_bits, values_of
 from tsetlinkit._booleanize.packed import PackedBits
@@ -17,9 +16,9 @@ from tsetlinkit._booleanize.ranges import Ranges, sample_of
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises
 from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
 from tsetlinkit._engines.packing import packed_if_bits
-from tsetlinkit._model.blanks import as_trained, on_filled_cells, renumbering
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.missing_values import as_trained, on_filled_cells, renumbering
 
 
 class Plan:

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._base.notation import DURATION, Notation
-from tsetlinkit._base.sites import LocalPartitions, Partitions, Sums
+from tsetlinkit._base.partitions import LocalPartitions, Partitions, Sums
 from tsetlinkit._base.text import as_sentence
 from tsetlinkit._booleanize import dates, words
 from tsetlinkit._booleanize.cells import (
@@ -34,7 +33,7 @@ from tsetlinkit._booleanize.tallies import Commonest, Tally, commonest
 from tsetlinkit._booleanize.texts import like_training
 from tsetlinkit._booleanize.thresholds import choose_thresholds, with_landmarks
 from tsetlinkit._engines.packing import packed_if_bits
-from tsetlinkit._model.columns import MOMENT, Column, Kind
+from tsetlinkit._model.columns import DURATION, MOMENT, Column, Kind, Notation
 from tsetlinkit._tables.categories import MOST_CATEGORIES, Spellings
 from tsetlinkit._tables.cells import tidy
 from tsetlinkit._tables.column_types import ColumnType

@@ -13,12 +13,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._base.notation import DURATION, Notation
 from tsetlinkit._base.text import as_sentence
 from tsetlinkit._booleanize import words
 from tsetlinkit._booleanize.cells import NO_ONE_ZONE, Categories, Cells, Datetimes, order_of
 from tsetlinkit._booleanize.given import Order, common_order
 from tsetlinkit._booleanize.texts import raw_column
+from tsetlinkit._model.columns import DURATION, Notation
 from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, RawColumn, tidy
 from tsetlinkit._tables.column_types import ColumnType, Typer, UnclearTypeError, in_utc
 from tsetlinkit._tables.dates import ORDERS

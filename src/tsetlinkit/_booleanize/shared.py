@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.notation import Notation
-from tsetlinkit._base.sites import Partitions, Sums
+from tsetlinkit._base.partitions import Partitions, Sums
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.cells import as_categories
 from tsetlinkit._booleanize.fitting import (
@@ -32,6 +31,7 @@ from tsetlinkit._booleanize.fitting import (
 from tsetlinkit._booleanize.profiles import Profile, digests_of
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.tallies import Digests
+from tsetlinkit._model.columns import Notation
 
 _DIGESTS = 1 << 18
 """Of a column, in one message."""

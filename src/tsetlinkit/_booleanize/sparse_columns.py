@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.sites import Partitions
+from tsetlinkit._base.partitions import Partitions
 from tsetlinkit._booleanize.given import Given
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.tallies import Tally

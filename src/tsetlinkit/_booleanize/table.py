@@ -14,11 +14,11 @@ from scipy import sparse
 
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.limits import MAX_COLUMNS, check_limit
-from tsetlinkit._base.notation import Notation, from_attrs
 from tsetlinkit._booleanize import cells
 from tsetlinkit._booleanize.cells import Cells, Numbers
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.surprises import Surprises
+from tsetlinkit._model.columns import Notation, from_attrs
 from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.scan import Scan
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
-from tsetlinkit._base.spelling import folded
+from tsetlinkit._base.text import folded
 from tsetlinkit._cli.rereading import reread
 from tsetlinkit._data.targets import check_filled
 from tsetlinkit._tables.numbers import parse_number

@@ -5,8 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import STRICT, Clauses, Matching

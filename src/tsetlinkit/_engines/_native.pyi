@@ -1,8 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, Words
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import AnyBits, RaggedArray, Words
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses, Matching

@@ -7,10 +7,9 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, empty_words, unpack
+from tsetlinkit._base.bits import AnyBits, RaggedArray, empty_words, unpack
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.lists import RaggedArray
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import check_memory
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._engines.teams import threads_and_team_size

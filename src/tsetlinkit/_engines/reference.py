@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.stream import CERTAIN
 from tsetlinkit._engines import draws
 from tsetlinkit._engines.schedule import FOCUSED, Schedule

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.limits import MAX_STEPS, check_limit
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import MAX_STEPS, check_limit, check_memory
 
 _BYTES_OF_A_STEP = 20
 

@@ -6,8 +6,7 @@ A mask holds a bit per row. Arrays with a number per row are (outputs, rows).
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, Words, empty_words
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import AnyBits, RaggedArray, Words, empty_words
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.native import NativeEngine
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.moments import Moments
+from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._data.targets import class_factors, name_of, read_weights

@@ -16,10 +16,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import roots_legendre
 
-from tsetlinkit._base.bits import AnyBits, Bits
+from tsetlinkit._base.bits import AnyBits, Bits, RaggedArray
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.lists import RaggedArray
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import check_memory
 from tsetlinkit._explain.model import Model
 from tsetlinkit._model.columns import BLANK
 from tsetlinkit._model.images import Patches

@@ -9,15 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import Engine
-from tsetlinkit._model.blanks import Part, parts, votes_of
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.measurements import Support
+from tsetlinkit._model.missing_values import Part, parts, votes_of
 from tsetlinkit._model.target import Target
 from tsetlinkit._rules.extraction import class_shares, extract_rules
 from tsetlinkit._rules.rules import Rules

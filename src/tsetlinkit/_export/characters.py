@@ -13,7 +13,7 @@ from itertools import permutations
 from typing import Literal
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.spelling import TYPOGRAPHY
+from tsetlinkit._base.text import TYPOGRAPHY
 from tsetlinkit._booleanize.words import HAN, is_sign, word_folded
 from tsetlinkit._model.columns import BLANK, DIGIT
 

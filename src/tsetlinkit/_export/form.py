@@ -11,10 +11,10 @@ from tsetlinkit._booleanize.images import ImageBooleanizer
 from tsetlinkit._booleanize.words import has_one_i
 from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
-from tsetlinkit._model.blanks import on_filled_cells
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Image
+from tsetlinkit._model.missing_values import on_filled_cells
 from tsetlinkit._model.target import Target
 from tsetlinkit._rules.simplification import lossless
 

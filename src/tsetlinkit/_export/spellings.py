@@ -10,7 +10,7 @@ from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
-from tsetlinkit._base.spelling import folded, plain
+from tsetlinkit._base.text import folded, plain
 from tsetlinkit._booleanize.cells import without_zeros
 from tsetlinkit._model.columns import Column
 

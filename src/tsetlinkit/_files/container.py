@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.errors import ModelFileError
-from tsetlinkit._base.limits import MAX_DESCRIPTION_BYTES, check_limit
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import MAX_DESCRIPTION_BYTES, check_limit, check_memory
 
 FORMAT_VERSION = 2
 

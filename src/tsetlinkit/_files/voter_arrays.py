@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._files.container import Arrays
 from tsetlinkit._model.clauses import Clauses, Matching
 

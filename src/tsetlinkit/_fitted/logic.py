@@ -5,8 +5,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._engines import Engine
 from tsetlinkit._fitted.state import Fitted
 from tsetlinkit._model.conditions import Vocabulary

@@ -12,7 +12,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import FINITE, NONE, Legal, check_array, list_of, real, whole
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.native import NativeEngine
-from tsetlinkit._model import blanks
+from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.automata import MAX_T, Machine
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses

@@ -9,10 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base import stream
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.limits import MAX_CLAUSE_BITS, MAX_CLAUSES, MAX_VOTE, check_limit
-from tsetlinkit._base.lists import RaggedArray
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import (
+    MAX_CLAUSE_BITS,
+    MAX_CLAUSES,
+    MAX_VOTE,
+    check_limit,
+    check_memory,
+)
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._model.clauses import (
     MAX_TOLERANCE,

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._model.images import Patches
 
 MAX_TOLERANCE = 1 << 15

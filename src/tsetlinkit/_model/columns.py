@@ -1,24 +1,43 @@
 """What each bit means."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import accumulate, groupby
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from tsetlinkit._base.notation import DURATION, Notation
-
 Kind = Literal["number", "flag", "boolean", "nonzero", "category", "word"]
 
 ONE_BIT_KINDS: tuple[Kind, ...] = ("flag", "boolean", "nonzero", "word")
 
+_ATTRS_KEY = "tsetlinkit"
+DURATION = "h:m:s"
+"""The unit of durations and times of day. Their numbers are seconds."""
 MOMENT = "moment"
 """The part of a date column that is the date itself, in seconds since 1970 on the wall clock."""
 DIGIT = "#"
 """No word holds it, so the word `###` can stand for any number of three digits."""
 BLANK = "<blank>"
 """The word whose bit is `is missing`: an empty text has it, and lacks every other word."""
+
+
+class Notation(NamedTuple):
+    """How a file wrote a column. `read_table` notes it on the frame, and a model keeps it.
+
+    A field is empty where the file did not show it.
+    """
+
+    unit: str = ""
+    decimal: str = ""
+    date_order: str = ""
+    table_width: int = 0
+    """The number of columns in a file without a header."""
+    missing_words: tuple[str, ...] = ()
+    """Texts that count as an empty cell."""
+    is_text: bool = False
+    """The column was read as text, and stays so whatever it looks like."""
 
 
 class Range(NamedTuple):
@@ -154,6 +173,17 @@ class Column:
 
 
 _DEFAULTS = {one.name: one.default for one in fields(Column)}
+
+
+def as_attrs(notations: Mapping[str, Notation]) -> dict[str, str]:
+    """One string, because pandas copies `attrs` deeply for every column that is taken."""
+    shown = {name: notation for name, notation in notations.items() if any(notation)}
+    return {_ATTRS_KEY: json.dumps(shown)} if shown else {}
+
+
+def from_attrs(attrs: Mapping[Any, Any]) -> dict[str, Notation]:
+    found = {name: Notation(*own) for name, own in json.loads(attrs.get(_ATTRS_KEY, "{}")).items()}
+    return {name: own._replace(missing_words=(*own.missing_words,)) for name, own in found.items()}
 
 
 def bit_sources(columns: Sequence[Column]) -> list[tuple[int, int]]:

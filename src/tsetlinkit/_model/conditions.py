@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from tsetlinkit._base.notation import DURATION
 from tsetlinkit._model.columns import (
     BLANK,
+    DURATION,
     MOMENT,
     ONE_BIT_KINDS,
     Column,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._model import blanks
+from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses

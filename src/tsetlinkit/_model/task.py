@@ -14,8 +14,7 @@ from scipy.special import expit, softmax
 from sklearn.utils.validation import column_or_1d
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.limits import MAX_CLASSES, check_limit
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import MAX_CLASSES, check_limit, check_memory
 
 Link = Literal["identity", "logit", "softmax"]
 _HOW = "Give a column of 0 and 1 for each label, as scikit-learn's MultiLabelBinarizer does."

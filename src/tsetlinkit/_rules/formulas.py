@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tsetlinkit._base.notation import DURATION
 from tsetlinkit._base.text import printable
-from tsetlinkit._model.columns import MOMENT, word_text
+from tsetlinkit._model.columns import DURATION, MOMENT, word_text
 from tsetlinkit._model.conditions import Condition, category_text, name_text
 
 _SPELLED_OUT = {

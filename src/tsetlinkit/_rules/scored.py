@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
-from tsetlinkit._model.blanks import Part, Shares
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.measurements import Stability, Support
+from tsetlinkit._model.missing_values import Part, Shares
 from tsetlinkit._model.target import Target
 from tsetlinkit._rules.extraction import Statements, class_shares
 from tsetlinkit._rules.rules import Rule, Rules, outcome_of, percent, shares_text, weight_text

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._model.clauses import Clauses, Matching, largest_size, narrowed
 from tsetlinkit._model.columns import Column, bit_sources, first_bits
 

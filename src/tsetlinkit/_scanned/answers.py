@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
-from tsetlinkit._base.moments import Moments
+from tsetlinkit._base.partitions import Moments
 from tsetlinkit._model.task import read_labels, read_quantities
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tsetlinkit._base.notation import Notation
 from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._model.columns import Notation
 from tsetlinkit._tables.scan import Scan
 from tsetlinkit._tables.training import TrainingTable
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.moments import Moments
+from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.surprises import gathered_surprises
 from tsetlinkit._booleanize.table import Table, chunk_table
 from tsetlinkit._model.task import read_quantities

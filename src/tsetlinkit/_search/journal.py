@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._search.problem import Fit, Problem
 

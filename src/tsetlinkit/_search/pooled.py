@@ -8,8 +8,7 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 from threadpoolctl import threadpool_limits
 
-from tsetlinkit._base.bits import AnyBits, Words, unpack
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import AnyBits, RaggedArray, Words, unpack
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._search.losses import Loss
 from tsetlinkit._search.problem import Fit

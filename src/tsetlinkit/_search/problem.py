@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from tsetlinkit._base.bits import Bits, Words
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import Bits, RaggedArray, Words
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._search.layout import Clause, Layout
 from tsetlinkit._search.losses import Loss

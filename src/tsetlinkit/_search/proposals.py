@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._engines.schedule import Epoch, Purpose
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.bits import AnyBits, Bits, SparseBits
-from tsetlinkit._base.lists import RaggedArray
+from tsetlinkit._base.bits import AnyBits, Bits, RaggedArray, SparseBits
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._search.losses import Loss
 

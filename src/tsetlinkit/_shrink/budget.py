@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._engines import Engine
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.calibration import Calibration

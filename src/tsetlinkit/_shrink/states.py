@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from tsetlinkit._fitted.inference_only import FittedVotes
 from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
-from tsetlinkit._model.blanks import compared_inputs
 from tsetlinkit._model.clauses import STRICT, Clauses
+from tsetlinkit._model.missing_values import compared_inputs
 from tsetlinkit._rules.simplification import lossless
 
 Small = FittedVotes | FittedRules

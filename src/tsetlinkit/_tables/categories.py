@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from tsetlinkit._base.spelling import folded, plain
+from tsetlinkit._base.text import folded, plain
 from tsetlinkit._tables.cells import shown
 
 # With more distinct values than this, and few repeats, a column is prose and not categories.

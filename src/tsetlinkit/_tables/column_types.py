@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.memory import check_memory
-from tsetlinkit._base.notation import DURATION, Notation
+from tsetlinkit._base.limits import check_memory
+from tsetlinkit._model.columns import DURATION, Notation
 from tsetlinkit._tables.cells import MISSING_IN_TEXT, RawColumn, shown
 from tsetlinkit._tables.dates import parse_date
 from tsetlinkit._tables.forms import VALUE_KINDS, Cell, Form, Known, Summary, parsed

@@ -1,7 +1,7 @@
 """The sizes in which a table is read, and past which it is refused."""
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import check_memory
 
 MAX_FILE_COLUMNS = 250_000
 MAX_ROW_CHARACTERS = 1 << 24

@@ -14,7 +14,7 @@ import pandas as pd
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.extras import require
-from tsetlinkit._base.notation import Notation
+from tsetlinkit._model.columns import Notation
 from tsetlinkit._tables.cells import RawColumn, as_text, tidy
 from tsetlinkit._tables.decoding import ENCODING_CURE
 from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole, check_width, widened

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from tsetlinkit._base.memory import memory_limit
+from tsetlinkit._base.limits import memory_limit
 from tsetlinkit._tables.delimited import Delimited, memory_of_text
 from tsetlinkit._tables.formats import format_of
 from tsetlinkit._tables.limits import BLOCK_BYTES, check_fits_whole

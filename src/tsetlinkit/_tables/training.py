@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.notation import Notation
+from tsetlinkit._model.columns import Notation
 
 _BY_POSITION = re.compile(r"x(0|[1-9][0-9]{0,8})")
 

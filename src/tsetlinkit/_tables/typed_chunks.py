@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from tsetlinkit._base.errors import listed
-from tsetlinkit._base.notation import Notation, as_attrs
+from tsetlinkit._model.columns import Notation, as_attrs
 from tsetlinkit._tables.categories import Spellings
 from tsetlinkit._tables.column_types import ColumnType, Typer, converted
 from tsetlinkit._tables.forms import Form, Known, Summary

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, fromstring
 
 from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._base.extras import require
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import check_memory
 from tsetlinkit._tables.cells import as_text
 from tsetlinkit._tables.grid import Grid, Row, filled
 from tsetlinkit._tables.grid_table import GridTable

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from tsetlinkit._base.bits import Words
 from tsetlinkit._base.errors import InputError, OutlierWarning, warn
-from tsetlinkit._base.sites import Sums
+from tsetlinkit._base.partitions import Sums
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import Table, as_table

@@ -1,6 +1,6 @@
 """The memory that training a machine takes."""
 
-from tsetlinkit._base.memory import check_memory
+from tsetlinkit._base.limits import check_memory
 from tsetlinkit._model.automata import Machine
 
 _BYTES_OF_A_VOTE = 40

@@ -17,9 +17,9 @@ from tsetlinkit._booleanize.windows import window_of
 from tsetlinkit._data.targets import class_factors
 from tsetlinkit._fitted.state import FittedMachine
 from tsetlinkit._model.automata import Machine
-from tsetlinkit._model.blanks import as_trained
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.columns import ONE_BIT_KINDS
+from tsetlinkit._model.missing_values import as_trained
 from tsetlinkit._model.target import Target
 from tsetlinkit._training.families import Family
 from tsetlinkit._training.memory import check_fits

@@ -9,7 +9,6 @@ from datetime import UTC
 import numpy as np
 
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._base.notation import DURATION
 from tsetlinkit._booleanize.cells import Categories, Numbers
 from tsetlinkit._booleanize.dates import CALENDAR, PARTS
 from tsetlinkit._booleanize.table import Table
@@ -18,6 +17,7 @@ from tsetlinkit._booleanize.words import single_word
 from tsetlinkit._model.columns import (
     BLANK,
     DIGIT,
+    DURATION,
     MOMENT,
     ONE_BIT_KINDS,
     Column,

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._base.memory import check_memory
-from tsetlinkit._base.moments import Moments
+from tsetlinkit._base.limits import check_memory
+from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.encoders import default_encoder

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
-from tsetlinkit._model import blanks
+from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Stability, Support
 from tsetlinkit._model.target import Target

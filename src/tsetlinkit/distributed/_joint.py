@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.sites import Partitions
+from tsetlinkit._base.partitions import Partitions
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.shared import fit_shared

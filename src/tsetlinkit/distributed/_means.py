@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.lists import RaggedArray
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.union import translated, united
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._fitted.state import FittedRules
-from tsetlinkit._model.blanks import Shares, as_trained, renumbering
 from tsetlinkit._model.clauses import Clauses, narrowed
+from tsetlinkit._model.missing_values import Shares, as_trained, renumbering
 from tsetlinkit._search.problem import Fit, summed_fits
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 

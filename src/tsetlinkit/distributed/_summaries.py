@@ -13,18 +13,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.lists import RaggedArray
-from tsetlinkit._base.memory import check_memory
-from tsetlinkit._base.moments import Moments
+from tsetlinkit._base.limits import check_memory
+from tsetlinkit._base.partitions import Moments
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
-from tsetlinkit._model.blanks import parts
 from tsetlinkit._model.measurements import Support
+from tsetlinkit._model.missing_values import parts
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Loss, squared_noise
 from tsetlinkit._search.pooled import LossSums, loss_sums

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from tsetlinkit._base.spelling import folded, plain
+from tsetlinkit._base.text import folded, plain
 from tsetlinkit._export import spellings
 from tsetlinkit._export.characters import BREAK, Sought
 from tsetlinkit._export.sql.query import Query, Value

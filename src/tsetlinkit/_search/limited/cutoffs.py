@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsetlinkit._base.sites import Sums
+from tsetlinkit._base.partitions import Sums
 from tsetlinkit._booleanize.dates import roundest_duration, roundest_moment
 from tsetlinkit._booleanize.thresholds import roundest
 from tsetlinkit._engines.statistics import Floats

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tsetlinkit._base.moments import Moments
-from tsetlinkit._base.sites import Sums
+from tsetlinkit._base.partitions import Moments, Sums
 from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._search.limited.chance import independent_tests, least_gains
 from tsetlinkit._search.limited.checkpoints import remembered

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.bits import Words, pack, unpack
-from tsetlinkit._base.lists import RaggedArray
-from tsetlinkit._base.sites import LocalPartitions, Partitions
+from tsetlinkit._base.bits import RaggedArray, Words, pack, unpack
+from tsetlinkit._base.partitions import LocalPartitions, Partitions
 from tsetlinkit._engines.statistics import Floats, Statistics
 from tsetlinkit._search.limited.features import Conjunction, Features, Term
 
