@@ -8,8 +8,8 @@ from sklearn.metrics import log_loss
 from tools import need_module
 
 from tsetlinkit import RuleClassifier, TsetlinClassifier, tune
-from tsetlinkit._assessment.copies import originals_in
 from tsetlinkit._base.copies import originals_of
+from tsetlinkit._evaluation.folds import originals_in
 
 ALL, ROW = np.arange(300), np.arange(640)
 

@@ -6,7 +6,7 @@ import sympy
 
 from tsetlinkit import Booleanizer, InputError, TsetlinClassifier, load
 from tsetlinkit._cli.columns import readings
-from tsetlinkit._cli.files import read_for_model
+from tsetlinkit._cli.inputs import read_for_model
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._rules.formulas import latex, symbolic
 

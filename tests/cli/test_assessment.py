@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from tsetlinkit import RuleClassifier
-from tsetlinkit._assessment.folds import MOST_ROWS, make_folds
+from tsetlinkit._evaluation.folds import MOST_ROWS, make_folds
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tsetlinkit as tk
-from tsetlinkit._cli import chunking
+from tsetlinkit._cli import inputs
 from tsetlinkit._scanned import coded, overview, rules
 from tsetlinkit._tables.scan import Scan
 
@@ -76,7 +76,7 @@ def test_an_unlimited_model_names_its_sample(table, tsetlin, monkeypatch):
 
 def test_a_large_file_is_read_in_chunks_unless_forbidden(table, tsetlin, monkeypatch):
     tsetlin(f"{FIT} --target y -o model")
-    monkeypatch.setattr(chunking, "is_too_large", lambda *_: True)
+    monkeypatch.setattr(inputs, "is_too_large", lambda *_: True)
     assert "read in chunks" in tsetlin("predict model t.csv").err
     assert not tsetlin("predict model t.csv --no-chunked").err
     assert "Save it to a file" in tsetlin("predict model - --chunked", 1).err

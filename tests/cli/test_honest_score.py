@@ -9,8 +9,8 @@ import pytest
 from sklearn import metrics
 
 from tsetlinkit import load
-from tsetlinkit._assessment.folds import make_folds
-from tsetlinkit._assessment.scores import spreads
+from tsetlinkit._evaluation.cross_validation import spreads
+from tsetlinkit._evaluation.folds import make_folds
 
 
 @pytest.fixture

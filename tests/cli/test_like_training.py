@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from tsetlinkit import Booleanizer, DataWarning, InputError, load, read_table
-from tsetlinkit._cli.files import read_for_model
+from tsetlinkit._cli.inputs import read_for_model
 
 OPTIONS = dict.fromkeys(
     ["separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"]

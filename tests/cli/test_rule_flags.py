@@ -11,13 +11,11 @@ from sklearn.metrics import accuracy_score, log_loss, r2_score, roc_auc_score
 from tools import need_module
 
 from tsetlinkit import DataWarning, RuleClassifier, RuleRegressor, load
-from tsetlinkit._assessment.doubts import about_scores
-from tsetlinkit._assessment.folds import drawn
-from tsetlinkit._assessment.outliers import gross_outliers
-from tsetlinkit._assessment.scores import Spread
-from tsetlinkit._assessment.validation import Validation
-from tsetlinkit._cli import tuning
-from tsetlinkit._cli.settings import with_flags
+from tsetlinkit._cli import fit_estimator as tuning
+from tsetlinkit._cli.printing import with_flags
+from tsetlinkit._evaluation.cross_validation import Spread, Validation
+from tsetlinkit._evaluation.diagnostics import about_scores, gross_outliers
+from tsetlinkit._evaluation.folds import drawn
 
 ROW = np.arange(240)
 SIZES = np.array(["S", "M", "L"])

@@ -12,8 +12,7 @@ from tsetlinkit import InputError, ModelFileError, TsetlinClassifier, load, shri
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._files import container
 from tsetlinkit._model.target import Target
-from tsetlinkit._report.rule_table import rule_section
-from tsetlinkit._report.subject import Subject
+from tsetlinkit._report.page import Subject, rule_section
 from tsetlinkit._training.rule_weights import rounding_unit
 from tsetlinkit.distributed import merge, summarize
 

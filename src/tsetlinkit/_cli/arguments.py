@@ -2,14 +2,13 @@
 
 import argparse
 import csv
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from tsetlinkit._base.text import printable
 from tsetlinkit._base.version import __version__
-from tsetlinkit._cli import export_arguments, theory_arguments
-from tsetlinkit._cli.output_arguments import add_overwrite, add_verbatim
-from tsetlinkit._cli.reading_arguments import READING, add_reading
+from tsetlinkit._cli import theory_arguments
 
 MACHINE_FLAGS = {
     "--clauses": "n_clauses",
@@ -266,14 +265,33 @@ def _shrink_conflict(arguments: argparse.Namespace) -> str | None:
 
 
 def _export(command: _Parser) -> None:
-    command.conflict = export_arguments.conflict
+    command.conflict = _export_conflict
     _model(command)
-    export_arguments.add_arguments(command)
+    add = command.add_argument
+    add("--to", required=True, type=str.lower, choices=["c", "verilog", "onnx", "sql"])
+    add("-o", "--output", required=True, metavar="PATH", help="the file to write")
+    add = command.add_argument_group("options of one target").add_argument
+    for option in OPTIONS:
+        meaning = f"{', '.join(option.targets)}: {option.settings['help']}"
+        settings: dict[str, Any] = option.settings | {"default": None, "help": meaning}
+        add(option.flag, **settings)
     add_reading(command)
 
 
+def _export_conflict(arguments: argparse.Namespace) -> str | None:
+    for option in OPTIONS:
+        if getattr(arguments, option.name) is not None and arguments.to not in option.targets:
+            targets = " or ".join(option.targets)
+            return f"{option.flag} is for --to {targets}, not {arguments.to}. Leave it out"
+    for name in READING:
+        if getattr(arguments, name) is not None and arguments.rows is None:
+            flag = name.replace("_", "-")
+            return f"--{flag} says how to read the table of --rows. Leave it out, or give one"
+    return None
+
+
 def _theory(command: argparse.ArgumentParser) -> None:
-    theory_arguments.add_arguments(command, _table)
+    theory_arguments.add_arguments(command, _table, add_overwrite)
 
 
 def _formulas(command: argparse.ArgumentParser) -> None:
@@ -312,3 +330,86 @@ def _large_table(command: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="read the table in chunks, in bounded memory (default: if the file is large)",
     )
+
+
+class Option(NamedTuple):
+    """A flag for an option of `tsetlinkit.export`. Left out, the target's default holds."""
+
+    targets: tuple[str, ...]
+    flag: str
+    settings: dict[str, Any]
+    """For `add_argument`."""
+
+    @property
+    def name(self) -> str:
+        return self.settings.get("dest", self.flag[2:].replace("-", "_"))
+
+
+OPTIONS = [
+    Option(
+        ("c",),
+        "--input-type",
+        {
+            "choices": ["float64", "float32", "int32", "int16", "uint16", "int8", "uint8"],
+            "metavar": "TYPE",
+            "help": "of raw values: %(choices)s (default: float64)",
+        },
+    ),
+    Option(
+        ("c", "verilog"),
+        "--name",
+        {"help": "the prefix of identifiers (default: model), or the module (default: the file's)"},
+    ),
+    Option(("verilog",), "--pipelined", {"action": "store_true", "help": "take one row a clock"}),
+    Option(
+        ("verilog",),
+        "--missing",
+        {"action": "store_true", "help": "take empty cells, even if training saw none"},
+    ),
+    Option(
+        ("verilog",),
+        "--rows",
+        {"metavar": "TABLE", "help": "also write a test bench of these rows, as PATH_tb"},
+    ),
+    Option(("sql",), "--table", {"help": "the table to read (default: data)"}),
+    Option(
+        ("sql",),
+        "--keep",
+        {
+            "action": "append",
+            "metavar": "COLUMN",
+            "help": "copy a column, such as an ID, to the result",
+        },
+    ),
+    Option(("sql",), "--probabilities", {"action": "store_true", "help": "add one for each class"}),
+    Option(
+        ("onnx",),
+        "--missing-text",
+        {"metavar": "TEXT", "help": "stands for an empty cell of text (default: the empty text)"},
+    ),
+]
+
+
+READING = "separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"
+"""Their names, which are also those of the reader's options."""
+
+
+def add_reading(command: ArgumentParser) -> None:
+    add = command.add_argument_group("reading the table (detected if left out)").add_argument
+    add("--separator", metavar="CHAR", help="one character, `tab` or `space`")
+    add("--encoding", metavar="NAME", help="such as utf-8 or cp1250")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
+    add("--dates", choices=["dmy", "mdy", "ymd"], help="the order in a date such as 01/02/03")
+    add("--header", action=BooleanOptionalAction, help="whether columns have names")
+    add("--na-values", action="append", metavar="WORD", help="a further word for an empty cell")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def add_overwrite(command: ArgumentParser) -> None:
+    meaning = "replace an existing file even if it is no earlier output of this kind"
+    command.add_argument("--overwrite", action="store_true", help=meaning)
+
+
+def add_verbatim(command: ArgumentParser) -> None:
+    meaning = "in CSV, put no quote before a cell that a spreadsheet would run as a formula"
+    command.add_argument("--verbatim", action="store_true", help=meaning)

@@ -9,14 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from tsetlinkit._assessment.scores import score_text
-from tsetlinkit._assessment.tallies import ClassTally, Floats, QuantityTally
 from tsetlinkit._base.text import printable
-from tsetlinkit._cli.answers import Answered, chunks_with_answers, read_with_answers
-from tsetlinkit._cli.chunking import wants_chunks
+from tsetlinkit._cli.inputs import (
+    Answered,
+    chunks_with_answers,
+    open_table_model,
+    read_with_answers,
+    wants_chunks,
+)
 from tsetlinkit._cli.printing import print_aligned
-from tsetlinkit._cli.saved import open_table_model
-from tsetlinkit._cli.weights import all_zero
+from tsetlinkit._data.detection import all_zero
+from tsetlinkit._evaluation.cross_validation import score_text
+from tsetlinkit._model.metrics import ClassTally, Floats, QuantityTally
 from tsetlinkit._rules.rules import outcome_text
 
 Parts = Iterable[tuple[NDArray[Any], NDArray[Any], Floats]]

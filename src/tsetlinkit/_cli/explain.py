@@ -11,8 +11,8 @@ from sklearn.base import is_classifier
 from tsetlinkit._base import signatures
 from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import whole
-from tsetlinkit._cli import files, outputs
-from tsetlinkit._cli.saved import open_table_model
+from tsetlinkit._cli import inputs, outputs
+from tsetlinkit._cli.inputs import open_table_model
 from tsetlinkit._model.clauses import STRICT
 
 _FIRST_ROWS = 5
@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
     outputs.check_csv(arguments, signatures.EXPLANATIONS)
     model = open_table_model(arguments.model)
     goal = _goal(arguments, model)
-    table, _ = files.read_for_model(arguments, model.booleanizer_, [])
+    table, _ = inputs.read_for_model(arguments, model.booleanizer_, [])
     numbers = _row_numbers(arguments, len(table))
     X = table.iloc[np.array(numbers) - 1]
     explanation = model.explain(X, reference=_reference(arguments, model, table))
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
     ]
     if arguments.output is not None:
         frame = _frame(model, X, explanation, numbers)
-        files.write_csv(arguments, [frame.assign(flip=flips) if flips else frame])
+        outputs.write_csv(arguments, [frame.assign(flip=flips) if flips else frame])
         return
     for at, number in enumerate(numbers):
         print("\n" * bool(at) + f"Row {number}: {explanation[at]}")

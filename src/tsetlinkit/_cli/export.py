@@ -5,9 +5,8 @@ from argparse import Namespace
 from tsetlinkit._base import signatures
 from tsetlinkit._base.atomic import write_together
 from tsetlinkit._cli import outputs
-from tsetlinkit._cli.export_arguments import OPTIONS
-from tsetlinkit._cli.files import read_for_model
-from tsetlinkit._cli.saved import open_table_model
+from tsetlinkit._cli.arguments import OPTIONS
+from tsetlinkit._cli.inputs import open_table_model, read_for_model
 from tsetlinkit._estimators.loading import load
 from tsetlinkit._export.function import files_of
 

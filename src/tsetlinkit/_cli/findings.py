@@ -10,24 +10,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._assessment.doubts import (
-    about_columns,
-    about_failures,
-    about_folds,
-    about_repeats,
-    about_scores,
-)
-from tsetlinkit._assessment.folds import MOST_ROWS, Folds, make_folds, spread_over
-from tsetlinkit._assessment.outliers import about_outliers, gross_outliers
-from tsetlinkit._assessment.typed import as_read
-from tsetlinkit._assessment.validation import Trials, Validation, free_text_columns
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._cli.arguments import wants_machine
-from tsetlinkit._cli.estimator import constraint_flags
-from tsetlinkit._cli.examples import Examples
-from tsetlinkit._cli.target import CLASSIFICATION
-from tsetlinkit._cli.tuning import disclosed
+from tsetlinkit._cli.fit_estimator import constraint_flags, disclosed
+from tsetlinkit._cli.fit_table import Examples
+from tsetlinkit._data.detection import CLASSIFICATION
+from tsetlinkit._evaluation.cross_validation import Trials, Validation, free_text_columns
+from tsetlinkit._evaluation.diagnostics import (
+    about_columns,
+    about_failures,
+    about_folds,
+    about_outliers,
+    about_repeats,
+    about_scores,
+    gross_outliers,
+)
+from tsetlinkit._evaluation.findings import as_read
+from tsetlinkit._evaluation.folds import MOST_ROWS, Folds, make_folds, spread_over
 from tsetlinkit._model.task import class_indices
 from tsetlinkit._rules.rules import Rules, main_rules
 from tsetlinkit._training.row_weights import WeightCensus

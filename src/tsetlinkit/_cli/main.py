@@ -11,8 +11,7 @@ from importlib import import_module
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli.arguments import parser
-from tsetlinkit._cli.settings import with_flags
-from tsetlinkit._cli.streams import harmless_messages, whole_output
+from tsetlinkit._cli.printing import harmless_messages, whole_output, with_flags
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141

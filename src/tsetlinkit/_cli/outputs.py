@@ -1,11 +1,17 @@
 """Refusing an output's name before the work starts."""
 
+import sys
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tsetlinkit._base.atomic import check_writable, is_replaceable
-from tsetlinkit._base.errors import InputError
+import pandas as pd
+
+from tsetlinkit._base.atomic import check_writable, is_replaceable, write_atomically
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.signatures import Signature
+from tsetlinkit._base.text import counted
+from tsetlinkit._tables.write import csv_bytes, without_formulas
 
 _NOT_CSV = (
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq", ".feather", ".arrow"),
@@ -41,4 +47,27 @@ def check_file(
         raise InputError(
             f"{output} exists and is not {signature.kind} from tsetlinkit, so it is left alone. "
             f"Choose another name with {flag}, or give --overwrite."
+        )
+
+
+def write_csv(arguments: Namespace, frames: Iterable[pd.DataFrame]) -> None:
+    """The parts of one table, to -o or standard output. Each is written before the next is made."""
+    n_changed = 0
+
+    def parts() -> Iterator[bytes]:
+        nonlocal n_changed
+        for at, frame in enumerate(frames):
+            safe, n = (frame, 0) if arguments.verbatim else without_formulas(frame, header=not at)
+            n_changed += n
+            yield csv_bytes(safe, header=not at)
+
+    if arguments.output in (None, "-"):
+        sys.stdout.buffer.writelines(parts())
+    else:
+        write_atomically(arguments.output, parts())
+    if n_changed:
+        warn(
+            f"{counted(n_changed, 'cell')} that a spreadsheet would run as a formula got a leading "
+            "quote ('). For a join, --verbatim writes them as they came.",
+            UserWarning,
         )

@@ -11,10 +11,14 @@ from sklearn.base import is_classifier
 
 from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
 from tsetlinkit._base.signatures import CSV_CELL, Signature
-from tsetlinkit._cli import files, outputs
-from tsetlinkit._cli.chunking import chunks_for_model, wants_chunks
-from tsetlinkit._cli.rereading import reread, rereadable
-from tsetlinkit._cli.saved import open_table_model
+from tsetlinkit._cli import inputs, outputs
+from tsetlinkit._cli.inputs import (
+    chunks_for_model,
+    open_table_model,
+    reread,
+    rereadable,
+    wants_chunks,
+)
 from tsetlinkit._fitted.reading import weighting_of
 from tsetlinkit._tables.write import csv_bytes, without_formulas
 
@@ -36,7 +40,7 @@ def run(arguments: Namespace) -> None:
         warnings.simplefilter("error", DataWarning)
     try:
         results = (_results(arguments, model, X, frame) for X, frame in _parts(arguments, model))
-        files.write_csv(arguments, results)
+        outputs.write_csv(arguments, results)
     except DataWarning as warning:
         raise InputError(f"{warning} With --strict, that is an error.") from warning
 
@@ -62,7 +66,7 @@ def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame
         kept = dict.fromkeys(arguments.keep, "raw")
         return chunks_for_model(arguments, model.booleanizer_, kept)
     with rereadable(arguments) as source:
-        X, frame = files.read_for_model(source, model.booleanizer_, arguments.keep)
+        X, frame = inputs.read_for_model(source, model.booleanizer_, arguments.keep)
         if converted := [name for name in arguments.keep if name in X]:
             frame = frame.copy()
             frame[converted] = reread(source, frame, dict.fromkeys(converted, "raw"))[converted]

@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from tsetlinkit._base import signatures
 from tsetlinkit._base.parameters import NONE, whole
-from tsetlinkit._cli import files, outputs
-from tsetlinkit._cli.saved import open_model
+from tsetlinkit._cli import outputs
+from tsetlinkit._cli.inputs import open_model
 
 
 def run(arguments: Namespace) -> None:
@@ -17,4 +17,4 @@ def run(arguments: Namespace) -> None:
     if arguments.output is None:
         print(rules)
     else:
-        files.write_csv(arguments, [rules.to_frame(intercept=arguments.top is None)])
+        outputs.write_csv(arguments, [rules.to_frame(intercept=arguments.top is None)])

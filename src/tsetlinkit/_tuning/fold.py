@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from tsetlinkit._assessment.folds import Rows, Split
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._estimators.machine import MachineEstimator
+from tsetlinkit._evaluation.folds import Rows, Split
 from tsetlinkit._fitted.state import FittedMachine
 from tsetlinkit._training.families import Family
 from tsetlinkit._training.samples import Samples

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from tsetlinkit._assessment.folds import Rows
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._estimators.machine import MachineEstimator
+from tsetlinkit._evaluation.folds import Rows
 from tsetlinkit._model.calibration import Calibration, per_class
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import read_quantities

@@ -8,13 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._assessment.copies import originals_in
-from tsetlinkit._assessment.folds import Rows, Split, make_folds
 from tsetlinkit._base.copies import originals_of, originals_of_bits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.cells import Categories
 from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.table import Table
+from tsetlinkit._evaluation.folds import Rows, Split, make_folds, originals_in
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 2000

@@ -7,7 +7,7 @@ import pandas as pd
 from tsetlinkit import theory
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.text import counted
-from tsetlinkit._cli import files
+from tsetlinkit._cli import inputs
 from tsetlinkit._cli.printing import print_aligned
 from tsetlinkit.theory._advice import Advice, Setting
 from tsetlinkit.theory._experiment import clause_text
@@ -22,7 +22,7 @@ def advise_column(arguments: Namespace) -> None:
     if arguments.column == arguments.target:
         raise InputError("--column and --target are the same. Name two different columns.")
     values = {arguments.column: arguments.equals, arguments.target: arguments.positive}
-    frame = files.read(arguments, dict.fromkeys(values, "text"), list(values))
+    frame = inputs.read(arguments, dict.fromkeys(values, "text"), list(values))
     filled = frame.dropna()
     x = _truth(filled[arguments.column], arguments.equals, "--equals")
     y = _truth(filled[arguments.target], arguments.positive, "--positive")

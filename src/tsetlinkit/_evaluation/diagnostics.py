@@ -10,11 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from tsetlinkit._assessment.baselines import GUESS, LINEAR, as_numbers
-from tsetlinkit._assessment.copies import is_id, unexplained_repeats
-from tsetlinkit._assessment.folds import MANY_COPIES, MOST_ROWS, Folds, Rows, sample
-from tsetlinkit._assessment.validation import MODEL, Validation
 from tsetlinkit._base.errors import listed
+from tsetlinkit._evaluation.cross_validation import GUESS, LINEAR, MODEL, Validation, as_numbers
+from tsetlinkit._evaluation.folds import (
+    MANY_COPIES,
+    MOST_ROWS,
+    Folds,
+    Rows,
+    is_id,
+    sample,
+    unexplained_repeats,
+)
+from tsetlinkit._model.columns import number_text
 
 _FEWEST_ROWS = 30
 _MOST_ROWS = 1500
@@ -23,6 +30,10 @@ _ERROR_LEFT = 0.02
 _TIE = 0.002
 _DEVIATIONS = 1.5
 _SCALE = 1e6
+
+_MOST = 5
+_ROWS_FOR_EACH = 20
+_FARTHER = 10
 
 
 def about_columns(
@@ -146,3 +157,36 @@ def _gives_away(cells: pd.Series, truth: NDArray[Any], seen: Rows, scored: Rows)
         return False
     of_constant = len(scored) - np.bincount(scored).max()
     return bool((predicted != scored).sum() < _ERROR_LEFT * of_constant)
+
+
+def extremes(y: pd.Series) -> pd.Series:
+    """Every row that `gross_outliers` may need. Those of parts hold those of the whole."""
+    ends = pd.concat([y.nsmallest(_MOST + 1), y.nlargest(_MOST + 1)])
+    return ends[~ends.index.duplicated()]
+
+
+def gross_outliers(y: pd.Series) -> pd.Series:
+    """The few that lie many times as far from the median as any other."""
+    most = min(_MOST, len(y) // _ROWS_FOR_EACH)
+    farthest = (y - y.median()).abs().nlargest(most + 1)
+    far, next_far = farthest.to_numpy()[:-1], farthest.to_numpy()[1:]
+    leaps = np.flatnonzero((far > _FARTHER * next_far) & (next_far > 0))
+    return y[y.index.isin(farthest.index[: max(leaps, default=-1) + 1])]
+
+
+def about_outliers(
+    y: pd.Series, values: Collection[float], *, left_out: bool, dominate: bool
+) -> str:
+    """`y` may lack the rows of some of the values."""
+    places = []
+    for value in dict.fromkeys(values):
+        rows = sorted(y.index[y == value] + 1)
+        where = f" in data row{'s' * (len(rows) > 1)} {listed(rows)}" if rows else ""
+        places.append(number_text(value) + where)
+    it, them, s = ("It", "it", "s") if len(values) == 1 else ("They", "them", "")
+    effects = ["did not shape the rules" if left_out else "can spoil the model for all other rows"]
+    effects += [f"dominate{s} the cross-validated score"] * dominate
+    return (
+        f"The target {y.name!r} has {'an outlier' if s else 'outliers'}: {'; '.join(places)}. "
+        f"{it} {(', but ' if left_out else ', and ').join(effects)}. Correct or remove {them}."
+    )

@@ -1,23 +1,29 @@
 """The table that `tsetlin fit` learns from, split into its roles."""
 
 from argparse import Namespace
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from tqdm import tqdm
 
-from tsetlinkit._assessment.copies import originals_in
-from tsetlinkit._assessment.folds import Rows, drawn
-from tsetlinkit._assessment.typed import as_read
 from tsetlinkit._base.errors import InputError, suggestion
+from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._cli import files, target
-from tsetlinkit._cli.rereading import rereadable
-from tsetlinkit._cli.weights import counted_rows, weights_of
+from tsetlinkit._cli import inputs
+from tsetlinkit._cli.inputs import rereadable
+from tsetlinkit._data import detection
+from tsetlinkit._data.detection import counted_rows, weights_of
 from tsetlinkit._data.targets import check_filled
-from tsetlinkit._scanned.labelled import LabelledScan
+from tsetlinkit._evaluation.diagnostics import extremes
+from tsetlinkit._evaluation.findings import as_read
+from tsetlinkit._evaluation.folds import Rows, drawn, originals_in
+from tsetlinkit._scanned.labelled import Labelled, LabelledScan, n_values_for
+from tsetlinkit._scanned.overview import Overview, overview_of
 
 
 @dataclass(frozen=True)
@@ -56,12 +62,12 @@ class Examples:
 def read_examples(arguments: Namespace) -> Examples:
     name, task = arguments.target, arguments.task
     with rereadable(arguments) as source:
-        [frame] = counted_rows([files.read(source, declared_types(arguments))], arguments.weight)
-        task, reason = (task, "") if task else target.detect_task(frame[name].value_counts())
-        if task == target.REGRESSION:
-            y = target.quantities(source, frame, name)
+        [frame] = counted_rows([inputs.read(source, declared_types(arguments))], arguments.weight)
+        task, reason = (task, "") if task else detection.detect_task(frame[name].value_counts())
+        if task == detection.REGRESSION:
+            y = inputs.quantities(source, frame, name)
         else:
-            y = target.classes(frame[name])
+            y = detection.classes(frame[name])
     return examples_of(arguments, frame, y, task, reason)
 
 
@@ -127,3 +133,75 @@ def _varied(cells: pd.Series, flag: str) -> pd.Series:
             f"{flag} {cells.name!r} has one value, so it cannot part the rows. Name another column."
         )
     return cells
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Table(LabelledScan):
+    arguments: Namespace
+    found: Overview
+    labels: pd.Series | None
+    """The class that each text of the target stands for."""
+
+    def parted(self, frame: pd.DataFrame) -> Labelled:
+        part = super().parted(frame)
+        y = detection.finite(part.y) if self.labels is None else part.y.map(self.labels)
+        return part._replace(y=y)
+
+    def _inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return inputs_of(self.arguments, frame)
+
+    def _overview(self, n_values: int) -> Overview:
+        return self.found
+
+
+def scan_examples(arguments: Namespace) -> Examples:
+    """X and y are a sample. It holds the first gap of each column, so the usual checks find it."""
+    name, task, reason, labels = arguments.target, arguments.task, "", None
+    scan, counts = inputs.scan(arguments, declared_types(arguments)), Counter[str]()
+    weight, ends = arguments.weight, list[pd.Series]()
+    if task != detection.REGRESSION:
+        found = _sampled(arguments, _counting(counted_rows(scan.chunks(), weight), name, counts))
+        texts = pd.Series(dict(counts.most_common()), name=name, dtype="int64")
+        task, reason = (task, "") if task else detection.detect_task(texts)
+    if task == detection.REGRESSION:
+        scan = scan._narrowed(types=declared_types(arguments) | {name: "number"})
+        found = _sampled(arguments, _noting_ends(counted_rows(scan.chunks(), weight), name, ends))
+        y = detection.finite(found.rows[name])
+    else:
+        labels = detection.labels_for(found.rows[name], texts)
+        y = found.rows[name].map(labels)
+    table = _Table(scan, name, weight, arguments=arguments, found=found, labels=labels)
+    examples = examples_of(arguments, found.rows, y, task, reason)
+    return replace(examples, n_rows=found.n_rows, scan=table, extremes=ends[0] if ends else None)
+
+
+def _sampled(arguments: Namespace, chunks: Iterator[pd.DataFrame]) -> Overview:
+    bar = tqdm(desc="Sampling", unit=" rows", unit_scale=True, leave=False, disable=arguments.quiet)
+
+    def shown() -> Iterator[pd.DataFrame]:
+        for chunk in chunks:
+            bar.update(len(chunk))
+            yield chunk
+
+    with bar:
+        ordered = Booleanizer(ordered=dict(arguments.ordered))
+        return overview_of(shown(), n_values_for(ordered))
+
+
+def _noting_ends(
+    chunks: Iterator[pd.DataFrame], name: str, ends: list[pd.Series]
+) -> Iterator[pd.DataFrame]:
+    """Leaves the `extremes` of a column in `ends`."""
+    for chunk in chunks:
+        ends[:] = [extremes(pd.concat([*ends, chunk[name].astype("float64")]))]
+        yield chunk
+
+
+def _counting(
+    chunks: Iterator[pd.DataFrame], name: str, counts: Counter[str]
+) -> Iterator[pd.DataFrame]:
+    """Counts the texts of a column, until they are too many for classes."""
+    for chunk in chunks:
+        if len(counts) <= MAX_CLASSES_OF_A_FILE:
+            counts.update(chunk[name].value_counts(sort=False).to_dict())
+        yield chunk

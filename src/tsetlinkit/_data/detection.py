@@ -1,8 +1,8 @@
 """The target column: whether it holds classes or quantities, and its values."""
 
 import re
-from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.text import folded
-from tsetlinkit._cli.rereading import reread
 from tsetlinkit._data.targets import check_filled
 from tsetlinkit._tables.numbers import parse_number
 
@@ -23,9 +22,6 @@ _CELLS_TO_JUDGE = 2000
 _WHOLE = re.compile(r"([+-]?[0-9]+)(?:[.,]0{1,2}|\.0{4,})?")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _CODE = re.compile(r"0[0-9]+")
-# Three digits after the point might be thousands, so they are left to the reader of tables.
-_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_SURELY_DECIMAL = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 _TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -79,19 +75,6 @@ def labels_for(cells: pd.Series, counts: pd.Series) -> pd.Series:
     return labels.astype("int64") if all(map(_PLAIN_INTEGER.fullmatch, labels)) else labels
 
 
-def quantities(arguments: Namespace, frame: pd.DataFrame, name: str) -> pd.Series:
-    """The column, which was read as text, as numbers."""
-    return finite(numbers_of(arguments, frame, name))
-
-
-def numbers_of(arguments: Namespace, frame: pd.DataFrame, name: str) -> pd.Series:
-    """With any gaps. The frame may lack some rows of the table."""
-    cells = frame[name]
-    if not _is_plain(cells) or arguments.decimal == ",":
-        cells = reread(arguments, frame, {name: "number"})[name].loc[frame.index]
-    return cells.astype("float64")
-
-
 def finite(cells: pd.Series) -> pd.Series:
     numbers = cells.astype("float64")
     check_filled(numbers.where(np.isfinite(numbers)), "The target")
@@ -123,11 +106,29 @@ def _meaning(text: str) -> str:
     return _TRUTHS.get(folded(text)) or _whole(folded(text))
 
 
-def _is_plain(cells: pd.Series) -> bool:
-    """Whether Python reads these texts as the reader of tables would, which saves a second pass."""
-    if cells.hasnans or not isinstance(cells.dtype, pd.StringDtype):
-        return False
-    texts = cells.unique().tolist()
-    return all(map(_PLAIN.fullmatch, texts)) and (
-        any(map(_SURELY_DECIMAL.fullmatch, texts)) or not any("." in text for text in texts)
-    )
+def weights_of(cells: pd.Series) -> NDArray[np.float64]:
+    """From numbers that are indexed by data row."""
+    check_filled(cells, "--weight")
+    weights = cells.to_numpy(np.float64)
+    if (wrong := (weights < 0) | np.isinf(weights)).any():
+        raise InputError(
+            f"--weight {cells.name!r} is negative or infinite in data rows "
+            f"{listed((cells.index[wrong] + 1).tolist())}. Use numbers from 0 up."
+        )
+    return weights
+
+
+def counted_rows(frames: Iterable[pd.DataFrame], name: str | None) -> Iterator[pd.DataFrame]:
+    """Without the rows of no weight, and so perhaps fewer frames."""
+    has_rows = False
+    for frame in frames:
+        own = frame if name is None else frame[weights_of(frame[name]) > 0]
+        if len(own):
+            has_rows = True
+            yield own
+    if not has_rows:
+        raise all_zero(name)
+
+
+def all_zero(name: str | None) -> InputError:
+    return InputError(f"--weight {name!r} is 0 in every row. Name another column.")
