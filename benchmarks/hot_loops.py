@@ -10,7 +10,7 @@ import numpy as np
 from harness.targets import Target
 
 from tsetlinkit._base.bits import Bits
-from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import Hyperparameters, Machine
 
@@ -27,7 +27,7 @@ def seconds(n_literals: int, n_rows: int, *, fires: bool) -> float:
     np.put_along_axis(machine.states[0], chosen, 255, axis=1)
     bits, rows = Bits.of(np.full((n_rows, N_BITS), fires)), np.arange(n_rows)
     schedule = Epoch(0, 0).schedule(0 * rows, rows, 0 * rows + 1, (1, N_CLAUSES))
-    learning, engine = Hyperparameters(T=1, s=NEVER, selection="mistakes"), NativeEngine()
+    learning, engine = Hyperparameters(T=1, s=NEVER, selection="mistakes"), get_engine()
     return min(repeat(lambda: engine.train(machine, learning, bits, schedule), number=1, repeat=7))
 
 

@@ -14,15 +14,15 @@ from tsetlinkit._model.automata import Hyperparameters, Machine, alternating_pol
 from tsetlinkit._model.clauses import Matching
 
 
-class InTeams(NativeEngine):
+class InThreadGroups(NativeEngine):
     """Shares each bank among threads, even where that is slower."""
 
-    def _split(self, machine):
+    def _threads_and_group_size(self, machine):
         return self.n_threads, min(3, -(-len(machine.polarity) // 64))
 
 
 ENGINES = [NativeEngine(n_jobs, kernel) for kernel in KERNELS for n_jobs in (1, 3)]
-ENGINES.append(InTeams(4))
+ENGINES.append(InThreadGroups(4))
 
 TASKS = ["classes", "regression", "shared", "focused", "labels"]
 
@@ -123,15 +123,15 @@ def assert_engines_agree(start, learning, bits, plan, seed, n_epochs=2, engines=
 
     reference = ReferenceEngine()
     expected = trained(reference)
-    sums = reference.class_sums(expected.voter(), bits)
-    outputs = reference.clause_outputs(expected.clauses(), bits, start.matching)
+    sums = reference.class_sums(expected.clauses(), bits)
+    outputs = reference.clause_outputs(expected.included_literals(), bits, start.matching)
     for engine in engines:
         actual = trained(engine)
         assert_array_equal(actual.states, expected.states)
         assert_array_equal(actual.weights, expected.weights)
         assert_array_equal(actual.thresholds, expected.thresholds)
-        voter = engine.voter(actual)
-        assert_array_equal(voter.literals.items, expected.clauses().items)
+        voter = engine.clauses(actual)
+        assert_array_equal(voter.literals.items, expected.included_literals().items)
         assert_array_equal(engine.class_sums(voter, bits), sums)
         assert_array_equal(engine.clause_outputs(voter.literals, bits, start.matching), outputs)
     return expected

@@ -5,7 +5,7 @@ import pandas as pd
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor
 from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
@@ -48,7 +48,7 @@ def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stabil
         0,
         unit=unit,
         literal_shares=literal_shares(bits),
-        support=count_support(Statistics(1), every, bits, target, truth, sample_weight),
+        support=count_support(get_engine(1), every, bits, target, truth, sample_weight),
         if_missing=list(map(shares, clauses)),
         stability=stability,
     )

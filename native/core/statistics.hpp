@@ -1,4 +1,4 @@
-// What the engine computes for rule models. _engines/statistics.py describes each.
+// What the engine computes for rule models. _engines/base.py describes each.
 #pragma once
 
 #include "core/data.hpp"

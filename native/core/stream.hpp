@@ -1,4 +1,4 @@
-// The random stream. _base/stream.py and _engines/draws.py define and explain it.
+// The random stream. _base/stream.py and _engines/reference.py define and explain it.
 #pragma once
 
 #include <cstddef>

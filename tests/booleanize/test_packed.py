@@ -15,7 +15,7 @@ from tsetlinkit import (
     TsetlinRegressor,
 )
 from tsetlinkit._base.bits import pack
-from tsetlinkit._engines.packing import packed_if_bits
+from tsetlinkit._engines.native import packed_if_bits
 
 X = np.random.default_rng(0).integers(0, 2, (90, 70), dtype=np.uint8)
 Y = X[:, 3] & ~X[:, 68]

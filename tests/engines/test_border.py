@@ -7,7 +7,7 @@ import pytest
 
 from tsetlinkit import InputError
 from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits
-from tsetlinkit._engines import _native, teams
+from tsetlinkit._engines import _native, native
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.schedule import FOCUSED, Epoch
 from tsetlinkit._model.automata import Hyperparameters, Machine, alternating_polarity
@@ -101,10 +101,11 @@ def test_a_sparse_row_cannot_point_outside(job):
 def test_only_large_banks_that_leave_cores_idle_are_shared(
     monkeypatch, n_banks, n_clauses, n_cores, size
 ):
-    monkeypatch.setattr(teams, "_cores", lambda: n_cores)
+    monkeypatch.setattr(native, "_cores", lambda: n_cores)
     machine = Machine.blank(1, alternating_polarity(1), 784, 128)
     machine = replace(machine, states=np.broadcast_to(machine.states, (n_banks, n_clauses, 1568)))
-    assert teams.threads_and_team_size(machine, 64) == (64 if size == 1 else n_cores, size)
+    split = NativeEngine(64)._threads_and_group_size(machine)
+    assert split == (64 if size == 1 else n_cores, size)
 
 
 def test_the_core_itself_lets_no_weight_overflow(job):
@@ -124,7 +125,7 @@ def test_the_core_itself_lets_no_weight_overflow(job):
 )
 def test_prediction_refuses(job, change, message):
     with pytest.raises(ValueError, match=message):
-        NativeEngine().class_sums(replace(job["machine"].voter(), **change), job["bits"])
+        NativeEngine().class_sums(replace(job["machine"].clauses(), **change), job["bits"])
 
 
 def test_the_environment_chooses_the_kernel(monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from parity import (
     TASKS,
-    InTeams,
+    InThreadGroups,
     assert_engines_agree,
     rows_in_form,
     scrambled,
@@ -19,7 +19,7 @@ from standalone import Standalone, build
 from tools import need_program
 
 from tsetlinkit._base.bits import pack
-from tsetlinkit._engines import native, packing
+from tsetlinkit._engines import native
 from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.clauses import STRICT, Matching
 from tsetlinkit._model.images import Patches
@@ -39,9 +39,8 @@ def engines(request, monkeypatch):
     if request.param == "neon":
         monkeypatch.delenv("TSETLINKIT_KERNEL", raising=False)
         monkeypatch.setattr(native, "KERNELS", ("neon",))
-        for module in native, packing:
-            monkeypatch.setattr(module, "_native", request.getfixturevalue("neon"))
-    return [native.NativeEngine(2), InTeams(3)]
+        monkeypatch.setattr(native, "_native", request.getfixturevalue("neon"))
+    return [native.NativeEngine(2), InThreadGroups(3)]
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -85,5 +84,5 @@ def test_many_rows(engines):
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "i8"])
 def test_packing(engines, dtype, order):
     ones = np.random.default_rng(0).random((70, 130)) < 0.5
-    assert_array_equal(packing.packed_if_bits(ones.astype(dtype, order)), pack(ones))
-    assert packing.packed_if_bits(2 * ones.astype(dtype, order)) is None
+    assert_array_equal(native.packed_if_bits(ones.astype(dtype, order)), pack(ones))
+    assert native.packed_if_bits(2 * ones.astype(dtype, order)) is None

@@ -42,7 +42,7 @@ def test_training_reaches_the_limit_and_is_refused_a_step_more(engine, sign):
         sign * MAX_VOTE,
         -sign * MAX_VOTE,
     )
-    assert engine.class_sums(engine.voter(machine), ONE).item() == 2 * sign * MAX_VOTE
+    assert engine.class_sums(engine.clauses(machine), ONE).item() == 2 * sign * MAX_VOTE
     for start in {"weight": near}, {"threshold": -near}:
         with pytest.raises(InputError, match="could pass the limit of 2,147,483,647"):
             pushed(engine, sign, 4, **start)
@@ -82,10 +82,10 @@ def test_a_fuzzy_vote_in_training_passes_32_bits():
 def test_the_constant_of_a_regression_does_not_wrap(engine):
     machine = replace(Machine.blank(1, np.int8([1, 1]), 1, 8, negations=False), regression=True)
     machine.weights[:] = 2**30, 2**30 - 1
-    assert engine.class_sums(engine.voter(machine), ONE).item() == MAX_VOTE
+    assert engine.class_sums(engine.clauses(machine), ONE).item() == MAX_VOTE
     machine.weights[:] = 2**30
     with pytest.raises(InputError, match="empty clauses comes to 2,147,483,648 votes"):
-        engine.voter(machine)
+        engine.clauses(machine)
 
 
 def test_an_epoch_has_no_more_steps_than_32_bits_can_number():

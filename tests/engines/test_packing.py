@@ -8,8 +8,7 @@ from numpy.testing import assert_array_equal
 from parity import seeds, widths
 
 from tsetlinkit._base.bits import unpack
-from tsetlinkit._engines.native import KERNELS
-from tsetlinkit._engines.packing import packed_if_bits
+from tsetlinkit._engines.native import KERNELS, packed_if_bits
 
 DTYPES = ["?", "u1", "i1", "i2", "f2", "i4", ">i4", "f4", "u8", "f8", ">f8", "g"]
 LAYOUTS = {

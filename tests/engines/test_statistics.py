@@ -1,4 +1,4 @@
-"""The packed sums against dense NumPy."""
+"""The packed sums against dense NumPy, and against the reference bit for bit."""
 
 import numpy as np
 import pytest
@@ -6,13 +6,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
 from tsetlinkit._base.bits import Bits, RaggedArray, pack, unpack
-from tsetlinkit._engines.native import KERNELS
-from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._engines.native import KERNELS, NativeEngine
+from tsetlinkit._engines.reference import ReferenceEngine
 
 
 @pytest.fixture(params=KERNELS)
 def engine(request):
-    return Statistics(2, request.param)
+    return NativeEngine(2, request.param)
 
 
 @pytest.fixture(params=[1, 64, 700])
@@ -25,14 +25,14 @@ def data(request):
 def test_masks(engine, data):
     fires, _, _ = data
     bits, clauses = Bits.of(fires.T), RaggedArray.joined([[0], [5], [1, 7], []])
-    masks = engine.masks(clauses, bits)
+    masks = engine.clause_masks(clauses, bits)
     assert_array_equal(masks, pack(engine.clause_outputs(clauses, bits).T))
     assert_array_equal(unpack(masks, len(bits))[2], fires[1] & ~fires[2])
 
 
 def test_sums_and_scores(engine, data):
     fires, values, _ = data
-    assert_allclose(engine.sums(pack(fires), values), fires @ values.T)
+    assert_allclose(engine.masked_sums(pack(fires), values), fires @ values.T)
     weights, scores = np.arange(15.0).reshape(5, 3), values.copy()
     engine.add_scores(pack(fires), weights, scores)
     assert_allclose(scores, values + weights.T @ fires)
@@ -62,8 +62,32 @@ def test_histogram(engine, data):
     )
 
 
+@pytest.mark.parametrize("n_channels", [1, 3, 5, 9, 13])
+def test_sums_round_as_in_the_reference(engine, data, n_channels):
+    fires, _, _ = data
+    rng, masks = np.random.default_rng(n_channels), pack(fires)
+    shape = n_channels, fires.shape[1]
+    gradients = rng.normal(size=shape) * 10.0 ** rng.integers(-6, 6, shape)
+    derivatives, weights = (gradients, rng.random(shape) + 0.1), rng.normal(size=(5, n_channels))
+    signs, penalties = np.int8([0, 1, -1, 0, 1]), rng.random(5) + 0.1
+    cells = RaggedArray.joined([rng.integers(7, size=n) for n in rng.integers(4, size=shape[1])])
+    literals = RaggedArray.joined([[0], [5], [1, 7], []])
+
+    def results(engine):
+        scores = gradients.copy()
+        engine.add_scores(masks, weights, scores)
+        yield scores
+        yield engine.clause_masks(literals, Bits.of(fires.T))
+        yield engine.masked_sums(masks, gradients)
+        yield from engine.descend(masks, derivatives, weights, signs, penalties, 3)
+        yield engine.histograms(masks, cells, 7, gradients)
+
+    for actual, expected in zip(results(engine), results(ReferenceEngine()), strict=True):
+        assert_array_equal(actual, expected, strict=True)
+
+
 def test_a_mask_beyond_the_rows_is_refused(engine):
     with pytest.raises(ValueError, match="beyond its end"):
-        engine.sums(np.full((1, 1), 8, dtype=np.uint64), np.ones((1, 3)))
+        engine.masked_sums(np.full((1, 1), 8, dtype=np.uint64), np.ones((1, 3)))
     with pytest.raises(ValueError, match="wrong length"):
-        engine.sums(np.zeros((1, 2), dtype=np.uint64), np.ones((1, 3)))
+        engine.masked_sums(np.zeros((1, 2), dtype=np.uint64), np.ones((1, 3)))

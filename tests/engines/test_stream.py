@@ -5,7 +5,14 @@ import pytest
 from scipy import stats
 
 from tsetlinkit._base import stream
-from tsetlinkit._engines import draws
+from tsetlinkit._engines.reference import (
+    TAPE_EVENTS,
+    draw_coins,
+    draw_forgotten,
+    draw_patch,
+    draw_rival,
+    draw_selected,
+)
 from tsetlinkit._engines.schedule import Epoch
 
 KEY = stream.derive(0, 7)
@@ -29,21 +36,21 @@ def test_neighbouring_draws_are_uniform_and_independent(shift, events, indices):
 
 def test_selection_counts_are_binomial():
     chance = stream.chance_of(0.1)
-    counts = np.array([draws.selected(KEY, event, 500, chance).sum() for event in range(4000)])
+    counts = np.array([draw_selected(KEY, event, 500, chance).sum() for event in range(4000)])
     assert counts.mean() == pytest.approx(50, abs=0.4)
     assert counts.var() == pytest.approx(45, rel=0.08)
 
 
 def test_chances_of_zero_and_one_are_certain():
-    assert not draws.selected(KEY, 0, 100_000, 0).any()
-    assert draws.selected(KEY, 0, 100_000, stream.chance_of(1)).all()
+    assert not draw_selected(KEY, 0, 100_000, 0).any()
+    assert draw_selected(KEY, 0, 100_000, stream.chance_of(1)).all()
 
 
 @pytest.mark.parametrize("n_literals", [2, 64, 66, 400])
 def test_coins_have_their_rate_and_are_independent(n_literals):
     chance = stream.chance_of(0.25)
     events = range(0, 3000 * 300, 300)  # a few to each tape
-    coins = np.array([[draws.coins(KEY, e, j, n_literals, chance) for j in (0, 1)] for e in events])
+    coins = np.array([[draw_coins(KEY, e, j, n_literals, chance) for j in (0, 1)] for e in events])
     assert_rate(coins, 1 / 4)
     assert_rate(coins[:, 0] & coins[:, 1], 1 / 16)
     assert_rate(coins[::2] & coins[1::2], 1 / 16)
@@ -51,8 +58,8 @@ def test_coins_have_their_rate_and_are_independent(n_literals):
 
 
 def test_one_tape_gives_an_automaton_a_binomial_number_of_coins():
-    chance, n = stream.chance_of(0.1), draws.TAPE_EVENTS
-    totals = sum(draws.coins(KEY, event, 3, 4000, chance).astype(int) for event in range(n))
+    chance, n = stream.chance_of(0.1), TAPE_EVENTS
+    totals = sum(draw_coins(KEY, event, 3, 4000, chance).astype(int) for event in range(n))
     assert totals.mean() == pytest.approx(0.1 * n, rel=0.03)
     assert totals.var() == pytest.approx(0.09 * n, rel=0.1)
 
@@ -83,16 +90,16 @@ def test_rows_are_visited_in_proportion_to_their_weight():
 
 def test_a_rival_is_drawn_in_proportion_to_its_odds():
     key, odds = stream.derive(0, 1), [0, 1, 3, 0, 6]
-    drawn = np.bincount([draws.rival(key, event, odds) for event in range(5000)])
+    drawn = np.bincount([draw_rival(key, event, odds) for event in range(5000)])
     assert drawn[[0, 3]].tolist() == [0, 0]
     assert stats.chisquare(drawn[[1, 2, 4]], [500, 1500, 3000]).pvalue > 1e-3
-    assert draws.rival(key, 0, [0, 0]) is None
+    assert draw_rival(key, 0, [0, 0]) is None
 
 
 def test_patches_and_forgotten_bits_are_uniform():
     key, pairs = stream.derive(0, 2), [(event, j) for event in range(60) for j in range(50)]
-    patches = [draws.patch(key, event, clause, 7) for event, clause in pairs]
-    forgotten = [draws.forgotten(key, event, clause, 2, 5) for event, clause in pairs]
+    patches = [draw_patch(key, event, clause, 7) for event, clause in pairs]
+    forgotten = [draw_forgotten(key, event, clause, 2, 5) for event, clause in pairs]
     assert stats.chisquare(np.bincount(patches, minlength=7)).pvalue > 1e-3
     assert stats.chisquare(np.bincount(np.array(forgotten) @ [5, 1], minlength=25)).pvalue > 1e-3
 

@@ -512,7 +512,7 @@ def test_ctrl_c_stops_a_second_fit_and_leaves_the_first(pixels, small):
     rng = np.random.default_rng(0)
     X, model = rng.integers(2, size=(100_000, 100), dtype=bool), small.fit(*pixels)
     is_search = "max_rules" in small.settings
-    with ctrl_c_in_the_engine("Statistics.histograms" if is_search else "NativeEngine.train"):
+    with ctrl_c_in_the_engine("NativeEngine.histograms" if is_search else "NativeEngine.train"):
         model.fit(X, (X[:, :9].sum(axis=1) > 4).astype(int))
     assert_same_model(model, small.fit(*pixels))
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from tsetlinkit import Booleanizer
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Patches
@@ -119,14 +119,14 @@ def test_no_sum_changes_on_any_possible_row(tolerance):
     described = {"columns": [column.stated() for column in COLUMNS], "named": True}
     bits = Booleanizer()._restore(described)._encode(rows, "test")
     voter = crowded(np.random.default_rng(0), len(BITS), 3000, Matching(tolerance=tolerance))
-    small, engine = lossless(voter, COLUMNS).voter, NativeEngine()
+    small, engine = lossless(voter, COLUMNS).voter, get_engine()
     assert len(small.literals) < len(voter.literals) * 0.6
     assert_array_equal(engine.class_sums(small, bits), engine.class_sums(voter, bits))
 
 
 @pytest.mark.parametrize("name", [name for name in ALL if name not in COMPOSITES])
 def test_no_sum_changes_with_the_columns_of_any_family(name):
-    case, engine = generated(name), NativeEngine()
+    case, engine = generated(name), get_engine()
     own, bits = case.model._fitted.voter, case.bits
     columns = case.model.booleanizer_._clause_columns(own.matching.patches)
     n_bits = sum(column.n_bits for column in columns)

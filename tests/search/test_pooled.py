@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tsetlinkit._base.bits import Bits
-from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import Column
 from tsetlinkit._search.layout import Layout
 from tsetlinkit._search.losses import Logistic, Softmax, Squared
@@ -26,7 +26,7 @@ def test_sums_give_the_weights_of_the_rows(loss, direction):
     }[loss].astype(float)
     layout = Layout([Column(name, "flag") for name in "abcd"], [direction, 0, 0, 0])
     weighted = loss(targets, rng.uniform(0.5, 1.5, 900))
-    whole = Problem(Statistics(), layout, Bits.of(bits), weighted, 3, 0)
+    whole = Problem(get_engine(), layout, Bits.of(bits), weighted, 3, 0)
     clauses, penalties = [(0,), (1, 2), (3, 5)], np.array([1.0, 2.0, 3.0])
     start = Fit(clauses, np.zeros((3, len(targets))), whole.constant().intercept)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tsetlinkit._base.bits import Bits
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._engines.statistics import Statistics
 from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.columns import Column
 from tsetlinkit._search.layout import Layout
@@ -32,7 +32,7 @@ def proposed(*residuals, seed=0, max_conditions=3, directions=(0,) * N_BITS):
     layout = Layout([Column(f"x{at}", "flag") for at in range(N_BITS)], directions)
     residuals = np.array(residuals)
     loss = Squared(residuals, np.ones(len(BITS)))
-    problem = Problem(Statistics(), layout, Bits.of(BITS), loss, max_conditions, seed)
+    problem = Problem(get_engine(), layout, Bits.of(BITS), loss, max_conditions, seed)
     learning = Hyperparameters(T=100, s=4.0, boost=True, weighted=True, max_literals=3)
     return Proposer(N_CLAUSES, 3000, learning)(problem, residuals, Epoch(seed, 0))
 

@@ -1,4 +1,4 @@
-// The random decisions of one bank, a word of them at a time. See _engines/draws.py.
+// The random decisions of one bank, a word of them at a time. See _engines/reference.py.
 #pragma once
 
 #include "kernels/shared/strings.hpp"

@@ -11,6 +11,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 
 Words = NDArray[np.uint64]
+Floats = NDArray[np.float64]
 
 
 _FEWER_BITS = "Take fewer rows at a time, or lower n_thresholds, max_categories or max_words."

@@ -16,10 +16,9 @@ from scipy import sparse
 from scipy.special import bdtrc, gammainc, pdtr
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.bits import AnyBits, SparseBits
+from tsetlinkit._base.bits import AnyBits, Floats, SparseBits
 
 Rows = NDArray[np.intp]
-Floats = NDArray[np.float64]
 
 _FEWEST_PARTS, _MOST_PARTS, _MOST_HASHES = 4, 32, 2_000_000
 _MANY_WORDS = 8

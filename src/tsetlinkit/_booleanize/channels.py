@@ -15,7 +15,7 @@ from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.ranges import PixelsMet, from_to, sample_of
 from tsetlinkit._booleanize.surprises import Surprises
 from tsetlinkit._booleanize.table import row_chunks
-from tsetlinkit._engines.packing import packed_if_bits
+from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.images import Channel, Span
 
 _USUAL_THRESHOLD = 75 / WHITE

@@ -15,7 +15,7 @@ from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.ranges import Ranges, sample_of
 from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises
 from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
-from tsetlinkit._engines.packing import packed_if_bits
+from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.missing_values import as_trained, on_filled_cells, renumbering

@@ -32,7 +32,7 @@ from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._booleanize.tallies import Commonest, Tally, commonest
 from tsetlinkit._booleanize.texts import like_training
 from tsetlinkit._booleanize.thresholds import choose_thresholds, with_landmarks
-from tsetlinkit._engines.packing import packed_if_bits
+from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.columns import DURATION, MOMENT, Column, Kind, Notation
 from tsetlinkit._tables.categories import MOST_CATEGORIES, Spellings
 from tsetlinkit._tables.cells import tidy

@@ -1,12 +1,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, RaggedArray, Words
+from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses, Matching
-
-_Floats = NDArray[np.float64]
 
 def kernels() -> list[str]: ...
 def train(
@@ -16,7 +14,7 @@ def train(
     learning: Hyperparameters,
     bits: AnyBits,
     schedule: Schedule,
-    team_size: int,
+    group_size: int,
     /,
 ) -> None: ...
 def included(
@@ -33,7 +31,7 @@ def pack(
     /,
 ) -> bool: ...
 def class_sums(
-    kernel: str, n_threads: int, voter: Clauses, bits: AnyBits, sums: NDArray[np.int64], /
+    kernel: str, n_threads: int, clauses: Clauses, bits: AnyBits, sums: NDArray[np.int64], /
 ) -> None: ...
 def clause_outputs(
     kernel: str,
@@ -57,22 +55,22 @@ def clause_masks(
     kernel: str, n_threads: int, literals: RaggedArray, bits: AnyBits, masks: Words, /
 ) -> None: ...
 def masked_sums(
-    kernel: str, n_threads: int, masks: Words, values: _Floats, sums: _Floats, /
+    kernel: str, n_threads: int, masks: Words, values: Floats, sums: Floats, /
 ) -> None: ...
 def add_scores(
-    kernel: str, n_threads: int, masks: Words, weights: _Floats, scores: _Floats, /
+    kernel: str, n_threads: int, masks: Words, weights: Floats, scores: Floats, /
 ) -> None: ...
 def descend(
     kernel: str,
     n_threads: int,
     masks: Words,
-    slopes: _Floats,
-    curvatures: _Floats,
-    weights: _Floats,
+    slopes: Floats,
+    curvatures: Floats,
+    weights: Floats,
     signs: NDArray[np.int8],
-    penalties: _Floats,
+    penalties: Floats,
     n_sweeps: int,
-    intercept_steps: _Floats,
+    intercept_steps: Floats,
     /,
 ) -> None: ...
 def histogram(
@@ -80,7 +78,7 @@ def histogram(
     n_threads: int,
     masks: Words,
     cells: RaggedArray,
-    channels: _Floats,
-    sums: _Floats,
+    channels: Floats,
+    sums: Floats,
     /,
 ) -> None: ...

@@ -1,18 +1,19 @@
-"""The C++ engine."""
+"""The C++ engine: it checks memory, allocates the results and chooses how to use threads."""
 
+import math
 import os
+from functools import cache
 from typing import Any
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, RaggedArray, empty_words, unpack
+from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, empty_words, unpack
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.schedule import Schedule
-from tsetlinkit._engines.teams import threads_and_team_size
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 
@@ -21,11 +22,134 @@ KERNELS = tuple(_native.kernels())
 
 _BYTES_OF_A_SCORE = 16
 """The sum, and the float that is made of it."""
-_BYTES_OF_A_TALLY = 4096
+_BYTES_OF_VOTE_COUNTS = 4096
 """The least in which the engine adds up one output's votes on a block of rows."""
+_BYTES_COPIED_AT_ONCE = 1 << 20
+_HISTOGRAM_PADDING = 4
+_CLAUSES_PER_WORD = 64
+_BARRIER_MICROSECONDS = 0.15
+"""What it costs a thread group to add up its votes on one row."""
+_IMBALANCE = 1.15
+"""A group goes at the pace of whichever thread has the most to do on each row."""
+
+_cores = cache(cpu_count)
 
 
-def chosen_kernel(name: str | None = None) -> str:
+class NativeEngine:
+    """See `Engine`."""
+
+    def __init__(self, n_jobs: int | None = None, kernel: str | None = None) -> None:
+        n_jobs = int(n_jobs or 1)
+        self.n_threads = n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
+        self.kernel = _chosen_kernel(kernel)
+
+    def train(
+        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
+    ) -> None:
+        machine.check_headroom(len(schedule.outputs))
+        n_threads, group_size = self._threads_and_group_size(machine)
+        _native.train(self.kernel, n_threads, machine, learning, bits, schedule, group_size)
+
+    def clauses(self, machine: Machine) -> Clauses:
+        if not all(a.flags.carray for a in (machine.states, machine.weights, machine.thresholds)):
+            return machine.clauses()  # they are mapped or broadcast, or came in a message
+        lengths = np.empty(machine.states.shape[:2], dtype=np.int64)
+        literals = _native.included(self.kernel, self.n_threads, machine, lengths)
+        return machine.clauses(RaggedArray.of(lengths.ravel(), literals))
+
+    def clause_outputs(
+        self, literals: RaggedArray, bits: AnyBits, matching: Matching = STRICT
+    ) -> NDArray[Any]:
+        check_memory(
+            len(bits) * len(literals) * (9 / 8 if matching.tolerance is None else 4),
+            f"The outputs of {len(literals):,} clauses on {len(bits):,} rows",
+            "Take fewer rows at a time.",
+        )
+        if matching.tolerance is not None:
+            outputs = np.empty((len(bits), len(literals)), dtype=np.int32)
+            _native.fuzzy_outputs(self.kernel, self.n_threads, literals, matching, bits, outputs)
+            return outputs
+        words = empty_words(len(bits), len(literals))
+        _native.clause_outputs(self.kernel, self.n_threads, literals, matching, bits, words)
+        return unpack(words, len(literals))
+
+    def class_sums(self, clauses: Clauses, bits: AnyBits) -> NDArray[np.int64]:
+        check_memory(
+            len(clauses.bias) * (len(bits) * _BYTES_OF_A_SCORE + _BYTES_OF_VOTE_COUNTS),
+            f"The scores of {len(clauses.bias):,} classes on {len(bits):,} rows",
+            "Take fewer rows at a time.",
+        )
+        sums = np.empty((len(bits), len(clauses.bias)), dtype=np.int64)
+        _native.class_sums(self.kernel, self.n_threads, clauses, bits, sums)
+        return sums
+
+    def clause_masks(self, literals: RaggedArray, bits: AnyBits) -> Words:
+        masks = empty_words(len(literals), len(bits))
+        _native.clause_masks(self.kernel, self.n_threads, literals, bits, masks)
+        return masks
+
+    def masked_sums(self, masks: Words, values: Floats) -> Floats:
+        sums = np.empty((len(masks), len(values)))
+        _native.masked_sums(self.kernel, self.n_threads, masks, values, sums)
+        return sums
+
+    def add_scores(self, masks: Words, weights: Floats, scores: Floats) -> None:
+        _native.add_scores(self.kernel, self.n_threads, masks, weights, scores)
+
+    def descend(
+        self,
+        masks: Words,
+        derivatives: tuple[Floats, Floats],
+        weights: Floats,
+        signs: NDArray[np.int8],
+        penalties: Floats,
+        n_sweeps: int,
+    ) -> tuple[Floats, Floats]:
+        moved, intercept = weights.copy(), np.empty(weights.shape[1])
+        problem = masks, *derivatives, moved, signs, penalties
+        _native.descend(self.kernel, self.n_threads, *problem, n_sweeps, intercept)
+        return moved - weights, intercept
+
+    def histograms(
+        self, masks: Words, cells: RaggedArray, n_cells: int, channels: Floats
+    ) -> Floats:
+        width = len(channels) + -len(channels) % _HISTOGRAM_PADDING
+        by_row, sums = np.zeros((len(cells), width)), np.zeros((len(masks) * n_cells, width))
+        by_row[:, : len(channels)] = channels.T
+        _native.histogram(self.kernel, self.n_threads, masks, cells, by_row, sums)
+        return sums.T[: len(channels)].reshape(len(channels), len(masks), n_cells)
+
+    def _threads_and_group_size(self, machine: Machine) -> tuple[int, int]:
+        """How many threads to use, and how many share a bank, for the least estimated time.
+
+        That never changes the model. The threads of a group wait busily, so each needs a core.
+        """
+        if self.n_threads == 1:
+            return 1, 1
+        n_banks, n_clauses = machine.states.shape[:2]
+        n_cores, n_words = min(self.n_threads, _cores()), math.ceil(n_clauses / _CLAUSES_PER_WORD)
+        per_clause = _microseconds_per_clause(machine)
+
+        def time(size: int) -> float:
+            per_row = min(n_clauses, math.ceil(n_words / size) * _CLAUSES_PER_WORD) * per_clause
+            if size > 1:
+                per_row = per_row * _IMBALANCE + _BARRIER_MICROSECONDS * size.bit_length()
+            return math.ceil(n_banks / (n_cores // size)) * per_row
+
+        size = min(range(1, min(n_cores, n_words) + 1), key=time)
+        return self.n_threads if size == 1 else n_cores, size
+
+
+def _microseconds_per_clause(machine: Machine) -> float:
+    """Roughly, for one row."""
+    per_literal = 2e-6 if machine.matching.tolerance else 3e-7
+    time = 5e-4 + per_literal * machine.states.shape[2]
+    if patches := machine.matching.patches:
+        time += 8e-3 * math.ceil(patches.positions[0] * patches.positions[1] / 512)
+    return time
+
+
+def _chosen_kernel(name: str | None = None) -> str:
     name = name or os.environ.get("TSETLINKIT_KERNEL") or KERNELS[0]
     if name not in KERNELS:
         raise InputError(
@@ -35,52 +159,31 @@ def chosen_kernel(name: str | None = None) -> str:
     return name
 
 
-class NativeEngine:
-    def __init__(self, n_jobs: int | None = None, kernel: str | None = None) -> None:
-        """`n_jobs` counts as in scikit-learn: None is 1, -1 is every core, -2 all but one."""
-        n_jobs = int(n_jobs or 1)
-        self.n_threads = n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
-        self.kernel = chosen_kernel(kernel)
+def packed_if_bits(array: NDArray[Any]) -> Words | None:
+    """Each row flattened and packed, if the array holds nothing but 0 and 1."""
+    n_bits = math.prod(array.shape[1:])
+    words = empty_words(len(array), n_bits)
+    if array.flags.c_contiguous or (array.ndim == 2 and array.flags.f_contiguous):
+        if _pack(array.reshape(len(array), n_bits), words):
+            return words
+        if array.dtype.kind not in "fb":
+            return None
+    step = 1 + _BYTES_COPIED_AT_ONCE // (n_bits * array.itemsize)
+    for first in range(0, len(array), step):
+        rows = array[first : first + step]
+        # Unlike the kernel, NumPy knows that -0.0 is 0, and that a true byte may be 255.
+        ones = np.ascontiguousarray(rows == 1)
+        if not (ones | (rows == 0)).all():
+            return None
+        _pack(ones.reshape(-1, n_bits), words[first : first + step])
+    return words
 
-    def train(
-        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
-    ) -> None:
-        machine.check_headroom(len(schedule.outputs))
-        n_threads, team_size = self._split(machine)
-        _native.train(self.kernel, n_threads, machine, learning, bits, schedule, team_size)
 
-    def voter(self, machine: Machine) -> Clauses:
-        if not all(a.flags.carray for a in (machine.states, machine.weights, machine.thresholds)):
-            return machine.voter()  # they are mapped or broadcast, or came in a message
-        lengths = np.empty(machine.states.shape[:2], dtype=np.int64)
-        literals = _native.included(self.kernel, self.n_threads, machine, lengths)
-        return machine.voter(RaggedArray.of(lengths.ravel(), literals))
-
-    def clause_outputs(
-        self, clauses: RaggedArray, bits: AnyBits, matching: Matching = STRICT
-    ) -> NDArray[Any]:
-        check_memory(
-            len(bits) * len(clauses) * (9 / 8 if matching.tolerance is None else 4),
-            f"The outputs of {len(clauses):,} clauses on {len(bits):,} rows",
-            "Take fewer rows at a time.",
-        )
-        if matching.tolerance is not None:
-            outputs = np.empty((len(bits), len(clauses)), dtype=np.int32)
-            _native.fuzzy_outputs(self.kernel, self.n_threads, clauses, matching, bits, outputs)
-            return outputs
-        words = empty_words(len(bits), len(clauses))
-        _native.clause_outputs(self.kernel, self.n_threads, clauses, matching, bits, words)
-        return unpack(words, len(clauses))
-
-    def class_sums(self, voter: Clauses, bits: AnyBits) -> NDArray[np.int64]:
-        check_memory(
-            len(voter.bias) * (len(bits) * _BYTES_OF_A_SCORE + _BYTES_OF_A_TALLY),
-            f"The scores of {len(voter.bias):,} classes on {len(bits):,} rows",
-            "Take fewer rows at a time.",
-        )
-        sums = np.empty((len(bits), len(voter.bias)), dtype=np.int64)
-        _native.class_sums(self.kernel, self.n_threads, voter, bits, sums)
-        return sums
-
-    def _split(self, machine: Machine) -> tuple[int, int]:
-        return threads_and_team_size(machine, self.n_threads)
+def _pack(matrix: NDArray[Any], words: Words) -> bool:
+    if matrix.itemsize > words.itemsize:
+        return False
+    by_column = not matrix.flags.c_contiguous
+    cells = (matrix.T if by_column else matrix).reshape(-1).view(np.uint8)
+    one = int.from_bytes(np.ones(1, matrix.dtype).tobytes(), "little")
+    shape = matrix.itemsize, matrix.shape[1], by_column
+    return _native.pack(_chosen_kernel(), cells, *shape, one, words)

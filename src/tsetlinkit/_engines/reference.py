@@ -1,22 +1,205 @@
-"""The Tsetlin machine in plain NumPy, one sample after another. Read it beside the papers.
+"""Every loop of `Engine` in plain NumPy, one sample after another. Read it beside the papers.
 
 This is the statement of the algorithm. The tests hold every other engine to it, bit for bit.
 """
 
 from collections import Counter
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, RaggedArray
+from tsetlinkit._base import stream
+from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, pack, unpack
 from tsetlinkit._base.stream import CERTAIN
-from tsetlinkit._engines import draws
 from tsetlinkit._engines.schedule import FOCUSED, Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 
 Booleans = NDArray[np.bool_]
+
+SELECTION, COINS, TAPE, PATCH, RIVAL = range(5)
+
+OWN_COIN_LITERALS = 64
+TAPE_OFFSETS = 1 << 17
+TAPE_EVENTS = 1024
+
+
+class ReferenceEngine:
+    n_threads = 1
+
+    def train(
+        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
+    ) -> None:
+        machine.check_headroom(len(schedule.outputs))
+        literals, n_literals = bits.literals(), machine.states.shape[2]
+        events: Counter[int] = Counter()
+        steps = zip(schedule.outputs.tolist(), schedule.targets.tolist(), strict=True)
+        for step, (output, target) in enumerate(steps):
+            bank = 0 if machine.shared else output
+            if schedule.follows is None or not schedule.follows[step]:
+                patches = patches_of(literals[schedule.rows[step]], machine.matching)
+                visit = _Visit(
+                    machine, learning, schedule, bank, events[bank], patches[:, :n_literals]
+                )
+            if output == FOCUSED:
+                output = visit.rival(events[bank], int(schedule.outputs[step - 1]))
+            if output is not None:
+                visit.step(events[bank], output, target)
+            events[bank] += 1
+
+    def clauses(self, machine: Machine) -> Clauses:
+        return machine.clauses()
+
+    def clause_outputs(
+        self, literals: RaggedArray, bits: AnyBits, matching: Matching = STRICT
+    ) -> NDArray[Any]:
+        included = np.zeros((len(literals), 2 * matching.clause_bits(bits.n_bits)), dtype=bool)
+        included[literals.owners(), literals.items] = True
+        outputs = np.zeros((len(bits), len(literals)), dtype=np.int32)
+        for row, values in enumerate(bits.literals()):
+            outputs[row] = evaluate(included, patches_of(values, matching), matching).max(axis=1)
+        return outputs if matching.tolerance else (outputs > 0) & included.any(axis=1)
+
+    def class_sums(self, clauses: Clauses, bits: AnyBits) -> NDArray[np.int64]:
+        outputs = self.clause_outputs(clauses.literals, bits, clauses.matching)
+        return outputs @ clauses.matrix().toarray() + clauses.bias
+
+    def clause_masks(self, literals: RaggedArray, bits: AnyBits) -> Words:
+        return pack(self.clause_outputs(literals, bits).T)
+
+    def masked_sums(self, masks: Words, values: Floats) -> Floats:
+        sums = [_sum_over(rows, one) for rows in unpack(masks, values.shape[1]) for one in values]
+        return np.reshape(sums, (len(masks), len(values)))
+
+    def add_scores(self, masks: Words, weights: Floats, scores: Floats) -> None:
+        for rows, weight in zip(unpack(masks, scores.shape[1]), weights, strict=True):
+            scores[:, rows] += weight[:, None]
+
+    def descend(
+        self,
+        masks: Words,
+        derivatives: tuple[Floats, Floats],
+        weights: Floats,
+        signs: NDArray[np.int8],
+        penalties: Floats,
+        n_sweeps: int,
+    ) -> tuple[Floats, Floats]:
+        """The intercept is kept at its optimum by centring each clause's output."""
+        moved, intercept = weights.copy(), np.empty(weights.shape[1])
+        for k, (negative_gradient, hessian) in enumerate(zip(*derivatives, strict=True)):
+            residual, weight = negative_gradient.copy(), moved[:, k]
+            all_mass, all_residual = hessian.cumsum()[-1], residual.cumsum()[-1]
+            for j, rows in n_sweeps * list(enumerate(unpack(masks, len(residual)))):
+                mass, penalty = _sum_over(rows, hessian), penalties[j]
+                fraction = mass / all_mass
+                slope = _sum_over(rows, residual) - fraction * all_residual - penalty * weight[j]
+                step = slope / (mass * (1 - fraction) + penalty)
+                if signs[j] * (weight[j] + step) < 0:
+                    step = -weight[j]
+                weight[j] += step
+                all_residual -= step * mass
+                residual[rows] -= step * hessian[rows]
+            intercept[k] = all_residual / all_mass
+        return moved - weights, intercept
+
+    def histograms(
+        self, masks: Words, cells: RaggedArray, n_cells: int, channels: Floats
+    ) -> Floats:
+        sums = np.zeros((len(masks), n_cells, len(channels)))
+        for mask, row in np.argwhere(unpack(masks, len(cells))):
+            np.add.at(sums[mask], cells[row], channels[:, row])
+        return sums.transpose(2, 0, 1)
+
+
+def _sum_over(rows: Booleans, values: Floats) -> float:
+    """Rounding depends on the order: each 64 rows are added in turn, and then those sums."""
+    words = np.pad(np.where(rows, values, 0), (0, 64 - len(rows) % 64)).reshape(-1, 64)
+    return float(words.cumsum(axis=1)[:, -1].cumsum()[-1])
+
+
+class _Visit:
+    """One bank looks at one row, and then takes a step, or with shared clauses several."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        learning: Hyperparameters,
+        schedule: Schedule,
+        bank: int,
+        event: int,
+        patches: Booleans,
+    ) -> None:
+        self.machine, self.learning, self.first_event = machine, learning, event
+        self.states, self.patches = machine.states[bank], patches
+        self.stuck = None if machine.stuck is None else machine.stuck[bank]
+        self.key, self.active = schedule.keys[bank], schedule.active[bank]
+
+        # An empty clause fires in training, or it could never learn; unless it is frozen.
+        included = self.states >= machine.boundary
+        self.matches = evaluate(included, patches, machine.matching)
+        self.outputs = self.matches.max(axis=1) * self.active
+        if learning.frozen:
+            self.outputs *= included.any(axis=1)
+        # Only the bank's own entry means anything, unless the bank is shared.
+        self.votes = (machine.polarity * machine.weights) @ self.outputs - machine.thresholds
+
+    def rival(self, event: int, own: int) -> int | None:
+        """Focused negative sampling: the higher a wrong class's vote, the likelier it is drawn."""
+        T = self.learning.T
+        odds = T + self.votes.clip(-T, T)
+        odds[own] = 0
+        return draw_rival(self.key, event, odds.tolist())
+
+    def step(self, event: int, output: int, target: int) -> None:
+        machine, learning, weights = self.machine, self.learning, self.machine.weights[output]
+        direction, chance = feedback(learning, int(self.votes[output]), target)
+
+        # The threshold is the weight of one more clause, which always fires and votes against.
+        *selected, threshold_selected = draw_selected(self.key, event, len(weights) + 1, chance)
+        if learning.learn_threshold and threshold_selected:
+            machine.thresholds[output] -= direction
+
+        polarity = np.where(weights >= 0, 1, -1) if machine.shared else machine.polarity
+        for clause in np.flatnonzero(selected & self.active).tolist():
+            fires, states = bool(self.outputs[clause]), self.states[clause]
+            included, literals = states >= machine.boundary, self._patch(clause)
+            budget, floor = learning.max_literals or np.inf, learning.weight_floor
+            if polarity[clause] != direction:
+                moves = type_two(fires, literals | included)  # only excluded literals move
+                weight_change = -int(fires and (floor is None or weights[clause] > floor))
+            elif machine.matching.tolerance:
+                moves = fuzzy_type_one(literals, included, included.sum() < budget)
+                moves, weight_change = moves if fires else self._fuzzy_forgetting(event, clause), 0
+            else:
+                rewarded = fires and included.sum() <= budget
+                coins = draw_coins(self.key, event, clause, len(states), learning.coin_chance)
+                moves = type_one(rewarded, literals, coins, learning.boost)
+                weight_change = int(rewarded)
+            if machine.shared:
+                weights[clause] += direction * fires
+            elif learning.weighted:
+                weights[clause] += weight_change
+            if self.stuck is not None:
+                moves[self.stuck[clause]] = 0
+            if not learning.frozen:
+                states[:] = np.clip(states + moves, 0, 2 * machine.n_states - 1)
+
+    def _patch(self, clause: int) -> Booleans:
+        """The literals of one of the patches on which the clause fires, if there is one."""
+        matching = np.flatnonzero(self.matches[clause])
+        if len(matching) > 1:
+            matching = matching[draw_patch(self.key, self.first_event, clause, len(matching)) :]
+        return self.patches[matching[0] if len(matching) else 0]
+
+    def _fuzzy_forgetting(self, event: int, clause: int) -> NDArray[np.int_]:
+        """Draws alternate between the plain and the negated literals."""
+        n_bits, halves = self.machine.n_bits, 1 + self.machine.negations
+        n_draws = halves * round(n_bits / self.learning.s)
+        bits = draw_forgotten(self.key, event, clause, n_draws, n_bits)
+        literals = [bit + at % halves * n_bits for at, bit in enumerate(bits)]
+        return -np.bincount(np.array(literals, dtype=int), minlength=halves * n_bits)
 
 
 def selection_chance(learning: Hyperparameters, margin: int) -> int:
@@ -71,123 +254,48 @@ def evaluate(included: Booleans, patches: Booleans, matching: Matching) -> NDArr
     return np.maximum(0, (matching.tolerance or 1) - false_literals)
 
 
-class ReferenceEngine:
-    def train(
-        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
-    ) -> None:
-        machine.check_headroom(len(schedule.outputs))
-        literals, n_literals = bits.literals(), machine.states.shape[2]
-        events: Counter[int] = Counter()
-        steps = zip(schedule.outputs.tolist(), schedule.targets.tolist(), strict=True)
-        for step, (output, target) in enumerate(steps):
-            bank = 0 if machine.shared else output
-            if schedule.follows is None or not schedule.follows[step]:
-                patches = patches_of(literals[schedule.rows[step]], machine.matching)
-                visit = _Visit(
-                    machine, learning, schedule, bank, events[bank], patches[:, :n_literals]
-                )
-            if output == FOCUSED:
-                output = visit.rival(events[bank], int(schedule.outputs[step - 1]))
-            if output is not None:
-                visit.step(events[bank], output, target)
-            events[bank] += 1
-
-    def voter(self, machine: Machine) -> Clauses:
-        return machine.voter()
-
-    def clause_outputs(
-        self, clauses: RaggedArray, bits: AnyBits, matching: Matching = STRICT
-    ) -> NDArray[Any]:
-        included = np.zeros((len(clauses), 2 * matching.clause_bits(bits.n_bits)), dtype=bool)
-        included[clauses.owners(), clauses.items] = True
-        outputs = np.zeros((len(bits), len(clauses)), dtype=np.int32)
-        for row, literals in enumerate(bits.literals()):
-            outputs[row] = evaluate(included, patches_of(literals, matching), matching).max(axis=1)
-        return outputs if matching.tolerance else (outputs > 0) & included.any(axis=1)
-
-    def class_sums(self, voter: Clauses, bits: AnyBits) -> NDArray[np.int64]:
-        outputs = self.clause_outputs(voter.literals, bits, voter.matching)
-        return outputs @ voter.matrix().toarray() + voter.bias
+# The random decisions of one bank. native/kernels/shared/draws.hpp makes the same ones.
+# An event is a step as counted by its own bank, from 0 in each epoch.
 
 
-class _Visit:
-    """One bank looks at one row, and then takes a step, or with shared clauses several."""
+def draw_selected(bank_key: stream.Keys, event: int, n: int, chance: int) -> NDArray[np.bool_]:
+    """An independent coin for each of n clauses."""
+    return stream.draw(stream.derive(bank_key, SELECTION, event), np.arange(n)) < chance
 
-    def __init__(
-        self,
-        machine: Machine,
-        learning: Hyperparameters,
-        schedule: Schedule,
-        bank: int,
-        event: int,
-        patches: Booleans,
-    ) -> None:
-        self.machine, self.learning, self.first_event = machine, learning, event
-        self.states, self.patches = machine.states[bank], patches
-        self.stuck = None if machine.stuck is None else machine.stuck[bank]
-        self.key, self.active = schedule.keys[bank], schedule.active[bank]
 
-        # An empty clause fires in training, or it could never learn; unless it is frozen.
-        included = self.states >= machine.boundary
-        self.matches = evaluate(included, patches, machine.matching)
-        self.outputs = self.matches.max(axis=1) * self.active
-        if learning.frozen:
-            self.outputs *= included.any(axis=1)
-        # Only the bank's own entry means anything, unless the bank is shared.
-        self.votes = (machine.polarity * machine.weights) @ self.outputs - machine.thresholds
+def draw_coins(
+    bank_key: stream.Keys, event: int, clause: int, n_literals: int, chance: int
+) -> NDArray[np.bool_]:
+    """The 1/s coins of a Type I update, one for each literal.
 
-    def rival(self, event: int, own: int) -> int | None:
-        """Focused negative sampling: the higher a wrong class's vote, the likelier it is drawn."""
-        T = self.learning.T
-        odds = T + self.votes.clip(-T, T)
-        odds[own] = 0
-        return draws.rival(self.key, event, odds.tolist())
+    A narrow clause tosses coins of its own. For a wide one that would be most of the work of
+    training, so it reads them at a random offset on a tape of tossed coins, which is replaced
+    every TAPE_EVENTS events. The coins of one update are still independent, and an automaton meets
+    the same coin in two updates with probability 1 / TAPE_OFFSETS at most.
+    """
+    event_key = stream.derive(bank_key, COINS, event)
+    if n_literals <= OWN_COIN_LITERALS:
+        key, first = event_key, clause * OWN_COIN_LITERALS
+    else:
+        key = stream.derive(bank_key, TAPE, event // TAPE_EVENTS)
+        first = int(stream.draw(event_key, clause)) % TAPE_OFFSETS
+    return stream.draw(key, first + np.arange(n_literals)) < chance
 
-    def step(self, event: int, output: int, target: int) -> None:
-        machine, learning, weights = self.machine, self.learning, self.machine.weights[output]
-        direction, chance = feedback(learning, int(self.votes[output]), target)
 
-        # The threshold is the weight of one more clause, which always fires and votes against.
-        *selected, threshold_selected = draws.selected(self.key, event, len(weights) + 1, chance)
-        if learning.learn_threshold and threshold_selected:
-            machine.thresholds[output] -= direction
+def draw_forgotten(
+    bank_key: stream.Keys, event: int, clause: int, n: int, n_bits: int
+) -> list[int]:
+    """The n bits that a fuzzy clause forgets, drawn with replacement."""
+    key = stream.derive(bank_key, COINS, event, clause)
+    return stream.below(n_bits, key, np.arange(n)).tolist()
 
-        polarity = np.where(weights >= 0, 1, -1) if machine.shared else machine.polarity
-        for clause in np.flatnonzero(selected & self.active).tolist():
-            fires, states = bool(self.outputs[clause]), self.states[clause]
-            included, literals = states >= machine.boundary, self._patch(clause)
-            budget, floor = learning.max_literals or np.inf, learning.weight_floor
-            if polarity[clause] != direction:
-                moves = type_two(fires, literals | included)  # only excluded literals move
-                weight_change = -int(fires and (floor is None or weights[clause] > floor))
-            elif machine.matching.tolerance:
-                moves = fuzzy_type_one(literals, included, included.sum() < budget)
-                moves, weight_change = moves if fires else self._fuzzy_forgetting(event, clause), 0
-            else:
-                rewarded = fires and included.sum() <= budget
-                coins = draws.coins(self.key, event, clause, len(states), learning.coin_chance)
-                moves = type_one(rewarded, literals, coins, learning.boost)
-                weight_change = int(rewarded)
-            if machine.shared:
-                weights[clause] += direction * fires
-            elif learning.weighted:
-                weights[clause] += weight_change
-            if self.stuck is not None:
-                moves[self.stuck[clause]] = 0
-            if not learning.frozen:
-                states[:] = np.clip(states + moves, 0, 2 * machine.n_states - 1)
 
-    def _patch(self, clause: int) -> Booleans:
-        """The literals of one of the patches on which the clause fires, if there is one."""
-        matching = np.flatnonzero(self.matches[clause])
-        if len(matching) > 1:
-            matching = matching[draws.patch(self.key, self.first_event, clause, len(matching)) :]
-        return self.patches[matching[0] if len(matching) else 0]
+def draw_patch(bank_key: stream.Keys, event: int, clause: int, n_matches: int) -> int:
+    """Which of its matching patches a clause learns from."""
+    return int(stream.below(n_matches, stream.derive(bank_key, PATCH, event), clause))
 
-    def _fuzzy_forgetting(self, event: int, clause: int) -> NDArray[np.int_]:
-        """Draws alternate between the plain and the negated literals."""
-        n_bits, halves = self.machine.n_bits, 1 + self.machine.negations
-        n_draws = halves * round(n_bits / self.learning.s)
-        bits = draws.forgotten(self.key, event, clause, n_draws, n_bits)
-        literals = [bit + at % halves * n_bits for at, bit in enumerate(bits)]
-        return -np.bincount(np.array(literals, dtype=int), minlength=halves * n_bits)
+
+def draw_rival(bank_key: stream.Keys, event: int, odds: list[int]) -> int | None:
+    """A position, with a probability in proportion to its odds. None if all are 0."""
+    point = int(stream.derive(bank_key, RIVAL, event)) * sum(odds) >> 64
+    return next((at for at, total in enumerate(accumulate(odds)) if point < total), None)

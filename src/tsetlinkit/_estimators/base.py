@@ -17,7 +17,7 @@ from tsetlinkit._base.parameters import check_parameters
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
-from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.resumable import Resumable
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
@@ -198,9 +198,9 @@ class ClauseEstimator(Resumable, Booleanizing):
         check_parameters(LEGAL, parameters)
         return parameters
 
-    def _engine(self) -> Statistics:
+    def _engine(self) -> Engine:
         LEGAL["n_jobs"].check("n_jobs", self.n_jobs)
-        return Statistics(self.n_jobs)
+        return get_engine(self.n_jobs)
 
     def _explainer(self, feature_names: Any = None) -> Model:
         class_weight = getattr(self, "class_weight", None)

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, softmax
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._data.targets import class_factors, name_of, read_weights
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.scores import ClassScores, QuantityScores
 from tsetlinkit._fitted.state import FittedRules

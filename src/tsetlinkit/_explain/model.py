@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._engines import Engine
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._model.conditions import Vocabulary

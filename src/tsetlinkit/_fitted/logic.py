@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, RaggedArray
-from tsetlinkit._engines import Engine
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._fitted.state import Fitted
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.formulas import Formula, Formulas

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._data.targets import class_factors
-from tsetlinkit._engines import Engine
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._explain.attribution import Attribution, FuzzyShares, PatchShares, Shapley
 from tsetlinkit._explain.model import Model
 from tsetlinkit._fitted.inference_only import FittedVotes

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import FINITE, NONE, Legal, check_array, list_of, real, whole
 from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.automata import MAX_T, Machine
 from tsetlinkit._model.calibration import Calibration
@@ -112,7 +112,7 @@ class FittedMachine(Fitted):
 
     @cached_property
     def voter(self) -> Clauses:
-        return NativeEngine().voter(self.machine)
+        return get_engine().clauses(self.machine)
 
     def with_voter(self, voter: Clauses) -> Self:
         """Keep the voter that training has just built. Listing the clauses reads every state."""

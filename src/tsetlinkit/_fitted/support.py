@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack, unpack
-from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import STRICT, Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
@@ -20,7 +20,7 @@ _MOST_IN_A_BYTE = 255
 
 
 def count_support(
-    engine: Statistics,
+    engine: Engine,
     voter: Clauses,
     bits: AnyBits,
     target: Target,
@@ -70,15 +70,15 @@ def summed_support(parts: Iterable[Support]) -> Support:
     return reduce(added, parts)
 
 
-def _sums(engine: Statistics, masks: Words, values: NDArray[Any]) -> NDArray[np.float64]:
+def _sums(engine: Engine, masks: Words, values: NDArray[Any]) -> NDArray[np.float64]:
     """(lines, masks + 1): of each line of values over each mask, and last over all rows."""
     values = np.array(values, dtype=np.float64, order="C")
-    return np.column_stack([engine.sums(masks, values).T, values.sum(axis=1)])
+    return np.column_stack([engine.masked_sums(masks, values).T, values.sum(axis=1)])
 
 
-def _firing(engine: Statistics, voter: Clauses, bits: AnyBits) -> Words:
+def _firing(engine: Engine, voter: Clauses, bits: AnyBits) -> Words:
     if voter.matching == STRICT:
-        return engine.masks(voter.literals, bits)
+        return engine.clause_masks(voter.literals, bits)
     return pack((engine.clause_outputs(voter.literals, bits, voter.matching) > 0).T)
 
 

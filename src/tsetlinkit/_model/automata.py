@@ -29,16 +29,15 @@ from tsetlinkit._model.clauses import (
 )
 
 MAX_STATES = 128
+MAX_T = 1 << 30
 
-
-def alternating_polarity(n_clauses: int) -> NDArray[np.int8]:
-    polarity = np.ones(n_clauses, dtype=np.int8)
-    polarity[1::2] = -1
-    return polarity
+Selection = Literal["proportional", "mistakes", "margin", "always"]
 
 
 @dataclass(frozen=True)
 class Machine:
+    """Banks of clauses, with an automaton for each literal. Training changes it in place."""
+
     states: NDArray[np.uint8]
     """(banks, clauses, literals), below 2 * n_states. From `boundary` up, a literal is included."""
     weights: NDArray[np.int32]
@@ -189,7 +188,7 @@ class Machine:
             thresholds=self.thresholds.copy(),
         )
 
-    def clauses(self) -> RaggedArray:
+    def included_literals(self) -> RaggedArray:
         """The literals that each clause includes, bank after bank."""
         n_clauses, n_literals = self.states.shape[1:]
         lengths, literals = [], []
@@ -200,8 +199,8 @@ class Machine:
             literals.append((included - np.repeat(starts[:-1], lengths[-1])).astype(np.int32))
         return RaggedArray.of(np.concatenate(lengths), np.concatenate(literals))
 
-    def voter(self, clauses: RaggedArray | None = None) -> Clauses:
-        """Pass `clauses` if an engine has already listed them."""
+    def clauses(self, literals: RaggedArray | None = None) -> Clauses:
+        """Pass the included `literals` if an engine has already listed them."""
         n_outputs, n_clauses = self.weights.shape
         votes = self.weights * self.polarity
         if self.shared:
@@ -212,7 +211,8 @@ class Machine:
         else:
             banks = np.repeat(np.arange(n_outputs), n_clauses)
             outputs = RaggedArray.of(np.ones_like(banks), banks)
-        literals = self.clauses() if clauses is None else clauses
+        if literals is None:
+            literals = self.included_literals()
         bias = -self.thresholds
         # Empty clauses fire in training and are silent afterwards. That suits a classifier, but a
         # regression without negations has nothing else for a row with no true bit, and would
@@ -223,13 +223,10 @@ class Machine:
         return Clauses(literals, outputs, votes.ravel(), bias, self.matching)
 
 
-MAX_T = 1 << 30
-
-Selection = Literal["proportional", "mistakes", "margin", "always"]
-
-
 @dataclass(frozen=True)
 class Hyperparameters:
+    """What decides the feedback. `_engines/reference.py` shows the effect of each."""
+
     T: int
     s: float
     """A fuzzy machine's S: it forgets round(bits / S) plain literals, and as many negated ones."""
@@ -248,6 +245,8 @@ class Hyperparameters:
 
 @dataclass(frozen=True)
 class TrainingState:
+    """All that is needed to continue training."""
+
     machine: Machine
     class_totals: NDArray[np.float64]
     """The sample weight that each class has had, for class_weight="balanced"."""
@@ -255,3 +254,9 @@ class TrainingState:
     """The weight of a row that is visited once an epoch: the mean of the first batch."""
     history: tuple[dict[str, float], ...] = field(default=(), repr=False)
     """A record per epoch. Their number is also the position in the random stream."""
+
+
+def alternating_polarity(n_clauses: int) -> NDArray[np.int8]:
+    polarity = np.ones(n_clauses, dtype=np.int8)
+    polarity[1::2] = -1
+    return polarity

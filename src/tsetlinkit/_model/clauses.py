@@ -73,7 +73,7 @@ class Clauses:
         return sparse.csr_array(entries, shape=(len(self.literals), len(self.bias)))
 
     def check(self, n_literals: int) -> None:
-        """For arrays that came from outside: raise InputError unless they make a voter."""
+        """For arrays that came from outside: raise InputError unless they make clauses."""
         self.literals.check("literals", n_literals)
         self.outputs.check("outputs", len(self.bias))
         if len(self.outputs) != len(self.literals) or len(self.weights) != len(self.outputs.items):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import SampleWarning, warn
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.clauses import Clauses

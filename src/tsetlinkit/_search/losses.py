@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._model.metrics import Floats
 
 _LEAST_CURVATURE = 1e-6
 

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.copies import originals_of_bits
 from tsetlinkit._engines.schedule import stratified_split
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._search.problem import Fit, Problem, summed_fits
 from tsetlinkit._search.styles import ADDITIVE, LOCAL, SHORT, Style, sparse
 

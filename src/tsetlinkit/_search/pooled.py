@@ -8,8 +8,8 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 from threadpoolctl import threadpool_limits
 
-from tsetlinkit._base.bits import AnyBits, RaggedArray, Words, unpack
-from tsetlinkit._engines.statistics import Floats, Statistics
+from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, unpack
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._search.losses import Loss
 from tsetlinkit._search.problem import Fit
 
@@ -39,8 +39,8 @@ class LossSums:
         return self.summed_noise / self.n_rows
 
 
-def loss_sums(engine: Statistics, bits: AnyBits, loss: Loss, fit: Fit) -> LossSums:
-    masks = engine.masks(RaggedArray.joined(fit.clauses), bits)
+def loss_sums(engine: Engine, bits: AnyBits, loss: Loss, fit: Fit) -> LossSums:
+    masks = engine.clause_masks(RaggedArray.joined(fit.clauses), bits)
     scores = np.repeat(fit.intercept[:, None], len(bits), axis=1)
     engine.add_scores(masks, fit.weights, scores)
     slopes, curvatures = loss.derivatives(scores)
@@ -48,7 +48,7 @@ def loss_sums(engine: Statistics, bits: AnyBits, loss: Loss, fit: Fit) -> LossSu
         len(bits),
         loss.value(scores),
         loss.noise(scores) * len(bits),
-        np.vstack([slopes.sum(axis=1), engine.sums(masks, slopes)]),
+        np.vstack([slopes.sum(axis=1), engine.masked_sums(masks, slopes)]),
         _grams(masks, curvatures),
     )
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from tsetlinkit._base.bits import Bits, RaggedArray, Words
-from tsetlinkit._engines.statistics import Floats, Statistics
+from tsetlinkit._base.bits import Bits, Floats, RaggedArray, Words
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._search.layout import Clause, Layout
 from tsetlinkit._search.losses import Loss
 
@@ -45,7 +45,7 @@ def summed_fits(parts: Iterable[tuple[Fit, float]]) -> Fit:
 
 @dataclass(frozen=True)
 class Problem:
-    engine: Statistics
+    engine: Engine
     layout: Layout
     bits: Bits
     loss: Loss
@@ -63,12 +63,12 @@ class Problem:
         self, masks: Words, slopes: Floats, curvature: Floats, penalty: float
     ) -> Floats:
         """If only the intercept adjusts to each clause."""
-        mass = self.engine.sums(masks, curvature[None])[:, 0]
+        mass = self.engine.masked_sums(masks, curvature[None])[:, 0]
         spread = mass * (1 - mass / curvature.sum()) + penalty
-        return np.square(self.engine.sums(masks, slopes)).sum(axis=1) / spread
+        return np.square(self.engine.masked_sums(masks, slopes)).sum(axis=1) / spread
 
     def masks(self, clauses: list[Clause]) -> Words:
-        return self.engine.masks(RaggedArray.joined(clauses), self.bits)
+        return self.engine.clause_masks(RaggedArray.joined(clauses), self.bits)
 
     def signs(self, clauses: list[Clause]) -> NDArray[np.int8]:
         return self.layout.clause_signs(clauses)

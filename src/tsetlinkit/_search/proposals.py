@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.bits import RaggedArray
+from tsetlinkit._base.bits import Floats, RaggedArray
 from tsetlinkit._engines.schedule import Epoch, Purpose
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
 from tsetlinkit._search.layout import Clause
 from tsetlinkit._search.problem import Problem
@@ -46,7 +45,7 @@ class Proposer:
         machine = Machine.blank(len(banks), polarity, bits.n_bits, MAX_STATES)
         schedule = epoch.schedule(step_banks, rows, targets, machine.weights.shape)
         problem.engine.train(machine, self.learning, bits, schedule)
-        return machine.voter().literals
+        return machine.clauses().literals
 
 
 def single_bits(problem: Problem, residuals: Floats, epoch: Epoch) -> list[Clause]:

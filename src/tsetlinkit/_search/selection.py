@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._search.layout import Clause, Layout
 from tsetlinkit._search.pooled import LossSums, newton_step
 from tsetlinkit._search.problem import Fit

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsetlinkit._base.bits import Words
+from tsetlinkit._base.bits import Floats, Words
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._search.journal import Journal
 from tsetlinkit._search.layout import Clause

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._engines import Engine
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses, narrowed

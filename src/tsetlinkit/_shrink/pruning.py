@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import linalg, optimize, sparse
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._engines import Engine
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._shrink.imitation import Floats, Imitation
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Protocol
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._engines import Engine
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses
@@ -66,7 +66,7 @@ class LocalOutcome:
 
     @cached_property
     def voter(self) -> Clauses:
-        return self.engine.voter(self.machine)
+        return self.engine.clauses(self.machine)
 
     @cached_property
     def sums(self) -> list[ClassSums]:

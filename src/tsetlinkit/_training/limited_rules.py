@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from tsetlinkit._base.bits import Words
+from tsetlinkit._base.bits import Floats, Words
 from tsetlinkit._base.errors import InputError, OutlierWarning, warn
 from tsetlinkit._base.partitions import Sums
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._data.targets import class_factors
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.columns import first_bits, number_text
 from tsetlinkit._model.measurements import Support

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits
+from tsetlinkit._base.bits import Bits, Floats
 from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._engines.statistics import Floats, Statistics
+from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
@@ -55,8 +55,8 @@ class Recipe:
         )
 
     @property
-    def engine(self) -> Statistics:
-        return Statistics(self.n_jobs)
+    def engine(self) -> Engine:
+        return get_engine(self.n_jobs)
 
     def problem(self, bits: Bits, loss: Loss) -> Problem:
         return Problem(

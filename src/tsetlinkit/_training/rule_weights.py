@@ -7,11 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tsetlinkit._base.bits import RaggedArray
+from tsetlinkit._base.bits import Floats, RaggedArray
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.clauses import Clauses

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._engines import Engine
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._fitted.state import FittedMachine
 from tsetlinkit._model.calibration import Calibration

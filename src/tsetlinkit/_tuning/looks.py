@@ -107,7 +107,7 @@ class _Learner:
             yield done / len(order)
 
     def votes(self) -> tuple[Target, ClassSums]:
-        voter = self._engine.voter(self._machine)
+        voter = self._engine.clauses(self._machine)
         return self._start.target, self._engine.class_sums(voter, self._fold.held_out_bits)
 
 

@@ -16,8 +16,7 @@ from typing import Any
 import numpy as np
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._engines import Engine
-from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.clauses import Clauses
@@ -72,11 +71,11 @@ class _Task:
         banks = replace(banks, states=np.broadcast_to(banks.states, whole)).copy()
         schedule = batch.schedule(self.method, epoch, self.shape).of_banks(self.banks)
         bits = batch.samples.bits
-        NativeEngine(self.n_threads).train(banks, self.method.learning, bits, schedule)
+        get_engine(self.n_threads).train(banks, self.method.learning, bits, schedule)
         return banks
 
     def report(self, banks: Machine, watched: Sequence[AnyBits]) -> _Report:
-        outcome = LocalOutcome(banks, watched, NativeEngine(self.n_threads))
+        outcome = LocalOutcome(banks, watched, get_engine(self.n_threads))
         return outcome.sums, outcome.n_included
 
 
@@ -188,7 +187,7 @@ class _RemoteOutcome:
 
     @property
     def voter(self) -> Clauses:
-        return self.engine.voter(self.machine)
+        return self.engine.clauses(self.machine)
 
     @cached_property
     def sums(self) -> list[ClassSums]:

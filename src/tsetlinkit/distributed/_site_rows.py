@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._data.targets import name_of, read_weights
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.task import read_labels, read_quantities
 
 

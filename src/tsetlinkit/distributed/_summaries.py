@@ -18,7 +18,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._data.targets import class_factors, read_weights
-from tsetlinkit._engines.statistics import Statistics
+from tsetlinkit._engines.base import Engine
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
@@ -91,12 +91,12 @@ def summarize(
     }
 
 
-def _sums_in_part(engine: Statistics, state: FittedRules, bits: AnyBits, loss: Loss) -> LossSums:
+def _sums_in_part(engine: Engine, state: FittedRules, bits: AnyBits, loss: Loss) -> LossSums:
     """By rule. Its output is that of its clause, plus each part's times the part's share."""
     fit, columns = real_fit(state), state.booleanizer._columns
     found = list(parts(state.clauses.literals, state.if_missing or (), columns))
     if found:
-        masks = engine.masks(RaggedArray.joined([part.literals for part in found]), bits)
+        masks = engine.clause_masks(RaggedArray.joined([part.literals for part in found]), bits)
         found = list(compress(found, map(np.any, masks)))
     if not found:
         return loss_sums(engine, bits, loss, fit)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.base import Booleanizing
 from tsetlinkit._model.automata import Hyperparameters, Machine, Selection
@@ -62,7 +62,7 @@ class _SingleBank(ClassifierMixin, Booleanizing):
         booleanizer, seed = Booleanizer().fit(table), seed_of(self.random_state)
         bits = booleanizer._encode(table, type(self).__name__)
         targets = 2 * class_indices(labels, classes) - 1
-        machine, engine = self._untrained(bits.n_bits, seed), NativeEngine()
+        machine, engine = self._untrained(bits.n_bits, seed), get_engine()
         learning = Hyperparameters(T=self._vote_target(), s=float(self.s), selection=self.selection)
         for number in range(self.n_epochs or default_epochs(len(bits))):
             epoch = Epoch(seed, number)
@@ -76,7 +76,7 @@ class _SingleBank(ClassifierMixin, Booleanizing):
         """The firing clauses for the second class, less those against. An empty one gives 0."""
         check_is_fitted(self)
         bits = self.booleanizer_._encode(as_table(X), type(self).__name__)
-        return NativeEngine().class_sums(self._machine.voter(), bits)[:, 0]
+        return get_engine().class_sums(self._machine.clauses(), bits)[:, 0]
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """The votes, shifted by a half so that above 0 means the second class."""
@@ -90,7 +90,7 @@ class _SingleBank(ClassifierMixin, Booleanizing):
         """The clauses in the table's words. Their weights add up to `class_sums`."""
         check_is_fitted(self)
         vocabulary = Vocabulary(self.booleanizer_._columns)
-        return extract_rules(self._machine.voter(), vocabulary, self.classes_[1:].tolist())
+        return extract_rules(self._machine.clauses(), vocabulary, self.classes_[1:].tolist())
 
     @property
     def states_(self) -> NDArray[np.uint8]:

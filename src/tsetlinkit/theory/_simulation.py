@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance, whole
-from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import Machine
 from tsetlinkit._training.parameters import seed_of
@@ -106,7 +106,7 @@ def simulate(
     n_samples, n_runs, n_records = int(n_samples), int(n_runs), int(min(n_checkpoints, n_samples))
     _check_size(checked(experiment), n_samples, n_runs, n_records)
     samples = np.arange(n_records + 1) * n_samples // max(n_records, 1)
-    seed, engine = seed_of(random_state), NativeEngine(n_jobs)
+    seed, engine = seed_of(random_state), get_engine(n_jobs)
     generator, problem = np.random.default_rng(seed), experiment.problem
 
     machine = Machine.blank(n_runs, experiment._polarity, problem.n_bits, experiment.n_states)

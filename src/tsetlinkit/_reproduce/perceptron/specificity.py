@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.bits import Bits
-from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
 from tsetlinkit._reproduce.findings import Finding, Picture, Section, confirmed_if, corrected_if
@@ -94,7 +94,7 @@ def section(n_splits: int) -> Section:
 
 def _run(split: Split, s: float) -> dict[str, float]:
     """On the engine itself, so that the time is that of learning alone."""
-    engine, learning = NativeEngine(), learning_of(protocol.machine(split.seed, s=s).get_params())
+    engine, learning = get_engine(), learning_of(protocol.machine(split.seed, s=s).get_params())
     bits, test_bits = Bits.of(split.X), Bits.of(split.X_test)
     machine = Machine.blank(
         len(set(split.y)), alternating_polarity(N_CLAUSES), bits.n_bits, MAX_STATES
@@ -106,7 +106,7 @@ def _run(split: Split, s: float) -> dict[str, float]:
         start = time.perf_counter()
         engine.train(machine, learning, bits, schedule)
         seconds.append(time.perf_counter() - start)
-        voter = machine.voter()
+        voter = machine.clauses()
         accuracy = np.mean(engine.class_sums(voter, test_bits).argmax(axis=1) == split.y_test)
         if accuracy >= _GOAL and np.isnan(result["epochs"]):
             result["epochs"] = number + 1

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc, chdtri
 
 from tsetlinkit._base import stream
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._search.limited.features import Features
 from tsetlinkit._search.limited.objective import Objective
 from tsetlinkit._search.limited.rows import Data, Rows

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.bits import Bits, Words, empty_words, pack, unpack
+from tsetlinkit._base.bits import Bits, Floats, Words, empty_words, pack, unpack
 from tsetlinkit._booleanize.cells import matches
 from tsetlinkit._booleanize.encoding import Plan
 from tsetlinkit._booleanize.inputs import values_of
 from tsetlinkit._booleanize.table import Table, row_chunks
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._search.layout import Clause
 from tsetlinkit._search.limited.features import Conjunction, Features, Term

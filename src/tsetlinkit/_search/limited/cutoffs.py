@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Sums
 from tsetlinkit._booleanize.dates import roundest_duration, roundest_moment
 from tsetlinkit._booleanize.thresholds import roundest
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._model.columns import MOMENT
 from tsetlinkit._search.limited.features import Conjunction
 from tsetlinkit._search.limited.objective import Model, Objective

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._model.columns import ONE_BIT_KINDS, Column, first_bits
 
 

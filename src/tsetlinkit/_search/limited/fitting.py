@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
-from tsetlinkit._engines.statistics import Floats
 from tsetlinkit._search.limited.chance import independent_tests, least_gains
 from tsetlinkit._search.limited.checkpoints import remembered
 from tsetlinkit._search.limited.features import Features

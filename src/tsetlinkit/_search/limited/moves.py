@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._search.limited.chance import WEAK, least_gains, n_passing, with_heavy_tails
 from tsetlinkit._search.limited.features import Conjunction
 from tsetlinkit._search.limited.objective import Model, PoolSums

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from tsetlinkit._base import stream
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._search.limited.features import Conjunction
 from tsetlinkit._search.limited.rows import Rows
 

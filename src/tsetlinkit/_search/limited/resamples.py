@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from tsetlinkit._base import stream
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._search.limited.features import Conjunction
 from tsetlinkit._search.limited.fitting import Finder, Found
 from tsetlinkit._search.limited.objective import Model

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.bits import RaggedArray, Words, pack, unpack
+from tsetlinkit._base.bits import Floats, RaggedArray, Words, pack, unpack
 from tsetlinkit._base.partitions import LocalPartitions, Partitions
-from tsetlinkit._engines.statistics import Floats, Statistics
+from tsetlinkit._engines.base import get_engine
 from tsetlinkit._search.limited.features import Conjunction, Features, Term
 
 Answer = TypeVar("Answer")
@@ -127,7 +127,7 @@ class Rows:
 
     def histograms(self, masks: NDArray[np.bool_], channels: Floats) -> Floats:
         """(channels, masks, cells)"""
-        return Statistics().histograms(pack(masks), self.cells(), self.features.n_cells, channels)
+        return get_engine().histograms(pack(masks), self.cells(), self.features.n_cells, channels)
 
     def with_gaps(self) -> NDArray[np.intp]:
         """The rows that have a missing value."""
@@ -201,7 +201,7 @@ def one_thread() -> Any:
 
 def _total(task: Callable[[Rows], Answer], n_jobs: int | None, chunks: Iterable[Rows]) -> Answer:
     with one_thread():
-        return reduce(operator.add, _answers(task, Statistics(n_jobs).n_threads, chunks))
+        return reduce(operator.add, _answers(task, get_engine(n_jobs).n_threads, chunks))
 
 
 def _answers(

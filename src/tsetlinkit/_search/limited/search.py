@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._search.limited.chance import least_gains
 from tsetlinkit._search.limited.cutoffs import refined
 from tsetlinkit._search.limited.features import Conjunction

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._search.layout import CONFLICT
 from tsetlinkit._search.limited.features import Conjunction, Features, Term
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._engines.statistics import Floats
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._search.limited.features import Conjunction, Term
 from tsetlinkit._search.limited.moves import damping
 from tsetlinkit._search.limited.objective import Model, Objective

@@ -1,0 +1,69 @@
+"""The interface to the hot loops. Every engine gives the same result, bit for bit."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words
+from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._engines.schedule import Schedule
+from tsetlinkit._model.automata import Hyperparameters, Machine
+from tsetlinkit._model.clauses import STRICT, Clauses, Matching
+
+
+def get_engine(n_jobs: int | None = None) -> "Engine":
+    """`n_jobs` counts as in scikit-learn: None is 1, -1 is every core, -2 all but one."""
+    return NativeEngine(n_jobs)
+
+
+class Engine(Protocol):
+    n_threads: int
+
+    def train(
+        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
+    ) -> None:
+        """Carry out the schedule's steps in order, changing the machine in place."""
+
+    def clauses(self, machine: Machine) -> Clauses:
+        """The same as `machine.clauses()`."""
+
+    def clause_outputs(
+        self, literals: RaggedArray, bits: AnyBits, matching: Matching = STRICT
+    ) -> NDArray[Any]:
+        """(rows, clauses): Booleans, or for fuzzy clauses int32."""
+
+    def class_sums(self, clauses: Clauses, bits: AnyBits) -> NDArray[np.int64]:
+        """(rows, outputs), unclipped."""
+
+    # The rest sum real numbers over masks, so that fitting rules needs no matrix of floats.
+    # A mask holds a bit per row. Arrays with a number per row are (outputs, rows).
+
+    def clause_masks(self, literals: RaggedArray, bits: AnyBits) -> Words:
+        """For each strict clause, the rows on which it fires."""
+
+    def masked_sums(self, masks: Words, values: Floats) -> Floats:
+        """(masks, outputs)"""
+
+    def add_scores(self, masks: Words, weights: Floats, scores: Floats) -> None:
+        """Add each mask's `weights`, (masks, outputs), to the scores of its rows."""
+
+    def descend(
+        self,
+        masks: Words,
+        derivatives: tuple[Floats, Floats],
+        weights: Floats,
+        signs: NDArray[np.int8],
+        penalties: Floats,
+        n_sweeps: int,
+    ) -> tuple[Floats, Floats]:
+        """Coordinate descent on a quadratic loss: the steps of the weights and of the intercept.
+
+        With (g, h) = derivatives and d the change in a row's score, that loss is the sum of
+        h d^2 / 2 - g d, plus penalty * weight^2 / 2. A sign of +1 or -1 holds a weight there.
+        """
+
+    def histograms(
+        self, masks: Words, cells: RaggedArray, n_cells: int, channels: Floats
+    ) -> Floats:
+        """(channels, masks, cells): the sums over the masked rows that list each cell."""
