@@ -11,7 +11,7 @@ from pkgutil import walk_packages
 
 import tsetlinkit
 from tsetlinkit._cli.arguments import parser
-from tsetlinkit._export.function import TARGETS
+from tsetlinkit._deploy.export import TARGETS
 
 RESULTS = {
     "_explain.counterfactual": ["Counterfactual"],

@@ -14,6 +14,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._booleanize.booleanizer import Booleanizer
     from tsetlinkit._booleanize.images import ImageBooleanizer
     from tsetlinkit._booleanize.packed import PackedBits
+    from tsetlinkit._deploy.export import export
     from tsetlinkit._estimators.classifier import TsetlinClassifier
     from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
     from tsetlinkit._estimators.composite import CompositeClassifier
@@ -21,7 +22,6 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.loading import load
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-    from tsetlinkit._export.function import export
     from tsetlinkit._shrink.function import shrink
     from tsetlinkit._tables import read_table, scan_table
     from tsetlinkit._tuning.function import tune

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tsetlinkit import CompositeClassifier, InputError, TsetlinClassifier, export
 from tsetlinkit._cli.main import main
-from tsetlinkit._export.cuts import cuts
+from tsetlinkit._export.ensemble import cuts
 
 
 @pytest.fixture(autouse=True)

@@ -35,7 +35,7 @@ from tsetlinkit import (
     load,
 )
 from tsetlinkit._cli.main import main
-from tsetlinkit._export.onnx import images, sums
+from tsetlinkit._export.onnx import sums
 from tsetlinkit._model.clauses import Clauses
 
 GAP = "<gap>"
@@ -110,7 +110,7 @@ def test_cells_are_read_as_in_python(name, exported):
 @pytest.mark.parametrize("name", ["classic", "fuzzy", "patches, coalesced"])
 def test_many_blocks_of_clauses(name, exported, monkeypatch):
     monkeypatch.setattr(sums, "_LITERALS_PER_BLOCK", 5)
-    monkeypatch.setattr(images, "_CELLS_PER_BLOCK", 7)
+    monkeypatch.setattr(sums, "_CELLS_PER_BLOCK", 7)
     assert_agrees(exported(generated(name).model), generated(name))
 
 

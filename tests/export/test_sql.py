@@ -17,8 +17,8 @@ from tools import need_module
 from tsetlinkit import InputError, RuleClassifier, TsetlinClassifier, export
 from tsetlinkit._booleanize.descriptions import describe_columns
 from tsetlinkit._cli.main import main
-from tsetlinkit._export.sql import sums
-from tsetlinkit._export.sql.syntax import double, number
+from tsetlinkit._export.sql import select
+from tsetlinkit._export.sql.query import double, number
 from tsetlinkit._model.clauses import Clauses
 
 FAMILIES = [
@@ -234,7 +234,7 @@ def test_zones_and_huge_models_are_refused(query_of, monkeypatch):
     X = pd.DataFrame({"seen": pd.date_range("2020", periods=80, tz="Europe/Oslo")})
     with pytest.raises(InputError, match=r"'seen'.*tz_localize"):
         query_of(RuleClassifier(1, random_state=0).fit(X, X.index > 40))
-    monkeypatch.setattr(sums, "MAX_CONDITIONS", 10)
+    monkeypatch.setattr(select, "MAX_CONDITIONS", 10)
     with pytest.raises(InputError, match="Shrink the model"):
         query_of(generated("classic").model)
 

@@ -22,7 +22,7 @@ from tsetlinkit import (
     load,
 )
 from tsetlinkit._cli.main import main
-from tsetlinkit._export.verilog.names import KEYWORDS
+from tsetlinkit._export.verilog import KEYWORDS
 from tsetlinkit._model.clauses import Clauses, Matching
 
 both_styles = pytest.mark.parametrize("pipelined", [False, True], ids=["plain", "pipelined"])

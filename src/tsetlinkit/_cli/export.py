@@ -7,8 +7,8 @@ from tsetlinkit._base.atomic import write_together
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.arguments import OPTIONS
 from tsetlinkit._cli.inputs import open_table_model, read_for_model
+from tsetlinkit._deploy.export import files_of
 from tsetlinkit._estimators.loading import load
-from tsetlinkit._export.function import files_of
 
 
 def run(arguments: Namespace) -> None:

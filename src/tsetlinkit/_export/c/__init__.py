@@ -1,14 +1,47 @@
-"""A model as one header of C99."""
+"""A model as one header of C99: its outline, its opening comment, and the prediction."""
 
+import hashlib
+import textwrap
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import one_of
-from tsetlinkit._export.c.header import header
+from tsetlinkit._export.c import syntax, texts
+from tsetlinkit._export.c.clauses import voting, voting_bytes
+from tsetlinkit._export.c.encoding import encoding, encoding_bytes
 from tsetlinkit._export.c.inputs import INPUT_TYPES, Inputs
-from tsetlinkit._export.c.syntax import Names, is_prefix
-from tsetlinkit._export.form import Form
+from tsetlinkit._export.c.syntax import Field, Names, inert, is_prefix, size_of
+from tsetlinkit._export.ensemble import Form
+
+_ROLES = {
+    "category": "A category is its code. model_code finds it from UTF-8 as Python does, also in "
+    "another case or spacing.",
+    "date": "A date is seconds since 1970-01-01 00:00 on the wall clock; for a column with a time "
+    "zone, on the clock of that zone.",
+    "text": "A column of text has a place for each of model_words, 1 if the text contains it and "
+    "else 0. model_set_text fills them all in from UTF-8. It returns 0 if the text is in another "
+    "encoding, and has then read the strange bytes as U+FFFD.",
+}
+_EXAMPLES = {
+    "number": "row[{}] = 1;",
+    "category": 'row[{0}] = model_code({0}, "...");',
+    "date": "row[{}] = 1700000000;",
+    "text": 'model_set_text(row, {}, "...");',
+}
+_OTHER_CALLS = """\
+  model_vote(row, sums)                 the integer votes, model_sum[MODEL_N_SUMS]
+  model_scores(sums, scores)            the scores, double[MODEL_N_SCORES]
+  {decide:38}the prediction
+  model_vote_bits(bits, unknown, sums)  the votes from packed bits, uint8_t[MODEL_N_BYTES]
+  {predict:37} the prediction from those"""
+_FLOATS = {
+    "double": {"digits_of": "DBL_MANT_DIG", "digits": 53, "bits": 64, "narrower": "float32"},
+    "float": {"digits_of": "FLT_MANT_DIG", "digits": 24, "bits": 32, "narrower": "int32"},
+}
+_INFINITY = {"double": "0x7ff0000000000000", "float": "0x7f800000"}
 
 
 def files(
@@ -23,3 +56,208 @@ def files(
     if not input_type.startswith("float"):  # an integer cannot be NaN
         form = replace(form, members=tuple(member.for_filled_cells() for member in form.members))
     return {path: header(form, Inputs.of(form, input_type), Names(name, name)).encode()}
+
+
+def table_bytes(form: Form) -> int:
+    """The size of the tests, literals, clauses and bias. No input type takes more than float64."""
+    inputs = Inputs.of(form, "float64")
+    bias = size_of(Field(_sum_type(form), "bias", first_sums(form)[-1]))
+    return bias + sum(encoding_bytes(one, inputs) + voting_bytes(one) for one in form.members)
+
+
+def header(form: Form, inputs: Inputs, names: Names) -> str:
+    first_bytes = [0, *accumulate(-(-member.n_bits // 8) for member in form.members)]
+    members, encode_calls, vote_calls = [], [], []
+    for at, member in enumerate(form.members):
+        own, title = names, ""
+        if form.is_composite:
+            own = Names(names.model, f"{names.model}_m{at}")
+            title = syntax.comment(f"---- The member {member.name}. ----")
+        members += [title, encoding(member, inputs, own), voting(member, own)]
+        bits, unknown = (_from(name, first_bytes[at]) for name in ("bits", "unknown"))
+        sums = _from("sums", first_sums(form)[at])
+        if_any = f"unknown ? {unknown} : NULL" if at else unknown
+        encode_calls.append(
+            own.code(f"    any_unknown |= member_set_bits(row, {bits}, {unknown});")
+        )
+        vote_calls.append(own.code(f"    member_add_votes({bits}, {if_any}, {sums});"))
+    parts = {
+        "manual": manual(form, inputs, names, first_bytes),
+        "n_inputs": len(inputs.columns),
+        "n_bytes": first_bytes[-1],
+        "n_sums": first_sums(form)[-1],
+        "n_scores": n_scores(form),
+        "arithmetic": f"\n{names.fill('arithmetic')}\n" if _computes(form) else "",
+        "input_type": inputs.c_type,
+        "sum_type": _sum_type(form),
+        "inputs": declarations(inputs, names),
+        "members": syntax.sections(*members),
+        "encode_calls": "\n".join(encode_calls),
+        "vote_calls": "\n".join(vote_calls),
+        "answers": answers(form, names),
+    }
+    # With a guard by name alone, the second of two models of one name would vanish in silence.
+    digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:8].upper()
+    return names.fill("header", guard=names.code(f"MODEL_H_{digest}"), **parts) + "\n"
+
+
+def _computes(form: Form) -> bool:
+    """Whether the prediction itself needs arithmetic on doubles, and not only the scores."""
+    is_adaptive = any(member.image and member.image.is_adaptive for member in form.members)
+    return form.target.classes is None or form.is_composite or is_adaptive
+
+
+def _sum_type(form: Form) -> str:
+    bounds = (bound for member in form.members for bound in member.sum_range())
+    return syntax.signed_type(*(int(abs(bound).max()) for bound in bounds))
+
+
+def _from(array: str, first: int) -> str:
+    return f"{array} + {first}" if first else array
+
+
+def n_scores(form: Form) -> int:
+    """Two classes have one, the lead of the second."""
+    classes = form.target.classes
+    return (
+        1 if classes is None or (len(classes) == 2 and not form.target.multilabel) else len(classes)
+    )
+
+
+def first_sums(form: Form) -> list[int]:
+    """Where each member's sums begin; and last, how many there are in all."""
+    return [0, *accumulate(len(member.voter.bias) for member in form.members)]
+
+
+def answers(form: Form, names: Names) -> str:
+    target = form.target
+    scores = _composite_scores(form, names) if form.is_composite else _scores(form, names)
+    if target.classes is None:
+        return syntax.sections(
+            scores, names.fill("quantity"), names.fill("predict", answer="double")
+        )
+    labels = names.fill(
+        "labels",
+        n_labels=len(target.classes),
+        logit_scale=names.double(form.logit_scale or 0),
+        labels="\n".join(f"        {syntax.string(str(one))}," for one in target.classes.tolist()),
+    )
+    if target.multilabel:
+        return syntax.sections(labels, scores, names.fill("multilabel"))
+    if form.is_composite:
+        is_higher = names.code("model_total(sums, i) > model_total(sums, best)")
+    else:
+        is_higher = "sums[i] > sums[best]"
+    lone = first_sums(form)[-1] == 1 and not form.is_composite
+    decide = names.fill("sign" if lone else "highest", is_higher=is_higher)
+    return syntax.sections(labels, scores, decide, names.fill("predict", answer="int"))
+
+
+def _scores(form: Form, names: Names) -> str:
+    target, total = form.target, "(double)sums[i]"
+    if n_scores(form) < first_sums(form)[-1]:
+        total = "((double)sums[1] - (double)sums[0])"
+    elif limit := target.vote_limit:
+        most = names.double(limit)
+        total = f"(sums[i] < 0 ? 0 : {total} > {most} ? {most} : {total})"
+    scale, offset = names.double(target.scale), names.double(target.offset)
+    return names.fill("scores", scale=scale, offset=offset, sum=total)
+
+
+def _composite_scores(form: Form, names: Names) -> str:
+    shares = []
+    for member, first in zip(form.members, first_sums(form), strict=False):
+        votes = f"(double)sums[{first} + i]"
+        if len(member.voter.bias) == 1:
+            votes = f"(i ? 1 : -1) * (double)sums[{first}] / 2"
+        shares.append(f"    scale = {names.double(member.scale)}; {syntax.comment(member.name)}")
+        shares.append(f"    share = {votes};\n    total = total + share / scale;")
+    lead = "model_total(sums, 1) - model_total(sums, 0)"
+    score = names.code(lead if n_scores(form) == 1 else "model_total(sums, i)")
+    return names.fill("composite", shares="\n".join(shares), score=score)
+
+
+def manual(form: Form, inputs: Inputs, names: Names, first_bytes: list[int]) -> str:
+    def paragraph(text: str) -> list[str]:
+        return [*textwrap.wrap(names.code(text), 96), ""]
+
+    target = form.target
+    subject = f' of "{inert(target.name)}"' if target.name else ""
+    lines = [f"A {form.estimator}{subject}, written by tsetlinkit.", ""]
+    lines += [*(f"  {line}" for line in _example(form, inputs, names)), ""]
+    for text in _row(form, inputs):
+        lines += paragraph(text)
+    labels = ", labels" * target.multilabel
+    calls = _OTHER_CALLS.format(
+        decide=f"model_decide(sums{labels})", predict=f"model_predict_bits(bits, unknown{labels})"
+    )
+    lines += [*names.code(calls).splitlines(), ""]
+    lines += paragraph(_bits(form, first_bytes))
+    if not inputs.are_floats and any(c.gaps_are_new for m in form.members for c in m.columns):
+        lines += paragraph("With this type of input no cell may be empty, in packed bits either.")
+    lines += paragraph("Nothing is allocated and no state is kept, so any thread may call these.")
+    return "/* " + "\n * ".join(lines[:-1]).replace(" * \n", " *\n") + "\n */"
+
+
+def _example(form: Form, inputs: Inputs, names: Names) -> Iterator[str]:
+    yield names.code("model_input row[MODEL_N_INPUTS];")
+    shown = {slot.role: slot for slot in reversed(inputs.constants)}
+    for slot in sorted(shown.values()):
+        yield names.code(_EXAMPLES[slot.role]).format(inputs.constant(slot, names))
+    yield "... and so on, for every column" if shown else "... fill it in"
+    if form.target.classes is None:
+        yield names.code("double value = model_predict(row);")
+    elif form.target.multilabel:
+        yield names.code("uint8_t labels[MODEL_N_LABELS];")
+        yield names.code("model_predict(row, labels);  // 1 at i if it has model_label(i)")
+    else:
+        yield names.code("int index = model_predict(row);")
+        yield names.code("const char *label = model_label(index);")
+
+
+def _row(form: Form, inputs: Inputs) -> Iterator[str]:
+    if image := next((member.image for member in form.members if member.image), None):
+        order = "row, column and channel" if len(image.extent) == 3 else "step and channel"
+        shape = " x ".join(map(str, image.extent))
+        yield f"A row is {shape} finite values by {order}, on the scale of training."
+    else:
+        gaps = " An empty cell is MODEL_MISSING, or any other NaN." * inputs.are_floats
+        yield f"A row has the columns of training, in their order. A Boolean is 0 or 1.{gaps}"
+    yield from (text for role, text in _ROLES.items() if role in inputs.roles)
+    if any(column.is_duration for column in inputs.columns.values()):
+        yield "A duration is its seconds, and a time of day the seconds since midnight."
+
+
+def _bits(form: Form, first_bytes: list[int]) -> str:
+    text = (
+        "Packed bits are those of the booleanizer: bit i is (bits[i / 8] >> i % 8) & 1. `unknown` "
+        "is NULL, or marks in the same way the bits that come from an empty cell, but for words."
+    )
+    if form.is_composite:
+        text += f" The members' bits begin at the bytes {', '.join(map(str, first_bytes[:-1]))}."
+    return text
+
+
+def declarations(inputs: Inputs, names: Names) -> str:
+    return syntax.sections(
+        _places(inputs, names) if inputs.constants else "",
+        _floats(inputs.c_type, names) if inputs.are_floats else names.fill("integers"),
+        texts.helpers(inputs, names),
+        names.fill("dates") if "date" in inputs.roles else "",
+    )
+
+
+def _floats(c_type: str, names: Names) -> str:
+    infinity = _INFINITY[c_type]
+    return names.fill("floats", type=c_type, infinity=infinity, **_FLOATS[c_type])
+
+
+def _places(inputs: Inputs, names: Names) -> str:
+    lines, last = [], next(reversed(inputs.constants))
+    for slot in inputs.constants:
+        column = inputs.columns[slot]
+        meaning = f"{column.name}: {slot.role}" + f" in {column.zone}" * bool(column.zone)
+        meaning += " of seconds" * column.is_duration
+        entry = f"{inputs.constant(slot, names)} = {inputs.places[slot]}" + "," * (slot != last)
+        lines.append(f"    {entry} {syntax.comment(meaning)}")
+    return names.fill("names", names="\n".join(lines))

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._export.c import syntax
-from tsetlinkit._export.c.structs import Field, declared, size_of
-from tsetlinkit._export.c.syntax import Names
-from tsetlinkit._export.form import Member
+from tsetlinkit._export.c.syntax import Field, Names, declared, size_of
+from tsetlinkit._export.ensemble import Member
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Patches
 

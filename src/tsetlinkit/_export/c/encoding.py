@@ -11,10 +11,8 @@ from tsetlinkit._booleanize.channels import neighbour_weights
 from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.inputs import Inputs, Source, read_bits, sources
-from tsetlinkit._export.c.structs import Field, declared, size_of
-from tsetlinkit._export.c.syntax import Names
-from tsetlinkit._export.cuts import cuts, precision_of
-from tsetlinkit._export.form import Member
+from tsetlinkit._export.c.syntax import Field, Names, declared, size_of
+from tsetlinkit._export.ensemble import Member, cuts, precision_of
 from tsetlinkit._model.columns import BLANK, MOMENT, number_text
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Image

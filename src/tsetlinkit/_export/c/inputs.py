@@ -1,4 +1,4 @@
-"""The row that the C functions take: its type, and what stands at each place."""
+"""The row that the C functions take: what stands at each place, and whether its type suffices."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -12,18 +12,19 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._export import spellings
 from tsetlinkit._export.c import syntax
-from tsetlinkit._export.c.ranges import check_channel, check_column
 from tsetlinkit._export.c.syntax import Names
-from tsetlinkit._export.form import Form, Member
-from tsetlinkit._model.columns import BLANK, Column, first_bits
+from tsetlinkit._export.ensemble import Form, Member
+from tsetlinkit._model.columns import BLANK, Column, first_bits, number_text
+from tsetlinkit._model.images import Channel
 
 INPUT_TYPES = {
     "float64": "double",
     "float32": "float",
     **{name: f"{name}_t" for name in ("int32", "int16", "uint16", "int8", "uint8")},
 }
-
 Role = Literal["number", "category", "date", "text"]
+_CURE = "Use a wider type, or train on the values as the device has them, such as raw counts."
+_ONE_DIGIT = 10
 
 
 class Slot(NamedTuple):
@@ -43,34 +44,6 @@ class Source(NamedTuple):
     first_bit: int
     is_read: bool
     """Whether a clause includes any of its bits."""
-
-
-def read_bits(member: Member) -> NDArray[np.bool_]:
-    """For each bit of a row, whether it can matter."""
-    if member.voter.matching.patches:
-        return np.ones(member.n_bits, dtype=bool)
-    return np.bincount(member.voter.literals.items % member.n_bits, minlength=member.n_bits) > 0
-
-
-def sources(member: Member) -> Iterator[Source]:
-    """Without the words that no clause reads, but for the first of a column."""
-    firsts = first_bits(member.columns)
-    n_read = np.concatenate([[0], np.cumsum(read_bits(member))])[firsts].tolist()
-    by_input = groupby(enumerate(member.columns), lambda pair: pair[1].name)
-    for position, (_, parts) in enumerate(by_input):
-        for nth, (at, column) in enumerate(parts):
-            is_read = n_read[at + 1] > n_read[at]
-            if column.kind != "word":
-                yield Source(column, Slot(position, _role(column)), firsts[at], is_read)
-            elif column.part == BLANK:  # an empty text is missing at the place of every word
-                first = member.columns[at - nth].part
-                yield Source(column, Slot(position, "text", first), firsts[at], is_read)
-            elif is_read or not nth:
-                yield Source(column, Slot(position, "text", column.part), firsts[at], is_read)
-
-
-def _role(column: Column) -> Role:
-    return "date" if column.is_date else "category" if column.kind == "category" else "number"
 
 
 @dataclass(frozen=True)
@@ -149,6 +122,34 @@ class Inputs:
         return names.code("MODEL_AT_") + self.constants[slot]
 
 
+def read_bits(member: Member) -> NDArray[np.bool_]:
+    """For each bit of a row, whether it can matter."""
+    if member.voter.matching.patches:
+        return np.ones(member.n_bits, dtype=bool)
+    return np.bincount(member.voter.literals.items % member.n_bits, minlength=member.n_bits) > 0
+
+
+def sources(member: Member) -> Iterator[Source]:
+    """Without the words that no clause reads, but for the first of a column."""
+    firsts = first_bits(member.columns)
+    n_read = np.concatenate([[0], np.cumsum(read_bits(member))])[firsts].tolist()
+    by_input = groupby(enumerate(member.columns), lambda pair: pair[1].name)
+    for position, (_, parts) in enumerate(by_input):
+        for nth, (at, column) in enumerate(parts):
+            is_read = n_read[at + 1] > n_read[at]
+            if column.kind != "word":
+                yield Source(column, Slot(position, _role(column)), firsts[at], is_read)
+            elif column.part == BLANK:  # an empty text is missing at the place of every word
+                first = member.columns[at - nth].part
+                yield Source(column, Slot(position, "text", first), firsts[at], is_read)
+            elif is_read or not nth:
+                yield Source(column, Slot(position, "text", column.part), firsts[at], is_read)
+
+
+def _role(column: Column) -> Role:
+    return "date" if column.is_date else "category" if column.kind == "category" else "number"
+
+
 def _united(versions: list[Column]) -> Column:
     """The categories of all the members of a composite, as they share one code for a cell."""
     categories = dict.fromkeys(one for column in versions for one in column.named_categories)
@@ -184,3 +185,46 @@ def _check_type(source: Source, input_type: str) -> None:
         f"Column {column.name!r} has {held}, which input_type={input_type!r} cannot hold. "
         f"Use {cure}."
     )
+
+
+def check_column(column: Column, input_type: str) -> None:
+    """By all its thresholds, as those that no clause reads also show the scale of training."""
+    # Training on whole numbers gives whole thresholds, and people write halves between them.
+    are_halves = not any(2 * threshold % 1 for threshold in column.thresholds)
+    least_size = 1 if are_halves else _ONE_DIGIT
+    _check(f"Column {column.name!r}", column.thresholds, input_type, least_size)
+
+
+def check_channel(at: int, channel: Channel, input_type: str) -> None:
+    _check(f"Channel {at}", channel.thresholds, input_type, 1)
+    low, high = channel.span
+    if channel.margin is not None and not input_type.startswith("float") and high - low <= 2:
+        raise InputError(
+            f"Channel {at} ran from {number_text(low)} to {number_text(high)} in training, which "
+            f"is too fine for input_type={input_type!r}. {_CURE}"
+        )
+
+
+def _check(subject: str, thresholds: tuple[float, ...], input_type: str, least_size: int) -> None:
+    """Fractions are too fine for an integer if all thresholds are below `least_size`."""
+    if input_type == "float64" or not thresholds:
+        return
+    cuts = np.array(thresholds)
+    if input_type == "float32":
+        with np.errstate(over="ignore"):
+            steps = cuts.astype(np.float32)
+        outside = np.isinf(steps) | ((steps == 0) & (cuts != 0))
+    else:
+        steps, limits = np.floor(cuts), np.iinfo(input_type)
+        outside = (cuts < limits.min) | (cuts >= limits.max)
+    if outside.any():
+        far = cuts[outside][abs(cuts[outside]).argmax()]
+        cause = f"the threshold {number_text(far)}, which is outside the range of"
+    elif len(merged := np.flatnonzero(steps[1:] == steps[:-1])):
+        low, high = map(number_text, cuts[merged[0] :][:2])
+        cause = f"the thresholds {low} and {high}, which are the same to"
+    elif input_type != "float32" and (cuts % 1).any() and abs(cuts).max() < least_size:
+        cause = f"the threshold {number_text(cuts[cuts % 1 != 0][0])}, which is too fine for"
+    else:
+        return
+    raise InputError(f"{subject} has {cause} input_type={input_type!r}. {_CURE}")

@@ -1,17 +1,21 @@
-"""Pieces of C: templates, types, constants, and users' text made inert."""
+"""Pieces of C: templates, types, constants, structs, and users' text made inert."""
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from importlib.resources import files
 from string import Template
+from typing import Any, NamedTuple
+
+import numpy as np
 
 _WIDTH = 100
 _LONGEST_STRING = 4095
 """That C99 obliges a compiler to take."""
 _PLACEHOLDER = re.compile(r"\b(model|member|MODEL|MEMBER)_")
+_NUMPY_NAMES = {"double": "float64", "float": "float32"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,13 @@ class Names:
         """The values go in last, so that nothing in them is taken for a placeholder."""
         text = (files(__package__) / "templates" / f"{template}.h.in").read_text("utf-8")
         return Template(self.code(text)).substitute(values).rstrip("\n")
+
+
+class Field(NamedTuple):
+    type: str
+    name: str
+    length: int | None = None
+    """If it is an array."""
 
 
 def is_prefix(name: object) -> bool:
@@ -106,3 +117,19 @@ def identifiers(texts: Iterable[str]) -> list[str]:
         taken.add(name)
         found.append(name)
     return found
+
+
+def declared(fields: Sequence[Field]) -> str:
+    return "\n".join(
+        f"    {field.type} {field.name}{f'[{field.length}]' * bool(field.length)};"
+        for field in fields
+    )
+
+
+def size_of(*fields: Field) -> int:
+    """In bytes, with each field aligned to its own size, as on Arm."""
+    layout: list[Any] = [
+        (field.name, _NUMPY_NAMES.get(field.type, field.type[:-2]), (field.length or 1,))
+        for field in fields
+    ]
+    return np.dtype(layout, align=True).itemsize

@@ -4,15 +4,15 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from tsetlinkit._export import characters, spellings
+from tsetlinkit._export import spellings
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.inputs import Inputs, Slot
 from tsetlinkit._export.c.syntax import Names
-from tsetlinkit._export.characters import Folding, Sought, decomposed
+from tsetlinkit._export.spellings import Folding, Sought, decomposed
 
 _KINDS = (
-    *(characters.BREAK, characters.SPACE, characters.LETTER, characters.MARK),
-    *(characters.NUMERAL, characters.APOSTROPHE, characters.SIGN),
+    *(spellings.BREAK, spellings.SPACE, spellings.LETTER, spellings.MARK),
+    *(spellings.NUMERAL, spellings.APOSTROPHE, spellings.SIGN),
 )
 """In the order of characters.h.in. So are the two types of run that follow the first six."""
 _SHIFTED, _SPELT = 6, 7

@@ -1,15 +1,30 @@
-"""The inputs of the graph: one for each named column, or one tensor for an array or images."""
+"""The inputs of the graph, and the bits of a table.
 
+There is an input for each named column, or one tensor for an array or images. Tensors of bits are
+(bits, rows), so that a clause gathers whole lines.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._export.form import Form, Member
-from tsetlinkit._export.onnx.graph import RESERVED, Graph, check_text
-from tsetlinkit._model.columns import Column, by_input
+from tsetlinkit._booleanize.dates import CALENDAR
+from tsetlinkit._export import spellings
+from tsetlinkit._export.ensemble import Form, Member, cuts, precision_of
+from tsetlinkit._export.onnx import patterns
+from tsetlinkit._export.onnx.graph import RESERVED, Graph, check_text, texts, whole
+from tsetlinkit._export.onnx.patterns import Pattern
+from tsetlinkit._model.columns import BLANK, MOMENT, Column, by_input, first_bits
 
 _ARRAY = "X"
+_OTHER = -1
+_DAYS_IN_400_YEARS = 146_097
+_FIRST_WEEKDAY = 3
 
 
 @dataclass(frozen=True)
@@ -23,8 +38,23 @@ class Inputs:
     """The text that stands for an empty cell."""
 
 
-def holds_text(column: Column) -> bool:
-    return column.kind in ("category", "word") and not column.is_date
+class Bits(NamedTuple):
+    true: str
+    """Where a bit holds."""
+    false: str
+    """Where its negation holds. On an empty cell neither does."""
+
+
+class _Wanted(NamedTuple):
+    at: int
+    """Among the columns."""
+    column: Column
+    position: int
+    """Among the column's bits."""
+
+    @property
+    def is_gap(self) -> bool:
+        return self.position == self.column.n_value_bits
 
 
 def declare_inputs(graph: Graph, form: Form, missing: str) -> Inputs:
@@ -52,6 +82,10 @@ def declare_inputs(graph: Graph, form: Form, missing: str) -> Inputs:
         if not holds_text(column):
             graph.refuse(graph("IsInf", names[name]), f"Column {name!r} holds infinity")
     return Inputs(names, None, next(iter(names.values())), missing)
+
+
+def holds_text(column: Column) -> bool:
+    return column.kind in ("category", "word") and not column.is_date
 
 
 def _layout(member: Member) -> frozenset[tuple[str, bool, str | None]]:
@@ -97,3 +131,155 @@ def _meaning(column: Column, missing: str) -> str:
     if column.is_duration:
         return f"The column {column.name!r} in seconds, for a time since midnight. NaN is missing."
     return f"The column {column.name!r} as numbers, with 1 for true. NaN is missing."
+
+
+def table_bits(
+    graph: Graph, inputs: Inputs, columns: Sequence[Column], wanted: NDArray[np.intp]
+) -> Bits:
+    """The wanted bits, which are in rising order."""
+    firsts = np.array(first_bits(columns))
+    sources = np.searchsorted(firsts, wanted, side="right") - 1
+    places = zip(sources.tolist(), (wanted - firsts[sources]).tolist(), strict=True)
+    bits = [_Wanted(at, columns[at], position) for at, position in places]
+    if inputs.array:
+        flat = graph("Transpose", graph("Flatten", inputs.array))
+        return _of_numbers(graph, graph("Gather", flat, sources), bits)
+    found, can_be_unknown = [], {column.name for column in columns if column.can_be_unknown}
+    for name, own in groupby(bits, lambda bit: bit.column.name):
+        group = list(own)
+        if holds_text(group[0].column):
+            unknown = name in can_be_unknown
+            found.append(_of_text(graph, inputs.names[name], group, inputs.missing, unknown))
+            continue
+        line = graph("Unsqueeze", inputs.names[name], whole(0))
+        for _, part in groupby(group, lambda bit: bit.at):
+            same = list(part)
+            values = date_part(graph, line, same[0].column.part)
+            found.append(_of_numbers(graph, values, same))
+    true, false = (graph("Concat", *side, axis=0) for side in zip(*found, strict=True))
+    return Bits(true, false)
+
+
+def _of_numbers(graph: Graph, values: str, bits: Sequence[_Wanted]) -> Bits:
+    """`values` has a line for each bit, or one for all."""
+    if bits[0].column.kind == "category":  # a month or a weekday
+        names = CALENDAR[bits[0].column.part]
+        named = [[float(names.index(name))] for name in bits[0].column.named_categories]
+        equal = graph("Equal", values, np.array(named))
+        others = graph("Not", graph.any(equal, 0, keepdims=1))
+        holds = graph("Gather", graph("Concat", equal, others, axis=0), _positions(bits))
+    else:
+        columns = {bit.at: bit.column for bit in bits}
+        own = {at: cuts(column.thresholds, precision_of(column)) for at, column in columns.items()}
+        limits = [own[b.at][b.position] if b.position < len(own[b.at]) else 0.0 for b in bits]
+        holds = graph("Greater", values, np.array(limits)[:, None])
+        if (nonzero := np.array([[bit.column.kind == "nonzero"] for bit in bits])).any():
+            negative = graph("And", graph("Less", values, np.float64(0)), nonzero)
+            holds = graph("Or", holds, negative)
+    return _with_gaps(graph, holds, graph("IsNaN", values), bits)
+
+
+def _positions(bits: Sequence[_Wanted]) -> NDArray[np.int64]:
+    return whole(*(bit.position for bit in bits))
+
+
+def _with_gaps(graph: Graph, holds: str, missing: str, bits: Sequence[_Wanted]) -> Bits:
+    """What `holds` says of a bit `is missing` is ignored."""
+    gaps = np.array([[bit.is_gap] for bit in bits])
+    filled = graph("Not", missing)
+    true = graph("And", graph("And", holds, ~gaps), filled)
+    false = graph("Xor", true, filled)
+    return Bits(graph("Or", true, graph("And", missing, gaps)) if gaps.any() else true, false)
+
+
+def _of_text(
+    graph: Graph, name: str, bits: Sequence[_Wanted], missing: str, can_be_unknown: bool
+) -> Bits:
+    # Each distinct text is matched once.
+    distinct, _, inverse = graph.several("Unique", 3, name, sorted=0)
+    line, column = graph("Unsqueeze", distinct, whole(0)), bits[0].column
+    words = list(dict.fromkeys([missing, *column.missing_words]))
+    empty = graph.any(graph("Equal", line, texts(words)[:, None]), 0, keepdims=1)
+    if column.kind == "word":
+        empty = graph("Or", empty, graph("RegexFullMatch", line, pattern=patterns.BLANK_TEXT))
+        graph.refuse(
+            graph("RegexFullMatch", line, pattern=patterns.with_disputed_letters()),
+            f"Column {column.name!r} holds a letter that either this runtime or the Python of the "
+            "export does not know. Remove it, or upgrade the older one",
+        )
+        each = [patterns.containing(bit.column.part) for bit in bits]
+        holds = graph("Concat", *_matching(graph, line, column, each), axis=0)
+    else:
+        if missing in column.categories:
+            raise InputError(
+                f"Column {column.name!r} has the category {missing!r}, which also stands for an "
+                "empty cell in ONNX. Choose another text for those, such as missing_text='<NA>'."
+            )
+        codes = _positions(bits)[:, None]
+        if None in column.categories:
+            codes[codes == column.categories.index(None)] = _OTHER
+        holds = graph("Equal", _category_codes(graph, line, column), codes)
+    if can_be_unknown:
+        found = _with_gaps(graph, holds, empty, bits)
+    else:  # `missing` may itself hold words
+        is_blank = np.array([[bit.column.part == BLANK] for bit in bits])
+        true = graph("Or", graph("And", holds, graph("Not", empty)), graph("And", empty, is_blank))
+        found = Bits(true, graph("Not", true))
+    return Bits(*(graph("Gather", side, inverse, axis=1) for side in found))
+
+
+def _matching(graph: Graph, line: str, column: Column, each: Sequence[Pattern]) -> list[str]:
+    if unread := "".join(sorted({one for pattern in each for one in pattern.unread})):
+        graph.refuse(
+            graph("RegexFullMatch", line, pattern=patterns.with_any(unread)),
+            f"Column {column.name!r} holds one of {unread}. Pass .str.normalize('NFKC') of it",
+        )
+    return [graph("RegexFullMatch", line, pattern=pattern.text) for pattern in each]
+
+
+def _category_codes(graph: Graph, line: str, column: Column) -> str:
+    """The position of each text's category, or _OTHER. A later match overrides an earlier one."""
+    numbers, days = spellings.short(column)
+    matches = [
+        *((Pattern(patterns.with_zero_decimals(key)), name) for key, name in numbers.items()),
+        *((Pattern(patterns.with_midnight(key)), name) for key, name in days.items()),
+        *((patterns.alike(one), one.category) for one in spellings.alike(column)),
+    ]
+    is_empty = graph("Equal", line, texts(""))
+    found = _matching(graph, line, column, [pattern for pattern, _ in matches])
+    tests = [(one, column.categories.index(c)) for one, (_, c) in zip(found, matches, strict=True)]
+    tests.append((is_empty, _OTHER))
+    for at, category in enumerate(column.named_categories):
+        tests.append((graph("Equal", line, texts(category)), at))
+    codes = graph("Where", is_empty, np.int64(_OTHER), np.int64(_OTHER))
+    for test, code in tests:
+        codes = graph("Where", test, np.int64(code), codes)
+    return codes
+
+
+def date_part(graph: Graph, seconds: str, part: str) -> str:
+    """An hour, or the position of a month or a weekday. NaN stays, and so does a plain number."""
+    if part in ("", MOMENT):
+        return seconds
+
+    def quotient(value: str, divisor: float) -> str:
+        return graph("Floor", graph("Div", value, np.float64(divisor)))
+
+    def remainder(value: str, divisor: float) -> str:
+        return graph("Sub", value, graph("Mul", quotient(value, divisor), np.float64(divisor)))
+
+    def plus(value: str, term: float) -> str:
+        return graph("Add", value, np.float64(term))
+
+    seconds = graph("Floor", seconds)
+    if part == "hour":
+        return remainder(quotient(seconds, 3600), 24)
+    days = quotient(seconds, 86_400)
+    if part == "weekday":
+        return remainder(plus(days, _FIRST_WEEKDAY), 7)
+    # The calendar repeats after 400 years. Counted from a 1 March, leap days come last.
+    day = remainder(plus(days, -float(np.datetime64("2000-03-01").astype(int))), _DAYS_IN_400_YEARS)
+    for days_in_four in _DAYS_IN_400_YEARS, 4 * 365 + 1:  # to the day of the century, then the year
+        day = quotient(remainder(plus(graph("Mul", day, np.float64(4)), 3), days_in_four), 4)
+    from_march = quotient(plus(graph("Mul", day, np.float64(5)), 2), 153)  # 153 days in five months
+    return remainder(plus(from_march, 2), 12)

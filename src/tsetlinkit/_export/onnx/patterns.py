@@ -12,13 +12,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tsetlinkit._booleanize.words import HAN
-from tsetlinkit._export import characters, spellings
-from tsetlinkit._export.characters import Folding, decomposed, expansions, kind_of, other_orders
+from tsetlinkit._export import spellings
+from tsetlinkit._export.spellings import Folding, decomposed, expansions, kind_of, other_orders
 from tsetlinkit._model.columns import BLANK, DIGIT
 
 _MOST_CLASSES = 1000
 """Beyond one for each character. RE2 limits the size of a pattern."""
-_GAPS = characters.BREAK + characters.SPACE + characters.SIGN
+_GAPS = spellings.BREAK + spellings.SPACE + spellings.SIGN
 
 _Steps = dict[tuple[int, int], list[str]]
 """The ways to write the stretch between two positions of a text in one piece."""
@@ -49,7 +49,7 @@ def _listed(members: Iterable[str]) -> str:
     return "".join("-".join(map(_escaped, run)) for run in runs)
 
 
-_BLANK = f"[{_listed(characters.SPACES)}]"
+_BLANK = f"[{_listed(spellings.SPACES)}]"
 BLANK_TEXT = f"{_BLANK}*"
 
 
@@ -60,7 +60,7 @@ def with_any(members: Iterable[str]) -> str:
 @cache
 def with_disputed_letters() -> str:
     """For texts on whose letters the Unicode tables of the runtime and of this Python disagree."""
-    every = characters.assigned()
+    every = spellings.assigned()
     ours = "".join(one for one in every if unicodedata.category(one)[0] in "LNM")
     others = "".join(
         f"\\x{{{ord(before) + 1:x}}}-\\x{{{ord(after) - 1:x}}}"
@@ -94,7 +94,7 @@ def containing(word: str) -> Pattern:
     """Matches the texts among whose `words_of` the word is."""
     if word == BLANK:
         return Pattern(BLANK_TEXT)
-    if kind_of(word[0]) == characters.SIGN:
+    if kind_of(word[0]) == spellings.SIGN:
         return Pattern(
             with_any([word, *(c for c, to in expansions("words").items() if word in to)])
         )
@@ -173,7 +173,7 @@ def _words() -> _Reading:
 
 @cache
 def _digits() -> _Reading:
-    folds = {one: one for one in filter(str.isdecimal, characters.assigned())} | expansions("words")
+    folds = {one: one for one in filter(str.isdecimal, spellings.assigned())} | expansions("words")
     views = {one: re.sub(r"\d", DIGIT, re.sub(r"\D", " ", to)) for one, to in folds.items()}
     before, after = (
         _class(r"\p{Nd}", lambda c: not c.isdecimal(), {c: v[at] == " " for c, v in views.items()})
@@ -210,7 +210,7 @@ def _spelt(
         steps: _Steps = defaultdict(list)
         for (first, end), some in sorted(members.items()):
             padding = BLANK_TEXT * (text[first] == " ")
-            dot = f"{_escaped(characters.DOT_ABOVE)}?" * (has_dots and text[end - 1] == "i")
+            dot = f"{_escaped(spellings.DOT_ABOVE)}?" * (has_dots and text[end - 1] == "i")
             steps[first, end].append(f"{padding}[{_listed(some)}]{dot}")
         return steps
 

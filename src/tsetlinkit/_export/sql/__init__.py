@@ -6,10 +6,9 @@ from pathlib import Path
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import BOOLEAN
 from tsetlinkit._base.text import printable
-from tsetlinkit._export.form import Form
-from tsetlinkit._export.sql.query import Query
-from tsetlinkit._export.sql.results import results
-from tsetlinkit._export.sql.syntax import Names, identifier
+from tsetlinkit._export.ensemble import Form
+from tsetlinkit._export.sql.query import Names, Query, identifier
+from tsetlinkit._export.sql.select import results
 
 _CONTRACT = """\
 -- One row for each row of the table, in its order. NULL is missing: on it, only IS NULL is true.

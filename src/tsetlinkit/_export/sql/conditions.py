@@ -6,18 +6,30 @@ from functools import cache
 import numpy as np
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._export.characters import decomposed
-from tsetlinkit._export.cuts import cuts, precision_of
-from tsetlinkit._export.sql import dates, words
-from tsetlinkit._export.sql.categories import category
-from tsetlinkit._export.sql.query import MAX_COLUMNS, Query, Value
-from tsetlinkit._export.sql.syntax import double, failing, is_among, number, text
+from tsetlinkit._booleanize.dates import CALENDAR
+from tsetlinkit._export.ensemble import cuts, precision_of
+from tsetlinkit._export.spellings import decomposed
+from tsetlinkit._export.sql import texts
+from tsetlinkit._export.sql.query import (
+    MAX_COLUMNS,
+    Query,
+    Value,
+    double,
+    failing,
+    is_among,
+    number,
+    text,
+)
+from tsetlinkit._export.sql.texts import category
 from tsetlinkit._model.columns import DIGIT, MOMENT, Column, by_input
 from tsetlinkit._model.conditions import Condition
 
 _ROOM = MAX_COLUMNS * 3 // 4
 _NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")
 """SQLite would cast these to 0, and DuckDB takes NaN for the greatest number."""
+_ZERO = "0000-00-00 00:00:00.000000"
+_WEEKDAY_SHIFTS = "621462403513"
+"""For each month, what it adds to the weekday, in a year that begins in March."""
 
 
 class Conditions:
@@ -40,7 +52,7 @@ class Conditions:
         if condition.word is not None:
             pattern = f"% {decomposed(condition.word, 'words')} %"
             if condition.word.startswith(DIGIT):
-                value = words.digit_runs(self._query, parts, value)
+                value = texts.digit_runs(self._query, parts, value)
                 pattern = f"%<{condition.word}>%"
             found = value if parts[0].can_be_unknown else f"coalesce({value}, '')"
             if self._words_get_columns:
@@ -68,9 +80,9 @@ class Conditions:
 
     def _new_value(self, column: Column) -> Value:
         if column.kind == "word":
-            return words.words(self._query, self._inputs[column.name])
+            return texts.words(self._query, self._inputs[column.name])
         if column.is_date:
-            return dates.date_part(self._query, column)
+            return date_part(self._query, column)
         if column.kind == "category":
             return category(self._query, column)
         if column.is_duration:
@@ -98,7 +110,7 @@ class Conditions:
 
     def _bound(self, column: Column, threshold: float) -> str:
         if column.part == MOMENT:
-            return dates.moment_literal(threshold)
+            return moment_literal(threshold)
         bound = number(float(cuts([threshold], precision_of(column))[0]))
         with np.errstate(over="ignore"):
             printed = float(str(np.float32(threshold)))
@@ -111,3 +123,39 @@ class Conditions:
 
 def _is_single(source: str) -> str:
     return f"typeof({source}) = 'FLOAT'"
+
+
+def moment_literal(seconds: float) -> str:
+    """It sorts among the values of `date_part` as the moment does."""
+    moment = np.datetime64(math.floor(seconds), "s").astype("M8[us]")
+    return text(str(moment).replace("T", " "))
+
+
+def date_part(query: Query, column: Column) -> Value:
+    if column.zone:
+        raise InputError(
+            f"Column {column.name!r} has the time zone {column.zone}, and SQLite knows no zones. "
+            "Train on local times, from .dt.tz_localize(None), or export to ONNX."
+        )
+    written = f"replace(trim(CAST({query.cell(column)} AS VARCHAR)), 'T', ' ')"
+    given = query.add(f"{column.name} as given", f"NULLIF({written}, '')")
+    padded = f"substr({given} || substr('{_ZERO}', length({given}) + 1), 1, {len(_ZERO)})"
+    is_other = failing(f"({given} NOT LIKE '____-__-__%')", "a date that is not ISO")
+    moment = query.add(column.name, f"CASE WHEN {is_other} THEN NULL ELSE {padded} END", given)
+    if column.part == MOMENT:
+        return moment
+    year, month, day, hour = (
+        f"CAST(substr({moment}, {place}) AS INTEGER)" for place in ("1, 4", "6, 2", "9, 2", "12, 2")
+    )
+    if column.part == "hour":
+        return query.add(column.title, hour, moment)
+    index, read = f"{month} - 1", moment
+    if column.part == "weekday":
+        from_march = f"{year} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END"
+        read = query.add(f"{column.name} year from March", from_march, moment)
+        # Without a remainder, whole and floating-point division agree.
+        fourth, hundredth, leap = (f"({read} - {read} % {n}) / {n}" for n in (4, 100, 400))
+        shift = f"CAST(substr('{_WEEKDAY_SHIFTS}', {month}, 1) AS INTEGER)"
+        index = f"({read} + {fourth} - {hundredth} + {leap} + {shift} + {day}) % 7"
+    names = " ".join(f"WHEN {at} THEN '{name}'" for at, name in enumerate(CALENDAR[column.part]))
+    return query.add(column.title, f"CASE {index} {names} END", read)

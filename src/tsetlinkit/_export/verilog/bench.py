@@ -1,17 +1,19 @@
-"""The text of the self-checking test bench. It reaches the module only through its ports."""
+"""The self-checking test bench. It reaches the module only through its ports."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._export.verilog.design import Design
-from tsetlinkit._export.verilog.text import paragraph, statement, vector
-from tsetlinkit._export.verilog.vectors import Lines
+from tsetlinkit._booleanize.table import row_chunks
+from tsetlinkit._export.verilog.circuit import Design
+from tsetlinkit._export.verilog.netlist import paragraph, statement, vector
 
+Lines = NDArray[np.bool_]
+"""(rows, the lines of a port from the lowest)"""
 _LONGEST_NUMBER = 256
 """In bits. Lexers limit the length of a word."""
-
 _CHECK = """\
   task check(input integer at);
     begin
@@ -129,6 +131,25 @@ def bench(design: Design, vectors: dict[str, Lines]) -> Iterator[str]:
             yield f"    {memories[port]}[{row}] = {_hexadecimal(lines[row])};"
     yield "    failures = 0;"
     yield _VERDICT
+
+
+def vectors_of(design: Design, model: Any, rows: Any) -> dict[str, Lines]:
+    bits, target = model._bits(rows), design.target
+    chunks = [design.inputs.values(bits.take(at)) for at in row_chunks(len(bits), bits.n_bits)]
+    inputs = {port: np.vstack([chunk[port] for chunk in chunks]) for port in chunks[0]}
+    sums = model._engine().class_sums(model._fitted.voter, bits)
+    if target.classes is None:
+        decisions = sums if target.vote_limit is None else sums.clip(0, target.vote_limit)
+    elif target.multilabel:
+        decisions = target.predictions(sums)
+    else:
+        decisions = target.class_indices(sums)[:, None]
+    outputs = zip(design.outputs.items(), (sums, decisions), strict=True)
+    return inputs | {port: _lines(values, fields[0].width) for (port, fields), values in outputs}
+
+
+def _lines(fields: NDArray[Any], width: int) -> Lines:
+    return (fields[:, :, None] >> np.arange(width) & 1).astype(bool).reshape(len(fields), -1)
 
 
 def _check(design: Design) -> str:

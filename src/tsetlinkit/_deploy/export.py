@@ -10,7 +10,7 @@ from typing import Any, Literal
 from tsetlinkit._base.atomic import check_writable, is_replaceable, write_together
 from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._base.signatures import EXPORTS
-from tsetlinkit._export.form import form_of
+from tsetlinkit._export.ensemble import form_of
 
 TARGETS = ("c", "verilog", "onnx", "sql")
 

@@ -1,0 +1,1 @@
+"""Taking a fitted estimator out of Python, or making it smaller."""
