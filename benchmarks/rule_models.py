@@ -12,8 +12,7 @@ from tables import all_baselines, cross_validate
 from tsetlinkit import RuleClassifier, RuleRegressor
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._search.problem import Problem
-from tsetlinkit._search.proposals import Proposer
+from tsetlinkit._rule_search.ensemble import Problem, Proposer
 
 MODELS = {"10 rules": (10, 3), "20 rules": (20, 3), "no limits": (None, None)}
 GOALS = {"10 rules": 0.850, "20 rules": 0.8635, "no limits": 0.880}

@@ -10,7 +10,7 @@ from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.target import Target
-from tsetlinkit._search.problem import Fit
+from tsetlinkit._rule_search.weights import Fit
 from tsetlinkit._training.rule_bits import RuleBits
 from tsetlinkit._training.rule_setup import with_other_categories
 from tsetlinkit._training.rule_weights import fitted_rules

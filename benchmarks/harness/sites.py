@@ -8,7 +8,7 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from tsetlinkit._search.limited import rows
+from tsetlinkit._rule_search import problem as rows
 
 
 @dataclass(frozen=True)

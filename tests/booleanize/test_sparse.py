@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassifier, load
 from tsetlinkit._booleanize.encoders import restore_encoder
 from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._search.losses import Logistic
-from tsetlinkit._search.screening import MOST_COLUMNS, promising, screened
+from tsetlinkit._rule_search.encoding import MOST_COLUMNS, promising, screened
+from tsetlinkit._rule_search.losses import Logistic
 
 
 def wide(n_rows, n_columns, common):

@@ -120,7 +120,7 @@ def test_a_column_transformer_that_goes_sparse(scaler, words):
     "model", [TsetlinClassifier(10, n_epochs=10), RuleClassifier(None, None)], ids=str
 )
 def test_other_models_find_a_number(model, n_empty, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._search.screening.MOST_COLUMNS", 20)
+    monkeypatch.setattr("tsetlinkit._rule_search.encoding.MOST_COLUMNS", 20)
     X, y = sparse.hstack([sparse.csr_array((N, n_empty)), MIXED[:, -30:]]), NUMBERS.grade > 2
     assert model.set_params(random_state=0).fit(X, y).score(X, y) > 0.97
 

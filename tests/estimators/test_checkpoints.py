@@ -25,7 +25,7 @@ from tsetlinkit import (
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._files import checkpoint
 from tsetlinkit._files.checkpoint import Checkpoint
-from tsetlinkit._search.limited.search import Search
+from tsetlinkit._rule_search.local_search import Search
 
 ROWS = table(np.random.default_rng(0))
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
 import tsetlinkit as tk
+from tsetlinkit._rule_search import fit as fitting
 from tsetlinkit._scanned import coded, overview, rules
 from tsetlinkit._scanned.samples import CodedSamples
-from tsetlinkit._search.limited import fitting
 
 INPUTS = ["a", "b", "c", "g"]
 MACHINES = [
@@ -221,7 +221,7 @@ def test_frozen_automata_are_refused_before_the_file_is_read(rows, scan_of, monk
 @pytest.mark.parametrize("inputs", [INPUTS, ["c"]], ids=["distinct rows", "few kinds of row"])
 def test_the_memory_of_a_rule_model_does_not_grow_with_the_rows(inputs, rows, scan_of, monkeypatch):
     monkeypatch.setattr(fitting, "SAMPLE_ROWS", 1000)
-    monkeypatch.setattr("tsetlinkit._search.limited.rows._CHUNK_ROWS", 2048)
+    monkeypatch.setattr("tsetlinkit._rule_search.problem._CHUNK_ROWS", 2048)
     peaks, rng = [], np.random.default_rng(0)
     for n_copies in 1, 11, 44:  # the first run fills caches
         table = pd.concat([rows[[*inputs, "v"]]] * n_copies)

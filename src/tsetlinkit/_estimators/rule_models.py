@@ -22,13 +22,13 @@ from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, classes_of, read_labels, read_quantities
+from tsetlinkit._rule_search.encoding import MOST_COLUMNS, bits_of, promising, screened, widened
+from tsetlinkit._rule_search.ensemble import many_rules
+from tsetlinkit._rule_search.problem import Data
 from tsetlinkit._scanned.coded import coded_rows
 from tsetlinkit._scanned.labelled import LabelledScan, labelled
 from tsetlinkit._scanned.limited import fit_scanned
 from tsetlinkit._scanned.rules import CodedProblem
-from tsetlinkit._search.limited.rows import Data
-from tsetlinkit._search.many import many_rules
-from tsetlinkit._search.screening import MOST_COLUMNS, bits_of, promising, screened, widened
 from tsetlinkit._training.limited_rules import Coder, Result, fit_limited
 from tsetlinkit._training.preparation import counted_rows
 from tsetlinkit._training.row_weights import WeightCensus

@@ -13,12 +13,11 @@ from tqdm import tqdm
 from tsetlinkit._booleanize.surprises import gathered_surprises
 from tsetlinkit._booleanize.table import as_table, chunk_table
 from tsetlinkit._model.target import Target
+from tsetlinkit._rule_search.problem import Data, Features, Rows, chunk_rows
 from tsetlinkit._scanned.answers import Answers
 from tsetlinkit._scanned.coded import in_blocks
 from tsetlinkit._scanned.labelled import LabelledScan
 from tsetlinkit._scanned.records import RecordFile, Records, record_file
-from tsetlinkit._search.limited.features import Features
-from tsetlinkit._search.limited.rows import Data, Rows, chunk_rows
 from tsetlinkit._training.limited_rules import Coder, Result, constraints_of, fit_limited
 from tsetlinkit._training.row_weights import Reading, WeightCensus
 from tsetlinkit._training.rule_setup import GRID, limited_booleanizer

@@ -14,9 +14,9 @@ from tsetlinkit._fitted.support import count_support, literal_counts, summed_sup
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
+from tsetlinkit._rule_search.ensemble import Problem, many_rules, sampling_rates
+from tsetlinkit._rule_search.weights import Fit
 from tsetlinkit._scanned.coded import CodedRows, DecodedRows
-from tsetlinkit._search.many import many_rules
-from tsetlinkit._search.problem import Fit, Problem, sampling_rates
 from tsetlinkit._training.rule_recipe import Recipe
 from tsetlinkit._training.rule_setup import loss_of, n_outputs_of
 

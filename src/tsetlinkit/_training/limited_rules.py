@@ -22,17 +22,14 @@ from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.columns import first_bits, number_text
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._search.layout import Clause
-from tsetlinkit._search.limited import coding
-from tsetlinkit._search.limited.features import Conjunction, Features
-from tsetlinkit._search.limited.fitting import Finder, Found
-from tsetlinkit._search.limited.objective import Objective
-from tsetlinkit._search.limited.resamples import stability_of
-from tsetlinkit._search.limited.rows import Data, Rows, one_thread
-from tsetlinkit._search.limited.space import LONGEST, Constraints, Space
-from tsetlinkit._search.problem import Fit
-from tsetlinkit._search.screening import bits_of, screened
-from tsetlinkit._search.selection import MOST_RULES
+from tsetlinkit._rule_search import encoding as coding
+from tsetlinkit._rule_search.encoding import bits_of, screened
+from tsetlinkit._rule_search.fit import Finder, Found, stability_of
+from tsetlinkit._rule_search.objective import Objective
+from tsetlinkit._rule_search.problem import Conjunction, Data, Features, Rows, one_thread
+from tsetlinkit._rule_search.selection import MOST_RULES
+from tsetlinkit._rule_search.space import LONGEST, Constraints, Space
+from tsetlinkit._rule_search.weights import Clause, Fit
 from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._training.row_weights import Reading
 from tsetlinkit._training.rule_setup import directions_of, groups_of, n_outputs_of

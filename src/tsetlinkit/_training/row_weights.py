@@ -12,7 +12,7 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._booleanize.cells import Categories
 from tsetlinkit._booleanize.table import Table
-from tsetlinkit._search.limited.objective import Additive
+from tsetlinkit._rule_search.objective import Additive
 
 _LARGE, _FEW_ROWS, _NEARLY_ALL = 10, 50, 0.75
 _MOST_COUNT = 2.0**53

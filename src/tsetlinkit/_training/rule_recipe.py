@@ -15,9 +15,10 @@ from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._search.layout import Layout
-from tsetlinkit._search.losses import Loss
-from tsetlinkit._search.problem import Fit, Problem
+from tsetlinkit._rule_search.ensemble import Problem
+from tsetlinkit._rule_search.losses import Loss
+from tsetlinkit._rule_search.selection import Layout
+from tsetlinkit._rule_search.weights import Fit
 from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._training.rule_setup import directions_of, n_outputs_of
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit

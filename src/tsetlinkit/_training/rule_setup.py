@@ -19,7 +19,7 @@ from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.thresholds import with_landmarks
 from tsetlinkit._model.columns import Column, by_input
 from tsetlinkit._model.target import Target
-from tsetlinkit._search.losses import Logistic, Loss, Softmax, Squared
+from tsetlinkit._rule_search.losses import Logistic, Loss, Softmax, Squared
 
 GRID = Limits(n_thresholds=32, max_categories=50_000, max_words=0, choose=with_landmarks)
 _THRESHOLDS = 32

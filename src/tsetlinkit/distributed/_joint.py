@@ -18,8 +18,8 @@ from tsetlinkit._booleanize.shared import fit_shared
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, read_labels
-from tsetlinkit._search.limited.rows import Data, Rows
-from tsetlinkit._search.screening import MOST_COLUMNS
+from tsetlinkit._rule_search.encoding import MOST_COLUMNS
+from tsetlinkit._rule_search.problem import Data, Rows
 from tsetlinkit._training.limited_rules import Coder, Result, fit_limited
 from tsetlinkit._training.preparation import counted_rows
 from tsetlinkit._training.row_weights import Reading, WeightCensus

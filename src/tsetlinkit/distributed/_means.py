@@ -18,7 +18,7 @@ from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.missing_values import Shares, as_trained, renumbering
-from tsetlinkit._search.problem import Fit, summed_fits
+from tsetlinkit._rule_search.weights import Fit, summed_fits
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 _MACHINE_ARRAYS = "states", "weights", "polarity"

@@ -24,11 +24,9 @@ from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import parts
-from tsetlinkit._search.layout import Layout
-from tsetlinkit._search.losses import Loss, squared_noise
-from tsetlinkit._search.pooled import LossSums, loss_sums
-from tsetlinkit._search.problem import Fit
-from tsetlinkit._search.selection import chosen_from
+from tsetlinkit._rule_search.losses import Loss, squared_noise
+from tsetlinkit._rule_search.selection import Layout, QuadraticLoss, chosen_from, quadratic_loss
+from tsetlinkit._rule_search.weights import Fit
 from tsetlinkit._training.rule_setup import directions_of, loss_of, n_outputs_of, standardised
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 from tsetlinkit.distributed._means import real_fit
@@ -91,7 +89,7 @@ def summarize(
     }
 
 
-def _sums_in_part(engine: Engine, state: FittedRules, bits: AnyBits, loss: Loss) -> LossSums:
+def _sums_in_part(engine: Engine, state: FittedRules, bits: AnyBits, loss: Loss) -> QuadraticLoss:
     """By rule. Its output is that of its clause, plus each part's times the part's share."""
     fit, columns = real_fit(state), state.booleanizer._columns
     found = list(parts(state.clauses.literals, state.if_missing or (), columns))
@@ -99,7 +97,7 @@ def _sums_in_part(engine: Engine, state: FittedRules, bits: AnyBits, loss: Loss)
         masks = engine.clause_masks(RaggedArray.joined([part.literals for part in found]), bits)
         found = list(compress(found, map(np.any, masks)))
     if not found:
-        return loss_sums(engine, bits, loss, fit)
+        return quadratic_loss(engine, bits, loss, fit)
     clauses = list(dict.fromkeys([*fit.clauses, *(part.literals for part in found)]))
     check_memory(
         24 * len(fit.intercept) * len(clauses) ** 2,
@@ -110,7 +108,7 @@ def _sums_in_part(engine: Engine, state: FittedRules, bits: AnyBits, loss: Loss)
     outputs = np.eye(1 + len(fit.clauses), 1 + len(clauses))
     for part in found:
         outputs[1 + part.rule, places[part.literals]] = part.share
-    sums = loss_sums(
+    sums = quadratic_loss(
         engine, bits, loss, Fit(clauses, outputs[1:, 1:].T @ fit.weights, fit.intercept)
     )
     return replace(sums, slopes=outputs @ sums.slopes, grams=outputs @ sums.grams @ outputs.T)
@@ -131,7 +129,7 @@ def rules_from(
     factor, scale = n_rows / total["weight"], target.scale
     loss = factor * float(total["loss"]) / scale**2
     noise = squared_noise(loss, n_rows) if target.classes is None else 1.0
-    sums = LossSums(
+    sums = QuadraticLoss(
         n_rows, loss, noise * n_rows, factor * total["slopes"] / scale, factor * total["curvatures"]
     )
     pool = Fit(pool.clauses, pool.weights / scale, pool.intercept / scale)

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._search.limited.features import Conjunction, Term
-from tsetlinkit._search.limited.moves import damping
-from tsetlinkit._search.limited.objective import Model, Objective
-from tsetlinkit._search.limited.refit import Fitted
-from tsetlinkit._search.limited.rows import Data, Rows
-from tsetlinkit._search.limited.space import FURTHER, Space, parents_of
+from tsetlinkit._rule_search.objective import Fitted, Model, Objective, damping
+from tsetlinkit._rule_search.problem import Conjunction, Data, Rows, Term
+from tsetlinkit._rule_search.space import FURTHER, Space, parents_of
 
 _SUMS_AT_ONCE = 1 << 21
 _SINGLES, _LONGER, _REVISIONS = 30, 40, 40
@@ -283,3 +281,191 @@ class Suggester:
         feature = int(self.owners[way])
         cells = self.set_cells[order[self.set_firsts[place] : place + 1]]
         return self.space.among(feature, cells - self.space.features.first_cells[feature])
+
+
+_PRODUCTS = 2e9
+"""How many may be worked out, for pairs and for triples. That decides how many terms take part."""
+_MOST_TERMS = {2: 1000, 3: 128}
+_MOST_CATEGORIES, _MOST_OUTPUTS, _BEST = 4, 3, 3
+
+
+def parities(space: Space, data: Data, objective: Objective, model: Model) -> list[Conjunction]:
+    """The corners of the pairs and triples whose product goes most with the gradient."""
+    terms, n_rows, rules = _even_terms(space), data.total(len), []
+    n_rows *= min(objective.n_outputs, _MOST_OUTPUTS)
+    is_full = len(model.rules) > space.constraints.max_rules
+    budget = _PRODUCTS / (20 if is_full else 1)  # then a rule would have to oust another
+    for length in range(2, min(space.constraints.max_conditions, 3) + 1):
+        n_terms = min(int((budget * length / n_rows) ** (1 / length)), _MOST_TERMS[length])
+        own = terms[:n_terms]
+        if len(own) < length:
+            break
+        sums = data.total(partial(_parity_sums, objective, model, own, length))
+        sizes = np.square(sums).sum(axis=0)
+        places = np.argpartition(-sizes, min(8 * _BEST, len(sizes) - 1))[: 8 * _BEST]
+        members = _members(len(own), length)
+        found = (
+            _corners(space, [own[at] for at in members[:, place].tolist()])
+            for place in sorted(places.tolist(), key=lambda place: (-sizes[place], place))
+        )
+        rules += [rule for corners in list(filter(None, found))[:_BEST] for rule in corners]
+    return rules
+
+
+def _even_terms(space: Space) -> list[Term]:
+    """The middle split of each number and flag, and the commonest categories; evenest first."""
+    splits, is_set = space.splits, space.features.is_set
+    distances = abs(splits.shares - 0.5).astype(np.float32)
+    order = np.lexsort((distances, splits.owners))
+    ranks = np.arange(len(order)) - np.searchsorted(splits.owners, splits.owners)
+    kept = order[ranks < np.where(is_set[splits.owners], _MOST_CATEGORIES, 1)]
+    kept = kept[np.argsort(distances[kept], kind="stable")[: max(_MOST_TERMS.values())]]
+    return list(dict.fromkeys(space.plain((space.split(at),))[0] for at in kept.tolist()))
+
+
+def _corners(space: Space, terms: list[Term]) -> list[Conjunction]:
+    """Each way to take the terms or their opposites. Empty if they may not share a rule."""
+    for at, term in enumerate(terms):
+        before = tuple(terms[:at])
+        if term.feature in (one.feature for one in before):
+            return []
+        if not space.open_features(before)[term.feature]:
+            return []
+    corners = (tuple(sorted(own)) for own in product(*((one, one.opposite()) for one in terms)))
+    return [rule for rule in corners if space.allows(rule)]
+
+
+def _members(n_terms: int, length: int) -> NDArray[np.intp]:
+    """(length, combinations), in the order of `_parity_sums`."""
+    if length == 2:
+        return np.array(np.tril_indices(n_terms, -1))
+    pairs = _members(n_terms, 2)
+    sizes = [at * (at - 1) // 2 for at in range(n_terms)]
+    return np.vstack([np.repeat(range(n_terms), sizes), np.hstack([pairs[:, :n] for n in sizes])])
+
+
+def _parity_sums(
+    objective: Objective, model: Model, terms: list[Term], length: int, rows: Rows
+) -> NDArray[np.float32]:
+    """(a few outputs, combinations), with each term standardised."""
+    gradients = objective.at(model, rows)[1].gradients * np.multiply(*objective.weights(rows))
+    if len(gradients) > _MOST_OUTPUTS:
+        gradients = (
+            np.random.default_rng(0).normal(size=(_MOST_OUTPUTS, len(gradients))) @ gradients
+        )
+    factors = np.empty((len(terms), len(rows)), dtype=np.float32)
+    for own, term in zip(factors, terms, strict=True):
+        own[:] = (rows.meeting(term) - term.share) / np.sqrt(term.share * (1 - term.share) + 0.01)
+
+    def pairs(n: int, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        return ((factors[:n] * values) @ factors[:n].T)[np.tri(n, k=-1, dtype=bool)]
+
+    return np.array(
+        [
+            pairs(len(terms), own)
+            if length == 2
+            else np.concatenate([pairs(at, own * factor) for at, factor in enumerate(factors)])
+            for own in gradients.astype(np.float32)
+        ]
+    )
+
+
+_WEAKEST = 6
+
+
+def recombined(space: Space, model: Model) -> list[Conjunction]:
+    rules, found = model.rules[1:], []
+    for rule in rules:
+        for at, term in enumerate(rule):
+            found += [
+                space.extended(rule[:at] + rule[at + 1 :], one) for one in _others(space, term)
+            ]
+        own = {term.feature for term in rule}
+        related = (other for other in rules if own & {term.feature for term in other})
+        for term in dict.fromkeys(term for other in related for term in other if term not in rule):
+            found += _with(space, rule, term)
+    # A small rule that was missed shows as faint rules on its parts.
+    weakest = np.argsort(abs(model.weights[1:]).max(axis=1), kind="stable")[:_WEAKEST]
+    for sign in (1, -1) if model.weights.shape[1] == 1 else ():
+        turned = (_turned(rules[at], sign * model.weights[1 + at, 0]) for at in weakest.tolist())
+        faint = list(filter(None, turned))
+        for size in (2, 3):
+            found += [_joined(space, parts) for parts in combinations(faint, size)]
+    return [rule for rule in dict.fromkeys(found) if rule]
+
+
+def as_one(space: Space, model: Model) -> Model | None:
+    """Of two classes: one rule that holds where all of the model's speak for the second."""
+    weights = model.weights[1:, 0].tolist()
+    turned = tuple(filter(None, map(_turned, model.rules[1:], weights)))
+    if not 1 < len(turned) == len(weights) or not (rule := _joined(space, turned)):
+        return None
+    size = min(map(abs, weights))
+    return Model(((), rule), np.array([[-size / 2], [size]]))
+
+
+def as_steps(space: Space, model: Model, rule: Conjunction) -> Model | None:
+    """The same scores without the rule's range, if another rule has one of its bounds.
+
+    `a < x <= b` is `x > a` less `x > b`, and also `x <= b` less `x <= a`.
+    """
+    for at, term in enumerate(rule if rule in model.rules else ()):
+        if not term.is_range:
+            continue
+        below, above = _others(space, term)
+        for bounds in ((below.opposite(), above), (above.opposite(), below)):
+            wide, narrow = ((*rule[:at], one, *rule[at + 1 :]) for one in bounds)
+            if wide in model.rules or narrow in model.rules:
+                place = model.rules.index(rule)
+                rules = (*model.rules[:place], wide, *model.rules[place + 1 :], narrow)
+                weights = np.vstack([model.weights, -model.weights[place]])
+                return model._replace(weights=weights).with_rules(rules)
+    return None
+
+
+def _with(space: Space, rule: Conjunction, term: Term) -> Iterator[Conjunction | None]:
+    for at, same in enumerate(rule):
+        if same.feature == term.feature and term.listed:
+            own, other = (space.members(one) for one in (same, term))
+            for members in (own | other, own & other, own & ~other):
+                if 0 < members.sum() < np.count_nonzero(space.cell_weights(term.feature)):
+                    merged = space.among(term.feature, np.flatnonzero(members))
+                    yield space.extended(rule[:at] + rule[at + 1 :], merged)
+    for base in filter(None, (rule, _turned(rule, -1))):
+        if space.open_features(base)[term.feature]:
+            yield from (space.extended(base, one) for one in (term, *_others(space, term)))
+
+
+def _turned(rule: Conjunction, weight: float) -> Conjunction | None:
+    """The same rule with a positive weight, if it can be said so."""
+    if weight > 0:
+        return rule
+    return (rule[0].opposite(),) if len(rule) == 1 and not rule[0].is_range else None
+
+
+def _joined(space: Space, rules: tuple[Conjunction, ...]) -> Conjunction | None:
+    joined: Conjunction | None = rules[0]
+    for term in (term for rule in rules[1:] for term in rule):
+        if joined is None or not space.open_features(joined)[term.feature]:
+            return None
+        joined = space.extended(joined, term)
+    return joined
+
+
+def _others(space: Space, term: Term) -> list[Term]:
+    """What holds where the term fails."""
+    if not term.is_range:
+        return [term.opposite()]
+    return [space.bounded(term.feature, high=term.low), space.bounded(term.feature, low=term.high)]
+
+
+def parted(space: Space, model: Model, rule: Conjunction, at: int) -> Model:
+    """With one condition of the rule, and the rest of it, as rules of their own."""
+    weights = dict(zip(model.rules, model.weights, strict=True))
+    weight = weights.pop(rule)
+    weights[()] = weights[()] - weight
+    for part in ((rule[at],), rule[:at] + rule[at + 1 :]):
+        is_turned = (plain := space.plain(part)) != part
+        weights[plain] = weights.get(plain, 0) + (-weight if is_turned else weight)
+        weights[()] = weights[()] + is_turned * weight
+    return Model(tuple(weights), np.array(list(weights.values())), model.flip_rate)

@@ -1,9 +1,10 @@
 """Moving a rule's thresholds from the grid to where the target changes."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,16 @@ from tsetlinkit._base.partitions import Sums
 from tsetlinkit._booleanize.dates import roundest_duration, roundest_moment
 from tsetlinkit._booleanize.thresholds import roundest
 from tsetlinkit._model.columns import MOMENT
-from tsetlinkit._search.limited.features import Conjunction
-from tsetlinkit._search.limited.objective import Model, Objective
-from tsetlinkit._search.limited.refit import Fitted
-from tsetlinkit._search.limited.rows import Data, Rows
-from tsetlinkit._search.limited.space import Space
+from tsetlinkit._rule_search.objective import Fitted, Model, Objective
+from tsetlinkit._rule_search.problem import Conjunction, Data, Rows, Term
+from tsetlinkit._rule_search.space import Space
 
 _MOST_VALUES, _BINS, _MOST_ZOOMS = 256, 128, 12
-_PRICE = 5.0
+_PRICE_OF_A_MOVE = 5.0
 """The gain that moves a threshold. Chance gives it in one of twelve windows."""
 _LEAST_CLEAN = 8
+_SLIVER = 0.02
+"""Of the rows. Two cut-offs with fewer between them may be one."""
 _MOST_GAIN = 8.0
 """From one row of a regression, or a threshold would move to catch a single large value."""
 _AS_GOOD = 1.5
@@ -103,7 +104,9 @@ def refined(
                 first = max(first - 1, 0)
                 low, high = edges[first], edges[min(last + 2, len(edges) - 1)]
                 searching[window._replace(low=low, high=high, is_binned=False)] = gains[first]
-            elif gains[best] > (0 if _is_clean(steps, best) else _PRICE) and is_inner[best]:
+            elif (
+                gains[best] > (0 if _is_clean(steps, best) else _PRICE_OF_A_MOVE) and is_inner[best]
+            ):
                 cut = _roundest(
                     space, term.feature, edges[first], edges[last + 1 - window.is_binned]
                 )
@@ -164,3 +167,22 @@ def _profiles(objective: Objective, fit: Fitted, windows: list[_Window], rows: R
             values = edges[np.searchsorted(edges, values)]
         profiles.append(_Profile.of(values, (before - after).clip(-most, most) * weights[inside]))
     return Sums(profiles)
+
+
+def close_cutoffs(space: Space, model: Model) -> Iterator[tuple[int, float, float]]:
+    """Each feature with two of its cut-offs that part the rows almost alike."""
+    terms = (term for rule in model.rules for term in rule)
+    bounds = {(term.feature, bound) for term in terms for bound in (term.low, term.high)}
+    cutoffs = sorted(one for one in bounds if math.isfinite(one[1]))
+    for (feature, low), (other, high) in pairwise(cutoffs):
+        if feature == other and space.bounded(feature, low, high).share <= _SLIVER:
+            yield feature, low, high
+
+
+def with_cutoff(space: Space, model: Model, feature: int, old: float, new: float) -> Model:
+    def moved(term: Term) -> Term:
+        if term.feature != feature or old not in (term.low, term.high):
+            return term
+        return space.bounded(feature, *(new if one == old else one for one in term[1:3]))
+
+    return model.with_rules([tuple(map(moved, rule)) for rule in model.rules])

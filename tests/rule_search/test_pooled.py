@@ -6,10 +6,10 @@ import pytest
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import Column
-from tsetlinkit._search.layout import Layout
-from tsetlinkit._search.losses import Logistic, Softmax, Squared
-from tsetlinkit._search.pooled import loss_sums, newton_step
-from tsetlinkit._search.problem import Fit, Problem
+from tsetlinkit._rule_search.ensemble import Problem
+from tsetlinkit._rule_search.losses import Logistic, Softmax, Squared
+from tsetlinkit._rule_search.selection import Layout, newton_step, quadratic_loss
+from tsetlinkit._rule_search.weights import Fit
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_sums_give_the_weights_of_the_rows(loss, direction):
 
     pooled = start
     for _ in range(200):
-        sums = loss_sums(whole.engine, whole.bits, weighted, pooled)
+        sums = quadratic_loss(whole.engine, whole.bits, weighted, pooled)
         pooled = newton_step(pooled, sums, penalties, whole.signs(clauses))
     local, scores = whole.refit(start, whole.masks(clauses), penalties, 500, tolerance=1e-10)
     assert pooled.weights == pytest.approx(local.weights, abs=0.01)

@@ -8,23 +8,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._search.limited.chance import least_gains
-from tsetlinkit._search.limited.cutoffs import refined
-from tsetlinkit._search.limited.features import Conjunction
-from tsetlinkit._search.limited.moves import Move, Moves, least_novelty
-from tsetlinkit._search.limited.objective import Model, Objective, loss_sums, pool_sums, sides_of
-from tsetlinkit._search.limited.parities import parities
-from tsetlinkit._search.limited.recombination import (
+from tsetlinkit._rule_search.moves import Move, Moves, least_novelty
+from tsetlinkit._rule_search.objective import (
+    Fitted,
+    Model,
+    Objective,
+    loss_sums,
+    pool_sums,
+    refit,
+    regularised,
+    sides_of,
+)
+from tsetlinkit._rule_search.problem import Conjunction, Data
+from tsetlinkit._rule_search.proposers import (
+    Suggester,
     as_one,
     as_steps,
-    close_cutoffs,
+    parities,
+    parted,
     recombined,
-    with_cutoff,
 )
-from tsetlinkit._search.limited.refit import Fitted, refit, regularised
-from tsetlinkit._search.limited.rows import Data
-from tsetlinkit._search.limited.space import Space
-from tsetlinkit._search.limited.suggestions import Suggester
+from tsetlinkit._rule_search.space import Space, least_gains
+from tsetlinkit._rule_search.thresholds import close_cutoffs, refined, with_cutoff
 
 _RIDGE = 0.05
 """Just enough to keep the log-odds finite."""
@@ -232,7 +237,7 @@ class Search:
         for rule in before.model.rules:
             for at in range(len(rule) if len(rule) > 2 else len(rule) - 1):
                 model = self.fit.model
-                start = _parted(self.space, model, rule, at)
+                start = parted(self.space, model, rule, at)
                 if len(start.rules) - 1 > self.space.constraints.max_rules:
                     continue
                 if not self._are_large(start.rules)[1:].all():
@@ -304,15 +309,3 @@ def _are_near_copies(hessian: Floats) -> NDArray[np.bool_]:
     """The rules of a regression that differ from the others on a few rows. An exact copy goes."""
     novelty = 1 / np.linalg.inv(regularised(hessian, np.zeros(hessian.shape[1])))[0].diagonal()
     return (novelty < least_novelty(hessian[0, 0], hessian[0, 0, 0])) & (novelty > 1e-3)
-
-
-def _parted(space: Space, model: Model, rule: Conjunction, at: int) -> Model:
-    """With one condition of the rule, and the rest of it, as rules of their own."""
-    weights = dict(zip(model.rules, model.weights, strict=True))
-    weight = weights.pop(rule)
-    weights[()] = weights[()] - weight
-    for part in ((rule[at],), rule[:at] + rule[at + 1 :]):
-        is_turned = (plain := space.plain(part)) != part
-        weights[plain] = weights.get(plain, 0) + (-weight if is_turned else weight)
-        weights[()] = weights[()] + is_turned * weight
-    return Model(tuple(weights), np.array(list(weights.values())), model.flip_rate)

@@ -10,10 +10,9 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.columns import Column
-from tsetlinkit._search.layout import Layout
-from tsetlinkit._search.losses import Squared
-from tsetlinkit._search.problem import Problem
-from tsetlinkit._search.proposals import Proposer
+from tsetlinkit._rule_search.ensemble import Problem, Proposer
+from tsetlinkit._rule_search.losses import Squared
+from tsetlinkit._rule_search.selection import Layout
 
 N_BITS, N_CLAUSES, SEEDS = 20, 60, range(10)
 NOT = N_BITS  # added to a bit, it gives the negated literal

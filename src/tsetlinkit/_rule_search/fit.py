@@ -1,26 +1,30 @@
 """From labelled rows to a few rules with their weights."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
-from tsetlinkit._search.limited.chance import independent_tests, least_gains
-from tsetlinkit._search.limited.checkpoints import remembered
-from tsetlinkit._search.limited.features import Features
-from tsetlinkit._search.limited.objective import Model, Objective, loss_sums, sides_of
-from tsetlinkit._search.limited.outliers import outliers
-from tsetlinkit._search.limited.recombination import recombined
-from tsetlinkit._search.limited.refit import Fitted, refit
-from tsetlinkit._search.limited.rows import Data, Rows
-from tsetlinkit._search.limited.search import Search, signs_of
-from tsetlinkit._search.limited.space import Constraints, Space, Splits
-from tsetlinkit._search.limited.suggestions import gradient_histograms
+from tsetlinkit._files.checkpoint import current_checkpoint, digest
+from tsetlinkit._rule_search.local_search import Search, signs_of
+from tsetlinkit._rule_search.objective import (
+    Fitted,
+    Model,
+    Objective,
+    loss_sums,
+    outliers,
+    refit,
+    sides_of,
+)
+from tsetlinkit._rule_search.problem import Conjunction, Data, Features, Rows, Term
+from tsetlinkit._rule_search.proposers import gradient_histograms, recombined
+from tsetlinkit._rule_search.space import Constraints, Space, Splits, independent_tests, least_gains
 
 SAMPLE_ROWS = 25_000
 """With more than twice as many, the search starts on a sample, and goes on from there on all."""
@@ -217,3 +221,80 @@ def _totals(objective: Objective, rows: Rows) -> Sums:
     is_quantity = not objective.n_classes and counted.any()
     moments = Moments.of(rows.truth[counted], weights[counted]) if is_quantity else Moments()
     return Sums([np.bincount(classes, weights, len(objective.factors)), weights @ unit, moments])
+
+
+_SAME_ROWS = 0.8
+"""The Jaccard index from which two rules count as one."""
+
+
+def stability_of(
+    finder: Finder, found: Found, model: Model, seed: int, n_resamples: int
+) -> tuple[Floats, Floats]:
+    """For each rule, the standard errors of its weights, and how often resamples find it.
+
+    A resample is a random half of the rows, on which a weight varies around that of all rows as
+    much as that one does around the truth. A bootstrap's copies would pass for evidence.
+    """
+    weights, n_found = [], np.zeros(len(model.rules) - 1)
+    for number in range(n_resamples):
+        resample = int(stream.derive(seed, number))
+        # Twice the weight, so that a half is shrunk as the whole is.
+        half = replace(found.objective, resample=resample, factors=2 * found.objective.factors)
+        weights.append(finder.weighed(half, model)[0].model.weights[1:])
+        n_found += _are_among(finder.data, model.rules[1:], finder.found(resample).fit.model.rules)
+    return np.std(weights, axis=0, ddof=1), n_found / n_resamples
+
+
+def _are_among(data: Data, rules: Sequence[Conjunction], others: Sequence[Conjunction]) -> Floats:
+    """Whether one of the others holds on nearly the same rows, or fails on them.
+
+    The first of the others is the empty rule.
+    """
+    both = data.total(partial(_shared_rows, [*rules, *others]))
+    sizes, n = both.diagonal(), len(rules)
+    every, own, theirs, shared = sizes[n], sizes[:n, None], sizes[n + 1 :], both[:n, n + 1 :]
+    same = shared >= _SAME_ROWS * (own + theirs - shared)
+    opposite = own - shared >= _SAME_ROWS * (every - theirs + shared)
+    return np.asarray((same | opposite).any(axis=1))
+
+
+def _shared_rows(rules: Sequence[Conjunction], rows: Rows) -> Floats:
+    holds = rows.outputs(rules) > 0.5
+    return np.asarray((holds * rows.counts) @ holds.T)
+
+
+def remembered(subject: tuple[Data, Constraints, Objective], search: Callable[[], Model]) -> Model:
+    """`subject` is all that decides the search."""
+    if not (checkpoint := current_checkpoint()):
+        return search()
+    data, constraints, objective = subject
+    groups = None if constraints.groups is None else [sorted(one) for one in constraints.groups]
+    settings = (
+        repr(replace(constraints, groups=None)),
+        groups,
+        objective.factors,
+        objective.resample,
+    )
+    slot = checkpoint.next_slot(data.total(_digest), *settings, objective.left_out)
+    if "rules" not in slot.description:
+        model = search()
+        # As text, since JSON has no infinity.
+        slot.description["rules"] = [
+            [(term.feature, repr(term.low), repr(term.high), *term[3:]) for term in rule]
+            for rule in model.rules
+        ]
+        slot.arrays["weights"] = np.ascontiguousarray(model.weights)
+        if checkpoint.is_due:
+            checkpoint.save()
+    rules = (
+        tuple(
+            Term(feature, float(low), float(high), tuple(listed), *others)
+            for feature, low, high, listed, *others in rule
+        )
+        for rule in slot.description["rules"]
+    )
+    return Model(tuple(rules), slot.arrays["weights"].copy())
+
+
+def _digest(rows: Rows) -> list[str]:
+    return [digest(rows.keys, rows.bins, rows.truth, rows.counts, rows.weights)]

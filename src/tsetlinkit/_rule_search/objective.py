@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import lsq_linear
 from scipy.special import expit
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._search.limited.features import Conjunction
-from tsetlinkit._search.limited.rows import Rows
+from tsetlinkit._rule_search.problem import Conjunction, Data, Rows
 
 _TINY = 1e-300
 _LEAST_HESSIAN = 1e-9
@@ -194,3 +197,182 @@ def _sizes(residuals: Floats, counts: Floats) -> Floats:
         residuals > 0
     )
     return np.array([np.bincount(places, w, 2 * N_SIZES) for w in (counts, counts * squares)])
+
+
+def damping(gradients: Floats) -> Floats:
+    """A step in log-odds raises a small hessian. This is the term of Bernstein's inequality."""
+    return abs(gradients) / 3
+
+
+_LEAST_DISPERSION = 1e-14
+"""Less than this is the rounding of the target."""
+_LONGEST_STEP = 5.0
+"""In log-odds. The quadratic loss holds only nearby."""
+_HALVINGS = 6
+
+
+class Fitted(NamedTuple):
+    model: Model
+    sums: LossSums
+    """Its hessian may be that of nearby weights."""
+    value: float
+    """The loss and the penalty."""
+    dispersion: float
+    """The variance of a gradient for each unit of hessian."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.dispersion <= _LEAST_DISPERSION
+
+
+def regularised(hessian: Floats, penalties: Floats) -> Floats:
+    """With a little more on the diagonal, for rules that others add up to."""
+    diagonal = np.arange(len(penalties))
+    hessian = hessian.copy()
+    jitter = 1e-6 if len(hessian) > 1 or penalties.any() else 1e-11
+    hessian[:, diagonal, diagonal] += penalties + jitter * hessian[:, diagonal, diagonal] + 1e-12
+    return hessian
+
+
+def refit(
+    data: Data,
+    objective: Objective,
+    start: Model,
+    penalties: Floats,
+    signs: NDArray[np.int8],
+    *,
+    tolerance: float = 0.05,
+    most_passes: int = 40,
+    to_beat: float = np.inf,
+) -> Fitted:
+    """Minimise the loss plus penalty * weight^2 / 2, with weights of these signs.
+
+    This is Newton's method. With several outputs the hessian leaves out how they are coupled, and
+    L-BFGS learns that. It gives up where `to_beat` is out of reach.
+    """
+    is_coupled = objective.n_outputs > 1
+
+    def at(weights: Floats, known: LossSums | None = None) -> Fitted:
+        model = start._replace(weights=weights)
+        sums = data.total(partial(loss_sums, objective, model, hessian=known is None))
+        if known:
+            sums = replace(sums, hessian=known.hessian)
+        dispersion = 1 if objective.n_classes else sums.squares / max(sums.weight, 1e-300)
+        value = sums.loss + float(np.sum(penalties @ weights**2)) / 2
+        return Fitted(model, sums, value, max(dispersion, _LEAST_DISPERSION))
+
+    def downhill(fit: Fitted) -> Floats:
+        return fit.sums.gradient - penalties[:, None] * fit.model.weights
+
+    fit = at(np.where(signs[:, None] * start.weights < 0, 0, start.weights))
+    history: list[tuple[Floats, Floats]] = []
+    inverse: Floats | None = None
+    for number in range(most_passes):
+        gradient = downhill(fit)
+        if inverse is None:
+            hessian = regularised(fit.sums.hessian, penalties)
+            inverse = np.asarray(np.linalg.inv(hessian), dtype=np.float64)
+        step = _step(inverse, gradient, history)
+        if (signs[:, None] * (fit.model.weights + step) < 0).any():
+            step = _bounded_step(hessian[0], gradient[:, 0], fit.model.weights[:, 0], signs)
+        expected = float(np.sum(step * gradient))
+        if expected <= tolerance * fit.dispersion or fit.value - 3 * expected > to_beat:
+            break
+        if objective.n_classes:
+            step *= min(1, _LONGEST_STEP / abs(step).max())
+        keeps_hessian = (is_coupled and number % 4 < 3) or not objective.n_classes
+        for size in 0.5 ** np.arange(_HALVINGS):
+            trial = at(fit.model.weights + size * step, fit.sums if keeps_hessian else None)
+            if trial.value < fit.value:
+                break
+        else:
+            break
+        if is_coupled and np.sum((change := gradient - downhill(trial)) * step) > 0:
+            history = [*history[-9:], (size * step, change)]
+        fit, inverse = trial, inverse if keeps_hessian else None
+    return fit
+
+
+def _step(inverse: Floats, gradient: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
+    """The two loops of L-BFGS."""
+    shares = []
+    for moved, change in reversed(history):
+        shares.append(np.vdot(moved, gradient) / np.vdot(moved, change))
+        gradient = gradient - shares[-1] * change
+    step = (inverse @ gradient.T[:, :, None])[:, :, 0].T
+    if len(inverse) > 1:
+        # Where two classes share the rows, each would take the whole step.
+        step = 0.7 * step
+    for (moved, change), share in zip(history, reversed(shares), strict=True):
+        step = step + moved * (share - np.vdot(change, step) / np.vdot(moved, change))
+    return np.asarray(step)
+
+
+def _bounded_step(
+    hessian: Floats, gradient: Floats, weights: Floats, signs: NDArray[np.int8]
+) -> Floats:
+    bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+    root = cholesky(hessian, lower=True)
+    aim = solve_triangular(root, gradient + hessian @ weights, lower=True)
+    return np.asarray(lsq_linear(root.T, aim, bounds, "bvls").x.clip(*bounds) - weights)[:, None]
+
+
+_MOST_VARIED, _MOST, _MOST_SHARE = 5, 25, 0.02
+"""Beyond the first few, outliers must be equal, as a code for "unknown" is."""
+_DEVIATIONS = 8.0
+_GROSS = 5.0
+"""Standard errors by which one row must move the mean, to be taken for a mistake."""
+
+
+class Outlier(NamedTuple):
+    size: float
+    """Of the weighted residual."""
+    residual: float
+    copies: float
+    key: int
+    truth: float
+
+
+@dataclass(frozen=True)
+class _Largest:
+    rows: list[Outlier]
+    squares: float
+    """Of the weighted residuals of the other rows."""
+    count: float
+
+    def __add__(self, other: "_Largest") -> "_Largest":
+        rows = sorted(self.rows + other.rows, reverse=True)
+        squares = sum(row.copies * row.size**2 for row in rows[_MOST:])
+        return _Largest(
+            rows[:_MOST], self.squares + other.squares + squares, self.count + other.count
+        )
+
+
+def outliers(data: Data, objective: Objective, model: Model) -> tuple[list[Outlier], list[Outlier]]:
+    """The rows whose squared residual outweighs those of all other rows; and the gross of them."""
+    largest = data.total(partial(_largest, objective, model))
+    found: list[list[Outlier]] = [[], []]
+    for n in range(1, len(largest.rows) + 1):
+        rows, last = largest.rows[:n], largest.rows[n - 1]
+        if sum(row.copies for row in rows) > min(_MOST, max(1, _MOST_SHARE * largest.count)):
+            break
+        if n > _MOST_VARIED and len({row.truth for row in rows}) > 1:
+            break
+        rest = largest.squares + sum(row.copies * row.size**2 for row in largest.rows[n:])
+        if min(last.size, abs(last.residual)) ** 2 * largest.count > _DEVIATIONS**2 * rest + 1e-12:
+            # Equal values move the mean together.
+            together = sum(row.copies * row.size for row in rows if row.truth == last.truth)
+            if last.size**2 > rest:
+                found = [rows, rows if together**2 > _GROSS**2 * rest else found[1]]
+    return found[0], found[1]
+
+
+def _largest(objective: Objective, model: Model, rows: Rows) -> _Largest:
+    counts, unit = objective.weights(rows)
+    residuals = objective.at(model, rows)[1].gradients[0]
+    sizes = abs(residuals) * unit * (counts > 0)
+    top = np.argsort(-sizes, kind="stable")[:_MOST]
+    columns = (own[top].tolist() for own in (sizes, residuals, counts, rows.keys, rows.truth))
+    found = [Outlier(*row) for row in zip(*columns, strict=True)]
+    sizes[top] = 0
+    return _Largest(found, float(counts @ sizes**2), float(counts.sum()))

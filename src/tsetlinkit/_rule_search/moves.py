@@ -7,11 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._search.limited.chance import WEAK, least_gains, n_passing, with_heavy_tails
-from tsetlinkit._search.limited.features import Conjunction
-from tsetlinkit._search.limited.objective import Model, PoolSums
-from tsetlinkit._search.limited.refit import Fitted, regularised
-from tsetlinkit._search.limited.space import FEWEST_JOINED, Space
+from tsetlinkit._rule_search.objective import Fitted, Model, PoolSums, damping, regularised
+from tsetlinkit._rule_search.problem import Conjunction
+from tsetlinkit._rule_search.space import (
+    FEWEST_JOINED,
+    WEAK,
+    Space,
+    least_gains,
+    n_passing,
+    with_heavy_tails,
+)
 
 _SURE = 0.1
 """A class whose hessian in a rule is far below this adds no degree of freedom."""
@@ -33,11 +38,6 @@ class Move(NamedTuple):
     """A position among the candidates."""
     dropped: tuple[int, ...]
     """Positions among the rules."""
-
-
-def damping(gradients: Floats) -> Floats:
-    """A step in log-odds raises a small hessian. This is the term of Bernstein's inequality."""
-    return abs(gradients) / 3
 
 
 def least_novelty(sizes: Floats, n_rows: float) -> Floats:

@@ -1,0 +1,392 @@
+"""The rows, the loss and the limits of one search; and the penalised fit of chosen clauses."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from tsetlinkit._base import stream
+from tsetlinkit._base.bits import Bits, RaggedArray, Words
+from tsetlinkit._base.copies import originals_of_bits
+from tsetlinkit._engines.base import Engine
+from tsetlinkit._engines.schedule import Epoch, Purpose, stratified_split
+from tsetlinkit._files.checkpoint import current_checkpoint
+from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
+from tsetlinkit._model.metrics import Floats
+from tsetlinkit._rule_search.encoding import clauses_of, coded_bits
+from tsetlinkit._rule_search.fit import Finder
+from tsetlinkit._rule_search.losses import Loss, Squared
+from tsetlinkit._rule_search.objective import Objective
+from tsetlinkit._rule_search.problem import Data, Features, Rows
+from tsetlinkit._rule_search.selection import Layout
+from tsetlinkit._rule_search.space import Constraints
+from tsetlinkit._rule_search.weights import Clause, Fit, summed_fits
+
+_HALVINGS = 10
+
+
+def sampling_rates(counts: NDArray[Any], n_rows: int) -> Floats:
+    """The share to take of classes of these sizes, for a sample of at most `n_rows`."""
+    if counts.sum() <= n_rows:
+        return np.ones(len(counts))
+    roots = np.sqrt(counts)
+    return np.asarray(np.minimum(1, n_rows * roots / roots.sum() / np.maximum(counts, 1)))
+
+
+@dataclass(frozen=True)
+class Problem:
+    engine: Engine
+    layout: Layout
+    bits: Bits
+    loss: Loss
+    max_conditions: float
+    seed: int
+    verbose: bool = False
+
+    def take(self, rows: NDArray[Any]) -> "Problem":
+        return replace(self, bits=self.bits.take(rows), loss=self.loss.take(rows))
+
+    def progress(self, title: str, unit: str, total: int) -> tqdm:
+        return tqdm(desc=title, unit=unit, total=total, disable=not self.verbose, leave=False)
+
+    def rough_gains(
+        self, masks: Words, slopes: Floats, curvature: Floats, penalty: float
+    ) -> Floats:
+        """If only the intercept adjusts to each clause."""
+        mass = self.engine.masked_sums(masks, curvature[None])[:, 0]
+        spread = mass * (1 - mass / curvature.sum()) + penalty
+        return np.square(self.engine.masked_sums(masks, slopes)).sum(axis=1) / spread
+
+    def masks(self, clauses: list[Clause]) -> Words:
+        return self.engine.clause_masks(RaggedArray.joined(clauses), self.bits)
+
+    def signs(self, clauses: list[Clause]) -> NDArray[np.int8]:
+        return self.layout.clause_signs(clauses)
+
+    def constant(self) -> Fit:
+        intercept = self.loss.intercept()
+        return Fit([], np.zeros((0, len(intercept))), intercept)
+
+    def scores(self, masks: Words, weights: Floats, intercept: Floats) -> Floats:
+        scores = np.repeat(intercept[:, None], len(self.bits), axis=1)
+        self.engine.add_scores(masks, weights, scores)
+        return scores
+
+    def scores_of(self, fit: Fit) -> Floats:
+        return self.scores(self.masks(fit.clauses), fit.weights, fit.intercept)
+
+    def refit(
+        self, fit: Fit, masks: Words, penalties: Floats, n_steps: int, *, tolerance: float
+    ) -> tuple[Fit, Floats]:
+        """Newton steps on the loss plus penalty * weight^2 / 2. Gives the scores too."""
+        weights, intercept, signs = fit.weights, fit.intercept, self.signs(fit.clauses)
+        scores = self.scores(masks, weights, intercept)
+        objective = self.loss.value(scores) + np.sum(penalties @ weights**2) / 2
+        for _ in range(n_steps):
+            derivatives = self.loss.derivatives(scores)
+            step, shift = self.engine.descend(masks, derivatives, weights, signs, penalties, 3)
+            change, before = self.scores(masks, step, shift), objective
+            for size in 0.5 ** np.arange(_HALVINGS):
+                moved, new_scores = weights + size * step, scores + size * change
+                trial = self.loss.value(new_scores) + np.sum(penalties @ moved**2) / 2
+                if trial < before:
+                    weights, intercept, scores = moved, intercept + size * shift, new_scores
+                    objective = trial
+                    break
+            if before - objective <= tolerance * self.loss.noise(scores):
+                break
+        return Fit(fit.clauses, weights, intercept), scores
+
+
+_ARRAYS = "starts", "literals", "weights", "intercept"
+
+
+class Journal:
+    """Without a checkpoint, it holds nothing and saves nothing."""
+
+    def __init__(self, problem: Problem, *settings: object) -> None:
+        self._checkpoint = current_checkpoint()
+        if self._checkpoint:
+            rows = *problem.bits.arrays(), problem.loss.targets, problem.loss.weights
+            limits = problem.layout.signs, float(problem.max_conditions), problem.seed
+            self._slot = self._checkpoint.next_slot(*rows, *limits, *settings)
+
+    def recalled(self, number: int) -> Fit | None:
+        """What an earlier run found in that round."""
+        if not self._checkpoint or f"{number}.starts" not in self._slot.arrays:
+            return None
+        starts, literals, *votes = (self._slot.arrays[f"{number}.{n}"].copy() for n in _ARRAYS)
+        bounds = zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)
+        return Fit([tuple(literals[first:end].tolist()) for first, end in bounds], *votes)
+
+    def record(self, number: int, fit: Fit) -> Fit:
+        if self._checkpoint:
+            clauses = RaggedArray.joined(fit.clauses)
+            arrays: list[NDArray[Any]] = [clauses.starts, clauses.items, fit.weights, fit.intercept]
+            self._slot.arrays |= {f"{number}.{n}": a for n, a in zip(_ARRAYS, arrays, strict=True)}
+            if self._checkpoint.is_due:
+                self._checkpoint.save()
+        return fit
+
+
+_LEAST_CLAUSES = 20
+
+
+@dataclass(frozen=True)
+class Proposer:
+    n_clauses: int
+    n_samples: int
+    learning: Hyperparameters
+
+    def __call__(self, problem: Problem, residuals: Floats, epoch: Epoch) -> list[Clause]:
+        """The machine's distinct clauses that keep to the problem's limits."""
+        return problem.layout.tightened(
+            self.clauses(problem, residuals, epoch), problem.max_conditions
+        )
+
+    def per_output(self, n_outputs: int) -> int:
+        return max(_LEAST_CLAUSES, min(self.n_clauses, 2 * self.n_clauses // n_outputs))
+
+    def clauses(self, problem: Problem, residuals: Floats, epoch: Epoch) -> RaggedArray:
+        """A bank for each output sees rows in proportion to the size of its residual."""
+        bits = problem.bits
+        banks = np.arange(len(residuals))
+        keys = stream.derive(epoch.key(Purpose.PROPOSALS), banks[:, None])
+        shares = stream.draw(keys, np.arange(self.n_samples)) / stream.CERTAIN
+        mass = np.cumsum(abs(residuals), axis=1)
+        rows = np.concatenate(
+            [np.searchsorted(mass[bank], mass[bank, -1] * shares[bank]) for bank in banks]
+        )
+        step_banks = np.repeat(banks, self.n_samples)
+        targets = np.where(residuals[step_banks, rows] > 0, 1, -1)
+        polarity = alternating_polarity(self.per_output(len(banks)))
+        machine = Machine.blank(len(banks), polarity, bits.n_bits, MAX_STATES)
+        schedule = epoch.schedule(step_banks, rows, targets, machine.weights.shape)
+        problem.engine.train(machine, self.learning, bits, schedule)
+        return machine.clauses().literals
+
+
+def single_bits(problem: Problem, residuals: Floats, epoch: Epoch) -> list[Clause]:
+    """In a new order each time, because a sweep favours the clauses that come first."""
+    return [(bit,) for bit in epoch.order(problem.layout.n_bits).tolist()]
+
+
+_FEW, _LEAST_PENALTY = 20, 0.01
+
+Style = Callable[[Problem, Fit], Iterator[Fit]]
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """Each round is a ridge fit of new clauses to the residuals."""
+
+    propose: Callable[[Problem, Floats, Epoch], list[Clause]]
+    most_rounds: int
+    most_kept: int
+    penalty: float
+    """Per unit of the clauses' summed variance."""
+
+    def __call__(self, problem: Problem, start: Fit) -> Iterator[Fit]:
+        scores, journal = problem.scores_of(start), Journal(problem)
+        for number in range(self.most_rounds):
+            if fit := journal.recalled(number):
+                masks = problem.masks(fit.clauses)
+            else:
+                fit, masks = self._round(problem, scores, Epoch(problem.seed, number))
+                journal.record(number, fit)
+            scores += problem.scores(masks, fit.weights, fit.intercept)
+            yield fit
+
+    def _round(self, problem: Problem, scores: Floats, epoch: Epoch) -> tuple[Fit, Words]:
+        slopes, curvatures = problem.loss.derivatives(scores)
+        clauses = self.propose(problem, slopes, epoch)
+        masks = problem.masks(clauses)
+        if len(clauses) > self.most_kept:
+            gains = problem.rough_gains(masks, slopes, curvatures.mean(axis=0), 1.0)
+            kept = np.argsort(-gains, kind="stable")[: self.most_kept]
+            clauses, masks = [clauses[at] for at in kept], masks[kept]
+        shares = np.bitwise_count(masks).sum(axis=1) / len(problem.bits)
+        # Squared error has four times the curvature that log-loss has at its steepest.
+        penalty = self.penalty * (4 if isinstance(problem.loss, Squared) else 1)
+        penalties = np.full(len(clauses), penalty * max(np.sum(shares * (1 - shares)), 0.1))
+        zeros, signs = np.zeros((len(clauses), len(scores))), problem.signs(clauses)
+        step = problem.engine.descend(masks, (slopes, curvatures), zeros, signs, penalties, 2)
+        return Fit(clauses, *step), masks
+
+
+def sparse(problem: Problem, start: Fit) -> Iterator[Fit]:
+    """One round: a few strong rules, which a ridge would smear over many. For a constant start."""
+    fit = _few_rules(problem)  # that search keeps its own place in a checkpoint
+    yield replace(fit, intercept=fit.intercept - start.intercept)
+
+
+def _few_rules(problem: Problem) -> Fit:
+    """Those of the limited search, weighed as clauses that fail on a missing value."""
+    layout, loss = problem.layout, problem.loss
+    features, is_quantity = Features(layout.columns), isinstance(loss, Squared)
+    labels = (
+        loss.targets[0] if is_quantity else loss.strata(),
+        np.ones(len(loss.weights)),
+        loss.weights,
+    )
+    rows = Rows.of(features, *coded_bits(features, problem.bits), labels)
+    n_classes = 0 if is_quantity else max(len(loss.targets), 2)
+    limits = Constraints(_FEW, int(min(problem.max_conditions, 3)), 1, layout.directions)
+    objective = Objective(n_classes, np.ones(max(n_classes, 1)))
+    found = Finder(Data.here(list(rows.distinct())), features, limits, objective).found()
+    clauses, intercept = (
+        clauses_of(features, found.fit.model.rules[1:], layout.columns),
+        loss.intercept(),
+    )
+    weights = found.fit.model.weights * found.objective.scale
+    start = Fit(clauses, weights[1:], weights[0] + found.objective.offset if clauses else intercept)
+    penalties = np.maximum(found.penalties[1:], _LEAST_PENALTY)
+    return problem.refit(start, problem.masks(clauses), penalties, 30, tolerance=0.01)[0]
+
+
+def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | None) -> Proposer:
+    learning = Hyperparameters(T=T, s=s, boost=True, weighted=True, max_literals=budget)
+    return Proposer(n_clauses, n_samples, learning)
+
+
+ADDITIVE = Boosting(single_bits, most_rounds=20, most_kept=4000, penalty=2.0)
+SHORT = Boosting(_machine(100, 3000, 100, 4.0, 5), most_rounds=60, most_kept=100, penalty=2.0)
+# Young clauses of a specific machine each cover a few rows near one row, as a forest's leaves do.
+LOCAL = Boosting(
+    _machine(300, 1000, 300, 100.0, None), most_rounds=24, most_kept=4000, penalty=0.25
+)
+
+
+_STAGES: list[list[Style]] = [[sparse, ADDITIVE, SHORT], [LOCAL]]
+_FOLDS = 4
+_LARGE_TABLE = 15_000
+"""From here on, one split and no run on all rows: the rest costs much and adds little."""
+_LARGE_STAGES: list[list[Style]] = [
+    [sparse],
+    [replace(SHORT, penalty=1.0)],
+    [replace(ADDITIVE, most_rounds=4, penalty=8.0)],
+]
+_HELD_OUT_OF_LARGE = 0.1
+_PATIENCE = 4
+_LEAST_FALL = 2e-4
+"""Of the error without any rule."""
+_CAUTION = (1.0, 0.8, 0.6, 0.45)
+"""A round is judged at its best scale, because the blend can mend too much confidence."""
+_OVERSHOOT = 1.5
+"""An average of runs bears more rounds than each alone."""
+_EVENNESS = 0.5
+"""How far a blend is moved towards equal shares: few held-out rows choose poorly."""
+_LEAST_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class _Trial:
+    style: Style
+    rounds: list[tuple[Fit, ...]]
+    """Those worth keeping, each with a Fit for every split."""
+    scores: Floats
+    """What they add to the scores of the held-out rows."""
+
+
+def many_rules(problem: Problem) -> Fit:
+    if (problem.loss.targets == problem.loss.targets[:, :1]).all():
+        return problem.constant()
+    with threadpool_limits(1, "blas"):  # the matrices are small, and threads would reorder sums
+        return _staged(problem)
+
+
+def _staged(problem: Problem) -> Fit:
+    large, strata = len(problem.bits) >= _LARGE_TABLE, problem.loss.strata()
+    share, n_splits = (_HELD_OUT_OF_LARGE, 1) if large else (1 / _FOLDS, _FOLDS)
+    originals = originals_of_bits(problem.bits, problem.loss.targets.T)
+    splits = [stratified_split(strata, originals, share, problem.seed, n) for n in range(n_splits)]
+    splits = [(seen, held_out) for seen, held_out in splits if len(held_out)]
+    if not splits:
+        return problem.constant()
+    ensemble = _Ensemble(problem, splits, with_all_rows=not large)
+    stages = _LARGE_STAGES if large else _STAGES
+    with problem.progress("Boosting", "stage", len(stages)) as bar:
+        for styles in stages:
+            ensemble.add_stage(styles)
+            bar.update()
+    return ensemble.average()
+
+
+class _Ensemble:
+    def __init__(
+        self,
+        problem: Problem,
+        splits: Sequence[tuple[np.ndarray, np.ndarray]],
+        *,
+        with_all_rows: bool,
+    ) -> None:
+        self.problem = replace(problem, verbose=False)
+        self.seen = [
+            replace(self.problem.take(seen), seed=problem.seed ^ at)
+            for at, (seen, _) in enumerate(splits, start=1)
+        ]
+        self.held_out = [problem.take(held_out) for _, held_out in splits]
+        self.loss = problem.loss.take(np.concatenate([held_out for _, held_out in splits]))
+        self.fits = [problem.constant()] * len(splits)
+        self.on_all_rows = problem.constant() if with_all_rows else None
+        self.scores = self._held_out_scores(self.fits)
+        self.least_fall = _LEAST_FALL * self.loss.squared_error(self.scores)
+
+    def add_stage(self, styles: Sequence[Style]) -> None:
+        trials = [self._tried(style) for style in styles]
+        taken = [(trial, s) for trial, s in zip(trials, self._blend(trials), strict=True) if s]
+        self.scores = self.scores + sum(share * trial.scores for trial, share in taken)
+        self.fits = [
+            summed_fits([(fit, 1), *((fits[at], s) for trial, s in taken for fits in trial.rounds)])
+            for at, fit in enumerate(self.fits)
+        ]
+        if start := self.on_all_rows:
+            runs = [(islice(t.style(self.problem, start), len(t.rounds)), s) for t, s in taken]
+            self.on_all_rows = summed_fits(
+                [(start, 1), *((fit, s) for run, s in runs for fit in run)]
+            )
+
+    def average(self) -> Fit:
+        of_splits = summed_fits((fit, 1 / len(self.fits)) for fit in self.fits)
+        return (
+            summed_fits([(of_splits, 0.5), (self.on_all_rows, 0.5)])
+            if self.on_all_rows
+            else of_splits
+        )
+
+    def _held_out_scores(self, fits: Sequence[Fit]) -> Floats:
+        return np.hstack(list(map(Problem.scores_of, self.held_out, fits)))
+
+    def _tried(self, style: Style) -> _Trial:
+        rounds, added = [], [0 * self.scores]
+        best, least = 0, self.loss.squared_error(self.scores)
+        for fits in zip(*map(style, self.seen, self.fits), strict=True):
+            rounds.append(fits)
+            added.append(added[-1] + self._held_out_scores(fits))
+            error = min(
+                self.loss.squared_error(self.scores + size * added[-1]) for size in _CAUTION
+            )
+            if error < least - self.least_fall:
+                best, least = len(rounds), error
+            wanted = round(best * _OVERSHOOT) if self.on_all_rows else best
+            if len(rounds) >= max(best + _PATIENCE, wanted):
+                break
+        n_kept = min(wanted, len(rounds))
+        return _Trial(style, rounds[:n_kept], added[n_kept])
+
+    def _blend(self, trials: Sequence[_Trial]) -> Floats:
+        """No share is negative, so monotonic rules stay so."""
+        scores = np.array([trial.scores for trial in trials])
+        shares = minimize(
+            lambda shares: self.loss.squared_error(self.scores + np.tensordot(shares, scores, 1)),
+            np.full(len(trials), 1 / len(trials)),
+            bounds=[(0, 1.5)] * len(trials),
+        ).x
+        shares += _EVENNESS * (shares.mean() - shares)
+        return np.where(shares < _LEAST_SHARE, 0, shares)
