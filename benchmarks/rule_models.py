@@ -12,7 +12,7 @@ from tables import all_baselines, cross_validate
 from tsetlinkit import RuleClassifier, RuleRegressor
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._rule_search.ensemble import Problem, Proposer
+from tsetlinkit._rule_search.ensemble import BoostingProblem, Proposer
 
 MODELS = {"10 rules": (10, 3), "20 rules": (20, 3), "no limits": (None, None)}
 GOALS = {"10 rules": 0.850, "20 rules": 0.8635, "no limits": 0.880}
@@ -20,7 +20,7 @@ UNBOUNDED_LENGTH = 8
 
 
 def random_clauses(
-    self: Proposer, problem: Problem, residuals: np.ndarray, epoch: Epoch
+    self: Proposer, problem: BoostingProblem, residuals: np.ndarray, epoch: Epoch
 ) -> RaggedArray:
     """The control: as many clauses, each true on a row drawn by the size of its residual."""
     rng = np.random.default_rng([epoch.seed, epoch.number])

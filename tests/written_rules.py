@@ -10,7 +10,7 @@ from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.target import Target
-from tsetlinkit._rule_search.weights import Fit
+from tsetlinkit._rule_search.weights import WeightedClauses
 from tsetlinkit._training.rule_bits import RuleBits
 from tsetlinkit._training.rule_setup import with_other_categories
 from tsetlinkit._training.rule_weights import fitted_rules
@@ -42,7 +42,7 @@ def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stabil
     every = Clauses.of(clauses, np.ones_like(weights), np.zeros(len(intercept)))
     model = RuleRegressor() if classes is None else RuleClassifier()
     model._state = fitted_rules(
-        Fit(clauses, weights, intercept),
+        WeightedClauses(clauses, weights, intercept),
         booleanizer,
         target,
         0,

@@ -8,7 +8,7 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from tsetlinkit._rule_search import problem as rows
+from tsetlinkit._rule_search import problem
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class MeteredSites:
         return replace(self, held=[self.held[at] for at in positions])
 
     def _record(self, task: Any, bytes_up: float, start: float) -> None:
-        inner = task.args[0] if getattr(task, "func", None) is rows._total else task
+        inner = task.args[0] if getattr(task, "func", None) is problem._total else task
         name = getattr(getattr(inner, "func", inner), "__name__", type(inner).__name__)
         name += " (search)" * (inner is not task and name == "_profiles")  # the bits have one too
         seconds = time.process_time() - start

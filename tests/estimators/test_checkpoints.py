@@ -25,7 +25,7 @@ from tsetlinkit import (
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._files import checkpoint
 from tsetlinkit._files.checkpoint import Checkpoint
-from tsetlinkit._rule_search.local_search import Search
+from tsetlinkit._rule_search.local_search import LocalSearch
 
 ROWS = table(np.random.default_rng(0))
 
@@ -70,8 +70,10 @@ def snapshots(tmp_path, monkeypatch):
 
 @pytest.fixture
 def trainings(monkeypatch):
-    calls, train, run = [], NativeEngine.train, Search.run
-    monkeypatch.setattr(Search, "run", lambda *given, **how: calls.append(1) or run(*given, **how))
+    calls, train, run = [], NativeEngine.train, LocalSearch.run
+    monkeypatch.setattr(
+        LocalSearch, "run", lambda *given, **how: calls.append(1) or run(*given, **how)
+    )
     monkeypatch.setattr(NativeEngine, "train", lambda *given: calls.append(1) or train(*given))
     return calls
 

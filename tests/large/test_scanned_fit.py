@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
 import tsetlinkit as tk
-from tsetlinkit._rule_search import fit as fitting
+from tsetlinkit._rule_search import fit
 from tsetlinkit._scanned import coded, overview, rules
 from tsetlinkit._scanned.samples import CodedSamples
 
@@ -71,7 +71,7 @@ def test_what_the_sample_misses_is_kept_without_a_warning(model, rows, scan_of):
 
 
 def test_rules_are_sought_on_a_sample_but_weighed_and_counted_on_all_rows(scan_of, monkeypatch):
-    monkeypatch.setattr(fitting, "SAMPLE_ROWS", 400)
+    monkeypatch.setattr(fit, "SAMPLE_ROWS", 400)
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(0, 2, (6000, 6)), columns=list("abcdef"))
     holds = X[list("abc")].all(axis=1)
@@ -220,7 +220,7 @@ def test_frozen_automata_are_refused_before_the_file_is_read(rows, scan_of, monk
 @pytest.mark.slow
 @pytest.mark.parametrize("inputs", [INPUTS, ["c"]], ids=["distinct rows", "few kinds of row"])
 def test_the_memory_of_a_rule_model_does_not_grow_with_the_rows(inputs, rows, scan_of, monkeypatch):
-    monkeypatch.setattr(fitting, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(fit, "SAMPLE_ROWS", 1000)
     monkeypatch.setattr("tsetlinkit._rule_search.problem._CHUNK_ROWS", 2048)
     peaks, rng = [], np.random.default_rng(0)
     for n_copies in 1, 11, 44:  # the first run fills caches

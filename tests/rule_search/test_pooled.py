@@ -6,10 +6,10 @@ import pytest
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import Column
-from tsetlinkit._rule_search.ensemble import Problem
+from tsetlinkit._rule_search.ensemble import BoostingProblem
 from tsetlinkit._rule_search.losses import Logistic, Softmax, Squared
-from tsetlinkit._rule_search.selection import Layout, newton_step, quadratic_loss
-from tsetlinkit._rule_search.weights import Fit
+from tsetlinkit._rule_search.selection import FeatureIndex, newton_step, quadratic_loss
+from tsetlinkit._rule_search.weights import WeightedClauses
 
 
 @pytest.mark.parametrize(
@@ -24,11 +24,11 @@ def test_sums_give_the_weights_of_the_rows(loss, direction):
         Logistic: score[None] > 0.5,
         Softmax: np.digitize(score, [0, 1]) == np.arange(3)[:, None],
     }[loss].astype(float)
-    layout = Layout([Column(name, "flag") for name in "abcd"], [direction, 0, 0, 0])
+    layout = FeatureIndex([Column(name, "flag") for name in "abcd"], [direction, 0, 0, 0])
     weighted = loss(targets, rng.uniform(0.5, 1.5, 900))
-    whole = Problem(get_engine(), layout, Bits.of(bits), weighted, 3, 0)
+    whole = BoostingProblem(get_engine(), layout, Bits.of(bits), weighted, 3, 0)
     clauses, penalties = [(0,), (1, 2), (3, 5)], np.array([1.0, 2.0, 3.0])
-    start = Fit(clauses, np.zeros((3, len(targets))), whole.constant().intercept)
+    start = WeightedClauses(clauses, np.zeros((3, len(targets))), whole.constant().intercept)
 
     pooled = start
     for _ in range(200):

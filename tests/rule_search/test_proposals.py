@@ -10,9 +10,9 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.columns import Column
-from tsetlinkit._rule_search.ensemble import Problem, Proposer
+from tsetlinkit._rule_search.ensemble import BoostingProblem, Proposer
 from tsetlinkit._rule_search.losses import Squared
-from tsetlinkit._rule_search.selection import Layout
+from tsetlinkit._rule_search.selection import FeatureIndex
 
 N_BITS, N_CLAUSES, SEEDS = 20, 60, range(10)
 NOT = N_BITS  # added to a bit, it gives the negated literal
@@ -28,10 +28,10 @@ def noisy(truth):
 
 
 def proposed(*residuals, seed=0, max_conditions=3, directions=(0,) * N_BITS):
-    layout = Layout([Column(f"x{at}", "flag") for at in range(N_BITS)], directions)
+    layout = FeatureIndex([Column(f"x{at}", "flag") for at in range(N_BITS)], directions)
     residuals = np.array(residuals)
     loss = Squared(residuals, np.ones(len(BITS)))
-    problem = Problem(get_engine(), layout, Bits.of(BITS), loss, max_conditions, seed)
+    problem = BoostingProblem(get_engine(), layout, Bits.of(BITS), loss, max_conditions, seed)
     learning = Hyperparameters(T=100, s=4.0, boost=True, weighted=True, max_literals=3)
     return Proposer(N_CLAUSES, 3000, learning)(problem, residuals, Epoch(seed, 0))
 

@@ -24,7 +24,7 @@ from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, classes_of, read_labels, read_quantities
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS, bits_of, promising, screened, widened
 from tsetlinkit._rule_search.ensemble import many_rules
-from tsetlinkit._rule_search.problem import Data
+from tsetlinkit._rule_search.problem import BinnedData
 from tsetlinkit._scanned.coded import coded_rows
 from tsetlinkit._scanned.labelled import LabelledScan, labelled
 from tsetlinkit._scanned.limited import fit_scanned
@@ -85,7 +85,7 @@ class _RuleModel(ClauseEstimator):
             bits = booleanizer._encode(table, type(self).__name__)
             kept = promising(bits, loss, booleanizer._columns)
         coder = Coder.of(self, booleanizer, reading, kept)
-        data = Data.here(coder.rows(table, truth, weights), self.n_jobs)
+        data = BinnedData.here(coder.rows(table, truth, weights), self.n_jobs)
         return fit_limited(self, coder, data, replace(target, name=name_of(y)))
 
     def _of_table(self, X: Any, y: Any, sample_weight: Any) -> FittedRules:

@@ -26,8 +26,8 @@ from tsetlinkit._booleanize.inputs import values_of
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._rule_search.losses import Loss
-from tsetlinkit._rule_search.problem import Conjunction, Features, Term
-from tsetlinkit._rule_search.space import Space
+from tsetlinkit._rule_search.problem import Conjunction, Features, RuleTerm
+from tsetlinkit._rule_search.space import RuleSpace
 from tsetlinkit._rule_search.weights import Clause
 
 _KEPT_CATEGORIES = 64
@@ -84,11 +84,13 @@ def _with_order_kept(features: Features, values: Floats) -> Floats:
     return values
 
 
-def columns_for(space: Space, rules: Sequence[Conjunction], *, trim: bool) -> tuple[Column, ...]:
+def columns_for(
+    space: RuleSpace, rules: Sequence[Conjunction], *, trim: bool
+) -> tuple[Column, ...]:
     """With the thresholds that were moved. `trim` leaves out rare categories that no rule names,
     since a clause lists a set by denying all others."""
     features, columns = space.features, list(space.features.columns)
-    terms: dict[int, list[Term]] = {}
+    terms: dict[int, list[RuleTerm]] = {}
     for term in (term for rule in rules for term in rule):
         terms.setdefault(term.feature, []).append(term)
     for at in range(features.n_valued):
@@ -120,7 +122,7 @@ def clauses_of(
     """On the bits of `columns`, which are the features' own or those of `columns_for`."""
     firsts = first_bits(columns)
 
-    def literals(term: Term) -> Iterator[int]:
+    def literals(term: RuleTerm) -> Iterator[int]:
         column = columns[at := features.column_of[term.feature]]
         for bit, negated in _bits(features, term, column):
             yield firsts[at] + bit + negated * firsts[-1]
@@ -128,7 +130,7 @@ def clauses_of(
     return [tuple(sorted(one for term in rule for one in literals(term))) for rule in rules]
 
 
-def _bits(features: Features, term: Term, column: Column) -> list[tuple[int, bool]]:
+def _bits(features: Features, term: RuleTerm, column: Column) -> list[tuple[int, bool]]:
     if features.is_gap[term.feature]:
         return [(column.n_value_bits, term.high == 0)]
     if column.kind != "category":
@@ -146,7 +148,7 @@ def _bits(features: Features, term: Term, column: Column) -> list[tuple[int, boo
     ]
 
 
-def literal_shares(space: Space, columns: Sequence[Column]) -> NDArray[np.float64]:
+def literal_shares(space: RuleSpace, columns: Sequence[Column]) -> NDArray[np.float64]:
     """How often each bit of `columns` is true, and then each negation."""
     features, firsts = space.features, first_bits(columns)
     weights = space.weights / space.weights[-1]

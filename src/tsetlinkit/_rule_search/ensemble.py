@@ -20,13 +20,13 @@ from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
 from tsetlinkit._model.metrics import Floats
 from tsetlinkit._rule_search.encoding import clauses_of, coded_bits
-from tsetlinkit._rule_search.fit import Finder
+from tsetlinkit._rule_search.fit import RuleSearch
 from tsetlinkit._rule_search.losses import Loss, Squared
 from tsetlinkit._rule_search.objective import Objective
-from tsetlinkit._rule_search.problem import Data, Features, Rows
-from tsetlinkit._rule_search.selection import Layout
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Features
+from tsetlinkit._rule_search.selection import FeatureIndex
 from tsetlinkit._rule_search.space import Constraints
-from tsetlinkit._rule_search.weights import Clause, Fit, summed_fits
+from tsetlinkit._rule_search.weights import Clause, WeightedClauses, summed_fits
 
 _HALVINGS = 10
 
@@ -40,16 +40,16 @@ def sampling_rates(counts: NDArray[Any], n_rows: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Problem:
+class BoostingProblem:
     engine: Engine
-    layout: Layout
+    layout: FeatureIndex
     bits: Bits
     loss: Loss
     max_conditions: float
     seed: int
     verbose: bool = False
 
-    def take(self, rows: NDArray[Any]) -> "Problem":
+    def take(self, rows: NDArray[Any]) -> "BoostingProblem":
         return replace(self, bits=self.bits.take(rows), loss=self.loss.take(rows))
 
     def progress(self, title: str, unit: str, total: int) -> tqdm:
@@ -69,21 +69,27 @@ class Problem:
     def signs(self, clauses: list[Clause]) -> NDArray[np.int8]:
         return self.layout.clause_signs(clauses)
 
-    def constant(self) -> Fit:
+    def constant(self) -> WeightedClauses:
         intercept = self.loss.intercept()
-        return Fit([], np.zeros((0, len(intercept))), intercept)
+        return WeightedClauses([], np.zeros((0, len(intercept))), intercept)
 
     def scores(self, masks: Words, weights: Floats, intercept: Floats) -> Floats:
         scores = np.repeat(intercept[:, None], len(self.bits), axis=1)
         self.engine.add_scores(masks, weights, scores)
         return scores
 
-    def scores_of(self, fit: Fit) -> Floats:
+    def scores_of(self, fit: WeightedClauses) -> Floats:
         return self.scores(self.masks(fit.clauses), fit.weights, fit.intercept)
 
     def refit(
-        self, fit: Fit, masks: Words, penalties: Floats, n_steps: int, *, tolerance: float
-    ) -> tuple[Fit, Floats]:
+        self,
+        fit: WeightedClauses,
+        masks: Words,
+        penalties: Floats,
+        n_steps: int,
+        *,
+        tolerance: float,
+    ) -> tuple[WeightedClauses, Floats]:
         """Newton steps on the loss plus penalty * weight^2 / 2. Gives the scores too."""
         weights, intercept, signs = fit.weights, fit.intercept, self.signs(fit.clauses)
         scores = self.scores(masks, weights, intercept)
@@ -101,31 +107,33 @@ class Problem:
                     break
             if before - objective <= tolerance * self.loss.noise(scores):
                 break
-        return Fit(fit.clauses, weights, intercept), scores
+        return WeightedClauses(fit.clauses, weights, intercept), scores
 
 
 _ARRAYS = "starts", "literals", "weights", "intercept"
 
 
-class Journal:
+class RoundCheckpoint:
     """Without a checkpoint, it holds nothing and saves nothing."""
 
-    def __init__(self, problem: Problem, *settings: object) -> None:
+    def __init__(self, problem: BoostingProblem, *settings: object) -> None:
         self._checkpoint = current_checkpoint()
         if self._checkpoint:
             rows = *problem.bits.arrays(), problem.loss.targets, problem.loss.weights
             limits = problem.layout.signs, float(problem.max_conditions), problem.seed
             self._slot = self._checkpoint.next_slot(*rows, *limits, *settings)
 
-    def recalled(self, number: int) -> Fit | None:
+    def recalled(self, number: int) -> WeightedClauses | None:
         """What an earlier run found in that round."""
         if not self._checkpoint or f"{number}.starts" not in self._slot.arrays:
             return None
         starts, literals, *votes = (self._slot.arrays[f"{number}.{n}"].copy() for n in _ARRAYS)
         bounds = zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)
-        return Fit([tuple(literals[first:end].tolist()) for first, end in bounds], *votes)
+        return WeightedClauses(
+            [tuple(literals[first:end].tolist()) for first, end in bounds], *votes
+        )
 
-    def record(self, number: int, fit: Fit) -> Fit:
+    def record(self, number: int, fit: WeightedClauses) -> WeightedClauses:
         if self._checkpoint:
             clauses = RaggedArray.joined(fit.clauses)
             arrays: list[NDArray[Any]] = [clauses.starts, clauses.items, fit.weights, fit.intercept]
@@ -144,7 +152,7 @@ class Proposer:
     n_samples: int
     learning: Hyperparameters
 
-    def __call__(self, problem: Problem, residuals: Floats, epoch: Epoch) -> list[Clause]:
+    def __call__(self, problem: BoostingProblem, residuals: Floats, epoch: Epoch) -> list[Clause]:
         """The machine's distinct clauses that keep to the problem's limits."""
         return problem.layout.tightened(
             self.clauses(problem, residuals, epoch), problem.max_conditions
@@ -153,7 +161,7 @@ class Proposer:
     def per_output(self, n_outputs: int) -> int:
         return max(_LEAST_CLAUSES, min(self.n_clauses, 2 * self.n_clauses // n_outputs))
 
-    def clauses(self, problem: Problem, residuals: Floats, epoch: Epoch) -> RaggedArray:
+    def clauses(self, problem: BoostingProblem, residuals: Floats, epoch: Epoch) -> RaggedArray:
         """A bank for each output sees rows in proportion to the size of its residual."""
         bits = problem.bits
         banks = np.arange(len(residuals))
@@ -172,28 +180,30 @@ class Proposer:
         return machine.clauses().literals
 
 
-def single_bits(problem: Problem, residuals: Floats, epoch: Epoch) -> list[Clause]:
+def single_bits(problem: BoostingProblem, residuals: Floats, epoch: Epoch) -> list[Clause]:
     """In a new order each time, because a sweep favours the clauses that come first."""
     return [(bit,) for bit in epoch.order(problem.layout.n_bits).tolist()]
 
 
 _FEW, _LEAST_PENALTY = 20, 0.01
 
-Style = Callable[[Problem, Fit], Iterator[Fit]]
+Style = Callable[[BoostingProblem, WeightedClauses], Iterator[WeightedClauses]]
 
 
 @dataclass(frozen=True)
 class Boosting:
     """Each round is a ridge fit of new clauses to the residuals."""
 
-    propose: Callable[[Problem, Floats, Epoch], list[Clause]]
+    propose: Callable[[BoostingProblem, Floats, Epoch], list[Clause]]
     most_rounds: int
     most_kept: int
     penalty: float
     """Per unit of the clauses' summed variance."""
 
-    def __call__(self, problem: Problem, start: Fit) -> Iterator[Fit]:
-        scores, journal = problem.scores_of(start), Journal(problem)
+    def __call__(
+        self, problem: BoostingProblem, start: WeightedClauses
+    ) -> Iterator[WeightedClauses]:
+        scores, journal = problem.scores_of(start), RoundCheckpoint(problem)
         for number in range(self.most_rounds):
             if fit := journal.recalled(number):
                 masks = problem.masks(fit.clauses)
@@ -203,7 +213,9 @@ class Boosting:
             scores += problem.scores(masks, fit.weights, fit.intercept)
             yield fit
 
-    def _round(self, problem: Problem, scores: Floats, epoch: Epoch) -> tuple[Fit, Words]:
+    def _round(
+        self, problem: BoostingProblem, scores: Floats, epoch: Epoch
+    ) -> tuple[WeightedClauses, Words]:
         slopes, curvatures = problem.loss.derivatives(scores)
         clauses = self.propose(problem, slopes, epoch)
         masks = problem.masks(clauses)
@@ -217,16 +229,16 @@ class Boosting:
         penalties = np.full(len(clauses), penalty * max(np.sum(shares * (1 - shares)), 0.1))
         zeros, signs = np.zeros((len(clauses), len(scores))), problem.signs(clauses)
         step = problem.engine.descend(masks, (slopes, curvatures), zeros, signs, penalties, 2)
-        return Fit(clauses, *step), masks
+        return WeightedClauses(clauses, *step), masks
 
 
-def sparse(problem: Problem, start: Fit) -> Iterator[Fit]:
+def sparse(problem: BoostingProblem, start: WeightedClauses) -> Iterator[WeightedClauses]:
     """One round: a few strong rules, which a ridge would smear over many. For a constant start."""
     fit = _few_rules(problem)  # that search keeps its own place in a checkpoint
     yield replace(fit, intercept=fit.intercept - start.intercept)
 
 
-def _few_rules(problem: Problem) -> Fit:
+def _few_rules(problem: BoostingProblem) -> WeightedClauses:
     """Those of the limited search, weighed as clauses that fail on a missing value."""
     layout, loss = problem.layout, problem.loss
     features, is_quantity = Features(layout.columns), isinstance(loss, Squared)
@@ -235,17 +247,19 @@ def _few_rules(problem: Problem) -> Fit:
         np.ones(len(loss.weights)),
         loss.weights,
     )
-    rows = Rows.of(features, *coded_bits(features, problem.bits), labels)
+    rows = BinnedRows.of(features, *coded_bits(features, problem.bits), labels)
     n_classes = 0 if is_quantity else max(len(loss.targets), 2)
     limits = Constraints(_FEW, int(min(problem.max_conditions, 3)), 1, layout.directions)
     objective = Objective(n_classes, np.ones(max(n_classes, 1)))
-    found = Finder(Data.here(list(rows.distinct())), features, limits, objective).found()
+    found = RuleSearch(BinnedData.here(list(rows.distinct())), features, limits, objective).found()
     clauses, intercept = (
         clauses_of(features, found.fit.model.rules[1:], layout.columns),
         loss.intercept(),
     )
     weights = found.fit.model.weights * found.objective.scale
-    start = Fit(clauses, weights[1:], weights[0] + found.objective.offset if clauses else intercept)
+    start = WeightedClauses(
+        clauses, weights[1:], weights[0] + found.objective.offset if clauses else intercept
+    )
     penalties = np.maximum(found.penalties[1:], _LEAST_PENALTY)
     return problem.refit(start, problem.masks(clauses), penalties, 30, tolerance=0.01)[0]
 
@@ -286,22 +300,22 @@ _LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _StyleRun:
     style: Style
-    rounds: list[tuple[Fit, ...]]
+    rounds: list[tuple[WeightedClauses, ...]]
     """Those worth keeping, each with a Fit for every split."""
     scores: Floats
     """What they add to the scores of the held-out rows."""
 
 
-def many_rules(problem: Problem) -> Fit:
+def many_rules(problem: BoostingProblem) -> WeightedClauses:
     if (problem.loss.targets == problem.loss.targets[:, :1]).all():
         return problem.constant()
     with threadpool_limits(1, "blas"):  # the matrices are small, and threads would reorder sums
         return _staged(problem)
 
 
-def _staged(problem: Problem) -> Fit:
+def _staged(problem: BoostingProblem) -> WeightedClauses:
     large, strata = len(problem.bits) >= _LARGE_TABLE, problem.loss.strata()
     share, n_splits = (_HELD_OUT_OF_LARGE, 1) if large else (1 / _FOLDS, _FOLDS)
     originals = originals_of_bits(problem.bits, problem.loss.targets.T)
@@ -321,7 +335,7 @@ def _staged(problem: Problem) -> Fit:
 class _Ensemble:
     def __init__(
         self,
-        problem: Problem,
+        problem: BoostingProblem,
         splits: Sequence[tuple[np.ndarray, np.ndarray]],
         *,
         with_all_rows: bool,
@@ -352,7 +366,7 @@ class _Ensemble:
                 [(start, 1), *((fit, s) for run, s in runs for fit in run)]
             )
 
-    def average(self) -> Fit:
+    def average(self) -> WeightedClauses:
         of_splits = summed_fits((fit, 1 / len(self.fits)) for fit in self.fits)
         return (
             summed_fits([(of_splits, 0.5), (self.on_all_rows, 0.5)])
@@ -360,10 +374,10 @@ class _Ensemble:
             else of_splits
         )
 
-    def _held_out_scores(self, fits: Sequence[Fit]) -> Floats:
-        return np.hstack(list(map(Problem.scores_of, self.held_out, fits)))
+    def _held_out_scores(self, fits: Sequence[WeightedClauses]) -> Floats:
+        return np.hstack(list(map(BoostingProblem.scores_of, self.held_out, fits)))
 
-    def _tried(self, style: Style) -> _Trial:
+    def _tried(self, style: Style) -> _StyleRun:
         rounds, added = [], [0 * self.scores]
         best, least = 0, self.loss.squared_error(self.scores)
         for fits in zip(*map(style, self.seen, self.fits), strict=True):
@@ -378,9 +392,9 @@ class _Ensemble:
             if len(rounds) >= max(best + _PATIENCE, wanted):
                 break
         n_kept = min(wanted, len(rounds))
-        return _Trial(style, rounds[:n_kept], added[n_kept])
+        return _StyleRun(style, rounds[:n_kept], added[n_kept])
 
-    def _blend(self, trials: Sequence[_Trial]) -> Floats:
+    def _blend(self, trials: Sequence[_StyleRun]) -> Floats:
         """No share is negative, so monotonic rules stay so."""
         scores = np.array([trial.scores for trial in trials])
         shares = minimize(

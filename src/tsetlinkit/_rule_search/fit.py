@@ -12,19 +12,25 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
 from tsetlinkit._files.checkpoint import current_checkpoint, digest
-from tsetlinkit._rule_search.local_search import Search, signs_of
+from tsetlinkit._rule_search.local_search import LocalSearch, signs_of
 from tsetlinkit._rule_search.objective import (
-    Fitted,
-    Model,
     Objective,
+    RuleSet,
+    Solution,
     loss_sums,
     outliers,
     refit,
     sides_of,
 )
-from tsetlinkit._rule_search.problem import Conjunction, Data, Features, Rows, Term
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, Features, RuleTerm
 from tsetlinkit._rule_search.proposers import gradient_histograms, recombined
-from tsetlinkit._rule_search.space import Constraints, Space, Splits, independent_tests, least_gains
+from tsetlinkit._rule_search.space import (
+    Constraints,
+    RuleSpace,
+    Splits,
+    independent_tests,
+    least_gains,
+)
 
 SAMPLE_ROWS = 25_000
 """With more than twice as many, the search starts on a sample, and goes on from there on all."""
@@ -38,18 +44,18 @@ _SHRINKAGE = 8.0
 
 
 @dataclass(frozen=True)
-class Found:
-    space: Space
+class FoundRules:
+    space: RuleSpace
     objective: Objective
     """Its rows are all but the gross outliers."""
-    fit: Fitted
+    fit: Solution
     penalties: Floats
     outliers: tuple[float, ...]
 
 
-class Finder:
+class RuleSearch:
     def __init__(
-        self, data: Data, features: Features, constraints: Constraints, objective: Objective
+        self, data: BinnedData, features: Features, constraints: Constraints, objective: Objective
     ) -> None:
         self.data, self.objective = data, objective
         weights, n_rows = data.total(partial(_cell_weights, objective))
@@ -60,30 +66,30 @@ class Finder:
         if not self.is_large:
             self.data = self.sample
         n_tests = independent_tests(self.sample, objective, features, Splits(features, weights))
-        self.space = Space(features, constraints, weights, n_tests)
+        self.space = RuleSpace(features, constraints, weights, n_tests)
 
-    def found(self, resample: int | None = None, report: Callable[[int], Any] = int) -> Found:
+    def found(self, resample: int | None = None, report: Callable[[int], Any] = int) -> FoundRules:
         """`report` is told the number of rules so far."""
         whole = replace(self.objective, resample=resample)
         objective, model = self._searched(whole, report)
         far, gross = ([], []) if whole.n_classes else outliers(self.data, objective, model)
-        without = replace(whole, left_out=tuple((row.key, row.truth) for row in far))
+        without = replace(whole, left_out=tuple((row.key, row.y) for row in far))
         if far and self.normalised(without)[1] is not None:
             objective, model = self._searched(without, report)
         else:
             gross = []
         objective = replace(objective, heaviest=math.inf)
         fit, penalties = self.weighed(objective, self._on_smaller_sides(model))
-        objective = replace(objective, left_out=tuple((row.key, row.truth) for row in gross))
-        return Found(self.space, objective, fit, penalties, tuple(row.truth for row in gross))
+        objective = replace(objective, left_out=tuple((row.key, row.y) for row in gross))
+        return FoundRules(self.space, objective, fit, penalties, tuple(row.y for row in gross))
 
-    def rounded(self, found: Found, unit: float) -> Model:
+    def rounded(self, found: FoundRules, unit: float) -> RuleSet:
         """With weights that are multiples of `unit`, and the intercept that suits them best."""
         model = found.fit.model
         weights = np.round(model.weights / unit) * unit
         weights[0] = model.weights[0]
         kept = [0, *(np.flatnonzero(weights[1:].any(axis=1)) + 1).tolist()]
-        model = Model(tuple(model.rules[at] for at in kept), weights[kept])
+        model = RuleSet(tuple(model.rules[at] for at in kept), weights[kept])
         if found.objective.n_classes and len(kept) == 1:
             return model
         for _ in range(2 if found.objective.n_classes else 1):
@@ -94,7 +100,7 @@ class Finder:
             )
         return model
 
-    def resisted(self, found: Found) -> dict[str, int]:
+    def resisted(self, found: FoundRules) -> dict[str, int]:
         """The monotonic columns that no rule uses, but one of the other direction would."""
         space, fit = self.space, found.fit
         directions = space.directions.copy()
@@ -114,22 +120,24 @@ class Finder:
 
     def _searched(
         self, objective: Objective, report: Callable[[int], Any]
-    ) -> tuple[Objective, Model]:
+    ) -> tuple[Objective, RuleSet]:
         objective, intercept = self.normalised(objective)
         if intercept is None:
-            return objective, Model(((),), self._intercept(objective))
+            return objective, RuleSet(((),), self._intercept(objective))
         subject = self.data, self.space.constraints, objective
         return objective, remembered(subject, partial(self._run, objective, intercept, report))
 
-    def _run(self, objective: Objective, intercept: Floats, report: Callable[[int], Any]) -> Model:
-        model, more = Model(((),), intercept), self.space.constraints.max_rules // 2
-        search = Search(self.space, self.sample, objective, model, report)
+    def _run(
+        self, objective: Objective, intercept: Floats, report: Callable[[int], Any]
+    ) -> RuleSet:
+        model, more = RuleSet(((),), intercept), self.space.constraints.max_rules // 2
+        search = LocalSearch(self.space, self.sample, objective, model, report)
         model = search.run(_ROUNDS + more, thorough=True)
         for _ in range(_RESTARTS if model.flip_rate else 0):
             # Sharp rules that overlap leave many local optima. A fresh start that knows the rules
             # of the last can take whole what that one took in parts.
-            start = Model(((),), intercept, model.flip_rate)
-            again = Search(self.space, self.sample, objective, start, report)
+            start = RuleSet(((),), intercept, model.flip_rate)
+            again = LocalSearch(self.space, self.sample, objective, start, report)
             again.known = [*model.rules, *recombined(self.space, model)]
             again.run(_ROUNDS + more, thorough=True)
             if again.score >= search.score - 1:
@@ -137,7 +145,7 @@ class Finder:
             search, model = again, again.fit.model
         model = search.split()
         if self.is_large:
-            search = Search(self.space, self.data, objective, model, report)
+            search = LocalSearch(self.space, self.data, objective, model, report)
             search.run(_ROUNDS_ON_ALL + more // 2, thorough=False)
         return search.share_cutoffs()
 
@@ -160,7 +168,7 @@ class Finder:
             return np.zeros((1, 1))
         return _log_odds(self.data.total(partial(_totals, objective))[0])
 
-    def weighed(self, objective: Objective, model: Model) -> tuple[Fitted, Floats]:
+    def weighed(self, objective: Objective, model: RuleSet) -> tuple[Solution, Floats]:
         """Rules that were chosen look too good, so weights are shrunk: the weak ones most."""
         model = model._replace(flip_rate=0.0)
         signs, penalties = signs_of(self.space, model.rules), np.zeros(len(model.rules))
@@ -171,7 +179,7 @@ class Finder:
         fit = refit(self.data, objective, fit.model, penalties, signs, tolerance=1e-3)
         return fit, penalties
 
-    def _on_smaller_sides(self, model: Model) -> Model:
+    def _on_smaller_sides(self, model: RuleSet) -> RuleSet:
         """The same scores, with rules that name the exceptions. Beside `a`, the rule `a AND b`
         can be `a AND NOT b`; and beside the intercept, `b` can be `NOT b`."""
         space, features = self.space, self.space.features
@@ -195,7 +203,7 @@ class Finder:
                     weights[other] += -weights[at] if is_turned else weights[at]
                     rules[at], weights[at] = turned, -weights[at]
                     break
-        return Model(tuple(tuple(map(space.shortest, rule)) for rule in rules), weights)
+        return RuleSet(tuple(tuple(map(space.shortest, rule)) for rule in rules), weights)
 
 
 def _log_odds(totals: Floats) -> Floats:
@@ -203,23 +211,23 @@ def _log_odds(totals: Floats) -> Floats:
     return np.asarray(np.diff(logs) if len(logs) == 2 else logs - logs.mean())[None]
 
 
-def _n_rows(rows: Rows) -> float:
+def _n_rows(rows: BinnedRows) -> float:
     return float(rows.counts.sum())
 
 
-def _cell_weights(objective: Objective, rows: Rows) -> Sums:
+def _cell_weights(objective: Objective, rows: BinnedRows) -> Sums:
     """With the sample weights alone, since they say what rows are typical."""
     weights = rows.weights * objective.weights(rows)[0]
     every = np.ones((1, len(rows)), dtype=bool)
     return Sums([rows.histograms(every, weights[None])[0, 0], len(rows)])
 
 
-def _totals(objective: Objective, rows: Rows) -> Sums:
+def _totals(objective: Objective, rows: BinnedRows) -> Sums:
     counts, unit = objective.weights(rows)
     weights, counted = counts * unit, counts * unit > 0
-    classes = rows.truth.astype(np.intp) if objective.n_classes else np.zeros(len(rows), np.intp)
+    classes = rows.y.astype(np.intp) if objective.n_classes else np.zeros(len(rows), np.intp)
     is_quantity = not objective.n_classes and counted.any()
-    moments = Moments.of(rows.truth[counted], weights[counted]) if is_quantity else Moments()
+    moments = Moments.of(rows.y[counted], weights[counted]) if is_quantity else Moments()
     return Sums([np.bincount(classes, weights, len(objective.factors)), weights @ unit, moments])
 
 
@@ -228,7 +236,7 @@ _SAME_ROWS = 0.8
 
 
 def stability_of(
-    finder: Finder, found: Found, model: Model, seed: int, n_resamples: int
+    finder: RuleSearch, found: FoundRules, model: RuleSet, seed: int, n_resamples: int
 ) -> tuple[Floats, Floats]:
     """For each rule, the standard errors of its weights, and how often resamples find it.
 
@@ -245,7 +253,9 @@ def stability_of(
     return np.std(weights, axis=0, ddof=1), n_found / n_resamples
 
 
-def _are_among(data: Data, rules: Sequence[Conjunction], others: Sequence[Conjunction]) -> Floats:
+def _are_among(
+    data: BinnedData, rules: Sequence[Conjunction], others: Sequence[Conjunction]
+) -> Floats:
     """Whether one of the others holds on nearly the same rows, or fails on them.
 
     The first of the others is the empty rule.
@@ -258,12 +268,14 @@ def _are_among(data: Data, rules: Sequence[Conjunction], others: Sequence[Conjun
     return np.asarray((same | opposite).any(axis=1))
 
 
-def _shared_rows(rules: Sequence[Conjunction], rows: Rows) -> Floats:
+def _shared_rows(rules: Sequence[Conjunction], rows: BinnedRows) -> Floats:
     holds = rows.outputs(rules) > 0.5
     return np.asarray((holds * rows.counts) @ holds.T)
 
 
-def remembered(subject: tuple[Data, Constraints, Objective], search: Callable[[], Model]) -> Model:
+def remembered(
+    subject: tuple[BinnedData, Constraints, Objective], search: Callable[[], RuleSet]
+) -> RuleSet:
     """`subject` is all that decides the search."""
     if not (checkpoint := current_checkpoint()):
         return search()
@@ -288,13 +300,13 @@ def remembered(subject: tuple[Data, Constraints, Objective], search: Callable[[]
             checkpoint.save()
     rules = (
         tuple(
-            Term(feature, float(low), float(high), tuple(listed), *others)
+            RuleTerm(feature, float(low), float(high), tuple(listed), *others)
             for feature, low, high, listed, *others in rule
         )
         for rule in slot.description["rules"]
     )
-    return Model(tuple(rules), slot.arrays["weights"].copy())
+    return RuleSet(tuple(rules), slot.arrays["weights"].copy())
 
 
-def _digest(rows: Rows) -> list[str]:
-    return [digest(rows.keys, rows.bins, rows.truth, rows.counts, rows.weights)]
+def _digest(rows: BinnedRows) -> list[str]:
+    return [digest(rows.keys, rows.bins, rows.y, rows.counts, rows.weights)]

@@ -8,27 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._rule_search.moves import Move, Moves, least_novelty
+from tsetlinkit._rule_search.moves import RuleMove, RuleMoves, least_novelty
 from tsetlinkit._rule_search.objective import (
-    Fitted,
-    Model,
     Objective,
+    RuleSet,
+    Solution,
     loss_sums,
     pool_sums,
     refit,
     regularised,
     sides_of,
 )
-from tsetlinkit._rule_search.problem import Conjunction, Data
+from tsetlinkit._rule_search.problem import BinnedData, Conjunction
 from tsetlinkit._rule_search.proposers import (
-    Suggester,
+    HistogramProposer,
     as_one,
     as_steps,
     parities,
     parted,
     recombined,
 )
-from tsetlinkit._rule_search.space import Space, least_gains
+from tsetlinkit._rule_search.space import RuleSpace, least_gains
 from tsetlinkit._rule_search.thresholds import close_cutoffs, refined, with_cutoff
 
 _RIDGE = 0.05
@@ -45,18 +45,18 @@ _FLIP_RATES = 0, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3
 _PRICE_OF_FLIPS, _PRICE_OF_JOINING, _PRICE_OF_A_RULE = 6.0, 6.0, 3.0
 
 
-class Search:
+class LocalSearch:
     def __init__(
         self,
-        space: Space,
-        data: Data,
+        space: RuleSpace,
+        data: BinnedData,
         objective: Objective,
-        start: Model,
+        start: RuleSet,
         report: Callable[[int], Any],
     ) -> None:
         """`report` is told the number of rules."""
         self.space, self.data, self.objective, self.report = space, data, objective, report
-        self.suggester = Suggester(space, data, objective)
+        self.suggester = HistogramProposer(space, data, objective)
         self.flip_ridge = _RIDGES_WITH_FLIPS[bool(start.flip_rate) and len(start.rules) > 1]
         self.fit = self._refit(start)
         self.known: list[Conjunction] = []
@@ -70,7 +70,7 @@ class Search:
         """The merit that was expected of each move that did not pay."""
         self.visited = {frozenset(start.rules)}
 
-    def run(self, most_rounds: int, *, thorough: bool) -> Model:
+    def run(self, most_rounds: int, *, thorough: bool) -> RuleSet:
         """Unless `thorough`, it ends at the first idle or full round, and does not look ahead."""
         limits, n_idle = self.space.constraints, 0
         self.least_part = _LEAST_PARTS[not thorough]
@@ -113,7 +113,7 @@ class Search:
         for number in range(_MOVES_IN_A_ROUND[self.objective.n_classes == 2]):
             fit = self.fit
             sums = self.data.total(partial(pool_sums, self.objective, fit.model, candidates))
-            moves = Moves(self.space, fit, candidates, sums, self._ridge(fit.model))
+            moves = RuleMoves(self.space, fit, candidates, sums, self._ridge(fit.model))
             least = max(_LEAST_GAIN, self.least_part * 2 * fit.sums.loss / fit.dispersion)
             options = moves.simple(least, 2 * _FAILURES)
             if not number:
@@ -128,7 +128,7 @@ class Search:
             candidates = [one for one in candidates if one not in self.fit.model.rules]
         return self.fit is not before
 
-    def _note_frontier(self, moves: Moves) -> None:
+    def _note_frontier(self, moves: RuleMoves) -> None:
         self.frontier = []
         ranked = [moves.candidates[at] for at in np.argsort(-moves.promise, kind="stable")]
         fresh = [rule for rule in ranked if rule not in self.explored]
@@ -138,7 +138,7 @@ class Search:
             if length == 1:  # either side may be the one that a further condition parts
                 self.frontier += [(rule[0].opposite(),) for rule in own if not rule[0].is_range]
 
-    def _try(self, moves: Moves, options: list[Move]) -> bool:
+    def _try(self, moves: RuleMoves, options: list[RuleMove]) -> bool:
         """Make the first move that gains its price on the true loss."""
         n_failed = 0
         for move in sorted(options, key=lambda move: -np.float32(move.merit)):
@@ -180,10 +180,10 @@ class Search:
         self.fit = trial
         return True
 
-    def _n_near_copies(self, fit: Fitted) -> int:
+    def _n_near_copies(self, fit: Solution) -> int:
         return 0 if self.objective.n_classes else int(_are_near_copies(fit.sums.hessian).sum())
 
-    def split(self) -> Model:
+    def split(self) -> RuleSet:
         """Replace each conjunction that does not beat its parts by those. This comes last, since
         the ridge, which only steers, would pay for joining them again."""
         self._sharpen()
@@ -194,7 +194,7 @@ class Search:
         self._join()
         return self.fit.model
 
-    def share_cutoffs(self) -> Model:
+    def share_cutoffs(self) -> RuleSet:
         """Of two close cut-offs keep one, unless the rows between them are evidence for both.
         Then a range that shares a bound with another rule becomes a step."""
         before = self.fit
@@ -283,16 +283,18 @@ class Search:
         self._start_from(self._refit(self.fit.model))
         return True
 
-    def _start_from(self, fit: Fitted) -> None:
+    def _start_from(self, fit: Solution) -> None:
         """Under another loss, what failed before may pay."""
         self.fit, self.failed, self.visited = fit, {}, {frozenset(fit.model.rules)}
 
-    def _ridge(self, model: Model) -> float:
+    def _ridge(self, model: RuleSet) -> float:
         if not self.objective.n_classes:
             return 0.0
         return self.flip_ridge if model.flip_rate else _RIDGE
 
-    def _refit(self, start: Model, to_beat: float = np.inf, ridge: float | None = None) -> Fitted:
+    def _refit(
+        self, start: RuleSet, to_beat: float = np.inf, ridge: float | None = None
+    ) -> Solution:
         penalties = np.append(0, np.full(len(start.rules) - 1, ridge or self._ridge(start)))
         signs = signs_of(self.space, start.rules)
         tolerance = 0.1 * self.objective.n_outputs
@@ -301,7 +303,7 @@ class Search:
         )
 
 
-def signs_of(space: Space, rules: Sequence[Conjunction]) -> NDArray[np.int8]:
+def signs_of(space: RuleSpace, rules: Sequence[Conjunction]) -> NDArray[np.int8]:
     return np.array(list(map(space.sign, rules)), dtype=np.int8)
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._rule_search.objective import Fitted, Model, PoolSums, damping, regularised
+from tsetlinkit._rule_search.objective import PoolSums, RuleSet, Solution, damping, regularised
 from tsetlinkit._rule_search.problem import Conjunction
 from tsetlinkit._rule_search.space import (
     FEWEST_JOINED,
     WEAK,
-    Space,
+    RuleSpace,
     least_gains,
     n_passing,
     with_heavy_tails,
@@ -29,7 +29,7 @@ _DAMPING_WITH_FLIPS = 0.15
 _MERGERS, _MOST_MERGED = 100, 5
 
 
-class Move(NamedTuple):
+class RuleMove(NamedTuple):
     merit: float
     """The gain that is expected, less the price."""
     price: float
@@ -45,13 +45,13 @@ def least_novelty(sizes: Floats, n_rows: float) -> Floats:
     return np.minimum(min(FEWEST_JOINED, n_rows / 100), sizes * (1 - sizes / n_rows) / 5)
 
 
-class Moves:
+class RuleMoves:
     """Arrays are (outputs, rules, candidates), or have some of these axes."""
 
     def __init__(
         self,
-        space: Space,
-        fit: Fitted,
+        space: RuleSpace,
+        fit: Solution,
         candidates: Sequence[Conjunction],
         sums: PoolSums,
         penalty: float,
@@ -125,11 +125,11 @@ class Moves:
             prices = list(map(partial(with_heavy_tails, sizes=sums.sizes), prices, spreads))
         return np.asarray(prices * uneven)
 
-    def simple(self, least: float, n: int) -> list[Move]:
+    def simple(self, least: float, n: int) -> list[RuleMove]:
         """The best few of each kind. A swap must gain `least` beside what the rules cost."""
         drops = self.drop_prices - self.worths
         moves = [
-            Move(drops[at], -self.drop_prices[at], None, (at,))
+            RuleMove(drops[at], -self.drop_prices[at], None, (at,))
             for at in _best(drops[1:], n, first=1)
         ]
         if not len(self.candidates):
@@ -143,7 +143,7 @@ class Moves:
         if self.has_room:
             self.merits = additions
             moves += [
-                Move(additions[at], self.add_prices[at], at, ()) for at in _best(additions, n)
+                RuleMove(additions[at], self.add_prices[at], at, ()) for at in _best(additions, n)
             ]
         if len(self.model.rules) == 1:
             return moves
@@ -156,10 +156,10 @@ class Moves:
         self.merits = np.maximum(self.merits, swaps.max(axis=0))
         for place in _best(swaps.ravel(), n):
             rule, at = divmod(place, len(self.candidates))
-            moves.append(Move(swaps[rule, at], prices[rule, at], at, (rule + 1,)))
+            moves.append(RuleMove(swaps[rule, at], prices[rule, at], at, (rule + 1,)))
         return moves
 
-    def mergers(self, least: float, n: int) -> list[Move]:
+    def mergers(self, least: float, n: int) -> list[RuleMove]:
         """One candidate in the place of several rules, which are dropped one after another."""
         size = len(self.model.rules) - 1
         if size < 2 or not len(self.candidates):
@@ -189,7 +189,7 @@ class Moves:
             weights = weights - shares * weights[:, each, at, None]
             inverse = inverse - shares[..., None] * column[..., None, :]
             moves += [
-                Move(
+                RuleMove(
                     gains[k] - prices[k],
                     prices[k],
                     int(tried[k]),
@@ -199,7 +199,7 @@ class Moves:
             ]
         return moves
 
-    def after(self, move: Move) -> Model:
+    def after(self, move: RuleMove) -> RuleSet:
         """With the weights that the quadratic loss gives."""
         rules, weights, inverse = self.model.rules, self.model.weights.T, self.inverse
         if (at := move.added) is not None:
@@ -215,7 +215,7 @@ class Moves:
             held = np.linalg.solve(inverse[:, gone][:, :, gone], weights[:, gone, None])
             weights = weights - (inverse[:, :, gone] @ held)[..., 0]
         kept = [at for at in range(len(rules)) if at not in gone]
-        return Model(tuple(rules[at] for at in kept), weights.T[kept], self.model.flip_rate)
+        return RuleSet(tuple(rules[at] for at in kept), weights.T[kept], self.model.flip_rate)
 
     def _with_each(self) -> tuple[Floats, Floats]:
         """The weights of the rules and their variances, once each candidate is added."""

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._rule_search.problem import Conjunction, Data, Rows
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction
 
 _TINY = 1e-300
 _LEAST_HESSIAN = 1e-9
@@ -22,7 +22,7 @@ N_SIZES = 256
 """Classes of residuals of each sign, by the exponent of their square."""
 
 
-class Model(NamedTuple):
+class RuleSet(NamedTuple):
     rules: tuple[Conjunction, ...]
     """The first is the empty one, whose weight is the intercept."""
     weights: Floats
@@ -30,12 +30,12 @@ class Model(NamedTuple):
     flip_rate: float = 0.0
     """Of two classes: the share of labels that are taken to be wrong at random."""
 
-    def with_rules(self, rules: Sequence[Conjunction]) -> "Model":
+    def with_rules(self, rules: Sequence[Conjunction]) -> "RuleSet":
         """These in the places of its own. Equal ones become one."""
         distinct = tuple(dict.fromkeys(rules))
         weights = np.zeros((len(distinct), self.weights.shape[1]))
         np.add.at(weights, list(map(distinct.index, rules)), self.weights)
-        return Model(distinct, weights, self.flip_rate)
+        return RuleSet(distinct, weights, self.flip_rate)
 
 
 class Derivatives(NamedTuple):
@@ -67,24 +67,24 @@ class Objective:
     def n_outputs(self) -> int:
         return self.n_classes if self.n_classes > 2 else 1
 
-    def weights(self, rows: Rows) -> tuple[Floats, Floats]:
+    def weights(self, rows: BinnedRows) -> tuple[Floats, Floats]:
         """How many rows each stands for, and the weight of each of those."""
-        factors = self.factors[rows.truth.astype(np.intp) if self.n_classes else 0]
+        factors = self.factors[rows.y.astype(np.intp) if self.n_classes else 0]
         counts = rows.counts
         if self.resample is not None:
             seed = int(stream.derive(self.resample, int(rows.keys[0])))
             drawn = np.random.default_rng(seed).binomial(counts.astype(np.int64), 0.5)
             counts = np.asarray(drawn, dtype=np.float64)
-        for key, truth in self.left_out:
-            counts = np.where((rows.keys == key) & (rows.truth == truth), 0, counts)
+        for key, y in self.left_out:
+            counts = np.where((rows.keys == key) & (rows.y == y), 0, counts)
         return counts * (factors > 0), np.minimum(rows.weights, self.heaviest) * factors
 
-    def derivatives(self, truth: Floats, scores: Floats, flip_rate: float = 0.0) -> Derivatives:
+    def derivatives(self, y: Floats, scores: Floats, flip_rate: float = 0.0) -> Derivatives:
         if not self.n_classes:
-            residuals = (truth - self.offset) / self.scale - scores
+            residuals = (y - self.offset) / self.scale - scores
             return Derivatives(residuals[0] ** 2 / 2, residuals, np.ones_like(scores))
         if self.n_classes == 2:
-            signs = 2 * truth - 1
+            signs = 2 * y - 1
             clean = expit(signs * scores)
             right = flip_rate + (1 - 2 * flip_rate) * clean + _TINY
             slopes = (1 - 2 * flip_rate) * clean * (1 - clean)
@@ -94,15 +94,15 @@ class Objective:
             return Derivatives(-np.log(right[0]), gradients, hessians + _LEAST_HESSIAN)
         chances = np.exp(scores - scores.max(axis=0))
         chances /= -chances.sum(axis=0)
-        own = truth.astype(np.intp), np.arange(len(truth))
+        own = y.astype(np.intp), np.arange(len(y))
         losses, hessians = -np.log(_TINY - chances[own]), chances * (-1 - chances)
         chances[own] += 1
         return Derivatives(losses, chances, hessians)
 
-    def at(self, model: Model, rows: Rows) -> tuple[Floats, Derivatives]:
+    def at(self, model: RuleSet, rows: BinnedRows) -> tuple[Floats, Derivatives]:
         """The outputs of the rules, and the derivatives."""
         outputs = rows.outputs(model.rules)
-        return outputs, self.derivatives(rows.truth, model.weights.T @ outputs, model.flip_rate)
+        return outputs, self.derivatives(rows.y, model.weights.T @ outputs, model.flip_rate)
 
 
 class Additive:
@@ -125,7 +125,9 @@ class LossSums(Additive):
     weight: float
 
 
-def loss_sums(objective: Objective, model: Model, rows: Rows, *, hessian: bool = True) -> LossSums:
+def loss_sums(
+    objective: Objective, model: RuleSet, rows: BinnedRows, *, hessian: bool = True
+) -> LossSums:
     counts, unit = objective.weights(rows)
     weights, (outputs, at) = counts * unit, objective.at(model, rows)
     return LossSums(
@@ -164,7 +166,7 @@ class PoolSums(Additive):
 
 
 def pool_sums(
-    objective: Objective, model: Model, candidates: Sequence[Conjunction], rows: Rows
+    objective: Objective, model: RuleSet, candidates: Sequence[Conjunction], rows: BinnedRows
 ) -> PoolSums:
     counts, unit = objective.weights(rows)
     # A regression needs all digits to tell a rule that others add up to exactly.
@@ -185,7 +187,7 @@ def pool_sums(
     return PoolSums(sums[:n_outputs], hessian, diagonal, sums[n_outputs:], sides, sizes)
 
 
-def sides_of(objective: Objective, rules: Sequence[Conjunction], rows: Rows) -> Floats:
+def sides_of(objective: Objective, rules: Sequence[Conjunction], rows: BinnedRows) -> Floats:
     """(2, rules): the rows on which each holds in full, and fails."""
     outputs = rows.outputs(rules)
     return np.asarray(np.array([outputs == 1, outputs == 0]) @ objective.weights(rows)[0])
@@ -211,8 +213,8 @@ _LONGEST_STEP = 5.0
 _HALVINGS = 6
 
 
-class Fitted(NamedTuple):
-    model: Model
+class Solution(NamedTuple):
+    model: RuleSet
     sums: LossSums
     """Its hessian may be that of nearby weights."""
     value: float
@@ -235,16 +237,16 @@ def regularised(hessian: Floats, penalties: Floats) -> Floats:
 
 
 def refit(
-    data: Data,
+    data: BinnedData,
     objective: Objective,
-    start: Model,
+    start: RuleSet,
     penalties: Floats,
     signs: NDArray[np.int8],
     *,
     tolerance: float = 0.05,
     most_passes: int = 40,
     to_beat: float = np.inf,
-) -> Fitted:
+) -> Solution:
     """Minimise the loss plus penalty * weight^2 / 2, with weights of these signs.
 
     This is Newton's method. With several outputs the hessian leaves out how they are coupled, and
@@ -252,16 +254,16 @@ def refit(
     """
     is_coupled = objective.n_outputs > 1
 
-    def at(weights: Floats, known: LossSums | None = None) -> Fitted:
+    def at(weights: Floats, known: LossSums | None = None) -> Solution:
         model = start._replace(weights=weights)
         sums = data.total(partial(loss_sums, objective, model, hessian=known is None))
         if known:
             sums = replace(sums, hessian=known.hessian)
         dispersion = 1 if objective.n_classes else sums.squares / max(sums.weight, 1e-300)
         value = sums.loss + float(np.sum(penalties @ weights**2)) / 2
-        return Fitted(model, sums, value, max(dispersion, _LEAST_DISPERSION))
+        return Solution(model, sums, value, max(dispersion, _LEAST_DISPERSION))
 
-    def downhill(fit: Fitted) -> Floats:
+    def downhill(fit: Solution) -> Floats:
         return fit.sums.gradient - penalties[:, None] * fit.model.weights
 
     fit = at(np.where(signs[:, None] * start.weights < 0, 0, start.weights))
@@ -330,7 +332,7 @@ class Outlier(NamedTuple):
     residual: float
     copies: float
     key: int
-    truth: float
+    y: float
 
 
 @dataclass(frozen=True)
@@ -348,7 +350,9 @@ class _Largest:
         )
 
 
-def outliers(data: Data, objective: Objective, model: Model) -> tuple[list[Outlier], list[Outlier]]:
+def outliers(
+    data: BinnedData, objective: Objective, model: RuleSet
+) -> tuple[list[Outlier], list[Outlier]]:
     """The rows whose squared residual outweighs those of all other rows; and the gross of them."""
     largest = data.total(partial(_largest, objective, model))
     found: list[list[Outlier]] = [[], []]
@@ -356,23 +360,23 @@ def outliers(data: Data, objective: Objective, model: Model) -> tuple[list[Outli
         rows, last = largest.rows[:n], largest.rows[n - 1]
         if sum(row.copies for row in rows) > min(_MOST, max(1, _MOST_SHARE * largest.count)):
             break
-        if n > _MOST_VARIED and len({row.truth for row in rows}) > 1:
+        if n > _MOST_VARIED and len({row.y for row in rows}) > 1:
             break
         rest = largest.squares + sum(row.copies * row.size**2 for row in largest.rows[n:])
         if min(last.size, abs(last.residual)) ** 2 * largest.count > _DEVIATIONS**2 * rest + 1e-12:
             # Equal values move the mean together.
-            together = sum(row.copies * row.size for row in rows if row.truth == last.truth)
+            together = sum(row.copies * row.size for row in rows if row.y == last.y)
             if last.size**2 > rest:
                 found = [rows, rows if together**2 > _GROSS**2 * rest else found[1]]
     return found[0], found[1]
 
 
-def _largest(objective: Objective, model: Model, rows: Rows) -> _Largest:
+def _largest(objective: Objective, model: RuleSet, rows: BinnedRows) -> _Largest:
     counts, unit = objective.weights(rows)
     residuals = objective.at(model, rows)[1].gradients[0]
     sizes = abs(residuals) * unit * (counts > 0)
     top = np.argsort(-sizes, kind="stable")[:_MOST]
-    columns = (own[top].tolist() for own in (sizes, residuals, counts, rows.keys, rows.truth))
+    columns = (own[top].tolist() for own in (sizes, residuals, counts, rows.keys, rows.y))
     found = [Outlier(*row) for row in zip(*columns, strict=True)]
     sizes[top] = 0
     return _Largest(found, float(counts @ sizes**2), float(counts.sum()))

@@ -20,7 +20,7 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import ONE_BIT_KINDS, Column, first_bits
 
 
-class Term(NamedTuple):
+class RuleTerm(NamedTuple):
     """A condition on one feature: `low < value <= high`, or that it is among `listed`."""
 
     feature: int
@@ -37,17 +37,17 @@ class Term(NamedTuple):
     def is_range(self) -> bool:
         return -math.inf < self.low and self.high < math.inf
 
-    def opposite(self) -> "Term":
+    def opposite(self) -> "RuleTerm":
         """Of any term but a range."""
         share = round(1 - self.share, 2)
         if self.listed:
             return self._replace(negated=not self.negated, share=share)
         if self.high == math.inf:
-            return Term(self.feature, high=self.low, share=share)
-        return Term(self.feature, low=self.high, share=share)
+            return RuleTerm(self.feature, high=self.low, share=share)
+        return RuleTerm(self.feature, low=self.high, share=share)
 
 
-Conjunction = tuple[Term, ...]
+Conjunction = tuple[RuleTerm, ...]
 """Sorted, with at most one term on a feature. The empty one holds on every row."""
 
 
@@ -129,14 +129,14 @@ _MOST_REMEMBERED = 1 << 22
 
 
 @dataclass(frozen=True)
-class Rows:
+class BinnedRows:
     features: Features
     values: Floats
     """(features with a value, rows), NaN where missing."""
     bins: NDArray[np.unsignedinteger[Any]]
     """(rows, features with a value)"""
     flags: Words
-    truth: Floats
+    y: Floats
     """The positions of classes, or the quantities."""
     counts: Floats
     """How many rows each stands for."""
@@ -160,11 +160,11 @@ class Rows:
             bins[at] = np.searchsorted(features.rounded(at, cuts), own) + missing
             keys = stream.derive(keys, np.where(missing, np.inf, own + 0.0).view(np.uint64))
         keys = stream.derive(keys, 0, *flags.T)
-        truth, counts, weights = (np.asarray(one, dtype=np.float64) for one in labels)
-        return cls(features, values, bins.T.copy(), flags, truth, counts, weights, keys)
+        y, counts, weights = (np.asarray(one, dtype=np.float64) for one in labels)
+        return cls(features, values, bins.T.copy(), flags, y, counts, weights, keys)
 
     @classmethod
-    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+    def joined(cls, parts: Sequence["BinnedRows"]) -> "BinnedRows":
         if len(parts) == 1:
             return parts[0]
         values = np.hstack([part.values for part in parts])
@@ -174,21 +174,21 @@ class Rows:
 
     def __reduce__(self) -> tuple[Any, ...]:
         memo = None if self.memo is None else dict[Any, Any]()
-        return Rows, (self.features, self.values, *self._by_row(), memo)
+        return BinnedRows, (self.features, self.values, *self._by_row(), memo)
 
     def __len__(self) -> int:
-        return len(self.truth)
+        return len(self.y)
 
-    def __getitem__(self, rows: Any) -> "Rows":
+    def __getitem__(self, rows: Any) -> "BinnedRows":
         values = np.ascontiguousarray(self.values[:, rows])
-        return Rows(self.features, values, *(array[rows] for array in self._by_row()))
+        return BinnedRows(self.features, values, *(array[rows] for array in self._by_row()))
 
-    def distinct(self) -> Iterator["Rows"]:
+    def distinct(self) -> Iterator["BinnedRows"]:
         """In chunks, with equal rows as one, and in an order that depends on the rows alone."""
         order = np.argsort(self.keys)
         if (self.keys[order[1:]] == self.keys[order[:-1]]).any():
-            order = np.lexsort((self.weights, self.truth, self.keys))
-        alike = (np.diff(one[order]) == 0 for one in (self.keys, self.truth, self.weights))
+            order = np.lexsort((self.weights, self.y, self.keys))
+        alike = (np.diff(one[order]) == 0 for one in (self.keys, self.y, self.weights))
         firsts = np.flatnonzero(np.append(True, ~reduce(operator.and_, alike)))[: len(self)]
         counts, step = np.add.reduceat(self.counts[order], firsts), chunk_rows(self.features)
         for at in range(0, len(firsts), step):
@@ -242,13 +242,13 @@ class Rows:
         return rows
 
     def _by_row(self) -> tuple[NDArray[Any], ...]:
-        return self.bins, self.flags, self.truth, self.counts, self.weights, self.keys
+        return self.bins, self.flags, self.y, self.counts, self.weights, self.keys
 
     def _flag(self, feature: int) -> NDArray[np.bool_]:
         byte, bit = divmod(feature - self.features.n_valued, 8)
         return (self.flags.view(np.uint8)[:, byte] & 1 << bit) != 0
 
-    def meeting(self, term: Term) -> NDArray[Any]:
+    def meeting(self, term: RuleTerm) -> NDArray[Any]:
         features, at = self.features, term.feature
         if at >= features.n_valued:
             meets = self._flag(at) == (term.low == 0)
@@ -274,23 +274,23 @@ def chunk_rows(features: Features) -> int:
 
 
 @dataclass(frozen=True)
-class Data:
+class BinnedData:
     """All the rows. Each site holds chunks, which can be gone through again and again."""
 
-    sites: Partitions[Iterable[Rows]]
+    sites: Partitions[Iterable[BinnedRows]]
     n_jobs: int | None = None
 
     @classmethod
-    def here(cls, chunks: Iterable[Rows], n_jobs: int | None = None) -> Self:
-        return cls(LocalPartitions[Iterable[Rows]]([chunks]), n_jobs)
+    def here(cls, chunks: Iterable[BinnedRows], n_jobs: int | None = None) -> Self:
+        return cls(LocalPartitions[Iterable[BinnedRows]]([chunks]), n_jobs)
 
-    def total(self, task: Callable[[Rows], Answer]) -> Answer:
+    def total(self, task: Callable[[BinnedRows], Answer]) -> Answer:
         """One pass: the answers of all chunks, joined by `+`."""
         return self.sites.total(partial(_total, task, self.n_jobs))
 
-    def sample(self, share: float) -> "Data":
+    def sample(self, share: float) -> "BinnedData":
         """As many distinct rows as this share of each site's rows, whatever their order."""
-        return Data(self.sites.mapped(partial(_sample, share)), self.n_jobs)
+        return BinnedData(self.sites.mapped(partial(_sample, share)), self.n_jobs)
 
 
 _libraries = cache(ThreadpoolController)
@@ -301,13 +301,15 @@ def one_thread() -> Any:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-def _total(task: Callable[[Rows], Answer], n_jobs: int | None, chunks: Iterable[Rows]) -> Answer:
+def _total(
+    task: Callable[[BinnedRows], Answer], n_jobs: int | None, chunks: Iterable[BinnedRows]
+) -> Answer:
     with one_thread():
         return reduce(operator.add, _answers(task, get_engine(n_jobs).n_threads, chunks))
 
 
 def _answers(
-    task: Callable[[Rows], Answer], n_threads: int, chunks: Iterable[Rows]
+    task: Callable[[BinnedRows], Answer], n_threads: int, chunks: Iterable[BinnedRows]
 ) -> Iterator[Answer]:
     """In order, and with few chunks at a time, since they may come from a file."""
     if n_threads == 1 or (isinstance(chunks, list) and len(chunks) == 1):
@@ -319,7 +321,7 @@ def _answers(
             yield from threads.map(task, batch)
 
 
-def _sample(share: float, _: int, chunks: Iterable[Rows]) -> list[Rows]:
+def _sample(share: float, _: int, chunks: Iterable[BinnedRows]) -> list[BinnedRows]:
     """The rows with the lowest keys. Where many differ only in their target or weight, those would
     be of a few kinds alone, and as many as the table is long. Then such rows are drawn apart."""
     size = int(np.ceil(share * sum(map(len, chunks))))
@@ -330,20 +332,23 @@ def _sample(share: float, _: int, chunks: Iterable[Rows]) -> list[Rows]:
     return [replace(part, memo={}) for part in rows.distinct()]
 
 
-def _labelled_keys(rows: Rows) -> stream.Keys:
-    return stream.derive(rows.keys, *(one.view(np.uint64) for one in (rows.truth, rows.weights)))
+def _labelled_keys(rows: BinnedRows) -> stream.Keys:
+    return stream.derive(rows.keys, *(one.view(np.uint64) for one in (rows.y, rows.weights)))
 
 
 def _lowest(
-    chunks: Iterable[Rows], lots_of: Callable[[Rows], stream.Keys], size: int, most_ties: int
-) -> tuple[Rows, bool]:
+    chunks: Iterable[BinnedRows],
+    lots_of: Callable[[BinnedRows], stream.Keys],
+    size: int,
+    most_ties: int,
+) -> tuple[BinnedRows, bool]:
     """The distinct rows with the lowest lots, and whether they are no more than `size`."""
-    kept: list[Rows] = []
+    kept: list[BinnedRows] = []
     highest = unbounded = np.uint64(2**64 - 1)
 
-    def thin() -> Rows:
+    def thin() -> BinnedRows:
         nonlocal highest
-        rows = Rows.joined(list(Rows.joined(kept).distinct()))
+        rows = BinnedRows.joined(list(BinnedRows.joined(kept).distinct()))
         if len(rows) > size:
             highest = np.partition(lots_of(rows), size - 1)[size - 1]
         return rows[np.flatnonzero(lots_of(rows) <= highest)[: size + most_ties]]

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._rule_search.objective import Fitted, Model, Objective, damping
-from tsetlinkit._rule_search.problem import Conjunction, Data, Rows, Term
-from tsetlinkit._rule_search.space import FURTHER, Space, parents_of
+from tsetlinkit._rule_search.objective import Objective, RuleSet, Solution, damping
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm
+from tsetlinkit._rule_search.space import FURTHER, RuleSpace, parents_of
 
 _SUMS_AT_ONCE = 1 << 21
 _SINGLES, _LONGER, _REVISIONS = 30, 40, 40
@@ -21,7 +21,7 @@ _SMOOTHING = 3.0
 """Rows that draw the effect of a category towards none, for the order in which sets are tried."""
 
 
-class _Hint(NamedTuple):
+class _Proposal(NamedTuple):
     merit: float
     base: Conjunction
     way: tuple[int, bool]
@@ -31,7 +31,7 @@ class _Hint(NamedTuple):
 
 
 def gradient_histograms(
-    objective: Objective, model: Model, bases: Sequence[Conjunction], rows: Rows
+    objective: Objective, model: RuleSet, bases: Sequence[Conjunction], rows: BinnedRows
 ) -> Floats:
     """(channels, bases, cells). The channels are the gradients, the hessian and the rows."""
     counts, unit = objective.weights(rows)
@@ -41,15 +41,15 @@ def gradient_histograms(
     return rows.histograms(rows.outputs(bases) > 0.5, channels)
 
 
-def _overlaps(objective: Objective, model: Model, rows: Rows) -> Floats:
+def _overlaps(objective: Objective, model: RuleSet, rows: BinnedRows) -> Floats:
     """(rules, cells): the hessian where each rule holds."""
     outputs, at = objective.at(model, rows)
     hessians = at.hessians.mean(axis=0) * np.multiply(*objective.weights(rows))
     return rows.histograms(outputs > 0.5, hessians[None])[0]
 
 
-class Suggester:
-    def __init__(self, space: Space, data: Data, objective: Objective) -> None:
+class HistogramProposer:
+    def __init__(self, space: RuleSpace, data: BinnedData, objective: Objective) -> None:
         self.space, self.data, self.objective = space, data, objective
         features, splits = space.features, space.splits
         # Sets are tried among the categories that have rows, in columns of four or more.
@@ -74,7 +74,7 @@ class Suggester:
         self.set_owners = owners
 
     def suggested(
-        self, fit: Fitted, penalty: float, frontier: Sequence[Conjunction], *, anew: bool
+        self, fit: Solution, penalty: float, frontier: Sequence[Conjunction], *, anew: bool
     ) -> list[Conjunction]:
         """Extensions of the frontier; and if `anew`, all that concerns the model's own rules."""
         space, rules = self.space, fit.model.rules
@@ -84,9 +84,9 @@ class Suggester:
         near = [*parents, *(one for own in parents.values() for one in own)]
         near += [(term,) for rule in parents for term in rule]
         bases = [one for one in dict.fromkeys([*near, *frontier]) if one]
-        longer: list[_Hint] = []
-        revisions: list[_Hint] = []
-        singles: list[_Hint] = []
+        longer: list[_Proposal] = []
+        revisions: list[_Proposal] = []
+        singles: list[_Proposal] = []
         self.fit, self.penalty = fit, penalty
         for batch, cells in self._batches(bases, parents):
             places = {base: at for at, base in enumerate(batch)}
@@ -128,7 +128,7 @@ class Suggester:
             if not waiting:
                 return
 
-    def _singles(self, cells: Floats) -> list[_Hint]:
+    def _singles(self, cells: Floats) -> list[_Proposal]:
         """These allow for what all the rules explain already."""
         fit = self.fit
         overlaps = self.data.total(partial(_overlaps, self.objective, fit.model))
@@ -143,7 +143,7 @@ class Suggester:
         parents: dict[Conjunction, list[Conjunction]],
         places: dict[Conjunction, int],
         cells: Floats,
-    ) -> list[_Hint]:
+    ) -> list[_Proposal]:
         """Each condition of a rule is chosen anew, with that rule's weight taken out."""
         pairs = [(rule, parent) for rule, own in parents.items() for parent in own]
         if not pairs:
@@ -170,7 +170,7 @@ class Suggester:
         n: int,
         *,
         damped: bool = True,
-    ) -> list[_Hint]:
+    ) -> list[_Proposal]:
         """For each base, the best way on each of its best few features."""
         if not bases:
             return []
@@ -201,7 +201,7 @@ class Suggester:
                     first = self.group_firsts[group]
                     way = int(first + merits[at, first : ends[group]].argmax())
                     order = None if orders is None else orders[at]
-                    hints.append(_Hint(own[group], base, (way, is_opposite[at, way]), order))
+                    hints.append(_Proposal(own[group], base, (way, is_opposite[at, way]), order))
         return hints
 
     def _gains(self, sums: Floats, rivals: Floats | None, *, damped: bool) -> Floats:
@@ -268,14 +268,14 @@ class Suggester:
             pulls = np.einsum("kbc,kbc->bc", directions[..., groups], gradients) / hessians
         return pulls
 
-    def _rules(self, hints: list[_Hint], n: int) -> Iterator[Conjunction]:
+    def _rules(self, hints: list[_Proposal], n: int) -> Iterator[Conjunction]:
         for hint in sorted(hints, key=lambda hint: -np.float32(hint.merit))[:n]:
             term = self._term(hint.way[0], hint.sets)
             term = term.opposite() if hint.way[1] else term
             if rule := self.space.extended(hint.base, term):
                 yield rule
 
-    def _term(self, way: int, order: NDArray[np.intp] | None) -> Term:
+    def _term(self, way: int, order: NDArray[np.intp] | None) -> RuleTerm:
         if (place := way - len(self.space.splits.owners)) < 0 or order is None:
             return self.space.split(way)
         feature = int(self.owners[way])
@@ -289,7 +289,9 @@ _MOST_TERMS = {2: 1000, 3: 128}
 _MOST_CATEGORIES, _MOST_OUTPUTS, _BEST = 4, 3, 3
 
 
-def parities(space: Space, data: Data, objective: Objective, model: Model) -> list[Conjunction]:
+def parities(
+    space: RuleSpace, data: BinnedData, objective: Objective, model: RuleSet
+) -> list[Conjunction]:
     """The corners of the pairs and triples whose product goes most with the gradient."""
     terms, n_rows, rules = _even_terms(space), data.total(len), []
     n_rows *= min(objective.n_outputs, _MOST_OUTPUTS)
@@ -312,7 +314,7 @@ def parities(space: Space, data: Data, objective: Objective, model: Model) -> li
     return rules
 
 
-def _even_terms(space: Space) -> list[Term]:
+def _even_terms(space: RuleSpace) -> list[RuleTerm]:
     """The middle split of each number and flag, and the commonest categories; evenest first."""
     splits, is_set = space.splits, space.features.is_set
     distances = abs(splits.shares - 0.5).astype(np.float32)
@@ -323,7 +325,7 @@ def _even_terms(space: Space) -> list[Term]:
     return list(dict.fromkeys(space.plain((space.split(at),))[0] for at in kept.tolist()))
 
 
-def _corners(space: Space, terms: list[Term]) -> list[Conjunction]:
+def _corners(space: RuleSpace, terms: list[RuleTerm]) -> list[Conjunction]:
     """Each way to take the terms or their opposites. Empty if they may not share a rule."""
     for at, term in enumerate(terms):
         before = tuple(terms[:at])
@@ -345,7 +347,7 @@ def _members(n_terms: int, length: int) -> NDArray[np.intp]:
 
 
 def _parity_sums(
-    objective: Objective, model: Model, terms: list[Term], length: int, rows: Rows
+    objective: Objective, model: RuleSet, terms: list[RuleTerm], length: int, rows: BinnedRows
 ) -> NDArray[np.float32]:
     """(a few outputs, combinations), with each term standardised."""
     gradients = objective.at(model, rows)[1].gradients * np.multiply(*objective.weights(rows))
@@ -373,7 +375,7 @@ def _parity_sums(
 _WEAKEST = 6
 
 
-def recombined(space: Space, model: Model) -> list[Conjunction]:
+def recombined(space: RuleSpace, model: RuleSet) -> list[Conjunction]:
     rules, found = model.rules[1:], []
     for rule in rules:
         for at, term in enumerate(rule):
@@ -394,17 +396,17 @@ def recombined(space: Space, model: Model) -> list[Conjunction]:
     return [rule for rule in dict.fromkeys(found) if rule]
 
 
-def as_one(space: Space, model: Model) -> Model | None:
+def as_one(space: RuleSpace, model: RuleSet) -> RuleSet | None:
     """Of two classes: one rule that holds where all of the model's speak for the second."""
     weights = model.weights[1:, 0].tolist()
     turned = tuple(filter(None, map(_turned, model.rules[1:], weights)))
     if not 1 < len(turned) == len(weights) or not (rule := _joined(space, turned)):
         return None
     size = min(map(abs, weights))
-    return Model(((), rule), np.array([[-size / 2], [size]]))
+    return RuleSet(((), rule), np.array([[-size / 2], [size]]))
 
 
-def as_steps(space: Space, model: Model, rule: Conjunction) -> Model | None:
+def as_steps(space: RuleSpace, model: RuleSet, rule: Conjunction) -> RuleSet | None:
     """The same scores without the rule's range, if another rule has one of its bounds.
 
     `a < x <= b` is `x > a` less `x > b`, and also `x <= b` less `x <= a`.
@@ -423,7 +425,7 @@ def as_steps(space: Space, model: Model, rule: Conjunction) -> Model | None:
     return None
 
 
-def _with(space: Space, rule: Conjunction, term: Term) -> Iterator[Conjunction | None]:
+def _with(space: RuleSpace, rule: Conjunction, term: RuleTerm) -> Iterator[Conjunction | None]:
     for at, same in enumerate(rule):
         if same.feature == term.feature and term.listed:
             own, other = (space.members(one) for one in (same, term))
@@ -443,7 +445,7 @@ def _turned(rule: Conjunction, weight: float) -> Conjunction | None:
     return (rule[0].opposite(),) if len(rule) == 1 and not rule[0].is_range else None
 
 
-def _joined(space: Space, rules: tuple[Conjunction, ...]) -> Conjunction | None:
+def _joined(space: RuleSpace, rules: tuple[Conjunction, ...]) -> Conjunction | None:
     joined: Conjunction | None = rules[0]
     for term in (term for rule in rules[1:] for term in rule):
         if joined is None or not space.open_features(joined)[term.feature]:
@@ -452,14 +454,14 @@ def _joined(space: Space, rules: tuple[Conjunction, ...]) -> Conjunction | None:
     return joined
 
 
-def _others(space: Space, term: Term) -> list[Term]:
+def _others(space: RuleSpace, term: RuleTerm) -> list[RuleTerm]:
     """What holds where the term fails."""
     if not term.is_range:
         return [term.opposite()]
     return [space.bounded(term.feature, high=term.low), space.bounded(term.feature, low=term.high)]
 
 
-def parted(space: Space, model: Model, rule: Conjunction, at: int) -> Model:
+def parted(space: RuleSpace, model: RuleSet, rule: Conjunction, at: int) -> RuleSet:
     """With one condition of the rule, and the rest of it, as rules of their own."""
     weights = dict(zip(model.rules, model.weights, strict=True))
     weight = weights.pop(rule)
@@ -468,4 +470,4 @@ def parted(space: Space, model: Model, rule: Conjunction, at: int) -> Model:
         is_turned = (plain := space.plain(part)) != part
         weights[plain] = weights.get(plain, 0) + (-weight if is_turned else weight)
         weights[()] = weights[()] + is_turned * weight
-    return Model(tuple(weights), np.array(list(weights.values())), model.flip_rate)
+    return RuleSet(tuple(weights), np.array(list(weights.values())), model.flip_rate)

@@ -15,10 +15,10 @@ from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.metrics import Floats
 from tsetlinkit._rule_search.losses import Loss
 from tsetlinkit._rule_search.space import CONFLICT
-from tsetlinkit._rule_search.weights import Clause, Fit
+from tsetlinkit._rule_search.weights import Clause, WeightedClauses
 
 
-class Layout:
+class FeatureIndex:
     def __init__(self, columns: Sequence[Column], directions: Sequence[int]) -> None:
         """A direction is +1 if the column may only raise the score, -1 if only lower it, or 0."""
         self.columns, self.directions = columns, directions
@@ -101,7 +101,9 @@ class QuadraticLoss:
         return self.summed_noise / self.n_rows
 
 
-def quadratic_loss(engine: Engine, bits: AnyBits, loss: Loss, fit: Fit) -> QuadraticLoss:
+def quadratic_loss(
+    engine: Engine, bits: AnyBits, loss: Loss, fit: WeightedClauses
+) -> QuadraticLoss:
     masks = engine.clause_masks(RaggedArray.joined(fit.clauses), bits)
     scores = np.repeat(fit.intercept[:, None], len(bits), axis=1)
     engine.add_scores(masks, fit.weights, scores)
@@ -130,7 +132,9 @@ def _grams(masks: Words, curvatures: Floats) -> Floats:
     return grams
 
 
-def newton_step(fit: Fit, sums: QuadraticLoss, penalties: Floats, signs: NDArray[np.int8]) -> Fit:
+def newton_step(
+    fit: WeightedClauses, sums: QuadraticLoss, penalties: Floats, signs: NDArray[np.int8]
+) -> WeightedClauses:
     """The least of the quadratic loss plus penalty * weight^2 / 2, with weights of these signs."""
     ridge, signs = np.append(_LEAST_CURVATURE, penalties), np.append(0, signs)
     start = np.vstack([fit.intercept, fit.weights])
@@ -145,7 +149,7 @@ def newton_step(fit: Fit, sums: QuadraticLoss, penalties: Floats, signs: NDArray
             if (signs * moved[:, output] < 0).any():
                 aim = solve_triangular(root, pull, lower=True)
                 moved[:, output] = lsq_linear(root.T, aim, bounds, "bvls").x.clip(*bounds)
-    return Fit(fit.clauses, moved[1:].copy(), moved[0])
+    return WeightedClauses(fit.clauses, moved[1:].copy(), moved[0])
 
 
 MOST_RULES = 200
@@ -163,7 +167,7 @@ Choice = list[int]
 """Positions among the clauses."""
 
 
-def price_of(layout: Layout, clause: Clause) -> float:
+def price_of(layout: FeatureIndex, clause: Clause) -> float:
     return _FIRST_PRICE + _FURTHER_PRICE * (len(set(layout.column_of[list(clause)])) - 1)
 
 
@@ -180,7 +184,9 @@ def eased(penalty: float, weights: Floats, noise: float) -> Floats:
     return np.asarray(penalty / np.maximum(n_copies, 1))
 
 
-def chosen_from(layout: Layout, pool: Fit, sums: QuadraticLoss, max_rules: int | None) -> Fit:
+def chosen_from(
+    layout: FeatureIndex, pool: WeightedClauses, sums: QuadraticLoss, max_rules: int | None
+) -> WeightedClauses:
     """The best rules of the pool, if the sites can be asked nothing more."""
     penalty, choice = PENALTIES[1], Choice()
     for _ in range(2):  # the first time tells how large the weights are
@@ -192,7 +198,9 @@ def chosen_from(layout: Layout, pool: Fit, sums: QuadraticLoss, max_rules: int |
 
 
 class Selection:
-    def __init__(self, layout: Layout, pool: Fit, sums: QuadraticLoss, penalty: float) -> None:
+    def __init__(
+        self, layout: FeatureIndex, pool: WeightedClauses, sums: QuadraticLoss, penalty: float
+    ) -> None:
         """`pool` has every clause to choose from, and `sums` were taken at its weights."""
         self.pool, self.sums, self.penalty = pool, sums, penalty
         self.prices = np.array([price_of(layout, clause) for clause in pool.clauses])
@@ -215,7 +223,7 @@ class Selection:
             path.append(moved)
         return path
 
-    def fit(self, choice: Choice, penalties: Floats | None = None) -> Fit:
+    def fit(self, choice: Choice, penalties: Floats | None = None) -> WeightedClauses:
         """The best weights."""
         kept, pool, sums = np.array([-1, *choice]) + 1, self.pool, self.sums
         left_out = np.vstack([pool.intercept, pool.weights])
@@ -223,7 +231,9 @@ class Selection:
         slopes = sums.slopes[kept]
         slopes = slopes + (sums.grams[:, kept] @ left_out.T[..., None])[..., 0].T
         return newton_step(
-            Fit([pool.clauses[at] for at in choice], pool.weights[choice], pool.intercept),
+            WeightedClauses(
+                [pool.clauses[at] for at in choice], pool.weights[choice], pool.intercept
+            ),
             replace(sums, slopes=slopes, grams=sums.grams[:, kept[:, None], kept]),
             np.full(len(choice), self.penalty) if penalties is None else penalties,
             self.signs[choice],

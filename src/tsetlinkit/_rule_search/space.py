@@ -13,7 +13,7 @@ from scipy.special import chdtrc, chdtri, gammaln
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._rule_search.objective import Objective
-from tsetlinkit._rule_search.problem import Conjunction, Data, Features, Rows, Term
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, Features, RuleTerm
 
 CONFLICT = 2
 """The sign of a clause that no weight can make monotonic."""
@@ -67,7 +67,7 @@ class Splits:
         return sums
 
 
-class Space:
+class RuleSpace:
     """A cost is twice the logarithm of a number of candidates."""
 
     def __init__(
@@ -100,7 +100,7 @@ class Space:
         first, end = self.features.first_cells[feature : feature + 2]
         return self.weights[first : end - 1]
 
-    def _bounded(self, feature: int, low: float = -math.inf, high: float = math.inf) -> Term:
+    def _bounded(self, feature: int, low: float = -math.inf, high: float = math.inf) -> RuleTerm:
         features = self.features
         if feature >= features.n_valued:
             known = self.weights[-1] - self.weights[features.gap_cells[feature]]
@@ -110,9 +110,9 @@ class Space:
             below = np.cumsum(self.cell_weights(feature))
             ends = np.interp([low, high], features.cuts[feature], below[:-1] / below[-1])
             share = (1 if high == math.inf else ends[1]) - (0 if low == -math.inf else ends[0])
-        return Term(feature, float(low), float(high), share=round(float(share), 2))
+        return RuleTerm(feature, float(low), float(high), share=round(float(share), 2))
 
-    def among(self, feature: int, bins: NDArray[np.intp]) -> Term:
+    def among(self, feature: int, bins: NDArray[np.intp]) -> RuleTerm:
         """It lists the fewer categories: these, or the others. The last bin has no name."""
         weights = self.cell_weights(feature)
         inside = np.zeros(len(weights), dtype=bool)
@@ -120,18 +120,20 @@ class Space:
         share, seen = float(weights[inside].sum() / weights.sum()), weights > 0
         negated = bool(inside[-1] if seen[-1] else 2 * (inside & seen).sum() > seen.sum())
         listed = np.flatnonzero((inside != negated) & seen)
-        return Term(feature, listed=tuple(listed.tolist()), negated=negated, share=round(share, 2))
+        return RuleTerm(
+            feature, listed=tuple(listed.tolist()), negated=negated, share=round(share, 2)
+        )
 
-    def shortest(self, term: Term) -> Term:
+    def shortest(self, term: RuleTerm) -> RuleTerm:
         """`x = b` for `x != a`, where training knew no other value; and likewise for sets."""
         return self.among(term.feature, np.flatnonzero(self.members(term))) if term.listed else term
 
-    def members(self, term: Term) -> NDArray[np.bool_]:
+    def members(self, term: RuleTerm) -> NDArray[np.bool_]:
         """The categories with rows that meet a set."""
         weights = self.cell_weights(term.feature)
         return (np.isin(np.arange(len(weights)), term.listed) != term.negated) & (weights > 0)
 
-    def split(self, at: int) -> Term:
+    def split(self, at: int) -> RuleTerm:
         feature = int(self.splits.owners[at])
         first = int(self.splits.firsts[at] - self.features.first_cells[feature])
         if self.features.is_set[feature]:
@@ -139,7 +141,7 @@ class Space:
         is_flag = feature >= self.features.n_valued
         return self.bounded(feature, 0.0 if is_flag else self.features.cuts[feature][first - 1])
 
-    def _extended(self, base: Conjunction, term: Term) -> Conjunction | None:
+    def _extended(self, base: Conjunction, term: RuleTerm) -> Conjunction | None:
         """None if that is no rule of this space."""
         others = [one for one in base if one.feature != term.feature]
         for same in set(base).difference(others):
@@ -209,7 +211,7 @@ class Space:
         return CONFLICT if len(signs) > 1 else sum(signs)
 
 
-def parents_of(space: Space, rule: Conjunction) -> list[Conjunction]:
+def parents_of(space: RuleSpace, rule: Conjunction) -> list[Conjunction]:
     """The rule without each of its conditions, or without one bound of a range."""
     parents = []
     for at, term in enumerate(rule):
@@ -233,7 +235,7 @@ _TILTS = np.geomspace(0.01, 100, 40)
 
 
 def independent_tests(
-    data: Data, objective: Objective, features: Features, splits: Splits
+    data: BinnedData, objective: Objective, features: Features, splits: Splits
 ) -> Floats:
     """For each feature, and last for all: as how many independent tests its splits act.
 
@@ -258,7 +260,7 @@ def independent_tests(
     return n_tests
 
 
-def _noise_histograms(objective: Objective, rows: Rows) -> Floats:
+def _noise_histograms(objective: Objective, rows: BinnedRows) -> Floats:
     counts, _ = objective.weights(rows)
     # Seeded by the rows, so that their model does not depend on a seed.
     draws = np.random.default_rng(int(stream.derive(0, int(rows.keys[0]))))

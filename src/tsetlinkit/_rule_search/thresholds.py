@@ -14,9 +14,9 @@ from tsetlinkit._base.partitions import Sums
 from tsetlinkit._booleanize.dates import roundest_duration, roundest_moment
 from tsetlinkit._booleanize.thresholds import roundest
 from tsetlinkit._model.columns import MOMENT
-from tsetlinkit._rule_search.objective import Fitted, Model, Objective
-from tsetlinkit._rule_search.problem import Conjunction, Data, Rows, Term
-from tsetlinkit._rule_search.space import Space
+from tsetlinkit._rule_search.objective import Objective, RuleSet, Solution
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm
+from tsetlinkit._rule_search.space import RuleSpace
 
 _MOST_VALUES, _BINS, _MOST_ZOOMS = 256, 128, 12
 _PRICE_OF_A_MOVE = 5.0
@@ -42,7 +42,7 @@ class _Window(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Profile:
+class _LossProfile:
     """How much the loss falls if the rule holds on each value of a window, or on each bin."""
 
     values: Floats
@@ -50,21 +50,25 @@ class _Profile:
     """None if the values are too many. Then they are only the least and the greatest."""
 
     @classmethod
-    def of(cls, values: Floats, falls: Floats | None) -> "_Profile":
+    def of(cls, values: Floats, falls: Floats | None) -> "_LossProfile":
         distinct, places = np.unique(values, return_inverse=True)
         if falls is None or len(distinct) > _MOST_VALUES:
             return cls(distinct[[0, -1]], None)
         return cls(distinct, np.bincount(places, falls, len(distinct)).astype(np.float64))
 
-    def __add__(self, other: "_Profile") -> "_Profile":
+    def __add__(self, other: "_LossProfile") -> "_LossProfile":
         falls = None
         if self.falls is not None and other.falls is not None:
             falls = np.append(self.falls, other.falls)
-        return _Profile.of(np.append(self.values, other.values), falls)
+        return _LossProfile.of(np.append(self.values, other.values), falls)
 
 
 def refined(
-    space: Space, data: Data, objective: Objective, fit: Fitted, skipped: Collection[Conjunction]
+    space: RuleSpace,
+    data: BinnedData,
+    objective: Objective,
+    fit: Solution,
+    skipped: Collection[Conjunction],
 ) -> list[Conjunction]:
     """The rules with better thresholds. Each is moved as if all else stayed."""
     rules, features = list(fit.model.rules), space.features
@@ -125,7 +129,7 @@ def _is_clean(steps: Floats, best: int) -> bool:
     return len(votes) >= _LEAST_CLEAN and bool(votes.min() > _AS_GOOD)
 
 
-def _around(space: Space, model: Model, at: int, place: int, side: str) -> _Window:
+def _around(space: RuleSpace, model: RuleSet, at: int, place: int, side: str) -> _Window:
     """Out to the second threshold of the grid on each side."""
     term = model.rules[at][place]
     cuts, now = space.features.cuts[term.feature], getattr(term, side)
@@ -136,7 +140,7 @@ def _around(space: Space, model: Model, at: int, place: int, side: str) -> _Wind
     return _Window(at, place, side, low, high)
 
 
-def _roundest(space: Space, feature: int, low: float, high: float) -> float:
+def _roundest(space: RuleSpace, feature: int, low: float, high: float) -> float:
     column = space.features.column(feature)
     if column.part == MOMENT:
         return roundest_moment(np.int64(math.floor(low)), np.int64(math.ceil(high)))
@@ -145,7 +149,9 @@ def _roundest(space: Space, feature: int, low: float, high: float) -> float:
     return choose(*ends) if ends[0] < ends[1] else float(str(ends[0]))
 
 
-def _profiles(objective: Objective, fit: Fitted, windows: list[_Window], rows: Rows) -> Sums:
+def _profiles(
+    objective: Objective, fit: Solution, windows: list[_Window], rows: BinnedRows
+) -> Sums:
     model, most = fit.model, math.inf if objective.n_classes else _MOST_GAIN * fit.dispersion / 2
     outputs, weights = rows.outputs(model.rules), np.multiply(*objective.weights(rows))
     scores, profiles = model.weights.T @ outputs, []
@@ -158,18 +164,20 @@ def _profiles(objective: Objective, fit: Fitted, windows: list[_Window], rows: R
         weight, values = model.weights[window.rule][:, None], values[inside]
         without = scores[:, inside] - weight * outputs[window.rule, inside]
         before, after = (
-            objective.derivatives(rows.truth[inside], own, model.flip_rate).losses
+            objective.derivatives(rows.y[inside], own, model.flip_rate).losses
             for own in (without, without + weight * others[inside])
         )
         if window.is_binned:  # the present threshold is an edge, so that its gain is exact
             now = rows.features.rounded(feature, getattr(rule[window.term], window.side))
             edges = np.union1d(np.linspace(window.low, window.high, _BINS + 1), now)
             values = edges[np.searchsorted(edges, values)]
-        profiles.append(_Profile.of(values, (before - after).clip(-most, most) * weights[inside]))
+        profiles.append(
+            _LossProfile.of(values, (before - after).clip(-most, most) * weights[inside])
+        )
     return Sums(profiles)
 
 
-def close_cutoffs(space: Space, model: Model) -> Iterator[tuple[int, float, float]]:
+def close_cutoffs(space: RuleSpace, model: RuleSet) -> Iterator[tuple[int, float, float]]:
     """Each feature with two of its cut-offs that part the rows almost alike."""
     terms = (term for rule in model.rules for term in rule)
     bounds = {(term.feature, bound) for term in terms for bound in (term.low, term.high)}
@@ -179,8 +187,8 @@ def close_cutoffs(space: Space, model: Model) -> Iterator[tuple[int, float, floa
             yield feature, low, high
 
 
-def with_cutoff(space: Space, model: Model, feature: int, old: float, new: float) -> Model:
-    def moved(term: Term) -> Term:
+def with_cutoff(space: RuleSpace, model: RuleSet, feature: int, old: float, new: float) -> RuleSet:
+    def moved(term: RuleTerm) -> RuleTerm:
         if term.feature != feature or old not in (term.low, term.high):
             return term
         return space.bounded(feature, *(new if one == old else one for one in term[1:3]))

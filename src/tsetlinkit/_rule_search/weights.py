@@ -12,14 +12,14 @@ Clause = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Fit:
+class WeightedClauses:
     clauses: list[Clause]
     weights: Floats
     """(clauses, outputs)"""
     intercept: Floats
 
 
-def summed_fits(parts: Iterable[tuple[Fit, float]]) -> Fit:
+def summed_fits(parts: Iterable[tuple[WeightedClauses, float]]) -> WeightedClauses:
     """Each fit times its share."""
     fits = list(parts)
     positions: dict[Clause, int] = {}
@@ -27,4 +27,6 @@ def summed_fits(parts: Iterable[tuple[Fit, float]]) -> Fit:
     weights = np.zeros((len(positions), len(fits[0][0].intercept)))
     for (fit, share), own in zip(fits, rows, strict=True):
         np.add.at(weights, np.array(own, dtype=np.intp), share * fit.weights)
-    return Fit(list(positions), weights, np.sum([s * fit.intercept for fit, s in fits], axis=0))
+    return WeightedClauses(
+        list(positions), weights, np.sum([s * fit.intercept for fit, s in fits], axis=0)
+    )

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from tsetlinkit._booleanize.surprises import gathered_surprises
 from tsetlinkit._booleanize.table import as_table, chunk_table
 from tsetlinkit._model.target import Target
-from tsetlinkit._rule_search.problem import Data, Features, Rows, chunk_rows
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Features, chunk_rows
 from tsetlinkit._scanned.answers import Answers
 from tsetlinkit._scanned.coded import in_blocks
 from tsetlinkit._scanned.labelled import LabelledScan
@@ -26,7 +26,7 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 4_000_000
 _FEW_NUMBERS = 64
 _MOST_AT_AN_END, _ROWS_FOR_AN_END = 64, 32
 """The extreme rows of a column that are kept, and the rows of the sample for each of all those."""
-_BY_ROW = "bins", "flags", "truth", "counts", "weights", "keys"
+_BY_ROW = "bins", "flags", "y", "counts", "weights", "keys"
 
 
 def fit_scanned(model: Any, source: LabelledScan) -> Result:
@@ -34,14 +34,14 @@ def fit_scanned(model: Any, source: LabelledScan) -> Result:
     constraints_of(model, coder, 1)  # a mistyped name need not wait for the rows
     answers, features = Answers(are_classes=is_classifier(model)), coder.features
     nothing = np.zeros((features.n_valued, 0)), np.zeros((0, -(-features.n_flags // 64)), np.uint64)
-    dtype = _records(Rows.of(features, *nothing, np.zeros((3, 0)))).dtype
+    dtype = _records(BinnedRows.of(features, *nothing, np.zeros((3, 0)))).dtype
 
     def each_chunk() -> Iterator[Records]:
         with _bar("Coding", model) as bar, gathered_surprises() as surprises:
             for X, y, given in source.chunks():
                 weights = coder.reading.parted(np.ones(len(X)) if given is None else given)
                 coded = coder.coded(chunk_table(X, surprises))
-                yield _records(Rows.of(features, *coded, [answers.add(y, given), *weights]))
+                yield _records(BinnedRows.of(features, *coded, [answers.add(y, given), *weights]))
                 bar.update(len(X))
 
     with record_file(dtype) as file:
@@ -51,7 +51,7 @@ def fit_scanned(model: Any, source: LabelledScan) -> Result:
         if answers.are_classes:
             target, positions, _ = model._targets(answers.values, answers.totals)
             classes = target.classes
-        data = Data.here(_Stored(file, features, positions), model.n_jobs)
+        data = BinnedData.here(_Stored(file, features, positions), model.n_jobs)
         return fit_limited(model, coder, data, Target(classes, source.target))
 
 
@@ -123,7 +123,7 @@ class _Sample:
         return places
 
 
-def _records(rows: Rows) -> Records:
+def _records(rows: BinnedRows) -> Records:
     arrays = {"values": rows.values.T} | {name: getattr(rows, name) for name in _BY_ROW}
     records = np.empty(len(rows), [(name, a.dtype, a.shape[1:]) for name, a in arrays.items()])
     for name, array in arrays.items():
@@ -140,11 +140,11 @@ class _Stored:
     positions: NDArray[np.intp] | None
     """In the classes, of each group of `Answers`."""
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[BinnedRows]:
         step = chunk_rows(self.features)
         for first in range(0, len(self.file), step):
             records = self.file.read([(first, min(first + step, len(self.file)))])
             arrays: dict[str, Any] = {name: records[name].copy() for name in _BY_ROW}
             if self.positions is not None:
-                arrays["truth"] = self.positions[arrays["truth"].astype(np.intp)] * 1.0
-            yield Rows(self.features, records["values"].T, *arrays.values())
+                arrays["y"] = self.positions[arrays["y"].astype(np.intp)] * 1.0
+            yield BinnedRows(self.features, records["values"].T, *arrays.values())

@@ -14,8 +14,8 @@ from tsetlinkit._fitted.support import count_support, literal_counts, summed_sup
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._rule_search.ensemble import Problem, many_rules, sampling_rates
-from tsetlinkit._rule_search.weights import Fit
+from tsetlinkit._rule_search.ensemble import BoostingProblem, many_rules, sampling_rates
+from tsetlinkit._rule_search.weights import WeightedClauses
 from tsetlinkit._scanned.coded import CodedRows, DecodedRows
 from tsetlinkit._training.rule_recipe import Recipe
 from tsetlinkit._training.rule_setup import loss_of, n_outputs_of
@@ -43,7 +43,7 @@ class CodedProblem:
     def solved(self) -> FittedRules:
         return self.recipe.finished(self._rules(), self._literal_shares(), self._support)
 
-    def _rules(self) -> Fit:
+    def _rules(self) -> WeightedClauses:
         n_bits = self.recipe.booleanizer._n_bits
         most, n_rows = most_rows_without_limit(n_bits, self.recipe.target), self._counts.sum()
         if most < n_rows:
@@ -72,7 +72,7 @@ class CodedProblem:
     def _counts(self) -> NDArray[np.int64]:
         return self.rows.counts * (self.factors > 0)
 
-    def _sample(self, n_rows: int) -> Problem:
+    def _sample(self, n_rows: int) -> BoostingProblem:
         """A common class is sampled thinly and weighted up, so that a rare one keeps its rows."""
         rates = sampling_rates(self._counts, n_rows) * (self.factors > 0)
         part = self.rows.drawn(rates)
@@ -85,7 +85,7 @@ class CodedProblem:
             elif counted.any():
                 yield part.take(np.flatnonzero(counted))
 
-    def _problem(self, part: DecodedRows) -> Problem:
+    def _problem(self, part: DecodedRows) -> BoostingProblem:
         weights = part.weights * self.factors[part.groups]
         return self.recipe.problem(
             part.bits, loss_of(self.recipe.target, self._truth(part), weights)

@@ -24,12 +24,18 @@ from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
 from tsetlinkit._rule_search import encoding as coding
 from tsetlinkit._rule_search.encoding import bits_of, screened
-from tsetlinkit._rule_search.fit import Finder, Found, stability_of
+from tsetlinkit._rule_search.fit import FoundRules, RuleSearch, stability_of
 from tsetlinkit._rule_search.objective import Objective
-from tsetlinkit._rule_search.problem import Conjunction, Data, Features, Rows, one_thread
+from tsetlinkit._rule_search.problem import (
+    BinnedData,
+    BinnedRows,
+    Conjunction,
+    Features,
+    one_thread,
+)
 from tsetlinkit._rule_search.selection import MOST_RULES
-from tsetlinkit._rule_search.space import LONGEST, Constraints, Space
-from tsetlinkit._rule_search.weights import Clause, Fit
+from tsetlinkit._rule_search.space import LONGEST, Constraints, RuleSpace
+from tsetlinkit._rule_search.weights import Clause, WeightedClauses
 from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._training.row_weights import Reading
 from tsetlinkit._training.rule_setup import directions_of, groups_of, n_outputs_of
@@ -76,8 +82,10 @@ class Coder:
             table = as_table(table.matrix[:, self.kept])
         return coding.coded_table(self.features, table)
 
-    def rows(self, table: Table, truth: NDArray[Any], weights: Floats) -> list[Rows]:
-        rows = Rows.of(self.features, *self.coded(table), [truth, *self.reading.parted(weights)])
+    def rows(self, table: Table, truth: NDArray[Any], weights: Floats) -> list[BinnedRows]:
+        rows = BinnedRows.of(
+            self.features, *self.coded(table), [truth, *self.reading.parted(weights)]
+        )
         return list(rows.distinct())
 
 
@@ -103,7 +111,7 @@ def constraints_of(model: Any, coder: Coder, n_outputs: int) -> Constraints:
     )
 
 
-def fit_limited(model: Any, coder: Coder, data: Data, target: Target) -> Result:
+def fit_limited(model: Any, coder: Coder, data: BinnedData, target: Target) -> Result:
     """`model` has the parameters, and `target` the classes and the name."""
     seed, limits = seed_of(model.random_state), constraints_of(model, coder, n_outputs_of(target))
     bar = tqdm(
@@ -114,7 +122,7 @@ def fit_limited(model: Any, coder: Coder, data: Data, target: Target) -> Result:
         leave=False,
     )
     with one_thread(), bar:
-        finder = Finder(data, coder.features, limits, _objective(model, coder, data, target))
+        finder = RuleSearch(data, coder.features, limits, _objective(model, coder, data, target))
         found = finder.found(report=lambda n_rules: bar.update(n_rules - bar.n))
         _warn(finder, found, target)
         target = replace(target, scale=found.objective.scale, offset=found.objective.offset)
@@ -129,7 +137,7 @@ def fit_limited(model: Any, coder: Coder, data: Data, target: Target) -> Result:
         counts, masses, totals = finder.data.total(partial(_support, found.objective, rules))
     booleanizer, clauses, shares = _on_bits(model.booleanizer, coder, found.space, rules)
     state = fitted_rules(
-        Fit(clauses, final.weights[1:], final.weights[0]),
+        WeightedClauses(clauses, final.weights[1:], final.weights[0]),
         booleanizer,
         target,
         seed,
@@ -145,7 +153,7 @@ def fit_limited(model: Any, coder: Coder, data: Data, target: Target) -> Result:
 
 
 def _on_bits(
-    given: Encoder | None, coder: Coder, space: Space, rules: Sequence[Conjunction]
+    given: Encoder | None, coder: Coder, space: RuleSpace, rules: Sequence[Conjunction]
 ) -> tuple[Encoder, list[Clause], Floats]:
     """The booleanizer that the rules need, their clauses, and how often each literal is true."""
     booleanizer, is_ours = coder.booleanizer, given is None or not given.__sklearn_is_fitted__()
@@ -165,7 +173,7 @@ def _on_bits(
     return booleanizer, clauses, shares
 
 
-def _objective(model: Any, coder: Coder, data: Data, target: Target) -> Objective:
+def _objective(model: Any, coder: Coder, data: BinnedData, target: Target) -> Objective:
     n_classes = 0 if target.classes is None else len(target.classes)
     totals, n_rows = data.total(partial(_class_totals, n_classes))
     if not np.isfinite(totals.sum()):
@@ -177,15 +185,15 @@ def _objective(model: Any, coder: Coder, data: Data, target: Target) -> Objectiv
     return Objective(n_classes, factors, heaviest=coder.reading.heaviest)
 
 
-def _class_totals(n_classes: int, rows: Rows) -> Sums:
-    classes = rows.truth.astype(np.intp) if n_classes else np.zeros(len(rows), dtype=np.intp)
+def _class_totals(n_classes: int, rows: BinnedRows) -> Sums:
+    classes = rows.y.astype(np.intp) if n_classes else np.zeros(len(rows), dtype=np.intp)
     return Sums([np.bincount(classes, rows.counts * rows.weights, n_classes), rows.counts.sum()])
 
 
-def _support(objective: Objective, rules: Sequence[Conjunction], rows: Rows) -> Sums:
+def _support(objective: Objective, rules: Sequence[Conjunction], rows: BinnedRows) -> Sums:
     """The rows on which each rule holds in full, and last all rows."""
     holds, counts = rows.outputs([*rules, ()]) == 1, objective.weights(rows)[0]
-    masses, outcomes = counts * rows.weights, rows.truth[None]
+    masses, outcomes = counts * rows.weights, rows.y[None]
     if objective.n_classes:
         outcomes = outcomes == np.arange(objective.n_classes)[:, None]
     return Sums([holds @ counts, holds @ masses, (outcomes * masses) @ holds.T])
@@ -200,7 +208,7 @@ def _shares_by_input(features: Features, rule: Conjunction) -> dict[str, float]:
     return shares
 
 
-def _warn(finder: Finder, found: Found, target: Target) -> None:
+def _warn(finder: RuleSearch, found: FoundRules, target: Target) -> None:
     name = target.name or "y"
     if values := found.outliers:
         what, rows = ("an outlier", "that row") if len(values) == 1 else ("outliers", "those rows")

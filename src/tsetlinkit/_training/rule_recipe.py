@@ -15,10 +15,10 @@ from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._rule_search.ensemble import Problem
+from tsetlinkit._rule_search.ensemble import BoostingProblem
 from tsetlinkit._rule_search.losses import Loss
-from tsetlinkit._rule_search.selection import Layout
-from tsetlinkit._rule_search.weights import Fit
+from tsetlinkit._rule_search.selection import FeatureIndex
+from tsetlinkit._rule_search.weights import WeightedClauses
 from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._training.rule_setup import directions_of, n_outputs_of
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
@@ -30,7 +30,7 @@ class Recipe:
 
     booleanizer: Encoder
     target: Target
-    layout: Layout
+    layout: FeatureIndex
     max_conditions: float
     seed: int
     n_jobs: int | None
@@ -48,7 +48,7 @@ class Recipe:
         return cls(
             booleanizer,
             target,
-            Layout(columns, directions),
+            FeatureIndex(columns, directions),
             model.max_conditions or math.inf,
             seed_of(model.random_state),
             model.n_jobs,
@@ -59,13 +59,13 @@ class Recipe:
     def engine(self) -> Engine:
         return get_engine(self.n_jobs)
 
-    def problem(self, bits: Bits, loss: Loss) -> Problem:
-        return Problem(
+    def problem(self, bits: Bits, loss: Loss) -> BoostingProblem:
+        return BoostingProblem(
             self.engine, self.layout, bits, loss, self.max_conditions, self.seed, self.verbose
         )
 
     def finished(
-        self, fit: Fit, literal_shares: Floats, support_of: Callable[[Clauses], Support]
+        self, fit: WeightedClauses, literal_shares: Floats, support_of: Callable[[Clauses], Support]
     ) -> FittedRules:
         unit = rounding_unit(fit.weights, self.target, None, fine=True)
         every = Clauses.of(fit.clauses, np.ones((len(fit.clauses), 1)), np.zeros(1))

@@ -16,7 +16,7 @@ from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Stability, Support
 from tsetlinkit._model.target import Target
-from tsetlinkit._rule_search.weights import Fit
+from tsetlinkit._rule_search.weights import WeightedClauses
 
 _SHOWN_STEP = 0.01
 """The largest unit, in log-odds or in standard deviations of the residuals."""
@@ -62,7 +62,7 @@ def rounding_unit(
 
 
 def fitted_rules(
-    fit: Fit,
+    fit: WeightedClauses,
     booleanizer: Encoder,
     target: Target,
     seed: int,

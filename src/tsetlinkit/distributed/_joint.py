@@ -19,7 +19,7 @@ from tsetlinkit._booleanize.table import Table
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS
-from tsetlinkit._rule_search.problem import Data, Rows
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows
 from tsetlinkit._training.limited_rules import Coder, Result, fit_limited
 from tsetlinkit._training.preparation import counted_rows
 from tsetlinkit._training.row_weights import Reading, WeightCensus
@@ -36,7 +36,7 @@ def fit_jointly(estimator: Any, partitions: Partitions[Partition]) -> Result:
     rows = read.take(filled).mapped(partial(_counted, target, is_counted))
     reading = rows.total(_weight_census).reading(estimator.weight_type)
     coder = Coder.of(estimator, _booleanizer(estimator.booleanizer, rows, reading), reading)
-    data = Data(rows.mapped(partial(_coded, coder)), estimator.n_jobs)
+    data = BinnedData(rows.mapped(partial(_coded, coder)), estimator.n_jobs)
     del read, rows  # from here on, the sites keep only their coded rows
     return fit_limited(estimator, coder, data, target)
 
@@ -115,5 +115,5 @@ def _table(reading: Reading, _: int, rows: SiteRows) -> Table:
     return reading.repeated(rows.table, rows.weights)
 
 
-def _coded(coder: Coder, _: int, rows: SiteRows) -> list[Rows]:
+def _coded(coder: Coder, _: int, rows: SiteRows) -> list[BinnedRows]:
     return coder.rows(rows.table, rows.answers, rows.weights)

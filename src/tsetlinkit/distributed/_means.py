@@ -18,17 +18,19 @@ from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.missing_values import Shares, as_trained, renumbering
-from tsetlinkit._rule_search.weights import Fit, summed_fits
+from tsetlinkit._rule_search.weights import WeightedClauses, summed_fits
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 _MACHINE_ARRAYS = "states", "weights", "polarity"
 
 
-def real_fit(state: FittedRules) -> Fit:
+def real_fit(state: FittedRules) -> WeightedClauses:
     """With weights in log-odds or the target's units. The target's offset is not included."""
     voter, unit = state.clauses, state.target.scale
     clauses = [tuple(voter.literals[at].tolist()) for at in range(len(voter.literals))]
-    return Fit(clauses, unit * voter.matrix().toarray(), unit * voter.bias.astype(np.float64))
+    return WeightedClauses(
+        clauses, unit * voter.matrix().toarray(), unit * voter.bias.astype(np.float64)
+    )
 
 
 def mean_of_rules(states: Sequence[FittedRules]) -> FittedRules:
@@ -53,7 +55,7 @@ def mean_of_rules(states: Sequence[FittedRules]) -> FittedRules:
     if target.classes is None:
         largest = max(abs(mean.weights).max(initial=0), abs(mean.intercept).max())
         scale = max(largest, 1e-12 * abs(offset)) or 1.0
-    mean = Fit(mean.clauses, mean.weights / scale, mean.intercept / scale)
+    mean = WeightedClauses(mean.clauses, mean.weights / scale, mean.intercept / scale)
     target, seed = replace(target, scale=scale, offset=offset), states[0].seed
     if all(state.if_missing is None for state in states):
         # Stored summaries name this model by its numbers, so its rounding must stay as it is.
@@ -92,7 +94,10 @@ def _on_trained_bits(state: FittedRules) -> FittedRules:
 
 
 def _mean_shares(
-    mean: Fit, states: Sequence[FittedRules], fits: Sequence[Fit], factors: NDArray[Any]
+    mean: WeightedClauses,
+    states: Sequence[FittedRules],
+    fits: Sequence[WeightedClauses],
+    factors: NDArray[Any],
 ) -> list[Shares]:
     """For each rule, the sites' shares, each by the size of the site's part in its weight."""
     found: dict[tuple[int, ...], list[tuple[float, Shares]]] = {one: [] for one in mean.clauses}

@@ -25,8 +25,13 @@ from tsetlinkit._fitted.support import count_support, literal_counts, summed_sup
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import parts
 from tsetlinkit._rule_search.losses import Loss, squared_noise
-from tsetlinkit._rule_search.selection import Layout, QuadraticLoss, chosen_from, quadratic_loss
-from tsetlinkit._rule_search.weights import Fit
+from tsetlinkit._rule_search.selection import (
+    FeatureIndex,
+    QuadraticLoss,
+    chosen_from,
+    quadratic_loss,
+)
+from tsetlinkit._rule_search.weights import WeightedClauses
 from tsetlinkit._training.rule_setup import directions_of, loss_of, n_outputs_of, standardised
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 from tsetlinkit.distributed._means import real_fit
@@ -109,7 +114,7 @@ def _sums_in_part(engine: Engine, state: FittedRules, bits: AnyBits, loss: Loss)
     for part in found:
         outputs[1 + part.rule, places[part.literals]] = part.share
     sums = quadratic_loss(
-        engine, bits, loss, Fit(clauses, outputs[1:, 1:].T @ fit.weights, fit.intercept)
+        engine, bits, loss, WeightedClauses(clauses, outputs[1:, 1:].T @ fit.weights, fit.intercept)
     )
     return replace(sums, slopes=outputs @ sums.slopes, grams=outputs @ sums.grams @ outputs.T)
 
@@ -132,7 +137,7 @@ def rules_from(
     sums = QuadraticLoss(
         n_rows, loss, noise * n_rows, factor * total["slopes"] / scale, factor * total["curvatures"]
     )
-    pool = Fit(pool.clauses, pool.weights / scale, pool.intercept / scale)
+    pool = WeightedClauses(pool.clauses, pool.weights / scale, pool.intercept / scale)
     fit = chosen_from(_layout(model, state), pool, sums, max_rules)
     kept = np.array(list(map(pool.clauses.index, fit.clauses)), dtype=np.intp)
     residual_sd = math.sqrt(noise) if target.classes is None else None
@@ -146,7 +151,7 @@ def rules_from(
         for one in checked
     )
     return fitted_rules(
-        Fit(fit.clauses, weights, intercept),
+        WeightedClauses(fit.clauses, weights, intercept),
         state.booleanizer,
         target,
         state.seed,
@@ -157,9 +162,11 @@ def rules_from(
     )
 
 
-def _layout(model: Any, state: FittedRules) -> Layout:
+def _layout(model: Any, state: FittedRules) -> FeatureIndex:
     columns = state.booleanizer._columns
-    return Layout(columns, directions_of(model.monotonic_cst, columns, n_outputs_of(state.target)))
+    return FeatureIndex(
+        columns, directions_of(model.monotonic_cst, columns, n_outputs_of(state.target))
+    )
 
 
 def _moments(n_rows: float, mean: float, variance: float) -> Moments:
