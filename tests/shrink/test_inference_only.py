@@ -28,7 +28,7 @@ from tsetlinkit._files import container
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 
-SAVED = Path(__file__).parents[1] / "files" / "saved"
+SAVED = Path(__file__).parents[1] / "model_file" / "saved"
 METHODS = "predict", "predict_proba", "decision_function", "class_sums"
 
 

@@ -1,1 +1,1 @@
-"""Model files. docs/model-file.md describes the format."""
+"""The checksummed container in which models and checkpoints are stored."""

@@ -25,11 +25,11 @@ from tsetlinkit._files import container
 
 _WORK_PER_SAVING = 20
 """Saving takes no more than about a twentieth of the time."""
-_CURE = "Delete it to start anew, or give another path."
+_HINT = "Delete it to start anew, or give another path."
 
 
 @dataclass
-class Slot:
+class CheckpointSlot:
     """What one step of a fit has reached. It is empty at first."""
 
     subject: str
@@ -45,15 +45,15 @@ class Checkpoint:
         self._path, self._n_taken, self._due = path, 0, 0.0
         self._slots = self._read() if Path(path).exists() else []
 
-    def next_slot(self, *subject: Any) -> Slot:
+    def next_slot(self, *subject: Any) -> CheckpointSlot:
         """`subject` is all that decides the step: arrays, and whatever JSON can hold."""
         own = digest(*subject)
         if self._n_taken == len(self._slots):
-            self._slots.append(Slot(own))
+            self._slots.append(CheckpointSlot(own))
         slot = self._slots[self._n_taken]
         if slot.subject != own:
             raise InputError(
-                f"{self._path} is the checkpoint of a fit with other rows or settings. {_CURE}"
+                f"{self._path} is the checkpoint of a fit with other rows or settings. {_HINT}"
             )
         self._n_taken += 1
         return slot
@@ -73,18 +73,18 @@ class Checkpoint:
         ended = time.monotonic()
         self._due = ended + _WORK_PER_SAVING * (ended - began)
 
-    def _read(self) -> list[Slot]:
+    def _read(self) -> list[CheckpointSlot]:
         try:
             description, arrays = container.read(self._path)
             release = description[container.CHECKPOINT]
             parts = container.parted(description["slots"], arrays)
-            slots = [Slot(entry["subject"], entry["state"], own) for entry, own in parts]
+            slots = [CheckpointSlot(entry["subject"], entry["state"], own) for entry, own in parts]
         except (ModelFileError, LookupError, TypeError) as error:
             raise InputError(
-                f"{self._path} exists and is not a whole checkpoint, so it is left alone. {_CURE}"
+                f"{self._path} exists and is not a whole checkpoint, so it is left alone. {_HINT}"
             ) from error
         if release != __version__:  # whose random stream may differ
-            raise InputError(f"{self._path} is a checkpoint of tsetlinkit {release}. {_CURE}")
+            raise InputError(f"{self._path} is a checkpoint of tsetlinkit {release}. {_HINT}")
         return slots
 
 

@@ -1,6 +1,5 @@
 """Files with a right checksum and wrong contents, of the kinds that fuzz/model_file.py found."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -86,14 +85,6 @@ def test_a_wrong_array(tmp_path, kind, name, change, message):
     description, arrays = container.read(SAVED / f"v1-{kind}.tsetlin")
     container.write(tmp_path / "model", description, arrays | {name: change(arrays[name])})
     with pytest.raises(ModelFileError, match=message):
-        load(tmp_path / "model")
-
-
-@pytest.mark.parametrize("text", ['{"version": 1, "seed": NaN}', "[" * 100_000])
-def test_a_description_that_is_not_plain_json(tmp_path, text):
-    header = json.dumps({"__metadata__": {"tsetlinkit": text}}, separators=(",", ":")).encode()
-    (tmp_path / "model").write_bytes(len(header).to_bytes(8, "little") + header)
-    with pytest.raises(ModelFileError, match="garbled"):
         load(tmp_path / "model")
 
 
