@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from tsetlinkit import TsetlinClassifier, faults, plots
-from tsetlinkit._reproduce.perceptron import protocol
+from tsetlinkit._reproduce.perceptron import iris
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "faults.png"
 SINGLE = 1e-12
@@ -24,9 +24,9 @@ def iris_table() -> pd.DataFrame:
     grid = {"rates": rates, "n_clauses": sizes, "n_seeds": 1}
     return pd.concat(
         faults.measure(
-            protocol.machine(0), one.X, one.y, one.X_test, one.y_test, **grid, random_state=one.seed
+            iris.classifier(0), one.X, one.y, one.X_test, one.y_test, **grid, random_state=one.seed
         )
-        for one in protocol.splits(*bits_and_labels("BinaryIrisData.txt"), 20)
+        for one in iris.splits(*bits_and_labels("BinaryIrisData.txt"), 20)
     )
 
 

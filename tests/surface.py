@@ -23,13 +23,11 @@ RESULTS = {
     "_tables.scan": ["Scan"],
     "_tuning.result": ["Tuning"],
     "theory._advice": ["Advice", "Setting"],
-    "theory._chain": ["Absorption"],
+    "theory._chain": ["Absorption", "Law"],
     "theory._feedback": ["Feedback", "Move", "Scenario"],
-    "theory._law": ["Law"],
     "theory._regimes": ["Crossings", "Regime", "Thresholds"],
     "theory._separability": ["Separability"],
-    "theory._simulation": ["Runs"],
-    "theory._statistics": ["Estimate"],
+    "theory._simulation": ["Estimate", "Runs"],
 }
 """Classes that users are given, but never import."""
 

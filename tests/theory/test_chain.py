@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tsetlinkit import InputError
-from tsetlinkit.theory import Chain, Experiment, Problem, _long_run, stationary
+from tsetlinkit.theory import Chain, Experiment, Problem, _markov, stationary
 
 HAS_LONG_DOUBLE = np.finfo(np.longdouble).maxexp > np.finfo(float).maxexp
 
@@ -158,8 +158,8 @@ def test_two_clauses_on_two_bits(gate, n, absorbing, mean):
 
 def test_iteration_agrees_with_elimination(monkeypatch):
     expected = one_bit(0.9, 0.7, 0.5, 4, 3, n_clauses=2, T=2).stationary().states
-    monkeypatch.setattr(_long_run, "_QUICK_ELIMINATION", 0)
-    monkeypatch.setattr(_long_run, "_SLOWEST_ELIMINATION", 0)
+    monkeypatch.setattr(_markov, "_QUICK_ELIMINATION", 0)
+    monkeypatch.setattr(_markov, "_SLOWEST_ELIMINATION", 0)
     assert_allclose(
         one_bit(0.9, 0.7, 0.5, 4, 3, n_clauses=2, T=2).stationary().states, expected, atol=1e-9
     )

@@ -5,7 +5,6 @@ import pytest
 
 from tsetlinkit._engines import reference
 from tsetlinkit._reproduce import convergence
-from tsetlinkit._reproduce.convergence import noise_free, noisy
 from tsetlinkit._reproduce.findings import Verdict
 
 
@@ -22,7 +21,7 @@ def test_every_claim_is_settled_and_every_picture_draws():
         assert figure.axes[0].has_data()
 
 
-@pytest.mark.parametrize("section", [noise_free.theorem, noisy.lemma_and_thresholds])
+@pytest.mark.parametrize("section", [convergence.theorem, convergence.lemma_and_thresholds])
 def test_a_verdict_turns_when_a_feedback_rule_is_wrong(section, monkeypatch):
     def verdicts():
         return {finding.verdict for finding in section().findings}

@@ -3,12 +3,10 @@
 `faults` has several panels, so it takes and returns a list of them.
 """
 
-from tsetlinkit.plots._faults import faults
-from tsetlinkit.plots._patches import patches
-from tsetlinkit.plots._pixel_votes import pixel_votes
+from tsetlinkit.plots._images import patches, pixel_votes
+from tsetlinkit.plots._machines import clause_lengths, clause_weights, faults, learning_curve
 from tsetlinkit.plots._regions import decision_regions
 from tsetlinkit.plots._theory import regime_map, state_law, theory_against_simulation, trajectories
-from tsetlinkit.plots._training import clause_lengths, clause_weights, learning_curve
 
 __all__ = [
     "clause_lengths",

@@ -8,9 +8,9 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance, real, whole
 from tsetlinkit.plots._axes import axes_or_new, check_can_draw
 from tsetlinkit.theory import Chain, Experiment, regimes, thresholds
+from tsetlinkit.theory._chain import Law
 from tsetlinkit.theory._experiment import clause_text, outcome_text
 from tsetlinkit.theory._feedback import PAIRS
-from tsetlinkit.theory._law import Law
 from tsetlinkit.theory._regimes import REGIMES
 from tsetlinkit.theory._simulation import Runs
 

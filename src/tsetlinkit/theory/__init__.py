@@ -2,10 +2,9 @@
 
 from tsetlinkit.theory._advice import advise, advise_from_data
 from tsetlinkit.theory._chain import Chain, stationary
-from tsetlinkit.theory._experiment import Experiment
+from tsetlinkit.theory._experiment import Experiment, Problem
 from tsetlinkit.theory._feedback import Automaton, feedback_table, scenarios
 from tsetlinkit.theory._machines import DNFMachine, VotingMachine
-from tsetlinkit.theory._problem import Problem
 from tsetlinkit.theory._regimes import crossings, include_probability, regimes, thresholds
 from tsetlinkit.theory._separability import separability
 from tsetlinkit.theory._simulation import simulate

@@ -11,9 +11,7 @@ from scipy import stats
 
 from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit.theory._chain import Chain
-from tsetlinkit.theory._experiment import Experiment
-from tsetlinkit.theory._legal import check
-from tsetlinkit.theory._problem import Problem
+from tsetlinkit.theory._experiment import Experiment, Problem, check
 from tsetlinkit.theory._regimes import thresholds
 
 _DEPTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64)

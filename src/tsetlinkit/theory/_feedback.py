@@ -8,7 +8,7 @@ import numpy as np
 
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._engines import reference
-from tsetlinkit.theory._legal import check
+from tsetlinkit.theory._experiment import check
 
 PAIRS = ("EE", "IE", "EI", "II")
 """The actions of one clause on one bit: exclude or include x, and then NOT x."""

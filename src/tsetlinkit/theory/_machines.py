@@ -20,8 +20,7 @@ from tsetlinkit._model.task import class_indices, classes_of, read_labels
 from tsetlinkit._rules.extraction import extract_rules
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._training.parameters import default_epochs, seed_of
-from tsetlinkit.theory._experiment import LEAST_VOTE, Architecture, Start, polarity_of
-from tsetlinkit.theory._legal import check
+from tsetlinkit.theory._experiment import LEAST_VOTE, Architecture, Start, check, polarity_of
 
 
 class _SingleBank(ClassifierMixin, Booleanizing):

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from scipy.special import expit
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit.theory._experiment import ANY_DEPTH, Problem, check
 from tsetlinkit.theory._feedback import PAIRS
-from tsetlinkit.theory._legal import ANY_DEPTH, check
-from tsetlinkit.theory._problem import Problem
 
 REGIMES = {
     "EE": "the empty clause",

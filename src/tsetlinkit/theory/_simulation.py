@@ -1,10 +1,11 @@
-"""Many independent runs of an experiment on the native engine, one to a bank."""
+"""Many independent runs of an experiment on the native engine, and tests against the chain."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._base.errors import InputError
@@ -13,17 +14,23 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import Machine
 from tsetlinkit._training.parameters import seed_of
-from tsetlinkit.theory import _statistics
-from tsetlinkit.theory._experiment import Experiment, checked
-from tsetlinkit.theory._law import Law
-from tsetlinkit.theory._legal import check
-from tsetlinkit.theory._problem import all_patterns
-from tsetlinkit.theory._statistics import Estimate
+from tsetlinkit.theory._chain import Law
+from tsetlinkit.theory._experiment import Experiment, all_patterns, check, checked
 
 _STEPS_AT_ONCE = 1 << 21
 _MOST_CLAUSE_STEPS = 2 * 10**9
 _MOST_RECORDED_STATES = 2 * 10**8
 _LARGEST_S = 1e6  # the engine rounds 1/s to a multiple of 2^-31
+
+_LEAST_EXPECTED = 30
+
+
+class Estimate(NamedTuple):
+    """A share and its exact (Clopper-Pearson) confidence interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,14 +47,14 @@ class Runs:
         """The share of runs with this outcome, by default at the end."""
         check(confidence=confidence)
         matches = self._included(checkpoint) == self.experiment._actions(outcome)
-        return _statistics.estimate(int(matches.all(axis=1).sum()), len(matches), confidence)
+        return _estimate(int(matches.all(axis=1).sum()), len(matches), confidence)
 
     def outcomes(self, *, checkpoint: int = -1, confidence: float = 0.95) -> dict[str, Estimate]:
         """The share of each outcome that occurred, commonest first."""
         check(confidence=confidence)
         found, counts = np.unique(self._included(checkpoint), axis=0, return_counts=True)
         n = len(self.states)
-        shares = {k: _statistics.estimate(k, n, confidence) for k in set(counts.tolist())}
+        shares = {k: _estimate(k, n, confidence) for k in set(counts.tolist())}
         order = np.argsort(-counts, kind="stable")
         return {self.experiment._outcome(found[at]): shares[counts[at]] for at in order}
 
@@ -62,7 +69,7 @@ class Runs:
             )
         cells = np.ravel_multi_index(tuple(self._at(checkpoint).T), shape)
         counts = np.bincount(cells, minlength=law.states.size)
-        return _statistics.p_value(counts, law.states.ravel())
+        return _p_value(counts, law.states.ravel())
 
     def _at(self, checkpoint: int) -> NDArray[np.uint8]:
         whole(-len(self.samples), len(self.samples) - 1).check("checkpoint", checkpoint)
@@ -149,3 +156,30 @@ def _check_size(experiment: Experiment, n_samples: int, n_runs: int, n_records: 
             f"The engine rounds 1/s too coarsely for s={experiment.s:g}. Simulate with an s up to "
             f"{_LARGEST_S:,.0f}, or use the exact chain."
         )
+
+
+def _estimate(count: int, n: int, confidence: float) -> Estimate:
+    tail = (1 - confidence) / 2
+    low = stats.beta.ppf(tail, count, n - count + 1) if count else 0
+    high = stats.beta.isf(tail, count + 1, n - count) if count < n else 1
+    return Estimate(count / n, float(low), float(high))
+
+
+def _p_value(counts: NDArray[np.intp], probabilities: NDArray[np.float64]) -> float:
+    """Pearson's test, with rare cells pooled until its approximation holds."""
+    if counts[probabilities == 0].any():
+        return 0.0
+    n, order = int(counts.sum()), np.argsort(probabilities, kind="stable")
+    starts, expected = [0], 0.0
+    for at, chance in enumerate(probabilities[order].tolist()):
+        if expected >= _LEAST_EXPECTED:
+            starts.append(at)
+            expected = 0.0
+        expected += n * chance
+    if expected < _LEAST_EXPECTED:
+        starts.pop()
+    if len(starts) < 2:  # few runs, or nearly all in one cell
+        chance = min(float(probabilities[order[-1]]), 1.0)
+        return float(stats.binomtest(int(counts[order[-1]]), n, chance).pvalue)
+    pooled = np.add.reduceat(probabilities[order], starts)
+    return float(stats.chisquare(np.add.reduceat(counts[order], starts), n * pooled).pvalue)

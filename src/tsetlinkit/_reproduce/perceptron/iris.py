@@ -1,60 +1,71 @@
-"""The machine on Iris, beside a perceptron and a small network."""
+"""The paper's experiments on Iris. It states neither T, s nor the split, so these are ours."""
 
+import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Perceptron
+from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from tsetlinkit._base.bits import Bits
 from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._reproduce.findings import Finding, Picture, Section, Verdict, confirmed_if
-from tsetlinkit._reproduce.perceptron.protocol import (
-    N_EPOCHS,
-    Split,
-    clearly_above,
-    coded_iris,
-    machine,
-    splits,
-    spread,
+from tsetlinkit._engines.base import get_engine
+from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._estimators.classifier import TsetlinClassifier
+from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
+from tsetlinkit._reproduce.findings import (
+    Finding,
+    Picture,
+    Section,
+    Verdict,
+    confirmed_if,
+    corrected_if,
 )
+from tsetlinkit._training.parameters import learning_of
 from tsetlinkit.plots import decision_regions, learning_curve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+
+N_CLAUSES, T, S, N_EPOCHS = 50, 50, 3.9, 50
+
 REPORTED = {"machine": 96, "perceptron": 89, "network": 94}
 
-
-def perceptron(seed: int) -> Perceptron:
-    return Perceptron(max_iter=N_EPOCHS, tol=None, random_state=seed)
-
-
-def network(seed: int) -> MLPClassifier:
-    # At scikit-learn's default rate, 50 epochs leave it undertrained.
-    return MLPClassifier((50,), learning_rate_init=0.01, max_iter=N_EPOCHS, random_state=seed)
-
-
-def _fit(new: Callable[[int], Any], split: Split) -> Any:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return new(split.seed).fit(split.X, split.y)
+_S_VALUES = (1.5, 2.0, 3.9, 10.0, 20.0, 100.0)
+_SMALL, _LARGE = 2.0, 10.0
+_GOAL, _MOST_EPOCHS = 0.95, 100
+_MEASURES = {
+    "literals": "literals per clause",
+    "bytes": "bytes, as lists of literals",
+    "microseconds": "microseconds per epoch",
+    "epochs": "epochs to 95%, if reached",
+    "accuracy": "test accuracy",
+}
 
 
-def scores(new: Callable[[int], Any], X: Any, y: Any, n_splits: int) -> list[float]:
-    """Test accuracy in percent on each split."""
-    return [100 * _fit(new, one).score(one.X_test, one.y_test) for one in splits(X, y, n_splits)]
+class Split(NamedTuple):
+    X: Any
+    X_test: Any
+    y: Any
+    y_test: Any
+    seed: int
 
 
 def accuracy(n_splits: int) -> Section:
     X, y = coded_iris()
-    learners = {"machine": machine, "perceptron": perceptron, "network": network}
+    learners = {"machine": classifier, "perceptron": perceptron, "network": network}
     ours = {name: np.array(scores(new, X, y, n_splits)) for name, new in learners.items()}
     findings = [
         Finding(
@@ -73,7 +84,7 @@ def accuracy(n_splits: int) -> Section:
         )
         for rival in ("perceptron", "network")
     ]
-    first = _fit(machine, next(splits(X, y, 1)))
+    first = _fit(classifier, next(splits(X, y, 1)))
     curve = Picture(
         "The machine's learning curve on the first split.",
         lambda figure: learning_curve(first, ax=figure.subplots()),
@@ -89,7 +100,7 @@ def boundaries(n_splits: int) -> Section:
     iris = load_iris(as_frame=True)
     X, y = iris.data.iloc[:, 2:], iris.target_names[iris.target]
     learners: dict[str, Callable[[int], Any]] = {
-        "machine": partial(machine, booleanizer=Booleanizer(n_thresholds=len(X))),
+        "machine": partial(classifier, booleanizer=Booleanizer(n_thresholds=len(X))),
         "perceptron": lambda seed: make_pipeline(StandardScaler(), perceptron(seed)),
         "network": lambda seed: make_pipeline(StandardScaler(), network(seed)),
     }
@@ -122,15 +133,60 @@ def boundaries(n_splits: int) -> Section:
     return Section("Decision boundaries", findings, pictures=(Picture(caption, draw, (10.0, 3.6)),))
 
 
-def _changes_inside_cells(model: Any, X: pd.DataFrame) -> int:
-    """Iris is measured in steps of 0.1, so the machine's thresholds lie on that grid."""
-    steps = (np.arange(X[name].min(), X[name].max(), 0.1) for name in X)
-    corners = np.column_stack([values.ravel() for values in np.meshgrid(*steps)])
-    offsets = [(a, b) for a in (0.01, 0.09) for b in (0.01, 0.09)]
-    seen = np.array(
-        [model.predict(pd.DataFrame(corners + at, columns=X.columns)) for at in offsets]
+def specificity(n_splits: int) -> Section:
+    X, y = coded_iris()
+    # Split by split, so that a busy moment on the computer slows every s alike.
+    records = [_measure_at(split, s) for split in splits(X, y, n_splits) for s in _S_VALUES]
+    runs = pd.DataFrame(records).groupby("s")
+    small, large = runs.get_group(_SMALL), runs.get_group(_LARGE)
+
+    def both(measure: str) -> str:
+        return f"{spread(small[measure])} at s = 2, {spread(large[measure])} at s = 10"
+
+    epochs = np.column_stack([small.epochs, large.epochs])
+    small_epochs, large_epochs = epochs[~np.isnan(epochs).any(axis=1)].T
+    lengths = runs.literals.mean()
+    findings = (
+        Finding(
+            "A larger s gives longer clauses.",
+            f"From {lengths.iloc[0]:.1f} literals at s = 1.5 to {lengths.iloc[-1]:.1f} at s = 100.",
+            confirmed_if(all(a < b for a, b in pairwise(lengths))),
+        ),
+        Finding(
+            "A smaller s needs less memory.",
+            f"Only once the automata are dropped: in bytes, {both('bytes')}. In training there are "
+            f"{small.automata.max()} and {large.automata.max()} automata.",
+            corrected_if(clearly_above(large["bytes"].to_numpy(), small["bytes"].to_numpy())),
+        ),
+        Finding(
+            "A smaller s needs less time per epoch.",
+            f"In microseconds, {both('microseconds')}.",
+            confirmed_if(
+                clearly_above(large.microseconds.to_numpy(), small.microseconds.to_numpy())
+            ),
+        ),
+        Finding(
+            "A smaller s needs more epochs to reach 95%.",
+            f"On the {len(small_epochs)} splits where both reach it within {_MOST_EPOCHS} epochs, "
+            f"the median is {np.median(small_epochs):g} at s = 2 and {np.median(large_epochs):g} "
+            "at s = 10.",
+            confirmed_if(clearly_above(small_epochs, large_epochs)),
+        ),
     )
-    return int((seen != seen[0]).any(axis=0).sum())
+    table = (
+        ("s", *(f"{s:g}" for s in _S_VALUES)),
+        *(
+            (name, *(spread(one.dropna()) for _, one in runs[key]))
+            for key, name in _MEASURES.items()
+        ),
+        ("splits that reach 95%", *map(str, runs.epochs.count())),
+    )
+    picture = Picture(
+        "Medians and quartiles over the splits.", partial(_draw_measures, runs), (10.0, 2.8)
+    )
+    return Section(
+        "The effect of s (the paper's numbers were not available)", findings, table, (picture,)
+    )
 
 
 def formulas(n_splits: int) -> Section:
@@ -139,7 +195,7 @@ def formulas(n_splits: int) -> Section:
     y = load_iris().target_names[y]
     findings, table = [], [("s", "class", "fidelity", "formula, first split")]
     for s in (3.9, 20.0):
-        models = [(_fit(partial(machine, s=s), one), one) for one in splits(X, y, n_splits)]
+        models = [(_fit(partial(classifier, s=s), one), one) for one in splits(X, y, n_splits)]
         fidelity = [100 * m.formulas(one.X_test, time_limit=0).fidelity for m, one in models]
         findings.append(
             Finding(
@@ -156,10 +212,115 @@ def formulas(n_splits: int) -> Section:
 
 def drop_clause(n_splits: int) -> Section:
     X, y = coded_iris()
-    ours = {p: scores(partial(machine, drop_clause=p), X, y, n_splits) for p in (0, 0.25, 0.5)}
+    ours = {p: scores(partial(classifier, drop_clause=p), X, y, n_splits) for p in (0, 0.25, 0.5)}
     finding = Finding(
         "Dropping clauses cures overfitting (cited; the paper runs no experiment).",
         "Test accuracy " + "; ".join(f"{spread(one)} at {p}" for p, one in ours.items()) + ".",
         confirmed_if(any(clearly_above(ours[p], ours[0]) for p in (0.25, 0.5))),
     )
     return Section("Drop clause", (finding,))
+
+
+def coded_iris() -> tuple[NDArray[np.uint8], NDArray[Any]]:
+    """Each measurement as a coarse number of four bits, which is close to the paper's input."""
+    X, y = load_iris(return_X_y=True)
+    codes = (np.round(10 * X) // 16).astype(np.uint8)
+    return np.unpackbits(codes[..., None], axis=2)[..., 4:].reshape(len(X), -1), y
+
+
+def splits(X: Any, y: Any, n_splits: int) -> Iterator[Split]:
+    for seed in range(n_splits):
+        parts = train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)
+        yield Split._make([*parts, seed])
+
+
+def classifier(seed: int, **changes: Any) -> TsetlinClassifier:
+    model = TsetlinClassifier(
+        N_CLAUSES, T=T, s=S, boost=False, n_epochs=N_EPOCHS, random_state=seed
+    )
+    return model.set_params(**changes)
+
+
+def spread(values: ArrayLike, digits: int = 1) -> str:
+    """Mean and standard deviation."""
+    array = np.asarray(values)
+    return f"{array.mean():.{digits}f} ± {array.std():.{digits}f}"
+
+
+def clearly_above(first: ArrayLike, second: ArrayLike) -> bool:
+    """By more than two standard errors of the differences, split by split."""
+    differences = np.subtract(first, second)
+    return bool(differences.mean() > 2 * differences.std(ddof=1) / np.sqrt(len(differences)))
+
+
+def perceptron(seed: int) -> Perceptron:
+    return Perceptron(max_iter=N_EPOCHS, tol=None, random_state=seed)
+
+
+def network(seed: int) -> MLPClassifier:
+    # At scikit-learn's default rate, 50 epochs leave it undertrained.
+    return MLPClassifier((50,), learning_rate_init=0.01, max_iter=N_EPOCHS, random_state=seed)
+
+
+def _fit(new: Callable[[int], Any], split: Split) -> Any:
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return new(split.seed).fit(split.X, split.y)
+
+
+def scores(new: Callable[[int], Any], X: Any, y: Any, n_splits: int) -> list[float]:
+    """Test accuracy in percent on each split."""
+    return [100 * _fit(new, one).score(one.X_test, one.y_test) for one in splits(X, y, n_splits)]
+
+
+def _changes_inside_cells(model: Any, X: pd.DataFrame) -> int:
+    """Iris is measured in steps of 0.1, so the machine's thresholds lie on that grid."""
+    steps = (np.arange(X[name].min(), X[name].max(), 0.1) for name in X)
+    corners = np.column_stack([values.ravel() for values in np.meshgrid(*steps)])
+    offsets = [(a, b) for a in (0.01, 0.09) for b in (0.01, 0.09)]
+    seen = np.array(
+        [model.predict(pd.DataFrame(corners + at, columns=X.columns)) for at in offsets]
+    )
+    return int((seen != seen[0]).any(axis=0).sum())
+
+
+def _measure_at(split: Split, s: float) -> dict[str, float]:
+    """On the engine itself, so that the time is that of learning alone."""
+    engine, learning = get_engine(), learning_of(classifier(split.seed, s=s).get_params())
+    bits, test_bits = Bits.of(split.X), Bits.of(split.X_test)
+    machine = Machine.blank(
+        len(set(split.y)), alternating_polarity(N_CLAUSES), bits.n_bits, MAX_STATES
+    )
+    result, seconds = {"s": s, "epochs": np.nan, "automata": machine.states.size}, []
+    for number in range(_MOST_EPOCHS):
+        epoch = Epoch(split.seed, number)
+        schedule = epoch.multiclass(epoch.order(len(bits)), split.y, machine.weights.shape)
+        start = time.perf_counter()
+        engine.train(machine, learning, bits, schedule)
+        seconds.append(time.perf_counter() - start)
+        voter = machine.voter()
+        accuracy = np.mean(engine.class_sums(voter, test_bits).argmax(axis=1) == split.y_test)
+        if accuracy >= _GOAL and np.isnan(result["epochs"]):
+            result["epochs"] = number + 1
+        if number + 1 == N_EPOCHS:
+            n_literals, n_clauses = len(voter.literals.items), len(voter.literals)
+            result |= {
+                "literals": n_literals / n_clauses,
+                "bytes": n_literals
+                + 3 * n_clauses,  # a byte each, one for the length, two for the weight
+                "microseconds": 1e6 * float(np.median(seconds)),
+                "accuracy": 100 * accuracy,
+            }
+        if "accuracy" in result and not np.isnan(result["epochs"]):
+            break
+    return result
+
+
+def _draw_measures(runs: "pd.api.typing.DataFrameGroupBy", figure: "Figure") -> None:
+    for (key, name), ax in zip(_MEASURES.items(), figure.subplots(1, len(_MEASURES)), strict=True):
+        low, middle, high = (runs[key].quantile(share) for share in (0.25, 0.5, 0.75))
+        ax.plot(middle, marker="o")
+        ax.fill_between(middle.index, low, high, alpha=0.25)
+        ax.set(xscale="log", xlabel="s")
+        ax.set_title(name, fontsize="small")
+        if key != "accuracy":
+            ax.set_ylim(bottom=0)

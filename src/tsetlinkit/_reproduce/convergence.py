@@ -1,23 +1,49 @@
-"""Lemma 1, the thresholds, and the paper's cases with noise."""
+"""The claims of the convergence paper, held to the exact chain and to the native engine."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise, product
+from typing import Any
 
 import numpy as np
 
 from tsetlinkit import plots
-from tsetlinkit._reproduce.convergence.one_bit import DEEP, SURE, experiment, long_run
-from tsetlinkit._reproduce.findings import Finding, Picture, Section, confirmed_if, corrected_if
+from tsetlinkit._reproduce.findings import (
+    Finding,
+    Picture,
+    Section,
+    Verdict,
+    confirmed_if,
+    corrected_if,
+)
 from tsetlinkit.theory import (
     Chain,
+    Experiment,
+    Problem,
     advise,
     crossings,
     include_probability,
     regimes,
+    scenarios,
     simulate,
     thresholds,
 )
+from tsetlinkit.theory._chain import Law
 from tsetlinkit.theory._feedback import PAIRS
+
+TITLE = "On the Convergence of Tsetlin Machines for the IDENTITY- and NOT Operators"
+
+DEEP = 50
+"""The N that stands in for the paper's infinitely deep automata."""
+
+SURE = 0.99
+"""The stationary probability that counts as convergence at that depth."""
+
+# The clause column of the paper's tables, and its errata.
+_PRINTED_WITHOUT_NOISE = (1, 1, 0, 1, 1, 0, 0, 0)
+_PRINTED_WITH_NOISE = (1, 1, 1, 1, 0, 1, 1, 0, 1, 1, 0, 0, 1, 1, 1, 1)
+_KNOWN_MISPRINTS = [6, 8, 13, 14, 15, 16]
 
 ONE_OF_EACH_REGIME = {
     "EE": (0.9, 0.8, 0.5, 1.2),
@@ -42,6 +68,111 @@ _THRESHOLD_STATES = {
     "s6": (1, "IE"),
 }
 """Which automaton's drift vanishes at each threshold, and under which pair of actions."""
+
+_NOISE = (0.05, 0.1, 0.2, 0.3, 0.4)
+_DEEPEST = 40
+
+_GATES = ("and", "or", "xor")
+_MACHINES = {"one clause": (1, None), "two clauses, T = 1": (2, 1)}
+
+# Many short runs: a wrong s shows most while the automata are still on their way.
+_RUNS = 100_000
+_SAMPLES = 40
+_DEPTH = 5
+_LEVEL = 1e-4
+_WRONG_S = 1.05
+
+
+def sections() -> Iterator[Section]:
+    yield scenario_tables()
+    yield theorem()
+    yield lemma_and_thresholds()
+    yield one_pattern_or_none()
+    yield two_patterns()
+    yield rare_patterns()
+    yield remarks()
+    yield gates()
+    yield against_the_chain()
+
+
+def experiment(a: float, b: float, c: float, s: float, n: int = DEEP, **more: Any) -> Experiment:
+    return Experiment(Problem.one_bit(a=a, b=b, c=c), s=s, n_states=n, **more)
+
+
+def long_run(a: float, b: float, c: float, s: float, n: int = DEEP, **more: Any) -> Law:
+    return Chain(experiment(a, b, c, s, n, **more)).stationary()
+
+
+def scenario_tables() -> Section:
+    clean, noisy = tuple(row.clause for row in scenarios(noisy=False)), scenarios()
+    differing = [row.number for row in noisy if row.clause != _PRINTED_WITH_NOISE[row.number - 1]]
+    rows = [
+        (row.number, row.pair, row.x, row.y, row.clause, row.move_x, row.move_not_x)
+        for row in noisy
+    ]
+    header = ("scenario", "pair", "x", "y", "clause", "move of x", "move of NOT x")
+    return Section(
+        "The scenarios",
+        (
+            Finding(
+                "The clause values of the eight noise-free scenarios are as printed.",
+                f"The feedback rules give {', '.join(map(str, clean))}.",
+                confirmed_if(clean == _PRINTED_WITHOUT_NOISE),
+            ),
+            Finding(
+                "The clause values of the 16 noisy scenarios (Tables 6 and 7) are as printed.",
+                f"The rules give the other value in scenarios {', '.join(map(str, differing))}.",
+                corrected_if(differing == _KNOWN_MISPRINTS),
+            ),
+        ),
+        (header, *(tuple(map(str, row)) for row in rows)),
+    )
+
+
+def theorem() -> Section:
+    times = [
+        (str(n), *(f"{_mean_time(n, start):.6f}" for start in ("boundary", "random")))
+        for n in (1, 2, 5, 20, 50)
+    ]
+    stuck = Chain(experiment(1, 0, 1, 1, 5)).absorption().outcomes
+    never_set = Chain(experiment(1, 0, 0, 4, 5, start=(0, 9))).absorption().outcomes
+    return Section(
+        "Theorem 1: without noise",
+        (
+            _sure_convergence("x", a=1, b=0),
+            _sure_convergence("NOT x", a=0, b=1),
+            Finding(
+                "The theorem holds for any s when x is always 1.",
+                f"It needs s > 1. At s = 1 runs end in {', '.join(stuck)}.",
+                corrected_if(list(stuck) == ["EE"]),
+            ),
+            Finding(
+                "When x is never 1, the automaton of x keeps its first action.",
+                f"Not if NOT x is included: from EI, runs end in {', '.join(never_set)}.",
+                corrected_if(list(never_set) == ["II"]),
+            ),
+        ),
+        (("N (c = 0.5, s = 4)", "mean samples to absorption", "from a random start"), *times),
+    )
+
+
+def _mean_time(n: int, start: str) -> float:
+    return Chain(experiment(1, 0, 0.5, 4, n, start=start)).absorption().mean_samples
+
+
+def _sure_convergence(clause: str, a: int, b: int) -> Finding:
+    """If the only recurrent state is the right corner, every start leads there."""
+    grid = list(product((0.01, 0.5, 0.99), (1.1, 4, 100), (1, 2, 5, 20)))
+    right = sum(
+        Chain(experiment(a, b, c, s, n)).recurrent_states().tolist()
+        == [[a * (2 * n - 1), b * (2 * n - 1)]]
+        for c, s, n in grid
+    )
+    return Finding(
+        f"When y = {clause}, the clause becomes {clause} from any start (with probability 1).",
+        f"Its deepest state is the only recurrent one at {right} of {len(grid)} settings.",
+        confirmed_if(right == len(grid)),
+    )
 
 
 def lemma_and_thresholds() -> Section:
@@ -245,5 +376,124 @@ def rare_patterns() -> Section:
         (
             (f"s (c = {c}, N = {DEEP})", "stationary p_ie", "after 10,000 samples"),
             *((str(s), f"{final[s]:.4f}", f"{early[s]:.4f}") for s in chains),
+        ),
+    )
+
+
+def remarks() -> Section:
+    grid = list(product((0.9, 0.99), (1.5, 4, 10)))
+    both = {(p, s, T): _both_captured(p, s, T) for p, s in grid for T in (1, 2)}
+    one, two = (max(both[p, s, T] for p, s in grid) for T in (1, 2))
+    plain, swapped = (
+        long_run(0.1, 0.3, 0.5, 2.2, swap_feedback=swap).p_ie for swap in (False, True)
+    )
+    states = long_run(0.9, 0.9, 0.5, 4, 5, n_clauses=2, T=1).states
+    highest = int(np.argwhere(states).max())
+    depths = [_least_depth(noise) for noise in _NOISE]
+    return Section(
+        "The remarks",
+        (
+            Finding(
+                "When a, b > 1/2, two clauses with T = 1 capture both x and NOT x.",
+                f"With T = 1 that has a probability of at most {one:.3f} at {len(grid)} settings: "
+                f"a firing clause never gets Type I, and no state passes {highest} of 0 to 9. "
+                f"With T = 2 it reaches {two:.4f}.",
+                corrected_if(one < 0.5 and two > SURE),
+            ),
+            Finding(
+                "Swapping Type I and Type II makes a, b < 1/2 learnable.",
+                f"At a = 0.1, b = 0.3, c = 0.5, s = 2.2, p_ie is {plain:.3f} as it is and "
+                f"{swapped:.6f} when swapped, where x predicts y = 0.",
+                confirmed_if(plain < 0.5 and swapped > SURE),
+            ),
+            Finding(
+                "More noise needs deeper automata.",
+                f"For p_ie > {SURE} at c = 0.5 and s = 2, the least N is "
+                + ", ".join(f"{n} at {noise:.0%}" for n, noise in zip(depths, _NOISE, strict=True))
+                + " of labels flipped.",
+                confirmed_if(
+                    all(low <= high for low, high in pairwise(depths)) and depths[0] < depths[-1]
+                ),
+            ),
+        ),
+        (
+            ("a = b (c = 0.5, N = 5)", "s", "both captured, T = 1", "T = 2"),
+            *((str(p), str(s), f"{both[p, s, 1]:.4f}", f"{both[p, s, 2]:.4f}") for p, s in grid),
+        ),
+    )
+
+
+def _both_captured(accuracy: float, s: float, T: int) -> float:
+    law = long_run(accuracy, accuracy, 0.5, s, 5, n_clauses=2, T=T)
+    return law.probability("IE EI") + law.probability("EI IE")
+
+
+def _least_depth(noise: float) -> float:
+    enough = (n for n in range(1, _DEEPEST) if long_run(1 - noise, noise, 0.5, 2, n).p_ie > SURE)
+    return next(enough, float("inf"))
+
+
+def gates() -> Section:
+    findings = []
+    table = [("gate", "machine", "N", "absorbing states", "mean samples", "long-run accuracy")]
+    for gate in _GATES:
+        summaries = []
+        for name, (n_clauses, T) in _MACHINES.items():
+            for n in (1, 2):
+                chain = Chain(
+                    Experiment(Problem.gate(gate), s=4, n_states=n, n_clauses=n_clauses, T=T)
+                )
+                time, accuracy = (
+                    chain.absorption().mean_samples,
+                    chain.stationary().accuracy(empty_fires=True),
+                )
+                count = len(chain.absorbing_states())
+                table.append(
+                    (gate.upper(), name, str(n), str(count), f"{time:.4f}", f"{accuracy:.6f}")
+                )
+            end = (
+                f"ends after {time:.1f} samples on average" if math.isfinite(time) else "never ends"
+            )
+            summaries.append(f"With {name}, learning {end}, at accuracy {accuracy:.3f}.")
+        claim = f"Left open: {gate.upper()} of two bits (here without noise, s = 4, N = 2)."
+        findings.append(Finding(claim, " ".join(summaries), Verdict.MEASURED))
+    return Section("Past the paper: two bits", tuple(findings), tuple(table))
+
+
+def against_the_chain() -> Section:
+    settings = ONE_OF_EACH_REGIME | {"IE and EI": (0.9, 0.7, 0.5, 4)}
+    right, wrong = {}, {}
+    for seed, (name, (a, b, c, s)) in enumerate(settings.items()):
+        true = experiment(a, b, c, s, _DEPTH)
+        law = Chain(true).after(_SAMPLES)
+        right[name], wrong[name] = (
+            simulate(run, _SAMPLES, n_runs=_RUNS, random_state=seed).p_value(law)
+            for run in (true, replace(true, s=_WRONG_S * s))
+        )
+    return Section(
+        "The native engine against the exact chain",
+        (
+            Finding(
+                "The engine is the machine that the paper analyses, in every regime.",
+                f"{_RUNS:,} runs of {_SAMPLES} samples at N = {_DEPTH}: the least of "
+                f"{len(right)} p-values is {min(right.values()):.2g}. With s 5% too high the "
+                f"largest is {max(wrong.values()):.2g}.",
+                confirmed_if(min(right.values()) > _LEVEL > max(wrong.values())),
+            ),
+        ),
+        (
+            ("regime", "p-value", "with s 5% too high"),
+            *((name, f"{right[name]:.3f}", f"{wrong[name]:.2g}") for name in settings),
+        ),
+        (
+            Picture(
+                "The exact chain, and runs of the engine with 95% intervals.",
+                lambda figure: plots.theory_against_simulation(
+                    simulate(
+                        experiment(0.9, 0.7, 0.5, 4, _DEPTH), 600, n_checkpoints=30, random_state=0
+                    ),
+                    ax=figure.subplots(),
+                ),
+            ),
         ),
     )

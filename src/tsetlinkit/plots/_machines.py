@@ -1,18 +1,26 @@
-"""How a machine learnt, and what its clauses look like."""
+"""Charts of a Tsetlin machine: its training, its clauses, and what stuck automata cost it."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.extras import require
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit.plots._axes import axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+
 _MOST_BARS = 40
+
+_FAULT_COLUMNS = ["n_clauses", "stuck_at", "when", "rate", "score", "sound_score"]
+_FAULT_TITLES = {0: "stuck at 0: never includes", 1: "stuck at 1: always includes"}
+_FAULT_STYLES = {"before": "-", "after": "--"}
 
 
 def learning_curve(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
@@ -64,6 +72,36 @@ def clause_weights(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axe
     return _histogram(_by_polarity(model, weights), "weight", "clauses", ax)
 
 
+def faults(table: pd.DataFrame, *, ax: "Axes | Sequence[Axes] | None" = None) -> "list[Axes]":
+    """The mean score against the fault rate, from `faults.measure`: a panel for each kind of fault.
+
+    A colour is a clause count, and a dotted line its score without faults. Bands span the seeds.
+    """
+    if not isinstance(table, pd.DataFrame) or not set(_FAULT_COLUMNS) <= set(table.columns):
+        raise InputError(f"Pass the table from faults.measure, with {listed(_FAULT_COLUMNS, 6)}.")
+    table = table[table.rate > 0]
+    if table.empty:
+        raise InputError("The table has no row with a rate above 0. Measure some faults.")
+    kinds, sizes = sorted(set(table.stuck_at)), sorted(set(table.n_clauses))
+    if ax is None:
+        pyplot = require("matplotlib.pyplot", extra="plots", purpose="Plotting")
+        size = 4.5 * len(kinds), 3.8
+        ax = pyplot.subplots(1, len(kinds), sharey=True, figsize=size, layout="constrained")[1]
+    panels: list[Axes] = np.ravel(np.array(ax, dtype=object)).tolist()
+    if len(panels) != len(kinds):
+        raise InputError(
+            f"ax must hold one for each kind of fault in the table: {len(kinds)}, not "
+            f"{len(panels)}."
+        )
+    for panel, kind in zip(panels, kinds, strict=True):
+        for count, rows in table[table.stuck_at == kind].groupby("n_clauses"):
+            _draw_scores(panel, rows, f"C{sizes.index(count)}")
+        panel.set(xscale="log", xlabel="share of automata stuck", title=_FAULT_TITLES[kind])
+    panels[0].set_ylabel("score")
+    _add_fault_legend(panels[0], sizes, set(table["when"]))
+    return panels
+
+
 def _machine(model: object) -> MachineEstimator:
     if not isinstance(model, MachineEstimator):
         raise InputError(
@@ -91,3 +129,21 @@ def _histogram(groups: dict[str, NDArray[Any]], what: str, of: str, ax: "Axes | 
     ax.locator_params(integer=True)
     ax.legend()
     return ax
+
+
+def _draw_scores(ax: "Axes", rows: pd.DataFrame, colour: str) -> None:
+    ax.axhline(rows.sound_score.mean(), color=colour, linestyle=":", linewidth=1)
+    for when, own in rows.groupby("when"):
+        scores = own.groupby("rate").score.agg(["mean", "min", "max"])
+        ax.plot(scores.index, scores["mean"], _FAULT_STYLES[when], color=colour, marker=".")
+        ax.fill_between(scores.index, scores["min"], scores["max"], color=colour, alpha=0.1, lw=0)
+
+
+def _add_fault_legend(ax: "Axes", sizes: list[Any], timings: set[str]) -> None:
+    for at, count in enumerate(sizes):
+        ax.plot([], [], color=f"C{at}", label=f"{count:,} clauses")
+    for when, style in _FAULT_STYLES.items():
+        if when in timings:
+            ax.plot([], [], style, color="grey", label=f"{when} training")
+    ax.plot([], [], ":", color="grey", label="no faults")
+    ax.legend(fontsize="small")

@@ -1,31 +1,37 @@
-"""Clauses as pictures."""
+"""Pictures of a model of images or signals: its clauses, and the pixels behind a prediction."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import whole
+from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.model import Model
 from tsetlinkit._rules.extraction import Statements
-from tsetlinkit.plots._axes import as_text, axes_or_new
-from tsetlinkit.plots._pixels import Grid, model_and_grid
+from tsetlinkit.plots._axes import as_text, axes_or_new, check_can_draw
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
 
 Floats = NDArray[np.float64]
 
 _ON, _OFF, _BOTH, _FREE = np.array([[24, 70, 150], [235, 140, 30], [150, 60, 150], [236] * 3]) / 255
 _ALLOWED = "#8fcf9f"
 _FAINTEST = 0.3
-_GAP, _CAPTION = 0.22, 0.3
+_TILE_SPACING, _CAPTION = 0.22, 0.3
 """In units of a tile's height."""
 _MAP_HEIGHT, _SIGNAL_WIDTH, _BAR_HEIGHT = 0.6, 3.0, 0.14
 _INCHES_PER_UNIT, _MOST_INCHES = 0.62, 24
+
+_IMAGE_SPACING = 0.06
 
 
 def patches(
@@ -44,17 +50,20 @@ def patches(
     flattened images needs their `shape`.
     """
     whole(1).check("k", k)
-    reading, grid = model_and_grid(model, shape)
+    reading, grid = _model_and_grid(model, shape)
     lines = _heaviest(reading, k, labels)
     tiles, is_new = _Tiles(reading, grid), ax is None
-    ax, step = axes_or_new(ax), 1 + _CAPTION + _GAP / 2
+    ax, step = axes_or_new(ax), 1 + _CAPTION + _TILE_SPACING / 2
     for line, (_, clauses) in enumerate(lines):
         for place, (clause, vote) in enumerate(clauses):
-            left, top = place * (tiles.width + 2 * _GAP), line * step
+            left, top = place * (tiles.width + 2 * _TILE_SPACING), line * step
             tiles.draw(ax, clause, left, top)
             ax.text(left, top - 0.04, f"{vote:+.6g}", va="bottom", fontsize="small")
-    width = max(len(clauses) for _, clauses in lines) * (tiles.width + 2 * _GAP)
-    ax.set(xlim=(-_GAP / 2, width - _GAP), ylim=(len(lines) * step - _CAPTION, -_CAPTION))
+    width = max(len(clauses) for _, clauses in lines) * (tiles.width + 2 * _TILE_SPACING)
+    ax.set(
+        xlim=(-_TILE_SPACING / 2, width - _TILE_SPACING),
+        ylim=(len(lines) * step - _CAPTION, -_CAPTION),
+    )
     ax.set(xticks=[], aspect="equal", frame_on=False)
     ax.set_yticks(np.arange(len(lines)) * step + 0.5, [as_text(name) for name, _ in lines])
     ax.tick_params(length=0)
@@ -63,6 +72,85 @@ def patches(
         scale = min(_INCHES_PER_UNIT, _MOST_INCHES / max(width, len(lines) * step))
         figure.set(size_inches=(max(scale * width + 1, 6.4), scale * len(lines) * step + 0.8))
     return ax
+
+
+def pixel_votes(
+    model: Any,
+    image: Any,
+    *,
+    label: Any = None,
+    shape: Sequence[int] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """One image or signal as the model's bits show it, and each pixel's share of the score.
+
+    The shares are those of `explain`, for the predicted class or for `label`, summed over an
+    image's channels. A model that was fitted on flattened images needs their `shape`.
+    """
+    check_can_draw()
+    reading, grid = _model_and_grid(model, shape)
+    explanation = model.explain(_as_batch(image, model, shape))
+    if len(explanation) != 1:
+        raise InputError(f"This plot shows one image, not {len(explanation)}. Pass X[i].")
+    title, shares = _contributions_to_score(explanation, label)
+    true = explanation._bits.literals()[0, : reading.first_bits[-1]]
+    inputs, n_inputs = reading.literal_inputs[: len(true)], len(reading.inputs)
+    seen = np.bincount(inputs, true, n_inputs) / np.bincount(inputs, None, n_inputs).clip(1)
+    sizes = grid.height, grid.width, grid.n_channels
+
+    ax = axes_or_new(ax)
+    draw = _draw_signal if grid.is_signal else _draw_image
+    heat = draw(ax, seen.reshape(sizes), shares.reshape(sizes))
+    largest = abs(heat.get_array()).max() or 1
+    heat.set(cmap="RdBu", clim=(-largest, largest))
+    what = "Shapley value" if explanation.method == "shapley" else "share of the votes"
+    bar = ax.inset_axes((1.02, 0, 0.025, 1))
+    ax.figure.colorbar(heat, cax=bar, label=f"{what}\nred against, blue for")
+    ax.set_title(as_text(title), fontsize="medium")
+    return ax
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """The input columns are in C order."""
+
+    height: int
+    width: int
+    n_channels: int
+
+    @property
+    def is_signal(self) -> bool:
+        return self.height == 1
+
+
+def _model_and_grid(estimator: object, shape: Any) -> tuple[Model, _Grid]:
+    if not isinstance(estimator, ClauseEstimator):
+        raise InputError(
+            f"This plot needs one model of clauses, not a {type(estimator).__name__}. From a "
+            "pipeline, pass its last step; from a composite, one of its estimators_."
+        )
+    model, known = estimator._explainer(), estimator.booleanizer_._image_shape
+    if known is not None:
+        if shape is not None:
+            raise InputError("The model knows the shape of its images. Leave shape out.")
+        return model, _Grid(*known)
+    n_inputs = len(model.inputs)
+    if shape is None:
+        raise InputError(
+            f"The model was fitted on a table of {n_inputs} columns. If those are pixels, pass "
+            "shape=(height, width[, channels]); if a signal, shape=(length,)."
+        )
+    sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
+    if not (0 < len(sizes) <= 3 and all(map(whole(1).accepts, sizes))):
+        raise InputError(f"shape must be (height, width[, channels]) or (length,), not {shape!r}.")
+    if math.prod(sizes) != n_inputs:
+        raise InputError(
+            f"shape={shape!r} has {math.prod(sizes)} values, but the model has {n_inputs} columns. "
+            "Give the shape that a row had before it was flattened."
+        )
+    if others := {c.name: None for c in model.columns if c.kind == "category" or c.part}:
+        raise InputError(f"Pixels are numbers, but {listed(others)} are not. Use rules or explain.")
+    return model, _Grid(*((1, *sizes, 1) if len(sizes) == 1 else (*sizes, 1)[:3]))
 
 
 def _heaviest(
@@ -93,7 +181,7 @@ def _heaviest(
 class _Tiles:
     """Draws a clause in a box of height 1."""
 
-    def __init__(self, model: Model, grid: Grid) -> None:
+    def __init__(self, model: Model, grid: _Grid) -> None:
         self.model, self.grid, self.patches = model, grid, model.voter.matching.patches
         self.window = grid.height, grid.width
         if self.patches:
@@ -102,7 +190,7 @@ class _Tiles:
         self.panel_width = self.window[1] / self.window[0] / self.n_lines
         self.panels_width = math.ceil(grid.n_channels / self.n_lines) * self.panel_width
         self.map_width = _MAP_HEIGHT * grid.width / grid.height
-        self.width = self.panels_width + (_GAP / 2 + self.map_width) * bool(self.patches)
+        self.width = self.panels_width + (_TILE_SPACING / 2 + self.map_width) * bool(self.patches)
         if grid.is_signal:
             self.width = _SIGNAL_WIDTH
         self.has_both = False
@@ -119,7 +207,7 @@ class _Tiles:
                 line, at = divmod(channel, math.ceil(self.grid.n_channels / self.n_lines))
                 corner = left + at * self.panel_width, top + line * size
                 _show(ax, colours[:, :, channel], *corner, filled * self.panel_width, filled * size)
-            beside = left + self.panels_width + _GAP / 2
+            beside = left + self.panels_width + _TILE_SPACING / 2
             place = beside, top + (1 - _MAP_HEIGHT) / 2, self.map_width, _MAP_HEIGHT
         if self.patches:
             self._draw_positions(ax, clause, *place)
@@ -183,3 +271,60 @@ def _show(
     ax: "Axes", colours: Floats, left: float, top: float, width: float, height: float
 ) -> None:
     ax.imshow(colours, extent=(left, left + width, top + height, top), interpolation="nearest")
+
+
+def _as_batch(image: Any, model: Any, shape: Any) -> Any:
+    """Whatever is not one image is left for the model to read or refuse."""
+    if isinstance(image, pd.Series):
+        return image.to_frame().T
+    if not isinstance(image, np.ndarray | list | tuple):
+        return image
+    array = np.asarray(image)
+    full = model.booleanizer_._image.extent if shape is None else tuple(np.atleast_1d(shape))
+    alone = {full, full[:-1]} if full[-1] == 1 else {full}
+    batch = array[None] if array.shape in alone or array.ndim == 1 else array
+    is_flattened = shape is not None and batch.shape[1:] in alone
+    return batch.reshape(len(batch), -1) if is_flattened else batch
+
+
+def _contributions_to_score(explanation: Explanation, label: Any) -> tuple[str, Floats]:
+    model, sums = explanation._model, explanation._sums
+    target, contributions = model.target, explanation._contributions[0]
+    scores, at = target.scores(sums)[0], None if label is None else model.class_position(label)
+    if target.classes is None:
+        return f"Prediction {target.predictions(sums)[0]:.4g}", contributions[:, 0]
+    predicted = scores.argmax() if target.multilabel else target.class_indices(sums)[0]
+    at = predicted if at is None else at
+    if len(scores) < len(target.classes):  # the one score is the lead of the second class
+        scores, contributions = scores * [-1, 1], contributions * [-1, 1]
+    title = f"The score for {target.classes[at]} is {scores[at]:+z.6g}"
+    if not target.multilabel:
+        title += f"; the prediction is {target.classes[predicted]}"
+    return title, contributions[:, at]
+
+
+def _draw_image(ax: "Axes", seen: Floats, shares: Floats) -> Any:
+    height, width, n_channels = seen.shape
+    shift, grey = width * (1 + _IMAGE_SPACING), seen.mean(axis=2)
+    style: dict[str, Any] = {"interpolation": "nearest"}
+    picture = seen if n_channels == 3 else grey
+    ax.imshow(picture, cmap="gray", vmin=0, vmax=1, extent=(0, width, height, 0), **style)
+    heat = ax.imshow(shares.sum(axis=2), extent=(shift, shift + width, height, 0), **style)
+    is_bright = grey > (grey.min() + grey.max()) / 2
+    y, x = np.nonzero(np.diff(is_bright, axis=0))
+    ax.hlines(y + 1, shift + x, shift + x + 1, color="0.15", linewidth=0.7)
+    y, x = np.nonzero(np.diff(is_bright, axis=1))
+    ax.vlines(shift + x + 1, y, y + 1, color="0.15", linewidth=0.7)
+    ax.set(xlim=(0, shift + width), ylim=(height, 0), xticks=[], yticks=[], frame_on=False)
+    return heat
+
+
+def _draw_signal(ax: "Axes", seen: Floats, shares: Floats) -> Any:
+    """A band for each channel."""
+    _, length, n_channels = seen.shape
+    heat = ax.imshow(shares[0].T, aspect="auto", interpolation="nearest")
+    lines = np.arange(n_channels) + 0.4 - 0.8 * seen[0]
+    ax.step(np.arange(length), lines, where="mid", color="0.1", linewidth=1)
+    ax.set(xlabel="position", yticks=range(n_channels) if n_channels > 1 else [])
+    ax.set(ylabel="channel" * (n_channels > 1))
+    return heat
