@@ -1,8 +1,11 @@
 """Each task and each kind of model, through every subcommand."""
 
 import io
+import os
 import re
 import sys
+from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -120,6 +123,22 @@ def test_a_quantity_is_read_as_the_file_writes_numbers(tsetlin, monkeypatch, low
     assert float(re.search(r"R2 +(\S+)", printed)[1]) > 0.99
     predicted = load("model").predict(pd.DataFrame({"x": [0.5, 1.5]}))
     assert predicted == pytest.approx([1000, 2000], rel=0.05)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe_is_read_twice_and_called_by_its_name(tsetlin):
+    def fit(target, status):
+        writer = Thread(target=Path("pipe").write_text, args=[text], daemon=True)
+        writer.start()
+        printed = tsetlin(f"fit pipe --target {target} --task regression {QUICK}", status)
+        writer.join()
+        return printed
+
+    os.mkfifo("pipe")
+    text = "x;y\n" + "0,5;1.000,5\n1,5;2.000,5\n" * 30
+    fit("y", 0)
+    assert load("model").predict(pd.DataFrame({"x": [1.5]})) == pytest.approx(2000, rel=0.05)
+    assert "error: pipe: " in fit("z", 1).err
 
 
 def test_one_label_in_several_spellings(tsetlin):

@@ -1,6 +1,5 @@
 """Opening the model that a subcommand is given."""
 
-import io
 import re
 import sys
 import warnings
@@ -80,7 +79,8 @@ def options(
 def read(
     arguments: Namespace, types: Mapping[str, Any], columns: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    return read_whole(Source(arguments.table), options(arguments, types, columns))
+    source = getattr(arguments, "source", None) or Source(arguments.table)
+    return read_whole(source, options(arguments, types, columns))
 
 
 def read_for_model(
@@ -155,25 +155,12 @@ def _side_by_side(
 
 @contextmanager
 def rereadable(arguments: Namespace) -> Iterator[Namespace]:
-    """The arguments to read with. A pipe gives its content once, so that is held in memory."""
-    if arguments.table == "-":
-        content = sys.stdin.buffer.read()
-    elif Path(arguments.table).is_fifo():
-        content = Path(arguments.table).read_bytes()
-    else:
-        yield arguments
-        return
-    original, sys.stdin = sys.stdin, io.TextIOWrapper(io.BytesIO(content))
-    try:
-        yield Namespace(**vars(arguments) | {"table": "-"})
-    finally:
-        sys.stdin = original
+    """The arguments to read with. A pipe gives its content once, and the source keeps it."""
+    yield Namespace(**vars(arguments), source=Source(arguments.table))
 
 
 def reread(arguments: Namespace, frame: pd.DataFrame, types: Mapping[str, str]) -> pd.DataFrame:
     """The frame with other types for some columns. The rest help to settle the decimal mark."""
-    if arguments.table == "-":
-        sys.stdin.buffer.seek(0)
     same = {name: _TYPE_OF_KIND.get(dtype.kind, "verbatim") for name, dtype in frame.dtypes.items()}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # the first reading gave them
