@@ -11,7 +11,7 @@ from pkgutil import walk_packages
 
 import tsetlinkit
 from tsetlinkit._cli.arguments import parser
-from tsetlinkit._deploy.export import TARGETS
+from tsetlinkit._export import LANGUAGES
 
 RESULTS = {
     "_explain.counterfactual": ["Counterfactual"],
@@ -44,9 +44,9 @@ def surface():
     for module, names in RESULTS.items():
         for name in names:
             yield from members(name, getattr(import_module(f"tsetlinkit.{module}"), name))
-    for target in TARGETS:
-        files = import_module(f"tsetlinkit._export.{target}").files
-        yield f"tsetlinkit.export to {target}" + signature(files).replace("form, ", "model, ")
+    for target, language in LANGUAGES.items():
+        files = language.exporter().files
+        yield f"tsetlinkit.export to {target}" + signature(files).replace("ensemble, ", "model, ")
     yield from flags(parser())
 
 

@@ -20,9 +20,9 @@ from tsetlinkit import (
     TsetlinClassifier,
     export,
 )
+from tsetlinkit._deploy.export import form_of
 from tsetlinkit._export.c import table_bytes
 from tsetlinkit._export.c.syntax import identifiers
-from tsetlinkit._export.ensemble import form_of
 
 CORTEX = ("-mthumb", "-ffreestanding", "-Os")
 

@@ -18,10 +18,3 @@ PICTURE = Signature("a picture", rb"(?:\x89PNG|%PDF|<\?xml).*" + PICTURE_CREATOR
 CSV_CELL = rb'(?:"(?:[^"]|"")*+"|[^",\n]*+)'
 RULES = Signature("a table of rules", rb"(?:class,)?weight,rule,n_conditions[,\n]")
 EXPLANATIONS = Signature("a table of explanations", rb"row,(?:label,)?prediction,score,baseline,")
-
-EXPORTS = {
-    "c": Signature("a C header", rb"/\* A [^\n]*, written by tsetlinkit\.\r?\n"),
-    "verilog": Signature("Verilog", rb"// .{0,2000}?written[\s/]+by[\s/]+tsetlinkit"),
-    "onnx": Signature("an ONNX model", rb"\x08.\x12\x0atsetlinkit"),
-    "sql": Signature("a query", rb"-- A [^\n]*, exported by tsetlinkit "),
-}

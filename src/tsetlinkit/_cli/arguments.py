@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 from tsetlinkit._base.text import printable
 from tsetlinkit._base.version import __version__
 from tsetlinkit._cli import theory_arguments
+from tsetlinkit._export import LANGUAGES
 
 MACHINE_FLAGS = {
     "--clauses": "n_clauses",
@@ -268,7 +269,7 @@ def _export(command: _Parser) -> None:
     command.conflict = _export_conflict
     _model(command)
     add = command.add_argument
-    add("--to", required=True, type=str.lower, choices=["c", "verilog", "onnx", "sql"])
+    add("--to", required=True, type=str.lower, choices=list(LANGUAGES))
     add("-o", "--output", required=True, metavar="PATH", help="the file to write")
     add = command.add_argument_group("options of one target").add_argument
     for option in OPTIONS:

@@ -1,26 +1,23 @@
-"""`tsetlinkit.export`"""
+"""`export`: from an estimator to its models, and from those to the files of a language."""
 
 import inspect
 import os
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from tsetlinkit._base.atomic import check_writable, is_replaceable, write_together
 from tsetlinkit._base.errors import InputError, listed, suggestion
-from tsetlinkit._base.signatures import EXPORTS
-from tsetlinkit._export.ensemble import form_of
+from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
+from tsetlinkit._estimators.composite import CompositeClassifier
+from tsetlinkit._export import LANGUAGES
+from tsetlinkit._export.ensemble import Ensemble
+from tsetlinkit._export.verilog.bench import BenchRows
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Multilabel, Regression, classification
 
-TARGETS = ("c", "verilog", "onnx", "sql")
 
-
-def export(
-    model: Any,
-    to: Literal["c", "verilog", "onnx", "sql"],
-    path: str | os.PathLike[str],
-    **options: Any,
-) -> None:
+def export(model: Any, to: str, path: str | os.PathLike[str], **options: Any) -> None:
     """Write a fitted model in a form that predicts without Python, and exactly as Python does.
 
     Parameters
@@ -36,7 +33,7 @@ def export(
     files = files_of(model, to, path, options)
     for beside in files.keys() - {Path(path)}:
         check_writable(beside)
-        if not is_replaceable(beside, EXPORTS[to].pattern):
+        if not is_replaceable(beside, LANGUAGES[to].signature.pattern):
             raise InputError(
                 f"The export also writes {beside}, which exists and is not from tsetlinkit. "
                 "Move it, or choose another path."
@@ -47,25 +44,74 @@ def export(
 def files_of(
     model: Any, to: str, path: str | os.PathLike[str], options: dict[str, Any]
 ) -> dict[Path, bytes]:
-    if not isinstance(to, str) or to not in TARGETS:
-        raise InputError(f"There is no target {to!r}. {suggestion(str(to), TARGETS)}")
+    if not isinstance(to, str) or to not in LANGUAGES:
+        raise InputError(f"There is no target {to!r}. {suggestion(str(to), LANGUAGES)}")
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path must be a file name, not a {type(path).__name__}.")
-    files = _exporter(to)
+    files = LANGUAGES[to].exporter().files
     _check_options(to, files, options)
-    form = form_of(model)
+    ensemble = form_of(model, to)
     check_writable(path)
-    return files(form, Path(path), **options)
-
-
-def _exporter(to: str) -> Callable[..., dict[Path, bytes]]:
-    """Imported on demand, as a target may need an extra."""
-    return import_module(f"tsetlinkit._export.{to}").files
+    if options.get("rows") is not None:
+        options = options | {"rows": _bench_rows(model, options["rows"])}
+    return files(ensemble, Path(path), **options)
 
 
 def _check_options(to: str, files: Callable[..., object], given: Iterable[str]) -> None:
     known = list(inspect.signature(files).parameters)[2:]
     for name in given:
         if name not in known:
-            cure = f"Its options are {listed(known, 12)}." if known else "It takes none."
-            raise InputError(f"The target {to!r} has no option {name!r}. {cure}")
+            hint = f"Its options are {listed(known, 12)}." if known else "It takes none."
+            raise InputError(f"The target {to!r} has no option {name!r}. {hint}")
+
+
+def form_of(estimator: Any, to: str = "c") -> Ensemble:
+    return _ensemble_of(estimator).prepared(LANGUAGES[to])
+
+
+def _ensemble_of(estimator: Any) -> Ensemble:
+    if not isinstance(estimator, CompositeClassifier):
+        check_is_ours(estimator, "exported")
+        model = _model_of(estimator)
+        return Ensemble(estimator._saved_as, (model,), model.logit_scale)
+    members = estimator._members
+    for name, member in members.items():
+        if member._pipelines:
+            raise InputError(
+                f"The member {name!r} is a Pipeline, whose steps cannot be exported. Give the "
+                "machine a booleanizer instead."
+            )
+    return Ensemble(
+        estimator._saved_as,
+        tuple(_model_of(member.machine) for member in members.values()),
+        1 / estimator._temperature,
+        names=tuple(members),
+        scales=tuple(member.scale for member in members.values()),
+    )
+
+
+def _model_of(estimator: Any) -> Model:
+    fitted = estimator._fitted
+    target, encoder = fitted.target, fitted.booleanizer
+    kind = Multilabel if target.multilabel else classification
+    return Model(
+        task=Regression(name=target.name)
+        if target.classes is None
+        else kind(target.classes, target.name),
+        inputs=getattr(encoder, "_image", None) or encoder._columns,
+        rule_clauses=fitted.rule_voter,
+        score_scale=target.scale,
+        score_offset=target.offset,
+        has_names=bool(encoder._trained_names),
+        literal_frequencies=fitted.literal_shares,
+        if_missing=getattr(fitted, "if_missing", None),
+        calibration=getattr(fitted, "calibration", None),
+        vote_limit=target.vote_limit,
+    )
+
+
+def _bench_rows(estimator: ClauseEstimator, X: Any) -> BenchRows:
+    if isinstance(X, str | Path):
+        raise InputError("rows must be an X as for predict, not a file's name. Use read_table.")
+    bits = estimator._bits(X)
+    return BenchRows(bits, estimator._engine().class_sums(_model_of(estimator).clauses, bits))

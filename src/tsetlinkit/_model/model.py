@@ -16,6 +16,11 @@ from tsetlinkit._model.images import Image
 from tsetlinkit._model.measurements import Shrinkage, Stability, Support
 from tsetlinkit._model.task import Task
 
+_KINDS = {"category": "categories", "word": "free text"} | dict.fromkeys(
+    ("number", "flag", "boolean", "nonzero"), "numbers"
+)
+"""The requirement for each kind of column."""
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
@@ -90,6 +95,25 @@ class Model:
     def logit_scale(self) -> float:
         """A classifier's scores times this are logits."""
         return self.calibration.scale() if self.calibration else 1.0
+
+    @property
+    def requirements(self) -> set[str]:
+        """What a reader must support. An exporter refuses any of these that it does not list.
+
+        So whatever changes how a model predicts needs a name here.
+        """
+        matching, image = self.rule_clauses.matching, self.image
+        columns = () if image else self.columns
+        features = {
+            "multilabel": self.task.is_multilabel,
+            "clipped sums": self.vote_limit is not None,
+            "fuzzy clauses": matching.tolerance is not None,
+            "patches": matching.patches is not None,
+            "images": image is not None,
+            "adaptive pixels": image is not None and image.is_adaptive,
+        }
+        kinds = {"dates" if one.is_date else _KINDS.get(one.kind, one.kind) for one in columns}
+        return {f"{self.task.link} link", *kinds, *(name for name in features if features[name])}
 
     def score_changes(self, sums: NDArray[Any]) -> NDArray[np.float64]:
         """What votes, (..., sums), add to the scores."""

@@ -9,10 +9,10 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import NONE, whole
+from tsetlinkit._deploy.export import form_of
 from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._export.c import table_bytes
-from tsetlinkit._export.ensemble import form_of
 from tsetlinkit._fitted.state import Fitted
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._shrink.budget import pruned

@@ -14,8 +14,13 @@ from tsetlinkit._export.c.clauses import voting, voting_bytes
 from tsetlinkit._export.c.encoding import encoding, encoding_bytes
 from tsetlinkit._export.c.inputs import INPUT_TYPES, Inputs
 from tsetlinkit._export.c.syntax import Field, Names, inert, is_prefix, size_of
-from tsetlinkit._export.ensemble import Form
+from tsetlinkit._export.ensemble import Ensemble, for_filled_cells, largest_sum
 
+MEETS = {
+    *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
+    *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
+    *("fuzzy clauses", "patches", "composite"),
+}
 _ROLES = {
     "category": "A category is its code. model_code finds it from UTF-8 as Python does, also in "
     "another case or spacing.",
@@ -45,7 +50,7 @@ _INFINITY = {"double": "0x7ff0000000000000", "float": "0x7f800000"}
 
 
 def files(
-    form: Form, path: Path, *, name: str = "model", input_type: str = "float64"
+    ensemble: Ensemble, path: Path, *, name: str = "model", input_type: str = "float64"
 ) -> dict[Path, bytes]:
     if not is_prefix(name):
         raise InputError(
@@ -54,160 +59,156 @@ def files(
         )
     one_of(*INPUT_TYPES).check("input_type", input_type)
     if not input_type.startswith("float"):  # an integer cannot be NaN
-        form = replace(form, members=tuple(member.for_filled_cells() for member in form.members))
-    return {path: header(form, Inputs.of(form, input_type), Names(name, name)).encode()}
+        ensemble = replace(ensemble, models=tuple(map(for_filled_cells, ensemble.models)))
+    return {path: header(ensemble, Inputs.of(ensemble, input_type), Names(name, name)).encode()}
 
 
-def table_bytes(form: Form) -> int:
+def table_bytes(ensemble: Ensemble) -> int:
     """The size of the tests, literals, clauses and bias. No input type takes more than float64."""
-    inputs = Inputs.of(form, "float64")
-    bias = size_of(Field(_sum_type(form), "bias", first_sums(form)[-1]))
-    return bias + sum(encoding_bytes(one, inputs) + voting_bytes(one) for one in form.members)
+    inputs = Inputs.of(ensemble, "float64")
+    bias = size_of(Field(_sum_type(ensemble), "bias", first_sums(ensemble)[-1]))
+    return bias + sum(encoding_bytes(one, inputs) + voting_bytes(one) for one in ensemble.models)
 
 
-def header(form: Form, inputs: Inputs, names: Names) -> str:
-    first_bytes = [0, *accumulate(-(-member.n_bits // 8) for member in form.members)]
+def header(ensemble: Ensemble, inputs: Inputs, names: Names) -> str:
+    first_bytes = [0, *accumulate(-(-model.n_bits // 8) for model in ensemble.models)]
     members, encode_calls, vote_calls = [], [], []
-    for at, member in enumerate(form.members):
+    for at, model in enumerate(ensemble.models):
         own, title = names, ""
-        if form.is_composite:
+        if ensemble.is_composite:
             own = Names(names.model, f"{names.model}_m{at}")
-            title = syntax.comment(f"---- The member {member.name}. ----")
-        members += [title, encoding(member, inputs, own), voting(member, own)]
+            title = syntax.comment(f"---- The member {ensemble.names[at]}. ----")
+        members += [title, encoding(model, inputs, own), voting(model, own)]
         bits, unknown = (_from(name, first_bytes[at]) for name in ("bits", "unknown"))
-        sums = _from("sums", first_sums(form)[at])
+        sums = _from("sums", first_sums(ensemble)[at])
         if_any = f"unknown ? {unknown} : NULL" if at else unknown
         encode_calls.append(
             own.code(f"    any_unknown |= member_set_bits(row, {bits}, {unknown});")
         )
         vote_calls.append(own.code(f"    member_add_votes({bits}, {if_any}, {sums});"))
     parts = {
-        "manual": manual(form, inputs, names, first_bytes),
+        "manual": manual(ensemble, inputs, names, first_bytes),
         "n_inputs": len(inputs.columns),
         "n_bytes": first_bytes[-1],
-        "n_sums": first_sums(form)[-1],
-        "n_scores": n_scores(form),
-        "arithmetic": f"\n{names.fill('arithmetic')}\n" if _computes(form) else "",
+        "n_sums": first_sums(ensemble)[-1],
+        "n_scores": ensemble.task.n_outputs,
+        "arithmetic": f"\n{names.fill('arithmetic')}\n" if _computes(ensemble) else "",
         "input_type": inputs.c_type,
-        "sum_type": _sum_type(form),
+        "sum_type": _sum_type(ensemble),
         "inputs": declarations(inputs, names),
         "members": syntax.sections(*members),
         "encode_calls": "\n".join(encode_calls),
         "vote_calls": "\n".join(vote_calls),
-        "answers": answers(form, names),
+        "answers": answers(ensemble, names),
     }
     # With a guard by name alone, the second of two models of one name would vanish in silence.
     digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:8].upper()
     return names.fill("header", guard=names.code(f"MODEL_H_{digest}"), **parts) + "\n"
 
 
-def _computes(form: Form) -> bool:
+def _computes(ensemble: Ensemble) -> bool:
     """Whether the prediction itself needs arithmetic on doubles, and not only the scores."""
-    is_adaptive = any(member.image and member.image.is_adaptive for member in form.members)
-    return form.target.classes is None or form.is_composite or is_adaptive
+    is_adaptive = any(model.image and model.image.is_adaptive for model in ensemble.models)
+    return ensemble.task.is_regression or ensemble.is_composite or is_adaptive
 
 
-def _sum_type(form: Form) -> str:
-    bounds = (bound for member in form.members for bound in member.sum_range())
-    return syntax.signed_type(*(int(abs(bound).max()) for bound in bounds))
+def _sum_type(ensemble: Ensemble) -> str:
+    return syntax.signed_type(*(largest_sum(model.clauses) for model in ensemble.models))
 
 
 def _from(array: str, first: int) -> str:
     return f"{array} + {first}" if first else array
 
 
-def n_scores(form: Form) -> int:
-    """Two classes have one, the lead of the second."""
-    classes = form.target.classes
-    return (
-        1 if classes is None or (len(classes) == 2 and not form.target.multilabel) else len(classes)
-    )
-
-
-def first_sums(form: Form) -> list[int]:
+def first_sums(ensemble: Ensemble) -> list[int]:
     """Where each member's sums begin; and last, how many there are in all."""
-    return [0, *accumulate(len(member.voter.bias) for member in form.members)]
+    return [0, *accumulate(len(model.clauses.bias) for model in ensemble.models)]
 
 
-def answers(form: Form, names: Names) -> str:
-    target = form.target
-    scores = _composite_scores(form, names) if form.is_composite else _scores(form, names)
-    if target.classes is None:
+def answers(ensemble: Ensemble, names: Names) -> str:
+    """From the sums to the scores and the prediction. The caller applies a classifier's link."""
+    task = ensemble.task
+    scores = (
+        _composite_scores(ensemble, names) if ensemble.is_composite else _scores(ensemble, names)
+    )
+    if task.is_regression:
         return syntax.sections(
-            scores, names.fill("quantity"), names.fill("predict", answer="double")
+            scores, names.fill("identity_link"), names.fill("predict", answer="double")
         )
     labels = names.fill(
         "labels",
-        n_labels=len(target.classes),
-        logit_scale=names.double(form.logit_scale or 0),
-        labels="\n".join(f"        {syntax.string(str(one))}," for one in target.classes.tolist()),
+        n_labels=len(task.classes),
+        logit_scale=names.double(ensemble.logit_scale),
+        labels="\n".join(f"        {syntax.string(str(one))}," for one in task.classes.tolist()),
     )
-    if target.multilabel:
+    if task.is_multilabel:
         return syntax.sections(labels, scores, names.fill("multilabel"))
-    if form.is_composite:
+    if ensemble.is_composite:
         is_higher = names.code("model_total(sums, i) > model_total(sums, best)")
     else:
         is_higher = "sums[i] > sums[best]"
-    lone = first_sums(form)[-1] == 1 and not form.is_composite
+    lone = first_sums(ensemble)[-1] == 1 and not ensemble.is_composite
     decide = names.fill("sign" if lone else "highest", is_higher=is_higher)
     return syntax.sections(labels, scores, decide, names.fill("predict", answer="int"))
 
 
-def _scores(form: Form, names: Names) -> str:
-    target, total = form.target, "(double)sums[i]"
-    if n_scores(form) < first_sums(form)[-1]:
+def _scores(ensemble: Ensemble, names: Names) -> str:
+    model, total = ensemble.models[0], "(double)sums[i]"
+    if ensemble.task.n_outputs < first_sums(ensemble)[-1]:
         total = "((double)sums[1] - (double)sums[0])"
-    elif limit := target.vote_limit:
+    elif limit := model.vote_limit:
         most = names.double(limit)
         total = f"(sums[i] < 0 ? 0 : {total} > {most} ? {most} : {total})"
-    scale, offset = names.double(target.scale), names.double(target.offset)
+    scale, offset = names.double(model.score_scale), names.double(model.score_offset)
     return names.fill("scores", scale=scale, offset=offset, sum=total)
 
 
-def _composite_scores(form: Form, names: Names) -> str:
-    shares = []
-    for member, first in zip(form.members, first_sums(form), strict=False):
+def _composite_scores(ensemble: Ensemble, names: Names) -> str:
+    lines = []
+    for at, (model, first) in enumerate(zip(ensemble.models, first_sums(ensemble), strict=False)):
         votes = f"(double)sums[{first} + i]"
-        if len(member.voter.bias) == 1:
+        if len(model.clauses.bias) == 1:
             votes = f"(i ? 1 : -1) * (double)sums[{first}] / 2"
-        shares.append(f"    scale = {names.double(member.scale)}; {syntax.comment(member.name)}")
-        shares.append(f"    share = {votes};\n    total = total + share / scale;")
+        lines.append(
+            f"    scale = {names.double(ensemble.scales[at])}; {syntax.comment(ensemble.names[at])}"
+        )
+        lines.append(f"    share = {votes};\n    total = total + share / scale;")
     lead = "model_total(sums, 1) - model_total(sums, 0)"
-    score = names.code(lead if n_scores(form) == 1 else "model_total(sums, i)")
-    return names.fill("composite", shares="\n".join(shares), score=score)
+    score = names.code(lead if ensemble.task.n_outputs == 1 else "model_total(sums, i)")
+    return names.fill("composite", shares="\n".join(lines), score=score)
 
 
-def manual(form: Form, inputs: Inputs, names: Names, first_bytes: list[int]) -> str:
+def manual(ensemble: Ensemble, inputs: Inputs, names: Names, first_bytes: list[int]) -> str:
     def paragraph(text: str) -> list[str]:
         return [*textwrap.wrap(names.code(text), 96), ""]
 
-    target = form.target
-    subject = f' of "{inert(target.name)}"' if target.name else ""
-    lines = [f"A {form.estimator}{subject}, written by tsetlinkit.", ""]
-    lines += [*(f"  {line}" for line in _example(form, inputs, names)), ""]
-    for text in _row(form, inputs):
+    task = ensemble.task
+    subject = f' of "{inert(task.name)}"' if task.name else ""
+    lines = [f"A {ensemble.title}{subject}, written by tsetlinkit.", ""]
+    lines += [*(f"  {line}" for line in _example(ensemble, inputs, names)), ""]
+    for text in _row(ensemble, inputs):
         lines += paragraph(text)
-    labels = ", labels" * target.multilabel
+    labels = ", labels" * task.is_multilabel
     calls = _OTHER_CALLS.format(
         decide=f"model_decide(sums{labels})", predict=f"model_predict_bits(bits, unknown{labels})"
     )
     lines += [*names.code(calls).splitlines(), ""]
-    lines += paragraph(_bits(form, first_bytes))
-    if not inputs.are_floats and any(c.gaps_are_new for m in form.members for c in m.columns):
+    lines += paragraph(_bits(ensemble, first_bytes))
+    if not inputs.are_floats and any(c.gaps_are_new for m in ensemble.models for c in m.columns):
         lines += paragraph("With this type of input no cell may be empty, in packed bits either.")
     lines += paragraph("Nothing is allocated and no state is kept, so any thread may call these.")
     return "/* " + "\n * ".join(lines[:-1]).replace(" * \n", " *\n") + "\n */"
 
 
-def _example(form: Form, inputs: Inputs, names: Names) -> Iterator[str]:
+def _example(ensemble: Ensemble, inputs: Inputs, names: Names) -> Iterator[str]:
     yield names.code("model_input row[MODEL_N_INPUTS];")
     shown = {slot.role: slot for slot in reversed(inputs.constants)}
     for slot in sorted(shown.values()):
         yield names.code(_EXAMPLES[slot.role]).format(inputs.constant(slot, names))
     yield "... and so on, for every column" if shown else "... fill it in"
-    if form.target.classes is None:
+    if ensemble.task.is_regression:
         yield names.code("double value = model_predict(row);")
-    elif form.target.multilabel:
+    elif ensemble.task.is_multilabel:
         yield names.code("uint8_t labels[MODEL_N_LABELS];")
         yield names.code("model_predict(row, labels);  // 1 at i if it has model_label(i)")
     else:
@@ -215,8 +216,8 @@ def _example(form: Form, inputs: Inputs, names: Names) -> Iterator[str]:
         yield names.code("const char *label = model_label(index);")
 
 
-def _row(form: Form, inputs: Inputs) -> Iterator[str]:
-    if image := next((member.image for member in form.members if member.image), None):
+def _row(ensemble: Ensemble, inputs: Inputs) -> Iterator[str]:
+    if image := next((model.image for model in ensemble.models if model.image), None):
         order = "row, column and channel" if len(image.extent) == 3 else "step and channel"
         shape = " x ".join(map(str, image.extent))
         yield f"A row is {shape} finite values by {order}, on the scale of training."
@@ -228,12 +229,12 @@ def _row(form: Form, inputs: Inputs) -> Iterator[str]:
         yield "A duration is its seconds, and a time of day the seconds since midnight."
 
 
-def _bits(form: Form, first_bytes: list[int]) -> str:
+def _bits(ensemble: Ensemble, first_bytes: list[int]) -> str:
     text = (
         "Packed bits are those of the booleanizer: bit i is (bits[i / 8] >> i % 8) & 1. `unknown` "
         "is NULL, or marks in the same way the bits that come from an empty cell, but for words."
     )
-    if form.is_composite:
+    if ensemble.is_composite:
         text += f" The members' bits begin at the bytes {', '.join(map(str, first_bytes[:-1]))}."
     return text
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.syntax import Field, Names, declared, size_of
-from tsetlinkit._export.ensemble import Member
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Patches
+from tsetlinkit._model.model import Model
 
 _MOST_SPELLED_OUT = 8
 """A longer clause gets no comment."""
@@ -25,71 +25,72 @@ class _Clause(NamedTuple):
     first_sum: int = 0
 
 
-def voting(member: Member, names: Names) -> str:
+def voting(model: Model, names: Names) -> str:
     """The C of `member_add_votes`."""
-    voter, clauses = member.voter, _smaller(list(_clauses(member)))
-    stored = clauses or [_placeholder(member)]
+    clauses, bias = _smaller(list(_clauses(model))), model.clauses.bias
+    patches, tolerance = model.clauses.matching.patches, model.clauses.matching.tolerance
+    stored = clauses or [_placeholder(model)]
     literal_type = _literal_type(stored)
-    if patches := voter.matching.patches:
+    if patches:
         matching = names.fill(
             "patches", literal_type=literal_type, n_planes=patches.planes, width=patches.width
         )
     else:
-        tolerance = voter.matching.tolerance
         template = "fuzzy" if tolerance else "strict"
         matching = names.fill(template, literal_type=literal_type, tolerance=tolerance)
     return names.fill(
         "clauses",
         literal_type=literal_type,
-        literals="\n".join(_literal_lines(stored, member)) or "    0,",
-        fields=declared(_fields(stored, member)),
+        literals="\n".join(_literal_lines(stored, model, ", " if tolerance else " AND "))
+        or "    0,",
+        fields=declared(_fields(stored, model)),
         clauses=syntax.items(map(_entry, stored)),
-        bias=syntax.items(voter.bias.tolist()),
+        bias=syntax.items(bias.tolist()),
         matching=matching,
-        n_sums=len(voter.bias),
+        n_sums=len(bias),
         n_clauses=len(clauses),
         n_votes=len(stored[0].votes),
     )
 
 
-def voting_bytes(member: Member) -> int:
+def voting_bytes(model: Model) -> int:
     """The size of the tables of literals and clauses."""
-    stored = _smaller(list(_clauses(member))) or [_placeholder(member)]
+    stored = _smaller(list(_clauses(model))) or [_placeholder(model)]
     literals = Field(_literal_type(stored), "literals", sum(len(one.literals) for one in stored))
-    return size_of(literals) + len(stored) * size_of(*_fields(stored, member))
+    return size_of(literals) + len(stored) * size_of(*_fields(stored, model))
 
 
-def _placeholder(member: Member) -> _Clause:
+def _placeholder(model: Model) -> _Clause:
     """C has no empty array."""
-    return _Clause([], (0, 0, 0, 0) if member.voter.matching.patches else (), (0,))
+    return _Clause([], (0, 0, 0, 0) if model.clauses.matching.patches else (), (0,))
 
 
 def _literal_type(clauses: list[_Clause]) -> str:
     return syntax.unsigned_type(max(max(clause.literals, default=0) for clause in clauses))
 
 
-def _fields(clauses: list[_Clause], member: Member) -> list[Field]:
+def _fields(clauses: list[_Clause], model: Model) -> list[Field]:
     votes = {vote for clause in clauses for vote in clause.votes}
     fields = [
         Field(syntax.unsigned_type(max(len(clause.literals) for clause in clauses)), "length"),
-        Field(syntax.unsigned_type(len(member.voter.bias)), "first_sum"),
+        Field(syntax.unsigned_type(len(model.clauses.bias)), "first_sum"),
         Field(syntax.signed_type(*votes), "votes", len(clauses[0].votes)),
     ]
-    if patches := member.voter.matching.patches:
+    if patches := model.clauses.matching.patches:
         corner_type = syntax.unsigned_type(max(patches.positions))
         fields += [Field(corner_type, side) for side in ("top", "bottom", "left", "right")]
     return fields
 
 
-def _clauses(member: Member) -> Iterator[_Clause]:
+def _clauses(model: Model) -> Iterator[_Clause]:
     """Each with a vote for every sum."""
-    voter, shares, n_bits = member.voter, member.literal_shares, member.n_bits
-    for at, votes in enumerate(voter.matrix().toarray().tolist()):
-        literals, corners = voter.literals[at].astype(np.int64), tuple[int, ...]()
-        if patches := voter.matching.patches:
+    clauses, frequencies, n_bits = model.clauses, model.literal_frequencies, model.n_bits
+    for at, votes in enumerate(clauses.matrix().toarray().tolist()):
+        literals, corners = clauses.literals[at].astype(np.int64), tuple[int, ...]()
+        if patches := clauses.matching.patches:
             literals, corners = _in_image(literals, patches)
-        if shares is not None:  # the sooner a false one comes, the less work
-            literals = literals[np.argsort(shares[literals], kind="stable")]
+        if frequencies is not None:  # the sooner a false one comes, the less work
+            literals = literals[np.argsort(frequencies[literals], kind="stable")]
         negated, bits = np.divmod(literals, n_bits)
         yield _Clause((2 * bits + negated).tolist(), corners, tuple(votes))
 
@@ -126,9 +127,8 @@ def _smaller(clauses: list[_Clause]) -> list[_Clause]:
     return min(clauses, single, key=size)
 
 
-def _literal_lines(clauses: list[_Clause], member: Member) -> Iterator[str]:
-    vocabulary, n_bits = None if member.image else Vocabulary(member.columns), member.n_bits
-    between = ", " if member.voter.matching.tolerance else " AND "
+def _literal_lines(clauses: list[_Clause], model: Model, between: str) -> Iterator[str]:
+    vocabulary, n_bits = None if model.image else Vocabulary(model.columns), model.n_bits
     for literals in filter(None, (clause.literals for clause in clauses)):
         line = syntax.items(literals)
         if vocabulary and len(literals) <= _MOST_SPELLED_OUT:

@@ -10,12 +10,13 @@ import numpy as np
 from tsetlinkit._booleanize.channels import neighbour_weights
 from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export.c import syntax
-from tsetlinkit._export.c.inputs import Inputs, Source, read_bits, sources
+from tsetlinkit._export.c.inputs import Inputs, Source, sources
 from tsetlinkit._export.c.syntax import Field, Names, declared, size_of
-from tsetlinkit._export.ensemble import Member, cuts, precision_of
+from tsetlinkit._export.ensemble import cuts, precision_of, read_bits, unknown_if_empty
 from tsetlinkit._model.columns import BLANK, MOMENT, number_text
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Image
+from tsetlinkit._model.model import Model
 
 _KINDS = {
     "ABOVE": "model_rank(x) > model_rank(test->value)",
@@ -39,15 +40,14 @@ class _Test(NamedTuple):
     n_inputs: int = 1
 
 
-def encoding(member: Member, inputs: Inputs, names: Names) -> str:
+def encoding(model: Model, inputs: Inputs, names: Names) -> str:
     """The C of `member_set_bits`."""
-    if image := member.image:
-        n_planes = sum(channel.n_planes for channel in image.channels)
+    if image := model.image:
         tests, meanings = zip(*_image_tests(image, inputs.dtype), strict=True)
         helpers = _neighbourhood(image, names) if image.is_adaptive else ""
-        table = _table(tests, meanings, (len(image.channels), n_planes), inputs, names)
+        table = _table(tests, meanings, (len(image.channels), image.n_planes), inputs, names)
         return syntax.sections(helpers, table)
-    runs, vocabulary = _table_tests(member, inputs), Vocabulary(member.columns)
+    runs, vocabulary = _table_tests(model, inputs), Vocabulary(model.columns)
 
     def meaning(test: _Test) -> str:
         more = f", and so the next {test.n_inputs - 1}" * (test.n_inputs > 1)
@@ -56,12 +56,12 @@ def encoding(member: Member, inputs: Inputs, names: Names) -> str:
     return _table(runs, map(meaning, runs), (1, 1), inputs, names)
 
 
-def encoding_bytes(member: Member, inputs: Inputs) -> int:
+def encoding_bytes(model: Model, inputs: Inputs) -> int:
     """The size of the table of tests."""
-    if member.image:
-        tests = [test for test, _ in _image_tests(member.image, inputs.dtype)]
+    if model.image:
+        tests = [test for test, _ in _image_tests(model.image, inputs.dtype)]
     else:
-        tests = _table_tests(member, inputs)
+        tests = _table_tests(model, inputs)
     return max(len(tests), 1) * size_of(*_fields(tests, inputs))
 
 
@@ -103,16 +103,16 @@ def _table(
     )
 
 
-def _table_tests(member: Member, inputs: Inputs) -> list[_Test]:
-    unknown = {column.name for column in member.columns if column.can_be_unknown}
+def _table_tests(model: Model, inputs: Inputs) -> list[_Test]:
+    unknown = unknown_if_empty(model.columns)
     every = (
         test
-        for source in sources(member)
+        for source in sources(model)
         for test in (_column_tests if source.column.name in unknown else _word_tests)(
             source, inputs
         )
     )
-    return list(_read_runs(every, member))
+    return list(_read_runs(every, model))
 
 
 def _word_tests(source: Source, inputs: Inputs) -> Iterator[_Test]:
@@ -161,9 +161,9 @@ def _comparison(threshold: float, precision: int, dtype: np.dtype[Any]) -> tuple
     return "ABOVE", f"{below!s}f"
 
 
-def _read_runs(tests: Iterable[_Test], member: Member) -> Iterator[_Test]:
+def _read_runs(tests: Iterable[_Test], model: Model) -> Iterator[_Test]:
     """Equal tests on neighbouring columns as one, without unread bits at either end."""
-    read, runs = read_bits(member), list[list[Any]]()
+    read, runs = read_bits(model), list[list[Any]]()
     following = None
     for test in tests:
         if test == following:
@@ -191,7 +191,7 @@ def _image_tests(image: Image, dtype: np.dtype[Any]) -> Iterator[tuple[_Test, st
 
 
 def _neighbourhood(image: Image, names: Names) -> str:
-    height, width, n_channels = (1, *image.extent)[-3:]
+    height, width, n_channels = image.shape
     weights = neighbour_weights()
     radius = len(weights) - 1
     return names.fill(

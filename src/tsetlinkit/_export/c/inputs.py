@@ -7,15 +7,15 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._export import spellings
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.syntax import Names
-from tsetlinkit._export.ensemble import Form, Member
+from tsetlinkit._export.ensemble import Ensemble, read_bits
 from tsetlinkit._model.columns import BLANK, Column, first_bits, number_text
 from tsetlinkit._model.images import Channel
+from tsetlinkit._model.model import Model
 
 INPUT_TYPES = {
     "float64": "double",
@@ -56,18 +56,18 @@ class Inputs:
     are_pixels: bool
 
     @classmethod
-    def of(cls, form: Form, input_type: str) -> Self:
+    def of(cls, ensemble: Ensemble, input_type: str) -> Self:
         columns: dict[Slot, Column] = {}
         versions: dict[Slot, list[Column]] = {}
-        for member in form.members:
-            for at, channel in enumerate(member.image.channels if member.image else ()):
+        for model in ensemble.models:
+            for at, channel in enumerate(model.image.channels if model.image else ()):
                 check_channel(at, channel, input_type)
-            for source in sources(member):
+            for source in sources(model):
                 _check_type(source, input_type)
                 columns.setdefault(source.slot, source.column)
                 if source.slot.role == "category":
                     versions.setdefault(source.slot, []).append(source.column)
-                elif source.is_read and not member.image:
+                elif source.is_read and not model.image:
                     check_column(source.column, input_type)
         columns |= {slot: _united(own) for slot, own in versions.items()}
         codes = {
@@ -75,7 +75,7 @@ class Inputs:
             for slot in versions
         }
         in_order = {slot: columns[slot] for slot in sorted(columns, key=lambda slot: slot[:2])}
-        are_pixels = any(member.image for member in form.members)
+        are_pixels = any(model.image for model in ensemble.models)
         inputs = cls(np.dtype(input_type), in_order, codes, are_pixels)
         if not inputs.are_floats and inputs.other_code > np.iinfo(inputs.dtype).max:
             raise InputError(
@@ -122,25 +122,18 @@ class Inputs:
         return names.code("MODEL_AT_") + self.constants[slot]
 
 
-def read_bits(member: Member) -> NDArray[np.bool_]:
-    """For each bit of a row, whether it can matter."""
-    if member.voter.matching.patches:
-        return np.ones(member.n_bits, dtype=bool)
-    return np.bincount(member.voter.literals.items % member.n_bits, minlength=member.n_bits) > 0
-
-
-def sources(member: Member) -> Iterator[Source]:
+def sources(model: Model) -> Iterator[Source]:
     """Without the words that no clause reads, but for the first of a column."""
-    firsts = first_bits(member.columns)
-    n_read = np.concatenate([[0], np.cumsum(read_bits(member))])[firsts].tolist()
-    by_input = groupby(enumerate(member.columns), lambda pair: pair[1].name)
+    firsts = first_bits(model.columns)
+    n_read = np.concatenate([[0], np.cumsum(read_bits(model))])[firsts].tolist()
+    by_input = groupby(enumerate(model.columns), lambda pair: pair[1].name)
     for position, (_, parts) in enumerate(by_input):
         for nth, (at, column) in enumerate(parts):
             is_read = n_read[at + 1] > n_read[at]
             if column.kind != "word":
                 yield Source(column, Slot(position, _role(column)), firsts[at], is_read)
             elif column.part == BLANK:  # an empty text is missing at the place of every word
-                first = member.columns[at - nth].part
+                first = model.columns[at - nth].part
                 yield Source(column, Slot(position, "text", first), firsts[at], is_read)
             elif is_read or not nth:
                 yield Source(column, Slot(position, "text", column.part), firsts[at], is_read)

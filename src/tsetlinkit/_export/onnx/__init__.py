@@ -1,6 +1,7 @@
 """A model as an ONNX graph of standard operators, from raw columns to labels and probabilities."""
 
 import json
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -8,98 +9,109 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._export.ensemble import Form
+from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._export.onnx.graph import Graph, texts, whole
 from tsetlinkit._export.onnx.inputs import Inputs, declare_inputs
 from tsetlinkit._export.onnx.sums import sums
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Link
+
+MEETS = {
+    *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
+    *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
+    *("fuzzy clauses", "patches", "composite"),
+}
 
 
-def files(form: Form, path: Path, *, missing_text: str = "") -> dict[Path, bytes]:
+def files(ensemble: Ensemble, path: Path, *, missing_text: str = "") -> dict[Path, bytes]:
     if not isinstance(missing_text, str):
         raise InputError(
             f"missing_text must be a string to stand for an empty cell, not {missing_text!r}."
         )
     graph = Graph()
-    inputs = declare_inputs(graph, form, missing_text)
-    declare_outputs(graph, inputs, form)
+    inputs = declare_inputs(graph, ensemble, missing_text)
+    declare_outputs(graph, inputs, ensemble)
     properties = {"inputs": json.dumps(inputs.names), "missing_text": json.dumps(missing_text)}
-    if form.target.classes is not None:
-        properties["classes"] = json.dumps(form.target.classes.tolist(), default=str)
-    description = f"A {form.estimator}. Each input says how to pass its values and empty cells."
-    return {path: graph.serialized(form.estimator, description, properties)}
+    if not ensemble.task.is_regression:
+        properties["classes"] = json.dumps(ensemble.task.classes.tolist(), default=str)
+    description = f"A {ensemble.title}. Each input says how to pass its values and empty cells."
+    return {path: graph.serialized(ensemble.title, description, properties)}
 
 
-def declare_outputs(graph: Graph, inputs: Inputs, form: Form) -> None:
-    target, member = form.target, form.members[0]
-    if form.is_composite:
-        _classes(graph, form, _composite_totals(graph, inputs, form), len(_labels(target)))
+def declare_outputs(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> None:
+    task, model = ensemble.task, ensemble.models[0]
+    if ensemble.is_composite:
+        _classes(graph, ensemble, _composite_totals(graph, inputs, ensemble), len(task.classes))
         return
-    totals, width = sums(graph, inputs, member), len(member.voter.bias)
-    if target.classes is None:
+    totals, width = sums(graph, inputs, model), len(model.clauses.bias)
+    if task.is_regression:
         votes = totals
-        if target.vote_limit is not None:
-            votes = graph("Clip", totals, np.float64(0), np.float64(target.vote_limit))
-        graph.output("value", graph("Squeeze", _scaled(graph, target, votes), whole(1)), float, ())
-    elif target.multilabel:
-        scores = _scaled(graph, target, totals)
+        if model.vote_limit is not None:
+            votes = graph("Clip", totals, np.float64(0), np.float64(model.vote_limit))
+        values = _inverse_link(graph, task.link, _scores(graph, model, votes))
+        graph.output("value", graph("Squeeze", values, whole(1)), float, ())
+    elif task.is_multilabel:
+        scores = _scores(graph, model, totals)
         chosen = graph.cast(graph("GreaterOrEqual", totals, np.float64(0)), np.int64)
-        logits = graph("Unsqueeze", _logits(graph, form, scores), whole(2))
-        chances = graph("Gather", _pair_softmax(graph, logits), np.int64(1), axis=2)
+        logits = graph(
+            "Unsqueeze", graph("Mul", scores, np.float64(ensemble.logit_scale)), whole(2)
+        )
+        pairs = _inverse_link(graph, task.link, logits)
+        probabilities = graph("Gather", pairs, np.int64(1), axis=2)
         graph.output("label", chosen, np.int64, [width])
-        graph.output("probabilities", chances, float, [width])
+        graph.output("probabilities", probabilities, float, [width])
         graph.output("scores", scores, float, [width])
     else:
-        _classes(graph, form, totals, width)
+        _classes(graph, ensemble, totals, width)
     graph.output("sums", graph.cast(totals, np.int64), np.int64, [width])
 
 
-def _classes(graph: Graph, form: Form, totals: str, width: int) -> None:
-    labels = _labels(form.target)
+def _classes(graph: Graph, ensemble: Ensemble, totals: str, width: int) -> None:
+    labels = _labels(ensemble.task.classes.tolist())
     if width == 2:
         first, second = (graph("Gather", totals, whole(at), axis=1) for at in (0, 1))
         totals = graph("Sub", second, first)
-    scores = totals if form.is_composite else _scaled(graph, form.target, totals)
-    logits = _logits(graph, form, scores)
+    scores = totals if ensemble.is_composite else _scores(graph, ensemble.models[0], totals)
+    logits = graph("Mul", scores, np.float64(ensemble.logit_scale))
     if width <= 2:
         leads = graph("Greater", graph("Squeeze", totals, whole(1)), np.float64(0))
-        winners, chances = graph.cast(leads, np.int64), _pair_softmax(graph, logits)
-        scores = graph("Squeeze", scores, whole(1))
+        winners = graph.cast(leads, np.int64)
     else:
-        winners, chances = graph("ArgMax", totals, axis=1, keepdims=0), graph("Softmax", logits)
+        winners = graph("ArgMax", totals, axis=1, keepdims=0)
+    probabilities = _inverse_link(graph, ensemble.task.link, logits)
+    scores = graph("Squeeze", scores, whole(1)) if width <= 2 else scores
     graph.output("label", graph("Gather", labels, winners), labels.dtype, ())
-    graph.output("probabilities", chances, float, [len(labels)])
+    graph.output("probabilities", probabilities, float, [len(labels)])
     graph.output("scores", scores, float, [width] * (width > 2))
 
 
-def _composite_totals(graph: Graph, inputs: Inputs, form: Form) -> str:
-    shares = []
-    for member in form.members:
-        votes = sums(graph, inputs, member)
-        if len(member.voter.bias) == 1:
+def _composite_totals(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> str:
+    contributions = []
+    for model, scale in zip(ensemble.models, ensemble.scales, strict=True):
+        votes = sums(graph, inputs, model)
+        if len(model.clauses.bias) == 1:
             votes = graph("Mul", votes, np.array([-0.5, 0.5]))
-        shares.append(graph("Div", votes, np.float64(member.scale)))
-    total, *others = shares
-    for share in others:
-        total = graph("Add", total, share)
-    return total
+        contributions.append(graph("Div", votes, np.float64(scale)))
+    return reduce(partial(graph, "Add"), contributions)
 
 
-def _scaled(graph: Graph, target: Target, votes: str) -> str:
-    return graph("Add", graph("Mul", votes, np.float64(target.scale)), np.float64(target.offset))
+def _scores(graph: Graph, model: Model, votes: str) -> str:
+    scaled = graph("Mul", votes, np.float64(model.score_scale))
+    return graph("Add", scaled, np.float64(model.score_offset))
 
 
-def _logits(graph: Graph, form: Form, scores: str) -> str:
-    return graph("Mul", scores, np.float64(form.logit_scale or 1.0))
+def _inverse_link(graph: Graph, link: Link, values: str) -> str:
+    """Along the last axis. The logistic function comes after its complement."""
+    match link:
+        case "identity":
+            return values
+        case "logit":
+            return graph("Softmax", graph("Mul", values, np.array([0.0, 1.0])))
+        case "softmax":
+            return graph("Softmax", values)
 
 
-def _pair_softmax(graph: Graph, logits: str) -> str:
-    """The logistic function, and before it its complement, along the last axis."""
-    return graph("Softmax", graph("Mul", logits, np.array([0.0, 1.0])))
-
-
-def _labels(target: Target) -> NDArray[Any]:
-    values = np.asarray(target.classes).tolist()
-    if all(isinstance(value, int | float) for value in values):
-        return np.array(values)
-    return texts(list(map(str, values)))
+def _labels(classes: list[Any]) -> NDArray[Any]:
+    if all(isinstance(label, int | float) for label in classes):
+        return np.array(classes)
+    return texts(list(map(str, classes)))

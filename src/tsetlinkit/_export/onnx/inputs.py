@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export import spellings
-from tsetlinkit._export.ensemble import Form, Member, cuts, precision_of
+from tsetlinkit._export.ensemble import Ensemble, cuts, precision_of, unknown_if_empty
 from tsetlinkit._export.onnx import patterns
 from tsetlinkit._export.onnx.graph import RESERVED, Graph, check_text, texts, whole
 from tsetlinkit._export.onnx.patterns import Pattern
 from tsetlinkit._model.columns import BLANK, MOMENT, Column, by_input, first_bits
+from tsetlinkit._model.model import Model
 
 _ARRAY = "X"
 _OTHER = -1
@@ -57,19 +58,19 @@ class _Wanted(NamedTuple):
         return self.position == self.column.n_value_bits
 
 
-def declare_inputs(graph: Graph, form: Form, missing: str) -> Inputs:
-    layouts = {_layout(member) for member in form.members}
-    shapes = {member.image.extent for member in form.members if member.image}
-    is_array = all(_is_array(member) for member in form.members)
+def declare_inputs(graph: Graph, ensemble: Ensemble, missing: str) -> Inputs:
+    layouts = {_layout(model) for model in ensemble.models}
+    shapes = {model.image.extent for model in ensemble.models if model.image}
+    is_array = all(_is_array(model) for model in ensemble.models)
     if len(shapes) > 1 or (not is_array and (shapes or len(layouts) > 1)):
         raise InputError(
             "The members of the composite read X in different ways, such as a column as words and "
             "as categories. Export each of its estimators_ instead."
         )
-    member = form.members[0]
+    model = ensemble.models[0]
     if is_array:
-        return _array(graph, form, shapes.pop() if shapes else None, missing)
-    columns = {name: parts[0] for name, parts in by_input(member.columns).items()}
+        return _array(graph, ensemble, shapes.pop() if shapes else None, missing)
+    columns = {name: parts[0] for name, parts in by_input(model.columns).items()}
     names = {}
     for name, column in columns.items():
         check_text(name)
@@ -88,25 +89,27 @@ def holds_text(column: Column) -> bool:
     return column.kind in ("category", "word") and not column.is_date
 
 
-def _layout(member: Member) -> frozenset[tuple[str, bool, str | None]]:
+def _layout(model: Model) -> frozenset[tuple[str, bool, str | None]]:
     return frozenset(
         (column.name, holds_text(column), column.zone if column.is_date else None)
-        for column in member.columns
+        for column in model.columns
     )
 
 
-def _is_array(member: Member) -> bool:
-    numeric = not any(column.part or holds_text(column) for column in member.columns)
-    return member.image is not None or (numeric and not member.has_names)
+def _is_array(model: Model) -> bool:
+    numeric = not any(column.part or holds_text(column) for column in model.columns)
+    return model.image is not None or (numeric and not model.has_names)
 
 
-def _array(graph: Graph, form: Form, extent: tuple[int, ...] | None, missing: str) -> Inputs:
-    shape: tuple[int, ...] = (len(form.members[0].columns),)
+def _array(
+    graph: Graph, ensemble: Ensemble, extent: tuple[int, ...] | None, missing: str
+) -> Inputs:
+    shape: tuple[int, ...] = (len(ensemble.models[0].columns),)
     if extent:
         shape = extent[:-1] if extent[-1] == 1 else extent
     widths = {
         column.precision
-        for one in form.members
+        for one in ensemble.models
         for column in one.columns
         if column.kind == "number"
     }
@@ -144,7 +147,7 @@ def table_bits(
     if inputs.array:
         flat = graph("Transpose", graph("Flatten", inputs.array))
         return _of_numbers(graph, graph("Gather", flat, sources), bits)
-    found, can_be_unknown = [], {column.name for column in columns if column.can_be_unknown}
+    found, can_be_unknown = [], unknown_if_empty(columns)
     for name, own in groupby(bits, lambda bit: bit.column.name):
         group = list(own)
         if holds_text(group[0].column):

@@ -7,58 +7,59 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.channels import RADIUS, neighbour_weights
-from tsetlinkit._export.ensemble import Member, cuts
+from tsetlinkit._export.ensemble import cuts, largest_sum
 from tsetlinkit._export.onnx.graph import Graph, whole
 from tsetlinkit._export.onnx.inputs import Bits, Inputs, table_bits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Image, Patches
+from tsetlinkit._model.model import Model
 
 _LITERALS_PER_BLOCK = 1 << 14
 _CELLS_PER_BLOCK = 1 << 15
 """Clauses times positions that one convolution gives for each row."""
 
 
-def sums(graph: Graph, inputs: Inputs, member: Member) -> str:
+def sums(graph: Graph, inputs: Inputs, model: Model) -> str:
     """(rows, outputs) of doubles, in which they are exact, and multiply faster than integers."""
-    voter = member.voter
-    if np.abs(member.sum_range()).max() > 2**52:
+    clauses = model.clauses
+    if largest_sum(clauses) > 2**52:
         raise InputError("The votes of this model are too large for ONNX. Export it to C.")
     n_rows = graph("Shape", inputs.first, end=1)
     shape = graph("Concat", whole(1), n_rows, axis=0)
-    total = graph("Expand", voter.bias.astype(np.float64)[:, None], shape)
-    votes = voter.matrix()
-    for clauses, outputs in _blocks(graph, inputs, member) if len(voter.literals) else ():
-        weights = graph.compact(votes[clauses].toarray().T, np.float64)
+    total = graph("Expand", clauses.bias.astype(np.float64)[:, None], shape)
+    votes = clauses.matrix()
+    for block, outputs in _blocks(graph, inputs, model) if len(clauses.literals) else ():
+        weights = graph.compact(votes[block].toarray().T, np.float64)
         # Not MatMul, which ONNX Runtime 1.20 fuses into an operator that takes no doubles.
         total = graph("Gemm", weights, graph.cast(outputs, np.float64), total)
     return graph("Transpose", graph.checked(total))
 
 
-def _blocks(graph: Graph, inputs: Inputs, member: Member) -> Iterator[tuple[NDArray[np.intp], str]]:
+def _blocks(graph: Graph, inputs: Inputs, model: Model) -> Iterator[tuple[NDArray[np.intp], str]]:
     """Clauses and their outputs, (clauses, rows)."""
-    voter, image = member.voter, member.image
+    clauses, image = model.clauses, model.image
     pixel_bits = planes(graph, inputs.array, image) if image and inputs.array else None
-    if pixel_bits and voter.matching.patches:
-        yield from patch_outputs(graph, pixel_bits, voter, voter.matching.patches)
+    if pixel_bits and clauses.matching.patches:
+        yield from patch_outputs(graph, pixel_bits, clauses, clauses.matching.patches)
         return
-    negated, bits = np.divmod(voter.literals.items, member.n_bits)
+    negated, bits = np.divmod(clauses.literals.items, model.n_bits)
     wanted, places = np.unique(bits, return_inverse=True)
     if pixel_bits:
         true = graph("Gather", graph("Transpose", graph("Flatten", pixel_bits)), wanted)
         found = Bits(true, graph("Not", true))
     else:
-        found = table_bits(graph, inputs, member.columns, wanted)
+        found = table_bits(graph, inputs, model.columns, wanted)
     # Last comes a line that never fails, with which shorter clauses are filled up.
     first = graph("Gather", found.true, whole(0))
     literals = graph("Concat", *found, graph("Or", first, np.bool_(True)), axis=0)
     failures = graph.cast(graph("Not", literals), np.uint8)
     lines = np.append(places + negated * len(wanted), 2 * len(wanted))
-    starts, lengths = voter.literals.starts, np.diff(voter.literals.starts)
-    for clauses in _by_length(lengths):
-        steps = np.arange(lengths[clauses].max())[:, None]
-        indices = lines[np.where(steps < lengths[clauses], starts[clauses] + steps, -1)]
+    starts, lengths = clauses.literals.starts, np.diff(clauses.literals.starts)
+    for block in _by_length(lengths):
+        steps = np.arange(lengths[block].max())[:, None]
+        indices = lines[np.where(steps < lengths[block], starts[block] + steps, -1)]
         failed = graph("Gather", failures, graph.compact(indices, np.int32))
-        yield clauses, _outputs(graph, failed, voter.matching.tolerance)
+        yield block, _outputs(graph, failed, clauses.matching.tolerance)
 
 
 def _outputs(graph: Graph, failed: str, tolerance: int | None) -> str:
@@ -81,7 +82,7 @@ def _by_length(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.intp]]:
 
 def planes(graph: Graph, pixels: str, image: Image) -> str:
     """Booleans of (rows, height, width, planes). A signal has the height 1."""
-    pixels = graph("Reshape", pixels, whole(-1, *(1, *image.extent)[-3:]))
+    pixels = graph("Reshape", pixels, whole(-1, *image.shape))
     found = []
     for at, channel in enumerate(image.channels):
         values = graph("Gather", pixels, whole(at), axis=3)
@@ -109,7 +110,7 @@ def _mean(graph: Graph, values: str, image: Image) -> str:
 
 
 def patch_outputs(
-    graph: Graph, bits: str, voter: Clauses, patches: Patches
+    graph: Graph, bits: str, clauses: Clauses, patches: Patches
 ) -> Iterator[tuple[NDArray[np.intp], str]]:
     """Blocks of clauses and their outputs, (clauses, rows).
 
@@ -120,12 +121,12 @@ def patch_outputs(
     n_rows, n_columns = patches.positions
     window = patches.window_height, patches.window_width, patches.planes
     step = max(1, _CELLS_PER_BLOCK // (n_rows * n_columns))
-    for first in range(0, len(voter.literals), step):
-        clauses = np.arange(first, min(first + step, len(voter.literals)))
-        literals = voter.literals.take(clauses)
-        included = np.zeros((len(clauses), 2 * patches.n_bits), dtype=np.int8)
+    for first in range(0, len(clauses.literals), step):
+        block = np.arange(first, min(first + step, len(clauses.literals)))
+        literals = clauses.literals.take(block)
+        included = np.zeros((len(block), 2 * patches.n_bits), dtype=np.int8)
         included[literals.owners(), literals.items] = 1
-        sides = included.reshape(len(clauses), 2, -1)
+        sides = included.reshape(len(block), 2, -1)
         by_row, by_column, pixels = np.split(sides, [n_rows - 1, patches.n_position_bits], axis=2)
         kernels = (pixels[:, 0] - pixels[:, 1]).reshape(-1, *window).transpose(0, 3, 1, 2)
         counts = graph("Conv", bits, graph.compact(kernels, np.float32))
@@ -137,7 +138,7 @@ def patch_outputs(
             "Sub", counts, graph.compact(_barred(by_row)[..., None] + needed, np.float32)
         )
         best = graph("ReduceMax", counts, whole(2, 3), keepdims=0)
-        yield clauses, graph("Transpose", graph("Greater", best, np.float32(-0.5)))
+        yield block, graph("Transpose", graph("Greater", best, np.float32(-0.5)))
 
 
 def _barred(included: NDArray[np.int8]) -> NDArray[np.int64]:

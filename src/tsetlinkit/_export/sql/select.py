@@ -1,16 +1,39 @@
-"""From sums to the columns of the result: the prediction, the scores and the probabilities."""
+"""The SELECT: the sums, one rule a line, and then the prediction, scores and probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._export.ensemble import Form, Member
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.parameters import BOOLEAN
+from tsetlinkit._base.text import printable
+from tsetlinkit._export.ensemble import Ensemble, clause_votes, largest_sum
 from tsetlinkit._export.sql.conditions import Conditions
-from tsetlinkit._export.sql.query import MAX_COLUMNS, Query, Value, chained, double, label
+from tsetlinkit._export.sql.query import (
+    MAX_COLUMNS,
+    Names,
+    Query,
+    Value,
+    chained,
+    double,
+    identifier,
+    label,
+)
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.model import Model
 
+MEETS = {
+    *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
+    *("numbers", "categories", "dates", "free text"),
+    *("fuzzy clauses", "composite"),
+}
+_CONTRACT = """\
+-- One row for each row of the table, in its order. NULL is missing: on it, only IS NULL is true.
+-- Numbers are read as doubles, dates as ISO text without a zone, and text in Unicode form NFKC.
+-- The first steps read the cells as training did. The rules follow, one a line.
+"""
 Columns = list[tuple[str, str]]
 """Names and expressions."""
 MAX_CONDITIONS = 200_000
@@ -23,29 +46,76 @@ _PARTS = (
 _MOST_SHARED = MAX_COLUMNS // 2
 
 
-def results(query: Query, form: Form, *, probabilities: bool) -> Columns:
-    target = form.target
-    if target.classes is None:
-        return [("prediction", _quantity(target, *sums(query, form.members[0], ["sum"])))]
-    classes = target.classes.tolist()
-    if form.is_composite:
-        totals = _composite_totals(query, form, classes)
-    else:
-        totals = _class_sums(query, form, 0, classes)
+def files(
+    ensemble: Ensemble,
+    path: Path,
+    *,
+    table: str = "data",
+    keep: Sequence[str] = (),
+    probabilities: bool = False,
+) -> dict[Path, bytes]:
+    kept = _checked_keep(keep)
+    _check(ensemble, table, probabilities)
+    query = Query(table)
+    # The model's columns get their names first, as the rules show those.
+    found = results(query, ensemble, probabilities=bool(probabilities))
+    own = {name.lower() for name, _ in found}
+    if clashes := [name for name in kept if name.lower() in own]:
+        raise InputError(
+            f"keep names {listed(clashes)}, which is also a column of the result. Leave it out, "
+            "or rename it in a view of the table."
+        )
+    found = [(name, query.add(name, query.source(name)).name) for name in kept] + found
+    names = Names()
+    select = query.select([f"{value} AS {identifier(names.new(name))}" for name, value in found])
+    subject = f" of {printable(ensemble.task.name)}" if ensemble.task.name else ""
+    heading = f"-- A {ensemble.title}{subject}, exported by tsetlinkit for SQLite and DuckDB.\n"
+    return {path: (heading + _CONTRACT + select).encode(errors="backslashreplace")}
+
+
+def _checked_keep(keep: object) -> list[str]:
+    names = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"keep must be a list of column names, not {keep!r}.")
+    return list(dict.fromkeys(map(str, names)))
+
+
+def _check(ensemble: Ensemble, table: object, probabilities: object) -> None:
+    if not isinstance(table, str):
+        raise InputError(f"table must be a name such as 'data' or 'sales.orders', not {table!r}.")
+    BOOLEAN.check("probabilities", probabilities)
+    if probabilities and ensemble.task.is_regression:
+        raise InputError(
+            "probabilities needs classes, but this model predicts a number. Leave it out."
+        )
+
+
+def results(query: Query, ensemble: Ensemble, *, probabilities: bool) -> Columns:
+    task, model = ensemble.task, ensemble.models[0]
+    classes = task.classes.tolist()
+    totals = (
+        _composite_totals(query, ensemble)
+        if ensemble.is_composite
+        else _sums(query, model, ensemble.n_parts)
+    )
     votes = [total.name for total in totals]
-    if target.multilabel:
+    if task.is_regression:
+        return [
+            ("prediction", _inverse_link(query, ensemble, [_regression_score(model, votes[0])])[0])
+        ]
+    if task.is_multilabel:
         found = _each(
             "prediction", classes, [f"CASE WHEN {v} >= 0 THEN 1 ELSE 0 END" for v in votes]
         )
     else:
-        found = [("prediction", _winner(classes, ["0", *votes] if len(votes) == 1 else votes))]
-    if len(votes) == 2 and not target.multilabel:
+        rivals = ["0", *votes] if len(votes) == 1 else votes
+        found = [("prediction", _unbeaten(rivals, list(map(label, classes))))]
+    if len(votes) > task.n_outputs:
         votes = [f"({votes[1]} - {votes[0]})"]
-    scores = votes if form.is_composite else [_score(target, vote) for vote in votes]
-    has_one = len(scores) == 1 and not target.multilabel
-    found += [("score", scores[0])] if has_one else _each("score", classes, scores)
+    scores = votes if ensemble.is_composite else [_score(model, vote) for vote in votes]
+    found += [("score", scores[0])] if task.n_outputs == 1 else _each("score", classes, scores)
     if probabilities:
-        found += _each("probability", classes, _probabilities(query, form, scores))
+        found += _each("probability", classes, _inverse_link(query, ensemble, scores))
     return found
 
 
@@ -53,32 +123,26 @@ def _each(title: str, classes: Sequence[object], expressions: Sequence[str]) -> 
     return [(f"{title}_{name}", one) for name, one in zip(classes, expressions, strict=True)]
 
 
-def _class_sums(query: Query, form: Form, at: int, classes: Sequence[object]) -> list[Value]:
-    member = form.members[at]
-    one_each = len(member.voter.bias) == len(classes)
-    return sums(query, member, [f"sum for {name}" for name in classes] if one_each else ["sum"])
-
-
-def _composite_totals(query: Query, form: Form, classes: Sequence[object]) -> list[Value]:
-    shares = []
-    for at, member in enumerate(form.members):
-        votes = [total.name for total in _class_sums(query, form, at, classes)]
+def _composite_totals(query: Query, ensemble: Ensemble) -> list[Value]:
+    contributions = []
+    for model, scale in zip(ensemble.models, ensemble.scales, strict=True):
+        votes = [total.name for total in _sums(query, model)]
         if len(votes) == 1:
-            votes = [f"{votes[0]} * {half}" for half in ("-0.5e0", "0.5e0")]
-        shares.append([f"{vote} / {double(member.scale)}" for vote in votes])
-    return query.add_last(_each("total", classes, list(map(" + ".join, zip(*shares, strict=True)))))
+            votes = [f"{votes[0]} * {double(half)}" for half in (-0.5, 0.5)]
+        contributions.append([f"{vote} / {double(scale)}" for vote in votes])
+    totals = list(map(" + ".join, zip(*contributions, strict=True)))
+    return query.add_last(_each("total", ensemble.task.classes.tolist(), totals))
 
 
-def _quantity(target: Target, total: Value) -> str:
-    vote = total.name
-    if (limit := target.vote_limit) is not None:
+def _regression_score(model: Model, vote: str) -> str:
+    if (limit := model.vote_limit) is not None:
         vote = f"CASE WHEN {vote} < 0 THEN 0 WHEN {vote} > {limit} THEN {limit} ELSE {vote} END"
-    return f"{double(target.offset)} + {double(target.scale)} * {vote}"
+    return f"{double(model.score_offset)} + {double(model.score_scale)} * {vote}"
 
 
-def _score(target: Target, vote: str) -> str:
-    scaled = vote if target.scale == 1 else f"{double(target.scale)} * {vote}"
-    return f"{double(target.offset)} + {scaled}" if target.offset else scaled
+def _score(model: Model, vote: str) -> str:
+    scaled = vote if model.score_scale == 1 else f"{double(model.score_scale)} * {vote}"
+    return f"{double(model.score_offset)} + {scaled}" if model.score_offset else scaled
 
 
 def _unbeaten(votes: Sequence[str], outcomes: Sequence[str]) -> str:
@@ -90,76 +154,71 @@ def _unbeaten(votes: Sequence[str], outcomes: Sequence[str]) -> str:
     return "\n    ".join(["CASE", *cases, f"ELSE {outcomes[-1]} END"])
 
 
-def _winner(classes: Sequence[object], votes: Sequence[str]) -> str:
-    return _unbeaten(votes, list(map(label, classes)))
-
-
-def _probabilities(query: Query, form: Form, scores: Sequence[str]) -> list[str]:
-    scale = double(form.logit_scale or 1.0)
+def _inverse_link(query: Query, ensemble: Ensemble, scores: list[str]) -> list[str]:
+    """A regressor's prediction, or the probability of each class."""
+    if ensemble.task.link == "identity":
+        return scores
+    scale = double(ensemble.logit_scale)
     logits = query.add_last([("logit", f"{scale} * ({score})") for score in scores])
     names = [logit.name for logit in logits]
-    if form.target.multilabel:
-        return [f"1 / (1 + exp(-{name}))" for name in names]
-    if len(names) == 1:
-        return [f"1 / (1 + exp({sign}{names[0]}))" for sign in ("", "-")]
+    if ensemble.task.link == "logit":
+        signs = ("-",) if ensemble.task.is_multilabel else ("", "-")
+        return [f"1 / (1 + exp({sign}{name}))" for name in names for sign in signs]
     (top,) = query.add_last([("top logit", _unbeaten(names, names))])
     odds = query.add_last([("odds", f"exp({name} - {top})") for name in names])
     (total,) = query.add_last([("all odds", chained(" + ", [one.name for one in odds]))])
     return [f"{one} / {total}" for one in odds]
 
 
-def sums(query: Query, member: Member, names: Sequence[str]) -> list[Value]:
+def _sums(query: Query, model: Model, n_parts: int = 0) -> list[Value]:
     """A column for each output."""
-    voter = member.voter
-    clauses = _clauses(query, member)
-    n_votes = np.diff(voter.outputs.starts)
+    clauses, classes = model.clauses, model.task.classes.tolist()
+    outputs = _clause_outputs(query, model)
+    n_votes = np.diff(clauses.outputs.starts)
     # A rule that votes for several classes gets a column, if there is room, and is not repeated.
-    shared = n_votes.max(initial=0) > 1 and query.n_columns + len(clauses) <= _MOST_SHARED
-    _check_size(int(np.diff(voter.literals.starts) @ (np.sign(n_votes) if shared else n_votes)))
+    shared = n_votes.max(initial=0) > 1 and query.n_columns + len(outputs) <= _MOST_SHARED
+    _check_size(int(np.diff(clauses.literals.starts) @ (np.sign(n_votes) if shared else n_votes)))
     if shared:
-        columns = [(f"rule {at + 1}", _vote(member, clause, 1)) for at, clause in clauses.items()]
-        outputs = dict(zip(clauses, query.add_last(columns), strict=True))
-    terms = [[f"CAST({bias} AS BIGINT)"] for bias in voter.bias.tolist()]
-    overflows = np.abs(member.sum_range()).max() > np.iinfo(np.int32).max
-    first_part, labelled = len(voter.literals) - member.n_parts, set()
-    for at, clause in clauses.items():
-        weights = voter.weights[voter.outputs.span(at)].tolist()
-        for output, weight in zip(voter.outputs[at].tolist(), weights, strict=True):
+        rules = [(f"rule {at + 1}", times(1)) for at, times in outputs.items()]
+        columns = dict(zip(outputs, query.add_last(rules), strict=True))
+    terms = [[f"CAST({bias} AS BIGINT)"] for bias in clauses.bias.tolist()]
+    overflows = largest_sum(clauses) > np.iinfo(np.int32).max
+    first_part, labelled = len(clauses.literals) - n_parts, set()
+    for at, times in outputs.items():
+        for output, weight in clause_votes(clauses, at):
             factor = f"CAST({weight} AS BIGINT)" if overflows else str(weight)
             if shared:
-                terms[output].append(f"{factor} * {outputs[at]}")
-            elif overflows:
-                terms[output].append(f"{factor} * {_vote(member, clause, 1)}")
+                term = f"{factor} * {columns[at]}"
             else:
-                terms[output].append(_vote(member, clause, weight))
+                term = f"{factor} * {times(1)}" if overflows else times(weight)
             if at >= first_part and output not in labelled:
                 labelled.add(output)
-                terms[output][-1] = _PARTS + terms[output][-1]
+                term = _PARTS + term
+            terms[output].append(term)
+    names = [f"sum for {name}" for name in classes] if len(terms) == len(classes) else ["sum"]
     totals = (chained(_NEXT_RULE, own) for own in terms)
     return query.add_last(list(zip(names, totals, strict=True)))
 
 
-def _clauses(query: Query, member: Member) -> dict[int, list[str]]:
-    """The conditions of each clause, without the clauses that no row can meet."""
-    voter = member.voter
-    _check_size(len(voter.literals.items))
-    vocabulary = Vocabulary(member.columns)
-    written = Conditions(query, member.columns, len(voter.literals.items)).written
-    fuzzy = voter.matching.tolerance is not None
-    translate = vocabulary.separate_conditions if fuzzy else vocabulary.conditions
+def _clause_outputs(query: Query, model: Model) -> dict[int, Callable[[int], str]]:
+    """For each clause that some row can meet, what writes its output times a weight."""
+    literals, tolerance = model.clauses.literals, model.clauses.matching.tolerance
+    _check_size(len(literals.items))
+    vocabulary = Vocabulary(model.columns)
+    written = Conditions(query, model.columns, len(literals.items)).written
+    translate = vocabulary.conditions if tolerance is None else vocabulary.separate_conditions
     return {
-        at: [written(condition) if condition else "1 = 0" for condition in conditions]
-        for at in range(len(voter.literals))
-        if (conditions := translate(voter.literals[at].tolist())) is not None
+        at: partial(_vote, [written(one) if one else "1 = 0" for one in conditions], tolerance)
+        for at in range(len(literals))
+        if (conditions := translate(literals[at].tolist())) is not None
     }
 
 
-def _vote(member: Member, conditions: list[str], weight: int) -> str:
-    tolerance = member.voter.matching.tolerance
+def _vote(conditions: list[str], tolerance: int | None, weight: int) -> str:
     if tolerance is None:
         return f"CASE WHEN {chained(' AND ', conditions)} THEN {weight} ELSE 0 END"
     failures = chained(" + ", [f"CASE WHEN {one} THEN 0 ELSE 1 END" for one in conditions])
-    # The engines share no function for the greater of two numbers.
+    # Databases share no function for the greater of two numbers.
     counts = range(min(tolerance, len(conditions) + 1))
     votes = " ".join(f"WHEN {n} THEN {weight * (tolerance - n)}" for n in counts)
     return f"CASE {failures} {votes} ELSE 0 END"

@@ -4,17 +4,21 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import BOOLEAN
-from tsetlinkit._export.ensemble import Form
-from tsetlinkit._export.verilog.bench import bench, vectors_of
+from tsetlinkit._export.ensemble import Ensemble
+from tsetlinkit._export.verilog.bench import BenchRows, bench
 from tsetlinkit._export.verilog.circuit import Design, Inputs, design_of
 from tsetlinkit._export.verilog.netlist import entry, paragraph, statement, vector
 from tsetlinkit._model.columns import Column, number_text
 from tsetlinkit._model.conditions import Vocabulary
 
+MEETS = {
+    *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
+    *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
+    "fuzzy clauses",
+}
 _LONGEST = 100
 _IDENTIFIER = re.compile(rf"[A-Za-z_][A-Za-z0-9_]{{0,{_LONGEST - 1}}}")
 _VERILOG = """
@@ -53,30 +57,21 @@ _OWN = re.compile(
 
 
 def files(
-    form: Form,
+    ensemble: Ensemble,
     path: Path,
     *,
     name: str | None = None,
     pipelined: bool = False,
     missing: bool = False,
-    rows: Any = None,
+    rows: BenchRows | None = None,
 ) -> dict[Path, bytes]:
     BOOLEAN.check("pipelined", pipelined)
     BOOLEAN.check("missing", missing)
-    member = form.only_member("Verilog")
-    if member.voter.matching.patches:
-        raise InputError(
-            "A convolutional machine cannot be exported to Verilog. Export it to C, or train "
-            "without patch_shape."
-        )
-    if isinstance(rows, str | Path):
-        raise InputError("rows must be an X as for predict, not a file's name. Use read_table.")
-    inputs = Inputs(member, missing=missing)
-    design = design_of(module_name(name, path.stem), inputs, form.target, pipelined=pipelined)
-    written = {path: _text([*header(design, form.estimator), "", *module(design)])}
+    inputs = Inputs(ensemble.models[0], missing=missing)
+    design = design_of(module_name(name, path.stem), inputs, pipelined=pipelined)
+    written = {path: _text([*header(design, ensemble.title), "", *module(design)])}
     if rows is not None:
-        vectors = vectors_of(design, form.model, rows)
-        written[path.with_name(f"{path.stem}_tb{path.suffix}")] = _text(bench(design, vectors))
+        written[path.with_name(f"{path.stem}_tb{path.suffix}")] = _text(bench(design, rows))
     return written
 
 
@@ -125,31 +120,32 @@ def _timing(design: Design) -> Iterator[str]:
 
 
 def _outputs(design: Design) -> Iterator[str]:
-    target, width = design.target, design.score_width
+    model, task, width = design.inputs.model, design.inputs.model.task, design.score_width
     low, high = min(one.low for one in design.scores), max(one.high for one in design.scores)
     kind = f"a sum of votes in two's complement, from {low} to {high}"
     if len(design.scores) == 1:
         yield from paragraph(f"scores is {kind}.")
     else:
-        owner = "label" if target.multilabel else "class"
+        owner = "label" if task.is_multilabel else "class"
         yield from paragraph(f"scores[{width} * i +: {width}] is for {owner} i: {kind}.")
-    if target.classes is None:
-        clipped = f", clipped to the range from 0 to {target.vote_limit}" * bool(target.vote_limit)
+    if task.is_regression:
+        clipped = f", clipped to the range from 0 to {model.vote_limit}" * bool(model.vote_limit)
         yield from paragraph(f"value is the score{clipped}, also in two's complement.")
-        formula = f"{number_text(target.offset)} + {number_text(target.scale)} * value"
+        # The module ends at the sum, so the link is only written here.
+        formula = f"{number_text(model.score_offset)} + {number_text(model.score_scale)} * value"
         yield from entry("prediction", formula)
     else:
-        if target.multilabel:
+        if task.is_multilabel:
             rule = "labels[i] is 1 if the score of label i is 0 or more."
         elif len(design.scores) == 1:
             rule = "class_index is 1 if the score is above 0."
         else:
             rule = "class_index is the class with the highest score. The lowest index wins a tie."
         yield from paragraph(rule)
-        for index, label in enumerate(target.classes.tolist()):
-            yield from entry(f"labels[{index}]" if target.multilabel else f"class {index}", label)
-    if target.name:
-        yield from entry("target", target.name)
+        for index, label in enumerate(task.classes.tolist()):
+            yield from entry(f"labels[{index}]" if task.is_multilabel else f"class {index}", label)
+    if task.name:
+        yield from entry("target", task.name)
 
 
 def _unknown(inputs: Inputs) -> Iterator[str]:
@@ -161,7 +157,7 @@ def _unknown(inputs: Inputs) -> Iterator[str]:
         )
         for line, name in enumerate(inputs.cell_names):
             yield from entry(f"unknown[{line}]", name)
-    elif not inputs.member.image:
+    elif not inputs.model.image:
         yield from paragraph(
             "Every cell must be filled: no value of bits stands for an empty one. Training saw "
             "none. For an input that marks them, export with missing=True (--missing)."
@@ -175,7 +171,7 @@ def _bits(inputs: Inputs) -> Iterator[str]:
         else "The order is that of the booleanizer's transform. Tie an (unused) line to 0."
     )
     yield from paragraph(f"A line of bits is 1 if its condition holds. {order}")
-    if (image := inputs.member.image) and image.is_adaptive:
+    if (image := inputs.model.image) and image.is_adaptive:
         yield from paragraph(
             "Here a pixel is true if it exceeds the mean of its neighbourhood less a margin. The "
             "mean is Gaussian, with a radius of 5 and a deviation of 2, and repeats the edge."
@@ -196,7 +192,7 @@ def _meaning(inputs: Inputs, bit: int) -> str:
         return f"{text}, both rounded to float{column.precision}"
     if column.kind == "nonzero":
         return f"{text} != 0"
-    is_adaptive = inputs.member.image and inputs.member.image.is_adaptive
+    is_adaptive = inputs.model.image and inputs.model.image.is_adaptive
     return f"{text} > 0" if column.kind == "flag" and not is_adaptive else text
 
 

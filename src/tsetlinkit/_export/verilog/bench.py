@@ -1,11 +1,12 @@
 """The self-checking test bench. It reaches the module only through its ports."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._booleanize.table import row_chunks
 from tsetlinkit._export.verilog.circuit import Design
 from tsetlinkit._export.verilog.netlist import paragraph, statement, vector
@@ -99,7 +100,15 @@ _VERDICT = """\
 endmodule"""
 
 
-def bench(design: Design, vectors: dict[str, Lines]) -> Iterator[str]:
+class BenchRows(NamedTuple):
+    """The user's rows, and the sums that the Python engine gives for them."""
+
+    bits: AnyBits
+    sums: NDArray[np.int64]
+
+
+def bench(design: Design, rows: BenchRows) -> Iterator[str]:
+    vectors = _vectors(design, rows)
     inputs, outputs = design.inputs.ports, design.output_widths
     memories = {port: f"{'given' if port in inputs else 'expected'}_{port}" for port in vectors}
     controls = ["clk", "reset", "in_valid", "out_valid"] if design.latency else []
@@ -133,17 +142,15 @@ def bench(design: Design, vectors: dict[str, Lines]) -> Iterator[str]:
     yield _VERDICT
 
 
-def vectors_of(design: Design, model: Any, rows: Any) -> dict[str, Lines]:
-    bits, target = model._bits(rows), design.target
+def _vectors(design: Design, rows: BenchRows) -> dict[str, Lines]:
+    """What each port must carry."""
+    (bits, sums), model = rows, design.inputs.model
     chunks = [design.inputs.values(bits.take(at)) for at in row_chunks(len(bits), bits.n_bits)]
     inputs = {port: np.vstack([chunk[port] for chunk in chunks]) for port in chunks[0]}
-    sums = model._engine().class_sums(model._fitted.voter, bits)
-    if target.classes is None:
-        decisions = sums if target.vote_limit is None else sums.clip(0, target.vote_limit)
-    elif target.multilabel:
-        decisions = target.predictions(sums)
+    if model.task.is_regression:
+        decisions = sums if model.vote_limit is None else sums.clip(0, model.vote_limit)
     else:
-        decisions = target.class_indices(sums)[:, None]
+        decisions = model.predict_encoded(sums).astype(np.int64).reshape(len(sums), -1)
     outputs = zip(design.outputs.items(), (sums, decisions), strict=True)
     return inputs | {port: _lines(values, fields[0].width) for (port, fields), values in outputs}
 

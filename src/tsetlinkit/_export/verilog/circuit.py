@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._export.ensemble import Member
+from tsetlinkit._export.ensemble import clause_votes, for_filled_cells, read_bits, unknown_if_empty
 from tsetlinkit._export.verilog.netlist import Netlist, Signal, number, signed_number, widened
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.model import Model
 
 WIDEST_PORT = 1 << 16
 """The standard lets a tool refuse a wider vector."""
@@ -30,24 +30,24 @@ class Inputs:
     A bit `is missing` is taken from `unknown`, so that the two cannot disagree.
     """
 
-    def __init__(self, member: Member, *, missing: bool) -> None:
-        if missing and member.image:
+    def __init__(self, model: Model, *, missing: bool) -> None:
+        if missing and model.image:
             raise InputError(
                 "An image or a signal has no empty cells. Leave the option missing out."
             )
-        columns = member.columns
+        columns = model.columns
         self.has_unknown = missing or any(column.had_gaps for column in columns)
-        self.member = member = member if self.has_unknown else member.for_filled_cells()
+        self.model = model = model if self.has_unknown else for_filled_cells(model)
         firsts = np.array(first_bits(columns))
         self._n_bits, self._firsts = int(firsts[-1]), firsts
         self._column_of = np.repeat(np.arange(len(columns)), np.diff(firsts))
         self._is_gap = np.zeros(self._n_bits, dtype=bool)
         self._is_gap[firsts[1:][[column.has_gaps for column in columns]] - 1] = True
-        self._read = np.unique(member.voter.literals.items % self._n_bits).astype(np.intp)
+        self._read = np.flatnonzero(read_bits(model))
 
         cells = {name: at for at, name in enumerate(dict.fromkeys(one.name for one in columns))}
         self._names = list(cells)
-        self._may_be_empty = {cells[column.name] for column in columns if column.can_be_unknown}
+        self._may_be_empty = {cells[name] for name in unknown_if_empty(columns)}
         self._cell_of = np.array([cells[column.name] for column in columns])[self._column_of]
         self.is_narrowed = max(self._n_bits, len(cells)) > WIDEST_PORT
         self.bits: NDArray[np.intp] = np.arange(self._n_bits)
@@ -81,7 +81,7 @@ class Inputs:
     def source(self, bit: int) -> tuple[Column, int]:
         """The column of one of the booleanizer's bits, and its position among that column's."""
         at = self._column_of[bit]
-        return self.member.columns[at], int(bit - self._firsts[at])
+        return self.model.columns[at], int(bit - self._firsts[at])
 
     def literal(self, netlist: Netlist, literal: int) -> Signal:
         negated, bit = divmod(literal, self._n_bits)
@@ -124,7 +124,6 @@ class Score:
 @dataclass(frozen=True)
 class Design:
     name: str
-    target: Target
     inputs: Inputs
     netlist: Netlist
     scores: list[Score]
@@ -142,38 +141,35 @@ class Design:
         return {port: sum(one.width for one in fields) for port, fields in self.outputs.items()}
 
 
-def design_of(name: str, inputs: Inputs, target: Target, *, pipelined: bool) -> Design:
+def design_of(name: str, inputs: Inputs, *, pipelined: bool) -> Design:
     netlist = Netlist(pipelined=pipelined)
-    scores = scores_of(netlist, inputs.member.voter, cache(partial(inputs.literal, netlist)))
+    scores = scores_of(netlist, inputs.model.clauses, cache(partial(inputs.literal, netlist)))
     if (width := len(scores) * scores[0].signal.width) > WIDEST_PORT:
         raise InputError(
             f"The scores take {width:,} bits, and a port of Verilog can have {WIDEST_PORT:,}. "
             "Train with fewer classes."
         )
-    outputs = {
-        "scores": [score.signal for score in scores],
-        port_name(target): decision_of(netlist, target, scores),
-    }
+    port, decision = _decision(netlist, inputs.model, scores)
+    outputs = {"scores": [score.signal for score in scores], port: decision}
     latency = netlist.latency(signal for fields in outputs.values() for signal in fields)
     together = {
         port: [netlist.delayed(signal, latency) for signal in fields]
         for port, fields in outputs.items()
     }
-    return Design(name, target, inputs, netlist, scores, together, latency)
+    return Design(name, inputs, netlist, scores, together, latency)
 
 
-def scores_of(netlist: Netlist, voter: Clauses, literal: Callable[[int], Signal]) -> list[Score]:
-    tolerance = voter.matching.tolerance
-    lows: list[int] = voter.bias.tolist()
+def scores_of(netlist: Netlist, clauses: Clauses, literal: Callable[[int], Signal]) -> list[Score]:
+    tolerance = clauses.matching.tolerance
+    lows: list[int] = clauses.bias.tolist()
     terms: list[list[Signal]] = [[] for _ in lows]
-    for at in range(len(voter.literals)):
-        literals = sorted(voter.literals[at].tolist())
+    for at in range(len(clauses.literals)):
+        literals = sorted(clauses.literals[at].tolist())
         # A fuzzy clause with fewer literals than its tolerance cannot lose all of it.
         at_stake = min(len(literals), tolerance or 1)
         certain = tolerance - at_stake if tolerance else 0
         clause = _clause(netlist, list(map(literal, literals)), at_stake)
-        weights = voter.weights[voter.outputs.span(at)].tolist()
-        for output, weight in zip(voter.outputs[at].tolist(), weights, strict=True):
+        for output, weight in clause_votes(clauses, at):
             lows[output] += weight * certain + min(weight, 0) * at_stake
             terms[output].append(_term(netlist, clause, weight))
     highs = [low + sum(term.high for term in own) for low, own in zip(lows, terms, strict=True)]
@@ -236,21 +232,18 @@ def _signed(netlist: Netlist, terms: Sequence[Signal], low: int, width: int) -> 
     return netlist.logic("score", 2**width - 1, template, total)
 
 
-def port_name(target: Target) -> str:
-    return "value" if target.classes is None else "labels" if target.multilabel else "class_index"
-
-
-def decision_of(netlist: Netlist, target: Target, scores: Sequence[Score]) -> list[Signal]:
-    """The fields of that port, the lowest first."""
+def _decision(netlist: Netlist, model: Model, scores: Sequence[Score]) -> tuple[str, list[Signal]]:
+    """`Task.predict` as logic: the name of its port, and the fields, the lowest first."""
     signals = [score.signal for score in scores]
     zero = signed_number(0, signals[0].width)
-    if target.classes is None:
-        return [_clipped(netlist, scores[0], target.vote_limit)]
-    if target.multilabel:
-        return [netlist.wiring("label", 1, f"$signed({{0}}) >= {zero}", one) for one in signals]
+    if model.task.is_regression:
+        return "value", [_clipped(netlist, scores[0], model.vote_limit)]
+    if model.task.is_multilabel:
+        template = f"$signed({{0}}) >= {zero}"
+        return "labels", [netlist.wiring("label", 1, template, one) for one in signals]
     if len(signals) == 1:
-        return [netlist.logic("index", 1, f"$signed({{0}}) > {zero}", signals[0])]
-    return [_arg_max(netlist, signals)]
+        return "class_index", [netlist.logic("index", 1, f"$signed({{0}}) > {zero}", signals[0])]
+    return "class_index", [_arg_max(netlist, signals)]
 
 
 def _clipped(netlist: Netlist, score: Score, limit: int | None) -> Signal:
