@@ -65,7 +65,7 @@ _HOMES = {
     "RuleRegressor": "_estimators.rule_models",
     "TsetlinClassifier": "_estimators.classifier",
     "TsetlinRegressor": "_estimators.regressor",
-    "export": "_export.function",
+    "export": "_deploy.export",
     "load": "_estimators.loading",
     "read_table": "_tables",
     "scan_table": "_tables",
