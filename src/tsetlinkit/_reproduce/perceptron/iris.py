@@ -64,7 +64,7 @@ class Split(NamedTuple):
 
 
 def accuracy(n_splits: int) -> Section:
-    X, y = coded_iris()
+    X, y = binned_iris()
     learners = {"machine": classifier, "perceptron": perceptron, "network": network}
     ours = {name: np.array(scores(new, X, y, n_splits)) for name, new in learners.items()}
     findings = [
@@ -134,7 +134,7 @@ def boundaries(n_splits: int) -> Section:
 
 
 def specificity(n_splits: int) -> Section:
-    X, y = coded_iris()
+    X, y = binned_iris()
     # Split by split, so that a busy moment on the computer slows every s alike.
     records = [_measure_at(split, s) for split in splits(X, y, n_splits) for s in _S_VALUES]
     runs = pd.DataFrame(records).groupby("s")
@@ -190,7 +190,7 @@ def specificity(n_splits: int) -> Section:
 
 
 def formulas(n_splits: int) -> Section:
-    bits, y = coded_iris()
+    bits, y = binned_iris()
     X = pd.DataFrame(bits, columns=[f"x{bit + 1}" for bit in range(bits.shape[1])])
     y = load_iris().target_names[y]
     findings, table = [], [("s", "class", "fidelity", "formula, first split")]
@@ -211,7 +211,7 @@ def formulas(n_splits: int) -> Section:
 
 
 def drop_clause(n_splits: int) -> Section:
-    X, y = coded_iris()
+    X, y = binned_iris()
     ours = {p: scores(partial(classifier, drop_clause=p), X, y, n_splits) for p in (0, 0.25, 0.5)}
     finding = Finding(
         "Dropping clauses cures overfitting (cited; the paper runs no experiment).",
@@ -221,7 +221,7 @@ def drop_clause(n_splits: int) -> Section:
     return Section("Drop clause", (finding,))
 
 
-def coded_iris() -> tuple[NDArray[np.uint8], NDArray[Any]]:
+def binned_iris() -> tuple[NDArray[np.uint8], NDArray[Any]]:
     """Each measurement as a coarse number of four bits, which is close to the paper's input."""
     X, y = load_iris(return_X_y=True)
     codes = (np.round(10 * X) // 16).astype(np.uint8)
@@ -285,7 +285,7 @@ def _changes_inside_cells(model: Any, X: pd.DataFrame) -> int:
 
 def _measure_at(split: Split, s: float) -> dict[str, float]:
     """On the engine itself, so that the time is that of learning alone."""
-    engine, learning = get_engine(), learning_of(classifier(split.seed, s=s).get_params())
+    engine, hyperparameters = get_engine(), learning_of(classifier(split.seed, s=s).get_params())
     bits, test_bits = Bits.of(split.X), Bits.of(split.X_test)
     machine = Machine.blank(
         len(set(split.y)), alternating_polarity(N_CLAUSES), bits.n_bits, MAX_STATES
@@ -295,14 +295,14 @@ def _measure_at(split: Split, s: float) -> dict[str, float]:
         epoch = Epoch(split.seed, number)
         schedule = epoch.multiclass(epoch.order(len(bits)), split.y, machine.weights.shape)
         start = time.perf_counter()
-        engine.train(machine, learning, bits, schedule)
+        engine.train(machine, hyperparameters, bits, schedule)
         seconds.append(time.perf_counter() - start)
-        voter = machine.voter()
-        accuracy = np.mean(engine.class_sums(voter, test_bits).argmax(axis=1) == split.y_test)
+        clauses = machine.clauses()
+        accuracy = np.mean(engine.class_sums(clauses, test_bits).argmax(axis=1) == split.y_test)
         if accuracy >= _GOAL and np.isnan(result["epochs"]):
             result["epochs"] = number + 1
         if number + 1 == N_EPOCHS:
-            n_literals, n_clauses = len(voter.literals.items), len(voter.literals)
+            n_literals, n_clauses = len(clauses.literals.items), len(clauses.literals)
             result |= {
                 "literals": n_literals / n_clauses,
                 "bytes": n_literals
