@@ -25,7 +25,7 @@ from scans import check_scan
 from table_files import ods, ods_rows, xpt, zipped
 
 from tsetlinkit._model.columns import Notation
-from tsetlinkit._tables.training import TrainingTable
+from tsetlinkit._tables.options import TrainingTable
 
 FOLDER = tempfile.TemporaryDirectory()
 PATH = Path(FOLDER.name, "table")

@@ -6,8 +6,7 @@ import pandas as pd
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.read import read_whole
-from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.read import Scan, read_whole
 from tsetlinkit._tables.source import Source
 
 

@@ -20,7 +20,7 @@ RESULTS = {
     "_rules.formulas": ["Formula", "Formulas"],
     "_rules.rules": ["Rule", "Rules"],
     "_rules.scored": ["ScoredRules"],
-    "_tables.scan": ["Scan"],
+    "_tables.read": ["Scan"],
     "_tuning.result": ["Tuning"],
     "theory._advice": ["Advice", "Setting"],
     "theory._chain": ["Absorption", "Law"],

@@ -23,7 +23,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
     from tsetlinkit._shrink.function import shrink
-    from tsetlinkit._tables import read_table, scan_table
+    from tsetlinkit._tables.read import read_table, scan_table
     from tsetlinkit._tuning.function import tune
 
 __all__ = [
@@ -67,8 +67,8 @@ _HOMES = {
     "TsetlinRegressor": "_estimators.regressor",
     "export": "_deploy.export",
     "load": "_estimators.loading",
-    "read_table": "_tables",
-    "scan_table": "_tables",
+    "read_table": "_tables.read",
+    "scan_table": "_tables.read",
     "shrink": "_shrink.function",
     "tune": "_tuning.function",
 }

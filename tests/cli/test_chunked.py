@@ -7,7 +7,7 @@ import pytest
 import tsetlinkit as tk
 from tsetlinkit._cli import inputs
 from tsetlinkit._scanned import coded, overview, rules
-from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.read import Scan
 
 FIT = "fit t.csv --chunked --quiet --ignore id --max-rules 3 --folds 0"
 

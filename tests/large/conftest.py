@@ -4,7 +4,7 @@ import pytest
 
 from tsetlinkit._scanned import coded, limited, overview
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.read import Scan
 from tsetlinkit._tables.source import Source
 
 

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 from scans import check_scan
 
+from tsetlinkit import read_table
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._tables import read_table
 
 
 @pytest.fixture

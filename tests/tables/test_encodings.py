@@ -60,7 +60,7 @@ def test_a_stray_byte_in_utf_8(read, refusal):
 
 
 def test_an_accent_beyond_the_head_asks_for_the_encoding(read, refusal, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._tables.decoding._HEAD_BYTES", 50)
+    monkeypatch.setattr("tsetlinkit._tables.source._HEAD_BYTES", 50)
     content = table(["Bonn"] * 20 + ["Köln"]).encode("cp1252")
     assert "line 22 is not valid utf-8 text. Correct it, or give encoding=" in refusal(content)
     assert read(content, encoding="cp1252")["place"][-1] == "Köln"

@@ -11,7 +11,7 @@ import pytest
 from scans import outcome
 
 from tsetlinkit import read_table
-from tsetlinkit._tables import plain_numbers
+from tsetlinkit._tables import grid
 from tsetlinkit._tables.grid import PackedRows
 
 CELLS = ["0", "-0", "7", "+12", "1234", "007", "-007", "9" * 15, "9" * 16, "1e3", "1E-400", "1e"]
@@ -25,12 +25,12 @@ def test_plain_numbers(tmp_path, monkeypatch):
     rng, path, n_fast = random.Random(0), tmp_path / "table", 0
     for _ in range(400):
         cells = rng.choices(rng.sample(CELLS, rng.randint(1, 3)), k=5)
-        n_fast += plain_numbers.plain_numbers("\n".join([*cells, ""]).encode(), str) is not None
+        n_fast += grid.plain_numbers("\n".join([*cells, ""]).encode(), str) is not None
         path.write_text("v;w\n" + "".join(f"{cell};x\n" for cell in cells))
         options = {"header": True, "decimal": rng.choice([None, ".", ","])}
         fast, _ = outcome(lambda: read_table(path, **options))  # noqa: B023
         with monkeypatch.context() as patch:
-            patch.setattr(plain_numbers, "_is_worth_trying", lambda _: False)
+            patch.setattr(grid, "_is_worth_trying", lambda _: False)
             careful, _ = outcome(lambda: read_table(path, **options))  # noqa: B023
         if isinstance(careful, pd.DataFrame):
             pd.testing.assert_frame_equal(fast, careful, check_exact=True)
@@ -42,7 +42,7 @@ def test_plain_numbers(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("with_arrow", [True, False])
 def test_floats_are_those_of_python(monkeypatch, with_arrow):
-    monkeypatch.setattr(plain_numbers, "_HAS_ARROW", with_arrow)
+    monkeypatch.setattr(grid, "_HAS_ARROW", with_arrow)
     short = ["".join(parts) for n in range(1, 6) for parts in itertools.product("1.+-e", repeat=n)]
     rng = np.random.default_rng(0)
     long = [
@@ -54,9 +54,9 @@ def test_floats_are_those_of_python(monkeypatch, with_arrow):
             expected = float(text)
         except ValueError:
             with pytest.raises(ValueError, match="convert"):
-                plain_numbers.to_floats(*arguments)
+                grid.to_floats(*arguments)
         else:
-            assert plain_numbers.to_floats(*arguments)[0] == expected
+            assert grid.to_floats(*arguments)[0] == expected
 
 
 def test_packed_rows_are_those_of_the_csv_module():

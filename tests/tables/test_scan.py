@@ -12,9 +12,9 @@ from scans import check_scan, scan_of
 
 from tsetlinkit import DataWarning, InputError, read_table, scan_table
 from tsetlinkit._model.columns import Notation
-from tsetlinkit._tables.scan import is_too_large
+from tsetlinkit._tables.options import TrainingTable
+from tsetlinkit._tables.read import is_too_large
 from tsetlinkit._tables.source import Source
-from tsetlinkit._tables.training import TrainingTable
 
 N = 500  # more than the rows that settle the header
 COUNTS = [str(row + 1) for row in range(N)]
@@ -75,7 +75,7 @@ def test_the_last_row_decides_how_the_first_is_read(path, early, late, dtype, fi
     ],
 )
 def test_a_late_fault_is_refused_with_its_line(path, ending, cause, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._tables.decoding._HEAD_BYTES", 700)
+    monkeypatch.setattr("tsetlinkit._tables.source._HEAD_BYTES", 700)
     path.write_bytes('Größen für "Köln"\r\n\r\n'.encode() + text_of(COUNTS).encode() + ending)
     message = str(check_scan(path, 700))
     assert f"line {N + 4} " in message
@@ -112,7 +112,7 @@ def test_a_chunk_may_end_inside_a_padded_quote(path):
 
 def test_spellings_of_very_many_values_are_kept(path, monkeypatch):
     monkeypatch.setattr("tsetlinkit._tables.categories.MOST_CATEGORIES", 250)
-    monkeypatch.setattr("tsetlinkit._tables.forms.MOST_CATEGORIES", 250)
+    monkeypatch.setattr("tsetlinkit._tables.cells.MOST_CATEGORIES", 250)
     path.write_text(text_of([f"word {row}" for row in range(300)] * 3 + ["WORD 1", "?"]))
     assert check_scan(path, 700)["v"].iloc[-2:].tolist() == ["WORD 1", pd.NA]
 
@@ -176,7 +176,7 @@ def test_standard_input_can_be_scanned_twice(monkeypatch):
 
 
 def test_memory_does_not_grow_with_the_file(path, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._tables.decoding._HEAD_BYTES", 1 << 15)
+    monkeypatch.setattr("tsetlinkit._tables.source._HEAD_BYTES", 1 << 15)
     monkeypatch.setattr("tsetlinkit._tables.delimited._SAMPLE_BYTES", 1 << 15)
 
     def peak(n_rows):
@@ -202,7 +202,7 @@ def test_read_table_joins_the_chunks_of_a_long_text(path, monkeypatch):
 
 
 def test_too_large_is_judged_by_the_unpacked_size(path, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._tables.scan.memory_limit", lambda: 8e6)
+    monkeypatch.setattr("tsetlinkit._tables.read.memory_limit", lambda: 8e6)
     for n_rows, expected in (10_000, False), (100_000, True):
         path.write_bytes(gzip.compress(b"a,b\n" + b"0,1\n" * n_rows))
         assert is_too_large(Source(path)) is expected

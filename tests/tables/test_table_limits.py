@@ -16,7 +16,7 @@ from pyarrow.feather import write_feather
 from table_files import ods
 
 from tsetlinkit import InputError, read_table, scan_table
-from tsetlinkit._tables.limits import MAX_FILE_COLUMNS, MAX_ROW_CHARACTERS
+from tsetlinkit._tables.source import MAX_FILE_COLUMNS, MAX_ROW_CHARACTERS
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import lzma
 import pytest
 from table_files import zipped
 
-from tsetlinkit._tables import read_table
+from tsetlinkit import read_table
 
 CLEAN = "city,size,count\nKöln,1.5,3\nSão Paulo,2.25,4\n"
 VALUES = {"city": ["Köln", "São Paulo"], "size": [1.5, 2.25], "count": [3, 4]}

@@ -34,8 +34,8 @@ from tsetlinkit._booleanize.texts import like_training
 from tsetlinkit._booleanize.thresholds import choose_thresholds, with_landmarks
 from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.columns import DURATION, MOMENT, Column, Kind, Notation
-from tsetlinkit._tables.categories import MOST_CATEGORIES, Spellings
-from tsetlinkit._tables.cells import tidy
+from tsetlinkit._tables.categories import Spellings
+from tsetlinkit._tables.cells import MOST_CATEGORIES, tidy
 from tsetlinkit._tables.column_types import ColumnType
 
 _MANY_CATEGORIES = 64

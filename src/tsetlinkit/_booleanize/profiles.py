@@ -19,10 +19,19 @@ from tsetlinkit._booleanize.cells import NO_ONE_ZONE, Categories, Cells, Datetim
 from tsetlinkit._booleanize.given import Order, common_order
 from tsetlinkit._booleanize.texts import raw_column
 from tsetlinkit._model.columns import DURATION, Notation
-from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, RawColumn, tidy
+from tsetlinkit._tables.cells import (
+    MARKS,
+    MISSING_IN_NUMBERS,
+    VALUE_KINDS,
+    CellForm,
+    FormCounts,
+    Known,
+    RawColumn,
+    parsed,
+    tidy,
+)
 from tsetlinkit._tables.column_types import ColumnType, Typer, UnclearTypeError, in_utc
 from tsetlinkit._tables.dates import ORDERS
-from tsetlinkit._tables.forms import MARKS, VALUE_KINDS, Form, Known, Summary, parsed
 
 _SKETCH = 512
 _TRAITS = np.dtype([("hash", "u8"), ("pieces", "u1")])
@@ -30,10 +39,10 @@ _MOST_PIECES = 255
 _MANY_NUMBERS = 10
 """Fewer distinct ones lose nothing as categories."""
 _STORED = {
-    "boolean": Form("boolean"),
-    "number": Form("number", readings=MARKS),
-    "duration": Form("duration", DURATION),
-    "date": Form("date", readings=ORDERS),
+    "boolean": CellForm("boolean"),
+    "number": CellForm("number", readings=MARKS),
+    "duration": CellForm("duration", DURATION),
+    "date": CellForm("date", readings=ORDERS),
 }
 
 
@@ -43,7 +52,7 @@ class Profile:
     has_gaps: bool
     stored: frozenset[str] = frozenset()
     """The types in which the parts hold it. A part without a filled cell has no say."""
-    summary: Summary = field(default_factory=Summary)
+    summary: FormCounts = field(default_factory=FormCounts)
     words: Counter[str] = field(default_factory=Counter)
     """The texts that may stand for a missing value, exactly as they are written."""
     sketch: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, _TRAITS))
@@ -62,7 +71,7 @@ class Profile:
             else:
                 kind = "duration" if cells.is_duration else "boolean" if cells.boolean else "number"
                 form = _STORED[kind]
-            summary = Summary(Counter({form: n_filled}), {form: ("", "")})
+            summary = FormCounts(Counter({form: n_filled}), {form: ("", "")})
             return cls(n_filled, has_gaps, frozenset([form.kind]), summary)
         hashes = digests_of(cells := cells.trimmed())
         lowest = np.argsort(hashes, kind="stable")[:_SKETCH]
@@ -70,11 +79,11 @@ class Profile:
         sketch = np.array([*zip(hashes[lowest], pieces, strict=True)], dtype=_TRAITS)
         stored, summary, found = (
             {"categorical" if cells.declared else "text"},
-            Summary(),
+            FormCounts(),
             Counter[str](),
         )
         if not cells.declared and not (notation and notation.is_text):
-            summary = Summary.of(raw := _telling(cells, lowest), Known()).anonymous()
+            summary = FormCounts.of(raw := _telling(cells, lowest), Known()).anonymous()
             for level, count, cell in zip(
                 raw.values, raw.counts, parsed(raw, Known()), strict=True
             ):
@@ -204,7 +213,7 @@ def _telling(cells: Categories, sample: NDArray[np.intp]) -> RawColumn:
     """All levels. But if a sample shows prose or IDs, only that and the words for missing."""
     if len(cells.levels) > len(sample):
         few = Categories(np.arange(len(sample)), tuple(cells.levels[at] for at in sample))
-        if 2 * sum(one.form == Form("text") for one in parsed(raw_column(few), Known())) > len(
+        if 2 * sum(one.form == CellForm("text") for one in parsed(raw_column(few), Known())) > len(
             sample
         ):
             is_kept = np.array(

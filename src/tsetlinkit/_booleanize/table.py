@@ -20,7 +20,7 @@ from tsetlinkit._booleanize.packed import PackedBits
 from tsetlinkit._booleanize.surprises import Surprises
 from tsetlinkit._model.columns import Notation, from_attrs
 from tsetlinkit._tables.numbers import parse_number
-from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.read import Scan
 
 _CELLS_PER_CHUNK = 1 << 21
 

@@ -9,9 +9,8 @@ from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.text import as_sentence
 from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, from_pandas
 from tsetlinkit._model.columns import Column
-from tsetlinkit._tables.cells import RawColumn
+from tsetlinkit._tables.cells import FormCounts, Known, RawColumn, parsed
 from tsetlinkit._tables.column_types import Typer, UnclearTypeError, converted
-from tsetlinkit._tables.forms import Known, Summary, parsed
 
 _HELD = {"number": "numbers", "boolean": "Booleans", "date": "dates", "duration": "times"}
 
@@ -71,7 +70,7 @@ def _levels_as(column: Column, texts: Categories) -> tuple[np.ndarray, tuple[Cel
             raw, values=np.where(is_stray, "", np.array(raw.values, object)).tolist(), parsed={}
         )
     raw.counts = np.maximum(raw.counts, 1)
-    typer = Typer({name: Summary.of(raw, known)}, {name: known}, trained={name: column.notation})
+    typer = Typer({name: FormCounts.of(raw, known)}, {name: known}, trained={name: column.notation})
     try:
         found = typer.type_of(name)
         trained = column.date_order if kind == "date" else column.decimal

@@ -24,11 +24,9 @@ from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.loading import load
 from tsetlinkit._model.task import read_indicators
 from tsetlinkit._scanned.like_training import training_of, types_of
-from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.read import read_whole
-from tsetlinkit._tables.scan import Scan, is_too_large
+from tsetlinkit._tables.options import Options, TrainingTable
+from tsetlinkit._tables.read import Scan, is_too_large, read_whole
 from tsetlinkit._tables.source import Source
-from tsetlinkit._tables.training import TrainingTable
 
 _TYPE_OF_KIND = {
     "i": "number",

@@ -32,7 +32,7 @@ from tsetlinkit._model.measurements import Shrinkage, Support
 from tsetlinkit._model.task import class_indices, read_indicators, read_labels, read_quantities
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._scanned.prediction import class_sums_of
-from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.read import Scan
 from tsetlinkit._training.parameters import LEGAL
 
 _WORK_FOR_IMPORTANCE = 20_000_000

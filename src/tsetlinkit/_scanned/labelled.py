@@ -16,7 +16,7 @@ from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._data.targets import check_filled, read_weights
 from tsetlinkit._scanned.like_training import like_training
 from tsetlinkit._scanned.overview import Overview, overview_of
-from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.read import Scan
 
 
 class Labelled(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._model.columns import Notation
-from tsetlinkit._tables.scan import Scan
-from tsetlinkit._tables.training import TrainingTable
+from tsetlinkit._tables.options import TrainingTable
+from tsetlinkit._tables.read import Scan
 
 
 def like_training(scan: Scan, booleanizer: Encoder, others: Sequence[str] = ()) -> Scan:

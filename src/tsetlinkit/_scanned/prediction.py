@@ -14,7 +14,7 @@ from tsetlinkit._booleanize.table import Table, chunk_table
 from tsetlinkit._model.task import read_quantities
 from tsetlinkit._scanned.labelled import LabelledScan
 from tsetlinkit._scanned.like_training import like_training
-from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.read import Scan
 
 
 def class_sums_of(model: Any, scan: Scan) -> NDArray[np.int64]:

@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from tsetlinkit._base.text import folded, plain
-from tsetlinkit._tables.cells import shown
+from tsetlinkit._tables.cells import MOST_CATEGORIES, shown
 
 # With more distinct values than this, and few repeats, a column is prose and not categories.
 _MANY_CATEGORIES = 100
-# And with more than this, however often they repeat: a scan has to hold them all.
-MOST_CATEGORIES = 20_000
-# A spelling with this share of the commonest one's rows is no slip of the hand.
+# A spelling with this fraction of the commonest one's rows is no slip of the hand.
 _COMMON = 0.1
 _WORD = re.compile(r"[^\W\d_]{3}|^no$")
 _LETTERS_AND_DIGITS = re.compile(r"\w*\d\w*")

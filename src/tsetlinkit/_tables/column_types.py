@@ -13,12 +13,21 @@ import pandas as pd
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._model.columns import DURATION, Notation
-from tsetlinkit._tables.cells import MISSING_IN_TEXT, RawColumn, shown
+from tsetlinkit._tables.cells import (
+    MISSING_IN_TEXT,
+    VALUE_KINDS,
+    Cell,
+    CellForm,
+    FormCounts,
+    Known,
+    RawColumn,
+    parsed,
+    shown,
+)
 from tsetlinkit._tables.dates import parse_date
-from tsetlinkit._tables.forms import VALUE_KINDS, Cell, Form, Known, Summary, parsed
 from tsetlinkit._tables.numbers import parse_number, same_unit
 
-_CURES = {
+_HINTS = {
     "number": 'decimal="." (--decimal .) or decimal="," (--decimal ,)',
     "date": 'dates="dmy", "mdy" or "ymd" (--dates dmy, mdy or ymd)',
     "duration": "all as hours:minutes:seconds",
@@ -53,7 +62,7 @@ class ColumnType(NamedTuple):
 class Typer:
     """Each summary stands for all rows. What one column leaves open, the others may settle."""
 
-    summaries: Mapping[str, Summary]
+    summaries: Mapping[str, FormCounts]
     known: Mapping[str, Known] = field(default_factory=dict)
     given: Mapping[str, str | None] = field(default_factory=dict)
     """The decimal mark for "number" and the order for "date", if the user gave them."""
@@ -130,7 +139,7 @@ class Typer:
         notation = self.trained.get(name, Notation())
         return {"number": notation.decimal, "date": notation.date_order}.get(self._kinds[name], "")
 
-    def _reading(self, name: str, forms: Sequence[Form]) -> str:
+    def _reading(self, name: str, forms: Sequence[CellForm]) -> str:
         """The decimal mark or the order of a date. Empty if nothing shows it or depends on it."""
         kind = self._kinds[name]
         reading = (
@@ -146,7 +155,7 @@ class Typer:
         if reading != (self._trained_reading(name) or reading) and not self.given.get(kind):
             self.notes += [
                 f"{self._at(name, form)}, which was not read as in training, since other cells are "
-                f"written another way. If that is wrong, correct those, or give {_CURES[kind]}."
+                f"written another way. If that is wrong, correct those, or give {_HINTS[kind]}."
                 for form in forms
                 if form.is_ambiguous
             ][:1]
@@ -156,14 +165,14 @@ class Typer:
             if kind == "date":
                 cause = f"which is no date with the {_WORDS[used]} first. Use one order"
             raise UnclearTypeError(
-                f"{self._at(name, form)}, {cause} throughout, {_CURES[kind]}, or give "
-                f"{_text_cure(name)}.",
+                f"{self._at(name, form)}, {cause} throughout, {_HINTS[kind]}, or give "
+                f"{_text_hint(name)}.",
                 _PLURALS[kind],
                 "they are written in two ways",
             )
         return reading
 
-    def _unit(self, name: str, forms: Sequence[Form]) -> str:
+    def _unit(self, name: str, forms: Sequence[CellForm]) -> str:
         """The one unit of numbers, or zone of dates."""
         kind, firsts = self._kinds[name], {form.unit: form for form in reversed(forms)}
         units = list(dict.fromkeys(form.unit for form in forms))
@@ -175,21 +184,21 @@ class Typer:
         if kind == "number" and "%" not in units:
             units = [unit for unit in units if unit]
         for other in (unit for unit in units if not same_unit(unit, units[0])):
-            cure, because = {
+            hint, because = {
                 "number": ("Use one unit throughout", "their units differ"),
                 "date": ("Give all times a zone or none", "only some have a time zone"),
                 "duration": ("Write all as hours:minutes:seconds", "only some have three parts"),
             }[kind]
             first = shown(self.summaries[name].examples[firsts[units[0]]][0])
             raise UnclearTypeError(
-                f"{self._at(name, firsts[other])}, which also holds {first}. {cure}, or give "
-                f"{_text_cure(name)}.",
+                f"{self._at(name, firsts[other])}, which also holds {first}. {hint}, or give "
+                f"{_text_hint(name)}.",
                 _PLURALS[kind],
                 because,
             )
         return min(units, default="")
 
-    def _check_trained_unit(self, name: str, forms: Sequence[Form]) -> None:
+    def _check_trained_unit(self, name: str, forms: Sequence[CellForm]) -> None:
         trained = self.trained[name].unit
         for form in (form for form in forms if not same_unit(form.unit, trained)):
             if form.unit and trained:
@@ -217,7 +226,7 @@ class Typer:
             if not marks and self.favours_point:
                 self.notes.append(
                     f"the dots in column {name!r} were taken to mark thousands. If it holds "
-                    f"versions or addresses, give {_text_cure(name)}."
+                    f"versions or addresses, give {_text_hint(name)}."
                 )
             return marks == {"."}
         traits = {form.trait for form in forms} - {"dotted", "dots"}
@@ -243,30 +252,30 @@ class Typer:
             missing.add("NA")
         return tuple(sorted(missing - {""}))
 
-    def _note_short_year(self, name: str, forms: Sequence[Form], order: str) -> None:
+    def _note_short_year(self, name: str, forms: Sequence[CellForm], order: str) -> None:
         for form in [form for form in forms if form.trait == "short year"][:1]:
             note = f"in column {name!r}, years of two digits are taken as 1930 to 2029"
             if date := parse_date(self.summaries[name].examples[form][0], declared=True):
                 note += f": {self._at(name, form)}, which was read as {date.read(order):%Y-%m-%d}"
-            self.notes.append(f"{note}. If that is wrong, write all four or give {_CURES['date']}.")
+            self.notes.append(f"{note}. If that is wrong, write all four or give {_HINTS['date']}.")
 
-    def _stray(self, name: str, form: Form) -> UnclearTypeError:
+    def _stray(self, name: str, form: CellForm) -> UnclearTypeError:
         kind, text = self._kinds[name], self.summaries[name].examples[form][0]
         declared, word = self._known(name).declared, json.dumps(text, ensure_ascii=False)
-        cure = "Write it as 2024-12-31 or empty" if kind == "date" else "Correct or empty"
-        cure += " the cell"
+        hint = "Write it as 2024-12-31 or empty" if kind == "date" else "Correct or empty"
+        hint += " the cell"
         if form.kind == "text" and len(text) <= 40:
-            cure += f", or give na_values=[{word}] (--na-values {word}) if it means no value"
+            hint += f", or give na_values=[{word}] (--na-values {word}) if it means no value"
         if not declared:
-            cure += f", or read the column as text with {_text_cure(name)}"
+            hint += f", or read the column as text with {_text_hint(name)}"
         return UnclearTypeError(
             f"{self._at(name, form)}, which {'must hold' if declared else 'mostly holds'} "
-            f"{_PLURALS[kind]}. {cure}.",
+            f"{_PLURALS[kind]}. {hint}.",
             _PLURALS[kind],
             f"it also holds {shown(text) if text else 'other values'}",
         )
 
-    def _ambiguous(self, name: str, form: Form) -> UnclearTypeError:
+    def _ambiguous(self, name: str, form: CellForm) -> UnclearTypeError:
         text = self.summaries[name].examples[form][0]
         meanings = [
             *(parse_number(text) or parse_number(text.split(" ")[0]) or ("hours", "minutes"))
@@ -275,12 +284,12 @@ class Typer:
             meanings = [f"{moment:%Y-%m-%d}" for moment in date[:2]]
         return UnclearTypeError(
             f"{self._at(name, form)}, which may mean {' or '.join(map(str, meanings))}. "
-            f"Give {_CURES[form.kind]}.",
+            f"Give {_HINTS[form.kind]}.",
             _PLURALS[form.kind],
             f"nothing shows {_UNKNOWN[form.kind]}",
         )
 
-    def _at(self, name: str, form: Form) -> str:
+    def _at(self, name: str, form: CellForm) -> str:
         text, place = self.summaries[name].examples[form]
         return f"{place} has {shown(text)} in column {name!r}"
 
@@ -335,13 +344,13 @@ def _numbers(column: RawColumn, cells: Sequence[Cell], mark: str, is_whole: bool
     return floats.astype(np.int64) if is_whole else floats
 
 
-def _kind(summary: Summary, known: Known) -> str:
+def _kind(summary: FormCounts, known: Known) -> str:
     if known.declared:
         return known.declared if known.declared in _PLURALS else "text"
     n_filled = summary.counts.total() - summary.n_rows("missing")
     if not n_filled:
-        gaps = {*MISSING_IN_TEXT, "NA", *known.missing_words}
-        return "number" if all(form.unit in gaps for form in summary.counts) else "text"
+        words = {*MISSING_IN_TEXT, "NA", *known.missing_words}
+        return "number" if all(form.unit in words for form in summary.counts) else "text"
     if summary.n_rows("boolean") == n_filled:
         return "boolean"
     kind = max(VALUE_KINDS, key=summary.n_rows)
@@ -358,16 +367,16 @@ def _kind(summary: Summary, known: Known) -> str:
     return "text" if is_lossy and traits <= {"digits", "long", "huge"} else kind
 
 
-def _have_only_dots(forms: Sequence[Form]) -> bool:
+def _have_only_dots(forms: Sequence[CellForm]) -> bool:
     return {form.trait for form in forms} == {"dots"}
 
 
-def _needed_reading(forms: Sequence[Form]) -> str:
+def _needed_reading(forms: Sequence[CellForm]) -> str:
     """That of the first value that can be read in only one way."""
     ways = ({*form.readings} - {"ymd"} for form in forms)
     return next((own.pop() for own in ways if len(own) == 1), "")
 
 
-def _text_cure(name: str) -> str:
+def _text_hint(name: str) -> str:
     quoted = json.dumps(name, ensure_ascii=False)
     return f'types={{{quoted}: "text"}} (--text {name if name.isidentifier() else quoted})'

@@ -10,15 +10,23 @@ from itertools import islice
 from typing import Any
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._tables import limits
 from tsetlinkit._tables.cells import MISSING_IN_NUMBERS, shown, tidy
-from tsetlinkit._tables.decoding import LONE_CR, find_encoding, whole_lines
 from tsetlinkit._tables.grid import Grid, PackedRows, Row
-from tsetlinkit._tables.grid_table import GridTable
-from tsetlinkit._tables.layout import Extent, Start, find_start
+from tsetlinkit._tables.layout import Extent, GridTable, Start, find_start
 from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.source import Source
+from tsetlinkit._tables.source import (
+    BYTES_PER_CELL,
+    LONE_CR,
+    MAX_FILE_COLUMNS,
+    MAX_ROW_CHARACTERS,
+    Source,
+    check_row_length,
+    check_width,
+    find_encoding,
+    whole_lines,
+    widened,
+)
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _QUOTED_ROW_NAME = re.compile(r'(?m)^".*"\n"')
@@ -44,7 +52,7 @@ def memory_of_text(source: Source) -> float:
     """In bytes, to read it whole; estimated from the start of the file."""
     sample = source.head(_SAMPLE_BYTES)
     n_letters = len(sample.translate(None, b"0123456789+-.,;\t|\r\n \0"))
-    memory = limits.BYTES_PER_CELL * len(_CELL_END.findall(sample)) + n_letters
+    memory = BYTES_PER_CELL * len(_CELL_END.findall(sample)) + n_letters
     return memory * source.size / len(sample)
 
 
@@ -62,12 +70,12 @@ class Delimited:
         given = options.separator or (declared and declared[1])
         self._separator = given or _find_separator(head, options.decimal)
         width = max(line.count(self._separator) for line in head.split("\n"))
-        self._block_bytes = limits.widened(block_bytes, width)
+        self._block_bytes = widened(block_bytes, width)
         self._quotes_names = bool(_QUOTED_ROW_NAME.search(head))
         self._quoting: Any = csv.QUOTE_MINIMAL
         self._extents: dict[Start, Extent] = {}
         # The limit is shared by the whole process, so it is only ever raised.
-        csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_ROW_CHARACTERS))
+        csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARACTERS))
 
     def table(self, options: Options, notes: list[str]) -> GridTable:
         """Starts again if the quotes turn out to be characters like any other."""
@@ -97,13 +105,13 @@ class Delimited:
             text = rest + piece
             grid, n_lines = self._split(text, line)
             if grid.rows:
-                if (width := max(grid.lengths())) > limits.MAX_FILE_COLUMNS:
-                    limits.check_width(width, grid.place(list(map(len, grid.rows)).index(width)))
+                if (width := max(grid.lengths())) > MAX_FILE_COLUMNS:
+                    check_width(width, grid.place(list(map(len, grid.rows)).index(width)))
                 yield replace(grid, favours_point=self._separator in (",", " ", _NO_SEPARATOR))
             # What is left is a row whose quoted cell goes on in the next piece.
             rest = text.split("\n", n_lines)[-1] if n_lines < text.count("\n") else ""
             line += n_lines
-            limits.check_row_length(len(rest), line)
+            check_row_length(len(rest), line)
         if rest:
             raise _OpenQuoteError(line)
 

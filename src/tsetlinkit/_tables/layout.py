@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._tables.cells import BOOLEANS, MISSING_IN_NUMBERS, tidy
-from tsetlinkit._tables.forms import Summary
-from tsetlinkit._tables.grid import Grid, Row, filled, is_blank, quoted
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._tables.cells import BOOLEANS, MISSING_IN_NUMBERS, FormCounts, RawColumn, tidy
+from tsetlinkit._tables.grid import Grid, Row, filled, is_blank, quoted, raw_columns
 from tsetlinkit._tables.numbers import parse_number
-from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.typed_chunks import Block
+from tsetlinkit._tables.options import Options, Selected, select
+from tsetlinkit._tables.source import BYTES_PER_CELL, check_fits_whole
+from tsetlinkit._tables.typed_chunks import Block, TableFile
 
-_SEPARATOR_CURE = 'separator=";" (--separator ";")'
-_HEADER_CURE = "header=True (--header) or header=False (--no-header)"
+_SEPARATOR_HINT = 'separator=";" (--separator ";")'
+_HEADER_HINT = "header=True (--header) or header=False (--no-header)"
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _YEARS = frozenset(map(str, range(1900, 2100)))
@@ -63,15 +63,15 @@ def find_start(
     if not is_sure:
         raise InputError(
             f"{word} {lines[at - 1]} ({quoted(rows[at - 1])}) has fewer cells than the rows "
-            f"below. If it is a title, say whether names follow with {_HEADER_CURE}; if not, "
-            f"complete it or give another {_SEPARATOR_CURE}."
+            f"below. If it is a title, say whether names follow with {_HEADER_HINT}; if not, "
+            f"complete it or give another {_SEPARATOR_HINT}."
         )
     if row_names and header is not False and _lacks_row_name(row, below):
         return Start(lines[at], ("", *row), True, length, has_row_names=True)
     if (header := _is_header(row, below, wanted) if header is None else header) is None:
         raise InputError(
             f"{word} {lines[at]} ({quoted(row)}) may be column names or data. "
-            f"Say which with {_HEADER_CURE}."
+            f"Say which with {_HEADER_HINT}."
         )
     return Start(lines[at], row, header, length)
 
@@ -99,7 +99,7 @@ def _count_titles(
     if count == 0 or apart[count] or (header and not _starts_with_number(rows[count])):
         return count, True
     if header is False:
-        # A row of full length with many gaps is data here.
+        # A row of full length with many empty cells is data here.
         return next((index for index in range(count) if len(rows[index]) == length), count), True
     return count, _begins_table(rows[count:], wanted) or rows[count - 1][0].startswith("#")
 
@@ -110,8 +110,12 @@ def _joined_names(rows: list[Row], spread: Row | None, *, is_title: bool) -> Row
     if len(upper) != len(lower) or any(map(_is_value, {*upper, *lower} - _YEARS)):
         return None
     # A title stays one if the names under it will do alone.
-    has_gaps = any(group and not name for group, name in zip(upper, lower, strict=True))
-    if is_title and len({*filled(lower)}) == len(filled(lower)) and not (spread and has_gaps):
+    has_empty_cells = any(group and not name for group, name in zip(upper, lower, strict=True))
+    if (
+        is_title
+        and len({*filled(lower)}) == len(filled(lower))
+        and not (spread and has_empty_cells)
+    ):
         return None
     n_years = sum(name in _YEARS for name in lower) * _YEARS.isdisjoint(rows[2])
     if spread is None and n_years + _count_number_names(lower, rows[2:]) < 2:
@@ -219,7 +223,7 @@ class Extent:
         self._start, self._blocks, self._first_line, self._note = start, again, 0, ""
         self.header = tuple(map(tidy, start.row)) if start.is_header else None
         self.width = len(start.row) if start.is_header else start.length
-        self.summaries: dict[Hashable, Summary] = {}
+        self.summaries: dict[Hashable, FormCounts] = {}
         self.ending = Grid([], [])  # the last two rows that hold something, and the last's line
         self._empty = {at for at in range(self.width) if not (self.header and self.header[at])}
         n_all = n_used = self._n_to_last = 0
@@ -309,14 +313,61 @@ class Extent:
                 f"{block.place(index)} ({quoted(row)}) has {len(row)} "
                 f"{'cell' if len(row) == 1 else 'cells'}, but {others} {width}. Correct the line, "
                 f"put quotes around cells that hold the separator, or give another "
-                f"{_SEPARATOR_CURE}."
+                f"{_SEPARATOR_HINT}."
                 + " If the rows begin with row names, add a name for those."
                 * (start.is_header and len(row) == start.length == width + 1)
             )
         return row[:width] + ("",) * (width - len(row))
 
 
-def without_totals(blocks: Iterable[Block], extent: Extent) -> Iterator[Block]:
+class GridTable(TableFile):
+    """The selected columns of a text or a sheet."""
+
+    def __init__(self, extent: Extent, options: Options, notes: list[str]) -> None:
+        self._extent, self._is_whole = extent, options.is_whole
+        self.n_rows, self.summaries = extent.n_rows, extent.summaries
+        self.favours_point = extent.ending.favours_point
+        self._kept: list[Block] = []
+        names = extent.names(options.wanted)
+        if extent.header is None:
+            names = options.training.placed(names, options.wanted, notes)
+        self.headerless_width = len(names) if extent.header is None else 0
+        self.selected = select(names, options)
+        check_fits_whole(options.is_whole * BYTES_PER_CELL * self.n_rows * len(self.selected))
+        header = extent.header if options.columns is None else None
+        if unnamed := [name for name, at, _ in self.selected if header and not header[at]]:
+            notes.append(
+                f"columns without a name were named {listed(unnamed)}. "
+                "Remove any that only numbers the rows."
+            )
+
+    def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
+        """What the first pass has parsed serves again, if it takes little room."""
+        earlier, self._kept = self._kept, []
+        keeps = self._is_whole and not earlier
+        texts = {one.name for one in selected if one.declared_type == "text"}
+        for body in self._extent.bodies():
+            kept = earlier.pop(0).items() if earlier else ()
+            # Of plain numbers, only examples of the text were kept.
+            block = {name: one for name, one in kept if one.floats is None or name not in texts}
+            block |= raw_columns(body, [one for one in selected if one.name not in block])
+            yield {one.name: block[one.name] for one in selected}
+            if len(body.rows) == self.n_rows:
+                self._kept = [block]
+            elif keeps:
+                few = (item for item in block.items() if 10 * len(item[1].values) < len(body.rows))
+                self._kept.append({n: _compact(c) for n, c in few if c.floats is None})
+
+    def checked(self, typed: Iterator[Block]) -> Iterator[Block]:
+        return _without_totals(typed, self._extent)
+
+
+def _compact(column: RawColumn) -> RawColumn:
+    codes = column.codes.astype(np.min_scalar_type(len(column.values)))
+    return replace(column, codes=codes, place_of_row=None, parsed={})
+
+
+def _without_totals(blocks: Iterable[Block], extent: Extent) -> Iterator[Block]:
     """Refuses a last row of totals, which would be learned as one enormous example."""
     n_left, totals, n_terms = extent.n_rows, defaultdict[str, float](float), Counter[str]()
     for block in blocks:
@@ -341,11 +392,11 @@ def without_totals(blocks: Iterable[Block], extent: Extent) -> Iterator[Block]:
 
 def _ends_in_totals(extent: Extent, summed: list[int]) -> bool:
     before, (label, *rest) = map(filled, extent.ending.rows)
-    has_gaps = len(rest) + 1 < len(before)
+    has_empty_cells = len(rest) + 1 < len(before)
     if not _TOTAL.fullmatch(label.rstrip(": ")):
         # Without a label it takes more than the chance of one short column.
-        return len(summed) > (not has_gaps) and min(summed) >= 4
-    is_bare = has_gaps and bool(rest) and all(map(parse_number, rest))
+        return len(summed) > (not has_empty_cells) and min(summed) >= 4
+    is_bare = has_empty_cells and bool(rest) and all(map(parse_number, rest))
     earlier = islice((row for body in extent.bodies() for row in body.rows), extent.n_rows - 1)
     is_total = is_bare or max(summed, default=0) >= 2
     return is_total and not any(label in filled(row) for row in earlier)

@@ -9,10 +9,9 @@ import pandas as pd
 from tsetlinkit._base.errors import listed
 from tsetlinkit._model.columns import Notation, as_attrs
 from tsetlinkit._tables.categories import Spellings
+from tsetlinkit._tables.cells import CellForm, FormCounts, Known
 from tsetlinkit._tables.column_types import ColumnType, Typer, converted
-from tsetlinkit._tables.forms import Form, Known, Summary
-from tsetlinkit._tables.options import TEXT_TYPES, Options
-from tsetlinkit._tables.selection import Selected
+from tsetlinkit._tables.options import TEXT_TYPES, Options, Selected
 
 Block = dict[str, Any]
 """By name, a RawColumn of cells or an array that came with its type."""
@@ -26,7 +25,7 @@ class TableFile(ABC):
     favours_point, headerless_width = True, 0
     with_types: Sequence[str] = ()
     """The columns that came with a type. Text in them stays text unless declared otherwise."""
-    summaries: dict[Hashable, Summary]
+    summaries: dict[Hashable, FormCounts]
     """Shared by the scans of one file that see the same cells."""
 
     def is_cells(self, column: Selected) -> bool:
@@ -62,9 +61,9 @@ class TypedChunks:
                 self._settle(name, typer)
         with_na = (name for name, own in self._types.items() if "NA" in own.notation.missing_words)
         guessed = [name for name in with_na if "NA" not in known[name].missing_words]
-        # NA among numbers shows that this is how the file spells a gap.
+        # NA among numbers shows that this is how the file spells a missing value.
         numbers = (summaries[name] for name, own in self._types.items() if own.kind == "number")
-        if guessed and not any(Form("missing", "NA") in one.counts for one in numbers):
+        if guessed and not any(CellForm("missing", "NA") in one.counts for one in numbers):
             notes.append(
                 f"'NA' was read as missing in {listed(guessed)}. If it is a category, spell it out."
             )
@@ -114,16 +113,16 @@ class TypedChunks:
             arrays[name] = converted(block[name], known, own, self._respelt.get(name, {}))
         return arrays
 
-    def _summaries(self, selected: Sequence[Selected]) -> dict[str, Summary]:
+    def _summaries(self, selected: Sequence[Selected]) -> dict[str, FormCounts]:
         """Only those that an earlier scan of the file has not made cost a pass."""
         made = self._table.summaries
         keys: dict[Selected, Hashable] = {
             one: (one.position, self._known[one.name]) for one in selected
         }
-        new = {one: Summary() for one in selected if keys[one] not in made}
+        new = {one: FormCounts() for one in selected if keys[one] not in made}
         for block in self._table.blocks(list(new)) if new else ():
             for one in new:
-                new[one] += Summary.of(block[one.name], self._known[one.name])
+                new[one] += FormCounts.of(block[one.name], self._known[one.name])
         made |= {keys[one]: summary for one, summary in new.items()}
         return {one.name: made[keys[one]] for one in selected}
 

@@ -13,12 +13,11 @@ from tsetlinkit._base.extras import require
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._tables.cells import as_text
 from tsetlinkit._tables.grid import Grid, Row, filled
-from tsetlinkit._tables.grid_table import GridTable
-from tsetlinkit._tables.layout import Extent, find_start
+from tsetlinkit._tables.layout import Extent, GridTable, find_start
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.source import Source, damaged, members
 
-_CURE = "Delete stray cells far from the table, or save it as CSV and use scan_table."
+_HINT = "Delete stray cells far from the table, or save it as CSV and use scan_table."
 _CELLS = "the cells of the workbook"
 # calamine fills the rectangle around all cells, so two distant ones can take terabytes.
 _BYTES_PER_CELL = 100
@@ -51,7 +50,7 @@ def _read_markup(content: bytes) -> dict[str, _Sheet]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         parts = {part.filename.lower().replace("\\", "/"): part for part in members(archive)}
         memory = sum(part.file_size for part in parts.values())
-        check_memory(memory, "unpacking the workbook", _CURE)
+        check_memory(memory, "unpacking the workbook", _HINT)
         xml = {name: archive.read(part) for name, part in parts.items() if "/media/" not in name}
     if "xl/workbook.xml" not in xml and b"spreadsheet" not in xml.get("mimetype", b""):
         raise InputError("this is an xlsb, Word or other Office file. Save it as xlsx or CSV.")
@@ -76,7 +75,7 @@ def _xlsx(parts: dict[str, bytes], memory: int) -> dict[str, _Sheet]:
         xml = parts.get(paths.get(entry.get("id"), "").lower(), b"")
         sheets[entry["name"]], n_cells = _xlsx_sheet(xml, paddings, is_stale)
         n_letters = sum(lengths[int(at)] for at in _SHARED_CELL.findall(xml))
-        check_memory(memory := memory + _BYTES_PER_CELL * n_cells + 2 * n_letters, _CELLS, _CURE)
+        check_memory(memory := memory + _BYTES_PER_CELL * n_cells + 2 * n_letters, _CELLS, _HINT)
     return sheets
 
 
@@ -109,7 +108,7 @@ def _attributes(element: Element) -> dict[str, str]:
 def _ods(xml: bytes, memory: int) -> dict[str, _Sheet]:
     """One cell or row can stand for any number of equal ones, and a tag for as many blanks."""
     sheets = {}
-    check_memory(20 * len(xml), _CELLS, _CURE)
+    check_memory(20 * len(xml), _CELLS, _HINT)
     for table in fromstring(xml).iterfind(".//{*}table"):
         sheets[_attributes(table)["name"]] = sheet = _Sheet()
         rows, height, width = range(0), 0, 0
@@ -121,7 +120,7 @@ def _ods(xml: bytes, memory: int) -> dict[str, _Sheet]:
                     height, width = rows.stop, max(width, columns.stop)
                     blanks = (int(_attributes(s).get("c", 1)) for s in cell.iterfind(".//{*}s"))
                     memory += 2 * len(rows) * len(columns) * (len(text) + sum(blanks))
-                    check_memory(memory + _BYTES_PER_CELL * height * width, _CELLS, _CURE)
+                    check_memory(memory + _BYTES_PER_CELL * height * width, _CELLS, _HINT)
                 if re.fullmatch("0[0-9]+", text):
                     sheet.padded |= dict.fromkeys(product(rows, columns), "0" * len(text))
                 down, across = (int(own.get(span, 1)) - 1 for span in _SPANS)
@@ -174,7 +173,7 @@ def _cells(stored: Any, sheet: _Sheet) -> _Sheet:
     rows: list[Row] = []
     numbers: dict[int, set[str]] = {}
     top, left = stored.start or (0, 0)
-    check_memory(_BYTES_PER_CELL * stored.height * stored.width, _CELLS, _CURE)  # for xls
+    check_memory(_BYTES_PER_CELL * stored.height * stored.width, _CELLS, _HINT)  # for xls
     for line, values in enumerate(stored.to_python(), top):
         row = [as_text(value).replace("\0", "") for value in values]
         for at in (at for at, value in enumerate(values) if type(value) in (int, float)):

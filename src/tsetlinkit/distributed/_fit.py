@@ -8,7 +8,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._estimators.resumable import Resumable
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._scanned.labelled import LabelledScan
-from tsetlinkit._tables.scan import Scan
+from tsetlinkit._tables.read import Scan
 from tsetlinkit._training.epochs import run_by
 from tsetlinkit.distributed._banks import run_on_cluster
 from tsetlinkit.distributed._cluster import connected, dask_module

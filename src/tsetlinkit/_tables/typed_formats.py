@@ -1,5 +1,10 @@
-"""Columns that come with their types, as pyarrow holds them; parquet files and folders."""
+"""Formats whose columns come with their types, as pyarrow holds them.
 
+Parquet files and folders are read in batches. Feather, ORC, Stata, SAS and JSON are held in memory.
+"""
+
+import io
+import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,11 +21,19 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.extras import require
 from tsetlinkit._model.columns import Notation
 from tsetlinkit._tables.cells import RawColumn, as_text, tidy
-from tsetlinkit._tables.decoding import ENCODING_CURE
-from tsetlinkit._tables.limits import BYTES_PER_CELL, check_fits_whole, check_width, widened
-from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.selection import Selected, select
-from tsetlinkit._tables.source import Source, damaged
+from tsetlinkit._tables.options import Options, Selected, select
+from tsetlinkit._tables.source import (
+    BLOCK_BYTES,
+    BYTES_PER_CELL,
+    ENCODING_HINT,
+    Source,
+    check_fits_whole,
+    check_width,
+    damaged,
+    decoded,
+    find_encoding,
+    widened,
+)
 from tsetlinkit._tables.typed_chunks import Block, TableFile
 
 # Twelve bytes are how parquet stores an interval of months and days.
@@ -33,6 +46,12 @@ _DEPEND_ON_ALL_ROWS = "integer", "boolean", "ordered"
 _LEAVE_OUT = "Leave it out with columns=[...] (--ignore {})".format
 _NO_DATA = re.compile(r"(^|/)[._][^/=]*(/|$)")
 _KEY = re.compile(r"([^/=]+)=(?:__HIVE_DEFAULT_PARTITION__)?([^/]*)/")
+
+# In an Arrow file, the unpacked size stands before the mark of each Zstandard or LZ4 frame.
+_PACKED_BUFFER = re.compile(rb"\0\0\0(?:\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)")
+_NEXT_VALUE = re.compile(r"(?:[\s\ufeff]|```.*|//.*)*+(.)")
+_SAS_TIME = re.compile(r"DATETIME|[BE]8601DT|(?P<D>DATE|YYMMDD|MMDDYY|DDMMYY|[BE]8601DA)")
+_SAS_EPOCH = np.datetime64("1960-01-01")
 
 
 class Stored(NamedTuple):
@@ -52,6 +71,28 @@ class Stored(NamedTuple):
 
 def arrow(module: str = "") -> Any:
     return require(f"pyarrow.{module}".rstrip("."), extra="parquet", purpose="Reading this format")
+
+
+def load(source: Source, file_format: str, options: Options, notes: list[str]) -> Stored:
+    arrow().array(pd.array([], "period[D]"))  # until it meets one, it takes periods for integers
+    if file_format == "parquet":
+        return open_parquet(source)
+    check_fits_whole((10 if file_format == "JSON" else 3) * source.size)
+    with damaged(file_format):
+        if file_format == "JSON":
+            encoding = options.encoding or find_encoding(source, notes)
+            table = _json("".join(decoded(source, encoding, BLOCK_BYTES)))
+        else:
+            with source.seekable() as file:
+                table = _binary(file.read(), file_format, options.encoding)
+        table.validate(full=True)
+    return Stored(
+        list(table.schema),
+        table.num_rows,
+        table.get_total_buffer_size(),
+        lambda names, n_rows: (batch.columns for batch in table.select(names).to_batches(n_rows)),
+        untyped={one.name for one in table.schema if (file_format, one.type) == ("JSON", "string")},
+    )
 
 
 class StoredTable(TableFile):
@@ -91,7 +132,7 @@ class StoredTable(TableFile):
 
     @cached_property
     def _dtypes(self) -> dict[str, Any]:
-        """Those that depend on all rows: on a gap, the largest integer, or the levels."""
+        """Those that depend on all rows: on a missing value, the largest integer, or the levels."""
         unsure = [one for one in self.selected if self._kinds[one.name] in _DEPEND_ON_ALL_ROWS]
         seen: dict[Selected, dict[Any, None]] = {one: {} for one in unsure}
         for batch in self._batches(unsure):
@@ -114,7 +155,7 @@ class StoredTable(TableFile):
                 return _as_cells(array, start, kind in ("integer", "number"), encoding)
             values = _as_array(array, self._fields[one.name].type, kind, self._dtypes.get(one.name))
         except (LookupError, ValueError, OverflowError, arrow().ArrowException) as error:
-            cause = f"bytes that need {ENCODING_CURE}" if kind == "text" else "a value out of range"
+            cause = f"bytes that need {ENCODING_HINT}" if kind == "text" else "a value out of range"
             raise InputError(f"column {name!r} holds {cause}. {_LEAVE_OUT(name)}.") from error
         unit = self._options.training.notations.get(one.name, Notation()).unit
         if unit == "%" and values.dtype.kind in "if" and (abs(values) > 1).any():
@@ -152,7 +193,7 @@ def _as_cells(array: Any, start: int, are_numbers: bool, encoding: str | None) -
         array = array.dictionary_encode()
     indices = np.arange(len(array))
     if hasattr(array, "dictionary"):
-        # Each value that is used becomes a Python object once. -1 stands for a gap.
+        # Each value that is used becomes a Python object once. -1 stands for a missing value.
         indices, used = pd.factorize(array.indices.cast("int64").fill_null(-1).to_numpy())
         array = array.dictionary.take(arrow().array(used, mask=used < 0))
     values = array.to_pylist()
@@ -236,12 +277,12 @@ class _Part:
             groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
             self.n_rows: int = sum(group.num_rows for group in groups)
             self.n_bytes: int = sum(group.total_byte_size for group in groups)
-            self._coded = _coded_columns(file, groups, self.schema)
+            self._dictionaries = _dictionary_columns(file, groups, self.schema)
 
     def batches(self, names: Sequence[str], n_rows: int) -> Iterator[list[Any]]:
         absent, n_left = set(names) - set(self.schema.names), self.n_rows
         own = [name for name in names if name not in absent]
-        with self._opened(read_dictionary=self._coded) as file:
+        with self._opened(read_dictionary=self._dictionaries) as file:
             for batch in file.iter_batches(n_rows, columns=own, use_threads=False):
                 self._source.check_unchanged()
                 batch.validate(full=True)
@@ -255,13 +296,13 @@ class _Part:
     @contextmanager
     def _opened(self, **options: Any) -> Iterator[Any]:
         options |= {"coerce_int96_timestamp_unit": "us"}  # nanoseconds end in 2262
-        # Without a buffer, pyarrow reads a column's whole share of a row group at once.
+        # Without a buffer, pyarrow reads a column's whole part of a row group at once.
         options |= {"buffer_size": 1 << 16, "pre_buffer": False}
         with self._source.seekable() as content, damaged("parquet"):
             yield arrow("parquet").ParquetFile(content, **options)
 
 
-def _coded_columns(file: Any, groups: Sequence[Any], schema: Any) -> list[str]:
+def _dictionary_columns(file: Any, groups: Sequence[Any], schema: Any) -> list[str]:
     """Text that is stored as codes stays so: a few bytes can stand for many long texts."""
     names = {field.name for field in schema if str(field.type).endswith(("string", "binary"))}
     texts = sorted(names)
@@ -276,3 +317,69 @@ def _coded_columns(file: Any, groups: Sequence[Any], schema: Any) -> list[str]:
             if not is_small or not chunk.has_dictionary_page or "DELTA" in str(chunk.encodings):
                 names.discard(chunk.path_in_schema)
     return sorted(names)
+
+
+def _binary(content: bytes, file_format: str, encoding: str | None) -> Any:
+    if file_format in ("Feather", "Arrow stream"):
+        ends = (match.start() for match in _PACKED_BUFFER.finditer(content))
+        check_fits_whole(2 * sum(int.from_bytes(content[at - 5 : at], "little") for at in ends))
+        opened = arrow("ipc").open_file if file_format == "Feather" else arrow("ipc").open_stream
+        return opened(content).read_all()
+    if file_format == "ORC":
+        file = arrow("orc").ORCFile(arrow().BufferReader(content))
+        check_fits_whole(BYTES_PER_CELL * file.nrows * len(file.schema))
+        return file.read()
+    if file_format == "Stata":
+        frame = pd.read_stata(io.BytesIO(content), order_categoricals=False)
+    elif file_format == "SAS":
+        options = {"format": "sas7bdat", "encoding": encoding or "infer", "iterator": True}
+        with pd.read_sas(io.BytesIO(content), **options) as reader:
+            check_fits_whole(3 * reader.row_count * reader.row_length)
+            frame = reader.read()
+    else:
+        frame = _sas_transport(content)
+    return arrow().table({name: _array(column) for name, column in frame.items()})
+
+
+def _sas_transport(content: bytes) -> pd.DataFrame:
+    if content.count(b"HEADER RECORD*******MEMBER") > 1:
+        raise InputError("this SAS transport file holds several tables. Write one to a file.")
+    with pd.read_sas(io.BytesIO(content), format="xport", encoding=None, iterator=True) as reader:
+        # pandas miscounts short rows, and reads 0 as the least number of the format.
+        reader.nobs = -((reader.record_start - len(content.rstrip(b" "))) // reader.record_length)
+        frame = reader.read().replace(2.0**-260, 0.0)
+        for name, field in zip(reader.columns, reader.fields, strict=True):
+            if field["ntype"] == "numeric" and (time := _SAS_TIME.match(field["nform"].decode())):
+                seconds = frame[name] * (86400 if time["D"] else 1)
+                frame[name] = (seconds * 1e6).round().to_numpy().astype("m8[us]") + _SAS_EPOCH
+    return frame
+
+
+def _json(text: str) -> Any:
+    """A list of records, a record on each line, or an object for each column as pandas has it."""
+    values, decoder, at = [], json.JSONDecoder(), 0
+    try:
+        while start := _NEXT_VALUE.match(text, at):
+            value, at = decoder.raw_decode(text, start.start(1))
+            values.append(value)
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno} is not valid JSON. Correct it.") from error
+    records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    is_nested = values == records[:1] and any(type(one) is list for one in values[0].values())
+    if is_nested or not all(isinstance(record, dict) for record in records):
+        raise InputError("this JSON is not a list of records. Save just that list, as objects.")
+    if values == records[:1] and all(type(one) is dict for one in values[0].values()):
+        columns = pd.DataFrame(records[0], dtype=object).to_dict("list")
+    else:
+        names = {name: None for record in records for name in record}
+        check_fits_whole(BYTES_PER_CELL * len(records) * len(names))
+        columns = {name: [record.get(name) for record in records] for name in names}
+    return arrow().table({name: _array(values) for name, values in columns.items()}).flatten()
+
+
+def _array(values: Any) -> Any:
+    """Mixed values become text, as in a CSV file."""
+    try:
+        return arrow().array(values, from_pandas=True)
+    except (arrow().ArrowException, OverflowError, TypeError):
+        return arrow().array([as_text(value) if value == value else "" for value in values])
