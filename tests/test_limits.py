@@ -1,7 +1,7 @@
 """What passes a limit, or cannot fit in memory, is refused with what it would need."""
 
-import pkgutil
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -24,23 +24,49 @@ from tsetlinkit._base import limits
 from tsetlinkit._base.limits import (
     MAX_BITS_OF_A_COLUMN,
     MAX_CLASSES,
+    MAX_CLASSES_OF_A_FILE,
     MAX_CLAUSE_BITS,
     MAX_CLAUSES,
     MAX_COLUMNS,
+    MAX_DESCRIPTION_BYTES,
+    MAX_STEPS,
     MAX_VOTE,
 )
 from tsetlinkit._files import container
+from tsetlinkit._model.automata import MAX_STATES, MAX_T
+from tsetlinkit._model.clauses import MAX_TOLERANCE
+from tsetlinkit._tables.source import MAX_FILE_COLUMNS, MAX_ROW_CHARACTERS
+from tsetlinkit.theory._chain import MAX_CHAIN_STATES, MAX_TRANSITIONS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "limits.md"
+ON_THE_PAGE = {
+    "Columns of X, or values in an image": MAX_COLUMNS,
+    "Thresholds, categories or words of a column": MAX_BITS_OF_A_COLUMN,
+    "Bits that a machine's clause reads: those of a row, or of a patch": MAX_CLAUSE_BITS,
+    "Classes, or labels": MAX_CLASSES,
+    "Classes in a scan, or in a table that `tsetlin fit` reads": MAX_CLASSES_OF_A_FILE,
+    "Clauses of a bank": MAX_CLAUSES,
+    "Steps in one pass over rows in memory": MAX_STEPS,
+    "The size of a weight, a threshold or a bias": MAX_VOTE,
+    "`T`": MAX_T,
+    "`n_states`": MAX_STATES,
+    "`tolerance`": MAX_TOLERANCE,
+    "Bytes of a model file's description: names, thresholds, categories, classes": (
+        MAX_DESCRIPTION_BYTES
+    ),
+    "Columns of a table file": MAX_FILE_COLUMNS,
+    "Characters in a row of a CSV file, and so in a cell": MAX_ROW_CHARACTERS,
+    "States of an exact chain": MAX_CHAIN_STATES,
+    "Transitions of an exact chain": MAX_TRANSITIONS,
+}
 TWO = [[0], [1]], [0, 1]
 
 
 def test_the_page_states_each_limit_as_the_code_has_it():
-    rows = re.findall(r"\| ([\d,]+) \| `([\w.]+)` \|", PAGE.read_text(encoding="utf-8"))
-    for stated, name in rows:
-        assert f"{pkgutil.resolve_name(f'tsetlinkit.{name}'):,}" == stated, name
-    own = {f"_base.limits.{name}" for name in vars(limits) if name.startswith("MAX_")}
-    assert own <= {name for _, name in rows}
+    rows = re.findall(r"(?m)^\| (.*?) \| ([\d,]+) \|$", PAGE.read_text(encoding="utf-8"))
+    assert dict(rows) == {what: f"{limit:,}" for what, limit in ON_THE_PAGE.items()}
+    own = [limit for name, limit in vars(limits).items() if name.startswith("MAX_")]
+    assert Counter(own) <= Counter(ON_THE_PAGE.values())
 
 
 def wide(n_columns):
