@@ -31,7 +31,7 @@ def without_lightest(model: Any, X: Any) -> Any:
     def keeping(n_clauses: int, bias: Any) -> Any:
         weights = voter.weights * np.isin(voter.outputs.owners(), order[:n_clauses])
         other = copy(small)
-        other._state = replace(small._state, clauses=replace(voter, weights=weights, bias=bias))
+        other._adopt(replace(small._model, rule_clauses=replace(voter, weights=weights, bias=bias)))
         return other
 
     def is_over(n_clauses: int) -> bool:

@@ -56,10 +56,10 @@ def _telling(X):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
         model = RuleClassifier(1, random_state=0).fit(X, np.arange(len(X)) % 2)
-    n_literals = model._state.n_literals
+    n_literals = 2 * model._model.n_bits
     votes = np.random.default_rng(0).integers(-(10**6), 10**6, (n_literals, 1))
     voter = Clauses.of([[literal] for literal in range(n_literals)], votes, np.zeros(1))
-    model._state = replace(model._state, clauses=voter, if_missing=None)
+    model._adopt(replace(model._model, rule_clauses=voter, if_missing=None))
     return model
 
 

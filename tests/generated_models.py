@@ -26,7 +26,6 @@ from tsetlinkit import (
     TsetlinClassifier,
     TsetlinRegressor,
 )
-from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import compared_inputs
@@ -263,8 +262,8 @@ def generated(name, seed=0):
     case = Case(model, X)
     while True:  # a model that nearly always says the same would prove little
         for part in parts:
-            redraw = _random_rules if isinstance(part._state, FittedRules) else _random_machine
-            part._state = redraw(rng, part._state, is_regressor(part))
+            redraw = _random_machine if part._model.is_machine else _random_rules
+            part._adopt(redraw(rng, part._model, is_regressor(part)))
         if pd.DataFrame(case.predictions).value_counts().max() < 0.8 * N_ROWS:
             return case
 
@@ -276,24 +275,24 @@ def _random_clauses(rng, n_clauses, n_literals, longest):
 
 
 def _random_rules(rng, fitted, regression):
-    n_rules, n_outputs = 20, len(fitted.voter.bias)
-    clauses = [clause or [0] for clause in _random_clauses(rng, n_rules, fitted.n_literals, 3)]
+    n_rules, n_outputs = 20, len(fitted.clauses.bias)
+    clauses = [clause or [0] for clause in _random_clauses(rng, n_rules, 2 * fitted.n_bits, 3)]
     votes = rng.integers(-2, 3, (n_rules, n_outputs)) * (1237 if regression else 25)
     voter = Clauses.of(clauses, votes, 25 * rng.integers(-1, 2, n_outputs))
     n_counts = len(voter.literals) + 1
     totals = np.ones((len(fitted.support.totals), n_counts))
-    columns = fitted.booleanizer._columns
+    columns = fitted.columns
     with_bit = {column.name for column in columns if column.has_gaps}
     if_missing = tuple(
         {name: rng.random() for name in names if name in with_bit}
         for names in compared_inputs(voter.literals, columns)
     )
     support = Support(np.ones(n_counts, np.int64), totals)
-    return replace(fitted, clauses=voter, support=support, if_missing=if_missing)
+    return replace(fitted, rule_clauses=voter, support=support, if_missing=if_missing)
 
 
 def _random_machine(rng, fitted, regression):
-    machine = fitted.machine
+    machine = fitted.training.machine
     longest = 2 * (machine.matching.tolerance or 0) or (6 if machine.matching.patches else 3)
     states = np.zeros_like(machine.states)
     for bank in states:
@@ -305,4 +304,4 @@ def _random_machine(rng, fitted, regression):
         if not regression and not machine.shared:
             thresholds = rng.integers(-1, 2, thresholds.shape).astype(thresholds.dtype)
     machine = replace(machine, states=states, weights=weights, thresholds=thresholds)
-    return replace(fitted, machine=machine)
+    return fitted.with_training(replace(fitted.training, machine=machine), machine.clauses())

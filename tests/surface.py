@@ -9,6 +9,8 @@ from functools import cached_property
 from importlib import import_module
 from pkgutil import walk_packages
 
+from sklearn.base import RegressorMixin
+
 import tsetlinkit
 from tsetlinkit._cli.arguments import parser
 from tsetlinkit._export import LANGUAGES
@@ -70,9 +72,17 @@ def members(name, kind):
     for member, value in sorted(own.items()):
         if member.startswith("_") or member.endswith("_request") or member == "set_output":
             continue
+        if is_absent(kind, member):
+            continue
         is_method = not isinstance(value, property | cached_property) and value is not None
         is_method = is_method and callable(getattr(kind, member))
         yield f"{name}.{member}" + (signature(getattr(kind, member)) if is_method else "")
+
+
+def is_absent(kind, member):
+    """A regressor inherits what only classifiers have, and denies it."""
+    of_classifiers = "classes_", "decision_function", "predict_proba"
+    return member in of_classifiers and issubclass(kind, RegressorMixin)
 
 
 def signature(function):

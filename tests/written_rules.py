@@ -5,13 +5,13 @@ import pandas as pd
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor
 from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._fitted.support import count_support, literal_shares
+from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.target import Target
 from tsetlinkit._rule_search.weights import WeightedClauses
-from tsetlinkit._training.rule_bits import RuleBits
 from tsetlinkit._training.rule_setup import with_other_categories
 from tsetlinkit._training.rule_weights import fitted_rules
 
@@ -36,23 +36,23 @@ def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stabil
             for name, own in by_column.items()
         }
 
-    classes, truth = (None, y) if y.dtype.kind == "f" else np.unique(y, return_inverse=True)
-    intercept, target = np.atleast_1d(intercept), Target(classes, "y")
+    task, y = TargetReader(is_regression=y.dtype.kind == "f").read(pd.Series(y, name="y"), len(y))
+    intercept = np.atleast_1d(intercept)
     weights = np.array(list(rules.values()), dtype=float).reshape(len(rules), len(intercept))
     every = Clauses.of(clauses, np.ones_like(weights), np.zeros(len(intercept)))
-    model = RuleRegressor() if classes is None else RuleClassifier()
-    model._state = fitted_rules(
+    model = fitted_rules(
         WeightedClauses(clauses, weights, intercept),
-        booleanizer,
-        target,
-        0,
+        task,
+        booleanizer._columns,
+        scale=1.0,
+        offset=0.0,
         unit=unit,
-        literal_shares=literal_shares(bits),
-        support=count_support(get_engine(1), every, bits, target, truth, sample_weight),
+        literal_frequencies=literal_shares(bits),
+        support=count_support(get_engine(1), every, bits, task, y, sample_weight),
         if_missing=list(map(shares, clauses)),
         stability=stability,
     )
-    return model
+    return (RuleRegressor() if task.is_regression else RuleClassifier())._adopt(model, booleanizer)
 
 
 def applicants():

@@ -47,7 +47,7 @@ def with_rules(model, clauses, votes, bias):
     """A copy of a rule model with these rules."""
     model, voter = deepcopy(model), Clauses.of(clauses, np.array(votes), np.array(bias))
     support = Support(np.ones(len(voter.literals) + 1, np.int64), None)
-    model._state = replace(model._state, clauses=voter, support=support, if_missing=None)
+    model._adopt(replace(model._model, rule_clauses=voter, support=support, if_missing=None))
     return model
 
 
@@ -55,7 +55,7 @@ def spelling_its_bits(X, **parameters):
     """A case whose sum is a random number for each literal that holds, so none can go wrong."""
     booleanizer = parameters.pop("booleanizer", None) or Booleanizer(**parameters)
     model = RuleRegressor(1, booleanizer=booleanizer).fit(X, np.arange(len(X)))
-    n_literals = model._fitted.n_literals
+    n_literals = 2 * model._model.n_bits
     votes = np.random.default_rng(0).integers(1, 2**30, (n_literals, 1))
     return with_rules(model, [[at] for at in range(n_literals)], votes, [0])
 
@@ -218,8 +218,8 @@ def test_extreme_models(tmp_path):
     ]
     patches = generated("patches")
     blank = deepcopy(patches.model)
-    machine = replace(blank._state.machine, states=np.zeros_like(blank.states_))
-    blank._state = replace(blank._state, machine=machine)
+    machine = replace(blank._machine, states=np.zeros_like(blank.states_))
+    blank._adopt(replace(blank._model, rule_clauses=machine.clauses()))
     assert_same(tmp_path, [*(Case(model, case.X) for model in models), Case(blank, patches.X)])
 
 

@@ -99,8 +99,8 @@ def test_code_for_a_cortex_m0_predicts_as_python_does(tmp_path):
 def test_labels_come_back_as_typed_and_no_text_acts(tmp_path):
     model = deepcopy(generated("hostile").model)
     labels = [*HOSTILE_TEXTS[:-4], "x" * 5000, "model_label $labels", "/*/??!\\\n#error", "\123"]
-    target = replace(model._state.target, classes=np.array(labels, object), name="*/ #error ??/\n")
-    model._state = replace(model._state, target=target)
+    task = replace(model._model.task, classes=np.array(labels, object), name="*/ #error ??/\n")
+    model._adopt(replace(model._model, task=task))
     export(model, "c", tmp_path / "model.h", name="odd")
     (tmp_path / "main.c").write_text(
         """#include "model.h"

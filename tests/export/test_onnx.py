@@ -126,7 +126,7 @@ def test_one_row_and_none(name, exported):
 def test_no_rules_and_sums_beyond_32_bits(n_rules, exported):
     model = deepcopy(generated("rules").model)
     voter = Clauses.of([[0]] * n_rules, np.full((n_rules, 1), 2**31 - 1), np.ones(1))
-    model._state = replace(model._state, clauses=voter, if_missing=None)
+    model._adopt(replace(model._model, rule_clauses=voter, if_missing=None))
     assert_agrees(exported(model), Case(model, generated("rules").X))
 
 

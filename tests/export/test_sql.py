@@ -85,7 +85,7 @@ def assert_agrees(result, case):
 def with_rules(case, clauses, votes):
     model = deepcopy(case.model)
     voter = Clauses.of(clauses, votes, np.zeros(votes.shape[1]))
-    model._state = replace(model._state, clauses=voter, if_missing=None)
+    model._adopt(replace(model._model, rule_clauses=voter, if_missing=None))
     return Case(model, case.X)
 
 
@@ -124,7 +124,7 @@ def test_compatibility_characters_in_free_text(run, query_of):
 
 def test_many_rules_search_a_text_once_for_each_word(run, query_of):
     rng, case = np.random.default_rng(0), awkward("words")
-    clauses = rng.integers(0, case.model._state.n_literals, (150, 2)).tolist()
+    clauses = rng.integers(0, 2 * case.model._model.n_bits, (150, 2)).tolist()
     case = with_rules(Case(case.model, case.X[-200:]), clauses, rng.integers(1, 999, (150, 1)))
     query = query_of(case.model)
     assert query.count("LIKE '% free %'") == 1
@@ -157,8 +157,8 @@ def test_every_double_is_read_back(run):
 
 @pytest.mark.parametrize(("name", "n_rules"), [("rules", 2500), ("rules, three classes", 1100)])
 def test_more_rules_than_an_expression_is_deep(name, n_rules, run, query_of):
-    rng, state = np.random.default_rng(0), generated(name).model._state
-    clauses = rng.integers(0, state.n_literals, (n_rules, 1)).tolist()
+    rng, state = np.random.default_rng(0), generated(name).model._model
+    clauses = rng.integers(0, 2 * state.n_bits, (n_rules, 1)).tolist()
     case = with_rules(
         generated(name), clauses, rng.integers(1, 9, (n_rules, len(state.voter.bias)))
     )

@@ -69,7 +69,9 @@ def with_clauses(clauses, votes, bias, tolerance=None):
     X, n_classes = np.arange(16)[:, None] >> np.arange(4) & 1, max(2, len(bias))
     model = TsetlinClassifier(2, n_epochs=1, random_state=0).fit(X, np.arange(16) % n_classes)
     voter = Clauses.of(clauses, np.reshape(votes, (len(clauses), len(bias))), np.array(bias))
-    model._state.with_voter(replace(voter, matching=Matching(tolerance=tolerance)))
+    model._adopt(
+        replace(model._model, rule_clauses=replace(voter, matching=Matching(tolerance=tolerance)))
+    )
     return Case(model, X)
 
 
@@ -272,7 +274,12 @@ def test_a_very_wide_model_gets_lines_only_for_the_bits_that_it_reads():
     model = TsetlinClassifier(2, n_epochs=1, random_state=0).fit(X, dense[:, 0])
 
     def reading(*clauses):
-        model._state.with_voter(Clauses.of(clauses, np.eye(2)[: len(clauses)], np.zeros(2)))
+        model._adopt(
+            replace(
+                model._model,
+                rule_clauses=Clauses.of(clauses, np.eye(2)[: len(clauses)], np.zeros(2)),
+            )
+        )
         return Case(model, X)
 
     text = write(reading([9_000, 70_000 + 69_000], [39_000]), missing=True)

@@ -82,7 +82,7 @@ def test_rules_are_sought_on_a_sample_but_weighed_and_counted_on_all_rows(scan_o
     assert str(model.rules()) == str(model.rules(X, y))
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.01)
     bits = model.booleanizer_.get_feature_names_out().tolist()
-    assert_allclose(model._fitted.literal_shares[[bits.index(name) for name in X]], X.mean())
+    assert_allclose(model._model.literal_frequencies[[bits.index(name) for name in X]], X.mean())
 
 
 def test_an_unlimited_model_learns_from_a_sample_and_counts_all_rows(rows, scan_of, monkeypatch):

@@ -11,7 +11,7 @@ from written_rules import applicants, written
 from tsetlinkit import InputError, ModelFileError, TsetlinClassifier, load, shrink
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._files import container
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.task import Binary, Regression
 from tsetlinkit._report.page import Subject, rule_section
 from tsetlinkit._training.rule_weights import rounding_unit
 from tsetlinkit.distributed import merge, summarize
@@ -41,13 +41,13 @@ def section(model):
 )
 def test_the_unit_of_a_quantity(weights, scale, residual, unit):
     in_loss = np.array(weights)[:, None] / scale
-    assert rounding_unit(in_loss, Target(scale=scale), residual / scale, fine=False) == unit
+    assert rounding_unit(in_loss, Regression(), scale, residual / scale, fine=False) == unit
     assert sum(weights) / unit < MAX_VOTE
 
 
 def test_the_unit_of_log_odds():
     def unit(*weights, fine=False):
-        return rounding_unit(np.array([weights]).T, Target(np.arange(2)), None, fine=fine)
+        return rounding_unit(np.array([weights]).T, Binary(np.arange(2)), 1.0, None, fine=fine)
 
     assert (unit(3, 0.2), unit(3, 0.05), unit(3, 1e-6), unit()) == (0.01, 0.001, 0.001, 0.01)
     assert unit(3, 0.2, fine=True) == 1e-5

@@ -122,8 +122,8 @@ def test_frozen_and_piped_members_lose_their_automata_too(birds, small):
     shrunk = shrink(model, *birds)
     assert_array_equal(shrunk.predict_proba(birds[0]), model.predict_proba(birds[0]))
     assert shrunk.estimators_[1][-1].shrinkage_.changed == 0
-    assert b"FittedMachine" in pickle.dumps(model)
-    assert b"FittedMachine" not in pickle.dumps(shrunk)
+    assert b"TrainingState" in pickle.dumps(model)
+    assert b"TrainingState" not in pickle.dumps(shrunk)
 
 
 def test_wrong_arguments_are_named(birds, small):

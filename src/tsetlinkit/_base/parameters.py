@@ -104,3 +104,11 @@ def check_array(
         )
     if not ((low <= array) & (array <= high)).all():
         raise InputError(f"{name} must hold numbers from {low:g} to {high:g}.")
+
+
+def check_unchanged(name: str, built: object, wanted: object) -> None:
+    if wanted != built:
+        raise InputError(
+            f"The model was built with {name}={built} and cannot train on with {wanted}. "
+            "Change it back, or fit a new model."
+        )

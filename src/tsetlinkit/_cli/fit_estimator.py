@@ -11,9 +11,10 @@ from tsetlinkit._base.parameters import Legal, whole
 from tsetlinkit._cli.arguments import MACHINE_FLAGS, NO_INTERACTIONS, TUNED, wants_machine
 from tsetlinkit._cli.fit_table import Examples, column_named
 from tsetlinkit._data.detection import CLASSIFICATION
+from tsetlinkit._estimators.parameters import LEGAL, SPECIFICITY
 from tsetlinkit._evaluation.folds import Folds
+from tsetlinkit._machines.families import learning_of
 from tsetlinkit._model.automata import MAX_T
-from tsetlinkit._training.parameters import LEGAL, SPECIFICITY, learning_of
 from tsetlinkit._tuning.function import SECONDS, tune
 from tsetlinkit._tuning.judge import Judge
 from tsetlinkit._tuning.result import as_arguments

@@ -1,6 +1,7 @@
 """The task that y sets, and the weights of rows and classes."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed, warn
-from tsetlinkit._model.target import Target
+from tsetlinkit._base.parameters import check_unchanged
+from tsetlinkit._booleanize.table import Table
+from tsetlinkit._model.task import (
+    Multilabel,
+    Regression,
+    Task,
+    class_indices,
+    classes_of,
+    classification,
+    is_matrix,
+    label_names,
+    read_indicators,
+    read_labels,
+    read_quantities,
+)
 
 
 def check_filled(cells: pd.Series, role: str) -> None:
@@ -83,11 +98,39 @@ def _is_reordered(index: pd.Index, other: pd.Index) -> bool:
     return bool(index.isin(other).all() and other.isin(index).all())
 
 
-ROUNDING = 1e-9
+def counted_rows(table: Table, weights: NDArray[np.float64]) -> Table:
+    return table if weights.all() else table.take(np.flatnonzero(weights))
 
 
-def as_votes(target: Target, values: NDArray[np.float64]) -> NDArray[np.intp]:
-    """What a regression machine should sum to."""
-    with np.errstate(over="ignore"):  # far outside a tiny range, and clipped like any other
-        votes = (values - target.offset) / (target.scale or np.inf) + ROUNDING
-    return votes.clip(0, target.vote_limit).astype(np.intp)
+@dataclass(frozen=True)
+class TargetReader:
+    """How an estimator reads y."""
+
+    is_regression: bool
+    allows_labels: bool = False
+    """Whether y may be an indicator matrix."""
+    classes: Any = None
+    """As given to `partial_fit`."""
+    known: Task | None = None
+    """That of the model, if training continues."""
+
+    def read(self, y: Any, n_rows: int) -> tuple[Task, NDArray[Any]]:
+        """The task, and y as it encodes it."""
+        known, name = self.known, name_of(y)
+        if self.is_regression:
+            return (known or Regression()).named(name), read_quantities(y, n_rows)
+        if self.is_multilabel(y):
+            names = known.classes if known else None
+            if self.classes is not None:
+                names = label_names(self.classes, None, names)
+            names, present = read_indicators(y, n_rows, names)
+            return (known or Multilabel(names)).named(name), present
+        labels = read_labels(y, n_rows)
+        given = None if self.classes is None else classes_of(read_labels(self.classes))
+        task = known or classification(classes_of(labels) if given is None else given)
+        if given is not None:
+            check_unchanged("classes", task.classes.tolist(), given.tolist())
+        return task.named(name), class_indices(labels, task.classes)
+
+    def is_multilabel(self, y: Any) -> bool:
+        return self.known.is_multilabel if self.known else self.allows_labels and is_matrix(y)

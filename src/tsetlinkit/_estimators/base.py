@@ -1,79 +1,143 @@
 """What every estimator can do once it is clauses and integer weights."""
 
-import math
-import os
+from abc import abstractmethod
+from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
-
+from sklearn.metrics import accuracy_score
+from sklearn.metrics import r2_score
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.metaestimators import available_if
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.errors import InputError, warn
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import warn
+from tsetlinkit._base.parameters import check_names
 from tsetlinkit._base.parameters import check_parameters
+from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._data.targets import read_weights, warn_if_shuffled
-from tsetlinkit._engines.base import Engine, get_engine
-from tsetlinkit._estimators.resumable import Resumable
-from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
+from tsetlinkit._data.targets import read_weights
+from tsetlinkit._data.targets import warn_if_shuffled
+from tsetlinkit._engines.base import Engine
+from tsetlinkit._engines.base import get_engine
+from tsetlinkit._estimators.parameters import LEGAL
+from tsetlinkit._explain.counterfactual import Counterfactual
+from tsetlinkit._explain.counterfactual import smallest_change
 from tsetlinkit._explain.explanation import Explanation
-from tsetlinkit._explain.model import Model
+from tsetlinkit._explain.model import Model as Explainer
+from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._fitted import persistence
 from tsetlinkit._fitted.importances import feature_importances
-from tsetlinkit._fitted.reading import attribution_of, model_of
-from tsetlinkit._fitted.state import Fitted, FittedRules
-from tsetlinkit._fitted.support import count_support, literal_shares
+from tsetlinkit._fitted.reading import attribution_of
+from tsetlinkit._fitted.reading import model_of
+from tsetlinkit._fitted.support import count_support
+from tsetlinkit._fitted.support import literal_shares
 from tsetlinkit._model.clauses import STRICT
-from tsetlinkit._model.measurements import Shrinkage, Support
-from tsetlinkit._model.task import class_indices, read_indicators, read_labels, read_quantities
+from tsetlinkit._model.measurements import Shrinkage
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import read_labels
 from tsetlinkit._rules.rules import Rules
+from tsetlinkit._scanned.labelled import labelled
+from tsetlinkit._scanned.prediction import accuracy_of
 from tsetlinkit._scanned.prediction import class_sums_of
+from tsetlinkit._scanned.prediction import r2_of
 from tsetlinkit._tables.read import Scan
-from tsetlinkit._training.parameters import LEGAL
+from typing import Any
+from typing import ClassVar
+from typing import NamedTuple
+from typing import Self
+from typing import TypeVar
+import math
+import numpy as np
+import os
+import pandas as pd
 
 _WORK_FOR_IMPORTANCE = 20_000_000
 _LEAST_ROWS_FOR_IMPORTANCE = 100
 
 
-class Booleanizing(BaseEstimator):
-    """Takes any table, and turns it into bits with its `booleanizer_`."""
-
-    @property
-    def n_features_in_(self) -> int:
-        return self.booleanizer_.n_features_in_
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        return self.booleanizer_.feature_names_in_
-
-    @feature_names_in_.setter
-    def feature_names_in_(self, names: None) -> None:
-        """SHAP sets None on its copy of a model, and then passes arrays."""
-        if names is not None:
-            raise AttributeError("feature_names_in_ can only be set to None. Rename X, and fit.")
-        self._forget_names()
-
-    def _forget_names(self) -> None:
-        self.__dict__["booleanizer_"] = self.booleanizer_._without_names()
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
+_Method = TypeVar("_Method")
 
 
-class ClauseEstimator(Resumable, Booleanizing):
-    _state: Any
+def _if_classifier(method: _Method) -> _Method:
+    return available_if(is_classifier)(method)
+
+
+class FittedState(NamedTuple):
+    """A fit swaps in a whole new one, so an error or Ctrl-C leaves the old model."""
+
+    booleanizer: Encoder
+    model: Model
+
+
+class ClauseEstimator(BaseEstimator):
+    """A booleanizer and a `Model`. A subclass lists it before scikit-learn's mixin, for `score`."""
+
+    _state: FittedState
     _saved_as: str
     """The public class that a saved file opens as."""
+    __metadata_request__fit: ClassVar = {"checkpoint": UNUSED}  # a path is no data to route
+    _lacks: ClassVar[Mapping[str, str]] = {}
+    """For a parameter that other estimators have, why this one does not."""
+
+    def __new__(cls, *_: Any, **parameters: Any) -> Self:
+        check_names(cls, parameters, cls._lacks)
+        return super().__new__(cls)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Train a new model, or with a machine's `warm_start` the present one.
+
+        `checkpoint` names a file that progress is saved to. The same call after a crash goes on
+        from there, and ends in the same model.
+        """
+        warn_if_shuffled(X, y, sample_weight)
+        with checkpoint_at(checkpoint):
+            return self._fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """For each row, its class or its value. The first in `classes_` wins a tie."""
-        return self._fitted.target.predictions(self._sums(X))
+        return self._model.predict(self._sums(X))
+
+    @_if_classifier
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Probabilities in the order of `classes_`. The largest is `predict`'s.
+
+        A machine's are calibrated. With several labels a row, each has its own, which is above 1/2
+        where `predict` gives 1.
+        """
+        return self._model.predict_proba(self._sums(X))
+
+    @_if_classifier
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """The score of each class; with two classes, the lead of the second."""
+        scores = self._model.scores(self._sums(X))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, or in regression R². A row of labels is right only if all of them are.
+
+        With a scan as X, y and sample_weight name its columns.
+        """
+        task = self._model.task
+        if source := labelled(X, y, sample_weight):
+            return (r2_of if task.is_regression else accuracy_of)(self, source)
+        warn_if_shuffled(X, y, sample_weight)
+        predicted = self.predict(X)
+        if task.is_regression:
+            return r2_score(y, predicted, sample_weight=sample_weight)
+        y = task.encode(y, len(predicted)) if task.is_multilabel else read_labels(y)
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
 
     def rules(
         self, X: Any = None, y: Any = None, *, sample_weight: Any = None, feature_names: Any = None
@@ -89,11 +153,11 @@ class ClauseEstimator(Resumable, Booleanizing):
             if y is not None or sample_weight is not None:
                 given = "sample_weight" if y is None else "y"
                 raise InputError(f"rules() was given {given} without X. Pass both, or X alone.")
-            return model.rules(self._training_support)
+            return model.rules(self._model.support)
         bits, truth = self._labelled_bits(X, y, sample_weight)
         weights = None if sample_weight is None else read_weights(sample_weight, len(bits))
         return model.rules(
-            count_support(self._engine(), model.rule_voter, bits, model.target, truth, weights)
+            count_support(self._engine(), model.rule_voter, bits, self._model.task, truth, weights)
         )
 
     def explain(self, X: Any, *, reference: Any = None, feature_names: Any = None) -> Explanation:
@@ -105,7 +169,7 @@ class ClauseEstimator(Resumable, Booleanizing):
         the conditions that earned it: see `Explanation.method`.
         """
         model, bits = self._explainer(feature_names), self._bits(X)
-        shares = self._fitted.literal_shares
+        shares = self._model.literal_frequencies
         if reference is not None:
             if model.voter.matching != STRICT:
                 raise InputError(
@@ -115,7 +179,7 @@ class ClauseEstimator(Resumable, Booleanizing):
             shares = literal_shares(self._bits(reference))
         own_bits = bits.take(np.arange(len(bits)))  # read later, when X may have changed
         index = X.index if isinstance(X, pd.DataFrame) else None
-        return Explanation(attribution_of(model, shares), own_bits, self._training_support, index)
+        return Explanation(attribution_of(model, shares), own_bits, self._model.support, index)
 
     def importance(self, X: Any, *, feature_names: Any = None) -> pd.Series:
         """Each column's mean absolute contribution (see `explain`) within X, largest first.
@@ -142,7 +206,7 @@ class ClauseEstimator(Resumable, Booleanizing):
         `to` is the class wanted, any other by default; for a regressor, the value to reach. Only
         the named `columns` may change. Smallest is the fewest cells, then the nearest values.
         """
-        if self._fitted.booleanizer._image_shape is not None:
+        if self._model.image:
             raise InputError(
                 "A counterfactual is for a table, but this model takes images or signals. Use "
                 "explain or plots.pixel_votes, or fit on X.reshape(len(X), -1) without patch_shape."
@@ -154,15 +218,34 @@ class ClauseEstimator(Resumable, Booleanizing):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model to one file. See `load`."""
-        persistence.save(path, self._saved_as, self._checked_parameters(), self._fitted)
+        persistence.save(path, self._saved_as, self._checked_parameters(), *self._fitted_state)
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted."""
+        if self._model.task.is_regression:
+            raise AttributeError("A regressor has no classes_.")
+        return self._model.task.classes
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.booleanizer_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return self.booleanizer_.feature_names_in_
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        """SHAP sets None on its copy of a model, and then passes arrays."""
+        if names is not None:
+            raise AttributeError("feature_names_in_ can only be set to None. Rename X, and fit.")
+        self._forget_names()
 
     @property
     def booleanizer_(self) -> Encoder:
         """The fitted booleanizer. Its `get_feature_names_out` names the bits."""
-        return self._fitted.booleanizer
-
-    def _forget_names(self) -> None:
-        self._state = replace(self._fitted, booleanizer=self.booleanizer_._without_names())
+        return self._fitted_state.booleanizer
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
@@ -170,8 +253,8 @@ class ClauseEstimator(Resumable, Booleanizing):
 
         It needs no X: rows are drawn as in training, but each column on its own.
         """
-        shares = self._fitted.literal_shares
-        if shares is None or self._fitted.voter.matching.patches:
+        shares = self._model.literal_frequencies
+        if shares is None or self._model.clauses.matching.patches:
             raise AttributeError(
                 "A convolutional or untrained machine has no feature_importances_. Use importance."
             )
@@ -180,15 +263,41 @@ class ClauseEstimator(Resumable, Booleanizing):
     @property
     def shrinkage_(self) -> Shrinkage:
         """Of a model from `shrink`: its sizes and scores before and after."""
-        if self._fitted.shrinkage is None:
+        if self._model.shrinkage is None:
             raise AttributeError("Only a model that tsetlinkit.shrink returned has shrinkage_.")
-        return self._fitted.shrinkage
+        return self._model.shrinkage
+
+    @abstractmethod
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self: ...
+
+    def _adopt(self, model: Model, booleanizer: Encoder | None = None) -> Self:
+        """Hold this model. The booleanizer, by default the present one, takes on its columns."""
+        booleanizer = booleanizer or self.booleanizer_
+        has_names = bool(booleanizer._trained_names)
+        if isinstance(booleanizer, Booleanizer) and model.columns is not booleanizer._columns:
+            booleanizer = copy(booleanizer)._adopt(model.columns, named=has_names)
+        self._state = FittedState(booleanizer, replace(model, has_names=has_names))
+        return self
+
+    def _forget_names(self) -> None:
+        self._adopt(self._model, self.booleanizer_._without_names())
 
     @property
-    def _fitted(self) -> Fitted:
+    def _fitted_state(self) -> FittedState:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._state
+
+    @property
+    def _model(self) -> Model:
+        return self._fitted_state.model
+
+    @property
+    def _fitted(self) -> Model:
+        return self._model
+
+    def __sklearn_tags__(self) -> Any:
+        return taking_any_table(super().__sklearn_tags__())
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
@@ -202,36 +311,28 @@ class ClauseEstimator(Resumable, Booleanizing):
         LEGAL["n_jobs"].check("n_jobs", self.n_jobs)
         return get_engine(self.n_jobs)
 
-    def _explainer(self, feature_names: Any = None) -> Model:
+    def _explainer(self, feature_names: Any = None) -> Explainer:
         class_weight = getattr(self, "class_weight", None)
-        return model_of(self._fitted, self._engine(), feature_names, class_weight)
-
-    @property
-    def _training_support(self) -> Support | None:
-        return self._fitted.support if isinstance(self._fitted, FittedRules) else None
+        return model_of(
+            self._fitted, self.booleanizer_, self._engine(), feature_names, class_weight
+        )
 
     def _bits(self, X: Any) -> AnyBits:
-        return self._fitted.booleanizer._encode(as_table(X), type(self).__name__)
+        return self.booleanizer_._encode(as_table(X), type(self).__name__)
 
     def _sums(self, X: Any) -> NDArray[np.int64]:
-        fitted = self._fitted
+        booleanizer, model = self._fitted_state
         if isinstance(X, Scan):
             return class_sums_of(self, X)
-        voter, bits = fitted.booleanizer._encode_for(fitted.voter, as_table(X), type(self).__name__)
+        voter, bits = booleanizer._encode_for(model.clauses, as_table(X), type(self).__name__)
         return self._engine().class_sums(voter, bits)
 
     def _labelled_bits(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> tuple[AnyBits, NDArray[Any] | None]:
         warn_if_shuffled(X, y, sample_weight)
-        bits, classes = self._bits(X), self._fitted.target.classes
-        if y is None:
-            return bits, None
-        if classes is None:
-            return bits, read_quantities(y, len(bits))
-        if self._fitted.target.multilabel:
-            return bits, read_indicators(y, len(bits), classes)[1]
-        return bits, class_indices(read_labels(y, len(bits)), classes)
+        bits = self._bits(X)
+        return bits, None if y is None else self._model.task.encode(y, len(bits))
 
 
 def check_is_ours(model: Any, done_to_it: str) -> None:
@@ -241,3 +342,8 @@ def check_is_ours(model: Any, done_to_it: str) -> None:
             "tsetlinkit: from a file load(path), from a search its best_estimator_, from a "
             "Pipeline its last step."
         )
+
+
+def taking_any_table(tags: Any) -> Any:
+    tags.input_tags.allow_nan = tags.input_tags.sparse = True
+    return tags

@@ -4,22 +4,28 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import real, whole
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._estimators.machine_classifier import MachineClassifier, sorted_classes
+from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
 from tsetlinkit._fitted.logic import formulas_of
+from tsetlinkit._machines.families import ClassicFamily
+from tsetlinkit._machines.initial import (
+    WrittenRules,
+    fitted_booleanizer,
+    machine_from_arrays,
+    machine_from_rules,
+    weighted_rules,
+)
 from tsetlinkit._model.automata import Selection
-from tsetlinkit._model.target import Target
-from tsetlinkit._model.task import class_indices, classes_of, read_labels
+from tsetlinkit._model.task import class_indices, classes_of, classification, read_labels
 from tsetlinkit._rules.formulas import Formulas
-from tsetlinkit._training import preparation, priors
-from tsetlinkit._training.families import Classic
 
 
-class TsetlinClassifier(MachineClassifier):
+class TsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
     """A Tsetlin machine: each class learns AND-rules for and against itself, and they vote.
 
     X may be a pandas or polars frame, an array or a sparse matrix, with numbers, categories,
@@ -87,7 +93,7 @@ class TsetlinClassifier(MachineClassifier):
     """
 
     _saved_as = "TsetlinClassifier"
-    _family_type = Classic
+    _family_type = ClassicFamily
 
     def __init__(
         self,
@@ -164,16 +170,14 @@ class TsetlinClassifier(MachineClassifier):
         `warm_start` is on unless set otherwise, so that `fit` keeps the clauses.
         """
         model = cls._warm(parameters)
-        machine = priors.machine_from_arrays(
+        machine = machine_from_arrays(
             model, parameters, include, states, weights, polarity, thresholds
         )
-        target = sorted_classes(classes, len(machine.states))
-        return model._start_from_arrays(machine, target, parameters.get("n_clauses"))
+        task = sorted_classes(classes, len(machine.states))
+        return model._start_from_arrays(machine, task, parameters.get("n_clauses"))
 
     @classmethod
-    def from_rules(
-        cls, rules: priors.WrittenRules, X: Any, y: Any = None, **parameters: Any
-    ) -> Self:
+    def from_rules(cls, rules: WrittenRules, X: Any, y: Any = None, **parameters: Any) -> Self:
         """A machine that starts from written rules, ready to predict and to train on.
 
         `rules` is another model's `rules()`, or a dict from class to a list of rules such as
@@ -187,15 +191,15 @@ class TsetlinClassifier(MachineClassifier):
                 "from_rules cannot build clauses over patches. Leave patch_shape out, or use "
                 "from_arrays."
             )
-        written = priors.weighted_rules(rules)
+        written = weighted_rules(rules)
         named = list(rules) if isinstance(rules, Mapping) else [label for label, _, _ in written]
         classes = classes_of(read_labels(named if y is None else y))
         banks = class_indices(np.array([rule[0] for rule in written], dtype=object), classes)
-        booleanizer = preparation.fitted_booleanizer(model.booleanizer, table)
+        booleanizer = fitted_booleanizer(model.booleanizer, table)
         if booleanizer._image_shape is not None:
             raise InputError("from_rules takes a table, not images. Pass X.reshape(len(X), -1).")
         booleanizer._check_columns(table, cls.__name__)
-        machine, booleanizer = priors.machine_from_rules(
+        machine, booleanizer = machine_from_rules(
             [(bank, *rule[1:]) for bank, rule in zip(banks, written, strict=True)],
             booleanizer,
             table,
@@ -203,7 +207,7 @@ class TsetlinClassifier(MachineClassifier):
             int(model.n_states),
             negations=bool(model.negations),
         )
-        return model._start_from(booleanizer, Target(classes), machine)
+        return model._start_from(booleanizer, classification(classes), machine)
 
     def formulas(self, X: Any, y: Any = None, *, k: int = 10, time_limit: float = 10.0) -> Formulas:
         """For each class, the OR of its k heaviest clauses in favour, simplified.
@@ -211,8 +215,8 @@ class TsetlinClassifier(MachineClassifier):
         This is a lossy summary, so it comes with its fidelity to the model on the rows of X. If a
         class uses up its share of `time_limit` seconds, only its absorbed terms are removed.
         """
-        if self._fitted.voter.matching.patches:
+        if self._model.clauses.matching.patches:
             raise InputError("Clauses over patches have no formula in a row's bits. Use rules().")
         whole(1).check("k", k)
         real("from 0 up", lambda seconds: seconds >= 0).check("time_limit", time_limit)
-        return formulas_of(self._fitted, self._engine(), *self._labelled_bits(X, y), k, time_limit)
+        return formulas_of(self._model, self._engine(), *self._labelled_bits(X, y), k, time_limit)

@@ -4,21 +4,17 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit
-from sklearn.metrics import accuracy_score
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._data.targets import warn_if_shuffled
-from tsetlinkit._estimators.machine_classifier import MachineClassifier, sorted_classes
-from tsetlinkit._model.target import Target
-from tsetlinkit._model.task import is_matrix, label_names, read_indicators
-from tsetlinkit._training import priors
-from tsetlinkit._training.families import Coalesced
+from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
+from tsetlinkit._machines.families import CoalescedFamily
+from tsetlinkit._machines.initial import machine_from_arrays, whole_votes
+from tsetlinkit._model.task import Multilabel, Task, label_names
 
 
-class CoalescedTsetlinClassifier(MachineClassifier):
+class CoalescedTsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
     """A Tsetlin machine whose clauses are shared: each has a signed weight for every class.
 
     y may also be an indicator matrix of 0 and 1, with a column for each label: an array, a frame
@@ -44,7 +40,7 @@ class CoalescedTsetlinClassifier(MachineClassifier):
     """
 
     _saved_as = "CoalescedTsetlinClassifier"
-    _family_type = Coalesced
+    _family_type = CoalescedFamily
 
     def __init__(
         self,
@@ -111,50 +107,15 @@ class CoalescedTsetlinClassifier(MachineClassifier):
         model = cls._warm(parameters)
         if weights is None:
             raise InputError("Shared clauses mean nothing without weights. Pass weights too.")
-        pool = priors.machine_from_arrays(model, parameters, include, states)
-        machine = pool.sharing(priors.votes("weights", weights))
+        pool = machine_from_arrays(model, parameters, include, states)
+        machine = pool.sharing(whole_votes("weights", weights))
         machine.check()
         n_outputs = len(machine.weights)
         if multilabel:
-            target = Target.of_labels(label_names(classes, n_outputs))
+            task: Task = Multilabel(label_names(classes, n_outputs))
         else:
-            target = sorted_classes(classes, n_outputs)
-        return model._start_from_arrays(machine, target, parameters.get("n_clauses"))
-
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Calibrated probabilities, in the order of `classes_`.
-
-        The largest class is `predict`'s. Labels have one each, above 1/2 where `predict` gives 1.
-        """
-        if not self._fitted.target.multilabel:
-            return super().predict_proba(X)
-        return expit(self._fitted.calibration.scale() * self.decision_function(X))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. A row of labels is right only if all of them are."""
-        target = self._fitted.target
-        if not target.multilabel or isinstance(y, str):  # the name of a scan's column
-            return super().score(X, y, sample_weight)
-        warn_if_shuffled(X, y, sample_weight)
-        predicted = self.predict(X)
-        present = read_indicators(y, len(predicted), target.classes)[1]
-        return accuracy_score(present, predicted, sample_weight=sample_weight)
-
-    def _targets(
-        self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
-    ) -> tuple[Target, NDArray[Any]]:
-        if not (known.multilabel if known else is_matrix(y)):
-            return super()._targets(y, weights, classes, known)
-        if self.class_weight is not None:
-            raise InputError(
-                "class_weight weighs a row by its one class, and y gives several labels. "
-                "Pass sample_weight instead."
-            )
-        names = None if known is None else known.classes
-        if classes is not None:
-            names = label_names(classes, None, names)
-        names, present = read_indicators(y, len(weights), names)
-        return known or Target.of_labels(names), present
+            task = sorted_classes(classes, n_outputs)
+        return model._start_from_arrays(machine, task, parameters.get("n_clauses"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

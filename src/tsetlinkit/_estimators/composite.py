@@ -1,38 +1,95 @@
 """Several machines, each on its own encoding of the same rows, that vote together."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, Self
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import UNUSED
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.parameters import check_parameters
+from tsetlinkit._base.parameters import check_names, check_parameters
 from tsetlinkit._booleanize.surprises import gathered_surprises
 from tsetlinkit._booleanize.table import as_table, refuse_scan
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
-from tsetlinkit._estimators import members
+from tsetlinkit._estimators.base import taking_any_table
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
 from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
-from tsetlinkit._estimators.members import Member
-from tsetlinkit._estimators.resumable import Resumable
+from tsetlinkit._estimators.machine import MachineEstimator
+from tsetlinkit._estimators.parameters import LEGAL, seed_of
 from tsetlinkit._explain.explanation import Explanation
+from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._fitted import persistence
 from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._rules.rules import Rules
-from tsetlinkit._training.parameters import LEGAL, seed_of
+
+_RESERVED = ("estimators", "random_state", "n_jobs")
 
 
-class CompositeClassifier(ClassifierMixin, Resumable):
+@dataclass(frozen=True)
+class Member:
+    estimator: Any
+    """Fitted."""
+    scale: float = 1.0
+    """What its votes are divided by."""
+
+    @property
+    def machine(self) -> MachineEstimator:
+        return _layers(self.estimator)[-1]
+
+    @property
+    def _pipelines(self) -> list[Pipeline]:
+        """Those with steps before the machine."""
+        layers = _layers(self.estimator)
+        return [layer for layer in layers if isinstance(layer, Pipeline) and len(layer) > 1]
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether anything comes between X and the machine."""
+        return bool(self._pipelines)
+
+    def inputs(self, X: Any) -> Any:
+        """X as the machine gets it."""
+        for pipeline in self._pipelines:
+            # Step by step, as a slice of stateless steps would take itself to be unfitted.
+            for _, step in pipeline.steps[:-1]:
+                X = X if step in (None, "passthrough") else step.transform(X)
+        return X
+
+    def input_names(self, names: Any) -> Any:
+        """What to call the machine's columns, given those of X. None leaves it to the machine."""
+        pipelines, encoder = self._pipelines, self.machine.booleanizer_
+        if not pipelines:
+            return names
+        if encoder._image_shape or hasattr(encoder, "feature_names_in_"):
+            return None
+        try:
+            for pipeline in pipelines:
+                names = pipeline[:-1].get_feature_names_out(names)
+        except AttributeError:  # scikit-learn's way to say that a step gives no names
+            return None
+        return names
+
+    def votes(self, X: Any) -> NDArray[np.float64]:
+        """(rows, classes). A lone output is split evenly, as two banks would split it."""
+        sums = self.machine.class_sums(self.inputs(X))
+        return sums * np.array([-0.5, 0.5]) if sums.shape[1] == 1 else sums.astype(np.float64)
+
+
+class CompositeClassifier(ClassifierMixin, BaseEstimator):
     """Machines that are trained apart on the same rows, and whose scaled votes add up.
 
     Each member's votes are divided by their range on the rows given to `fit`. That scale is then
@@ -53,6 +110,11 @@ class CompositeClassifier(ClassifierMixin, Resumable):
 
     _saved_as = "CompositeClassifier"
     _state: dict[str, Member]
+    __metadata_request__fit: ClassVar = {"checkpoint": UNUSED}  # a path is no data to route
+
+    def __new__(cls, *_: Any, **parameters: Any) -> Self:
+        check_names(cls, parameters, {})
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -65,17 +127,32 @@ class CompositeClassifier(ClassifierMixin, Resumable):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Train each member that is not frozen, and fix every member's scale.
+
+        `checkpoint` is as in a machine's `fit`.
+        """
+        warn_if_shuffled(X, y, sample_weight)
+        with checkpoint_at(checkpoint):
+            return self._fit(X, y, sample_weight)
+
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        """Train each member that is not frozen, and fix every member's scale."""
         refuse_scan(X)
         parameters, given = self._checked_parameters(), self._given()
         for name, estimator in given.items():
-            members.check_member(name, estimator)
+            check_member(name, estimator)
         labels, seed = read_labels(y), seed_of(parameters["random_state"])
         fitted: dict[str, Member] = {}
         for at, (name, estimator) in enumerate(given.items()):
             defaults = {"random_state": int(stream.derive(seed, at)), "n_jobs": self.n_jobs}
-            member = Member(members.trained(estimator, X, y, sample_weight, defaults))
+            member = Member(trained(estimator, X, y, sample_weight, defaults))
             _check_classes(fitted | {name: member})
             votes = member.votes(X)
             class_indices(read_labels(labels, len(votes)), member.machine.classes_)
@@ -142,7 +219,7 @@ class CompositeClassifier(ClassifierMixin, Resumable):
                     "steps. Give the machine a booleanizer instead, or pickle the composite."
                 )
             description, arrays = persistence.contents(
-                machine._saved_as, machine._checked_parameters(), machine._fitted
+                machine._saved_as, machine._checked_parameters(), *machine._fitted_state
             )
             entry = {"name": name, "scale": member.scale, "frozen": frozen}
             parts.append((entry | description, arrays))
@@ -160,7 +237,7 @@ class CompositeClassifier(ClassifierMixin, Resumable):
         model = cls(given, **parameters)
         model._checked_parameters()
         for name, estimator in model._given().items():
-            members.check_member(name, estimator)
+            check_member(name, estimator)
         _check_classes(fitted)
         model._state = fitted
         return model
@@ -226,13 +303,13 @@ class CompositeClassifier(ClassifierMixin, Resumable):
     def _nameable(self) -> dict[str, Any]:
         """In scikit-learn, only `fit` may complain of a parameter."""
         try:
-            return members.named(self.estimators)
+            return named(self.estimators)
         except InputError:
             return {}
 
     def _given(self) -> dict[str, Any]:
         if self.estimators is not None:
-            return members.named(self.estimators)
+            return named(self.estimators)
         return {
             "classic": TsetlinClassifier(),
             "coalesced": CoalescedTsetlinClassifier(),
@@ -257,7 +334,7 @@ class CompositeClassifier(ClassifierMixin, Resumable):
     def _temperature(self) -> float:
         """The sum of the weights by which the members' log-probabilities enter the scores."""
         return sum(
-            1 / (member.scale * member.machine._fitted.calibration.scale())
+            1 / (member.scale * member.machine._model.logit_scale)
             for member in self._members.values()
         )
 
@@ -275,16 +352,14 @@ class CompositeClassifier(ClassifierMixin, Resumable):
         return "_state" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
+        return taking_any_table(super().__sklearn_tags__())
 
 
 def _check_classes(fitted: Mapping[str, Member]) -> None:
     first = next(iter(fitted))
     wanted = fitted[first].machine.classes_.tolist()
     for name, member in fitted.items():
-        if member.machine._fitted.target.multilabel:
+        if member.machine._model.task.is_multilabel:
             raise InputError(
                 f"The member {name!r} predicts several labels a row, and a composite one class. "
                 "Use that member on its own."
@@ -294,3 +369,60 @@ def _check_classes(fitted: Mapping[str, Member]) -> None:
                 f"The member {name!r} has the classes {listed(classes)}, but {first!r} has "
                 f"{listed(wanted)}. Train all members on the same classes."
             )
+
+
+def named(estimators: Any) -> dict[str, Any]:
+    """From pairs of a name and an estimator. A bare estimator is named by its position."""
+    if not isinstance(estimators, list | tuple) or not estimators:
+        raise InputError(
+            "estimators must be a list of machines or of (name, machine) pairs, "
+            f"not {estimators!r}."
+        )
+    pairs: list[Any] = [
+        entry if isinstance(entry, list | tuple) and len(entry) == 2 else (f"member{at}", entry)
+        for at, entry in enumerate(estimators)
+    ]
+    for name, _ in pairs:
+        if not isinstance(name, str) or "__" in name or name in _RESERVED:
+            raise InputError(
+                f"{name!r} cannot name a member. Use text without '__', other than "
+                f"{listed(_RESERVED)}."
+            )
+    if repeated := [name for name, n in Counter(name for name, _ in pairs).items() if n > 1]:
+        raise InputError(f"The names of members are repeated: {listed(repeated)}. Rename them.")
+    return dict(pairs)
+
+
+def check_member(name: str, estimator: Any) -> None:
+    machine = _layers(estimator)[-1]
+    if not (isinstance(machine, MachineEstimator) and is_classifier(machine)):
+        raise InputError(
+            f"The member {name!r} is a {type(machine).__name__}, which has no class votes. Use a "
+            "TsetlinClassifier, CoalescedTsetlinClassifier or FuzzyTsetlinClassifier, or a "
+            "Pipeline that ends in one."
+        )
+
+
+def _layers(estimator: Any) -> list[Any]:
+    """The estimator, what it wraps, and so on down to the machine."""
+    if isinstance(estimator, FrozenEstimator):
+        return [estimator, *_layers(estimator.estimator)]
+    if isinstance(estimator, Pipeline) and estimator.steps:
+        return [estimator, *_layers(estimator.steps[-1][1])]
+    return [estimator]
+
+
+def trained(estimator: Any, X: Any, y: Any, sample_weight: Any, defaults: dict[str, Any]) -> Any:
+    """A fitted copy. `defaults` fill in the machine's parameters that are None."""
+    estimator = deepcopy(estimator)  # clone would discard a fitted booleanizer, or written rules
+    layers = _layers(estimator)
+    if any(isinstance(layer, FrozenEstimator) for layer in layers):
+        return estimator.fit(X, y)
+    machine = layers[-1]
+    machine.set_params(
+        **{key: value for key, value in defaults.items() if vars(machine)[key] is None}
+    )
+    routed = get_config()["enable_metadata_routing"]  # then each step asks for what it takes
+    steps = [] if routed else [layer.steps[-1][0] for layer in layers[:-1]]
+    path = "__".join([*steps, "sample_weight"])
+    return estimator.fit(X, y, **({} if sample_weight is None else {path: sample_weight}))

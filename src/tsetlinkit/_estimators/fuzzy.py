@@ -5,16 +5,17 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._estimators.machine_classifier import MachineClassifier, sorted_classes
+from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
+from tsetlinkit._machines.families import FuzzyFamily
+from tsetlinkit._machines.initial import machine_from_arrays
 from tsetlinkit._model.clauses import Matching
-from tsetlinkit._training import priors
-from tsetlinkit._training.families import Fuzzy
 
 
-class FuzzyTsetlinClassifier(MachineClassifier):
+class FuzzyTsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
     """A Tsetlin machine whose clauses still vote, though less, when some of their literals fail.
 
     A clause gives `tolerance` less the number of its false literals, and at least 0. One clause
@@ -43,7 +44,7 @@ class FuzzyTsetlinClassifier(MachineClassifier):
     """
 
     _saved_as = "FuzzyTsetlinClassifier"
-    _family_type = Fuzzy
+    _family_type = FuzzyFamily
     _lacks: ClassVar = {
         "patch_shape": "Fuzzy clauses see whole images. Leave it out, or for convolution use "
         "TsetlinClassifier or CoalescedTsetlinClassifier."
@@ -104,7 +105,7 @@ class FuzzyTsetlinClassifier(MachineClassifier):
         if model.tolerance is None:
             raise InputError("Pass tolerance too, such as the source's `tolerance_`.")
         machine = replace(
-            priors.machine_from_arrays(model, parameters, include, states),
+            machine_from_arrays(model, parameters, include, states),
             matching=Matching(tolerance=int(model.tolerance)),
             include_threshold=int(model.include_threshold),
         )
@@ -114,10 +115,10 @@ class FuzzyTsetlinClassifier(MachineClassifier):
                 "Two classes share one bank with an even number of clauses, "
                 f"so the arrays cannot have the shape {machine.states.shape}."
             )
-        target = sorted_classes(classes, max(n_banks, 2))
-        return model._start_from_arrays(machine, target, parameters.get("n_clauses"))
+        task = sorted_classes(classes, max(n_banks, 2))
+        return model._start_from_arrays(machine, task, parameters.get("n_clauses"))
 
     @property
     def tolerance_(self) -> int:
         """The tolerance in use: the one given, or the default for these bits."""
-        return cast(int, self._fitted.voter.matching.tolerance)
+        return cast(int, self._model.clauses.matching.tolerance)

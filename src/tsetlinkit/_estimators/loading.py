@@ -3,22 +3,20 @@
 import os
 from typing import Any
 
+from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
 
 from tsetlinkit._base.errors import ModelFileError, TooLargeError
 from tsetlinkit._base.parameters import SCALE
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
-from tsetlinkit._estimators.composite import CompositeClassifier
+from tsetlinkit._estimators.composite import CompositeClassifier, Member
 from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
 from tsetlinkit._estimators.machine import MachineEstimator
-from tsetlinkit._estimators.members import Member
 from tsetlinkit._estimators.regressor import TsetlinRegressor
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._files import container
 from tsetlinkit._fitted import persistence
-from tsetlinkit._fitted.inference_only import FittedVotes
-from tsetlinkit._fitted.state import FittedMachine, FittedRules
 
 _ESTIMATORS: dict[str, Any] = {
     kind._saved_as: kind
@@ -67,20 +65,16 @@ def _restored(
     name = str(description.get("estimator"))
     if name not in _ESTIMATORS:
         raise ModelFileError(f"{path} holds a {name}, which needs a newer tsetlinkit. Upgrade it.")
-    parameters, fitted = persistence.restore(description, arrays)
-    model = _ESTIMATORS[name](**parameters)
-    model._checked_parameters()
-    if isinstance(fitted, FittedMachine) and isinstance(model, MachineEstimator):
-        is_its_kind = model._family().holds(fitted.machine, fitted.target)
-    elif isinstance(fitted, FittedVotes) and isinstance(model, MachineEstimator):
-        is_its_kind = model._family().could_shrink_to(fitted)
+    parameters, booleanizer, model = persistence.restore(description, arrays)
+    estimator = _ESTIMATORS[name](**parameters)
+    estimator._checked_parameters()
+    if isinstance(estimator, MachineEstimator):
+        is_its_kind = model.is_machine and estimator._family().holds(model)
     else:
-        kind = RuleRegressor if fitted.target.classes is None else RuleClassifier
-        is_its_kind = isinstance(fitted, FittedRules) and isinstance(model, kind)
+        is_its_kind = not model.is_machine and model.task.is_regression == is_regressor(estimator)
     if not is_its_kind:
         raise ValueError(f"the clauses are not those of a {name}")
-    model._state = fitted
-    return model
+    return estimator._adopt(model, booleanizer)
 
 
 def _composite(

@@ -1,6 +1,5 @@
 """What the published machines share: training by epochs, and their arrays."""
 
-from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,37 +8,51 @@ from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, is_regressor
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._data.targets import as_votes, name_of, read_weights, warn_if_shuffled
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._data.batches import Samples, TrainingRows
+from tsetlinkit._data.targets import TargetReader, counted_rows, read_weights, warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
-from tsetlinkit._fitted.state import FittedMachine
+from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._fitted.checks import check_machine, check_model
 from tsetlinkit._fitted.support import literal_shares
-from tsetlinkit._model.target import Target
+from tsetlinkit._machines.families import CoalescedFamily, Family, check_fits
+from tsetlinkit._machines.initial import (
+    blank,
+    check_can_start,
+    check_resumable,
+    fitted_booleanizer,
+    untrained,
+    warn_if_bits_were_guessed,
+)
+from tsetlinkit._machines.train import Trainer, weighed
+from tsetlinkit._model.automata import Machine
+from tsetlinkit._model.clauses import Matching
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Task, classes_of, classification, read_labels
 from tsetlinkit._scanned.coded import coded_rows
 from tsetlinkit._scanned.labelled import LabelledScan, labelled
 from tsetlinkit._scanned.samples import CodedSamples
-from tsetlinkit._training import preparation
-from tsetlinkit._training.families import Family
-from tsetlinkit._training.memory import check_fits
-from tsetlinkit._training.parameters import default_epochs
-from tsetlinkit._training.samples import Samples, TrainingRows
-from tsetlinkit._training.trainer import Trainer
 
 
 class MachineEstimator(TransformerMixin, ClauseEstimator):
     _family_type: ClassVar[type[Family]]
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        resume = self.warm_start and self.__sklearn_is_fitted__()
-        if source := labelled(X, y, sample_weight):
-            with self._prepared_scan(source, resume=resume) as prepared:
-                self._state = self._trained(*prepared)
-        else:
-            self._state = self._trained(*self._prepare(X, y, sample_weight, None, resume=resume))
-        return self
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Train for one more pass over these rows.
+
+        The first call fixes the bits of each column, and the classes: those in `classes`, or in y.
+        """
+        warn_if_shuffled(X, y, sample_weight)
+        resume = self.__sklearn_is_fitted__()
+        booleanizer, trainer, rows = self._prepare(X, y, sample_weight, classes, resume=resume)
+        if not resume:
+            warn_if_bits_were_guessed(self.booleanizer, trainer.start, len(rows))
+        return self._adopt(trainer.one_pass(rows), booleanizer)
 
     def class_sums(self, X: Any) -> NDArray[np.int64]:
         """The integer votes, unclipped: (rows, classes), or (rows, 1) if there is one score."""
@@ -50,28 +63,24 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
 
         Column k * n_clauses + j is clause j of bank k.
         """
-        voter = self._fitted.voter
+        voter = self._model.clauses
         outputs = self._engine().clause_outputs(voter.literals, self._bits(X), voter.matching)
         return outputs.view(np.uint8) if outputs.dtype == bool else outputs
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`."""
         self.booleanizer_.get_feature_names_out(input_features)  # checks the names
-        classes, n_banks, n_clauses = (
-            self._fitted.target.classes,
-            1,
-            len(self._fitted.voter.literals),
-        )
-        if self._fitted.shrinkage is None:  # shrinking merges the banks
+        model, n_banks, n_clauses = self._model, 1, len(self._model.clauses.literals)
+        if model.training:  # shrinking merges the banks
             n_banks, n_clauses, _ = self.states_.shape
-        banks = [""] if classes is None or n_banks == 1 else [f"{label}_" for label in classes]
+        banks = [""] if n_banks == 1 else [f"{label}_" for label in model.task.classes]
         names = [f"{bank}clause{j}" for bank in banks for j in range(n_clauses)]
         return np.array(names, dtype=object)
 
     @property
     def n_iter_(self) -> int:
         """The number of epochs run so far."""
-        return len(self._fitted.history)
+        return len(self._model.require_training().history)
 
     @property
     def history_(self) -> list[dict[str, float]]:
@@ -80,132 +89,192 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         Early stopping adds `validation_accuracy` and `validation_loss`. A regressor has `r2` in
         place of `accuracy`.
         """
-        return [dict(record) for record in self._fitted.history]
+        return [dict(record) for record in self._model.require_training().history]
 
     @property
     def states_(self) -> NDArray[np.uint8]:
         """(banks, clauses, literals). The literals are the bits and then any negations."""
-        return _read_only(self._fitted.machine.states)
+        return _read_only(self._machine.states)
 
     @property
     def include_(self) -> NDArray[np.bool_]:
         """(banks, clauses, literals), true where the clause includes the literal."""
-        return _read_only(self.states_ >= self._fitted.machine.boundary)
+        return _read_only(self.states_ >= self._machine.boundary)
 
     @property
     def weights_(self) -> NDArray[np.int32]:
         """(classes, clauses). A firing clause adds its weight times its polarity to the vote."""
-        return _read_only(self._fitted.machine.weights)
+        return _read_only(self._machine.weights)
 
     @property
     def polarity_(self) -> NDArray[np.int8]:
         """(clauses,), +1 for a clause that votes for its class and -1 for one against."""
-        return _read_only(self._fitted.machine.polarity)
+        return _read_only(self._machine.polarity)
 
     @property
     def thresholds_(self) -> NDArray[np.int32]:
         """(classes,), subtracted from the votes. Zero unless `learn_threshold` is on."""
-        return _read_only(self._fitted.machine.thresholds)
+        return _read_only(self._machine.thresholds)
 
     @property
-    def _fitted(self) -> FittedMachine:
-        return cast(FittedMachine, super()._fitted)
+    def _machine(self) -> Machine:
+        return self._model.require_training().machine
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    @abstractmethod
-    def _targets(
-        self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
-    ) -> tuple[Target, NDArray[Any]]:
-        """The target, `known` if training goes on; and y as `Samples.labels`."""
-
     def _family(self) -> Family:
         return self._family_type(self._checked_parameters())
 
-    def _trained(self, trainer: Trainer, rows: TrainingRows) -> FittedMachine:
-        n_epochs = int(self.n_epochs or default_epochs(len(rows)))
-        if not self.early_stopping:
-            return trainer.fit(rows, n_epochs)
-        return trainer.fit_until_no_gain(
-            rows, n_epochs, self.validation_fraction, self.n_iter_no_change
-        )
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        resume = self.warm_start and self.__sklearn_is_fitted__()
+        if source := labelled(X, y, sample_weight):
+            with self._prepared_scan(source, resume=resume) as (booleanizer, trainer, rows):
+                return self._adopt(trainer.fit(rows), booleanizer)
+        booleanizer, trainer, rows = self._prepare(X, y, sample_weight, None, resume=resume)
+        return self._adopt(trainer.fit(rows), booleanizer)
 
-    def _one_pass(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
-        warn_if_shuffled(X, y, sample_weight)
-        resume = self.__sklearn_is_fitted__()
-        trainer, samples = self._prepare(X, y, sample_weight, classes, resume=resume)
-        if not resume:
-            preparation.warn_if_bits_were_guessed(self.booleanizer, trainer.start, len(samples))
-        self._state = trainer.one_pass(samples)
-        return self
+    def _target_reader(
+        self, y: Any, classes: Any = None, known: Task | None = None
+    ) -> TargetReader:
+        allows_labels = issubclass(self._family_type, CoalescedFamily)
+        reader = TargetReader(is_regressor(self), allows_labels, classes, known)
+        if reader.is_multilabel(y) and self.class_weight is not None:
+            raise InputError(
+                "class_weight weighs a row by its one class, and y gives several labels. "
+                "Pass sample_weight instead."
+            )
+        return reader
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, resume: bool
-    ) -> tuple[Trainer, Samples]:
+    ) -> tuple[Encoder, Trainer, Samples]:
         table = as_table(X)
         weights = read_weights(sample_weight, table.shape[0])
-        family, earlier = self._family_and_earlier(resume=resume)
-        target, labels = self._targets(y, weights, classes, earlier.target if earlier else None)
-        start = earlier or preparation.blank(
-            family, preparation.counted_rows(table, weights), target
-        )
-        start = self._aimed(start, name_of(y), resume=resume)
-        bits = start.booleanizer._encode(table, type(self).__name__)
-        start, visits = preparation.weighed(family, start, labels, weights)
-        samples = Samples(bits, labels, visits).visited()
-        return self._trainer(family, start, samples.bits), samples
+        family = self._checked_family(resume=resume)
+        reader = self._target_reader(y, classes, self._model.task if resume else None)
+        task, y = reader.read(y, len(weights))
+        y_range = float(y[weights > 0].min()), float(y[weights > 0].max())
+        sample = counted_rows(table, weights)
+        booleanizer, start = self._start(family, task, sample, y_range, resume=resume)
+        bits = booleanizer._encode(table, type(self).__name__)
+        start, visits = weighed(family, start, y, weights)
+        samples = Samples(bits, family.vote_targets(start, y), visits).visited()
+        return booleanizer, self._trainer(family, start, samples.bits), samples
 
     @contextmanager
     def _prepared_scan(
         self, source: LabelledScan, *, resume: bool
-    ) -> Iterator[tuple[Trainer, TrainingRows]]:
-        """As `_prepare`. The target is known only when all rows have been coded."""
-        family, earlier = self._family_and_earlier(resume=resume)
-        if earlier:
-            booleanizer, source = earlier.booleanizer, source.read_for(earlier.booleanizer)
+    ) -> Iterator[tuple[Encoder, Trainer, TrainingRows]]:
+        """As `_prepare`. The task is known only when all rows have been coded."""
+        family, table = self._checked_family(resume=resume), None
+        if resume:
+            booleanizer, source = self.booleanizer_, source.read_for(self.booleanizer_)
         else:
             table = source.overview(self.booleanizer)
             patch_shape = family.parameters.get("patch_shape")
-            booleanizer = preparation.fitted_booleanizer(self.booleanizer, table, patch_shape)
+            booleanizer = fitted_booleanizer(self.booleanizer, table, patch_shape)
         with coded_rows(source, booleanizer, self) as coded:
-            answers, known = coded.answers, earlier.target if earlier else None
-            target, labels = self._targets(
-                answers.values, np.ones(len(answers.values)), None, known
+            answers, known = coded.answers, self._model.task if resume else None
+            task, y = self._target_reader(None, None, known).read(
+                answers.values, len(answers.values)
             )
-            start = earlier or preparation.blank(family, table, target, booleanizer)
-            start = self._aimed(start, source.target, resume=resume)
+            y_range = float(y.min()), float(y.max())
+            booleanizer, start = self._start(
+                family, task.named(source.target), cast(Table, table), y_range, resume=resume
+            )
             mean_weights = answers.totals / coded.counts
-            start, visits = preparation.weighed(family, start, labels, mean_weights, coded.counts)
-            labels_of = labels.take if answers.are_classes else partial(as_votes, target)
+            start, visits = weighed(family, start, y, mean_weights, coded.counts)
+            labels_of = y.take if answers.are_classes else partial(family.vote_targets, start)
             samples = CodedSamples(coded, labels_of, visits / mean_weights, bool(self.shuffle))
             rows = samples.simplest()
             some_bits = rows.at_most(coded.block_rows, start.seed).bits
-            yield self._trainer(family, start, some_bits), rows
+            yield booleanizer, self._trainer(family, start, some_bits), rows
 
-    def _family_and_earlier(self, *, resume: bool) -> tuple[Family, FittedMachine | None]:
-        """The second is the state to train on from. Both are checked before any row is coded."""
+    def _checked_family(self, *, resume: bool) -> Family:
         family = self._family()
         if resume:
-            preparation.check_resumable(family, self._fitted)
-            return family, self._fitted
-        preparation.check_can_start(family)
-        return family, None
+            check_resumable(family, self._machine)
+        else:
+            check_can_start(family)
+        return family
 
-    def _aimed(self, start: FittedMachine, name: str | None, *, resume: bool) -> FittedMachine:
-        check_fits(start.machine, 1 + resume + bool(self.early_stopping))
-        return start.changed(target=replace(start.target, name=name or start.target.name))
+    def _start(
+        self,
+        family: Family,
+        task: Task,
+        sample: Table,
+        y_range: tuple[float, float],
+        *,
+        resume: bool,
+    ) -> tuple[Encoder, Model]:
+        if not resume:
+            return blank(family, task, sample, y_range, seed_of(self.random_state))
+        family.check_range(self._model, y_range)
+        check_fits(self._machine, 2 + bool(self.early_stopping))
+        return self.booleanizer_, replace(self._model, task=task)
 
-    def _trainer(self, family: Family, start: FittedMachine, bits: AnyBits) -> Trainer:
-        if not start.history:
-            start = start.changed(literal_shares=literal_shares(bits))
-        family = family.suited_to(start)
-        return Trainer(start, self._engine(), family, bool(self.shuffle), bool(self.verbose))
+    def _trainer(self, family: Family, start: Model, bits: AnyBits) -> Trainer:
+        if not start.require_training().history:
+            start = replace(start, literal_frequencies=literal_shares(bits))
+        return Trainer(start, self._engine(), family.suited_to(start))
+
+    @classmethod
+    def _warm(cls, parameters: dict[str, Any]) -> Self:
+        model = cls(**{"warm_start": True} | parameters)
+        model._checked_parameters()
+        return model
+
+    def _start_from_arrays(
+        self,
+        machine: Machine,
+        task: Task,
+        n_clauses_given: int | None,
+        y_range: tuple[float, float] = (0, 0),
+    ) -> Self:
+        """The machine's clauses must be laid out as this estimator's parameters say."""
+        n_clauses = self._family().structure(machine)["n_clauses"]
+        if n_clauses_given not in (None, n_clauses):
+            raise InputError(f"The arrays hold {n_clauses} clauses a class. Leave n_clauses out.")
+        if self.booleanizer is not None and not self.booleanizer.__sklearn_is_fitted__():
+            raise InputError("The booleanizer must be fitted. Pass the source's `booleanizer_`.")
+        patch_shape = getattr(self, "patch_shape", None)
+        if patch_shape is not None and self.booleanizer is None:
+            raise InputError(
+                "With patch_shape, the arrays do not tell the size of an image. "
+                "Pass the source's `booleanizer_` as booleanizer."
+            )
+        all_bits = as_table(np.zeros((1, machine.n_bits), dtype=np.uint8))
+        booleanizer = fitted_booleanizer(self.booleanizer, all_bits)
+        if patch_shape is not None:
+            machine = replace(machine, matching=Matching(booleanizer._patches(patch_shape)))
+        return self.set_params(n_clauses=n_clauses)._start_from(booleanizer, task, machine, y_range)
+
+    def _start_from(
+        self,
+        booleanizer: Encoder,
+        task: Task,
+        machine: Machine,
+        y_range: tuple[float, float] = (0, 0),
+    ) -> Self:
+        check_machine(machine, booleanizer._inputs)
+        clauses, seed = self._engine().clauses(machine), seed_of(self.random_state)
+        model = untrained(self._family(), task, booleanizer, machine, clauses, seed, y_range)
+        check_model(model)
+        return self._adopt(model, booleanizer)
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def sorted_classes(classes: Any, n_classes: int) -> Task:
+    """The `classes` argument of `from_arrays`."""
+    labels = read_labels(np.arange(n_classes) if classes is None else classes)
+    if not np.array_equal(classes_of(labels), labels):
+        raise InputError("classes must be distinct and sorted. Sort the arrays with them.")
+    return classification(labels.copy())

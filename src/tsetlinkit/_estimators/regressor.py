@@ -4,20 +4,15 @@ from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
 
-from tsetlinkit._base.errors import InputError, warn
+from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import FINITE, Legal
 from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._data.targets import ROUNDING, as_votes
-from tsetlinkit._estimators.prebuilt import Prebuilt
-from tsetlinkit._estimators.scores import QuantityScores
-from tsetlinkit._model.target import Target
-from tsetlinkit._model.task import read_quantities
-from tsetlinkit._training import priors
-from tsetlinkit._training.families import Regression
-from tsetlinkit._training.parameters import learning_of
-from tsetlinkit._training.preparation import check_unchanged
+from tsetlinkit._estimators.machine import MachineEstimator
+from tsetlinkit._machines.families import RegressionFamily
+from tsetlinkit._machines.initial import machine_from_arrays
+from tsetlinkit._model.task import Regression
 
 _RANGE = Legal(
     "a pair (least, greatest), such as the source's `target_range_`",
@@ -25,7 +20,7 @@ _RANGE = Legal(
 )
 
 
-class TsetlinRegressor(QuantityScores, Prebuilt):
+class TsetlinRegressor(MachineEstimator, RegressorMixin, BaseEstimator):
     """The published regression machine: the votes of all firing clauses add up to the value.
 
     The range of y in the first batch is mapped to the votes from 0 to T, and predictions stay
@@ -46,7 +41,7 @@ class TsetlinRegressor(QuantityScores, Prebuilt):
     """
 
     _saved_as = "TsetlinRegressor"
-    _family_type = Regression
+    _family_type = RegressionFamily
 
     def __init__(
         self,
@@ -111,48 +106,29 @@ class TsetlinRegressor(QuantityScores, Prebuilt):
         if model.T is None:
             raise InputError("Pass T too, such as the source's `T_`.")
         _RANGE.check("target_range", target_range)
-        machine = priors.machine_from_arrays(model, parameters, include, states, weights)
+        machine = machine_from_arrays(model, parameters, include, states, weights)
         if len(machine.states) != 1:
             raise InputError(
                 f"A regressor has one bank, so the clauses must be (1, clauses, literals), not "
                 f"{machine.states.shape}."
             )
-        (low, high), T = map(float, target_range), int(model.T)
+        low, high = map(float, target_range)
+        machine = replace(machine, polarity=np.ones_like(machine.polarity), regression=True)
         return model._start_from_arrays(
-            replace(machine, polarity=np.ones_like(machine.polarity)),
-            Target(scale=(high - low) / T, offset=low, vote_limit=T),
-            parameters.get("n_clauses"),
+            machine, Regression(), parameters.get("n_clauses"), (low, high)
         )
 
     @property
     def T_(self) -> int:
         """The vote target in use: the one given, or the default for the first batch."""
-        return cast(int, self._fitted.target.vote_limit)
+        return cast(int, self._model.vote_limit)
 
     @property
     def target_range_(self) -> tuple[float, float]:
         """The values that the votes 0 and T stand for."""
-        target = self._fitted.target
-        return target.offset, target.offset + target.scale * self.T_
+        model = self._model
+        return model.score_offset, model.score_offset + model.score_scale * self.T_
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Train for one more pass. The first call fixes the bits of each column and y's range."""
-        return self._one_pass(X, y, sample_weight)
-
-    def _targets(
-        self, y: Any, weights: NDArray[np.float64], classes: Any, known: Target | None
-    ) -> tuple[Target, NDArray[np.intp]]:
-        values, T = read_quantities(y, len(weights)), learning_of(self._checked_parameters()).T
-        if known and self.T is None:  # a default stays what it was for the first batch
-            T = known.vote_limit or T
-        counted = values[weights > 0]
-        low, width = float(counted.min()), float(np.ptp(counted))
-        target = known or Target(scale=width / T, offset=low, vote_limit=T)
-        check_unchanged("T", target.vote_limit, T)
-        top = target.offset + target.scale * T
-        if max(target.offset - low, low + width - top) > ROUNDING * (abs(top) + width):
-            warn(
-                f"y leaves the range of the first batch, {target.offset:g} to {top:g}, and is "
-                "clipped to it. Start with a batch that spans the whole range."
-            )
-        return target, as_votes(target, values)
+        return super().partial_fit(X, y, None, sample_weight)

@@ -8,17 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._data.targets import class_factors, name_of, read_weights
+from tsetlinkit._data.targets import class_factors, counted_rows, name_of, read_weights
 from tsetlinkit._estimators.base import ClauseEstimator
-from tsetlinkit._estimators.scores import ClassScores, QuantityScores
-from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, classes_of, read_labels, read_quantities
@@ -29,11 +27,11 @@ from tsetlinkit._scanned.coded import coded_rows
 from tsetlinkit._scanned.labelled import LabelledScan, labelled
 from tsetlinkit._scanned.limited import fit_scanned
 from tsetlinkit._scanned.rules import CodedProblem
-from tsetlinkit._training.limited_rules import Coder, Result, fit_limited
-from tsetlinkit._training.preparation import counted_rows
+from tsetlinkit._training.limited_rules import Coder, fit_limited
 from tsetlinkit._training.row_weights import WeightCensus
 from tsetlinkit._training.rule_recipe import Recipe
 from tsetlinkit._training.rule_setup import (
+    RuleFit,
     check_classes_fit,
     directions_of,
     limited_booleanizer,
@@ -48,18 +46,17 @@ class _RuleModel(ClauseEstimator):
         self._checked_parameters()
         source = labelled(X, y, sample_weight)
         if self.max_rules is not None:
-            return self._adopt(
+            return self._adopt_result(
                 fit_scanned(self, source) if source else self._limited(X, y, sample_weight)
             )
         self._check_unlimited()
         state = self._of_scan(source) if source else self._of_table(X, y, sample_weight)
-        return self._adopt(Result(state, ()))
+        return self._adopt_result(state)
 
-    def _adopt(self, result: Result) -> Self:
-        self._state = result.state
-        if result.state.target.classes is None:
+    def _adopt_result(self, result: RuleFit) -> Self:
+        if result.model.task.is_regression:
             self.outliers_ = result.outliers
-        return self
+        return self._adopt(result.model, result.booleanizer)
 
     def _check_unlimited(self) -> None:
         defaults = {"min_samples_leaf": 1, "interaction_cst": None, "n_resamples": 0}
@@ -69,7 +66,7 @@ class _RuleModel(ClauseEstimator):
                     f"{name} needs a limit on the rules. Set max_rules, or leave it out."
                 )
 
-    def _limited(self, X: Any, y: Any, sample_weight: Any) -> Result:
+    def _limited(self, X: Any, y: Any, sample_weight: Any) -> RuleFit:
         table = as_table(X)
         weights = read_weights(sample_weight, table.shape[0])
         target, truth, combined = self._targets(y, weights)
@@ -88,7 +85,7 @@ class _RuleModel(ClauseEstimator):
         data = BinnedData.here(coder.rows(table, truth, weights), self.n_jobs)
         return fit_limited(self, coder, data, replace(target, name=name_of(y)))
 
-    def _of_table(self, X: Any, y: Any, sample_weight: Any) -> FittedRules:
+    def _of_table(self, X: Any, y: Any, sample_weight: Any) -> RuleFit:
         table = as_table(X)
         target, truth, weights = self._targets(y, read_weights(sample_weight, table.shape[0]))
         table = counted_rows(table, weights)
@@ -104,14 +101,15 @@ class _RuleModel(ClauseEstimator):
         state = recipe.finished(
             many_rules(recipe.problem(bits, loss)),
             literal_shares(all_bits),
-            lambda voter: count_support(recipe.engine, voter, bits, target, truth),
+            lambda voter: count_support(recipe.engine, voter, bits, target.task, truth),
         )
         if kept is not None:
-            literals = widened(state.voter.literals, kept, all_bits.n_bits)
-            state = replace(state, clauses=replace(state.voter, literals=literals))
+            literals = widened(state.model.clauses.literals, kept, all_bits.n_bits)
+            clauses = replace(state.model.clauses, literals=literals)
+            state = state._replace(model=replace(state.model, rule_clauses=clauses))
         return state
 
-    def _of_scan(self, source: LabelledScan) -> FittedRules:
+    def _of_scan(self, source: LabelledScan) -> RuleFit:
         booleanizer = rule_booleanizer(self.booleanizer, source.overview(self.booleanizer))
         # A mistyped name need not wait for the rows.
         directions_of(self.monotonic_cst, booleanizer._columns, 1)
@@ -131,7 +129,7 @@ class _RuleModel(ClauseEstimator):
         """The target, y as class positions or as numbers, and the weight of each row."""
 
 
-class RuleClassifier(ClassScores, _RuleModel):
+class RuleClassifier(_RuleModel, ClassifierMixin, BaseEstimator):
     """A few rules whose weights add up to the log-odds; or, without limits, thousands.
 
     The rules that `rules()` shows are the whole model. In a sparse matrix, they are sought among
@@ -198,11 +196,6 @@ class RuleClassifier(ClassScores, _RuleModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def predict_proba(self, X: Any) -> Floats:
-        """In the order of `classes_`: the logistic function of the score, or the softmax."""
-        scores = self.decision_function(X)
-        return expit(np.column_stack([-scores, scores])) if scores.ndim == 1 else softmax(scores, 1)
-
     def _targets(self, y: Any, weights: Floats) -> tuple[Target, NDArray[Any], Floats]:
         labels = read_labels(y, len(weights))
         classes = classes_of(labels)
@@ -216,7 +209,7 @@ class RuleClassifier(ClassScores, _RuleModel):
         return Target(classes), truth, weights
 
 
-class RuleRegressor(QuantityScores, _RuleModel):
+class RuleRegressor(_RuleModel, RegressorMixin, BaseEstimator):
     """A few rules whose weights, in the target's units, add up to the prediction; or thousands.
 
     The parameters are those of `RuleClassifier`. After a fit, `outliers_` holds the values of y

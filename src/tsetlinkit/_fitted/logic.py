@@ -7,21 +7,21 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._engines.base import Engine
-from tsetlinkit._fitted.state import Fitted
 from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.model import Model
 from tsetlinkit._rules.formulas import Formula, Formulas
 from tsetlinkit._rules.simplification import CaseSpace, Term, absorbed, simplified
 
 
 def formulas_of(
-    fitted: Fitted,
+    fitted: Model,
     engine: Engine,
     bits: AnyBits,
     labels: NDArray[np.intp] | None,
     k: int,
     seconds: float,
 ) -> Formulas:
-    columns, n_classes = fitted.booleanizer._columns, len(fitted.voter.bias)
+    columns, n_classes = fitted.columns, len(fitted.voter.bias)
     space, vocabulary = CaseSpace(columns), Vocabulary(columns)
     with_gaps = frozenset(column.name for column in columns if column.has_gaps)
     predicted = engine.class_sums(fitted.voter, bits).argmax(axis=1)
@@ -42,7 +42,7 @@ def formulas_of(
     return Formulas(formulas, float(np.mean(answers == predicted)), accuracy)
 
 
-def _heaviest(fitted: Fitted, space: CaseSpace, bank: int, k: int) -> list[Term]:
+def _heaviest(fitted: Model, space: CaseSpace, bank: int, k: int) -> list[Term]:
     """Of the clauses that vote for the class and can fire."""
     votes = fitted.voter.matrix()[:, [bank]].toarray()[:, 0]
     order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes > 0)]

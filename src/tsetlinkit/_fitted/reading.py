@@ -14,18 +14,18 @@ from tsetlinkit._data.targets import class_factors
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._explain.attribution import Attribution, FuzzyShares, PatchShares, Shapley
 from tsetlinkit._explain.model import Model
-from tsetlinkit._fitted.inference_only import FittedVotes
-from tsetlinkit._fitted.state import Fitted, FittedMachine, FittedRules
 from tsetlinkit._model.columns import Column, by_input
+from tsetlinkit._model.model import Model as Fitted
 from tsetlinkit._rules.scored import Remarks, Weighting
 
 
-def model_of(fitted: Fitted, engine: Engine, feature_names: Any, class_weight: Any) -> Model:
-    encoder = fitted.booleanizer
+def model_of(
+    fitted: Fitted, encoder: Encoder, engine: Engine, feature_names: Any, class_weight: Any
+) -> Model:
     columns: Sequence[Column] = encoder._columns
     clause_columns: Sequence[Column] = encoder._clause_columns(fitted.voter.matching.patches)
     remarks = Remarks()
-    if isinstance(fitted, FittedRules):
+    if not fitted.is_machine:
         remarks = Remarks(fitted.if_missing, fitted.stability, weighting_of(fitted, class_weight))
     if feature_names is not None and (names := _new_names(encoder, feature_names)):
         columns = [replace(column, name=names[column.name]) for column in columns]
@@ -49,8 +49,11 @@ def weighting_of(fitted: Fitted, class_weight: Any) -> Weighting | None:
     """None if the model's probabilities are those of its training rows."""
     if class_weight is None or (classes := fitted.target.classes) is None:
         return None
-    totals, is_balanced = getattr(fitted, "class_totals", None), isinstance(class_weight, str)
-    if isinstance(fitted, FittedRules) and fitted.support:
+    totals, is_balanced = (
+        fitted.training and fitted.training.class_totals,
+        isinstance(class_weight, str),
+    )
+    if fitted.support:
         totals = np.asarray(fitted.support.totals)[:, -1]
     shift = None
     if totals is not None or not is_balanced:
@@ -75,10 +78,9 @@ def attribution_of(model: Model, literal_shares: NDArray[np.float64] | None) -> 
 
 
 def _rule_form(fitted: Fitted) -> Literal["by class", "votes", "scores"]:
-    if fitted.target.classes is None or not isinstance(fitted, FittedMachine | FittedVotes):
+    if fitted.task.is_regression or not fitted.is_machine:
         return "scores"
-    shared = fitted.shared if isinstance(fitted, FittedVotes) else fitted.machine.shared
-    return "votes" if shared else "by class"
+    return "votes" if fitted.shared else "by class"
 
 
 def _new_names(encoder: Encoder, feature_names: Any) -> dict[str, str]:

@@ -11,7 +11,7 @@ from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack, unpack
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import STRICT, Clauses
 from tsetlinkit._model.measurements import Support
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.task import Task
 
 _ROWS_AT_ONCE = 8192
 _OUTPUTS_AT_ONCE = 1 << 24
@@ -23,7 +23,7 @@ def count_support(
     engine: Engine,
     voter: Clauses,
     bits: AnyBits,
-    target: Target,
+    task: Task,
     truth: NDArray[Any] | None,
     weights: NDArray[np.float64] | None = None,
 ) -> Support:
@@ -33,7 +33,7 @@ def count_support(
     """
     n_clauses = len(voter.literals)
     rows, masses = np.append(np.zeros(n_clauses, np.int64), len(bits)), np.zeros(n_clauses + 1)
-    totals = np.zeros((1 if target.classes is None else len(target.classes), n_clauses + 1))
+    totals = np.zeros((len(task.classes) or 1, n_clauses + 1))
     step = _ROWS_AT_ONCE if voter.matching == STRICT else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
     for first in range(0, len(bits), step):
         chunk = slice(first, first + step)
@@ -43,12 +43,8 @@ def count_support(
             masses += _sums(engine, masks, weights[None, chunk])[0]
         if truth is None:
             continue
-        own = truth[chunk]
-        if target.classes is None:
-            outcomes = own[None]
-        else:
-            outcomes = own.T if own.ndim == 2 else own == np.arange(len(totals))[:, None]
-        if weights is not None or target.classes is None:
+        outcomes = task.outcomes(truth[chunk])
+        if weights is not None or task.is_regression:
             totals += _sums(engine, masks, outcomes * (1 if weights is None else weights[chunk]))
             continue
         for total, of_class in zip(totals, Bits.of(outcomes).true, strict=True):

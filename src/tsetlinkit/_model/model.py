@@ -1,12 +1,13 @@
 """All that prediction, rules, explanations and exports need of a fitted model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.errors import InputError
 from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.calibration import Calibration
@@ -14,12 +15,17 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.measurements import Shrinkage, Stability, Support
+from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import Task
 
 _KINDS = {"category": "categories", "word": "free text"} | dict.fromkeys(
     ("number", "flag", "boolean", "nonzero"), "numbers"
 )
 """The requirement for each kind of column."""
+
+
+class InferenceOnlyError(InputError, AttributeError):
+    """Also an AttributeError, so that `hasattr(model, "states_")` is false."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -136,3 +142,32 @@ class Model:
         if self.calibration and not self.task.is_multilabel:
             return self.calibration.probabilities(sums)
         return self.task.predict_proba(self.logit_scale * self.scores(sums))
+
+    def with_training(self, training: TrainingState, clauses: Clauses) -> Self:
+        """`clauses` are those of the training's machine, as an engine lists them."""
+        shared = training.machine.shared
+        return replace(self, training=training, rule_clauses=clauses, shared=shared)
+
+    def require_training(self) -> TrainingState:
+        if self.training is None:
+            raise InferenceOnlyError(
+                "This model was shrunk for inference only. It has no automata, so it cannot train "
+                "on or show its arrays and history. Use the model that it was shrunk from, or "
+                "rules()."
+            )
+        return self.training
+
+    @property
+    def voter(self) -> Clauses:
+        return self.clauses
+
+    @property
+    def rule_voter(self) -> Clauses:
+        return self.rule_clauses
+
+    @property
+    def target(self) -> Target:
+        task = self.task
+        classes = None if task.is_regression else task.classes
+        scaling = self.score_scale, self.score_offset
+        return Target(classes, task.name, *scaling, self.vote_limit, task.is_multilabel)

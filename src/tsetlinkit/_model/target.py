@@ -1,16 +1,12 @@
 """What a model predicts, and how its integer sums become that."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.parameters import BOOLEAN, NONE, SCALE, TEXT, real, whole
-
-_SCALE_OF_A_QUANTITY = real("from 0 to 1e200", lambda scale: 0 <= scale <= 1e200)
-_OFFSET = real("of a size up to 1e200", lambda offset: abs(offset) <= 1e200)
+from tsetlinkit._model.task import Multilabel, Regression, Task, classification
 
 
 @dataclass(frozen=True)
@@ -26,27 +22,11 @@ class Target:
     multilabel: bool = False
     """`classes` names labels. A row has each one whose sum is 0 or more."""
 
-    @classmethod
-    def of_labels(cls, names: NDArray[Any]) -> Self:
-        """The offset makes a score positive exactly where its label is predicted."""
-        return cls(names, offset=0.5, multilabel=True)
-
-    def check(self, n_outputs: int) -> None:
-        """For fields that came from outside: raise InputError unless they suit these outputs."""
-        (_SCALE_OF_A_QUANTITY if self.classes is None else SCALE).check("The scale", self.scale)
-        _OFFSET.check("The offset", self.offset)
-        (TEXT | NONE).check("The target's name", self.name)
-        (whole(1, 2**53) | NONE).check("vote_limit", self.vote_limit)
-        BOOLEAN.check("multilabel", self.multilabel)
-        n_labels = 1 if self.classes is None else self.classes.size
-        is_classified = self.classes is not None or self.multilabel
-        if is_classified and (np.asarray(self.classes).ndim != 1 or n_labels < 2):
-            raise InputError("There must be a list of at least two classes.")
-        if n_outputs != n_labels and (self.multilabel or (n_outputs, n_labels) != (1, 2)):
-            raise InputError(
-                f"There are clauses for {n_outputs} classes but {n_labels} labels. "
-                "Give one label to a class."
-            )
+    @property
+    def task(self) -> Task:
+        if self.classes is None:
+            return Regression(name=self.name)
+        return (Multilabel if self.multilabel else classification)(self.classes, self.name)
 
     def changes(self, sums: NDArray[Any]) -> NDArray[np.float64]:
         """What sums (..., outputs) add to the scores. Two classes have one: the second's lead."""

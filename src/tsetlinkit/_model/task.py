@@ -33,6 +33,8 @@ class Task(ABC):
     """A key of `LOSSES`."""
     is_regression: ClassVar[bool] = False
     is_multilabel: ClassVar[bool] = False
+    score_offset: ClassVar[float] = 0.0
+    """That of a classifier's `Model`."""
 
     @property
     def n_outputs(self) -> int:
@@ -104,7 +106,7 @@ class Multilabel(Task):
     """`classes` names the labels, in the order of y's columns. A row may have any of them."""
 
     link, default_loss, is_multilabel = "logit", "log_loss", True
-    score_offset: ClassVar = 0.5
+    score_offset = 0.5
     """It makes a score positive exactly where its sum is 0 or more."""
 
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[np.bool_]:

@@ -18,9 +18,9 @@ from tsetlinkit._scanned.answers import Answers
 from tsetlinkit._scanned.coded import in_blocks
 from tsetlinkit._scanned.labelled import LabelledScan
 from tsetlinkit._scanned.records import RecordFile, Records, record_file
-from tsetlinkit._training.limited_rules import Coder, Result, constraints_of, fit_limited
+from tsetlinkit._training.limited_rules import Coder, constraints_of, fit_limited
 from tsetlinkit._training.row_weights import Reading, WeightCensus
-from tsetlinkit._training.rule_setup import GRID, limited_booleanizer
+from tsetlinkit._training.rule_setup import GRID, RuleFit, limited_booleanizer
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 4_000_000
 _FEW_NUMBERS = 64
@@ -29,7 +29,7 @@ _MOST_AT_AN_END, _ROWS_FOR_AN_END = 64, 32
 _BY_ROW = "bins", "flags", "y", "counts", "weights", "keys"
 
 
-def fit_scanned(model: Any, source: LabelledScan) -> Result:
+def fit_scanned(model: Any, source: LabelledScan) -> RuleFit:
     coder = _coder(model, source)
     constraints_of(model, coder, 1)  # a mistyped name need not wait for the rows
     answers, features = Answers(are_classes=is_classifier(model)), coder.features

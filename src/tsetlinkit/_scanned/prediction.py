@@ -24,7 +24,7 @@ def class_sums_of(model: Any, scan: Scan) -> NDArray[np.int64]:
 
 
 def accuracy_of(model: Any, source: LabelledScan) -> float:
-    if model._fitted.target.multilabel:
+    if model._model.task.is_multilabel:
         raise InputError(
             "This model predicts several labels a row, and a scan has one target column. "
             "Compare predict(scan) with the labels, or read the table with read_table."

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import SampleWarning, warn
-from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
@@ -18,7 +17,7 @@ from tsetlinkit._rule_search.ensemble import BoostingProblem, many_rules, sampli
 from tsetlinkit._rule_search.weights import WeightedClauses
 from tsetlinkit._scanned.coded import CodedRows, DecodedRows
 from tsetlinkit._training.rule_recipe import Recipe
-from tsetlinkit._training.rule_setup import loss_of, n_outputs_of
+from tsetlinkit._training.rule_setup import RuleFit, loss_of, n_outputs_of
 
 _SCORES_AT_ONCE = 1 << 20
 _LEAST_SAMPLE = 20_000
@@ -40,7 +39,7 @@ class CodedProblem:
     factors: Floats
     """For each group, what brings the weights of its rows to about 1."""
 
-    def solved(self) -> FittedRules:
+    def solved(self) -> RuleFit:
         return self.recipe.finished(self._rules(), self._literal_shares(), self._support)
 
     def _rules(self) -> WeightedClauses:
@@ -59,7 +58,7 @@ class CodedProblem:
     def _support(self, voter: Clauses) -> Support:
         return summed_support(
             count_support(
-                self.recipe.engine, voter, part.bits, self.recipe.target, self._truth(part)
+                self.recipe.engine, voter, part.bits, self.recipe.target.task, self._truth(part)
             )
             for part in self._parts()
         )

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._data.batches import Samples, TrainingRows
 from tsetlinkit._engines.schedule import Epoch, Purpose
 from tsetlinkit._files.checkpoint import digest
+from tsetlinkit._model.task import Task
 from tsetlinkit._scanned.coded import CodedRows, DecodedRows
-from tsetlinkit._training.samples import Samples, Strata, TrainingRows
 
 _HELD_OUT_BLOCKS = 2
 """Held-out rows stay in memory, so they are at most as many as this many blocks hold."""
@@ -43,7 +44,7 @@ class CodedSamples:
         rates = np.maximum(n_rows / len(self), 1.5 / np.maximum(self.rows.counts, 1)).clip(max=1)
         return self._samples(self.rows.drawn(rates * (self.factors > 0))).at_most(n_rows, seed)
 
-    def hold_out(self, strata: Strata, share: float, seed: int) -> tuple[TrainingRows, Samples]:
+    def hold_out(self, task: Task, share: float, seed: int) -> tuple[TrainingRows, Samples]:
         most = _HELD_OUT_BLOCKS * self.rows.block_rows / len(self.rows.file)
         rest, held_out = self.rows.split(min(share, most))
         return replace(self, rows=rest), self._samples(held_out)

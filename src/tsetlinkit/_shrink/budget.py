@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._engines.base import Engine
-from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses, narrowed
+from tsetlinkit._model.model import Model
 from tsetlinkit._shrink.imitation import imitation_of
 from tsetlinkit._shrink.pruning import Student
-from tsetlinkit._shrink.states import Small, with_clauses
+from tsetlinkit._shrink.states import with_clauses
 
 _SHARE_PER_ROUND = 0.2
 _LITERALS_PER_VOTE = 1.5
@@ -27,12 +27,12 @@ _LEAST_ROWS, _MOST_ROWS = 2000, 30_000
 
 
 def pruned(
-    state: Small, engine: Engine, bits: AnyBits, size_of: Callable[[Small], int], max_bytes: int
-) -> Small:
+    state: Model, engine: Engine, bits: AnyBits, size_of: Callable[[Model], int], max_bytes: int
+) -> Model:
     """With as many clauses as fit, weighed to give the former scores on these rows."""
     if size_of(state) <= max_bytes:
         return state
-    voter = state.clauses
+    voter = state.rule_clauses
     if not len(voter.literals):
         raise _too_little(max_bytes, size_of(state))
     n_rows = min(max(_MOST_OUTPUTS // len(voter.literals), _LEAST_ROWS), _MOST_ROWS)
@@ -78,11 +78,11 @@ def _round_of_pruning(
     return student.without(order).refitted()
 
 
-def _rounded(state: Small, student: Student) -> Small:
+def _rounded(state: Model, student: Student) -> Model:
     """The student with whole votes. A machine's are rescaled to use the range of a byte."""
     unit, target = student.imitation.unit, state.target
     largest, factor = abs(student.votes).max(initial=0) / unit, 1.0
-    if largest and not isinstance(state, FittedRules):
+    if largest and state.is_machine:
         factor = _MOST_IN_A_BYTE / max(largest, 1)
         if target.classes is None:  # the limit of the sum must stay whole
             factor = max(1, int(factor))
@@ -92,14 +92,14 @@ def _rounded(state: Small, student: Student) -> Small:
         bias += (factor - 1) * target.offset
     kept = votes.any(axis=1)
     origins = student.clauses[kept]
-    voter = _voter(state.clauses, origins, votes[kept], np.round(bias))
+    voter = _voter(state.rule_clauses, origins, votes[kept], np.round(bias))
     small = with_clauses(state, voter, origins)
-    if isinstance(small, FittedRules):
+    if not small.is_machine:
         return replace(small, stability=None)  # it was that of other weights
     if target.classes is not None:
-        return replace(small, calibration=Calibration(small.calibration.scale() / factor))
+        return replace(small, calibration=Calibration(small.logit_scale / factor))
     limit = target.vote_limit and target.vote_limit * int(factor)
-    return replace(small, target=replace(target, scale=target.scale / factor, vote_limit=limit))
+    return replace(small, score_scale=target.scale / factor, vote_limit=limit)
 
 
 def _voter(

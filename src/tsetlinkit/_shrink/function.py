@@ -1,22 +1,25 @@
 """`shrink`"""
 
-from copy import copy, deepcopy
+from copy import copy
+from copy import deepcopy
 from dataclasses import replace
-from typing import Any
-
 from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import accuracy_score, r2_score
-
-from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._base.parameters import NONE, whole
+from sklearn.metrics import accuracy_score
+from sklearn.metrics import r2_score
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import warn
+from tsetlinkit._base.parameters import NONE
+from tsetlinkit._base.parameters import whole
 from tsetlinkit._deploy.export import form_of
-from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
+from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._export.c import table_bytes
-from tsetlinkit._fitted.state import Fitted
 from tsetlinkit._model.measurements import Shrinkage
+from tsetlinkit._model.model import Model
 from tsetlinkit._shrink.budget import pruned
 from tsetlinkit._shrink.states import without_loss
+from typing import Any
 
 
 def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = None) -> Any:
@@ -38,7 +41,7 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
         return _composite(model, X, y, max_bytes)
     check_is_ours(model, "shrunk")
 
-    def size_of(state: Fitted) -> int:
+    def size_of(state: Model) -> int:
         return table_bytes(form_of(_holding(model, state)))
 
     before = model._fitted
@@ -59,23 +62,21 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
     n_clauses = len(before.rule_voter.literals), len(after.rule_voter.literals)
     n_literals = len(before.rule_voter.literals.items), len(after.rule_voter.literals.items)
     shrinkage = Shrinkage(*n_clauses, *n_literals, *sizes, **losses)
-    return _holding(model, replace(after, shrinkage=shrinkage))
+    return copy(model)._adopt(replace(after, shrinkage=shrinkage), copy(model.booleanizer_))
 
 
-def _holding(model: ClauseEstimator, state: Fitted) -> Any:
-    other = copy(model)
-    other._state = state
-    return other
+def _holding(model: ClauseEstimator, state: Model) -> Any:
+    return copy(model)._adopt(state)
 
 
-def _answers(state: Fitted, sums: Any) -> Any:
+def _answers(state: Model, sums: Any) -> Any:
     """Predictions, with a class as its position."""
     target = state.target
     is_class = target.classes is not None and not target.multilabel
     return target.class_indices(sums) if is_class else target.predictions(sums)
 
 
-def _losses(before: Any, after: Any, truth: Any, state: Fitted) -> dict[str, Any]:
+def _losses(before: Any, after: Any, truth: Any, state: Model) -> dict[str, Any]:
     losses = {"changed": float((before != after).reshape(len(before), -1).any(axis=1).mean())}
     is_quantity = state.target.classes is None
     if truth is not None and len(truth) > is_quantity:  # one row has no R²

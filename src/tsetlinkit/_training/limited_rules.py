@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._data.targets import class_factors
-from tsetlinkit._fitted.state import FittedRules
+from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._model.columns import first_bits, number_text
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
@@ -36,15 +36,9 @@ from tsetlinkit._rule_search.problem import (
 from tsetlinkit._rule_search.selection import MOST_RULES
 from tsetlinkit._rule_search.space import LONGEST, Constraints, RuleSpace
 from tsetlinkit._rule_search.weights import Clause, WeightedClauses
-from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._training.row_weights import Reading
-from tsetlinkit._training.rule_setup import directions_of, groups_of, n_outputs_of
+from tsetlinkit._training.rule_setup import RuleFit, directions_of, groups_of, n_outputs_of
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
-
-
-class Result(NamedTuple):
-    state: FittedRules
-    outliers: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -111,7 +105,7 @@ def constraints_of(model: Any, coder: Coder, n_outputs: int) -> Constraints:
     )
 
 
-def fit_limited(model: Any, coder: Coder, data: BinnedData, target: Target) -> Result:
+def fit_limited(model: Any, coder: Coder, data: BinnedData, target: Target) -> RuleFit:
     """`model` has the parameters, and `target` the classes and the name."""
     seed, limits = seed_of(model.random_state), constraints_of(model, coder, n_outputs_of(target))
     bar = tqdm(
@@ -128,7 +122,9 @@ def fit_limited(model: Any, coder: Coder, data: BinnedData, target: Target) -> R
         target = replace(target, scale=found.objective.scale, offset=found.objective.offset)
         sums = found.fit.sums
         residual = math.sqrt(2 * sums.loss / sums.weight) if target.classes is None else None
-        unit = rounding_unit(found.fit.model.weights[1:], target, residual, fine=False)
+        unit = rounding_unit(
+            found.fit.model.weights[1:], target.task, target.scale, residual, fine=False
+        )
         final = finder.rounded(found, unit / target.scale)
         stability = None
         if model.n_resamples:
@@ -138,18 +134,19 @@ def fit_limited(model: Any, coder: Coder, data: BinnedData, target: Target) -> R
     booleanizer, clauses, shares = _on_bits(model.booleanizer, coder, found.space, rules)
     state = fitted_rules(
         WeightedClauses(clauses, final.weights[1:], final.weights[0]),
-        booleanizer,
-        target,
-        seed,
+        target.task,
+        booleanizer._inputs,
+        scale=target.scale,
+        offset=target.offset,
         unit=unit,
-        literal_shares=shares,
+        literal_frequencies=shares,
         support=Support(
             counts.astype(np.int64), totals, None if coder.reading.are_counts else masses
         ),
         if_missing=[_shares_by_input(coder.features, rule) for rule in rules],
         stability=stability,
     )
-    return Result(state, found.outliers)
+    return RuleFit(booleanizer, replace(state, seed=seed), found.outliers)
 
 
 def _on_bits(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import Bits, Floats
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._engines.base import Engine, get_engine
-from tsetlinkit._fitted.state import FittedRules
+from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
@@ -19,8 +19,7 @@ from tsetlinkit._rule_search.ensemble import BoostingProblem
 from tsetlinkit._rule_search.losses import Loss
 from tsetlinkit._rule_search.selection import FeatureIndex
 from tsetlinkit._rule_search.weights import WeightedClauses
-from tsetlinkit._training.parameters import seed_of
-from tsetlinkit._training.rule_setup import directions_of, n_outputs_of
+from tsetlinkit._training.rule_setup import RuleFit, directions_of, n_outputs_of
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 
@@ -66,15 +65,17 @@ class Recipe:
 
     def finished(
         self, fit: WeightedClauses, literal_shares: Floats, support_of: Callable[[Clauses], Support]
-    ) -> FittedRules:
-        unit = rounding_unit(fit.weights, self.target, None, fine=True)
+    ) -> RuleFit:
+        task, scale = self.target.task, self.target.scale
         every = Clauses.of(fit.clauses, np.ones((len(fit.clauses), 1)), np.zeros(1))
-        return fitted_rules(
+        model = fitted_rules(
             fit,
-            self.booleanizer,
-            self.target,
-            self.seed,
-            unit=unit,
-            literal_shares=literal_shares,
+            task,
+            self.booleanizer._inputs,
+            scale=scale,
+            offset=self.target.offset,
+            unit=rounding_unit(fit.weights, task, scale, None, fine=True),
+            literal_frequencies=literal_shares,
             support=support_of(every),
         )
+        return RuleFit(self.booleanizer, replace(model, seed=self.seed))

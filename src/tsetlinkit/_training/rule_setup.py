@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.thresholds import with_landmarks
 from tsetlinkit._model.columns import Column, by_input
+from tsetlinkit._model.model import Model
 from tsetlinkit._model.target import Target
 from tsetlinkit._rule_search.losses import Logistic, Loss, Softmax, Squared
 
@@ -140,3 +141,9 @@ def directions_of(constraints: Any, columns: Sequence[Column], n_outputs: int) -
                 "Use two classes, or regression."
             )
     return [int(constraints.get(column.name, 0)) for column in columns]
+
+
+class RuleFit(NamedTuple):
+    booleanizer: Encoder
+    model: Model
+    outliers: tuple[float, ...] = ()

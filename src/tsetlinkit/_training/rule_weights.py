@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
 from tsetlinkit._base.bits import Floats, RaggedArray
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.images import Image
 from tsetlinkit._model.measurements import Stability, Support
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.weights import WeightedClauses
 
 _SHOWN_STEP = 0.01
@@ -33,23 +32,23 @@ _LEAST_VOTES = 100
 
 
 def rounding_unit(
-    weights: Floats, target: Target, residual_sd: float | None, *, fine: bool
+    weights: Floats, task: Task, scale: float, residual_sd: float | None, *, fine: bool
 ) -> float:
     """The power of ten, in log-odds or the units of y, to which the weights are rounded.
 
     `weights`, (rules, outputs), and `residual_sd` are in the units of the loss.
     """
-    real = abs(weights) * target.scale
+    real = abs(weights) * scale
     sizes = real.max(axis=1, initial=0)
     # The parts of several rules can share a clause, so their votes must fit when summed.
     finest = _finest(float(sizes.sum()))
     sizes = sizes[sizes > finest]
-    residual = target.scale * (1 if residual_sd is None else residual_sd)
+    residual = scale * (1 if residual_sd is None else residual_sd)
     if not len(sizes):
-        return _power_below(_SHOWN_STEP * residual or _FINE_STEP * target.scale)
+        return _power_below(_SHOWN_STEP * residual or _FINE_STEP * scale)
     if fine:
-        return max(finest, _power_below(min(_FINE_STEP * target.scale, _SHOWN_STEP * residual)))
-    if target.classes is not None:  # a thousandth of a log-odds is all that anyone can tell
+        return max(finest, _power_below(min(_FINE_STEP * scale, _SHOWN_STEP * residual)))
+    if not task.is_regression:  # a thousandth of a log-odds is all that anyone can tell
         return max(finest, _power_below(np.clip(sizes.min() / 10, _SHOWN_STEP / 10, _SHOWN_STEP)))
     unit = max(finest, _power_below(min(_SHOWN_STEP * residual, sizes.min() / 10)))
     if residual < _NOISELESS * sizes.min():
@@ -63,83 +62,88 @@ def rounding_unit(
 
 def fitted_rules(
     fit: WeightedClauses,
-    booleanizer: Encoder,
-    target: Target,
-    seed: int,
+    task: Task,
+    inputs: tuple[Column, ...] | Image,
     *,
+    scale: float,
+    offset: float,
     unit: float,
-    literal_shares: Floats | None,
+    literal_frequencies: Floats | None,
     support: Support | None,
     if_missing: Sequence[blanks.Shares] | None = None,
     stability: tuple[Floats, Floats] | None = None,
-) -> FittedRules:
-    """`target` has the scale and offset of the fit's scores, whose weights are multiples of `unit`.
+) -> Model:
+    """`scale` and `offset` are those of the fit's scores, whose weights are multiples of `unit`.
 
     `support`, `if_missing` and `stability` are by the fit's clauses; the last has the standard
     errors, in the units of the loss, and the frequencies. Rules without a weight are dropped.
     """
-    votes = np.round(fit.weights * target.scale / unit)
+    votes = np.round(fit.weights * scale / unit)
     kept = np.flatnonzero(votes.any(axis=1))
-    bias, offset = np.round(fit.intercept * target.scale / unit), target.offset
-    if target.classes is None:
-        intercept = target.offset + target.scale * float(fit.intercept[0])
+    bias = np.round(fit.intercept * scale / unit)
+    if task.is_regression:
+        intercept = offset + scale * float(fit.intercept[0])
         mean = intercept if support is None else support.of(-1, 0)[1]
         bias, offset = np.zeros(1), _shortened(intercept, mean or 0.0, unit)
         unit = unit if len(kept) else 1.0
-    state = FittedRules(
-        booleanizer=booleanizer,
-        target=replace(target, scale=unit, offset=offset),
-        seed=seed,
-        literal_shares=literal_shares,
-        clauses=Clauses.of(fit.clauses, votes, bias),
+    model = Model(
+        task=task,
+        inputs=inputs,
+        rule_clauses=Clauses.of(fit.clauses, votes, bias),
+        score_scale=unit,
+        score_offset=offset,
+        literal_frequencies=literal_frequencies,
         support=support and support.take(kept),
-        stability=stability and Stability(target.scale * stability[0], stability[1]).take(kept),
+        stability=stability and Stability(scale * stability[0], stability[1]).take(kept),
     )
     if if_missing is None:
-        return state
-    return _neutral(state, [if_missing[at] for at in kept.tolist()])
+        return model
+    return _neutral(model, [if_missing[at] for at in kept.tolist()])
 
 
-def _neutral(state: FittedRules, given: Sequence[blanks.Shares]) -> FittedRules:
-    old = state.booleanizer
-    if not isinstance(old, Booleanizer):  # an image has no empty cells
-        return replace(state, if_missing=tuple({} for _ in given))
-    compared = blanks.compared_inputs(state.clauses.literals, old._columns)
+def _neutral(model: Model, given: Sequence[blanks.Shares]) -> Model:
+    if model.image:  # it has no empty cells
+        return replace(model, if_missing=tuple({} for _ in given))
+    old, literals = model.columns, model.rule_clauses.literals
     shares = tuple(
         {name: min(max(float(own[name]), 0.0), 1.0) for name in names if name in own}
-        for own, names in zip(given, compared, strict=True)
+        for own, names in zip(given, blanks.compared_inputs(literals, old), strict=True)
     )
     used = {name for own in shares for name in own}
-    columns = blanks.made_neutral(old._columns, used)
-    new = copy(old)._adopt(columns, named=bool(old._trained_names))
-    numbers, literals = blanks.renumbering(old._columns, columns), state.clauses.literals
-    voter = replace(state.clauses, literals=RaggedArray(literals.starts, numbers[literals.items]))
-    literal_shares = None
-    if state.literal_shares is not None:
-        literal_shares = np.repeat([0.0, 1.0], new._n_bits)  # of a new bit, and of its negation
-        literal_shares[numbers[numbers >= 0]] = state.literal_shares[numbers >= 0]
-    state = replace(
-        state, booleanizer=new, clauses=voter, literal_shares=literal_shares, if_missing=shares
+    columns = blanks.made_neutral(old, used)
+    numbers = blanks.renumbering(old, columns)
+    renumbered = RaggedArray(literals.starts, numbers[literals.items])
+    frequencies = None
+    if model.literal_frequencies is not None:
+        # Of a new bit, and of its negation.
+        frequencies = np.repeat([0.0, 1.0], first_bits(columns)[-1])
+        frequencies[numbers[numbers >= 0]] = model.literal_frequencies[numbers >= 0]
+    model = replace(
+        model,
+        inputs=columns,
+        rule_clauses=replace(model.rule_clauses, literals=renumbered),
+        literal_frequencies=frequencies,
+        if_missing=shares,
     )
-    if state.target.classes is not None or not used:
-        return state
-    return _finer(state, any(column.had_gaps and column.name in used for column in columns))
+    if not (model.task.is_regression and used):
+        return model
+    return _finer(model, any(column.had_gaps and column.name in used for column in columns))
 
 
-def _finer(state: FittedRules, on_training_rows: bool) -> FittedRules:
+def _finer(model: Model, on_training_rows: bool) -> Model:
     """The same weights in more votes, so that a part of one is not rounded away.
 
     If rules hold in part on training rows, that rounding would also move the mean prediction.
     """
-    votes, unit, factor = state.clauses.weights.astype(np.int64), state.target.scale, 1
+    votes, factor = model.rule_clauses.weights.astype(np.int64), 1
     while factor < _FINEST_PART and 10 * factor * abs(votes).sum() <= MAX_VOTE:
         if not on_training_rows and factor * abs(votes).min() >= _LEAST_VOTES:
             break
         factor *= 10
     return replace(
-        state,
-        clauses=replace(state.clauses, weights=(votes * factor).astype(np.int32)),
-        target=replace(state.target, scale=_power_below(unit / factor)),
+        model,
+        rule_clauses=replace(model.rule_clauses, weights=(votes * factor).astype(np.int32)),
+        score_scale=_power_below(model.score_scale / factor),
     )
 
 

@@ -5,16 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.table import Table
+from tsetlinkit._data.batches import Samples
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Rows, Split
-from tsetlinkit._fitted.state import FittedMachine
-from tsetlinkit._training.families import Family
-from tsetlinkit._training.samples import Samples
+from tsetlinkit._machines.families import Family
+from tsetlinkit._model.model import Model
 from tsetlinkit._tuning.judge import Judge
 
 Settings = Mapping[str, Any]
@@ -29,7 +27,7 @@ def with_settings(estimator: MachineEstimator, settings: Settings) -> Any:
 class Fold:
     estimator: MachineEstimator
     judge: Judge
-    start: FittedMachine
+    start: Model
     """Untrained. Its booleanizer has seen only the training rows."""
     samples: Samples
     split: Split
@@ -42,34 +40,37 @@ class Fold:
         # A split is bound to cut off rare categories, and `fit` will warn of anything else.
         with warnings.catch_warnings(action="ignore", category=DataWarning):
             X = table.take(seen)
-            trainer, samples = estimator._prepare(X, y, weights, classes, resume=False)
-            bits = trainer.start.booleanizer._encode(table.take(held_out), type(estimator).__name__)
+            booleanizer, trainer, samples = estimator._prepare(X, y, weights, classes, resume=False)
+            bits = booleanizer._encode(table.take(held_out), type(estimator).__name__)
         return cls(estimator, judge, trainer.start, samples, split, bits)
 
     @property
     def held_out(self) -> Rows:
         return self.split[1]
 
-    def prepared(self, settings: Settings) -> tuple[Family, FittedMachine, Samples]:
+    def prepared(self, settings: Settings) -> tuple[Family, Model, Samples]:
         """As `fit` would begin with these settings. The automata take no memory yet."""
-        model = with_settings(self.estimator, settings)
-        family, target = model._family(), self.start.target
-        samples = self.samples
-        if target.classes is None:  # the vote that stands for a quantity depends on T
+        family, start, samples = (
+            with_settings(self.estimator, settings)._family(),
+            self.start,
+            self.samples,
+        )
+        if start.task.is_regression:  # the vote that stands for a value depends on T
             seen = self.split[0]
-            values = self.judge.truth[seen[self.judge.sample_weight[seen] > 0]]
-            target, votes = model._targets(values, np.ones(len(values)), None, None)
-            samples = replace(samples, labels=votes)
-        patches = self.start.machine.matching.patches
-        machine = family.blank(target, samples.bits.n_bits, patches, self.start.seed)
-        start = replace(self.start, target=target, machine=machine)
+            y = self.judge.truth[seen[self.judge.sample_weight[seen] > 0]]
+            start = family.scaled(start, (float(y.min()), float(y.max())))
+            samples = replace(samples, labels=family.vote_targets(start, y))
+        machine = family.blank(
+            start.task, samples.bits.n_bits, start.clauses.matching.patches, start.seed
+        )
+        start = replace(start, training=replace(start.require_training(), machine=machine))
         return family.suited_to(start), start, samples
 
     def in_effect(self, settings: Settings) -> dict[str, Any]:
         """With the family's default in place of each None."""
         family, start, _ = self.prepared(settings)
         with warnings.catch_warnings(action="ignore", category=DataWarning):
-            learning = family.learning(start.machine)
+            learning = family.learning(start.require_training().machine)
         return {
             "n_clauses": int(family.parameters["n_clauses"]),
             "T": learning.T,

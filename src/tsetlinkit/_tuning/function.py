@@ -15,8 +15,8 @@ from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.machine import MachineEstimator
+from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._scanned.labelled import labelled
-from tsetlinkit._training.parameters import seed_of
 from tsetlinkit._tuning import result, search
 from tsetlinkit._tuning.fold import Fold, with_settings
 from tsetlinkit._tuning.judge import Judge

@@ -11,10 +11,9 @@ from scipy.special import log_softmax
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Rows
+from tsetlinkit._machines.epochs import ClassSums
 from tsetlinkit._model.calibration import Calibration, per_class
 from tsetlinkit._model.target import Target
-from tsetlinkit._model.task import read_quantities
-from tsetlinkit._training.goals import ClassSums
 
 Losses = NDArray[np.float64]
 
@@ -33,12 +32,15 @@ class Judge:
         cls, estimator: MachineEstimator, y: Any, n_rows: int, sample_weight: Any = None
     ) -> Self:
         weights = given = read_weights(sample_weight, n_rows)
-        target, truth = estimator._targets(y, weights, None, None)
-        if target.classes is None:
-            truth = read_quantities(y, n_rows)
-        elif not target.multilabel:
+        task, truth = estimator._target_reader(y).read(y, n_rows)
+        target = Target(
+            None if task.is_regression else task.classes,
+            multilabel=task.is_multilabel,
+            offset=task.score_offset,
+        )
+        if not (task.is_regression or task.is_multilabel):
             totals = np.bincount(truth, given).astype(np.float64)
-            weights = given * class_factors(estimator.class_weight, target.classes, totals)[truth]
+            weights = given * class_factors(estimator.class_weight, task.classes, totals)[truth]
         return cls(target, truth, weights, given)
 
     @property

@@ -9,11 +9,10 @@ import numpy as np
 
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._machines.epochs import ClassSums
+from tsetlinkit._machines.families import check_fits, default_epochs
 from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.target import Target
-from tsetlinkit._training.goals import ClassSums
-from tsetlinkit._training.memory import check_fits
-from tsetlinkit._training.parameters import default_epochs
 from tsetlinkit._tuning.fold import Fold, Settings
 from tsetlinkit._tuning.judge import Losses
 from tsetlinkit._tuning.timing import Allowance
@@ -43,7 +42,7 @@ def looks_at(folds: list[Fold], settings: Settings, time: Allowance) -> Iterator
     n_epochs = int(estimator.n_epochs or default_epochs(len(first.samples)))
     stages = _stages(n_epochs, _slowness(first, settings))
     rows = np.concatenate([fold.held_out for fold in folds])
-    check_fits(first.prepared(settings)[1].machine, len(folds))
+    check_fits(first.prepared(settings)[1].require_training().machine, len(folds))
     learners = [_Learner(fold, settings) for fold in folds]
     kept, epochs_without_gain = None, 0
     for epoch in range(1, n_epochs + 1):
@@ -84,8 +83,8 @@ class _Learner:
         self._fold, self._engine = fold, fold.estimator._engine()
         self._family, self._start, self._samples = fold.prepared(settings)
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # left to `fit`
-            self._learning = self._family.learning(self._start.machine)
-        self._machine, self._n_batches = self._start.machine.copy(), 0
+            self._learning = self._family.learning(self._start.require_training().machine)
+        self._machine, self._n_batches = self._start.require_training().machine.copy(), 0
 
     def epoch(self) -> Iterator[float]:
         """Gives the share that is done after each batch, so that the caller can watch the clock.

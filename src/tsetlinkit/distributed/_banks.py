@@ -16,13 +16,19 @@ from typing import Any
 import numpy as np
 
 from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._data.batches import Samples
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._engines.schedule import Epoch, Schedule
+from tsetlinkit._machines.epochs import (
+    ClassSums,
+    LocalOutcome,
+    Outcomes,
+    TrainingPlan,
+    UpdateRule,
+    run_epochs,
+)
 from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._training.epochs import Course, LocalOutcome, Method, Outcomes
-from tsetlinkit._training.goals import ClassSums
-from tsetlinkit._training.samples import Samples
 from tsetlinkit.distributed._cluster import NoWorkerError, await_a_worker, gathered
 
 _TASKS_PER_THREAD = 8
@@ -35,11 +41,11 @@ _ATTEMPTS = 4
 _Report = tuple[list[ClassSums], int]
 
 
-def run_on_cluster(client: Any, course: Course, engine: Engine) -> Outcomes:
-    if not course.epochs:
+def run_on_cluster(client: Any, plan: TrainingPlan, engine: Engine) -> Outcomes:
+    if not plan.epochs:
         return
-    with closing(_Run(client, course)) as run:
-        for at in range(len(course.epochs)):
+    with closing(_Run(client, plan)) as run:
+        for at in range(len(plan.epochs)):
             yield _RemoteOutcome(run, at, run.reports(at), engine)
 
 
@@ -50,16 +56,16 @@ class _Batch:
     samples: Samples
     schedules: tuple[tuple[Epoch, Schedule], ...] = ()
 
-    def schedule(self, method: Method, epoch: Epoch, shape: tuple[int, ...]) -> Schedule:
+    def schedule(self, rule: UpdateRule, epoch: Epoch, shape: tuple[int, ...]) -> Schedule:
         if (schedule := dict(self.schedules).get(epoch)) is None:
-            schedule = method.schedule(epoch, self.samples, shape)
+            schedule = rule.schedule(epoch, self.samples, shape)
             self.schedules = (*self.schedules[-_EPOCHS_AHEAD:], (epoch, schedule))
         return schedule
 
 
 @dataclass(frozen=True)
 class _Task:
-    method: Method
+    rule: UpdateRule
     banks: slice
     shape: tuple[int, ...]
     """Of the whole machine's weights."""
@@ -69,9 +75,9 @@ class _Task:
         """The task may run twice, so it changes a copy."""
         whole = self.banks.stop - self.banks.start, self.shape[1], banks.states.shape[2]
         banks = replace(banks, states=np.broadcast_to(banks.states, whole)).copy()
-        schedule = batch.schedule(self.method, epoch, self.shape).of_banks(self.banks)
+        schedule = batch.schedule(self.rule, epoch, self.shape).of_banks(self.banks)
         bits = batch.samples.bits
-        get_engine(self.n_threads).train(banks, self.method.learning, bits, schedule)
+        get_engine(self.n_threads).train(banks, self.rule.hyperparameters, bits, schedule)
         return banks
 
     def report(self, banks: Machine, watched: Sequence[AnyBits]) -> _Report:
@@ -87,12 +93,48 @@ class _Futures:
     reports: list[Any]
 
 
+class _ClusterLearner:
+    """It only submits tasks. The banks stay on the workers."""
+
+    def __init__(
+        self, client: Any, tasks: list[_Task], machine: Machine, watched: Sequence[AnyBits]
+    ) -> None:
+        self._client, self._tasks = client, tasks
+        self._banks = self._sent([_compact(machine.banks(task.banks)) for task in tasks])
+        (self._watched,) = self._sent([tuple(watched)])
+        self._batch: Samples | None = None
+        self._options: dict[str, Any] = {"pure": False, "priority": 0}
+
+    def train(self, epoch: Epoch, batch: Samples) -> None:
+        client = self._client
+        if batch is not self._batch:
+            self._batch, (self._rows,) = batch, self._sent([_Batch(batch)])
+            # Or the batches of a file would pile up on the cluster.
+            gathered(client, client.map(bool, self._banks, **self._options))
+        self._banks = [
+            client.submit(task.train, held, epoch, self._rows, **self._options)
+            for task, held in zip(self._tasks, self._banks, strict=True)
+        ]
+
+    def outcome(self) -> _Futures:
+        reports = [
+            self._client.submit(task.report, held, self._watched, **self._options)
+            for task, held in zip(self._tasks, self._banks, strict=True)
+        ]
+        self._options["priority"] -= 1  # earlier epochs go first
+        return _Futures(self._banks, reports)
+
+    def _sent(self, things: list[Any]) -> list[Any]:
+        await_a_worker(self._client)
+        return self._client.scatter(things, hash=False)
+
+
 class _Run:
     """Submits epochs ahead of need. If work is lost, it goes back to the last fetched machine."""
 
-    def __init__(self, client: Any, course: Course) -> None:
-        self._client, self._course = client, course
-        self._keep(course.start, n_done=0)
+    def __init__(self, client: Any, plan: TrainingPlan) -> None:
+        self._client, self._plan = client, plan
+        self._keep(plan.start, n_done=0)
         self._submitted: dict[int, _Futures] = {}
         self._submitting = self._submit()
 
@@ -127,7 +169,7 @@ class _Run:
         return gathered(self._client, wanted(self._futures(at)))
 
     def _futures(self, at: int) -> _Futures:
-        last = min(at + _EPOCHS_AHEAD, len(self._course.epochs) - 1)
+        last = min(at + _EPOCHS_AHEAD, len(self._plan.epochs) - 1)
         while last not in self._submitted:
             number, futures = next(self._submitting)
             self._submitted = {n: f for n, f in self._submitted.items() if n >= at}
@@ -135,38 +177,18 @@ class _Run:
         return self._submitted[at]
 
     def _submit(self) -> Iterator[tuple[int, _Futures]]:
-        client, course, tasks = self._client, self._course, self._tasks()
-        banks = self._sent([_compact(self._kept.banks(task.banks)) for task in tasks])
-        (watched,), batch, rows = self._sent([tuple(course.watched)]), None, None
-        for at in range(self._n_done, len(course.epochs)):
-            options = {"pure": False, "priority": -at}
-            for epoch, own in course.rows.batches(course.epochs[at]):
-                if own is not batch:
-                    batch, (rows,) = own, self._sent([_Batch(own)])
-                    # Or the batches of a file would pile up on the cluster.
-                    gathered(client, client.map(bool, banks, **options))
-                banks = [
-                    client.submit(task.train, held, epoch, rows, **options)
-                    for task, held in zip(tasks, banks, strict=True)
-                ]
-            reports = [
-                client.submit(task.report, held, watched, **options)
-                for task, held in zip(tasks, banks, strict=True)
-            ]
-            yield at, _Futures(banks, reports)
-
-    def _sent(self, things: list[Any]) -> list[Any]:
-        await_a_worker(self._client)
-        return self._client.scatter(things, hash=False)
+        plan, n_done = self._plan, self._n_done
+        learner = _ClusterLearner(self._client, self._tasks(), self._kept, plan.watched)
+        yield from enumerate(run_epochs(learner, plan.batches, plan.epochs[n_done:]), n_done)
 
     def _tasks(self) -> list[_Task]:
         """With fewer banks than threads, a task takes several threads of its worker."""
-        machine, threads = self._course.start, list(self._client.nthreads().values()) or [1]
+        machine, threads = self._plan.start, list(self._client.nthreads().values()) or [1]
         n_tasks = min(len(machine.states), _TASKS_PER_THREAD * sum(threads))
         n_threads = max(1, min(*threads, sum(threads) // n_tasks))
         bounds = [len(machine.states) * at // n_tasks for at in range(n_tasks + 1)]
-        method, shape = self._course.method, machine.weights.shape
-        return [_Task(method, slice(*ends), shape, n_threads) for ends in pairwise(bounds)]
+        rule, shape = self._plan.rule, machine.weights.shape
+        return [_Task(rule, slice(*ends), shape, n_threads) for ends in pairwise(bounds)]
 
 
 def _compact(banks: Machine) -> Machine:
@@ -186,7 +208,7 @@ class _RemoteOutcome:
         return self.run.machine(self.at)
 
     @property
-    def voter(self) -> Clauses:
+    def clauses(self) -> Clauses:
         return self.engine.clauses(self.machine)
 
     @cached_property

@@ -1,18 +1,21 @@
 """Which way a fit takes across a cluster."""
 
-import os
 from functools import partial
-from typing import Any
-
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._estimators.resumable import Resumable
-from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.composite import CompositeClassifier
+from tsetlinkit._estimators.rule_models import RuleClassifier
+from tsetlinkit._estimators.rule_models import RuleRegressor
+from tsetlinkit._machines.epochs import run_by
 from tsetlinkit._scanned.labelled import LabelledScan
 from tsetlinkit._tables.read import Scan
-from tsetlinkit._training.epochs import run_by
 from tsetlinkit.distributed._banks import run_on_cluster
-from tsetlinkit.distributed._cluster import connected, dask_module
-from tsetlinkit.distributed._partitions import fit_partitioned, fit_whole
+from tsetlinkit.distributed._cluster import connected
+from tsetlinkit.distributed._cluster import dask_module
+from tsetlinkit.distributed._partitions import fit_partitioned
+from tsetlinkit.distributed._partitions import fit_whole
+from typing import Any
+import os
 
 
 def fit(
@@ -39,7 +42,7 @@ def fit(
     checkpoint
         As in a machine's `fit`. The file is on this computer.
     """
-    if not isinstance(estimator, Resumable):
+    if not isinstance(estimator, ClauseEstimator | CompositeClassifier):
         raise InputError(
             f"distributed.fit takes an estimator of tsetlinkit, not a {type(estimator).__name__}. "
             'Fit a search under joblib.parallel_config("dask"); of a Pipeline, pass the last step.'

@@ -16,18 +16,18 @@ from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.shared import fit_shared
 from tsetlinkit._booleanize.table import Table
+from tsetlinkit._data.targets import counted_rows
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows
-from tsetlinkit._training.limited_rules import Coder, Result, fit_limited
-from tsetlinkit._training.preparation import counted_rows
+from tsetlinkit._training.limited_rules import Coder, fit_limited
 from tsetlinkit._training.row_weights import Reading, WeightCensus
-from tsetlinkit._training.rule_setup import GRID, with_other_categories
+from tsetlinkit._training.rule_setup import GRID, RuleFit, with_other_categories
 from tsetlinkit.distributed._site_rows import Census, Partition, SiteRows
 
 
-def fit_jointly(estimator: Any, partitions: Partitions[Partition]) -> Result:
+def fit_jointly(estimator: Any, partitions: Partitions[Partition]) -> RuleFit:
     """For a RuleClassifier or RuleRegressor."""
     estimator._checked_parameters()
     are_classes = is_classifier(estimator)

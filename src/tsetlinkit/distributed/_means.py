@@ -14,29 +14,31 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.union import translated, united
+from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.classifier import TsetlinClassifier
-from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.missing_values import Shares, as_trained, renumbering
+from tsetlinkit._model.model import Model
 from tsetlinkit._rule_search.weights import WeightedClauses, summed_fits
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 _MACHINE_ARRAYS = "states", "weights", "polarity"
 
 
-def real_fit(state: FittedRules) -> WeightedClauses:
+def real_fit(state: Model) -> WeightedClauses:
     """With weights in log-odds or the target's units. The target's offset is not included."""
-    voter, unit = state.clauses, state.target.scale
+    voter, unit = state.rule_clauses, state.score_scale
     clauses = [tuple(voter.literals[at].tolist()) for at in range(len(voter.literals))]
     return WeightedClauses(
         clauses, unit * voter.matrix().toarray(), unit * voter.bias.astype(np.float64)
     )
 
 
-def mean_of_rules(states: Sequence[FittedRules]) -> FittedRules:
+def mean_of_rules(estimators: Sequence[ClauseEstimator]) -> tuple[Model, Encoder]:
     """Its scores are the mean of theirs, each weighted by its training rows."""
+    states = [estimator._model for estimator in estimators]
     if len(states) == 1:
-        return states[0]
+        return states[0], estimators[0].booleanizer_
     n_rows = [state.support.rows[-1] for state in states if state.support]
     if len(n_rows) < len(states):
         raise InputError(
@@ -45,57 +47,64 @@ def mean_of_rules(states: Sequence[FittedRules]) -> FittedRules:
         )
     states = list(map(_on_trained_bits, states))
     shares, fits = np.array(n_rows) / sum(n_rows), list(map(real_fit, states))
-    booleanizer = _united_booleanizer([state.booleanizer for state in states])
+    booleanizer = _united_booleanizer(
+        [
+            copy(one)._adopt(state).booleanizer_
+            for one, state in zip(estimators, states, strict=True)
+        ]
+    )
     for at, (fit, state) in enumerate(zip(fits, states, strict=True)):
-        clauses = translated(fit.clauses, state.booleanizer._columns, booleanizer._columns)
+        clauses = translated(fit.clauses, state.columns, booleanizer._columns)
         fits[at] = replace(fit, clauses=clauses)
-    mean, target = summed_fits(zip(fits, shares, strict=True)), states[0].target
-    offset = float(shares @ [state.target.offset for state in states])
+    mean, task = summed_fits(zip(fits, shares, strict=True)), states[0].task
+    offset = float(shares @ [state.score_offset for state in states])
     scale = 1.0
-    if target.classes is None:
+    if task.is_regression:
         largest = max(abs(mean.weights).max(initial=0), abs(mean.intercept).max())
         scale = max(largest, 1e-12 * abs(offset)) or 1.0
     mean = WeightedClauses(mean.clauses, mean.weights / scale, mean.intercept / scale)
-    target, seed = replace(target, scale=scale, offset=offset), states[0].seed
+    inputs, seed = booleanizer._inputs, states[0].seed
     if all(state.if_missing is None for state in states):
         # Stored summaries name this model by its numbers, so its rounding must stay as it is.
         unit = 10.0 ** math.floor(math.log10(1e-5 * scale) + 1e-9)
         votes, bias = (np.round(part * scale / unit) for part in (mean.weights, mean.intercept))
-        return FittedRules(
-            booleanizer=booleanizer,
-            target=replace(target, scale=unit, offset=unit * round(offset / unit)),
+        return Model(
+            task=task,
+            inputs=inputs,
+            rule_clauses=Clauses.of(mean.clauses, votes, bias),
+            score_scale=unit,
+            score_offset=unit * round(offset / unit),
             seed=seed,
-            clauses=Clauses.of(mean.clauses, votes, bias),
-            support=None,
-        )
+        ), booleanizer
     # No coarser than any site, whose unit is at most a hundredth of its residual.
-    residual_sd = 100 * min(state.target.scale for state in states) / scale
-    return fitted_rules(
+    residual_sd = 100 * min(state.score_scale for state in states) / scale
+    model = fitted_rules(
         mean,
-        booleanizer,
-        target,
-        seed,
-        unit=rounding_unit(mean.weights, target, residual_sd, fine=True),
-        literal_shares=None,
+        task,
+        inputs,
+        scale=scale,
+        offset=offset,
+        unit=rounding_unit(mean.weights, task, scale, residual_sd, fine=True),
+        literal_frequencies=None,
         support=None,
         if_missing=_mean_shares(mean, states, fits, shares),
     )
+    return replace(model, seed=seed), booleanizer
 
 
-def _on_trained_bits(state: FittedRules) -> FittedRules:
-    """Without the bits that only make blanks neutral. Its `voter` is not to be used."""
-    old, literals = state.booleanizer, state.clauses.literals
-    if not isinstance(old, Booleanizer) or state.if_missing is None:
-        return state
-    new = copy(old)._adopt(as_trained(old._columns), named=bool(old._trained_names))
-    items = renumbering(old._columns, new._columns)[literals.items]
-    clauses = replace(state.clauses, literals=RaggedArray(literals.starts, items))
-    return replace(state, booleanizer=new, clauses=clauses)
+def _on_trained_bits(model: Model) -> Model:
+    """Without the bits that only make missing values neutral. Its `clauses` are not to be used."""
+    if model.image or model.if_missing is None:
+        return model
+    columns, literals = as_trained(model.columns), model.rule_clauses.literals
+    items = renumbering(model.columns, columns)[literals.items]
+    clauses = replace(model.rule_clauses, literals=RaggedArray(literals.starts, items))
+    return replace(model, inputs=columns, rule_clauses=clauses)
 
 
 def _mean_shares(
     mean: WeightedClauses,
-    states: Sequence[FittedRules],
+    states: Sequence[Model],
     fits: Sequence[WeightedClauses],
     factors: NDArray[Any],
 ) -> list[Shares]:
@@ -122,8 +131,7 @@ def pooled_machine(models: Sequence[TsetlinClassifier]) -> TsetlinClassifier:
             "Machines can be pooled only if they have the same bits. Fit one Booleanizer, and "
             "pass it to each as booleanizer=."
         )
-    states = [model._fitted for model in models]
-    machines = [state.machine for state in states]
+    machines = [model._machine for model in models]
     joined: dict[str, Any] = {
         name: np.concatenate([getattr(one, name) for one in machines], int(name != "polarity"))
         for name in _MACHINE_ARRAYS
@@ -131,13 +139,10 @@ def pooled_machine(models: Sequence[TsetlinClassifier]) -> TsetlinClassifier:
     thresholds = np.array([one.thresholds for one in machines], np.int64).sum(axis=0)
     joined["thresholds"] = narrowed(thresholds, "A pooled threshold")
     machine = replace(machines[0], **joined, stuck=None)
-    T = sum(
-        model._family().suited_to(state).learning(state.machine).T
-        for model, state in zip(models, states, strict=True)
-    )
+    T = sum(one._family().suited_to(one._model).learning(one._machine).T for one in models)
     changes = {"n_clauses": len(machine.polarity), "T": T, "warm_start": True}
     pool = TsetlinClassifier(**models[0].get_params(deep=False) | changes)
-    return pool._start_from(deepcopy(states[0].booleanizer), states[0].target, machine)
+    return pool._start_from(deepcopy(models[0].booleanizer_), models[0]._model.task, machine)
 
 
 def _are_alike(booleanizers: Sequence[Encoder]) -> bool:

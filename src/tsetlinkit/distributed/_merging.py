@@ -7,8 +7,8 @@ import numpy as np
 
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._estimators.classifier import TsetlinClassifier
+from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-from tsetlinkit._training.parameters import LEGAL
 from tsetlinkit.distributed._means import mean_of_rules, pooled_machine
 from tsetlinkit.distributed._summaries import Summary, rules_from
 
@@ -47,11 +47,10 @@ def merge(
     lengths = [model.max_conditions for model in models]
     limits = {"max_rules": max_rules, "max_conditions": None if None in lengths else max(lengths)}
     merged = type(models[0])(**models[0].get_params(deep=False) | limits)
-    state = mean_of_rules([model._fitted for model in models])
+    merged._adopt(*mean_of_rules(models))
     if summaries is not None:
         given = _listed(summaries, "summaries", "what summarize gave at each site")
-        state = rules_from(merged, state, given, max_rules)
-    merged._state = state
+        merged._adopt(rules_from(merged, given, max_rules))
     return merged
 
 
@@ -71,7 +70,7 @@ def _check_alike(models: list[Any]) -> None:
             )
     if len(kinds := {model._saved_as for model in models}) > 1:
         raise InputError(f"The models are {listed(sorted(kinds))}. Merge those of one kind.")
-    first, *others = (np.asarray(model._fitted.target.classes).tolist() for model in models)
+    first, *others = (model._model.task.classes.tolist() for model in models)
     if odd := [classes for classes in others if classes != first]:
         raise InputError(
             f"One model has the classes {listed(first, 10)} and another {listed(odd[0], 10)}. "

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from tsetlinkit._base.errors import InputError, diverted, warn
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-from tsetlinkit._training.limited_rules import Result
+from tsetlinkit._training.rule_setup import RuleFit
 from tsetlinkit.distributed._cluster import dask_module, gathered
 from tsetlinkit.distributed._joint import fit_jointly
 from tsetlinkit.distributed._site_rows import Partition
@@ -38,7 +38,7 @@ def fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client: 
     ]
     held = dask_module("dask").delayed(_held, pure=False)
     tasks = [held(at, *parts) for at, parts in enumerate(zip(blocks, *beside, strict=True))]
-    return estimator._adopt(fit_jointly(estimator, _Partitions.of(client, tasks)))
+    return estimator._adopt_result(fit_jointly(estimator, _Partitions.of(client, tasks)))
 
 
 def fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
@@ -51,12 +51,12 @@ def fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -
         raise reply.error
     for message in reply.warned:
         warn(str(message), type(message))
-    return estimator._adopt(reply.answer)
+    return estimator._adopt_result(reply.answer)
 
 
 def _state_after_fit(estimator: Any, _: int, rows: Partition) -> Any:
     estimator.fit(rows.X, rows.y, rows.sample_weight)
-    return Result(estimator._state, getattr(estimator, "outliers_", ()))
+    return RuleFit(estimator.booleanizer_, estimator._model, getattr(estimator, "outliers_", ()))
 
 
 def _blocks(values: Any, name: str, *, optimize: bool = False) -> list[Any]:

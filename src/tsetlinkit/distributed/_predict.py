@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.errors import InputError, diverted
@@ -54,11 +55,11 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
 
 def _empty_answer(model: Any, method: str) -> Any:
     """The type and the width of an answer, which Dask must know before there is one."""
-    classes = getattr(model, "classes_", None)
-    multilabel = not isinstance(model, CompositeClassifier) and model._fitted.target.multilabel
+    classes = getattr(model, "classes_", np.empty(0))
+    multilabel = not isinstance(model, CompositeClassifier) and model._model.task.is_multilabel
     if method == "class_sums":
-        return np.empty((0, len(model._fitted.voter.bias)), np.int64)
-    if classes is None:
+        return np.empty((0, len(model._model.clauses.bias)), np.int64)
+    if is_regressor(model):
         return np.empty(0)
     if method == "predict":
         return np.empty((0, len(classes)), np.int64) if multilabel else classes[:0]

@@ -19,11 +19,12 @@ from tsetlinkit._base.limits import check_memory
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine
+from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-from tsetlinkit._fitted.state import FittedRules
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import parts
+from tsetlinkit._model.model import Model
 from tsetlinkit._rule_search.losses import Loss, squared_noise
 from tsetlinkit._rule_search.selection import (
     FeatureIndex,
@@ -59,8 +60,7 @@ def summarize(
         )
     if y is None:
         raise InputError("A summary needs y. Pass the target of the site's rows.")
-    state, engine = model._fitted, model._engine()
-    assert isinstance(state, FittedRules)
+    state, engine = model._model, model._engine()
     fit, target = real_fit(state), replace(state.target, scale=1.0)
     if len(fit.intercept) * len(fit.clauses) ** 2 > _MOST_CELLS:
         raise InputError(
@@ -79,10 +79,10 @@ def summarize(
     bits, truth, weights = bits.take(counted), truth[counted], weights[counted]
     sums = _sums_in_part(engine, state, bits, loss_of(target, truth, weights))
     own = None if sample_weight is None else given[counted]
-    support = count_support(engine, state.clauses, bits, target, truth, own)
+    support = count_support(engine, state.rule_clauses, bits, state.task, truth, own)
     moments = Moments.of(truth)
     return ({} if support.weights is None else {"sample_weights": support.weights}) | {
-        "model": _fingerprint(state),
+        "model": _fingerprint(model),
         "weight": np.array(weights.sum()),
         "loss": np.array(sums.loss),
         "slopes": sums.slopes,
@@ -94,10 +94,10 @@ def summarize(
     }
 
 
-def _sums_in_part(engine: Engine, state: FittedRules, bits: AnyBits, loss: Loss) -> QuadraticLoss:
+def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: Loss) -> QuadraticLoss:
     """By rule. Its output is that of its clause, plus each part's times the part's share."""
-    fit, columns = real_fit(state), state.booleanizer._columns
-    found = list(parts(state.clauses.literals, state.if_missing or (), columns))
+    fit, columns = real_fit(state), state.columns
+    found = list(parts(state.rule_clauses.literals, state.if_missing or (), columns))
     if found:
         masks = engine.clause_masks(RaggedArray.joined([part.literals for part in found]), bits)
         found = list(compress(found, map(np.any, masks)))
@@ -119,11 +119,10 @@ def _sums_in_part(engine: Engine, state: FittedRules, bits: AnyBits, loss: Loss)
     return replace(sums, slopes=outputs @ sums.slopes, grams=outputs @ sums.grams @ outputs.T)
 
 
-def rules_from(
-    model: Any, state: FittedRules, summaries: Sequence[Summary], max_rules: int | None
-) -> FittedRules:
+def rules_from(model: Any, summaries: Sequence[Summary], max_rules: int | None) -> Model:
     """The best of the state's rules, weighed anew. `model` has the parameters."""
-    checked = [_checked(summary, at, state) for at, summary in enumerate(summaries)]
+    state = model._model
+    checked = [_checked(summary, at, model) for at, summary in enumerate(summaries)]
     total = {name: np.sum([one[name] for one in checked], axis=0) for name in _shapes(state)}
     pool, n_rows = real_fit(state), int(total["rows"][-1])
     target = replace(state.target, scale=1.0)
@@ -141,7 +140,7 @@ def rules_from(
     fit = chosen_from(_layout(model, state), pool, sums, max_rules)
     kept = np.array(list(map(pool.clauses.index, fit.clauses)), dtype=np.intp)
     residual_sd = math.sqrt(noise) if target.classes is None else None
-    unit = rounding_unit(fit.weights, target, residual_sd, fine=max_rules is None)
+    unit = rounding_unit(fit.weights, state.task, scale, residual_sd, fine=max_rules is None)
     weights = np.round(fit.weights * scale / unit) * unit / scale
     # The intercept makes up for the rounding, by how often each rule holds.
     gram = sums.grams.mean(axis=0)
@@ -150,20 +149,22 @@ def rules_from(
         Support(one["rows"].astype(np.int64), 1.0 * one["totals"], one.get("sample_weights"))
         for one in checked
     )
-    return fitted_rules(
+    chosen = fitted_rules(
         WeightedClauses(fit.clauses, weights, intercept),
-        state.booleanizer,
-        target,
-        state.seed,
+        state.task,
+        state.inputs,
+        scale=scale,
+        offset=state.score_offset,
         unit=unit,
-        literal_shares=total["literal_rows"] / n_rows,
+        literal_frequencies=total["literal_rows"] / n_rows,
         support=support.take(kept),
         if_missing=None if state.if_missing is None else [state.if_missing[at] for at in kept],
     )
+    return replace(chosen, seed=state.seed)
 
 
-def _layout(model: Any, state: FittedRules) -> FeatureIndex:
-    columns = state.booleanizer._columns
+def _layout(model: Any, state: Model) -> FeatureIndex:
+    columns = state.columns
     return FeatureIndex(
         columns, directions_of(model.monotonic_cst, columns, n_outputs_of(state.target))
     )
@@ -175,15 +176,16 @@ def _moments(n_rows: float, mean: float, variance: float) -> Moments:
     return Moments(n_rows, mean, n_rows * spread**2, mean - spread, mean + spread)
 
 
-def _fingerprint(state: FittedRules) -> NDArray[np.uint8]:
+def _fingerprint(model: ClauseEstimator) -> NDArray[np.uint8]:
+    state = model._model
     fit = real_fit(state)
-    parts = fit.clauses, fit.weights.tolist(), fit.intercept.tolist(), float(state.target.offset)
-    text = json.dumps([state.booleanizer._learned(), *parts], sort_keys=True)
+    parts = fit.clauses, fit.weights.tolist(), fit.intercept.tolist(), float(state.score_offset)
+    text = json.dumps([model.booleanizer_._learned(), *parts], sort_keys=True)
     return np.frombuffer(hashlib.sha256(text.encode()).digest(), dtype=np.uint8).copy()
 
 
-def _shapes(state: FittedRules) -> dict[str, tuple[int, ...]]:
-    size, n_outputs = len(state.clauses.literals) + 1, len(state.clauses.bias)
+def _shapes(state: Model) -> dict[str, tuple[int, ...]]:
+    size, n_outputs = len(state.rule_clauses.literals) + 1, len(state.rule_clauses.bias)
     return {
         "weight": (),
         "loss": (),
@@ -191,18 +193,18 @@ def _shapes(state: FittedRules) -> dict[str, tuple[int, ...]]:
         "curvatures": (n_outputs, size, size),
         "moments": (3,),
         "rows": (size,),
-        "totals": (state._n_totals, size),
-        "literal_rows": (state.n_literals,),
+        "totals": (len(state.task.classes) or 1, size),
+        "literal_rows": (2 * state.n_bits,),
     }
 
 
-def _checked(summary: Summary, at: int, state: FittedRules) -> dict[str, NDArray[Any]]:
+def _checked(summary: Summary, at: int, model: ClauseEstimator) -> dict[str, NDArray[Any]]:
     cure = "Give each site the model that merge(models) returns, and pass what summarize gives."
     if not isinstance(summary, Mapping) or "model" not in summary:
         raise InputError(f"summaries[{at}] is not a summary. {cure}")
-    if not np.array_equal(summary["model"], _fingerprint(state)):
+    if not np.array_equal(summary["model"], _fingerprint(model)):
         raise InputError(f"summaries[{at}] is of another model. {cure}")
-    shapes = _shapes(state)
+    shapes = _shapes(model._model)
     if "sample_weights" in summary:
         shapes["sample_weights"] = shapes["rows"]
     arrays = {name: np.asarray(summary.get(name)) for name in shapes}

@@ -10,11 +10,9 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import real, whole
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._estimators.machine import MachineEstimator
-from tsetlinkit._fitted.state import FittedMachine
+from tsetlinkit._estimators.parameters import LEGAL, seed_of
+from tsetlinkit._machines.families import check_fits
 from tsetlinkit._model.automata import Machine
-from tsetlinkit._training import preparation
-from tsetlinkit._training.memory import check_fits
-from tsetlinkit._training.parameters import LEGAL, seed_of
 
 RATE = real("from 0 to 1", lambda rate: 0 <= rate <= 1)
 STUCK_AT = whole(0, 1)
@@ -47,18 +45,20 @@ def inject(
                 "The model is not fitted, so it has no automata yet. Fit it first, or for faults "
                 "before training pass the training X and y."
             )
-        state = untrained(model, X, y)
+        faulty = untrained(model, X, y)
     elif X is not None or y is not None:
         raise InputError(
             "The model is fitted, so X and y have no use. Leave them out, or for faults before "
             "training pass sklearn.base.clone(model)."
         )
     else:
-        state = model._fitted
-    machine = _with_faults(state.machine, rate, stuck_at, seed_of(random_state))
-    faulty = copy(model).set_params(warm_start=True)
-    faulty._state = replace(state, machine=machine)
-    return faulty
+        faulty = copy(model)
+    training = faulty._model.require_training()
+    machine = _with_faults(training.machine, rate, stuck_at, seed_of(random_state))
+    state = faulty._model.with_training(
+        replace(training, machine=machine), faulty._engine().clauses(machine)
+    )
+    return faulty._adopt(state).set_params(warm_start=True)
 
 
 def check_machine(model: Any) -> None:
@@ -69,12 +69,13 @@ def check_machine(model: Any) -> None:
         )
 
 
-def untrained(model: MachineEstimator, X: Any, y: Any) -> FittedMachine:
-    """The state that `fit` would start from."""
-    family, table = model._family(), as_table(X)
-    target, _ = model._targets(y, np.ones(table.shape[0]), None, None)
-    preparation.check_can_start(family)
-    return preparation.blank(family, table, target)
+def untrained(model: MachineEstimator, X: Any, y: Any) -> MachineEstimator:
+    """A copy with the state that `fit` would start from."""
+    family, table = model._checked_family(resume=False), as_table(X)
+    task, y = model._target_reader(y).read(y, table.shape[0])
+    y_range = float(y.min()), float(y.max())
+    booleanizer, start = model._start(family, task, table, y_range, resume=False)
+    return copy(model)._adopt(start, booleanizer)
 
 
 def _with_faults(machine: Machine, rate: float, stuck_at: int, seed: int) -> Machine:

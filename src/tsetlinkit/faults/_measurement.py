@@ -12,7 +12,8 @@ import pandas as pd
 from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import Legal, one_of, whole
-from tsetlinkit._training.parameters import LEGAL, seed_of
+from tsetlinkit._estimators.parameters import LEGAL, seed_of
+from tsetlinkit._model.calibration import Calibration
 from tsetlinkit.faults._injection import RATE, STUCK_AT, check_machine, inject, untrained
 
 TIMINGS = ("before", "after")
@@ -50,9 +51,9 @@ def measure(
     for size, seed in product(sizes, range(n_seeds)):
         own_seed = int(stream.derive(root, seed))
         blank = copy(model).set_params(n_clauses=size, random_state=own_seed, warm_start=True)
-        state = untrained(blank, X, y)
+        blank = untrained(blank, X, y)
         # No probability is asked for, so claim some evidence and spare the calibration's twins.
-        blank._state = replace(state, calibration=replace(state.calibration, n_rows=1))
+        blank._adopt(replace(blank._model, calibration=Calibration(1.0, n_rows=1)))
         found = _trials(blank, grid, (X, y), (X_test, y_test), own_seed)
         rows += [{"n_clauses": size, "seed": seed} | row for row in found]
     return pd.DataFrame(rows)
@@ -68,7 +69,7 @@ def _trials(
         faulty = inject(start, rate, stuck_at=stuck_at, random_state=seed)
         if when == "before":
             faulty.fit(*training)
-        stuck, differs = faulty._fitted.machine.stuck, faulty.predict(test[0]) != expected
+        stuck, differs = faulty._machine.stuck, faulty.predict(test[0]) != expected
         yield {
             "stuck_at": stuck_at,
             "when": when,

@@ -22,9 +22,9 @@ from tsetlinkit._base.parameters import (
     real,
     whole,
 )
+from tsetlinkit._estimators.parameters import LEGAL as _OF_ESTIMATORS
+from tsetlinkit._estimators.parameters import SPECIFICITY
 from tsetlinkit._model.automata import Hyperparameters, alternating_polarity
-from tsetlinkit._training.parameters import LEGAL as _OF_ESTIMATORS
-from tsetlinkit._training.parameters import SPECIFICITY
 
 _PROBABILITY = real("from 0 to 1", lambda p: 0 <= p <= 1)
 _CHANCE_OF_A_STEP = real("above 0, up to 1", lambda p: 0 < p <= 1)

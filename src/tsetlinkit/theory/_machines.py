@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.errors import InputError
@@ -13,17 +13,31 @@ from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.table import as_table
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
-from tsetlinkit._estimators.base import Booleanizing
+from tsetlinkit._estimators.base import ClauseEstimator, taking_any_table
+from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._machines.families import default_epochs
 from tsetlinkit._model.automata import Hyperparameters, Machine, Selection
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.task import class_indices, classes_of, read_labels
 from tsetlinkit._rules.extraction import extract_rules
 from tsetlinkit._rules.rules import Rules
-from tsetlinkit._training.parameters import default_epochs, seed_of
 from tsetlinkit.theory._experiment import LEAST_VOTE, Architecture, Start, check, polarity_of
 
 
-class _SingleBank(ClassifierMixin, Booleanizing):
+class _Booleanizing(BaseEstimator):
+    """Takes any table, and turns it into bits with its `booleanizer_`."""
+
+    n_features_in_ = ClauseEstimator.n_features_in_
+    feature_names_in_ = ClauseEstimator.feature_names_in_
+
+    def _forget_names(self) -> None:
+        self.__dict__["booleanizer_"] = self.booleanizer_._without_names()
+
+    def __sklearn_tags__(self) -> Any:
+        return taking_any_table(super().__sklearn_tags__())
+
+
+class _SingleBank(ClassifierMixin, _Booleanizing):
     _architecture: ClassVar[Architecture]
 
     def __init__(

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance
 from tsetlinkit._estimators.classifier import TsetlinClassifier
-from tsetlinkit._training.parameters import learning_of
+from tsetlinkit._machines.families import learning_of
 
 Floats = NDArray[np.float64]
 

@@ -12,8 +12,8 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance, whole
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._model.automata import Machine
-from tsetlinkit._training.parameters import seed_of
 from tsetlinkit.theory._chain import Law
 from tsetlinkit.theory._experiment import Experiment, all_patterns, check, checked
 

@@ -1,15 +1,11 @@
 """The paper's experiments on Iris. It states neither T, s nor the split, so these are ours."""
 
-import time
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Perceptron
@@ -17,23 +13,30 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.classifier import TsetlinClassifier
-from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
-from tsetlinkit._reproduce.findings import (
-    Finding,
-    Picture,
-    Section,
-    Verdict,
-    confirmed_if,
-    corrected_if,
-)
-from tsetlinkit._training.parameters import learning_of
-from tsetlinkit.plots import decision_regions, learning_curve
+from tsetlinkit._machines.families import learning_of
+from tsetlinkit._model.automata import MAX_STATES
+from tsetlinkit._model.automata import Machine
+from tsetlinkit._model.automata import alternating_polarity
+from tsetlinkit._reproduce.findings import Finding
+from tsetlinkit._reproduce.findings import Picture
+from tsetlinkit._reproduce.findings import Section
+from tsetlinkit._reproduce.findings import Verdict
+from tsetlinkit._reproduce.findings import confirmed_if
+from tsetlinkit._reproduce.findings import corrected_if
+from tsetlinkit.plots import decision_regions
+from tsetlinkit.plots import learning_curve
+from typing import Any
+from typing import NamedTuple
+from typing import TYPE_CHECKING
+import numpy as np
+import pandas as pd
+import time
+import warnings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,12 +1,10 @@
-"""The legal range of every estimator parameter, and the values that follow from the others."""
+"""The legal range of every estimator parameter, and the seed that `random_state` gives."""
 
-import math
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from tsetlinkit._base.limits import MAX_CLAUSES
@@ -23,12 +21,8 @@ from tsetlinkit._base.parameters import (
 )
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._files.checkpoint import current_checkpoint
-from tsetlinkit._model.automata import MAX_STATES, MAX_T, Hyperparameters, Selection
+from tsetlinkit._model.automata import MAX_STATES, MAX_T, Selection
 from tsetlinkit._model.clauses import MAX_TOLERANCE
-
-_COMMON_SHARE = 1 / 8
-_MOST_RARITY = 10.0
-"""With a still larger s, a clause takes too long to shed the other words of its first text."""
 
 SPECIFICITY = real("from 1 up", lambda s: s >= 1)
 _WHOLE = whole(-(2**31), 2**31)
@@ -93,55 +87,6 @@ LEGAL: dict[str, Legal] = {
     "n_jobs": Legal("a whole number other than 0", lambda n: _WHOLE.accepts(n) and n != 0) | NONE,
     "verbose": BOOLEAN | whole(0),
 }
-
-
-def rarity_of(shares: NDArray[np.float64]) -> float:
-    """From how often each bit is true: 1 for common bits, and up to 10 for the words of a text.
-
-    A clause forgets a bit that is true on fewer than about 1 / s of its class's rows. With no
-    negations to fall back on, s must therefore grow as the bits get rarer; and as few clauses
-    then fire on a row, T must shrink.
-    """
-    shares = shares[shares > 0]
-    if not len(shares):
-        return 1.0
-    typical = math.exp(np.average(np.log(shares), weights=shares))  # over the true cells
-    # Rounded, so that a seed's model does not hang on the last digit of a logarithm.
-    return round(min(max(_COMMON_SHARE / typical, 1.0), _MOST_RARITY), 1)
-
-
-def learning_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Hyperparameters:
-    """The regression machine lacks the parameters of the perceptron, `selection` among them."""
-    n_clauses, weighted = int(parameters["n_clauses"]), bool(parameters["weighted"])
-    selection = parameters.get("selection", "regression")
-    rarity = rarity if weighted else 1.0  # without weights, rare words only crowd out common ones
-    # Weights multiply the votes, so a weighted machine needs a far higher target. But a vague
-    # clause matches some patch of every row, and under a high target it keeps gaining weight.
-    slides = parameters.get("patch_shape") is not None
-    if selection == "regression":
-        default_T = (2 if slides else 5) * n_clauses if weighted else n_clauses // 2
-    elif weighted:
-        default_T = n_clauses // 2 if slides else int(4 * n_clauses / rarity)
-    else:
-        default_T = math.isqrt(4 * n_clauses)
-    default_s = (3 if selection == "regression" else 5) * rarity
-    max_literals, floor = parameters["max_literals"], parameters.get("weight_floor", 1)
-    return Hyperparameters(
-        T=int(parameters["T"] or max(1, default_T)),
-        s=float(parameters["s"] or default_s),
-        boost=bool(parameters["boost"]),
-        weighted=weighted,
-        max_literals=None if max_literals is None else int(max_literals),
-        weight_floor=None if floor is None else int(floor),
-        learn_threshold=bool(parameters.get("learn_threshold")),
-        selection=selection,
-        frozen=bool(parameters.get("freeze_automata")),
-    )
-
-
-def default_epochs(n_rows: int) -> int:
-    """30, but enough to show a tiny table 3,000 samples, and fewer on a large one."""
-    return max(math.ceil(3_000 / n_rows), min(30, math.ceil(600_000 / n_rows)), 3)
 
 
 def seed_of(random_state: Any) -> int:

@@ -1,22 +1,120 @@
-"""Machines built from arrays or from written rules, rather than by training."""
+"""The model that a machine starts training from: blank, from arrays, or from written rules."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.bits import RaggedArray
+from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._base.parameters import whole
+from tsetlinkit._base.parameters import check_unchanged, whole
 from tsetlinkit._booleanize.booleanizer import Booleanizer
+from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.encoders import default_encoder
 from tsetlinkit._booleanize.table import Table
-from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
-from tsetlinkit._model.clauses import narrowed
+from tsetlinkit._booleanize.windows import window_of
+from tsetlinkit._machines.families import Family, check_fits
+from tsetlinkit._machines.written_rules import RuleBits
+from tsetlinkit._model.automata import MAX_STATES, Machine, TrainingState, alternating_polarity
+from tsetlinkit._model.calibration import Calibration
+from tsetlinkit._model.clauses import Clauses, narrowed
+from tsetlinkit._model.columns import ONE_BIT_KINDS
+from tsetlinkit._model.missing_values import as_trained
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Task
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import ScoredRules
-from tsetlinkit._training.rule_bits import RuleBits
+
+_SMALL_FIRST_BATCH = 10
+
+
+def fitted_booleanizer(given: Encoder | None, table: Table, patch_shape: Any = None) -> Any:
+    booleanizer = deepcopy(given) or default_encoder(table, patch_shape)
+    if not booleanizer.__sklearn_is_fitted__():
+        return booleanizer.fit(table)
+    if isinstance(booleanizer, Booleanizer):  # a rule model's has bits that only its rules need
+        booleanizer._adopt(as_trained(booleanizer._columns), named=bool(booleanizer._trained_names))
+    return booleanizer
+
+
+def untrained(
+    family: Family,
+    task: Task,
+    booleanizer: Encoder,
+    machine: Machine,
+    clauses: Clauses,
+    seed: int,
+    y_range: tuple[float, float] = (0, 0),
+) -> Model:
+    """`clauses` are those of the machine."""
+    # Votes settle near T * (2p - 1), and this scale gives a softmax the same slope at p = 1/2.
+    is_lead = task.is_multilabel or len(machine.weights) == 1
+    model = Model(
+        task=task,
+        inputs=booleanizer._inputs,
+        rule_clauses=clauses,
+        seed=seed,
+        calibration=Calibration((2 if is_lead else 1) / family.learning(machine).T),
+        shared=machine.shared,
+        training=TrainingState(machine, np.zeros(len(task.classes) or 1)),
+    )
+    return family.scaled(model, y_range)
+
+
+def blank(
+    family: Family, task: Task, table: Table, y_range: tuple[float, float], seed: int
+) -> tuple[Encoder, Model]:
+    """With bits that are chosen on the table."""
+    parameters, patch_shape = family.parameters, family.parameters.get("patch_shape")
+    if sparse.issparse(table.matrix) and patch_shape is None:
+        # Each column is a bit or more, and a million of them take a while to describe.
+        check_fits(family.blank(task, table.shape[1], None, seed), 1)
+    booleanizer = fitted_booleanizer(parameters["booleanizer"], table, patch_shape)
+    patches = None if patch_shape is None else booleanizer._patches(patch_shape)
+    machine = family.blank(task, booleanizer._n_bits, patches, seed)
+    check_fits(machine, 1 + bool(parameters["early_stopping"]))
+    n_clauses = math.prod(machine.states.shape[:2])
+    empty = machine.clauses(RaggedArray.of(np.zeros(n_clauses, np.int64), np.zeros(0, np.int32)))
+    return booleanizer, untrained(family, task, booleanizer, machine, empty, seed, y_range)
+
+
+def check_can_start(family: Family) -> None:
+    if family.parameters.get("freeze_automata"):
+        raise InputError(
+            "freeze_automata=True would keep every clause of a new machine empty. Fit first, "
+            "then set it with warm_start=True; or start from from_arrays or from_rules."
+        )
+
+
+def check_resumable(family: Family, machine: Machine) -> None:
+    for name, built in family.structure(machine).items():
+        if (wanted := family.parameters[name]) is not None:
+            check_unchanged(name, built, wanted)
+    patches, wanted = machine.matching.patches, family.parameters.get("patch_shape")
+    built = patches and (patches.window_height, patches.window_width)
+    # A signal is an image of one row.
+    if built != (wanted and (1, *window_of(wanted))[-2:]):
+        is_signal = built and built[0] == 1 and wanted and len(window_of(wanted)) == 1
+        check_unchanged("patch_shape", built[1] if built and is_signal else built, wanted)
+
+
+def warn_if_bits_were_guessed(given: Encoder | None, model: Model, n_rows: int) -> None:
+    if n_rows >= _SMALL_FIRST_BATCH or (given is not None and given.__sklearn_is_fitted__()):
+        return
+    if model.image:
+        return
+    if any(column.kind not in ONE_BIT_KINDS for column in model.columns):
+        warn(
+            f"Thresholds and categories are fixed for good from this first batch of {n_rows}. "
+            "Start with more rows, or pass booleanizer=Booleanizer().fit(sample)."
+        )
+
 
 WrittenRules = Mapping[Any, str | Sequence[str | tuple[str, int]]] | Rules
 
@@ -49,8 +147,8 @@ def machine_from_arrays(
     polarity = alternating_polarity(states.shape[1]) if polarity is None else polarity
     machine = Machine(
         states,
-        votes("weights", np.ones(states.shape[:2]) if weights is None else weights),
-        votes("thresholds", np.zeros(len(states)) if thresholds is None else thresholds),
+        whole_votes("weights", np.ones(states.shape[:2]) if weights is None else weights),
+        whole_votes("thresholds", np.zeros(len(states)) if thresholds is None else thresholds),
         _whole_numbers("polarity", polarity, np.int8, -1, 1),
         n_states,
         negations=bool(model.negations),
@@ -59,7 +157,7 @@ def machine_from_arrays(
     return machine
 
 
-def votes(name: str, values: Any) -> NDArray[np.int32]:
+def whole_votes(name: str, values: Any) -> NDArray[np.int32]:
     return np.atleast_1d(_whole_numbers(name, values, np.int32, -MAX_VOTE, MAX_VOTE))
 
 

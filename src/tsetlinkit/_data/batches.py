@@ -1,6 +1,6 @@
 """Labelled and weighted rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -13,8 +13,7 @@ from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.copies import originals_of_bits
 from tsetlinkit._engines.schedule import Epoch, Purpose, stratified_split
 from tsetlinkit._files.checkpoint import digest
-
-Strata = Callable[["Samples"], NDArray[np.intp]]
+from tsetlinkit._model.task import Task
 
 
 class TrainingRows(Protocol):
@@ -27,7 +26,7 @@ class TrainingRows(Protocol):
 
     def at_most(self, n_rows: int, seed: int) -> "Samples": ...
 
-    def hold_out(self, strata: Strata, share: float, seed: int) -> tuple["TrainingRows", "Samples"]:
+    def hold_out(self, task: Task, share: float, seed: int) -> tuple["TrainingRows", "Samples"]:
         """Rows to train on, and at most that share held out."""
 
     def digest(self) -> str:
@@ -64,8 +63,12 @@ class Samples:
     def batches(self, epoch: Epoch) -> Iterator[tuple[Epoch, "Samples"]]:
         yield epoch, self
 
-    def hold_out(self, strata: Strata, share: float, seed: int) -> tuple["Samples", "Samples"]:
-        return self.split(strata(self), share, seed)
+    def hold_out(
+        self, task: Task, share: float, seed: int, fold: int = 0
+    ) -> tuple["Samples", "Samples"]:
+        strata = task.strata(self.labels)
+        seen, held_out = stratified_split(strata, self._originals, share, seed, fold)
+        return self.take(seen), self.take(held_out)
 
     def digest(self) -> str:
         return digest(*self.bits.arrays(), self.labels, self.visits)
@@ -75,9 +78,3 @@ class Samples:
             return self
         lots = stream.derive(Epoch(seed, 0).key(Purpose.SUBSET), np.arange(len(self)))
         return self.take(np.sort(np.argpartition(lots, n_rows)[:n_rows]))
-
-    def split(
-        self, strata: NDArray[np.intp], share: float, seed: int, fold: int = 0
-    ) -> tuple["Samples", "Samples"]:
-        seen, held_out = stratified_split(strata, self._originals, share, seed, fold)
-        return self.take(seen), self.take(held_out)

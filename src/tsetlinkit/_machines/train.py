@@ -1,0 +1,342 @@
+"""Training a machine, with its history, early stopping, calibration and checkpoint."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._data.batches import Samples, TrainingRows
+from tsetlinkit._data.targets import class_factors
+from tsetlinkit._engines.base import Engine
+from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._files.checkpoint import Checkpoint, CheckpointSlot, current_checkpoint
+from tsetlinkit._machines.epochs import (
+    ClassSums,
+    Outcome,
+    Outcomes,
+    TrainingPlan,
+    UpdateRule,
+    run_plan,
+)
+from tsetlinkit._machines.families import Family, default_epochs
+from tsetlinkit._model.automata import Machine
+from tsetlinkit._model.calibration import Calibration, per_class
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.model import Model
+
+_SCORED_ROWS = 2000
+_CALIBRATION_ROWS, _CALIBRATION_FOLDS = 6000, 3
+_LEAST_HELD_OUT = 1000
+_ROWS_THAT_NEED_NO_FOLDS = 30_000
+_MOST_VISITS = 1000
+_WITHOUT_EFFECT = "n_jobs", "verbose", "random_state", "booleanizer"
+"""The parameters that do not change the model, once its starting state is given."""
+
+Record = dict[str, float]
+
+
+class _Snapshot(NamedTuple):
+    """What training changes."""
+
+    machine: Machine
+    history: tuple[Record, ...]
+    calibration: Calibration
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Continues training from `start`, which it leaves as it is."""
+
+    start: Model
+    engine: Engine
+    family: Family
+
+    def fit(self, rows: TrainingRows) -> Model:
+        parameters = self.family.parameters
+        n_epochs = int(parameters["n_epochs"] or default_epochs(len(rows)))
+        if parameters["early_stopping"]:
+            fraction, patience = parameters["validation_fraction"], parameters["n_iter_no_change"]
+            return self._fit_until_no_gain(rows, n_epochs, fraction, patience)
+        return self._fit_on_all(rows, n_epochs)
+
+    def one_pass(self, rows: TrainingRows) -> Model:
+        """A new batch is honest evidence for the calibration until the machine has seen it."""
+        scored = rows.at_most(_SCORED_ROWS, self.start.seed)
+        model = self._train(self._first, rows, scored, 1, _Checkpoints(self, rows))
+        return self._calibrated_on(model, self.start if self._first.history else model, scored)
+
+    def _fit_on_all(self, rows: TrainingRows, n_epochs: int) -> Model:
+        """Votes on training rows are too confident, so the calibration is cross-validated.
+
+        On a large table the two differ little, and the folds are skipped.
+        """
+        scored, checkpoints = rows.at_most(_SCORED_ROWS, self.start.seed), _Checkpoints(self, rows)
+        (state,) = checkpoints.saved() or [self._first]
+        # A trained machine has its calibration, and would have seen the rows of every fold.
+        is_new = not (state.calibration.n_rows or self.start.task.is_regression)
+        if is_new and len(rows) < _ROWS_THAT_NEED_NO_FOLDS:
+            # The folds come first, so that there is never more than one machine in memory.
+            state = state._replace(calibration=self._cross_calibrate(rows, n_epochs))
+        model = self._train(state, rows, scored, n_epochs, checkpoints)
+        return model if state.calibration.n_rows else self._calibrated_on(model, model, scored)
+
+    def _fit_until_no_gain(
+        self, rows: TrainingRows, n_epochs: int, held_out_fraction: float, patience: int
+    ) -> Model:
+        """Keep the epoch with the least loss on held-out rows."""
+        first, task, n_before = self._first, self.start.task, len(self._first.history)
+        seen, held_out = rows.hold_out(task, held_out_fraction, self.start.seed)
+        if not len(held_out):
+            raise InputError(
+                f"validation_fraction={held_out_fraction} holds out none of the {len(rows)} rows. "
+                "Raise it, or turn early_stopping off."
+            )
+        scored = seen.at_most(_SCORED_ROWS, self.start.seed)
+        checkpoints = _Checkpoints(self, rows, n_states=2)
+        latest, best = checkpoints.saved() or [first, first]
+        history = list(latest.history)
+
+        def epochs_without_gain() -> int:
+            losses = [record["validation_loss"] for record in history[n_before:]]
+            return len(losses) - int(np.argmin([math.inf, *losses]))
+
+        last = len(history) if epochs_without_gain() == patience else n_before + n_epochs
+        bar = self._bar("Training", n_epochs, len(history) - n_before)
+        with bar as advance, self._run(latest, seen, last, scored, held_out) as outcomes:
+            for outcome in outcomes:
+                score = self._score(outcome.sums[1], held_out)
+                calibration = self._calibrated(self._no_evidence, outcome.sums[1], held_out)
+                loss = 1 - score if task.is_regression else calibration.log_loss()
+                validation = {f"validation_{self._metric}": score, "validation_loss": loss}
+                history.append(self._record(len(history), outcome, scored) | validation)
+                advance(f"validation loss {loss:.3f}")
+                if not epochs_without_gain():
+                    best = first  # lets go of the former best before the new one is copied
+                    best = best._replace(machine=outcome.machine.copy(), calibration=calibration)
+                gives_up = epochs_without_gain() == patience
+                if checkpoints.are_due(is_last=gives_up or len(history) == last):
+                    checkpoints.save(
+                        _Snapshot(outcome.machine, (*history,), latest.calibration), best
+                    )
+                if gives_up:
+                    break
+        return self._model_at(best._replace(history=tuple(history)))
+
+    def _train(
+        self,
+        state: _Snapshot,
+        rows: TrainingRows,
+        scored: Samples,
+        n_epochs: int,
+        checkpoints: "_Checkpoints",
+    ) -> Model:
+        """Until `n_epochs` have been run since `start`."""
+        history, n_before = list(state.history), len(self._first.history)
+        last, clauses = n_before + n_epochs, None
+        bar = self._bar("Training", n_epochs, len(history) - n_before)
+        with bar as advance, self._run(state, rows, last, scored) as outcomes:
+            for outcome in outcomes:
+                history.append(self._record(len(history), outcome, scored))
+                advance(f"training {self._metric} {history[-1][f'train_{self._metric}']:.3f}")
+                if len(history) == last:
+                    state = _Snapshot(outcome.machine, tuple(history), state.calibration)
+                    clauses = outcome.clauses
+                if checkpoints.are_due(is_last=len(history) == last):
+                    checkpoints.save(_Snapshot(outcome.machine, tuple(history), state.calibration))
+        return self._model_at(state, clauses)
+
+    def _cross_calibrate(self, rows: TrainingRows, n_epochs: int) -> Calibration:
+        seed, calibration = self.start.seed, self._no_evidence
+        samples = rows.at_most(_CALIBRATION_ROWS, seed)
+        n_epochs = min(n_epochs, default_epochs(len(samples)))  # more hardly moves the scale
+        n_needed = math.ceil(_CALIBRATION_FOLDS * _LEAST_HELD_OUT / len(samples))
+        n_folds, last = min(_CALIBRATION_FOLDS, n_needed), len(self._first.history) + n_epochs
+        with self._bar("Calibrating", n_folds * n_epochs) as advance:
+            for fold in range(n_folds):
+                seen, held_out = samples.hold_out(
+                    self.start.task, 1 / _CALIBRATION_FOLDS, seed, fold
+                )
+                if not (len(held_out) and len(seen)):
+                    continue
+                with self._run(self._first, seen, last, held_out) as outcomes:
+                    for done, outcome in enumerate(outcomes, start=1):
+                        advance("")
+                        if done == n_epochs:
+                            (sums,) = outcome.sums
+                calibration = self._calibrated(calibration, sums, held_out)
+        return calibration
+
+    def _calibrated_on(self, model: Model, witness: Model, scored: Samples) -> Model:
+        if model.task.is_regression:
+            return model
+        sums = self.engine.class_sums(witness.clauses, scored.bits)
+        return replace(model, calibration=self._calibrated(self._first.calibration, sums, scored))
+
+    def _calibrated(self, prior: Calibration, sums: ClassSums, rows: Samples) -> Calibration:
+        """The prior, with the evidence of these votes."""
+        if self.start.task.is_regression:
+            return prior
+        return prior.updated(*contests(self.start, sums, rows.labels, rows.visits), len(rows))
+
+    def _score(self, sums: ClassSums, rows: Samples) -> float:
+        if self.start.task.is_regression:  # in votes, which is how the rows hold y
+            errors = sums[:, 0].clip(0, self.start.vote_limit) - rows.labels
+            error = np.average(errors**2.0, weights=rows.visits)
+            return float(1 - error / max(rows.labels.var(), 1))
+        right = self.start.predict_encoded(sums) == rows.labels
+        return float(np.average(right.reshape(len(rows), -1).all(axis=1), weights=rows.visits))
+
+    def _record(self, number: int, outcome: Outcome, scored: Samples) -> Record:
+        return {
+            "epoch": number + 1,
+            f"train_{self._metric}": self._score(outcome.sums[0], scored),
+            "literals_per_clause": outcome.n_included / len(self.start.clauses.literals),
+        }
+
+    def _run(
+        self, state: _Snapshot, rows: TrainingRows, last: int, *watched: Samples
+    ) -> closing[Outcomes]:
+        epochs = [Epoch(self.start.seed, number) for number in range(len(state.history), last)]
+        bits = [samples.bits for samples in watched]
+        plan = TrainingPlan(state.machine, self._rule, rows.batches, epochs, bits)
+        return closing(run_plan(plan, self.engine))
+
+    def _model_at(self, state: _Snapshot, clauses: Clauses | None = None) -> Model:
+        machine, history, calibration = state
+        training = replace(self.start.require_training(), machine=machine, history=history)
+        model = self.start.with_training(training, clauses or self.engine.clauses(machine))
+        return replace(model, calibration=calibration)
+
+    @contextmanager
+    def _bar(self, title: str, n_epochs: int, n_done: int = 0) -> Iterator[Callable[[str], None]]:
+        """Gives a function to call after each epoch, with a note on it."""
+        if not self.family.parameters[
+            "verbose"
+        ]:  # even a disabled bar starts a thread and takes a lock
+            yield lambda note: None
+            return
+        with tqdm(desc=title, unit="epoch", total=n_epochs, initial=n_done) as bar:
+
+            def advance(note: str) -> None:
+                bar.set_postfix_str(note, refresh=False)
+                bar.update()
+
+            yield advance
+
+    @cached_property
+    def _first(self) -> _Snapshot:
+        training = self.start.require_training()
+        return _Snapshot(
+            training.machine, training.history, cast(Calibration, self.start.calibration)
+        )
+
+    @cached_property
+    def _rule(self) -> UpdateRule:
+        family, shuffle = self.family, bool(self.family.parameters["shuffle"])
+        return UpdateRule(family.schedule, family.learning(self._first.machine), shuffle)
+
+    @property
+    def _metric(self) -> str:
+        return "r2" if self.start.task.is_regression else "accuracy"
+
+    @property
+    def _no_evidence(self) -> Calibration:
+        return Calibration(self._first.calibration.default_scale)
+
+
+def contests(
+    model: Model, sums: ClassSums, y: NDArray[Any], weights: NDArray[np.float64]
+) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.float64]]:
+    """What a `Calibration` learns from: the votes for each side, the right side, and the weight.
+
+    Each label of each row is a contest of its own, between absent and present.
+    """
+    if not model.task.is_multilabel:
+        return per_class(sums), y, weights
+    votes = per_class(model.scores(sums).reshape(-1, 1))
+    return votes, y.ravel().astype(np.intp), weights.repeat(y.shape[1])
+
+
+def weighed(
+    family: Family,
+    start: Model,
+    labels: NDArray[Any],
+    weights: NDArray[np.float64],
+    counts: NDArray[np.int64] | None = None,
+) -> tuple[Model, NDArray[np.float64]]:
+    """The state with the weights counted in, and the visits. A row may stand for `counts` rows."""
+    training, task = start.require_training(), start.task
+    totals, classes = training.class_totals, task.classes
+    if not (task.is_regression or task.is_multilabel):
+        summed = weights if counts is None else weights * counts
+        totals = totals + np.bincount(labels, summed, len(classes))
+        factors = class_factors(family.parameters.get("class_weight"), classes, totals)
+        weights = weights * factors[labels]
+    if not weights.any():
+        raise InputError("class_weight leaves every row with zero weight. Raise it for some class.")
+    largest = weights.max()
+    shares, sizes = weights[weights > 0] / largest, None if counts is None else counts[weights > 0]
+    mean = float(np.average(shares, weights=sizes) * largest)  # exact if all are equal
+    unit = training.weight_unit or mean
+    if mean > _MOST_VISITS * unit:
+        raise InputError(
+            f"These weights average {mean / unit:.3g} times those of the first batch, so each row "
+            "would be visited that often. Keep all batches on one scale."
+        )
+    training = replace(training, class_totals=totals, weight_unit=unit)
+    return replace(start, training=training), weights / unit
+
+
+class _Checkpoints:
+    """The snapshots of one training in the checkpoint in force. Without one, nothing is saved."""
+
+    def __init__(self, trainer: Trainer, rows: TrainingRows, n_states: int = 1) -> None:
+        start, self._first = trainer.start, trainer._first
+        self._checkpoint, self._slots = current_checkpoint(), []
+        if checkpoint := self._checkpoint:
+            parameters = trainer.family.parameters.items()
+            settings = {name: str(one) for name, one in parameters if name not in _WITHOUT_EFFECT}
+            description, arrays = _contents(self._first)
+            machine, classes = self._first.machine, start.task.classes.tolist()
+            fixed = machine.polarity, machine.stuck, classes, start.seed, rows.digest()
+            first = checkpoint.next_slot(settings, description, *arrays.values(), *fixed)
+            self._slots = [first, *(checkpoint.next_slot() for _ in range(1, n_states))]
+
+    def saved(self) -> list[_Snapshot]:
+        """Those that an earlier run reached, or none."""
+        return [self._restored(slot) for slot in self._slots if slot.description]
+
+    def are_due(self, *, is_last: bool) -> bool:
+        return self._checkpoint is not None and (is_last or self._checkpoint.is_due)
+
+    def save(self, *states: _Snapshot) -> None:
+        for slot, state in zip(self._slots, states, strict=True):
+            slot.description, slot.arrays = _contents(state)
+        cast(Checkpoint, self._checkpoint).save()
+
+    def _restored(self, slot: CheckpointSlot) -> _Snapshot:
+        arrays: dict[str, Any] = {name: np.array(array) for name, array in slot.arrays.items()}
+        losses, n_rows = arrays.pop("losses"), slot.description["n_rows"]
+        calibration = replace(self._first.calibration, n_rows=n_rows, losses=losses)
+        machine = replace(self._first.machine, **arrays)
+        machine.check()
+        return _Snapshot(machine, tuple(slot.description["history"]), calibration)
+
+
+def _contents(state: _Snapshot) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    machine, history, calibration = state
+    arrays: dict[str, NDArray[Any]] = {
+        "states": machine.states,
+        "weights": machine.weights,
+        "thresholds": machine.thresholds,
+    }
+    return {"history": history, "n_rows": calibration.n_rows}, arrays | {
+        "losses": calibration.losses
+    }
