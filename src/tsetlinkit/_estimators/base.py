@@ -1,60 +1,47 @@
 """What every estimator can do once it is clauses and integer weights."""
 
+import math
+import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score
-from sklearn.metrics import r2_score
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.metaestimators import available_if
+
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.errors import warn
-from tsetlinkit._base.parameters import check_names
-from tsetlinkit._base.parameters import check_parameters
+from tsetlinkit._base.errors import InputError, warn
+from tsetlinkit._base.parameters import check_names, check_parameters
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.encoder import Encoder
 from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._data.targets import read_weights
-from tsetlinkit._data.targets import warn_if_shuffled
-from tsetlinkit._engines.base import Engine
-from tsetlinkit._engines.base import get_engine
+from tsetlinkit._data.targets import read_weights, warn_if_shuffled
+from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
-from tsetlinkit._explain.counterfactual import Counterfactual
-from tsetlinkit._explain.counterfactual import smallest_change
+from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.model import Model as Explainer
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._fitted import persistence
 from tsetlinkit._fitted.importances import feature_importances
-from tsetlinkit._fitted.reading import attribution_of
-from tsetlinkit._fitted.reading import model_of
-from tsetlinkit._fitted.support import count_support
-from tsetlinkit._fitted.support import literal_shares
+from tsetlinkit._fitted.reading import attribution_of, model_of
+from tsetlinkit._fitted.support import count_support, literal_shares
 from tsetlinkit._model.clauses import STRICT
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import read_labels
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._scanned.labelled import labelled
-from tsetlinkit._scanned.prediction import accuracy_of
-from tsetlinkit._scanned.prediction import class_sums_of
-from tsetlinkit._scanned.prediction import r2_of
+from tsetlinkit._scanned.prediction import accuracy_of, class_sums_of, r2_of
 from tsetlinkit._tables.read import Scan
-from typing import Any
-from typing import ClassVar
-from typing import NamedTuple
-from typing import Self
-from typing import TypeVar
-import math
-import numpy as np
-import os
-import pandas as pd
 
 _WORK_FOR_IMPORTANCE = 20_000_000
 _LEAST_ROWS_FOR_IMPORTANCE = 100

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import wraps
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -112,10 +113,6 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
     _state: dict[str, Member]
     __metadata_request__fit: ClassVar = {"checkpoint": UNUSED}  # a path is no data to route
 
-    def __new__(cls, *_: Any, **parameters: Any) -> Self:
-        check_names(cls, parameters, {})
-        return super().__new__(cls)
-
     def __init__(
         self,
         estimators: Any = None,
@@ -126,6 +123,11 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
         self.estimators = estimators
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+    @wraps(__init__, assigned=())  # so that the class shows the signature of __init__
+    def __new__(cls, *_: Any, **parameters: Any) -> Self:
+        check_names(cls, parameters, {})
+        return super().__new__(cls)
 
     def fit(
         self,

@@ -1,12 +1,13 @@
 """What every exporter is given, the check that it can write it, and what all read from a model."""
 
-from collections.abc import Iterator
-from collections.abc import Sequence
-from dataclasses import dataclass
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
 from numpy.typing import NDArray
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.errors import listed
+
+from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.words import has_one_i
 from tsetlinkit._export import Language
 from tsetlinkit._model.clauses import Clauses
@@ -15,8 +16,6 @@ from tsetlinkit._model.missing_values import on_filled_cells
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
 from tsetlinkit._rules.simplification import lossless
-from typing import Self
-import numpy as np
 
 _REFUSAL = "This model needs {unmet}, which the export to {} lacks. Choose another target."
 _REFUSALS = {

@@ -1,25 +1,22 @@
 """`shrink`"""
 
-from copy import copy
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
+from typing import Any
+
 from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import accuracy_score
-from sklearn.metrics import r2_score
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.errors import warn
-from tsetlinkit._base.parameters import NONE
-from tsetlinkit._base.parameters import whole
+from sklearn.metrics import accuracy_score, r2_score
+
+from tsetlinkit._base.errors import InputError, warn
+from tsetlinkit._base.parameters import NONE, whole
 from tsetlinkit._deploy.export import form_of
-from tsetlinkit._estimators.base import ClauseEstimator
-from tsetlinkit._estimators.base import check_is_ours
+from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._export.c import table_bytes
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.model import Model
 from tsetlinkit._shrink.budget import pruned
 from tsetlinkit._shrink.states import without_loss
-from typing import Any
 
 
 def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = None) -> Any:

@@ -1,21 +1,19 @@
 """Which way a fit takes across a cluster."""
 
+import os
 from functools import partial
+from typing import Any
+
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.composite import CompositeClassifier
-from tsetlinkit._estimators.rule_models import RuleClassifier
-from tsetlinkit._estimators.rule_models import RuleRegressor
+from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._machines.epochs import run_by
 from tsetlinkit._scanned.labelled import LabelledScan
 from tsetlinkit._tables.read import Scan
 from tsetlinkit.distributed._banks import run_on_cluster
-from tsetlinkit.distributed._cluster import connected
-from tsetlinkit.distributed._cluster import dask_module
-from tsetlinkit.distributed._partitions import fit_partitioned
-from tsetlinkit.distributed._partitions import fit_whole
-from typing import Any
-import os
+from tsetlinkit.distributed._cluster import connected, dask_module
+from tsetlinkit.distributed._partitions import fit_partitioned, fit_whole
 
 
 def fit(

@@ -1,11 +1,15 @@
 """The paper's experiments on Iris. It states neither T, s nor the split, so these are ours."""
 
-from collections.abc import Callable
-from collections.abc import Iterator
+import time
+import warnings
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from numpy.typing import ArrayLike
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Perceptron
@@ -13,30 +17,23 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._machines.families import learning_of
-from tsetlinkit._model.automata import MAX_STATES
-from tsetlinkit._model.automata import Machine
-from tsetlinkit._model.automata import alternating_polarity
-from tsetlinkit._reproduce.findings import Finding
-from tsetlinkit._reproduce.findings import Picture
-from tsetlinkit._reproduce.findings import Section
-from tsetlinkit._reproduce.findings import Verdict
-from tsetlinkit._reproduce.findings import confirmed_if
-from tsetlinkit._reproduce.findings import corrected_if
-from tsetlinkit.plots import decision_regions
-from tsetlinkit.plots import learning_curve
-from typing import Any
-from typing import NamedTuple
-from typing import TYPE_CHECKING
-import numpy as np
-import pandas as pd
-import time
-import warnings
+from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
+from tsetlinkit._reproduce.findings import (
+    Finding,
+    Picture,
+    Section,
+    Verdict,
+    confirmed_if,
+    corrected_if,
+)
+from tsetlinkit.plots import decision_regions, learning_curve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
