@@ -18,7 +18,7 @@ from tsetlinkit import InputError, RuleClassifier, TsetlinClassifier, export
 from tsetlinkit._booleanize.descriptions import describe_columns
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.sql import select
-from tsetlinkit._export.sql.query import double, number
+from tsetlinkit._export.sql.dialects import Dialect
 from tsetlinkit._model.clauses import Clauses
 
 FAMILIES = [
@@ -149,7 +149,7 @@ def test_every_double_is_read_back(run):
     rng = np.random.default_rng(0)
     values = rng.normal(0, 1, 1800) * 10.0 ** rng.integers(-20, 20, 1800)
     values = [float(f"{value:.{at % 17}e}") for at, value in enumerate(values)]
-    for write in number, double:
+    for write in Dialect().number, Dialect().double:
         columns = (f"CAST({write(value)} AS DOUBLE) AS c{at}" for at, value in enumerate(values))
         read = run(f"SELECT {', '.join(columns)}", pd.DataFrame({"a": [0]}))
         assert read.to_numpy()[0].tolist() == values

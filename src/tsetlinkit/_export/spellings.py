@@ -130,6 +130,11 @@ def short(column: Column) -> tuple[dict[str, str], dict[str, str]]:
     return numbers, dates
 
 
+def midnights(date: str) -> list[str]:
+    """The ways to write one of the dates of `short`."""
+    return [date + time for time in ("", " 00:00:00", "T00:00:00")]
+
+
 def compatible(text: str) -> dict[str, str]:
     """Its characters that are not in form NFKC, such as a superscript, and what they become."""
     forms = {one: unicodedata.normalize("NFKC", one) for one in sorted(set(text))}

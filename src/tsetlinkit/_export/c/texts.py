@@ -83,8 +83,7 @@ def _respellings(slot: Slot, inputs: Inputs) -> Iterator[tuple[str, str, str]]:
     for number, category in numbers.items():
         yield category, "MODEL_ANY_ZEROS", number
     for date, category in dates.items():
-        for time in ("", " 00:00:00", "T00:00:00"):
-            yield category, "MODEL_AS_IS", date + time
+        yield from ((category, "MODEL_AS_IS", text) for text in spellings.midnights(date))
 
 
 def _words(inputs: Inputs, names: Names) -> str:

@@ -10,21 +10,10 @@ from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export.ensemble import cuts, precision_of
 from tsetlinkit._export.spellings import decomposed
 from tsetlinkit._export.sql import texts
-from tsetlinkit._export.sql.query import (
-    MAX_COLUMNS,
-    Query,
-    Value,
-    double,
-    failing,
-    is_among,
-    number,
-    text,
-)
-from tsetlinkit._export.sql.texts import category
+from tsetlinkit._export.sql.query import Query, Value
 from tsetlinkit._model.columns import DIGIT, MOMENT, Column, by_input
 from tsetlinkit._model.conditions import Condition
 
-_ROOM = MAX_COLUMNS * 3 // 4
 _NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")
 """SQLite would cast these to 0, and DuckDB takes NaN for the greatest number."""
 _ZERO = "0000-00-00 00:00:00.000000"
@@ -37,9 +26,10 @@ class Conditions:
 
     def __init__(self, query: Query, columns: tuple[Column, ...], n_literals: int) -> None:
         n_words = sum(column.kind == "word" for column in columns)
+        room = query.dialect.max_columns * 3 // 4 - query.n_columns
         # To search a text for each literal is easiest to read, but too slow for a machine.
-        self._words_get_columns = n_literals > 2 * n_words and query.n_columns + n_words <= _ROOM
-        self._query, self._inputs = query, by_input(columns)
+        self._words_get_columns = n_literals > 2 * n_words and n_words <= room
+        self._query, self._sql, self._inputs = query, query.dialect, by_input(columns)
         self._value = cache(self._new_value)
         self.written = cache(self._written)
 
@@ -50,26 +40,14 @@ class Conditions:
         if condition.is_missing:
             return f"{value} IS NULL"
         if condition.word is not None:
-            pattern = f"% {decomposed(condition.word, 'words')} %"
-            if condition.word.startswith(DIGIT):
-                value = texts.digit_runs(self._query, parts, value)
-                pattern = f"%<{condition.word}>%"
-            found = value if parts[0].can_be_unknown else f"coalesce({value}, '')"
-            if self._words_get_columns:
-                holds = self._query.add(
-                    f"{column.name} contains {condition.word}",
-                    f"CAST({found} LIKE {text(pattern)} AS INTEGER)",
-                    value,
-                )
-                return f"{holds} = {int(bool(condition.is_true))}"
-            return f"{found} {'' if condition.is_true else 'NOT '}LIKE {text(pattern)}"
+            return self._contains(parts, value, condition.word, bool(condition.is_true))
         if condition.is_true is not None:
             signs = ("=", "<>") if column.kind == "nonzero" else ("<=", ">")
             return f"{value} {signs[condition.is_true]} 0"
         if condition.equals is not None:
-            return is_among(value.name, [condition.equals])
+            return self._sql.is_among(value.name, [condition.equals])
         if named := condition.one_of or condition.not_in:
-            return is_among(value.name, named, negated=bool(condition.not_in))
+            return self._sql.is_among(value.name, named, negated=bool(condition.not_in))
         bounds = {">": condition.above, "<=": condition.at_most}
         comparisons = [
             f"{value} {sign} {self._bound(column, bound)}"
@@ -78,74 +56,72 @@ class Conditions:
         ]
         return " AND ".join(comparisons) or f"{value} IS NOT NULL"
 
+    def _contains(self, parts: tuple[Column, ...], value: Value, word: str, is_true: bool) -> str:
+        pattern = self._sql.text(f"% {decomposed(word, 'words')} %")
+        if word.startswith(DIGIT):
+            value = texts.digit_runs(self._query, parts, value)
+            pattern = self._sql.text(f"%<{word}>%")
+        found = value if parts[0].can_be_unknown else f"coalesce({value}, '')"
+        if not self._words_get_columns:
+            return f"{found} {'' if is_true else 'NOT '}LIKE {pattern}"
+        holds = self._sql.as_integer(f"{found} LIKE {pattern}")
+        column = self._query.add(f"{parts[0].name} contains {word}", holds, value)
+        return f"{column} = {int(is_true)}"
+
     def _new_value(self, column: Column) -> Value:
         if column.kind == "word":
             return texts.words(self._query, self._inputs[column.name])
         if column.is_date:
-            return date_part(self._query, column)
+            return _date_part(self._query, column)
         if column.kind == "category":
-            return category(self._query, column)
+            return texts.category(self._query, column)
         if column.is_duration:
             raise InputError(
-                f"Column {column.name!r} holds times, which SQLite and DuckDB store in different "
-                "ways. Train on their seconds, from .dt.total_seconds(), or export to ONNX."
+                f"Column {column.name!r} holds times, which {self._sql.why_no_durations}. Train on "
+                "their seconds, from .dt.total_seconds(), or export to ONNX."
             )
-        source = self._query.cell(column)
-        written, value = f"lower(CAST({source} AS VARCHAR))", f"CAST({source} AS DOUBLE PRECISION)"
-        if column.kind == "number" and precision_of(column) == 64:
-            # As printed, a FLOAT 0.1 is not above 0.1. Python compares it in its own width.
-            value = (
-                f"CASE WHEN {_is_single(source)} THEN CAST({written} AS DOUBLE) ELSE {value} END"
-            )
-        truths = f"WHEN {written} = 'true' THEN 1 WHEN {written} = 'false' THEN 0 "
-        filled = f"WHEN {is_among(written, _NO_NUMBER)} THEN NULL "
-        # SQLite would take the leading digits of any text, or 0.
-        rest = f"trim({written}, '0123456789+-.e ')"
-        is_other = f"typeof({source}) = 'text' AND ({rest} <> '' OR {written} LIKE '%-')"
-        stop = failing(f"({is_other})", "text that is no number")
-        filled += f"WHEN {stop} THEN NULL ELSE {value}"
-        return self._query.add(
-            column.name, f"CASE {truths * (column.kind == 'boolean')}{filled} END"
-        )
+        sql, cell = self._sql, self._query.cell(column)
+        printed = f"lower({sql.as_text(cell)})"
+        truths = f"WHEN {printed} = 'true' THEN 1 WHEN {printed} = 'false' THEN 0 "
+        cases = truths * (column.kind == "boolean")
+        cases += f"WHEN {sql.is_among(printed, _NO_NUMBER)} THEN NULL "
+        # As printed, a FLOAT 0.1 is not above 0.1. Python compares it in its own width.
+        is_wide = column.kind == "number" and precision_of(column) == 64
+        cases += sql.number_cases(cell, printed, float32_as_printed=is_wide)
+        return self._query.add(column.name, f"CASE {cases} END")
 
     def _bound(self, column: Column, threshold: float) -> str:
-        if column.part == MOMENT:
-            return moment_literal(threshold)
-        bound = number(float(cuts([threshold], precision_of(column))[0]))
+        sql = self._sql
+        if column.part == MOMENT:  # as text, it sorts among the values of `_date_part`
+            moment = np.datetime64(math.floor(threshold), "s").astype("M8[us]")
+            return sql.text(str(moment).replace("T", " "))
+        bound = sql.number(float(cuts([threshold], precision_of(column))[0]))
         with np.errstate(over="ignore"):
             printed = float(str(np.float32(threshold)))
         if column.part or precision_of(column) < 64 or not threshold < printed < math.inf:
             return bound
-        is_single = _is_single(self._query.source(column.name))
+        is_single = sql.is_float32(self._query.source(column.name))
         is_single = self._query.add(f"{column.name} is FLOAT", is_single).name
-        return f"CASE WHEN {is_single} THEN {double(printed)} ELSE {double(threshold)} END"
+        return f"CASE WHEN {is_single} THEN {sql.double(printed)} ELSE {sql.double(threshold)} END"
 
 
-def _is_single(source: str) -> str:
-    return f"typeof({source}) = 'FLOAT'"
-
-
-def moment_literal(seconds: float) -> str:
-    """It sorts among the values of `date_part` as the moment does."""
-    moment = np.datetime64(math.floor(seconds), "s").astype("M8[us]")
-    return text(str(moment).replace("T", " "))
-
-
-def date_part(query: Query, column: Column) -> Value:
+def _date_part(query: Query, column: Column) -> Value:
+    """From ISO text, because databases share no function of dates."""
+    sql = query.dialect
     if column.zone:
         raise InputError(
-            f"Column {column.name!r} has the time zone {column.zone}, and SQLite knows no zones. "
+            f"Column {column.name!r} has the time zone {column.zone}, and {sql.why_no_zones}. "
             "Train on local times, from .dt.tz_localize(None), or export to ONNX."
         )
-    written = f"replace(trim(CAST({query.cell(column)} AS VARCHAR)), 'T', ' ')"
+    written = f"replace(trim({sql.as_text(query.cell(column))}), 'T', ' ')"
     given = query.add(f"{column.name} as given", f"NULLIF({written}, '')")
     padded = f"substr({given} || substr('{_ZERO}', length({given}) + 1), 1, {len(_ZERO)})"
-    is_other = failing(f"({given} NOT LIKE '____-__-__%')", "a date that is not ISO")
+    is_other = sql.failing(f"({given} NOT LIKE '____-__-__%')", "a date that is not ISO")
     moment = query.add(column.name, f"CASE WHEN {is_other} THEN NULL ELSE {padded} END", given)
     if column.part == MOMENT:
         return moment
     year, month, day, hour = (
-        f"CAST(substr({moment}, {place}) AS INTEGER)" for place in ("1, 4", "6, 2", "9, 2", "12, 2")
+        sql.as_integer(f"substr({moment}, {place})") for place in ("1, 4", "6, 2", "9, 2", "12, 2")
     )
     if column.part == "hour":
         return query.add(column.title, hour, moment)
@@ -155,7 +131,7 @@ def date_part(query: Query, column: Column) -> Value:
         read = query.add(f"{column.name} year from March", from_march, moment)
         # Without a remainder, whole and floating-point division agree.
         fourth, hundredth, leap = (f"({read} - {read} % {n}) / {n}" for n in (4, 100, 400))
-        shift = f"CAST(substr('{_WEEKDAY_SHIFTS}', {month}, 1) AS INTEGER)"
+        shift = sql.as_integer(f"substr('{_WEEKDAY_SHIFTS}', {month}, 1)")
         index = f"({read} + {fourth} - {hundredth} + {leap} + {shift} + {day}) % 7"
     names = " ".join(f"WHEN {at} THEN '{name}'" for at, name in enumerate(CALENDAR[column.part]))
     return query.add(column.title, f"CASE {index} {names} END", read)

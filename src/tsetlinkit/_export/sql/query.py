@@ -1,20 +1,15 @@
 """A query as steps, each of which adds columns to those of the step before."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import NamedTuple
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._export.sql.dialects import Dialect
 from tsetlinkit._model.columns import Column
 
-MAX_COLUMNS = 2000
-"""SQLite's limit for one result."""
-_MOST_NESTED = 10
-"""SQLite's parser, before 3.46, overflows at about 30 calls within each other."""
 _LONGEST_CHAIN = 100
-"""Both engines refuse an expression deeper than 1,000, and each operator of a chain is a level."""
+"""SQLite and DuckDB refuse a depth beyond 1,000, and each operator of a chain is a level."""
 _GROUP = 20
 """DuckDB plans a long sum sooner if its brackets are short."""
 
@@ -38,10 +33,11 @@ class _Step:
 
 
 class Query:
-    def __init__(self, table: str) -> None:
-        self._table = ".".join(map(identifier, table.split(".")))
-        self._tables = Names(table.split("."))
-        self._names = Names(["true", "false"])  # SQLite renames columns that are called so
+    def __init__(self, dialect: Dialect, table: str) -> None:
+        self.dialect = dialect
+        self._table = ".".join(map(dialect.identifier, table.split(".")))
+        self._tables = UniqueNames(table.split("."))
+        self._names = UniqueNames(["true", "false"])  # SQLite renames columns that are called so
         self._steps: list[_Step] = []
         self._step_names: list[str] = []
         self._known: dict[str, Value] = {}
@@ -54,7 +50,7 @@ class Query:
 
     def source(self, name: str) -> str:
         """A column of the table. Unqualified, SQLite would take an absent one for a string."""
-        written = identifier(name)
+        written = self.dialect.identifier(name)
         if (rival := self._sources.setdefault(name.encode().lower(), name)) != name:
             raise InputError(
                 f"SQL cannot tell the columns {rival!r} and {name!r} apart, as it ignores case. "
@@ -67,14 +63,14 @@ class Query:
         source = self.source(column.name)
         if not column.missing_words:
             return source
-        is_word = is_among(f"CAST({source} AS VARCHAR)", column.missing_words)
+        is_word = self.dialect.is_among(self.dialect.as_text(source), column.missing_words)
         return f"CASE WHEN {is_word} THEN NULL ELSE {source} END"
 
     def add(self, wish: str, expression: str, *reads: Value) -> Value:
         """A column in the first step that has all it reads. Reading none, it reads the table."""
         if expression not in self._known:
             step = max((value.step + 1 for value in reads), default=0)
-            value = self._known[expression] = Value(identifier(self._names.new(wish)), step)
+            value = self._known[expression] = Value(self._new_name(wish), step)
             self._step(step).columns.append(f"{expression} AS {value}")
         return self._known[expression]
 
@@ -83,7 +79,7 @@ class Query:
         step = len(self._steps)
         values = []
         for wish, expression in columns:
-            values.append(value := Value(identifier(self._names.new(wish)), step))
+            values.append(value := Value(self._new_name(wish), step))
             self._known[value.name] = value
             self._step(step).columns.append(f"{expression} AS {value}")
         return values
@@ -96,39 +92,44 @@ class Query:
         walk, before = self._tables.new("walk"), self._step_names[read.step]
         step = self._step(read.step + 1)
         step.tables.append(f"{walk}(n, done, rest) AS (\n{body(before, walk)}\n)")
-        done = identifier(self._names.new("done"))
-        n = identifier(self._names.new("n"))
+        done, n = self._new_name("done"), self._new_name("n")
         ended = f"SELECT n AS {n}, done AS {done} FROM {walk} WHERE rest = ''"
         step.joins.append(f"\n  JOIN ({ended}) AS {walk}_end ON {n} = {self.row}")
         return self.add(wish, done, read)
 
+    def replaced(self, value: str, pairs: Iterable[tuple[str, str]]) -> str:
+        """An expression after a few replacements of texts, one after another."""
+        for old, new in pairs:
+            value = f"replace({value}, {self.dialect.text(old)}, {self.dialect.text(new)})"
+        return value
+
     def replacing(self, wish: str, value: Value, pairs: Sequence[tuple[str, str]]) -> Value:
-        """The value after any number of replacements."""
-        for at in range(0, len(pairs), _MOST_NESTED):
-            value = self.add(wish, replaced(value.name, pairs[at : at + _MOST_NESTED]), value)
+        """A column after any number of them."""
+        most = self.dialect.max_nested_calls
+        for at in range(0, len(pairs), most):
+            value = self.add(wish, self.replaced(value.name, pairs[at : at + most]), value)
         return value
 
     def select(self, results: Sequence[str]) -> str:
-        if (width := max(self.n_columns, len(results))) > MAX_COLUMNS:
+        dialect = self.dialect
+        if (width := max(self.n_columns, len(results))) > dialect.max_columns:
             raise InputError(
-                f"The query would need {width:,} columns, and SQLite allows {MAX_COLUMNS:,}. Train "
-                "on fewer columns or classes, use a rule model, or export to ONNX."
+                f"The query would need {width:,} columns, and {dialect.limited_by} allows "
+                f"{dialect.max_columns:,}. Train on fewer columns or classes, use a rule model, or "
+                "export to ONNX."
             )
         tables, source = [], f"{self._table} AS data"
         for at, (name, step) in enumerate(zip(self._step_names, self._steps, strict=True)):
             columns = ",\n    ".join([f"{source}.*"] * (at > 0) + step.columns)
-            select = f"SELECT\n    {columns}\n  FROM {source}{''.join(step.joins)}"
-            # Otherwise SQLite copies an expression to every place that names its column.
-            tables += [*step.tables, f"{name} AS MATERIALIZED (\n  {select}\n)"]
+            select = f"\n  SELECT\n    {columns}\n  FROM {source}{''.join(step.joins)}\n"
+            tables += [*step.tables, dialect.step.format(name=name, select=select)]
             source = name
         opening = "WITH RECURSIVE " if any(step.tables for step in self._steps) else "WITH "
-        ending = [
-            "SELECT",
-            "  " + ",\n  ".join(results),
-            f"FROM {source}",
-            f"ORDER BY {source}.{self.row}",
-        ]
-        return "\n".join([opening + ",\n".join(tables), *ending, ""])
+        columns, order = ",\n  ".join(results), f"ORDER BY {source}.{self.row}"
+        return opening + ",\n".join(tables) + f"\nSELECT\n  {columns}\nFROM {source}\n{order}\n"
+
+    def _new_name(self, wish: str) -> str:
+        return self.dialect.identifier(self._names.new(wish))
 
     def _step(self, at: int) -> _Step:
         if at == len(self._steps):
@@ -137,8 +138,8 @@ class Query:
         return self._steps[at]
 
 
-class Names:
-    """Gives out names that differ in more than case, which both engines ignore."""
+class UniqueNames:
+    """Gives out names that differ in more than case, which databases ignore."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = {name.lower() for name in taken}
@@ -150,68 +151,6 @@ class Names:
             name = f"{wish}_{n_tries}"
         self._taken.add(name.lower())
         return name
-
-
-def text(value: str) -> str:
-    return "'" + _writable(value).replace("'", "''") + "'"
-
-
-def identifier(name: str) -> str:
-    if not name:
-        raise InputError("SQL has no empty names. Give the column or table a name.")
-    return '"' + _writable(name).replace('"', '""') + '"'
-
-
-def _writable(value: str) -> str:
-    if any(one == "\0" or "\ud800" <= one <= "\udfff" for one in value):
-        raise InputError(
-            f"SQL cannot hold {value!r}, which has a NUL character or is not valid Unicode. "
-            "Rename it and train again, or export to C."
-        )
-    return value
-
-
-def number(value: float) -> str:
-    """A literal that both engines turn into exactly this double."""
-    shortest = repr(float(value) + 0.0).removesuffix(".0")
-    # SQLite rounds twice, so it can misread a decimal that is nearly between two doubles.
-    if abs(Fraction(shortest) - Fraction(value)) > Fraction(math.ulp(value)) * Fraction(49, 100):
-        return f"{value:.17e}"
-    # DuckDB reads it as a DECIMAL unless it has an exponent, and converts only short ones exactly.
-    return shortest if len(shortest) <= 15 or "e" in shortest else shortest + "e0"
-
-
-def double(value: float) -> str:
-    """A `number` that makes arithmetic with it floating-point."""
-    written = number(value)
-    return written if "e" in written else written + "e0"
-
-
-def label(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float):
-        return double(value)
-    return str(value) if isinstance(value, int) else text(str(value))
-
-
-def is_among(value: str, texts: Sequence[str], *, negated: bool = False) -> str:
-    if len(texts) == 1:
-        return f"{value} {'<>' if negated else '='} {text(texts[0])}"
-    return f"{value} {'NOT ' * negated}IN ({', '.join(map(text, texts))})"
-
-
-def failing(condition: str, cause: str) -> str:
-    """A condition that stops the query instead of being true. The engines share no other way."""
-    overflow = f"abs(-9223372036854775807 - CAST({condition} AS BIGINT))"
-    return f"{overflow} < 0 /* fails on {cause} */"
-
-
-def replaced(value: str, pairs: Iterable[tuple[str, str]]) -> str:
-    """Of expressions, one replacement after another."""
-    for old, new in pairs:
-        value = f"replace({value}, {old}, {new})"
-    return value
 
 
 def chained(operator: str, terms: Sequence[str]) -> str:

@@ -11,16 +11,8 @@ from tsetlinkit._base.parameters import BOOLEAN
 from tsetlinkit._base.text import printable
 from tsetlinkit._export.ensemble import Ensemble, clause_votes, largest_sum
 from tsetlinkit._export.sql.conditions import Conditions
-from tsetlinkit._export.sql.query import (
-    MAX_COLUMNS,
-    Names,
-    Query,
-    Value,
-    chained,
-    double,
-    identifier,
-    label,
-)
+from tsetlinkit._export.sql.dialects import DIALECTS, Dialect
+from tsetlinkit._export.sql.query import Query, UniqueNames, Value, chained
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.model import Model
 
@@ -43,7 +35,6 @@ _PARTS = (
     "           where a cell is NULL: the weight times the share of the training rows that\n"
     "           meet the condition. */\n        "
 )
-_MOST_SHARED = MAX_COLUMNS // 2
 
 
 def files(
@@ -56,9 +47,10 @@ def files(
 ) -> dict[Path, bytes]:
     kept = _checked_keep(keep)
     _check(ensemble, table, probabilities)
-    query = Query(table)
+    sql = DIALECTS["portable"]
+    query = Query(sql, table)
     # The model's columns get their names first, as the rules show those.
-    found = results(query, ensemble, probabilities=bool(probabilities))
+    found = _results(query, ensemble, probabilities=bool(probabilities))
     own = {name.lower() for name, _ in found}
     if clashes := [name for name in kept if name.lower() in own]:
         raise InputError(
@@ -66,11 +58,11 @@ def files(
             "or rename it in a view of the table."
         )
     found = [(name, query.add(name, query.source(name)).name) for name in kept] + found
-    names = Names()
-    select = query.select([f"{value} AS {identifier(names.new(name))}" for name, value in found])
+    names = UniqueNames()
+    columns = [f"{value} AS {sql.identifier(names.new(name))}" for name, value in found]
     subject = f" of {printable(ensemble.task.name)}" if ensemble.task.name else ""
-    heading = f"-- A {ensemble.title}{subject}, exported by tsetlinkit for SQLite and DuckDB.\n"
-    return {path: (heading + _CONTRACT + select).encode(errors="backslashreplace")}
+    heading = f"-- A {ensemble.title}{subject}, exported by tsetlinkit for {sql.databases}.\n"
+    return {path: (heading + _CONTRACT + query.select(columns)).encode(errors="backslashreplace")}
 
 
 def _checked_keep(keep: object) -> list[str]:
@@ -90,29 +82,25 @@ def _check(ensemble: Ensemble, table: object, probabilities: object) -> None:
         )
 
 
-def results(query: Query, ensemble: Ensemble, *, probabilities: bool) -> Columns:
-    task, model = ensemble.task, ensemble.models[0]
-    classes = task.classes.tolist()
-    totals = (
-        _composite_totals(query, ensemble)
-        if ensemble.is_composite
-        else _sums(query, model, ensemble.n_parts)
-    )
-    votes = [total.name for total in totals]
+def _results(query: Query, ensemble: Ensemble, *, probabilities: bool) -> Columns:
+    sql, model, task = query.dialect, ensemble.models[0], ensemble.task
+    if ensemble.is_composite:
+        totals = _composite_totals(query, ensemble)
+    else:
+        totals = _sums(query, model, ensemble.n_parts)
+    votes, classes = [total.name for total in totals], task.classes.tolist()
     if task.is_regression:
-        return [
-            ("prediction", _inverse_link(query, ensemble, [_regression_score(model, votes[0])])[0])
-        ]
+        (value,) = _inverse_link(query, ensemble, [_regression_score(sql, model, votes[0])])
+        return [("prediction", value)]
     if task.is_multilabel:
-        found = _each(
-            "prediction", classes, [f"CASE WHEN {v} >= 0 THEN 1 ELSE 0 END" for v in votes]
-        )
+        truths = [f"CASE WHEN {vote} >= 0 THEN 1 ELSE 0 END" for vote in votes]
+        found = _each("prediction", classes, truths)
     else:
         rivals = ["0", *votes] if len(votes) == 1 else votes
-        found = [("prediction", _unbeaten(rivals, list(map(label, classes))))]
+        found = [("prediction", _unbeaten(rivals, [_label(sql, one) for one in classes]))]
     if len(votes) > task.n_outputs:
         votes = [f"({votes[1]} - {votes[0]})"]
-    scores = votes if ensemble.is_composite else [_score(model, vote) for vote in votes]
+    scores = votes if ensemble.is_composite else [_score(sql, model, vote) for vote in votes]
     found += [("score", scores[0])] if task.n_outputs == 1 else _each("score", classes, scores)
     if probabilities:
         found += _each("probability", classes, _inverse_link(query, ensemble, scores))
@@ -123,26 +111,34 @@ def _each(title: str, classes: Sequence[object], expressions: Sequence[str]) -> 
     return [(f"{title}_{name}", one) for name, one in zip(classes, expressions, strict=True)]
 
 
+def _label(sql: Dialect, value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return sql.double(value)
+    return str(value) if isinstance(value, int) else sql.text(str(value))
+
+
 def _composite_totals(query: Query, ensemble: Ensemble) -> list[Value]:
-    contributions = []
+    sql, contributions = query.dialect, []
     for model, scale in zip(ensemble.models, ensemble.scales, strict=True):
         votes = [total.name for total in _sums(query, model)]
         if len(votes) == 1:
-            votes = [f"{votes[0]} * {double(half)}" for half in (-0.5, 0.5)]
-        contributions.append([f"{vote} / {double(scale)}" for vote in votes])
+            votes = [f"{votes[0]} * {sql.double(half)}" for half in (-0.5, 0.5)]
+        contributions.append([f"{vote} / {sql.double(scale)}" for vote in votes])
     totals = list(map(" + ".join, zip(*contributions, strict=True)))
     return query.add_last(_each("total", ensemble.task.classes.tolist(), totals))
 
 
-def _regression_score(model: Model, vote: str) -> str:
+def _regression_score(sql: Dialect, model: Model, vote: str) -> str:
     if (limit := model.vote_limit) is not None:
         vote = f"CASE WHEN {vote} < 0 THEN 0 WHEN {vote} > {limit} THEN {limit} ELSE {vote} END"
-    return f"{double(model.score_offset)} + {double(model.score_scale)} * {vote}"
+    return f"{sql.double(model.score_offset)} + {sql.double(model.score_scale)} * {vote}"
 
 
-def _score(model: Model, vote: str) -> str:
-    scaled = vote if model.score_scale == 1 else f"{double(model.score_scale)} * {vote}"
-    return f"{double(model.score_offset)} + {scaled}" if model.score_offset else scaled
+def _score(sql: Dialect, model: Model, vote: str) -> str:
+    scaled = vote if model.score_scale == 1 else f"{sql.double(model.score_scale)} * {vote}"
+    return f"{sql.double(model.score_offset)} + {scaled}" if model.score_offset else scaled
 
 
 def _unbeaten(votes: Sequence[str], outcomes: Sequence[str]) -> str:
@@ -158,7 +154,7 @@ def _inverse_link(query: Query, ensemble: Ensemble, scores: list[str]) -> list[s
     """A regressor's prediction, or the probability of each class."""
     if ensemble.task.link == "identity":
         return scores
-    scale = double(ensemble.logit_scale)
+    scale = query.dialect.double(ensemble.logit_scale)
     logits = query.add_last([("logit", f"{scale} * ({score})") for score in scores])
     names = [logit.name for logit in logits]
     if ensemble.task.link == "logit":
@@ -172,21 +168,22 @@ def _inverse_link(query: Query, ensemble: Ensemble, scores: list[str]) -> list[s
 
 def _sums(query: Query, model: Model, n_parts: int = 0) -> list[Value]:
     """A column for each output."""
-    clauses, classes = model.clauses, model.task.classes.tolist()
+    sql, clauses, classes = query.dialect, model.clauses, model.task.classes.tolist()
     outputs = _clause_outputs(query, model)
     n_votes = np.diff(clauses.outputs.starts)
+    room = sql.max_columns // 2 - query.n_columns
     # A rule that votes for several classes gets a column, if there is room, and is not repeated.
-    shared = n_votes.max(initial=0) > 1 and query.n_columns + len(outputs) <= _MOST_SHARED
+    shared = n_votes.max(initial=0) > 1 and len(outputs) <= room
     _check_size(int(np.diff(clauses.literals.starts) @ (np.sign(n_votes) if shared else n_votes)))
     if shared:
         rules = [(f"rule {at + 1}", times(1)) for at, times in outputs.items()]
         columns = dict(zip(outputs, query.add_last(rules), strict=True))
-    terms = [[f"CAST({bias} AS BIGINT)"] for bias in clauses.bias.tolist()]
+    terms = [[sql.as_bigint(bias)] for bias in clauses.bias.tolist()]
     overflows = largest_sum(clauses) > np.iinfo(np.int32).max
     first_part, labelled = len(clauses.literals) - n_parts, set()
     for at, times in outputs.items():
         for output, weight in clause_votes(clauses, at):
-            factor = f"CAST({weight} AS BIGINT)" if overflows else str(weight)
+            factor = sql.as_bigint(weight) if overflows else str(weight)
             if shared:
                 term = f"{factor} * {columns[at]}"
             else:
