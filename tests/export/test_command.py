@@ -11,7 +11,9 @@ from sklearn.preprocessing import StandardScaler
 
 from tsetlinkit import CompositeClassifier, InputError, TsetlinClassifier, export
 from tsetlinkit._cli.main import main
+from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.ensemble import cuts
+from tsetlinkit._model.task import Regression
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +48,7 @@ def test_the_command_writes_what_the_function_does(name, flags, options):
     ("line", "status", "message"),
     [
         ("m.tsetlin --to rust -o out", 2, "choose from"),
+        ("m.tsetlin --to sql -o out --dialect cobol", 2, "portable"),
         ("m.tsetlin --to c", 2, "-o"),
         ("m.tsetlin --to sql -o out --input-type uint8", 2, "--input-type is for --to c, not sql"),
         ("m.tsetlin --to c -o ./m.tsetlin", 1, "would overwrite the input"),
@@ -76,6 +79,15 @@ def test_mistakes_in_python():
     for unfitted in TsetlinClassifier(), CompositeClassifier():
         with pytest.raises(NotFittedError, match="Call fit first"):
             export(unfitted, "c", "out")
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("to", LANGUAGES)
+def test_a_link_that_no_exporter_knows_is_refused_by_name(to, monkeypatch):
+    model = generated("quantity").model
+    monkeypatch.setattr(Regression, "link", "cubic")
+    with pytest.raises(InputError, match=f"needs 'cubic link'.*{LANGUAGES[to].title}"):
+        export(model, to, "out")
     assert not Path("out").exists()
 
 

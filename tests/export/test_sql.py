@@ -18,7 +18,7 @@ from tsetlinkit import InputError, RuleClassifier, TsetlinClassifier, export
 from tsetlinkit._booleanize.descriptions import describe_columns
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.sql import select
-from tsetlinkit._export.sql.dialects import Dialect
+from tsetlinkit._export.sql.dialects import DIALECTS, Dialect
 from tsetlinkit._model.clauses import Clauses
 
 FAMILIES = [
@@ -223,11 +223,30 @@ def test_the_name_of_the_target_stays_in_its_comment(run, query_of, birds):
         ("rules", {"keep": [f"c{at}" for at in range(2000)]}, "SQLite allows 2,000"),
         ("rules", {"table": ""}, "empty names"),
         ("rules", {"table": 3}, "table must be"),
+        ("rules", {"dialect": "cobol"}, "dialect.*portable"),
     ],
 )
 def test_refusals(name, options, message, query_of):
     with pytest.raises(InputError, match=message):
         query_of(generated(name).model, **options)
+
+
+def test_a_dialect_decides_the_text_and_the_limits(query_of, monkeypatch):
+    class Plain(Dialect):
+        databases = limited_by = "Plain"
+        step = "{name} AS ({select})"
+        as_text = "CAST({} AS TEXT)".format
+
+    monkeypatch.setitem(DIALECTS, "plain", Plain())
+    case = generated("rules")
+    query = query_of(case.model, dialect="plain")
+    assert query.splitlines()[0].endswith("for Plain.")
+    assert "MATERIALIZED" not in query
+    assert "VARCHAR" not in query
+    assert_agrees(in_sqlite(query, case.X), case)
+    Plain.max_columns = 2
+    with pytest.raises(InputError, match="Plain allows 2"):
+        query_of(case.model, dialect="plain")
 
 
 def test_zones_and_huge_models_are_refused(query_of, monkeypatch):

@@ -10,6 +10,7 @@ from tsetlinkit._base.text import printable
 from tsetlinkit._base.version import __version__
 from tsetlinkit._cli import theory_arguments
 from tsetlinkit._export import LANGUAGES
+from tsetlinkit._export.sql.dialects import DIALECTS
 
 MACHINE_FLAGS = {
     "--clauses": "n_clauses",
@@ -371,6 +372,14 @@ OPTIONS = [
         ("verilog",),
         "--rows",
         {"metavar": "TABLE", "help": "also write a test bench of these rows, as PATH_tb"},
+    ),
+    Option(
+        ("sql",),
+        "--dialect",
+        {
+            "choices": list(DIALECTS),
+            "help": "; ".join(f"{name} is for {one.databases}" for name, one in DIALECTS.items()),
+        },
     ),
     Option(("sql",), "--table", {"help": "the table to read (default: data)"}),
     Option(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.parameters import BOOLEAN
+from tsetlinkit._base.parameters import BOOLEAN, one_of
 from tsetlinkit._base.text import printable
 from tsetlinkit._export.ensemble import Ensemble, clause_votes, largest_sum
 from tsetlinkit._export.sql.conditions import Conditions
@@ -44,10 +44,12 @@ def files(
     table: str = "data",
     keep: Sequence[str] = (),
     probabilities: bool = False,
+    dialect: str = "portable",
 ) -> dict[Path, bytes]:
     kept = _checked_keep(keep)
     _check(ensemble, table, probabilities)
-    sql = DIALECTS["portable"]
+    one_of(*DIALECTS).check("dialect", dialect)
+    sql = DIALECTS[dialect]
     query = Query(sql, table)
     # The model's columns get their names first, as the rules show those.
     found = _results(query, ensemble, probabilities=bool(probabilities))
