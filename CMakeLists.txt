@@ -21,7 +21,7 @@ nanobind_add_module(_native NB_STATIC NOMINSIZE STABLE_ABI
   native/core/engine.cpp
   native/core/executor.cpp
   native/core/statistics.cpp
-  native/core/team.cpp
+  native/core/thread_group.cpp
   native/kernels/avx2.cpp
   native/kernels/dispatch.cpp
   native/kernels/neon.cpp

@@ -28,7 +28,7 @@ TASKS = ["classes", "regression", "shared", "focused", "labels"]
 
 seeds = st.integers(0, 2**32 - 1)
 widths = st.integers(1, 300) | st.sampled_from([31, 32, 33, 63, 64, 65, 127, 128, 129, 256])
-learnings = st.builds(
+hyperparameters = st.builds(
     Hyperparameters,
     T=st.integers(1, 40),
     s=st.floats(1, 30),
@@ -42,13 +42,13 @@ learnings = st.builds(
 )
 
 
-def clustered_rows(rng, n_rows, n_bits, n_classes, gaps=False):
+def clustered_rows(rng, n_rows, n_bits, n_classes, missing=False):
     """Noisy copies of one pattern per class, so that even long clauses fire."""
     labels = rng.integers(n_classes, size=n_rows)
     patterns = rng.random((n_classes, n_bits)) < rng.random(n_bits)
     matrix = patterns[labels] ^ (rng.random((n_rows, n_bits)) < 0.4 * rng.random(n_bits) ** 4)
-    unknown = (rng.random(matrix.shape) < 0.02) & gaps
-    return Bits(pack(matrix & ~unknown), n_bits, pack(unknown) if gaps else None), labels
+    unknown = (rng.random(matrix.shape) < 0.02) & missing
+    return Bits(pack(matrix & ~unknown), n_bits, pack(unknown) if missing else None), labels
 
 
 def as_sparse(bits):
@@ -57,17 +57,17 @@ def as_sparse(bits):
 
 
 def rows_in_form(rng, n_rows, n_bits, n_classes, form):
-    bits, labels = clustered_rows(rng, n_rows, n_bits, n_classes, gaps=form == "gaps")
+    bits, labels = clustered_rows(rng, n_rows, n_bits, n_classes, missing=form == "missing")
     return as_sparse(bits) if form == "sparse" else bits, labels
 
 
-def set_up(task, labels, n_classes, n_clauses, learning, drop, n_bits, n_states, **options):
+def set_up(task, labels, n_classes, n_clauses, parameters, drop, n_bits, n_states, **options):
     """A blank machine, its settings and its plan."""
     shape, polarity = (n_classes, n_clauses), alternating_polarity(n_clauses)
     n_banks = n_classes if task == "classes" else 1
     machine = Machine.blank(n_banks, polarity, n_bits, n_states, **options)
     if task == "regression":
-        learning = replace(learning, selection="regression")
+        parameters = replace(parameters, selection="regression")
         machine.polarity[:] = 1
     elif task != "classes":
         machine = machine.sharing(Epoch(0, 0).signs(shape))
@@ -76,14 +76,14 @@ def set_up(task, labels, n_classes, n_clauses, learning, drop, n_bits, n_states,
         if task == "classes":
             return epoch.multiclass(order, labels, shape, drop)
         if task == "regression":
-            votes = labels[order] * learning.T // n_classes
+            votes = labels[order] * parameters.T // n_classes
             return epoch.schedule(0 * order, order, votes, (1, n_clauses), drop)
         if task == "labels":
             present = labels[:, None] >> np.arange(n_classes) % 2 & 1 > 0
-            return epoch.multilabel(order, present, shape, drop, absent_share=0.6)
+            return epoch.multilabel(order, present, shape, drop, absent_fraction=0.6)
         return epoch.shared_multiclass(order, labels, shape, drop, focused=task == "focused")
 
-    return machine, learning, plan
+    return machine, parameters, plan
 
 
 def set_up_fuzzy(labels, shape, drop, n_bits, tolerance, **options):
@@ -110,7 +110,7 @@ def scrambled(rng, machine, n_included=2):
     return replace(machine, polarity=rng.choice(np.int8([1, -1]), shape[1]))
 
 
-def assert_engines_agree(start, learning, bits, plan, seed, n_epochs=2, engines=ENGINES):
+def assert_engines_agree(start, parameters, bits, plan, seed, n_epochs=2, engines=ENGINES):
     """`plan(epoch, order)` gives the schedule."""
     epochs = [Epoch(seed, number) for number in range(n_epochs)]
     schedules = [plan(epoch, epoch.order(len(bits))) for epoch in epochs]
@@ -118,7 +118,7 @@ def assert_engines_agree(start, learning, bits, plan, seed, n_epochs=2, engines=
     def trained(engine):
         machine = start.copy()
         for schedule in schedules:
-            engine.train(machine, learning, bits, schedule)
+            engine.train(machine, parameters, bits, schedule)
         return machine
 
     reference = ReferenceEngine()
@@ -130,8 +130,8 @@ def assert_engines_agree(start, learning, bits, plan, seed, n_epochs=2, engines=
         assert_array_equal(actual.states, expected.states)
         assert_array_equal(actual.weights, expected.weights)
         assert_array_equal(actual.thresholds, expected.thresholds)
-        voter = engine.clauses(actual)
-        assert_array_equal(voter.literals.items, expected.included_literals().items)
-        assert_array_equal(engine.class_sums(voter, bits), sums)
-        assert_array_equal(engine.clause_outputs(voter.literals, bits, start.matching), outputs)
+        clauses = engine.clauses(actual)
+        assert_array_equal(clauses.literals.items, expected.included_literals().items)
+        assert_array_equal(engine.class_sums(clauses, bits), sums)
+        assert_array_equal(engine.clause_outputs(clauses.literals, bits, start.matching), outputs)
     return expected

@@ -62,20 +62,22 @@ class Borrowed {
 
   Bits bits(nb::handle bits) {
     const auto n_bits = field<std::size_t>(bits, "n_bits");
-    if (nb::hasattr(bits, "ones")) return {{}, {}, lists(bits.attr("ones")), nb::len(bits), n_bits};
+    if (nb::hasattr(bits, "ones"))
+      return {{}, {}, ragged(bits.attr("ones")), nb::len(bits), n_bits};
     return {array<const Word>(bits.attr("true")), array_or_none<const Word>(bits.attr("unknown")),
             std::nullopt, nb::len(bits), n_bits};
   }
 
-  Lists lists(nb::handle lists) {
-    return {array<const std::int64_t>(lists.attr("starts")),
-            array<const std::int32_t>(lists.attr("items"))};
+  RaggedArray ragged(nb::handle ragged) {
+    return {array<const std::int64_t>(ragged.attr("starts")),
+            array<const std::int32_t>(ragged.attr("items"))};
   }
 
-  Voter voter(nb::handle voter) {
-    return {lists(voter.attr("literals")), lists(voter.attr("outputs")),
-            array<const std::int32_t>(voter.attr("weights")),
-            array<const std::int32_t>(voter.attr("bias")), matching_from(voter.attr("matching"))};
+  Clauses clauses(nb::handle clauses) {
+    return {ragged(clauses.attr("literals")), ragged(clauses.attr("outputs")),
+            array<const std::int32_t>(clauses.attr("weights")),
+            array<const std::int32_t>(clauses.attr("bias")),
+            matching_from(clauses.attr("matching"))};
   }
 
   Machine machine(nb::handle machine) {
@@ -113,17 +115,17 @@ Selection selection_named(const std::string& name) {
   return Selection::kAlways;
 }
 
-Learning learning_from(nb::handle learning) {
-  return {field<std::int64_t>(learning, "T"),
-          field<double>(learning, "s"),
-          field<std::int64_t>(learning, "coin_chance"),
-          field<bool>(learning, "boost"),
-          field<bool>(learning, "weighted"),
-          field<std::optional<std::size_t>>(learning, "max_literals"),
-          field<std::optional<std::int32_t>>(learning, "weight_floor"),
-          field<bool>(learning, "learn_threshold"),
-          selection_named(field<std::string>(learning, "selection")),
-          field<bool>(learning, "frozen")};
+Hyperparameters parameters_from(nb::handle parameters) {
+  return {field<std::int64_t>(parameters, "T"),
+          field<double>(parameters, "s"),
+          field<std::int64_t>(parameters, "coin_chance"),
+          field<bool>(parameters, "boost"),
+          field<bool>(parameters, "weighted"),
+          field<std::optional<std::size_t>>(parameters, "max_literals"),
+          field<std::optional<std::int32_t>>(parameters, "weight_floor"),
+          field<bool>(parameters, "learn_threshold"),
+          selection_named(field<std::string>(parameters, "selection")),
+          field<bool>(parameters, "frozen")};
 }
 
 nb::ndarray<nb::numpy, std::int32_t> to_numpy(std::vector<std::int32_t> values) {
@@ -158,13 +160,13 @@ NB_MODULE(_native, module) {
     return names;
   });
 
-  module.def("train",
-             [](const std::string& kernel, std::size_t n_threads, nb::handle machine,
-                nb::handle learning, nb::handle bits, nb::handle schedule, std::size_t team_size) {
-               Borrowed views;
-               run(train, kernel, n_threads, views.machine(machine), learning_from(learning),
-                   views.bits(bits), views.schedule(schedule), team_size);
-             });
+  module.def("train", [](const std::string& kernel, std::size_t n_threads, nb::handle machine,
+                         nb::handle parameters, nb::handle bits, nb::handle schedule,
+                         std::size_t group_size) {
+    Borrowed views;
+    run(train, kernel, n_threads, views.machine(machine), parameters_from(parameters),
+        views.bits(bits), views.schedule(schedule), group_size);
+  });
 
   module.def("included", [](const std::string& kernel, std::size_t n_threads, nb::handle machine,
                             nb::handle lengths) {
@@ -181,10 +183,10 @@ NB_MODULE(_native, module) {
                views.grid<Word>(rows));
   });
 
-  module.def("class_sums", [](const std::string& kernel, std::size_t n_threads, nb::handle voter,
+  module.def("class_sums", [](const std::string& kernel, std::size_t n_threads, nb::handle clauses,
                               nb::handle bits, nb::handle sums) {
     Borrowed views;
-    run(class_sums, kernel, n_threads, views.voter(voter), views.bits(bits),
+    run(class_sums, kernel, n_threads, views.clauses(clauses), views.bits(bits),
         views.array<std::int64_t>(sums));
   });
 
@@ -192,7 +194,7 @@ NB_MODULE(_native, module) {
              [](const std::string& kernel, std::size_t n_threads, nb::handle literals,
                 nb::handle matching, nb::handle bits, nb::handle outputs) {
                Borrowed views;
-               run(clause_outputs, kernel, n_threads, views.lists(literals),
+               run(clause_outputs, kernel, n_threads, views.ragged(literals),
                    matching_from(matching), views.bits(bits), views.array<Word>(outputs));
              });
 
@@ -200,14 +202,14 @@ NB_MODULE(_native, module) {
              [](const std::string& kernel, std::size_t n_threads, nb::handle literals,
                 nb::handle matching, nb::handle bits, nb::handle outputs) {
                Borrowed views;
-               run(fuzzy_outputs, kernel, n_threads, views.lists(literals), matching_from(matching),
-                   views.bits(bits), views.array<std::int32_t>(outputs));
+               run(fuzzy_outputs, kernel, n_threads, views.ragged(literals),
+                   matching_from(matching), views.bits(bits), views.array<std::int32_t>(outputs));
              });
 
   module.def("clause_masks", [](const std::string& kernel, std::size_t n_threads,
                                 nb::handle literals, nb::handle bits, nb::handle masks) {
     Borrowed views;
-    run(clause_masks, kernel, n_threads, views.lists(literals), views.bits(bits),
+    run(clause_masks, kernel, n_threads, views.ragged(literals), views.bits(bits),
         views.grid<Word>(masks));
   });
 
@@ -225,23 +227,23 @@ NB_MODULE(_native, module) {
         views.grid<const double>(weights), views.grid<double>(scores));
   });
 
-  module.def(
-      "descend", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,
-                    nb::handle slopes, nb::handle curvatures, nb::handle weights, nb::handle signs,
-                    nb::handle penalties, std::size_t n_sweeps, nb::handle intercept_steps) {
-        Borrowed views;
-        run(descend, kernel, n_threads,
-            Descent{views.grid<const Word>(masks), views.grid<const double>(slopes),
-                    views.grid<const double>(curvatures), views.grid<double>(weights),
-                    views.array<const std::int8_t>(signs), views.array<const double>(penalties),
-                    n_sweeps, views.array<double>(intercept_steps)});
-      });
+  module.def("descend", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,
+                           nb::handle negative_gradients, nb::handle hessians, nb::handle weights,
+                           nb::handle signs, nb::handle penalties, std::size_t n_sweeps,
+                           nb::handle intercept_steps) {
+    Borrowed views;
+    run(descend, kernel, n_threads,
+        Descent{views.grid<const Word>(masks), views.grid<const double>(negative_gradients),
+                views.grid<const double>(hessians), views.grid<double>(weights),
+                views.array<const std::int8_t>(signs), views.array<const double>(penalties),
+                n_sweeps, views.array<double>(intercept_steps)});
+  });
 
   module.def("histogram", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,
                              nb::handle cells, nb::handle channels, nb::handle sums) {
     Borrowed views;
     run(histogram, kernel, n_threads,
-        Histogram{views.grid<const Word>(masks), views.lists(cells),
+        Histogram{views.grid<const Word>(masks), views.ragged(cells),
                   views.grid<const double>(channels), views.grid<double>(sums)});
   });
 }

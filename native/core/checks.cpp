@@ -35,7 +35,7 @@ bool all_signs(std::span<T> values) {
 void check_bits(const Bits& bits) {
   require(bits.n_bits >= 1 && bits.n_bits <= kMaxBits, "rows must have from 1 to 2^28 bits");
   if (bits.ones) {
-    check_lists(*bits.ones, bits.n_bits, "a sparse row names a bit that is not there");
+    check_ragged(*bits.ones, bits.n_bits, "a sparse row names a bit that is not there");
     require(bits.ones->size() == bits.n_rows, "the sparse rows are miscounted");
     return;
   }
@@ -64,12 +64,12 @@ void check_matching(const Matching& matching, const Bits& bits) {
 }
 
 // A fuzzy clause multiplies its weight, so unlike a strict one it could overflow a 64-bit sum.
-void check_fuzzy_votes(const Voter& voter) {
-  if (!voter.matching.tolerance) return;
+void check_fuzzy_votes(const Clauses& clauses) {
+  if (!clauses.matching.tolerance) return;
   std::int64_t total = 0;
-  for (const std::int64_t weight : voter.weights)
+  for (const std::int64_t weight : clauses.weights)
     total = std::min(total + std::abs(weight), kMaxVote);
-  require(total < kMaxVote / *voter.matching.tolerance, "the fuzzy votes could pass 2^62");
+  require(total < kMaxVote / *clauses.matching.tolerance, "the fuzzy votes could pass 2^62");
 }
 
 void check_visits(const Machine& machine, const Schedule& schedule) {
@@ -104,12 +104,12 @@ void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
-void check_lists(const Lists& lists, std::size_t limit, const char* out_of_range) {
-  require(!lists.starts.empty() && lists.starts.front() == 0 &&
-              static_cast<std::size_t>(lists.starts.back()) == lists.items.size() &&
-              std::is_sorted(lists.starts.begin(), lists.starts.end()),
+void check_ragged(const RaggedArray& ragged, std::size_t limit, const char* out_of_range) {
+  require(!ragged.starts.empty() && ragged.starts.front() == 0 &&
+              static_cast<std::size_t>(ragged.starts.back()) == ragged.items.size() &&
+              std::is_sorted(ragged.starts.begin(), ragged.starts.end()),
           "list starts must rise from 0 to the number of items");
-  require(all_below(lists.items, limit), out_of_range);
+  require(all_below(ragged.items, limit), out_of_range);
 }
 
 void check_masks(const Masks& masks, std::size_t n_bits) {
@@ -138,7 +138,7 @@ void check_machine(const Machine& machine) {
   require(all_signs(machine.polarity), "a polarity is neither +1 nor -1");
 }
 
-void check_training(const Machine& machine, const Learning& learning, const Bits& bits,
+void check_training(const Machine& machine, const Hyperparameters& parameters, const Bits& bits,
                     const Schedule& schedule) {
   check_matching(machine.matching, bits);
   check_machine(machine);
@@ -148,18 +148,20 @@ void check_training(const Machine& machine, const Learning& learning, const Bits
           "a state is not below 2 * n_states");
   require(!machine.shared || *std::ranges::min_element(machine.polarity) == 1,
           "the polarity of shared clauses must be +1");
-  require(!machine.matching.tolerance || !(machine.shared || learning.weighted || learning.frozen),
-          "fuzzy clauses are never shared, weighted or frozen");
+  require(
+      !machine.matching.tolerance || !(machine.shared || parameters.weighted || parameters.frozen),
+      "fuzzy clauses are never shared, weighted or frozen");
   require(!machine.matching.tolerance ||
               std::ranges::all_of(machine.weights, [](int w) { return w == 1; }),
           "the weights of fuzzy clauses must be 1");
 
-  require(learning.vote_target >= 1 && learning.vote_target <= kMaxVoteTarget,
+  require(parameters.vote_target >= 1 && parameters.vote_target <= kMaxVoteTarget,
           "T must be from 1 to 2^30");
-  require(learning.s >= 1 && learning.coin_chance >= 0 && learning.coin_chance <= stream::kCertain,
+  require(parameters.s >= 1 && parameters.coin_chance >= 0 &&
+              parameters.coin_chance <= stream::kCertain,
           "s must be at least 1");
 
-  require(learning.max_literals != std::size_t{0}, "max_literals must be at least 1");
+  require(parameters.max_literals != std::size_t{0}, "max_literals must be at least 1");
 
   const std::size_t n_steps = schedule.outputs.size();
   require(schedule.rows.size() == n_steps && schedule.targets.size() == n_steps,
@@ -169,8 +171,8 @@ void check_training(const Machine& machine, const Learning& learning, const Bits
           "the schedule does not match the machine");
   check_visits(machine, schedule);
   require(all_below(schedule.rows, bits.n_rows), "a step names a row that is not there");
-  if (learning.selection == Selection::kRegression) {
-    require(all_below(schedule.targets, learning.vote_target + 1), "a target is not from 0 to T");
+  if (parameters.selection == Selection::kRegression) {
+    require(all_below(schedule.targets, parameters.vote_target + 1), "a target is not from 0 to T");
   } else {
     require(all_signs(schedule.targets), "a target is neither +1 nor -1");
   }
@@ -178,18 +180,19 @@ void check_training(const Machine& machine, const Learning& learning, const Bits
   check_headroom(machine.thresholds, n_steps);
 }
 
-void check_clauses(const Lists& literals, const Matching& matching, const Bits& bits) {
+void check_literals(const RaggedArray& literals, const Matching& matching, const Bits& bits) {
   check_matching(matching, bits);
-  check_lists(literals, 2 * matching.clause_bits(bits),
-              "a clause names a literal that the rows do not have");
+  check_ragged(literals, 2 * matching.clause_bits(bits),
+               "a clause names a literal that the rows do not have");
 }
 
-void check_voter(const Voter& voter, const Bits& bits) {
-  check_clauses(voter.literals, voter.matching, bits);
-  check_fuzzy_votes(voter);
-  check_lists(voter.outputs, voter.bias.size(), "a clause votes on an output that is not there");
-  require(voter.outputs.size() == voter.literals.size() &&
-              voter.weights.size() == voter.outputs.items.size(),
+void check_clauses(const Clauses& clauses, const Bits& bits) {
+  check_literals(clauses.literals, clauses.matching, bits);
+  check_fuzzy_votes(clauses);
+  check_ragged(clauses.outputs, clauses.bias.size(),
+               "a clause votes on an output that is not there");
+  require(clauses.outputs.size() == clauses.literals.size() &&
+              clauses.weights.size() == clauses.outputs.items.size(),
           "the weights do not match the clauses");
 }
 

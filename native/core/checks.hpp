@@ -8,11 +8,11 @@ namespace tsetlin {
 
 void require(bool condition, const char* message);
 
-void check_lists(const Lists&, std::size_t limit, const char* out_of_range);
+void check_ragged(const RaggedArray&, std::size_t limit, const char* out_of_range);
 void check_masks(const Masks&, std::size_t n_bits);
 void check_machine(const Machine&);
-void check_training(const Machine&, const Learning&, const Bits&, const Schedule&);
-void check_clauses(const Lists& literals, const Matching&, const Bits&);
-void check_voter(const Voter&, const Bits&);
+void check_training(const Machine&, const Hyperparameters&, const Bits&, const Schedule&);
+void check_literals(const RaggedArray& literals, const Matching&, const Bits&);
+void check_clauses(const Clauses&, const Bits&);
 
 }  // namespace tsetlin

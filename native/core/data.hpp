@@ -14,7 +14,7 @@ inline constexpr std::size_t kWordBits = 64;
 constexpr std::size_t ceil_div(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
 // Compressed sparse rows: row i holds the entries from starts[i] up to starts[i + 1].
-struct Lists {
+struct RaggedArray {
   std::span<const std::int64_t> starts;
   std::span<const std::int32_t> items;
 
@@ -28,7 +28,7 @@ struct Lists {
 struct Bits {
   std::span<const Word> true_words;
   std::span<const Word> unknown_words;  // empty when every bit is known
-  std::optional<Lists> ones;
+  std::optional<RaggedArray> ones;
   std::size_t n_rows, n_bits;
 
   std::size_t row_words() const { return ceil_div(n_bits, kWordBits); }
@@ -73,7 +73,7 @@ struct Machine {
 
 enum class Selection { kProportional, kMistakes, kMargin, kAlways, kRegression };
 
-struct Learning {
+struct Hyperparameters {
   std::int64_t vote_target;  // T, which names a type in C++
   double s;
   std::int64_t coin_chance;  // 1/s, in the units of stream.hpp
@@ -97,9 +97,9 @@ struct Schedule {
   bool is_follower(std::size_t step) const { return step < follows.size() && follows[step]; }
 };
 
-struct Voter {
-  Lists literals;                         // per clause
-  Lists outputs;                          // per clause, the outputs that it votes on
+struct Clauses {
+  RaggedArray literals;                   // per clause
+  RaggedArray outputs;                    // per clause, the outputs that it votes on
   std::span<const std::int32_t> weights;  // parallel to outputs.items
   std::span<const std::int32_t> bias;     // per output
   Matching matching;
@@ -126,8 +126,8 @@ using Masks = Grid<const Word>;
 
 struct Descent {
   Masks masks;
-  Grid<const double> slopes, curvatures;  // outputs x rows
-  Grid<double> weights;                   // clauses x outputs
+  Grid<const double> negative_gradients, hessians;  // outputs x rows
+  Grid<double> weights;                             // clauses x outputs
   std::span<const std::int8_t> signs;
   std::span<const double> penalties;
   std::size_t n_sweeps;
@@ -139,7 +139,7 @@ inline constexpr std::size_t kHistogramPadding = 4;
 
 struct Histogram {
   Masks masks;
-  Lists cells;                  // per row
+  RaggedArray cells;            // per row
   Grid<const double> channels;  // rows x channels
   Grid<double> sums;            // (masks * cells) x channels
 };

@@ -50,35 +50,35 @@ class Visits {
 }  // namespace
 
 void train(const Kernel& kernel, const Threads& threads, const Machine& machine,
-           const Learning& learning, const Bits& bits, const Schedule& schedule,
-           std::size_t team_size) {
-  check_training(machine, learning, bits, schedule);
+           const Hyperparameters& parameters, const Bits& bits, const Schedule& schedule,
+           std::size_t group_size) {
+  check_training(machine, parameters, bits, schedule);
   const std::size_t n_words = ceil_div(machine.n_clauses(), kWordBits);
-  require(team_size >= 1 && team_size <= std::min(threads.count, n_words),
-          "each member of a team needs a thread and 64 clauses");
-  const Training training{machine, learning, bits, schedule};
+  require(group_size >= 1 && group_size <= std::min(threads.count, n_words),
+          "each member of a group needs a thread and 64 clauses");
+  const Training training{machine, parameters, bits, schedule};
   const Visits visits(machine, schedule);
-  const std::size_t n_teams = std::min(threads.count / team_size, machine.n_banks());
-  std::deque<Team> teams;
-  for (std::size_t i = 0; i < n_teams; ++i) teams.emplace_back(team_size, machine.n_outputs());
+  const std::size_t n_groups = std::min(threads.count / group_size, machine.n_banks());
+  std::deque<ThreadGroup> groups;
+  for (std::size_t i = 0; i < n_groups; ++i) groups.emplace_back(group_size, machine.n_outputs());
 
-  // A lone thread takes whichever bank is next. A team's members must agree, so theirs are fixed.
+  // A lone thread takes whichever bank is next. A group's members must agree, so theirs are fixed.
   std::atomic<std::size_t> next_free_bank{0};
-  run_tasks(n_teams * team_size, threads, [&](Worker& worker) {
+  run_tasks(n_groups * group_size, threads, [&](Worker& worker) {
     for (std::size_t place; worker.take(place);) {
-      const std::size_t team = place / team_size, member = place % team_size;
-      const auto first_clause = [&](std::size_t member) {
-        return std::min(member * n_words / team_size * kWordBits, machine.n_clauses());
+      const std::size_t group = place / group_size, rank = place % group_size;
+      const auto first_clause = [&](std::size_t rank) {
+        return std::min(rank * n_words / group_size * kWordBits, machine.n_clauses());
       };
-      const std::size_t first = first_clause(member), n_clauses = first_clause(member + 1) - first;
+      const std::size_t first = first_clause(rank), n_clauses = first_clause(rank + 1) - first;
       std::size_t turn = 0;
       const NextShard next = [&](Shard& shard) {
-        const std::size_t bank = team_size == 1 ? next_free_bank++ : team + n_teams * turn++;
+        const std::size_t bank = group_size == 1 ? next_free_bank++ : group + n_groups * turn++;
         if (bank < machine.n_banks()) shard = {bank, first, n_clauses, visits.of(bank)};
         return bank < machine.n_banks();
       };
-      Seat seat(teams[team], member, worker);
-      kernel.train(training, next, seat, worker);
+      GroupMember member(groups[group], rank, worker);
+      kernel.train(training, next, member, worker);
     }
   });
 }
@@ -120,17 +120,17 @@ bool pack(const Kernel& kernel, const Threads& threads, const Unpacked& matrix,
   return only_bits;
 }
 
-void class_sums(const Kernel& kernel, const Threads& threads, const Voter& voter, const Bits& bits,
-                std::span<std::int64_t> sums) {
-  check_voter(voter, bits);
-  require(sums.size() == bits.n_rows * voter.bias.size(), "the result has the wrong size");
-  run_tasks(count_blocks(voter.matching, bits), threads,
-            [&](Worker& worker) { kernel.class_sums(voter, bits, sums, worker); });
+void class_sums(const Kernel& kernel, const Threads& threads, const Clauses& clauses,
+                const Bits& bits, std::span<std::int64_t> sums) {
+  check_clauses(clauses, bits);
+  require(sums.size() == bits.n_rows * clauses.bias.size(), "the result has the wrong size");
+  run_tasks(count_blocks(clauses.matching, bits), threads,
+            [&](Worker& worker) { kernel.class_sums(clauses, bits, sums, worker); });
 }
 
-void clause_outputs(const Kernel& kernel, const Threads& threads, const Lists& literals,
+void clause_outputs(const Kernel& kernel, const Threads& threads, const RaggedArray& literals,
                     const Matching& matching, const Bits& bits, std::span<Word> outputs) {
-  check_clauses(literals, matching, bits);
+  check_literals(literals, matching, bits);
   require(!matching.tolerance, "the output of a fuzzy clause is more than a bit");
   require(outputs.size() == bits.n_rows * ceil_div(literals.size(), kWordBits),
           "the result has the wrong size");
@@ -139,9 +139,9 @@ void clause_outputs(const Kernel& kernel, const Threads& threads, const Lists& l
   });
 }
 
-void fuzzy_outputs(const Kernel& kernel, const Threads& threads, const Lists& literals,
+void fuzzy_outputs(const Kernel& kernel, const Threads& threads, const RaggedArray& literals,
                    const Matching& matching, const Bits& bits, std::span<std::int32_t> outputs) {
-  check_clauses(literals, matching, bits);
+  check_literals(literals, matching, bits);
   require(matching.tolerance.has_value(), "fuzzy clauses need a tolerance");
   require(outputs.size() == bits.n_rows * literals.size(), "the result has the wrong size");
   run_tasks(count_blocks(matching, bits), threads, [&](Worker& worker) {

@@ -7,9 +7,9 @@
 
 namespace tsetlin {
 
-// `team_size` threads share each bank. That changes the time, never the result.
-void train(const Kernel&, const Threads&, const Machine&, const Learning&, const Bits&,
-           const Schedule&, std::size_t team_size);
+// `group_size` threads share each bank. That changes the time, never the result.
+void train(const Kernel&, const Threads&, const Machine&, const Hyperparameters&, const Bits&,
+           const Schedule&, std::size_t group_size);
 
 // The literals that the clauses include, end to end. `lengths` gets the number of each.
 std::vector<std::int32_t> included(const Kernel&, const Threads&, const Machine&,
@@ -19,15 +19,15 @@ std::vector<std::int32_t> included(const Kernel&, const Threads&, const Machine&
 bool pack(const Kernel&, const Threads&, const Unpacked&, const Grid<Word>& rows);
 
 // `sums` is rows x outputs.
-void class_sums(const Kernel&, const Threads&, const Voter&, const Bits&,
+void class_sums(const Kernel&, const Threads&, const Clauses&, const Bits&,
                 std::span<std::int64_t> sums);
 
 // `outputs` is rows x words, a bit per clause.
-void clause_outputs(const Kernel&, const Threads&, const Lists& literals, const Matching&,
+void clause_outputs(const Kernel&, const Threads&, const RaggedArray& literals, const Matching&,
                     const Bits&, std::span<Word> outputs);
 
 // `outputs` is rows x clauses.
-void fuzzy_outputs(const Kernel&, const Threads&, const Lists& literals, const Matching&,
+void fuzzy_outputs(const Kernel&, const Threads&, const RaggedArray& literals, const Matching&,
                    const Bits&, std::span<std::int32_t> outputs);
 
 }  // namespace tsetlin

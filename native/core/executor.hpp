@@ -14,7 +14,7 @@ struct Threads {
   std::function<void()> poll;
 };
 
-// One thread's share of a job.
+// One thread's part in a job.
 class Worker {
  public:
   struct Job {

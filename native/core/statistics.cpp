@@ -9,9 +9,9 @@ constexpr const char* kMismatch = "the arrays do not match in shape";
 
 }  // namespace
 
-void clause_masks(const Kernel& kernel, const Threads& threads, const Lists& literals,
+void clause_masks(const Kernel& kernel, const Threads& threads, const RaggedArray& literals,
                   const Bits& bits, const Grid<Word>& masks) {
-  check_clauses(literals, Matching{}, bits);
+  check_literals(literals, Matching{}, bits);
   require(masks.n_rows == literals.size() && masks.width == ceil_div(bits.n_rows, kWordBits),
           kMismatch);
   run_tasks(count_blocks(Matching{}, bits), threads,
@@ -35,10 +35,10 @@ void add_scores(const Kernel& kernel, const Threads& threads, const Masks& masks
 }
 
 void descend(const Kernel& kernel, const Threads& threads, const Descent& problem) {
-  const std::size_t n_outputs = problem.slopes.n_rows, n_clauses = problem.masks.n_rows;
-  check_masks(problem.masks, problem.slopes.width);
-  require(problem.curvatures.n_rows == n_outputs &&
-              problem.curvatures.width == problem.slopes.width &&
+  const std::size_t n_outputs = problem.negative_gradients.n_rows, n_clauses = problem.masks.n_rows;
+  check_masks(problem.masks, problem.negative_gradients.width);
+  require(problem.hessians.n_rows == n_outputs &&
+              problem.hessians.width == problem.negative_gradients.width &&
               problem.weights.n_rows == n_clauses && problem.weights.width == n_outputs &&
               problem.signs.size() == n_clauses && problem.intercept_steps.size() == n_outputs,
           kMismatch);
@@ -54,7 +54,7 @@ void histogram(const Kernel& kernel, const Threads& threads, const Histogram& jo
               job.cells.size() == n_rows && job.sums.width == job.channels.width &&
               job.sums.width % kHistogramPadding == 0,
           kMismatch);
-  check_lists(job.cells, job.sums.n_rows / n_masks, "a row names a cell that is not there");
+  check_ragged(job.cells, job.sums.n_rows / n_masks, "a row names a cell that is not there");
   run_tasks(n_masks, threads, [&](Worker& worker) { kernel.histogram(job, worker); });
 }
 

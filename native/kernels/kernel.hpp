@@ -7,7 +7,7 @@
 
 #include "core/data.hpp"
 #include "core/executor.hpp"
-#include "core/team.hpp"
+#include "core/thread_group.hpp"
 
 namespace tsetlin {
 
@@ -27,7 +27,7 @@ inline std::size_t count_blocks(const Matching& matching, const Bits& bits) {
 
 struct Training {
   const Machine& machine;
-  const Learning& learning;
+  const Hyperparameters& parameters;
   const Bits& bits;
   const Schedule& schedule;
 };
@@ -44,15 +44,16 @@ using NextShard = std::function<bool(Shard&)>;
 // Most of these take tasks until none is left: shards, blocks of rows, or outputs.
 struct Kernel {
   std::string_view name;
-  void (*train)(const Training&, const NextShard&, Seat&, Worker&);
+  void (*train)(const Training&, const NextShard&, GroupMember&, Worker&);
   bool (*pack)(const Unpacked&, const Grid<Word>&, Worker&);
   void (*list_included)(std::span<const std::uint8_t> states, int boundary,
                         std::vector<std::int32_t>& literals);
-  void (*class_sums)(const Voter&, const Bits&, std::span<std::int64_t>, Worker&);
-  void (*clause_outputs)(const Lists&, const Matching&, const Bits&, std::span<Word>, Worker&);
-  void (*fuzzy_outputs)(const Lists&, const Matching&, const Bits&, std::span<std::int32_t>,
+  void (*class_sums)(const Clauses&, const Bits&, std::span<std::int64_t>, Worker&);
+  void (*clause_outputs)(const RaggedArray&, const Matching&, const Bits&, std::span<Word>,
+                         Worker&);
+  void (*fuzzy_outputs)(const RaggedArray&, const Matching&, const Bits&, std::span<std::int32_t>,
                         Worker&);
-  void (*clause_masks)(const Lists&, const Bits&, const Grid<Word>&, Worker&);
+  void (*clause_masks)(const RaggedArray&, const Bits&, const Grid<Word>&, Worker&);
   void (*masked_sums)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
   void (*add_scores)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
   void (*descend)(const Descent&, Worker&);

@@ -44,10 +44,10 @@ void write(const Cells& cells) {
 }
 
 // The parts of a braced list are evaluated in order.
-Lists lists() { return {array<std::int64_t>(), array<std::int32_t>()}; }
+RaggedArray ragged() { return {array<std::int64_t>(), array<std::int32_t>()}; }
 
 Bits bits() {
-  return {array<Word>(), array<Word>(), flag() ? std::optional(lists()) : std::nullopt, size(),
+  return {array<Word>(), array<Word>(), flag() ? std::optional(ragged()) : std::nullopt, size(),
           size()};
 }
 
@@ -71,20 +71,20 @@ Machine machine() {
 
 void run_train(const Kernel& kernel, const Threads& threads) {
   const Machine trained = machine();
-  const Learning learning{number(),
-                          array<double>()[0],
-                          number(),
-                          flag(),
-                          flag(),
-                          maybe<std::size_t>(),
-                          maybe<std::int32_t>(),
-                          flag(),
-                          Selection(number()),
-                          flag()};
+  const Hyperparameters parameters{number(),
+                                   array<double>()[0],
+                                   number(),
+                                   flag(),
+                                   flag(),
+                                   maybe<std::size_t>(),
+                                   maybe<std::int32_t>(),
+                                   flag(),
+                                   Selection(number()),
+                                   flag()};
   const Bits rows = bits();
   const Schedule schedule{array<std::int32_t>(), array<std::int32_t>(), array<std::int32_t>(),
                           array<Word>(),         array<bool>(),         array<bool>()};
-  train(kernel, threads, trained, learning, rows, schedule, size());
+  train(kernel, threads, trained, parameters, rows, schedule, size());
   write(trained.states);
   write(trained.weights);
   write(trained.thresholds);
@@ -99,16 +99,17 @@ void run_included(const Kernel& kernel, const Threads& threads) {
 }
 
 void run_class_sums(const Kernel& kernel, const Threads& threads) {
-  const Voter voter{lists(), lists(), array<std::int32_t>(), array<std::int32_t>(), matching()};
+  const Clauses clauses{ragged(), ragged(), array<std::int32_t>(), array<std::int32_t>(),
+                        matching()};
   const Bits rows = bits();
   const auto sums = array<std::int64_t>();
-  class_sums(kernel, threads, voter, rows, sums);
+  class_sums(kernel, threads, clauses, rows, sums);
   write(sums);
 }
 
 template <class Output, auto evaluate>
 void run_outputs(const Kernel& kernel, const Threads& threads) {
-  const Lists literals = lists();
+  const RaggedArray literals = ragged();
   const Matching how = matching();
   const Bits rows = bits();
   const auto outputs = array<Output>();

@@ -24,7 +24,7 @@ def read_only(array):
 def job():
     return {
         "machine": Machine.blank(2, alternating_polarity(4), 3, 10),
-        "learning": Hyperparameters(T=5, s=3.0),
+        "parameters": Hyperparameters(T=5, s=3.0),
         "bits": Bits.of(np.eye(3)),
         "schedule": Epoch(0, 0).multiclass(np.arange(3), np.array([0, 1, 0]), (2, 4)),
     }
@@ -41,10 +41,10 @@ def job():
         ("machine", {"weights": np.ones((2, 3), np.int32)}, "weights do not match"),
         ("machine", {"polarity": np.int8([1, 0, 1, -1])}, "polarity"),
         ("machine", {"n_states": 129}, "n_states"),
-        ("learning", {"max_literals": 0}, "max_literals"),
-        ("learning", {"T": 0}, "T must be"),
-        ("learning", {"s": 0.5}, "s must be"),
-        ("learning", {"selection": "never"}, "selection"),
+        ("parameters", {"max_literals": 0}, "max_literals"),
+        ("parameters", {"T": 0}, "T must be"),
+        ("parameters", {"s": 0.5}, "s must be"),
+        ("parameters", {"selection": "never"}, "selection"),
         ("bits", {"n_bits": 65}, "packed rows"),
         ("bits", {"unknown": np.zeros((2, 1), np.uint64)}, "unknown bits"),
         ("schedule", {"rows": np.int32([0, 0, 1, 1, 2, 3])}, "row that is not there"),

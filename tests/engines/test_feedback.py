@@ -28,12 +28,12 @@ def mean_step(engine):
     def step(states, target, weight=3, drop_clause=0.0, **settings):
         machine = Machine.blank(RUNS, np.int8([1]), 2, 4)
         machine.states[:], machine.weights[:] = states, weight
-        learning = Hyperparameters(
+        parameters = Hyperparameters(
             **{"T": 1, "s": 4.0, "weighted": True, "selection": "always"} | settings
         )
         steps = np.arange(RUNS), np.zeros(RUNS), np.full(RUNS, target)
         schedule = Epoch(0, 0).schedule(*steps, (RUNS, 1), drop_clause)
-        engine().train(machine, learning, ROW, schedule)
+        engine().train(machine, parameters, ROW, schedule)
         change = [*(machine.states.mean(axis=(0, 1)) - states), machine.weights.mean() - weight]
         return pytest.approx(change, abs=0.04)
 
@@ -112,9 +112,9 @@ def test_a_vote_on_the_edge_counts_as_a_mistake(mean_step, selection, weight, ch
 
 def stepped(engine, machine, outputs, targets, follows=None, **settings):
     """After steps on ROW in which every clause is selected."""
-    learning = Hyperparameters(**{"T": 1, "s": 1e12, "selection": "always"} | settings)
+    parameters = Hyperparameters(**{"T": 1, "s": 1e12, "selection": "always"} | settings)
     schedule = Epoch(0, 0).schedule(outputs, np.zeros(len(outputs)), targets, machine.states.shape)
-    engine().train(machine, learning, ROW, replace(schedule, follows=follows))
+    engine().train(machine, parameters, ROW, replace(schedule, follows=follows))
     return machine
 
 

@@ -24,7 +24,7 @@ from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.clauses import STRICT, Matching
 from tsetlinkit._model.images import Patches
 
-LEARNING = Hyperparameters(T=20, s=4.0, weighted=True, learn_threshold=True, max_literals=12)
+PARAMETERS = Hyperparameters(T=20, s=4.0, weighted=True, learn_threshold=True, max_literals=12)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def engines(request, monkeypatch):
     ("n_bits", "form", "matching"),
     [
         (20, "sparse", STRICT),
-        (150, "gaps", STRICT),
+        (150, "missing", STRICT),
         (198, "packed", Matching(Patches(9, 11, 2, 3, 4))),
     ],
     ids=["narrow", "wide", "patches"],
@@ -56,19 +56,19 @@ def engines(request, monkeypatch):
 def test_strict_clauses(engines, task, n_bits, form, matching):
     rng = np.random.default_rng(n_bits + TASKS.index(task))
     bits, labels = rows_in_form(rng, 40, n_bits, 3, form)
-    start, learning, plan = set_up(
-        task, labels, 3, 130, LEARNING, 0.1, n_bits, 128, matching=matching
+    start, parameters, plan = set_up(
+        task, labels, 3, 130, PARAMETERS, 0.1, n_bits, 128, matching=matching
     )
     before = scrambled(rng, start)
-    after = assert_engines_agree(before, learning, bits, plan, 0, 1, engines)
+    after = assert_engines_agree(before, parameters, bits, plan, 0, 1, engines)
     assert (after.states != before.states).any()
 
 
 def test_fuzzy_clauses(engines):
-    bits, labels = rows_in_form(np.random.default_rng(0), 300, 150, 3, "gaps")
+    bits, labels = rows_in_form(np.random.default_rng(0), 300, 150, 3, "missing")
     start, plan = set_up_fuzzy(labels, (3, 70), 0.1, 150, 9, include_threshold=200)
-    learning = Hyperparameters(T=30, s=20.0, max_literals=25)
-    after = assert_engines_agree(start, learning, bits, plan, 0, 1, engines)
+    parameters = Hyperparameters(T=30, s=20.0, max_literals=25)
+    after = assert_engines_agree(start, parameters, bits, plan, 0, 1, engines)
     assert (after.states >= 200).any()
 
 
@@ -76,8 +76,8 @@ def test_many_rows(engines):
     """They cross blocks and tapes in training, and are predicted in wide blocks."""
     bits, labels = rows_in_form(np.random.default_rng(0), 4200, 70, 2, "packed")
     labels[::7] ^= 1
-    start, learning, plan = set_up("classes", labels, 2, 6, LEARNING, 0.0, 70, 100)
-    assert assert_engines_agree(start, learning, bits, plan, 0, 1, engines).weights.max() > 1
+    start, parameters, plan = set_up("classes", labels, 2, 6, PARAMETERS, 0.0, 70, 100)
+    assert assert_engines_agree(start, parameters, bits, plan, 0, 1, engines).weights.max() > 1
 
 
 @pytest.mark.parametrize("order", "CF")

@@ -27,10 +27,10 @@ def pushed(engine, target, n_steps, weight=1, threshold=0):
     """A clause that fires, after steps that each move its weight and the threshold."""
     machine = Machine.blank(1, np.int8([1]), 1, 8)
     machine.states[:], machine.weights[:], machine.thresholds[:] = [15, 0], weight, threshold
-    learning = Hyperparameters(1, 1e9, weighted=True, weight_floor=None, selection="always")
+    parameters = Hyperparameters(1, 1e9, weighted=True, weight_floor=None, selection="always")
     steps = np.zeros(n_steps), np.zeros(n_steps), np.full(n_steps, target)
     schedule = Epoch(0, 0).schedule(*steps, (1, 1))
-    engine.train(machine, replace(learning, learn_threshold=True), ONE, schedule)
+    engine.train(machine, replace(parameters, learn_threshold=True), ONE, schedule)
     return machine
 
 
@@ -62,12 +62,12 @@ def test_sums_go_far_beyond_32_bits(engine, vote, tolerance):
 def test_the_largest_weights_and_target_train_alike(task):
     rng = np.random.default_rng(0)
     bits, labels = clustered_rows(rng, 30, 6, 9)
-    learning = Hyperparameters(MAX_T, 3.0, weighted=True, learn_threshold=True)
-    start, learning, plan = set_up(task, labels, 9, 70, learning, 0.0, 6, 4)
+    parameters = Hyperparameters(MAX_T, 3.0, weighted=True, learn_threshold=True)
+    start, parameters, plan = set_up(task, labels, 9, 70, parameters, 0.0, 6, 4)
     largest = MAX_VOTE - 1000
     start.weights[:] = rng.integers(-largest, largest, start.weights.shape)
     start.thresholds[:] = rng.choice([-largest, largest], len(start.thresholds))
-    assert (assert_engines_agree(start, learning, bits, plan, 0).weights != start.weights).any()
+    assert (assert_engines_agree(start, parameters, bits, plan, 0).weights != start.weights).any()
 
 
 def test_a_fuzzy_vote_in_training_passes_32_bits():
@@ -96,7 +96,7 @@ def test_an_epoch_has_no_more_steps_than_32_bits_can_number():
         lambda: epoch.multiclass(rows, rows, (2, 2)),
         lambda: epoch.shared_multiclass(rows, rows, (2, 2), focused=True),
         lambda: epoch.against_all(rows[: 2**16], rows, (2**16, 2)),
-        lambda: epoch.multilabel(rows[: 2**16], rows, (2**16, 2), absent_share=1),
+        lambda: epoch.multilabel(rows[: 2**16], rows, (2**16, 2), absent_fraction=1),
     ):
         with pytest.raises(InputError, match="steps in an epoch, and the limit is 2,000,000,000"):
             too_long()

@@ -10,7 +10,7 @@ from parity import (
     TASKS,
     assert_engines_agree,
     clustered_rows,
-    learnings,
+    hyperparameters,
     rows_in_form,
     scrambled,
     seeds,
@@ -26,7 +26,7 @@ from tsetlinkit._model.clauses import Clauses, Matching
 from tsetlinkit._model.images import Patches
 
 clause_counts = st.integers(1, 12) | st.sampled_from([63, 64, 65, 130])
-forms = st.sampled_from(["packed", "gaps", "sparse"])
+forms = st.sampled_from(["packed", "missing", "sparse"])
 drops = st.sampled_from([0.0, 0.3])
 usually = st.sampled_from([True, True, False])
 
@@ -51,7 +51,7 @@ def patch_shapes(draw):
     n_classes=st.integers(2, 4) | st.just(9),
     n_clauses=clause_counts,
     n_states=st.integers(1, 128) | st.sampled_from([1, 2, 128]),
-    learning=learnings,
+    parameters=hyperparameters,
     drop=drops,
     form=forms,
     negations=usually,
@@ -65,7 +65,7 @@ def test_strict_clauses(
     n_classes,
     n_clauses,
     n_states,
-    learning,
+    parameters,
     drop,
     form,
     negations,
@@ -73,10 +73,10 @@ def test_strict_clauses(
 ):
     rng = np.random.default_rng(seed)
     bits, labels = rows_in_form(rng, n_rows, n_bits, n_classes, form)
-    start, learning, plan = set_up(
-        task, labels, n_classes, n_clauses, learning, drop, n_bits, n_states, negations=negations
+    start, parameters, plan = set_up(
+        task, labels, n_classes, n_clauses, parameters, drop, n_bits, n_states, negations=negations
     )
-    assert_engines_agree(start if blank else scrambled(rng, start), learning, bits, plan, seed)
+    assert_engines_agree(start if blank else scrambled(rng, start), parameters, bits, plan, seed)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -86,19 +86,19 @@ def test_strict_clauses(
     patches=patch_shapes(),
     n_clauses=st.integers(1, 12) | st.just(130),
     n_states=st.sampled_from([2, 50, 128]),
-    learning=learnings,
+    parameters=hyperparameters,
     drop=drops,
     negations=usually,
     blank=st.booleans(),
 )
-def test_patches(task, seed, patches, n_clauses, n_states, learning, drop, negations, blank):
+def test_patches(task, seed, patches, n_clauses, n_states, parameters, drop, negations, blank):
     rng, n_bits = np.random.default_rng(seed), patches.n_image_bits
     bits, labels = clustered_rows(rng, 6 if n_clauses > 100 else 20, n_bits, 3)
     options = {"matching": Matching(patches), "negations": negations}
-    start, learning, plan = set_up(
-        task, labels, 3, n_clauses, learning, drop, n_bits, n_states, **options
+    start, parameters, plan = set_up(
+        task, labels, 3, n_clauses, parameters, drop, n_bits, n_states, **options
     )
-    assert_engines_agree(start if blank else scrambled(rng, start, 4), learning, bits, plan, seed)
+    assert_engines_agree(start if blank else scrambled(rng, start, 4), parameters, bits, plan, seed)
 
 
 @settings(max_examples=60)
@@ -109,7 +109,7 @@ def test_patches(task, seed, patches, n_clauses, n_states, learning, drop, negat
     n_clauses=clause_counts,
     tolerance=st.integers(1, 40),
     include_threshold=st.sampled_from([1, 2, 128, 200, 255]),
-    learning=st.builds(
+    parameters=st.builds(
         Hyperparameters,
         T=st.integers(1, 200),
         s=st.floats(4, 100) | st.just(2.0),
@@ -127,7 +127,7 @@ def test_fuzzy_clauses(
     n_clauses,
     tolerance,
     include_threshold,
-    learning,
+    parameters,
     drop,
     form,
     negations,
@@ -138,24 +138,24 @@ def test_fuzzy_clauses(
     options = {"negations": negations, "include_threshold": include_threshold}
     start, plan = set_up_fuzzy(labels, (n_banks, n_clauses), drop, n_bits, tolerance, **options)
     start = start if blank else scrambled(rng, start, 2 * tolerance)
-    assert_engines_agree(start, learning, bits, plan, seed)
+    assert_engines_agree(start, parameters, bits, plan, seed)
 
 
 @pytest.mark.parametrize(
     ("task", "n_bits", "form"),
     [
-        ("classes", 5, "gaps"),
+        ("classes", 5, "missing"),
         ("classes", 70, "sparse"),
-        ("classes", 700, "gaps"),
+        ("classes", 700, "missing"),
         ("focused", 70, "packed"),
     ],
 )
 def test_training_across_blocks_and_tapes(task, n_bits, form):
     bits, labels = rows_in_form(np.random.default_rng(n_bits), 2100, n_bits, 2, form)
     labels[::7] ^= 1  # noise keeps the feedback coming
-    learning = Hyperparameters(T=30, s=6.0, boost=True, weighted=True)
-    start, learning, plan = set_up(task, labels, 2, 10, learning, 0.0, n_bits, 128)
-    end = assert_engines_agree(start, learning, bits, plan, seed=1, n_epochs=1)
+    parameters = Hyperparameters(T=30, s=6.0, boost=True, weighted=True)
+    start, parameters, plan = set_up(task, labels, 2, 10, parameters, 0.0, n_bits, 128)
+    end = assert_engines_agree(start, parameters, bits, plan, seed=1, n_epochs=1)
     assert end.states.min() < 100 < 128 < end.states.max()
     assert end.weights.max() > 1
 

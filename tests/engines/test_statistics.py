@@ -40,25 +40,25 @@ def test_sums_and_scores(engine, data):
 
 @pytest.mark.parametrize("sign", [0, 1])
 def test_descent_reaches_the_ridge_solution(engine, data, sign):
-    fires, slopes, curvatures = data
+    fires, gradients, hessians = data
     signs, penalties = np.full(5, sign, dtype=np.int8), np.full(5, 2.0)
     weights, intercept = engine.descend(
-        pack(fires), (slopes, curvatures), np.zeros((5, 3)), signs, penalties, 200
+        pack(fires), (gradients, hessians), np.zeros((5, 3)), signs, penalties, 200
     )
     for k in range(3):
         ridge = Ridge(2.0, positive=bool(sign), tol=1e-12).fit(
-            fires.T, slopes[k] / curvatures[k], curvatures[k]
+            fires.T, gradients[k] / hessians[k], hessians[k]
         )
         assert_allclose([*weights[:, k], intercept[k]], [*ridge.coef_, ridge.intercept_], atol=1e-4)
 
 
 def test_histogram(engine, data):
-    fires, slopes, curvatures = data
+    fires, gradients, hessians = data
     in_cell = np.random.default_rng(1).random((fires.shape[1], 7)) < 0.3
     cells = RaggedArray.of(in_cell.sum(axis=1), np.nonzero(in_cell)[1])
-    sums = engine.histograms(pack(fires), cells, 7, np.vstack([slopes, curvatures]))
+    sums = engine.histograms(pack(fires), cells, 7, np.vstack([gradients, hessians]))
     assert_allclose(
-        sums, np.einsum("kr,mr,rc->kmc", np.vstack([slopes, curvatures]), fires, in_cell)
+        sums, np.einsum("kr,mr,rc->kmc", np.vstack([gradients, hessians]), fires, in_cell)
     )
 
 

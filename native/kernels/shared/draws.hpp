@@ -57,9 +57,9 @@ class Coins {
     event_key_ = stream::derive(coins_key_, event);
     if (!ends_before(event)) return;
     tape_number_ = event / stream::kTapeEvents;
-    present_key_ = stream::derive(tape_key_, tape_number_);
+    current_key_ = stream::derive(tape_key_, tape_number_);
     for (std::size_t w = 0; w < n_tossed_; ++w)
-      tape_[w] = toss(present_key_, w * kWordBits, chance_);
+      tape_[w] = toss(current_key_, w * kWordBits, chance_);
   }
 
   // Where the coins of a clause begin.
@@ -68,7 +68,7 @@ class Coins {
     return stream::draw(event_key_, clause) % stream::kTapeOffsets;
   }
 
-  CoinSource source() const { return {lasting_ ? present_key_ : event_key_, chance_}; }
+  CoinSource source() const { return {lasting_ ? current_key_ : event_key_, chance_}; }
 
   // All coins from an offset. Without a lasting tape, they are valid until the next call.
   Window from(std::uint32_t offset) {
@@ -89,7 +89,7 @@ class Coins {
   std::size_t n_tossed_;
   std::vector<Word> tape_;
   std::size_t tape_number_ = kNoTape;
-  stream::Key coins_key_ = 0, tape_key_ = 0, present_key_ = 0, event_key_ = 0;
+  stream::Key coins_key_ = 0, tape_key_ = 0, current_key_ = 0, event_key_ = 0;
 };
 
 // A position, with a probability in proportion to its odds; or none, if all are 0.

@@ -12,8 +12,8 @@ class FuzzyClauses {
         worker_(worker),
         first_clause_(shard.first_clause),
         n_bits_(training.bits.n_bits),
-        n_forgotten_((1 + machine_.negations) * std::lrint(n_bits_ / training.learning.s)),
-        budget_(training.learning.max_literals.value_or(~std::size_t{0})),
+        n_forgotten_((1 + machine_.negations) * std::lrint(n_bits_ / training.parameters.s)),
+        budget_(training.parameters.max_literals.value_or(~std::size_t{0})),
         automata_(machine_, shard.n_clauses),
         outputs_(training, shard, worker),
         reader_(training.bits),
@@ -38,9 +38,9 @@ class FuzzyClauses {
     active_ = active;
   }
 
-  void look(const VisitedRows& rows, std::size_t visit, std::size_t) {
+  void start_visit(const VisitedRows& rows, std::size_t visit, std::size_t) {
     row_ = rows[visit];
-    outputs_.look(rows, visit, active_, included_);
+    outputs_.start_visit(rows, visit, active_, included_);
   }
 
   const Word* firing() { return outputs_.firing(); }

@@ -23,8 +23,8 @@ class FuzzyOutputs {
         firing_(ceil_div(shard.n_clauses, kWordBits)) {}
 
   // Moves on to the next visit.
-  void look(const VisitedRows& rows, std::size_t visit, const Word* active,
-            FuzzyIncluded& included) {
+  void start_visit(const VisitedRows& rows, std::size_t visit, const Word* active,
+                   FuzzyIncluded& included) {
     lane_ = visit % Lanes::kCount;
     if (lane_ > 0) return;
     columns_.load(rows.block_from(visit));

@@ -31,7 +31,7 @@ class Included {
   void clear(std::size_t clause) { close(clause, members() + places_[clause].start); }
 
   void add(std::size_t clause, std::uint32_t literal, std::uint32_t state) {
-    std::uint32_t* const end = make_room(clause, 1);
+    std::uint32_t* const end = reserve(clause, 1);
     *end = state << kStateShift | literal;
     close(clause, end + 1);
   }
@@ -40,7 +40,7 @@ class Included {
   void add(std::size_t clause, std::span<const Word> mask) {
     std::size_t n = 0;
     for (const Word word : mask) n += std::popcount(word);
-    std::uint32_t* end = make_room(clause, n);
+    std::uint32_t* end = reserve(clause, n);
     const std::uint32_t state = boundary_ << kStateShift;
     for_each_occupied(
         mask, [&](std::size_t w) { end = list_bits<2>(mask[w], state + w * kWordBits, end); });
@@ -71,16 +71,16 @@ class Included {
   }
 
   // Lists that have grown leave gaps, and those that have shrunk keep their room.
-  void tidy() {
+  void compact() {
     std::size_t needed = 0;
-    for (const Place& place : places_) needed += room_for(place.size);
+    for (const Place& place : places_) needed += capacity_for(place.size);
     if (n_used_ > needed + needed / 4) repack();
   }
 
  private:
   struct Place {
     std::size_t start;
-    std::uint32_t size, room;
+    std::uint32_t size, capacity;
   };
 
   static constexpr std::size_t kLineMembers = 16;
@@ -88,7 +88,7 @@ class Included {
     std::uint32_t members[kLineMembers];
   };
 
-  static std::size_t room_for(std::size_t n_members) {
+  static std::size_t capacity_for(std::size_t n_members) {
     return ceil_div(n_members + n_members / 4 + 2 * kRun, kLineMembers) * kLineMembers;
   }
 
@@ -103,11 +103,11 @@ class Included {
   }
 
   // Returns the end of the list.
-  std::uint32_t* make_room(std::size_t clause, std::size_t n_more) {
+  std::uint32_t* reserve(std::size_t clause, std::size_t n_more) {
     Place& place = places_[clause];
-    if (place.size + n_more + kRun > place.room) {
+    if (place.size + n_more + kRun > place.capacity) {
       const std::size_t start = n_used_;
-      n_used_ += place.room = room_for(place.size + n_more);
+      n_used_ += place.capacity = capacity_for(place.size + n_more);
       lines_.resize(std::max(lines_.size(), n_used_ / kLineMembers));
       std::copy_n(members() + place.start, place.size, members() + start);
       place.start = start;
@@ -117,7 +117,7 @@ class Included {
 
   void repack() {
     n_used_ = 0;
-    for (Place& place : places_) n_used_ += place.room = room_for(place.size);
+    for (Place& place : places_) n_used_ += place.capacity = capacity_for(place.size);
     std::vector<Line> old(n_used_ / kLineMembers);
     old.swap(lines_);
     for (std::size_t clause = 0, start = 0; clause < places_.size(); ++clause) {
@@ -126,7 +126,7 @@ class Included {
       std::copy_n(from + place.start, place.size, members() + start);
       place.start = start;
       close(clause, members() + start + place.size);
-      start += place.room;
+      start += place.capacity;
     }
   }
 

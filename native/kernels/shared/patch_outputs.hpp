@@ -28,7 +28,7 @@ class PatchOutputs {
   }
 
   // Moves on to the next visit, and gives a bit per clause.
-  const Word* look(const VisitedRows& rows, std::size_t visit, std::size_t event) {
+  const Word* start_visit(const VisitedRows& rows, std::size_t visit, std::size_t event) {
     if (visit % kNarrowBlock == 0) images_.load(rows.block_from(visit));
     lane_ = visit % kSliceLanes;
     if (lane_ == 0) {
@@ -37,7 +37,7 @@ class PatchOutputs {
         if (test_bit(active_, clause)) evaluate(clause);
       }
     }
-    ++n_looks_;
+    ++n_visits_;
     visit_key_ = stream::derive(patch_key_, event);
     std::copy_n(reader_(rows[visit]).ones, image_.size() - 1, image_.begin());
     return slice_.firing(lane_, active_);
@@ -47,9 +47,9 @@ class PatchOutputs {
   // clause changes; later ones give the same patch.
   const Literals& literals_for(std::size_t clause, std::size_t number) {
     Choice& choice = choices_[clause];
-    if (choice.look != n_looks_) {
+    if (choice.visit != n_visits_) {
       const auto choose = [&](std::size_t n) { return stream::below(n, visit_key_, number); };
-      choice = {n_looks_,
+      choice = {n_visits_,
                 columns_.choose_patch(included_[clause], Included::kLiteralMask, lane_, choose)};
     }
     read_patch(choice.corner);
@@ -68,7 +68,7 @@ class PatchOutputs {
   }
 
   struct Choice {
-    std::size_t look, corner;
+    std::size_t visit, corner;
   };
 
   void read_patch(std::size_t corner) {
@@ -95,6 +95,6 @@ class PatchOutputs {
   std::vector<Choice> choices_;
   std::vector<Word> image_, patch_;
   const Word* active_ = nullptr;
-  std::size_t lane_ = 0, n_looks_ = 0;
+  std::size_t lane_ = 0, n_visits_ = 0;
   stream::Key patch_key_ = 0, visit_key_ = 0;
 };

@@ -4,13 +4,13 @@
 #include "kernels/shared/columns.hpp"
 #include "kernels/shared/fuzzy_counter.hpp"
 #include "kernels/shared/patch_reach.hpp"
-#include "kernels/shared/tally.hpp"
+#include "kernels/shared/vote_counts.hpp"
 
 // The blocks that a worker takes, and the outputs of a model's clauses on them.
 template <class Lanes>
 class Blocks {
  public:
-  Blocks(const Lists& literals, const Matching& matching, const Bits& bits, Worker& worker)
+  Blocks(const RaggedArray& literals, const Matching& matching, const Bits& bits, Worker& worker)
       : literals_(literals), matching_(matching), bits_(bits), worker_(worker), columns_(bits) {
     if (matching.patches) reach_of_.emplace(*matching.patches, matching.patches->planes, 1);
   }
@@ -66,7 +66,7 @@ class Blocks {
     return found;
   }
 
-  const Lists literals_;
+  const RaggedArray literals_;
   const Matching matching_;
   const Bits& bits_;
   Worker& worker_;
@@ -77,19 +77,20 @@ class Blocks {
 };
 
 template <class Lanes>
-void class_sums_in(const Voter& voter, const Bits& bits, std::span<std::int64_t> sums,
+void class_sums_in(const Clauses& clauses, const Bits& bits, std::span<std::int64_t> sums,
                    Worker& worker) {
-  const std::size_t n_outputs = voter.bias.size();
-  std::vector<Tally<Lanes>> tallies(n_outputs);
-  for (Blocks<Lanes> blocks(voter.literals, voter.matching, bits, worker); blocks.take_next();) {
-    for (auto& tally : tallies) tally.clear();
-    for (std::size_t clause = 0; clause < voter.literals.size(); ++clause) {
+  const std::size_t n_outputs = clauses.bias.size();
+  std::vector<VoteCounts<Lanes>> counts(n_outputs);
+  for (Blocks<Lanes> blocks(clauses.literals, clauses.matching, bits, worker);
+       blocks.take_next();) {
+    for (auto& count : counts) count.clear();
+    for (std::size_t clause = 0; clause < clauses.literals.size(); ++clause) {
       const auto vote = [&](const Lanes& output, std::size_t digit) {
-        for (auto i = voter.outputs.starts[clause]; i < voter.outputs.starts[clause + 1]; ++i) {
-          tallies[voter.outputs.items[i]].add(output, std::int64_t{voter.weights[i]} << digit);
+        for (auto i = clauses.outputs.starts[clause]; i < clauses.outputs.starts[clause + 1]; ++i) {
+          counts[clauses.outputs.items[i]].add(output, std::int64_t{clauses.weights[i]} << digit);
         }
       };
-      if (voter.matching.tolerance) {
+      if (clauses.matching.tolerance) {
         const auto digits = blocks.fuzzy_output(clause);
         for (std::size_t d = 0; d < digits.size(); ++d) vote(digits[d], d);
       } else {
@@ -98,17 +99,17 @@ void class_sums_in(const Voter& voter, const Bits& bits, std::span<std::int64_t>
     }
     std::int64_t* const own = &sums[blocks.first_row() * n_outputs];
     for (std::size_t k = 0; k < n_outputs; ++k) {
-      tallies[k].finish();
+      counts[k].finish();
       for (std::size_t lane = 0, n = blocks.n_rows(); lane < n; ++lane) {
-        own[lane * n_outputs + k] = tallies[k].sum(lane) + voter.bias[k];
+        own[lane * n_outputs + k] = counts[k].sum(lane) + clauses.bias[k];
       }
     }
-    worker.report(voter.weights.size() * Lanes::kWords);
+    worker.report(clauses.weights.size() * Lanes::kWords);
   }
 }
 
 template <class Lanes>
-void clause_masks_in(const Lists& literals, const Bits& bits, const Grid<Word>& masks,
+void clause_masks_in(const RaggedArray& literals, const Bits& bits, const Grid<Word>& masks,
                      Worker& worker) {
   for (Blocks<Lanes> blocks(literals, {}, bits, worker); blocks.take_next();) {
     const std::size_t first_word = blocks.first_row() / kWordBits, n_rows = blocks.n_rows();
@@ -122,7 +123,7 @@ void clause_masks_in(const Lists& literals, const Bits& bits, const Grid<Word>& 
 }
 
 template <class Lanes>
-void clause_outputs_in(const Lists& literals, const Matching& matching, const Bits& bits,
+void clause_outputs_in(const RaggedArray& literals, const Matching& matching, const Bits& bits,
                        std::span<Word> outputs, Worker& worker) {
   const std::size_t n_words = ceil_div(literals.size(), kWordBits);
   for (Blocks<Lanes> blocks(literals, matching, bits, worker); blocks.take_next();) {
@@ -139,7 +140,7 @@ void clause_outputs_in(const Lists& literals, const Matching& matching, const Bi
   }
 }
 
-inline void fuzzy_outputs(const Lists& literals, const Matching& matching, const Bits& bits,
+inline void fuzzy_outputs(const RaggedArray& literals, const Matching& matching, const Bits& bits,
                           std::span<std::int32_t> outputs, Worker& worker) {
   using Lanes = NarrowLanes;
   for (Blocks<Lanes> blocks(literals, matching, bits, worker); blocks.take_next();) {
@@ -159,20 +160,20 @@ inline bool is_wide(const Matching& matching, const Bits& bits) {
   return block_for_prediction(matching, bits) == kWideBlock;
 }
 
-inline void class_sums(const Voter& voter, const Bits& bits, std::span<std::int64_t> sums,
+inline void class_sums(const Clauses& clauses, const Bits& bits, std::span<std::int64_t> sums,
                        Worker& worker) {
   const auto run =
-      is_wide(voter.matching, bits) ? class_sums_in<WideLanes> : class_sums_in<NarrowLanes>;
-  run(voter, bits, sums, worker);
+      is_wide(clauses.matching, bits) ? class_sums_in<WideLanes> : class_sums_in<NarrowLanes>;
+  run(clauses, bits, sums, worker);
 }
 
-inline void clause_masks(const Lists& literals, const Bits& bits, const Grid<Word>& masks,
+inline void clause_masks(const RaggedArray& literals, const Bits& bits, const Grid<Word>& masks,
                          Worker& worker) {
   const auto run = is_wide({}, bits) ? clause_masks_in<WideLanes> : clause_masks_in<NarrowLanes>;
   run(literals, bits, masks, worker);
 }
 
-inline void clause_outputs(const Lists& literals, const Matching& matching, const Bits& bits,
+inline void clause_outputs(const RaggedArray& literals, const Matching& matching, const Bits& bits,
                            std::span<Word> outputs, Worker& worker) {
   const auto run =
       is_wide(matching, bits) ? clause_outputs_in<WideLanes> : clause_outputs_in<NarrowLanes>;

@@ -22,7 +22,7 @@ class RowOutputs {
   void start_bank(stream::Key, const Word* active) { active_ = active; }
 
   // Moves on to the next visit, and gives a bit per clause.
-  const Word* look(const VisitedRows& rows, std::size_t visit, std::size_t) {
+  const Word* start_visit(const VisitedRows& rows, std::size_t visit, std::size_t) {
     lane_ = visit % Lanes::kCount;
     row_ = rows[visit];
     has_literals_ = false;

@@ -8,27 +8,27 @@
 #include "kernels/shared/weights.hpp"
 
 // Most feedback is Type Ib, which only lowers states. Until a clause next learns from a row, only
-// its included literals matter. So they take the coins at once, and the automata are owed them.
+// its included literals matter. So they take the coins at once, and the automata take them later.
 template <class Outputs>
 class StrictClauses {
  public:
   StrictClauses(const Training& training, const Shard& shard, Worker& worker)
       : machine_(training.machine),
-        learning_(training.learning),
+        parameters_(training.parameters),
         first_clause_(shard.first_clause),
         automata_(machine_, shard.n_clauses),
         included_(shard.n_clauses, machine_.boundary,
                   2 * machine_.matching.clause_bits(training.bits)),
-        coins_(machine_.n_literals(), learning_.coin_chance),
+        coins_(machine_.n_literals(), parameters_.coin_chance),
         outputs_(training, included_, shard.n_clauses, worker),
-        no_debt_{0, {}},
-        debts_(shard.n_clauses),
+        none_pending_{0, {}},
+        pending_(shard.n_clauses),
         offsets_(shard.n_clauses),
-        due_(shard.n_clauses + 1),
+        full_(shard.n_clauses + 1),
         changed_(shard.n_clauses + 1),
         spared_(padded_words(machine_.n_literals())) {
-    no_debt_.offsets.fill(coins_.blank_offset());
-    std::fill(debts_.begin(), debts_.end(), no_debt_);
+    none_pending_.offsets.fill(coins_.blank_offset());
+    std::fill(pending_.begin(), pending_.end(), none_pending_);
   }
 
   // Tells whether the clause includes anything.
@@ -42,7 +42,7 @@ class StrictClauses {
   }
 
   void write(std::size_t clause, std::span<std::uint8_t> states) {
-    settle(clause);
+    flush(clause);
     automata_.write(clause, states.data());
   }
 
@@ -53,15 +53,15 @@ class StrictClauses {
   }
 
   // The outputs stay as they are until the next visit, whatever feedback does to the clauses.
-  void look(const VisitedRows& rows, std::size_t visit, std::size_t event) {
+  void start_visit(const VisitedRows& rows, std::size_t visit, std::size_t event) {
     for (std::size_t i = 0; i < n_changed_; ++i) {
       included_.prefetch(changed_[std::min(i + 2, n_changed_ - 1)]);
       outputs_.refresh(changed_[i]);
     }
-    if (visit % kNarrowBlock == 0) included_.tidy();
+    if (visit % kNarrowBlock == 0) included_.compact();
     n_changed_ = 0;
     first_event_ = event;
-    firing_ = outputs_.look(rows, visit, event);
+    firing_ = outputs_.start_visit(rows, visit, event);
   }
 
   const Word* firing() const { return firing_; }
@@ -70,33 +70,33 @@ class StrictClauses {
 
   void start_event(std::size_t event) {
     if (coins_.ends_before(event)) {
-      for (std::size_t clause = 0; clause < debts_.size(); ++clause) settle(clause);
+      for (std::size_t clause = 0; clause < pending_.size(); ++clause) flush(clause);
     }
     coins_.start_event(event);
     may_have_changed_ = event != first_event_;
-    changed_.resize(std::max(changed_.size(), n_changed_ + debts_.size() + 1));
+    changed_.resize(std::max(changed_.size(), n_changed_ + pending_.size() + 1));
   }
 
   void prefetch(std::size_t clause) const {
     automata_.prefetch(clause);
     included_.prefetch(clause);
-    prefetch_line(&debts_[clause]);
+    prefetch_line(&pending_[clause]);
   }
 
   // Type Ia, or Type Ib for a clause over its budget. Tells which.
   bool recognize(std::uint32_t clause) {
-    if (learning_.max_literals && included_[clause].size() > *learning_.max_literals) {
+    if (parameters_.max_literals && included_[clause].size() > *parameters_.max_literals) {
       if (machine_.shared) literals_for(clause);  // a later step needs the patch that matches now
       forget({&clause, 1});
       return false;
     }
-    if (learning_.frozen) return true;
-    settle(clause);
+    if (parameters_.frozen) return true;
+    flush(clause);
     const Literals& literals = literals_for(clause);
     const std::uint32_t offset = coins_.offset_for(first_clause_ + clause);
     const Window coins = coins_.from(offset);
     const CoinSource source = coins_.source();
-    const Word boost = learning_.boost ? kAllOnes : 0;
+    const Word boost = parameters_.boost ? kAllOnes : 0;
     const int highest = 2 * machine_.n_states - 1;
     const bool shrank = move_included(clause, [&](Uint32s members, Int32s states) {
       const Int32s may_rise = states < highest;
@@ -110,25 +110,25 @@ class StrictClauses {
       return Automata::Moves{is_true & (boost | ~coin), ~is_true & coin};
     });
     if (grew) included_.add(clause, automata_.risen());
-    note(clause, grew | shrank);
+    record_change(clause, grew | shrank);
     return true;
   }
 
   // Type Ib.
   void forget(std::span<const std::uint32_t> clauses) {
-    if (learning_.frozen) return;
+    if (parameters_.frozen) return;
     const std::size_t n = clauses.size();
-    std::uint32_t *const offsets = offsets_.data(), *due = due_.data();
+    std::uint32_t *const offsets = offsets_.data(), *full = full_.data();
     for (std::size_t i = 0; i < n; ++i) {
       offsets[i] = coins_.offset_for(first_clause_ + clauses[i]);
     }
     if (coins_.lasting()) {
       for (std::size_t i = 0; i < n; ++i) {
         included_.prefetch_place(clauses[i]);
-        Debt& debt = debts_[clauses[i]];
-        debt.offsets[debt.size++] = offsets[i];
-        *due = clauses[i];
-        due += debt.size == debt.offsets.size();
+        Pending& pending = pending_[clauses[i]];
+        pending.offsets[pending.size++] = offsets[i];
+        *full = clauses[i];
+        full += pending.size == pending.offsets.size();
       }
     } else {
       for (std::size_t i = 0; i < n; ++i) {
@@ -145,17 +145,17 @@ class StrictClauses {
           move_included(clause, [=](Uint32s members, Int32s) { return source(offset, members); });
     }
     n_changed_ = changed - changed_.data();
-    for (const std::uint32_t* at = due_.data(); at < due; ++at) {
-      if (at + 1 < due) automata_.prefetch(at[1]);
-      settle(*at);
+    for (const std::uint32_t* at = full_.data(); at < full; ++at) {
+      if (at + 1 < full) automata_.prefetch(at[1]);
+      flush(*at);
     }
   }
 
   // Type II. The false literals of a firing clause are excluded, unless an earlier step of the
   // visit has changed that; those it included are spared.
   void reject(std::size_t clause) {
-    if (learning_.frozen) return;
-    settle(clause);
+    if (parameters_.frozen) return;
+    flush(clause);
     const Literals& literals = literals_for(clause);
     if (may_have_changed_) {
       for (const std::size_t member : included_[clause]) {
@@ -167,23 +167,23 @@ class StrictClauses {
     });
     if (may_have_changed_) std::fill(spared_.begin(), spared_.end(), 0);
     if (grew) included_.add(clause, automata_.risen());
-    note(clause, grew);
+    record_change(clause, grew);
   }
 
  private:
   // The Type Ib updates that a clause's automata have not had yet, as offsets on the tape.
-  struct alignas(32) Debt {
+  struct alignas(32) Pending {
     std::uint32_t size;
     std::array<std::uint32_t, Automata::kLoweredAtOnce> offsets;
   };
 
-  void settle(std::size_t clause) {
-    Debt& debt = debts_[clause];
-    if (debt.size == 0) return;
+  void flush(std::size_t clause) {
+    Pending& pending = pending_[clause];
+    if (pending.size == 0) return;
     std::array<Window, Automata::kLoweredAtOnce> windows;
-    for (std::size_t i = 0; i < windows.size(); ++i) windows[i] = coins_.from(debt.offsets[i]);
+    for (std::size_t i = 0; i < windows.size(); ++i) windows[i] = coins_.from(pending.offsets[i]);
     automata_.lower(clause, windows);
-    debt = no_debt_;
+    pending = none_pending_;
   }
 
   template <class ChangeOf>
@@ -199,21 +199,21 @@ class StrictClauses {
     return outputs_.literals_for(clause, first_clause_ + clause);
   }
 
-  void note(std::size_t clause, bool has_changed) {
+  void record_change(std::size_t clause, bool has_changed) {
     changed_[n_changed_] = clause;
     n_changed_ += has_changed;
   }
 
   const Machine machine_;
-  const Learning learning_;
+  const Hyperparameters parameters_;
   const std::size_t first_clause_;
   Automata automata_;
   Included included_;
   Coins coins_;
   Outputs outputs_;
-  Debt no_debt_;
-  std::vector<Debt> debts_;
-  std::vector<std::uint32_t> offsets_, due_, changed_;
+  Pending none_pending_;
+  std::vector<Pending> pending_;
+  std::vector<std::uint32_t> offsets_, full_, changed_;
   std::vector<Word> spared_;
   const Word* firing_ = nullptr;
   std::size_t n_changed_ = 0, first_event_ = 0;

@@ -12,9 +12,9 @@ struct Feedback {
   std::int64_t chance;
 };
 
-inline Feedback feedback_for(const Learning& learning, std::int64_t vote, int target) {
-  const std::int64_t limit = learning.vote_target, certain = stream::kCertain;
-  switch (learning.selection) {
+inline Feedback feedback_for(const Hyperparameters& parameters, std::int64_t vote, int target) {
+  const std::int64_t limit = parameters.vote_target, certain = stream::kCertain;
+  switch (parameters.selection) {
     case Selection::kProportional:
       return {target, (limit - target * std::clamp(vote, -limit, limit)) * certain / (2 * limit)};
     case Selection::kMistakes:
@@ -31,16 +31,16 @@ inline Feedback feedback_for(const Learning& learning, std::int64_t vote, int ta
   return {target, certain};
 }
 
-// Decides which clauses get which feedback. What that does is up to the family of `Clauses`.
-template <class Clauses>
+// Decides which clauses get which feedback. What that does is up to the `Family`.
+template <class Family>
 class ShardTrainer {
  public:
-  ShardTrainer(const Training& training, const Shard& shard, Seat& seat, Worker& worker)
+  ShardTrainer(const Training& training, const Shard& shard, GroupMember& member, Worker& worker)
       : training_(training),
         machine_(training.machine),
-        learning_(training.learning),
+        parameters_(training.parameters),
         schedule_(training.schedule),
-        seat_(seat),
+        member_(member),
         worker_(worker),
         first_clause_(shard.first_clause),
         n_clauses_(shard.n_clauses),
@@ -63,13 +63,13 @@ class ShardTrainer {
     };
     std::fill(active_.begin(), active_.end(), 0);
     for (std::size_t clause = 0; clause < n_clauses_; ++clause) {
-      const bool empty_for_good = !clauses_.read(clause, arrays(clause)) && learning_.frozen;
+      const bool empty_for_good = !clauses_.read(clause, arrays(clause)) && parameters_.frozen;
       if (schedule_.active[first + clause] && !empty_for_good) flip_bit(active_.data(), clause);
     }
     start_bank(shard);
     const VisitedRows rows(shard.visits, schedule_.rows);
     for (std::size_t visit = 0; visit < shard.visits.size(); ++visit) {
-      clauses_.look(rows, visit, event_);
+      clauses_.start_visit(rows, visit, event_);
       machine_.shared ? visit_shared(shard.visits[visit]) : visit_own(shard.visits[visit]);
       worker_.report(active_.size());
     }
@@ -97,14 +97,14 @@ class ShardTrainer {
     }
   }
 
-  // The shard with the first clause speaks for the thresholds.
+  // The shard with the first clause keeps the thresholds.
   std::int64_t own_vote(std::size_t output) const {
     return clauses_.vote(weights_[output]) - (first_clause_ == 0 ? thresholds_[output] : 0);
   }
 
   void visit_own(std::size_t step) {
     std::int64_t vote = own_vote(0);
-    seat_.add_up({&vote, 1});
+    member_.sum_votes({&vote, 1});
     learn(0, vote, schedule_.targets[step]);
   }
 
@@ -118,7 +118,7 @@ class ShardTrainer {
     for (std::size_t i = 0; i < votes_.size(); ++i) {
       votes_[i] = own_vote(needs_all ? i : outputs[i]);
     }
-    seat_.add_up(votes_);
+    member_.sum_votes(votes_);
     worker_.report(votes_.size() * active_.size());
     for (std::size_t i = 0; i < n_steps; ++i) {
       const auto output = outputs[i] == kFocused ? rival_of(outputs[i - 1]) : outputs[i];
@@ -131,7 +131,7 @@ class ShardTrainer {
   }
 
   std::optional<std::size_t> rival_of(std::size_t own) {
-    const std::int64_t limit = learning_.vote_target;
+    const std::int64_t limit = parameters_.vote_target;
     odds_.clear();
     for (const std::int64_t vote : votes_) odds_.push_back(limit + std::clamp(vote, -limit, limit));
     odds_[own] = 0;
@@ -139,14 +139,14 @@ class ShardTrainer {
   }
 
   void learn(std::size_t output, std::int64_t vote, int target) {
-    const Feedback feedback = feedback_for(learning_, vote, target);
+    const Feedback feedback = feedback_for(parameters_, vote, target);
     if (feedback.chance > 0) give_feedback(output, feedback.direction, feedback.chance);
     ++event_;
   }
 
   void give_feedback(std::size_t output, int direction, std::int64_t chance) {
     const stream::Key key = stream::derive(selection_key_, event_);
-    if (learning_.learn_threshold && stream::draw(key, machine_.n_clauses()) < chance) {
+    if (parameters_.learn_threshold && stream::draw(key, machine_.n_clauses()) < chance) {
       thresholds_[output] -= direction;
     }
     Weights& weights = weights_[output];
@@ -182,12 +182,12 @@ class ShardTrainer {
 
   const Training& training_;
   const Machine machine_;
-  const Learning learning_;
+  const Hyperparameters parameters_;
   const Schedule schedule_;
-  Seat& seat_;
+  GroupMember& member_;
   Worker& worker_;
   const std::size_t first_clause_, n_clauses_, n_literals_;
-  Clauses clauses_;
+  Family clauses_;
   std::vector<Weights> weights_;  // by output of the bank, like the thresholds
   std::vector<std::int32_t> thresholds_;
   std::vector<std::int64_t> votes_, odds_;
@@ -197,19 +197,20 @@ class ShardTrainer {
   stream::Key selection_key_ = 0, rival_key_ = 0;
 };
 
-template <class Clauses>
-inline void train_shards(const Training& training, const NextShard& next, Seat& seat,
+template <class Family>
+inline void train_shards(const Training& training, const NextShard& next, GroupMember& member,
                          Worker& worker) {
   Shard shard;
   if (!next(shard)) return;
-  ShardTrainer<Clauses> trainer(training, shard, seat, worker);
+  ShardTrainer<Family> trainer(training, shard, member, worker);
   do trainer.train(shard);
   while (next(shard));
 }
 
-inline void train(const Training& training, const NextShard& next, Seat& seat, Worker& worker) {
+inline void train(const Training& training, const NextShard& next, GroupMember& member,
+                  Worker& worker) {
   const Matching& matching = training.machine.matching;
   (matching.tolerance ? train_shards<FuzzyClauses>
    : matching.patches ? train_shards<StrictClauses<PatchOutputs>>
-                      : train_shards<StrictClauses<RowOutputs>>)(training, next, seat, worker);
+                      : train_shards<StrictClauses<RowOutputs>>)(training, next, member, worker);
 }

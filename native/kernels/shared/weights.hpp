@@ -5,7 +5,7 @@
 class Weights {
  public:
   Weights(const Training& training, const Shard& shard, std::size_t output)
-      : learning_(training.learning),
+      : parameters_(training.parameters),
         shared_(training.machine.shared),
         weights_(training.machine.weights.subspan(
             output * training.machine.n_clauses() + shard.first_clause, shard.n_clauses)),
@@ -34,13 +34,13 @@ class Weights {
 
   // After Type I feedback to a clause that fires. One over its literal budget is not `rewarded`.
   void strengthen(std::size_t clause, int direction, bool rewarded) {
-    if (shared_ || (learning_.weighted && rewarded)) add(clause, shared_ ? direction : 1);
+    if (shared_ || (parameters_.weighted && rewarded)) add(clause, shared_ ? direction : 1);
   }
 
   // After Type II feedback to a clause that fires.
   void weaken(std::size_t clause, int direction) {
-    const bool at_floor = learning_.weight_floor && weights_[clause] <= *learning_.weight_floor;
-    if (shared_ || (learning_.weighted && !at_floor)) add(clause, shared_ ? direction : -1);
+    const bool at_floor = parameters_.weight_floor && weights_[clause] <= *parameters_.weight_floor;
+    if (shared_ || (parameters_.weighted && !at_floor)) add(clause, shared_ ? direction : -1);
   }
 
  private:
@@ -67,7 +67,7 @@ class Weights {
     return total;
   }
 
-  const Learning& learning_;
+  const Hyperparameters& parameters_;
   bool shared_;
   std::span<std::int32_t> weights_;
   const std::int8_t* polarity_;

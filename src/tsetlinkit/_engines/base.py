@@ -21,7 +21,7 @@ class Engine(Protocol):
     n_threads: int
 
     def train(
-        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
+        self, machine: Machine, parameters: Hyperparameters, bits: AnyBits, schedule: Schedule
     ) -> None:
         """Carry out the schedule's steps in order, changing the machine in place."""
 

@@ -44,11 +44,11 @@ class NativeEngine:
         self.kernel = _chosen_kernel(kernel)
 
     def train(
-        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
+        self, machine: Machine, parameters: Hyperparameters, bits: AnyBits, schedule: Schedule
     ) -> None:
         machine.check_headroom(len(schedule.outputs))
         n_threads, group_size = self._threads_and_group_size(machine)
-        _native.train(self.kernel, n_threads, machine, learning, bits, schedule, group_size)
+        _native.train(self.kernel, n_threads, machine, parameters, bits, schedule, group_size)
 
     def clauses(self, machine: Machine) -> Clauses:
         if not all(a.flags.carray for a in (machine.states, machine.weights, machine.thresholds)):

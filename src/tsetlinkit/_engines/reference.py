@@ -30,7 +30,7 @@ class ReferenceEngine:
     n_threads = 1
 
     def train(
-        self, machine: Machine, learning: Hyperparameters, bits: AnyBits, schedule: Schedule
+        self, machine: Machine, parameters: Hyperparameters, bits: AnyBits, schedule: Schedule
     ) -> None:
         machine.check_headroom(len(schedule.outputs))
         literals, n_literals = bits.literals(), machine.states.shape[2]
@@ -41,7 +41,7 @@ class ReferenceEngine:
             if schedule.follows is None or not schedule.follows[step]:
                 patches = patches_of(literals[schedule.rows[step]], machine.matching)
                 visit = _Visit(
-                    machine, learning, schedule, bank, events[bank], patches[:, :n_literals]
+                    machine, parameters, schedule, bank, events[bank], patches[:, :n_literals]
                 )
             if output == FOCUSED:
                 output = visit.rival(events[bank], int(schedule.outputs[step - 1]))
@@ -125,13 +125,13 @@ class _Visit:
     def __init__(
         self,
         machine: Machine,
-        learning: Hyperparameters,
+        parameters: Hyperparameters,
         schedule: Schedule,
         bank: int,
         event: int,
         patches: Booleans,
     ) -> None:
-        self.machine, self.learning, self.first_event = machine, learning, event
+        self.machine, self.parameters, self.first_event = machine, parameters, event
         self.states, self.patches = machine.states[bank], patches
         self.stuck = None if machine.stuck is None else machine.stuck[bank]
         self.key, self.active = schedule.keys[bank], schedule.active[bank]
@@ -140,32 +140,32 @@ class _Visit:
         included = self.states >= machine.boundary
         self.matches = evaluate(included, patches, machine.matching)
         self.outputs = self.matches.max(axis=1) * self.active
-        if learning.frozen:
+        if parameters.frozen:
             self.outputs *= included.any(axis=1)
         # Only the bank's own entry means anything, unless the bank is shared.
         self.votes = (machine.polarity * machine.weights) @ self.outputs - machine.thresholds
 
     def rival(self, event: int, own: int) -> int | None:
         """Focused negative sampling: the higher a wrong class's vote, the likelier it is drawn."""
-        T = self.learning.T
+        T = self.parameters.T
         odds = T + self.votes.clip(-T, T)
         odds[own] = 0
         return draw_rival(self.key, event, odds.tolist())
 
     def step(self, event: int, output: int, target: int) -> None:
-        machine, learning, weights = self.machine, self.learning, self.machine.weights[output]
-        direction, chance = feedback(learning, int(self.votes[output]), target)
+        machine, parameters, weights = self.machine, self.parameters, self.machine.weights[output]
+        direction, chance = feedback(parameters, int(self.votes[output]), target)
 
         # The threshold is the weight of one more clause, which always fires and votes against.
         *selected, threshold_selected = draw_selected(self.key, event, len(weights) + 1, chance)
-        if learning.learn_threshold and threshold_selected:
+        if parameters.learn_threshold and threshold_selected:
             machine.thresholds[output] -= direction
 
         polarity = np.where(weights >= 0, 1, -1) if machine.shared else machine.polarity
         for clause in np.flatnonzero(selected & self.active).tolist():
             fires, states = bool(self.outputs[clause]), self.states[clause]
             included, literals = states >= machine.boundary, self._patch(clause)
-            budget, floor = learning.max_literals or np.inf, learning.weight_floor
+            budget, floor = parameters.max_literals or np.inf, parameters.weight_floor
             if polarity[clause] != direction:
                 moves = type_two(fires, literals | included)  # only excluded literals move
                 weight_change = -int(fires and (floor is None or weights[clause] > floor))
@@ -174,16 +174,16 @@ class _Visit:
                 moves, weight_change = moves if fires else self._fuzzy_forgetting(event, clause), 0
             else:
                 rewarded = fires and included.sum() <= budget
-                coins = draw_coins(self.key, event, clause, len(states), learning.coin_chance)
-                moves = type_one(rewarded, literals, coins, learning.boost)
+                coins = draw_coins(self.key, event, clause, len(states), parameters.coin_chance)
+                moves = type_one(rewarded, literals, coins, parameters.boost)
                 weight_change = int(rewarded)
             if machine.shared:
                 weights[clause] += direction * fires
-            elif learning.weighted:
+            elif parameters.weighted:
                 weights[clause] += weight_change
             if self.stuck is not None:
                 moves[self.stuck[clause]] = 0
-            if not learning.frozen:
+            if not parameters.frozen:
                 states[:] = np.clip(states + moves, 0, 2 * machine.n_states - 1)
 
     def _patch(self, clause: int) -> Booleans:
@@ -196,16 +196,16 @@ class _Visit:
     def _fuzzy_forgetting(self, event: int, clause: int) -> NDArray[np.int_]:
         """Draws alternate between the plain and the negated literals."""
         n_bits, halves = self.machine.n_bits, 1 + self.machine.negations
-        n_draws = halves * round(n_bits / self.learning.s)
+        n_draws = halves * round(n_bits / self.parameters.s)
         bits = draw_forgotten(self.key, event, clause, n_draws, n_bits)
         literals = [bit + at % halves * n_bits for at, bit in enumerate(bits)]
         return -np.bincount(np.array(literals, dtype=int), minlength=halves * n_bits)
 
 
-def selection_chance(learning: Hyperparameters, margin: int) -> int:
+def selection_chance(parameters: Hyperparameters, margin: int) -> int:
     """How likely each clause is to get feedback, given margin = target * vote."""
-    T = learning.T
-    match learning.selection:
+    T = parameters.T
+    match parameters.selection:
         case "proportional":
             return (T - min(max(margin, -T), T)) * CERTAIN // (2 * T)
         case "mistakes":
@@ -215,11 +215,11 @@ def selection_chance(learning: Hyperparameters, margin: int) -> int:
     return CERTAIN
 
 
-def feedback(learning: Hyperparameters, vote: int, target: int) -> tuple[int, int]:
+def feedback(parameters: Hyperparameters, vote: int, target: int) -> tuple[int, int]:
     """Which way the vote should move, and how likely each clause is to be selected for that."""
-    if learning.selection != "regression":
-        return target, selection_chance(learning, target * vote)
-    T = learning.T
+    if parameters.selection != "regression":
+        return target, selection_chance(parameters, target * vote)
+    T = parameters.T
     error = min(max(vote, 0), T) - target
     return (+1 if error < 0 else -1), abs(error) * CERTAIN // T * abs(error) // T  # (error / T)^2
 

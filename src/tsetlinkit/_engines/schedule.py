@@ -152,13 +152,13 @@ class Epoch:
         shape: tuple[int, ...],
         drop_clause: float = 0.0,
         *,
-        absent_share: float,
+        absent_fraction: float,
     ) -> Schedule:
         """For each row, a step towards each label that it has, then away from some others."""
         _check_steps(len(order) * shape[0])
         present, labels = present[order], np.arange(shape[0])
         keys = stream.derive(self.key(Purpose.RIVALS), np.arange(len(order))[:, None])
-        drawn = stream.draw(keys, labels) < stream.chance_of(absent_share)
+        drawn = stream.draw(keys, labels) < stream.chance_of(absent_fraction)
         visits, away, outputs = np.nonzero(np.stack([present, drawn & ~present], axis=1))
         schedule = self.schedule(outputs, order[visits], 1 - 2 * away, (1, shape[1]), drop_clause)
         return replace(schedule, follows=np.diff(visits, prepend=-1) == 0)
@@ -188,15 +188,15 @@ class Epoch:
 
 
 def _check_steps(n_steps: int) -> None:
-    cure = "Train in batches, with partial_fit or scan_table."
-    check_limit(n_steps, MAX_STEPS, "steps in an epoch", cure)
-    check_memory(n_steps * _BYTES_OF_A_STEP, f"An epoch of {n_steps:,} steps", cure)
+    hint = "Train in batches, with partial_fit or scan_table."
+    check_limit(n_steps, MAX_STEPS, "steps in an epoch", hint)
+    check_memory(n_steps * _BYTES_OF_A_STEP, f"An epoch of {n_steps:,} steps", hint)
 
 
 def stratified_split(
-    labels: NDArray[np.intp], originals: NDArray[np.intp], share: float, seed: int, fold: int = 0
+    labels: NDArray[np.intp], originals: NDArray[np.intp], fraction: float, seed: int, fold: int = 0
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Rows to train on, and that share of each class held out. A class keeps its last row.
+    """Rows to train on, and that fraction of each class held out. A class keeps its last row.
 
     Successive folds hold out different rows. A copy goes with its original.
     """
@@ -207,7 +207,9 @@ def stratified_split(
     counts = np.bincount(labels)
     rank = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
     sizes = np.repeat(counts, counts)
-    held = (np.round(fold * share * sizes) <= rank) & (rank < np.round((fold + 1) * share * sizes))
+    held = (np.round(fold * fraction * sizes) <= rank) & (
+        rank < np.round((fold + 1) * fraction * sizes)
+    )
     held &= np.repeat(np.bincount(labels[order], held) < counts, counts) | (rank > 0)
     is_held = np.isin(originals, distinct[order[held]])
     return np.flatnonzero(~is_held), np.flatnonzero(is_held)

@@ -190,7 +190,7 @@ class CoalescedFamily(Family):
     ) -> Schedule:
         if labels.ndim == 2:
             share = min(1.0, (self.parameters["q"] or math.inf) / max(1, shape[0] - 1))
-            return epoch.multilabel(order, labels, shape, self._drop, absent_share=share)
+            return epoch.multilabel(order, labels, shape, self._drop, absent_fraction=share)
         focused = bool(self.parameters["focused"])
         return epoch.shared_multiclass(order, labels, shape, self._drop, focused=focused)
 

@@ -6,7 +6,7 @@
 // A sum for each lane, one Lanes per binary digit. A digit keeps one addend waiting and adds two
 // at a time, so an addition costs one full adder on average and never branches on the data.
 template <class Lanes>
-class Tally {
+class VoteCounts {
  public:
   void clear() {
     std::fill_n(digits_.bits, kWordBits, Lanes{});
