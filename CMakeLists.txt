@@ -27,6 +27,9 @@ nanobind_add_module(_native NB_STATIC NOMINSIZE STABLE_ABI
   native/kernels/neon.cpp
   native/kernels/portable.cpp
 )
+set(TSETLINKIT_PORTABLE_BYTES 16 CACHE STRING "The portable kernel's vector width: 16, 32 or 64")
+set_source_files_properties(native/kernels/portable.cpp PROPERTIES
+  COMPILE_DEFINITIONS TSETLINKIT_PORTABLE_BYTES=${TSETLINKIT_PORTABLE_BYTES})
 target_compile_features(_native PRIVATE cxx_std_20)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wno-psabi)
 # A fused multiply-add rounds differently, and a seed must give one model on every CPU.

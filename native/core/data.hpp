@@ -134,7 +134,7 @@ struct Descent {
   std::span<double> intercept_steps;
 };
 
-// The width of a histogram's sums is a multiple of this, so that any kernel adds whole vectors.
+// The width of a histogram's sums is a multiple of this, so that kernels add several at once.
 inline constexpr std::size_t kHistogramPadding = 4;
 
 struct Histogram {

@@ -21,7 +21,7 @@ inline bool any(Vector v) { return !_mm256_testz_si256(__m256i(v), __m256i(v)); 
 
 inline unsigned mask_bits(Int32s mask) { return _mm256_movemask_ps(__m256(mask)); }
 
-inline unsigned mask_bits(Bytes mask) { return _mm256_movemask_epi8(__m256i(mask)); }
+inline Word mask_bits(Bytes mask) { return unsigned(_mm256_movemask_epi8(__m256i(mask))); }
 
 inline Uint32s compress(Uint32s values, unsigned mask) {
   const __m256i order = _mm256_cvtepu8_epi32(_mm_loadu_si64(&kBitPositions[mask]));

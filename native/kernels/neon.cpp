@@ -18,7 +18,7 @@ inline unsigned mask_bits(Int32s mask) {
   return vaddvq_u32(uint32x4_t(mask >> 31 & Int32s{1, 2, 4, 8}));
 }
 
-inline unsigned mask_bits(Bytes mask) {
+inline Word mask_bits(Bytes mask) {
   const auto bits = uint8x16_t(Vector(mask) & 0x8040201008040201);
   return vaddv_u8(vget_low_u8(bits)) | vaddv_u8(vget_high_u8(bits)) << 8;
 }

@@ -1,30 +1,49 @@
-// Plain 128-bit vectors, which the compiler maps to whatever the CPU family always has.
+// Plain vectors, which the compiler maps to whatever the CPU family always has.
 #include "kernels/prelude.hpp"
+
+// Wider vectors are slower here. They test the shared source at the width of any other target.
+#ifndef TSETLINKIT_PORTABLE_BYTES
+#define TSETLINKIT_PORTABLE_BYTES 16
+#endif
 
 namespace tsetlin::portable {
 
 constexpr std::string_view kName = "portable";
-constexpr std::size_t kVectorBytes = 16;
+constexpr std::size_t kVectorBytes = TSETLINKIT_PORTABLE_BYTES;
 #include "kernels/shared/vectors.hpp"
 
-inline bool any(Vector v) { return v[0] | v[1]; }
+inline Word merged_words(Vector v) {
+  Word merged = 0;
+  for (std::size_t w = 0; w < kVectorWords; ++w) merged |= v[w];
+  return merged;
+}
+
+inline bool any(Vector v) { return merged_words(v); }
 
 inline unsigned mask_bits(Int32s mask) {
-  const Int32s bits = mask >> 31 & Int32s{1, 2, 4, 8};
-  const Word halves = Vector(bits)[0] | Vector(bits)[1];
+  const Word halves = merged_words(Vector(Uint32s(mask >> 31) & 1u << counting()));
   return static_cast<unsigned>(halves | halves >> 32);
 }
 
-inline unsigned mask_bits(Bytes mask) {
+inline Word mask_bits(Bytes mask) {
   constexpr Word kEachByte = 0x0101010101010101;
   const Vector bits = Vector(mask) & 0x8040201008040201;
-  return (bits[0] * kEachByte >> 56) | (bits[1] * kEachByte >> 56) << 8;
+  Word found = 0;
+  for (std::size_t w = 0; w < kVectorWords; ++w) found |= (bits[w] * kEachByte >> 56) << 8 * w;
+  return found;
 }
 
 inline Uint32s compress(Uint32s values, unsigned mask) {
-  const Word order = kBitPositions[mask];
-  return Uint32s{values[order & 3], values[order >> 8 & 3], values[order >> 16 & 3],
-                 values[order >> 24 & 3]};
+  Uint32s kept{};
+  for (std::size_t first = 0, n_kept = 0; first < kVectorInts; first += kTableBits) {
+    const unsigned part = (mask >> first) % kBitPositions.size();
+    const Word order = kBitPositions[part];
+    for (std::size_t i = 0; i < kTableBits; ++i) {
+      kept[n_kept + i] = values[first + (order >> 8 * i) % kTableBits];
+    }
+    n_kept += std::popcount(part);
+  }
+  return kept;
 }
 
 #include "kernels/shared/all.hpp"

@@ -6,8 +6,8 @@
 
 class Included {
  public:
-  // A member has its literal in the low bits and its state above. Each list is followed by a run of
-  // blanks, the literal `always` in state 0, so that it can be read in whole runs.
+  // A member has its literal in the low bits and its state above. Each list is followed by
+  // blanks, the literal `always` in state 0, so that it can be read in whole runs or vectors.
   static constexpr int kStateShift = 24;
   static constexpr std::uint32_t kLiteralMask = (1 << kStateShift) - 1;
 
@@ -62,10 +62,10 @@ class Included {
       const Int32s states = Int32s(before >> kStateShift);
       const Int32s change = change_of(before & kLiteralMask, states);
       const unsigned kept = mask_bits((states > 0) & (states + change > highest_excluded));
-      store(first + n_kept, Vector(compress(before + (Uint32s(change) << kStateShift), kept)));
+      store(first + n_kept, compress(before + (Uint32s(change) << kStateShift), kept));
       n_kept += std::popcount(kept);
     }
-    for (std::size_t i = 0; i < kRun; i += kVectorInts) store(first + n_kept + i, Vector(blanks));
+    for (std::size_t i = 0; i < kBlanks; i += kVectorInts) store(first + n_kept + i, blanks);
     place.size = n_kept;
     return n_kept < n_before;
   }
@@ -83,13 +83,14 @@ class Included {
     std::uint32_t size, capacity;
   };
 
+  static constexpr std::size_t kBlanks = std::max(kRun, kVectorInts);
   static constexpr std::size_t kLineMembers = 16;
   struct alignas(64) Line {
     std::uint32_t members[kLineMembers];
   };
 
   static std::size_t capacity_for(std::size_t n_members) {
-    return ceil_div(n_members + n_members / 4 + 2 * kRun, kLineMembers) * kLineMembers;
+    return ceil_div(n_members + n_members / 4 + 2 * kBlanks, kLineMembers) * kLineMembers;
   }
 
   std::uint32_t* members() { return reinterpret_cast<std::uint32_t*>(lines_.data()); }
@@ -99,13 +100,13 @@ class Included {
 
   void close(std::size_t clause, std::uint32_t* end) {
     places_[clause].size = end - (members() + places_[clause].start);
-    std::fill_n(end, kRun, blank_);
+    std::fill_n(end, kBlanks, blank_);
   }
 
   // Returns the end of the list.
   std::uint32_t* reserve(std::size_t clause, std::size_t n_more) {
     Place& place = places_[clause];
-    if (place.size + n_more + kRun > place.capacity) {
+    if (place.size + n_more + kBlanks > place.capacity) {
       const std::size_t start = n_used_;
       n_used_ += place.capacity = capacity_for(place.size + n_more);
       lines_.resize(std::max(lines_.size(), n_used_ / kLineMembers));

@@ -6,13 +6,16 @@ constexpr std::size_t kSliceLanes = 32;
 template <std::size_t kSize>
 struct alignas(std::min<std::size_t>(kSize / 8, 64)) LanesOf {
   static constexpr std::size_t kCount = kSize, kWords = kSize / kWordBits;
-  static constexpr std::size_t kVectors = kSize / kVectorBits;
+  static constexpr std::size_t kVectors = ceil_div(kSize, kVectorBits);
 
-  Vector parts[kVectors];
+  // A Vector, or a shorter one if the block would not fill it.
+  typedef Word Part __attribute__((vector_size(kSize / kVectors / 8)));
+
+  Part parts[kVectors];
 
   static LanesOf all(bool value) {
     LanesOf result;
-    for (Vector& part : result.parts) part = broadcast(-Word{value});
+    for (Part& part : result.parts) part = Part{} - Word{value};
     return result;
   }
 
@@ -24,9 +27,11 @@ struct alignas(std::min<std::size_t>(kSize / 8, 64)) LanesOf {
   bool test(std::size_t lane) const { return word(lane / kWordBits) >> lane % kWordBits & 1; }
 
   bool has_any() const {
-    Vector merged{};
-    for (const Vector& part : parts) merged |= part;
-    return any(merged);
+    Part merged{};
+    for (const Part& part : parts) merged |= part;
+    Vector whole{};
+    std::memcpy(&whole, &merged, sizeof merged);
+    return any(whole);
   }
 
   LanesOf operator&(const LanesOf& other) const {
@@ -89,7 +94,7 @@ struct Tile {
  private:
   template <std::size_t kCellBits>
   void transpose_eight(std::size_t part, std::size_t first, std::size_t step) {
-    Vector rows[8];
+    typename Lanes::Part rows[8];
     for (std::size_t i = 0; i < 8; ++i) rows[i] = bits[first + i * step].parts[part];
     transpose_squares<kCellBits>(rows);
     for (std::size_t i = 0; i < 8; ++i) bits[first + i * step].parts[part] = rows[i];

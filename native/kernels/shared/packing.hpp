@@ -55,22 +55,23 @@ class Packer {
     for (std::size_t i = 0; i < kWordBits; i += kCells) {
       const Cells cells = Cells(load(bytes + i * sizeof(Cell))), ones = Cells(cells == one_);
       others |= cells & ~ones;
-      if constexpr (sizeof(Cell) == 1) word |= Word{mask_bits(Bytes(ones))} << i;
+      if constexpr (sizeof(Cell) == 1) word |= mask_bits(Bytes(ones)) << i;
       if constexpr (sizeof(Cell) == 2) word |= every_other_bit(mask_bits(Bytes(ones))) << i;
       if constexpr (sizeof(Cell) == 4) word |= Word{mask_bits(Int32s(ones))} << i;
       if constexpr (sizeof(Cell) == 8) spread |= Vector(ones) & places << i;
     }
-    store(others_, Vector(others));
+    store(others_, others);
     for (std::size_t w = 0; w < kVectorWords; ++w) word |= spread[w];
     return word;
   }
 
   static Word every_other_bit(Word bits) {
-    bits &= 0x55555555;
-    bits = (bits | bits >> 1) & 0x33333333;
-    bits = (bits | bits >> 2) & 0x0F0F0F0F;
-    bits = (bits | bits >> 4) & 0x00FF00FF;
-    return (bits | bits >> 8) & 0xFFFF;
+    bits &= 0x5555555555555555;
+    bits = (bits | bits >> 1) & 0x3333333333333333;
+    bits = (bits | bits >> 2) & 0x0F0F0F0F0F0F0F0F;
+    bits = (bits | bits >> 4) & 0x00FF00FF00FF00FF;
+    bits = (bits | bits >> 8) & 0x0000FFFF0000FFFF;
+    return kVectorBytes > 32 ? (bits | bits >> 16) & 0xFFFFFFFF : bits;
   }
 
   void pack_rows(const Grid<Word>& rows, std::size_t first, std::size_t n_rows) {

@@ -5,7 +5,7 @@
 inline Word bytes_from(const std::uint8_t* bytes, std::uint8_t least) {
   Word found = 0;
   for (std::size_t i = 0; i < kWordBits; i += kVectorBytes) {
-    found |= Word{mask_bits(Bytes(Bytes(load(bytes + i)) >= least))} << i;
+    found |= mask_bits(Bytes(Bytes(load(bytes + i)) >= least)) << i;
   }
   return found;
 }

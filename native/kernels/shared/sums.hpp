@@ -71,17 +71,18 @@ inline void descend(const Descent& problem, Worker& worker) {
 }
 
 inline void histogram(const Histogram& job, Worker& worker) {
-  using Doubles = double __attribute__((vector_size(kVectorBytes)));
+  constexpr std::size_t kAtOnce = std::min(kVectorWords, kHistogramPadding);
+  using Doubles = double __attribute__((vector_size(kAtOnce * sizeof(double))));
   const std::size_t width = job.sums.width;
   for (std::size_t j; worker.take(j);) {
     double* own = job.sums[j * (job.sums.n_rows / job.masks.n_rows)].data();
     for_each_row(job.masks[j], [&](std::size_t row) {
       const auto cells = job.cells[row];
-      for (std::size_t c = 0; c < width; c += kVectorWords) {
-        const auto added = Doubles(load(job.channels[row].data() + c));
+      for (std::size_t c = 0; c < width; c += kAtOnce) {
+        const auto added = load<Doubles>(job.channels[row].data() + c);
         for (const std::int32_t cell : cells) {
           double* sums = own + cell * width + c;
-          store(sums, Vector(Doubles(load(sums)) + added));
+          store(sums, load<Doubles>(sums) + added);
         }
       }
     });

@@ -1,12 +1,13 @@
 // Vector types of the target's width. The files of this folder are included inside a target's
-// namespace. The target defines kVectorBytes, then these:
+// namespace. The target defines kVectorBytes as 16, 32 or 64, then these:
 //   any(Vector)             whether a bit is set
 //   mask_bits(Int32s)       the sign bit of each element
-//   mask_bits(Bytes)        a bit for each byte of a comparison's result
+//   mask_bits(Bytes)        a Word with a bit for each byte of a comparison's result
 //   compress(Uint32s, mask) the elements that have a bit in the mask, moved to the front
 #pragma once
 
 static_assert(std::endian::native == std::endian::little);
+static_assert(kVectorBytes == 16 || kVectorBytes == 32 || kVectorBytes == 64);
 
 using Vector = Word __attribute__((vector_size(kVectorBytes)));
 using Bytes = std::uint8_t __attribute__((vector_size(kVectorBytes)));
@@ -18,13 +19,17 @@ constexpr std::size_t kVectorBits = kVectorWords * kWordBits;
 constexpr std::size_t kVectorInts = kVectorBytes / sizeof(std::uint32_t);
 constexpr Word kAllOnes = ~Word{0};
 
-inline Vector load(const void* from) {
-  Vector v;
+template <class Values = Vector>
+inline Values load(const void* from) {
+  Values v;
   std::memcpy(&v, from, sizeof v);
   return v;
 }
 
-inline void store(void* to, Vector v) { std::memcpy(to, &v, sizeof v); }
+template <class Values>
+inline void store(void* to, Values v) {
+  std::memcpy(to, &v, sizeof v);
+}
 
 // The empty statement counts as an effect. GCC drops calls to functions that only prefetch.
 inline void prefetch_line(const void* address) {
@@ -45,11 +50,12 @@ inline Vector only_bit(std::uint32_t i) {
   return Vector(Uint32s(counting() == i / 32) & 1u << i % 32);
 }
 
-// For each mask, the positions of its bits, as bytes.
+// For each mask of this many bits, their positions, as the bytes of a word.
+constexpr std::size_t kTableBits = std::min(kVectorInts, sizeof(Word));
 constexpr auto kBitPositions = [] {
-  std::array<Word, 1 << kVectorInts> table{};
+  std::array<Word, 1 << kTableBits> table{};
   for (std::size_t mask = 0; mask < table.size(); ++mask) {
-    for (std::size_t i = kVectorInts; i-- > 0;) {
+    for (std::size_t i = kTableBits; i-- > 0;) {
       if (mask >> i & 1) table[mask] = table[mask] << 8 | i;
     }
   }
@@ -119,8 +125,8 @@ inline BitSet full_add(BitSet& digit, const BitSet& a, const BitSet& b) {
 
 // Transposes each square of 8 x 8 cells that lies across the rows, by swapping ever smaller squares
 // over its diagonal.
-template <std::size_t kCellBits>
-inline void transpose_squares(Vector (&rows)[8]) {
+template <std::size_t kCellBits, class Words>
+inline void transpose_squares(Words (&rows)[8]) {
 #pragma GCC unroll 3
   for (std::size_t half = 4; half; half /= 2) {
     const std::size_t distance = half * kCellBits;
@@ -128,8 +134,8 @@ inline void transpose_squares(Vector (&rows)[8]) {
 #pragma GCC unroll 4
     for (std::size_t pair = 0; pair < 4; ++pair) {
       const std::size_t top = 2 * pair - pair % half;
-      Vector &a = rows[top], &b = rows[top + half];
-      const Vector differing = ((a >> distance) ^ b) & low;
+      Words &a = rows[top], &b = rows[top + half];
+      const Words differing = ((a >> distance) ^ b) & low;
       a ^= differing << distance;
       b ^= differing;
     }
