@@ -13,8 +13,6 @@ from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._export.verilog.bench import BenchRows
-from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Multilabel, Regression, classification
 
 
 def export(model: Any, to: str, path: str | os.PathLike[str], **options: Any) -> None:
@@ -72,41 +70,21 @@ def form_of(estimator: Any, to: str = "c") -> Ensemble:
 def _ensemble_of(estimator: Any) -> Ensemble:
     if not isinstance(estimator, CompositeClassifier):
         check_is_ours(estimator, "exported")
-        model = _model_of(estimator)
+        model = estimator._model
         return Ensemble(estimator._saved_as, (model,), model.logit_scale)
     members = estimator._members
     for name, member in members.items():
-        if member._pipelines:
+        if member.has_steps:
             raise InputError(
                 f"The member {name!r} is a Pipeline, whose steps cannot be exported. Give the "
                 "machine a booleanizer instead."
             )
     return Ensemble(
         estimator._saved_as,
-        tuple(_model_of(member.machine) for member in members.values()),
+        tuple(member.machine._model for member in members.values()),
         1 / estimator._temperature,
         names=tuple(members),
         scales=tuple(member.scale for member in members.values()),
-    )
-
-
-def _model_of(estimator: Any) -> Model:
-    fitted = estimator._fitted
-    target, encoder = fitted.target, fitted.booleanizer
-    kind = Multilabel if target.multilabel else classification
-    return Model(
-        task=Regression(name=target.name)
-        if target.classes is None
-        else kind(target.classes, target.name),
-        inputs=getattr(encoder, "_image", None) or encoder._columns,
-        rule_clauses=fitted.rule_voter,
-        score_scale=target.scale,
-        score_offset=target.offset,
-        has_names=bool(encoder._trained_names),
-        literal_frequencies=fitted.literal_shares,
-        if_missing=getattr(fitted, "if_missing", None),
-        calibration=getattr(fitted, "calibration", None),
-        vote_limit=target.vote_limit,
     )
 
 
@@ -114,4 +92,4 @@ def _bench_rows(estimator: ClauseEstimator, X: Any) -> BenchRows:
     if isinstance(X, str | Path):
         raise InputError("rows must be an X as for predict, not a file's name. Use read_table.")
     bits = estimator._bits(X)
-    return BenchRows(bits, estimator._engine().class_sums(_model_of(estimator).clauses, bits))
+    return BenchRows(bits, estimator._engine().class_sums(estimator._model.clauses, bits))
