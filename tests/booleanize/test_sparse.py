@@ -11,8 +11,10 @@ from sklearn.pipeline import make_pipeline
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassifier, load
 from tsetlinkit._booleanize.encoders import restore_encoder
 from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._model.losses import LogLoss
+from tsetlinkit._model.task import Binary
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS, promising, screened
-from tsetlinkit._rule_search.losses import Logistic
+from tsetlinkit._rule_search.objective import WeightedLoss
 
 
 def wide(n_rows, n_columns, common):
@@ -76,9 +78,8 @@ def test_screening_keeps_common_columns_that_say_nothing_alone():
     X, (a, b) = wide(3000, 9000, [8000, 8500])
     rows = np.concatenate([np.flatnonzero(a + 2 * b == case)[:600] for case in range(4)])
     bits = (booleanizer := Booleanizer().fit(X))._encode(as_table(X[rows]), "")
-    kept = promising(
-        bits, Logistic((a ^ b)[None, rows] * 1.0, np.ones(len(rows))), booleanizer._columns
-    )
+    loss = WeightedLoss(Binary(np.arange(2)), LogLoss(), (a ^ b)[rows], np.ones(len(rows)))
+    kept = promising(bits, loss, booleanizer._columns)
     few = screened(bits, kept)
     assert {8000, 8500} <= set(kept)
     assert_array_equal(few.literals()[:, :MOST_COLUMNS], X[rows][:, kept].toarray() > 0)

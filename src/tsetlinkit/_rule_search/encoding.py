@@ -25,7 +25,7 @@ from tsetlinkit._booleanize.encoding import Plan
 from tsetlinkit._booleanize.inputs import values_of
 from tsetlinkit._booleanize.table import Table, row_chunks
 from tsetlinkit._model.columns import Column, by_input, first_bits
-from tsetlinkit._rule_search.losses import Loss
+from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.problem import Conjunction, Features, RuleTerm
 from tsetlinkit._rule_search.space import RuleSpace
 from tsetlinkit._rule_search.weights import Clause
@@ -185,7 +185,9 @@ _PRIOR_ROWS = 1.0
 _ROWS_AT_ONCE = 4096
 
 
-def promising(bits: AnyBits, loss: Loss, columns: Sequence[Column]) -> NDArray[np.intp] | None:
+def promising(
+    bits: AnyBits, loss: WeightedLoss, columns: Sequence[Column]
+) -> NDArray[np.intp] | None:
     """The columns to search, if not all. Those of numbers always are."""
     if not isinstance(bits, SparseBits) or len(columns) <= MOST_COLUMNS:
         return None
@@ -225,7 +227,7 @@ def widened(clauses: RaggedArray, kept: NDArray[np.intp], n_bits: int) -> Ragged
     return RaggedArray(clauses.starts, literals[clauses.items])
 
 
-def _promising(bits: SparseBits, loss: Loss, among: NDArray[np.intp]) -> NDArray[np.intp]:
+def _promising(bits: SparseBits, loss: WeightedLoss, among: NDArray[np.intp]) -> NDArray[np.intp]:
     """The commonest bits, and those that alone would lower the squared error most."""
     entries = np.ones(len(bits.ones.items), dtype=np.int8), bits.ones.items, bits.ones.starts
     by_column = sparse.csr_array(entries, shape=(len(bits), bits.n_bits)).T

@@ -21,8 +21,7 @@ from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alt
 from tsetlinkit._model.metrics import Floats
 from tsetlinkit._rule_search.encoding import clauses_of, coded_bits
 from tsetlinkit._rule_search.fit import RuleSearch
-from tsetlinkit._rule_search.losses import Loss, Squared
-from tsetlinkit._rule_search.objective import Objective
+from tsetlinkit._rule_search.objective import LEAST_VARIANCE, Objective, WeightedLoss
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Features
 from tsetlinkit._rule_search.selection import FeatureIndex
 from tsetlinkit._rule_search.space import Constraints
@@ -44,7 +43,7 @@ class BoostingProblem:
     engine: Engine
     layout: FeatureIndex
     bits: Bits
-    loss: Loss
+    loss: WeightedLoss
     max_conditions: float
     seed: int
     verbose: bool = False
@@ -70,7 +69,12 @@ class BoostingProblem:
         return self.layout.clause_signs(clauses)
 
     def constant(self) -> WeightedClauses:
-        intercept = self.loss.intercept()
+        intercept, link = self.loss.means(), self.loss.loss.link
+        if link == "logit":
+            frequency = np.clip(intercept, LEAST_VARIANCE, 1 - LEAST_VARIANCE)
+            intercept = np.log(frequency / (1 - frequency))
+        elif link == "softmax":
+            intercept = np.log(np.maximum(intercept, LEAST_VARIANCE))
         return WeightedClauses([], np.zeros((0, len(intercept))), intercept)
 
     def scores(self, masks: Words, weights: Floats, intercept: Floats) -> Floats:
@@ -93,19 +97,22 @@ class BoostingProblem:
         """Newton steps on the loss plus penalty * weight^2 / 2. Gives the scores too."""
         weights, intercept, signs = fit.weights, fit.intercept, self.signs(fit.clauses)
         scores = self.scores(masks, weights, intercept)
-        objective = self.loss.value(scores) + np.sum(penalties @ weights**2) / 2
+        value = self.loss.value(scores)
+        objective = value + np.sum(penalties @ weights**2) / 2
         for _ in range(n_steps):
             derivatives = self.loss.derivatives(scores)
             step, shift = self.engine.descend(masks, derivatives, weights, signs, penalties, 3)
             change, before = self.scores(masks, step, shift), objective
             for size in 0.5 ** np.arange(_HALVINGS):
                 moved, new_scores = weights + size * step, scores + size * change
-                trial = self.loss.value(new_scores) + np.sum(penalties @ moved**2) / 2
+                new_value = self.loss.value(new_scores)
+                trial = new_value + np.sum(penalties @ moved**2) / 2
                 if trial < before:
                     weights, intercept, scores = moved, intercept + size * shift, new_scores
-                    objective = trial
+                    value, objective = new_value, trial
                     break
-            if before - objective <= tolerance * self.loss.noise(scores):
+            dispersion = self.loss.loss.dispersion(2 * value, len(self.bits))
+            if before - objective <= tolerance * max(dispersion, LEAST_VARIANCE):
                 break
         return WeightedClauses(fit.clauses, weights, intercept), scores
 
@@ -224,8 +231,7 @@ class Boosting:
             kept = np.argsort(-gains, kind="stable")[: self.most_kept]
             clauses, masks = [clauses[at] for at in kept], masks[kept]
         shares = np.bitwise_count(masks).sum(axis=1) / len(problem.bits)
-        # Squared error has four times the curvature that log-loss has at its steepest.
-        penalty = self.penalty * (4 if isinstance(problem.loss, Squared) else 1)
+        penalty = self.penalty * problem.loss.loss.penalty_scale
         penalties = np.full(len(clauses), penalty * max(np.sum(shares * (1 - shares)), 0.1))
         zeros, signs = np.zeros((len(clauses), len(scores))), problem.signs(clauses)
         step = problem.engine.descend(masks, (slopes, curvatures), zeros, signs, penalties, 2)
@@ -241,20 +247,14 @@ def sparse(problem: BoostingProblem, start: WeightedClauses) -> Iterator[Weighte
 def _few_rules(problem: BoostingProblem) -> WeightedClauses:
     """Those of the limited search, weighed as clauses that fail on a missing value."""
     layout, loss = problem.layout, problem.loss
-    features, is_quantity = Features(layout.columns), isinstance(loss, Squared)
-    labels = (
-        loss.targets[0] if is_quantity else loss.strata(),
-        np.ones(len(loss.weights)),
-        loss.weights,
-    )
+    features, labels = Features(layout.columns), (loss.y, np.ones(len(loss.y)), loss.weights)
     rows = BinnedRows.of(features, *coded_bits(features, problem.bits), labels)
-    n_classes = 0 if is_quantity else max(len(loss.targets), 2)
     limits = Constraints(_FEW, int(min(problem.max_conditions, 3)), 1, layout.directions)
-    objective = Objective(n_classes, np.ones(max(n_classes, 1)))
+    objective = Objective(loss.task, loss.loss, np.ones(len(loss.task.classes) or 1))
     found = RuleSearch(BinnedData.here(list(rows.distinct())), features, limits, objective).found()
     clauses, intercept = (
         clauses_of(features, found.fit.model.rules[1:], layout.columns),
-        loss.intercept(),
+        problem.constant().intercept,
     )
     weights = found.fit.model.weights * found.objective.scale
     start = WeightedClauses(
@@ -316,7 +316,7 @@ def many_rules(problem: BoostingProblem) -> WeightedClauses:
 
 
 def _staged(problem: BoostingProblem) -> WeightedClauses:
-    large, strata = len(problem.bits) >= _LARGE_TABLE, problem.loss.strata()
+    large, strata = len(problem.bits) >= _LARGE_TABLE, problem.loss.task.strata(problem.loss.y)
     share, n_splits = (_HELD_OUT_OF_LARGE, 1) if large else (1 / _FOLDS, _FOLDS)
     originals = originals_of_bits(problem.bits, problem.loss.targets.T)
     splits = [stratified_split(strata, originals, share, problem.seed, n) for n in range(n_splits)]
@@ -350,7 +350,7 @@ class _Ensemble:
         self.fits = [problem.constant()] * len(splits)
         self.on_all_rows = problem.constant() if with_all_rows else None
         self.scores = self._held_out_scores(self.fits)
-        self.least_fall = _LEAST_FALL * self.loss.squared_error(self.scores)
+        self.least_fall = _LEAST_FALL * self._error(self.scores)
 
     def add_stage(self, styles: Sequence[Style]) -> None:
         trials = [self._tried(style) for style in styles]
@@ -374,18 +374,20 @@ class _Ensemble:
             else of_splits
         )
 
+    def _error(self, scores: Floats) -> float:
+        """Of the values or the probabilities, squared. A few rows could dominate the log-loss."""
+        return float(np.sum(self.loss.gradients(scores) ** 2 / self.loss.weights))
+
     def _held_out_scores(self, fits: Sequence[WeightedClauses]) -> Floats:
         return np.hstack(list(map(BoostingProblem.scores_of, self.held_out, fits)))
 
     def _tried(self, style: Style) -> _StyleRun:
         rounds, added = [], [0 * self.scores]
-        best, least = 0, self.loss.squared_error(self.scores)
+        best, least = 0, self._error(self.scores)
         for fits in zip(*map(style, self.seen, self.fits), strict=True):
             rounds.append(fits)
             added.append(added[-1] + self._held_out_scores(fits))
-            error = min(
-                self.loss.squared_error(self.scores + size * added[-1]) for size in _CAUTION
-            )
+            error = min(self._error(self.scores + size * added[-1]) for size in _CAUTION)
             if error < least - self.least_fall:
                 best, least = len(rounds), error
             wanted = round(best * _OVERSHOOT) if self.on_all_rows else best
@@ -398,7 +400,7 @@ class _Ensemble:
         """No share is negative, so monotonic rules stay so."""
         scores = np.array([trial.scores for trial in trials])
         shares = minimize(
-            lambda shares: self.loss.squared_error(self.scores + np.tensordot(shares, scores, 1)),
+            lambda shares: self._error(self.scores + np.tensordot(shares, scores, 1)),
             np.full(len(trials), 1 / len(trials)),
             bounds=[(0, 1.5)] * len(trials),
         ).x

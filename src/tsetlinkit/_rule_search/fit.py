@@ -72,9 +72,10 @@ class RuleSearch:
         """`report` is told the number of rules so far."""
         whole = replace(self.objective, resample=resample)
         objective, model = self._searched(whole, report)
-        far, gross = ([], []) if whole.n_classes else outliers(self.data, objective, model)
+        may_stray = whole.loss.estimates_dispersion
+        far, gross = outliers(self.data, objective, model) if may_stray else ([], [])
         without = replace(whole, left_out=tuple((row.key, row.y) for row in far))
-        if far and self.normalised(without)[1] is not None:
+        if far and self._normalised(without)[2]:
             objective, model = self._searched(without, report)
         else:
             gross = []
@@ -90,14 +91,11 @@ class RuleSearch:
         weights[0] = model.weights[0]
         kept = [0, *(np.flatnonzero(weights[1:].any(axis=1)) + 1).tolist()]
         model = RuleSet(tuple(model.rules[at] for at in kept), weights[kept])
-        if found.objective.n_classes and len(kept) == 1:
-            return model
-        for _ in range(2 if found.objective.n_classes else 1):
+        is_quadratic = found.objective.loss.is_quadratic
+        for _ in range(1 if is_quadratic else 2 * (len(kept) > 1)):
             sums = self.data.total(partial(loss_sums, found.objective, model))
             steps = sums.gradient[0] / np.maximum(sums.hessian[:, 0, 0], 1e-300)
-            model.weights[0] += (
-                steps.clip(-1, 1) / min(len(steps), 2) if found.objective.n_classes else steps
-            )
+            model.weights[0] += steps if is_quadratic else steps.clip(-1, 1) / min(len(steps), 2)
         return model
 
     def resisted(self, found: FoundRules) -> dict[str, int]:
@@ -121,9 +119,9 @@ class RuleSearch:
     def _searched(
         self, objective: Objective, report: Callable[[int], Any]
     ) -> tuple[Objective, RuleSet]:
-        objective, intercept = self.normalised(objective)
-        if intercept is None:
-            return objective, RuleSet(((),), self._intercept(objective))
+        objective, intercept, y_varies = self._normalised(objective)
+        if not y_varies:
+            return objective, RuleSet(((),), intercept)
         subject = self.data, self.space.constraints, objective
         return objective, remembered(subject, partial(self._run, objective, intercept, report))
 
@@ -149,30 +147,20 @@ class RuleSearch:
             search.run(_ROUNDS_ON_ALL + more // 2, thorough=False)
         return search.share_cutoffs()
 
-    def normalised(self, objective: Objective) -> tuple[Objective, Floats | None]:
-        """Weights then add up to the effective number of rows, and a quantity has the variance 1.
-        Beside it the best intercept, or None if the target is constant."""
+    def _normalised(self, objective: Objective) -> tuple[Objective, Floats, bool]:
+        """Weights then add up to the effective number of rows, and y has the scale that the loss
+        wants. Beside it the best intercept, and whether y varies at all."""
         totals, squares, moments = self.data.total(partial(_totals, objective))
-        objective = replace(objective, factors=objective.factors * totals.sum() / (squares or 1))
-        if objective.n_classes:
-            return objective, _log_odds(totals) if np.count_nonzero(totals) > 1 else None
-        moments.check_target()
-        if not moments.variance:
-            scale = 1e-12 * abs(moments.low) or 1
-            return replace(objective, offset=moments.low, scale=scale), None
-        scale = math.sqrt(moments.variance)
-        return replace(objective, offset=moments.mean, scale=scale), np.zeros((1, 1))
-
-    def _intercept(self, objective: Objective) -> Floats:
-        if not objective.n_classes:
-            return np.zeros((1, 1))
-        return _log_odds(self.data.total(partial(_totals, objective))[0])
+        factors = objective.factors * totals.sum() / (squares or 1)
+        offset, scale = objective.loss.standardisation(moments)
+        objective = replace(objective, factors=factors, offset=offset, scale=scale)
+        return objective, objective.loss.intercept(totals, moments)[None], bool(moments.variance)
 
     def weighed(self, objective: Objective, model: RuleSet) -> tuple[Solution, Floats]:
         """Rules that were chosen look too good, so weights are shrunk: the weak ones most."""
         model = model._replace(flip_rate=0.0)
         signs, penalties = signs_of(self.space, model.rules), np.zeros(len(model.rules))
-        penalties[1:] = _RIDGE * bool(objective.n_classes)
+        penalties[1:] = 0 if objective.loss.is_quadratic else _RIDGE
         fit = refit(self.data, objective, model, penalties, signs)
         sizes = np.square(fit.model.weights[1:]).sum(axis=1) / max(objective.n_outputs - 1, 1)
         penalties[1:] = 0 if fit.is_exact else _SHRINKAGE * fit.dispersion / (sizes + 1e-100)
@@ -206,11 +194,6 @@ class RuleSearch:
         return RuleSet(tuple(tuple(map(space.shortest, rule)) for rule in rules), weights)
 
 
-def _log_odds(totals: Floats) -> Floats:
-    logs = np.log(np.maximum(totals / totals.sum(), 1e-6))
-    return np.asarray(np.diff(logs) if len(logs) == 2 else logs - logs.mean())[None]
-
-
 def _n_rows(rows: BinnedRows) -> float:
     return float(rows.counts.sum())
 
@@ -225,10 +208,9 @@ def _cell_weights(objective: Objective, rows: BinnedRows) -> Sums:
 def _totals(objective: Objective, rows: BinnedRows) -> Sums:
     counts, unit = objective.weights(rows)
     weights, counted = counts * unit, counts * unit > 0
-    classes = rows.y.astype(np.intp) if objective.n_classes else np.zeros(len(rows), np.intp)
-    is_quantity = not objective.n_classes and counted.any()
-    moments = Moments.of(rows.y[counted], weights[counted]) if is_quantity else Moments()
-    return Sums([np.bincount(classes, weights, len(objective.factors)), weights @ unit, moments])
+    totals = np.bincount(objective.task.strata(rows.y), weights, len(objective.factors))
+    moments = Moments.of(rows.y[counted], weights[counted]) if counted.any() else Moments()
+    return Sums([totals, weights @ unit, moments])
 
 
 _SAME_ROWS = 0.8
@@ -284,6 +266,7 @@ def remembered(
     settings = (
         repr(replace(constraints, groups=None)),
         groups,
+        repr(objective.loss),
         objective.factors,
         objective.resample,
     )

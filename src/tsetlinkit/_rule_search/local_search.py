@@ -56,6 +56,8 @@ class LocalSearch:
     ) -> None:
         """`report` is told the number of rules."""
         self.space, self.data, self.objective, self.report = space, data, objective, report
+        self.loss = objective.loss
+        self.is_binary = self.loss.is_separable and objective.n_outputs == 1
         self.suggester = HistogramProposer(space, data, objective)
         self.flip_ridge = _RIDGES_WITH_FLIPS[bool(start.flip_rate) and len(start.rules) > 1]
         self.fit = self._refit(start)
@@ -110,10 +112,10 @@ class LocalSearch:
 
     def _make_moves(self, candidates: list[Conjunction]) -> bool:
         before = self.fit
-        for number in range(_MOVES_IN_A_ROUND[self.objective.n_classes == 2]):
+        for number in range(_MOVES_IN_A_ROUND[self.is_binary]):
             fit = self.fit
             sums = self.data.total(partial(pool_sums, self.objective, fit.model, candidates))
-            moves = RuleMoves(self.space, fit, candidates, sums, self._ridge(fit.model))
+            moves = RuleMoves(self.space, self.loss, fit, candidates, sums, self._ridge(fit.model))
             least = max(_LEAST_GAIN, self.least_part * 2 * fit.sums.loss / fit.dispersion)
             options = moves.simple(least, 2 * _FAILURES)
             if not number:
@@ -170,7 +172,7 @@ class LocalSearch:
         if tuple(rules) == old.rules:
             return False
         is_sound = self._are_large(rules)
-        if not self.objective.n_classes:
+        if self.loss.is_quadratic:
             moved = partial(loss_sums, self.objective, old._replace(rules=tuple(rules)))
             is_sound &= ~_are_near_copies(self.data.total(moved).hessian)
         rules = [rules[at] if is_sound[at] else rule for at, rule in enumerate(old.rules)]
@@ -181,7 +183,7 @@ class LocalSearch:
         return True
 
     def _n_near_copies(self, fit: Solution) -> int:
-        return 0 if self.objective.n_classes else int(_are_near_copies(fit.sums.hessian).sum())
+        return int(_are_near_copies(fit.sums.hessian).sum()) if self.loss.is_quadratic else 0
 
     def split(self) -> RuleSet:
         """Replace each conjunction that does not beat its parts by those. This comes last, since
@@ -224,7 +226,7 @@ class LocalSearch:
 
     def _join(self) -> None:
         """Where no row is left in doubt, the parts of a conjunction may only be mimicking it."""
-        if self.objective.n_classes != 2 or self.fit.sums.loss >= _PRICE_OF_JOINING:
+        if not self.is_binary or self.fit.sums.loss >= _PRICE_OF_JOINING:
             return
         start = as_one(self.space, self.fit.model)
         if start and self._are_large(start.rules)[1]:
@@ -232,7 +234,7 @@ class LocalSearch:
 
     def _split(self) -> bool:
         before = self.fit
-        if self.objective.n_classes and before.sums.loss < _PRICE_OF_JOINING:
+        if self.loss.is_separable and before.sums.loss < _PRICE_OF_JOINING:
             return False  # huge log-odds on its parts only mimic a conjunction without exceptions
         for rule in before.model.rules:
             for at in range(len(rule) if len(rule) > 2 else len(rule) - 1):
@@ -260,7 +262,7 @@ class LocalSearch:
         """Where some labels are wrong at random, no chance comes near 0 or 1. Log-odds that add
         up cannot say so, and false rules would mend that where true ones overlap."""
         model = self.fit.model
-        if self.objective.n_classes != 2 or len(model.rules) < 3:
+        if not self.loss.allows_flips or len(model.rules) < 3:
             return False
         best = self._refit(model, ridge=self.flip_ridge)
         to_beat = best.value - (1 if model.flip_rate else _PRICE_OF_FLIPS) / 2
@@ -288,7 +290,7 @@ class LocalSearch:
         self.fit, self.failed, self.visited = fit, {}, {frozenset(fit.model.rules)}
 
     def _ridge(self, model: RuleSet) -> float:
-        if not self.objective.n_classes:
+        if self.loss.is_quadratic:
             return 0.0
         return self.flip_ridge if model.flip_rate else _RIDGE
 

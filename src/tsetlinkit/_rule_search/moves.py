@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._model.losses import Loss
 from tsetlinkit._rule_search.objective import PoolSums, RuleSet, Solution, damping, regularised
 from tsetlinkit._rule_search.problem import Conjunction
 from tsetlinkit._rule_search.space import (
@@ -51,12 +52,12 @@ class RuleMoves:
     def __init__(
         self,
         space: RuleSpace,
+        loss: Loss,
         fit: Solution,
         candidates: Sequence[Conjunction],
         sums: PoolSums,
         penalty: float,
     ) -> None:
-        """Without a penalty it is a regression, whose loss is quadratic."""
         self.model, self.candidates, self.dispersion = fit.model, candidates, fit.dispersion
         size = len(fit.model.rules)
         penalties = np.append(0, np.full(size - 1, penalty))
@@ -70,11 +71,11 @@ class RuleMoves:
             own - np.einsum("kjc,kjc->kc", self.yields, sums.hessian[..., size:]), 0
         )
         self.is_copy = novelty.sum(axis=0) < _COPY * own.sum(axis=0)
-        self.least_novelty = 0 if penalty else least_novelty(own[0], sums.diagonal[0, 0])
+        self.least_novelty = least_novelty(own[0], sums.diagonal[0, 0]) if loss.is_quadratic else 0
         self.is_copy |= novelty[0] < self.least_novelty
         self.novelty = novelty + (penalty or 1e-9 * own + 1e-300)
         self.new_weights = pulls / self.novelty
-        self.pulls, self.is_damped = pulls, bool(penalty)
+        self.pulls, self.is_damped = pulls, not loss.is_quadratic
         damped = (
             self.is_damped * damping(pulls) * (_DAMPING_WITH_FLIPS if fit.model.flip_rate else 1)
         )

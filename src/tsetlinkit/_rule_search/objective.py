@@ -3,21 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
-from typing import NamedTuple, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
-from scipy.special import expit
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._model.losses import LEAST_HESSIAN, Derivatives, LogLoss, Loss
+from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction
 
-_TINY = 1e-300
-_LEAST_HESSIAN = 1e-9
+LEAST_VARIANCE = 1e-6
+"""Of a row, and of the residuals, in a `WeightedLoss`."""
 N_SIZES = 256
 """Classes of residuals of each sign, by the exponent of their square."""
 
@@ -38,24 +39,17 @@ class RuleSet(NamedTuple):
         return RuleSet(distinct, weights, self.flip_rate)
 
 
-class Derivatives(NamedTuple):
-    """For each row, without its weight."""
-
-    losses: Floats
-    gradients: Floats
-    """(outputs, rows), negative."""
-    hessians: Floats
-
-
 @dataclass(frozen=True)
 class Objective:
-    """Log-loss; or without classes, half the squared error of the standardised target."""
+    """The loss, and how much each row counts in it."""
 
-    n_classes: int
+    task: Task
+    loss: Loss
     factors: Floats
     """Multiply the weights of each class, or of all rows."""
     offset: float = 0.0
     scale: float = 1.0
+    """As `Loss.standardisation` gives them."""
     heaviest: float = math.inf
     """Weights are cut to this."""
     left_out: tuple[tuple[int, float], ...] = ()
@@ -65,11 +59,11 @@ class Objective:
 
     @property
     def n_outputs(self) -> int:
-        return self.n_classes if self.n_classes > 2 else 1
+        return self.task.n_outputs
 
     def weights(self, rows: BinnedRows) -> tuple[Floats, Floats]:
         """How many rows each stands for, and the weight of each of those."""
-        factors = self.factors[rows.y.astype(np.intp) if self.n_classes else 0]
+        factors = self.factors[self.task.strata(rows.y)]
         counts = rows.counts
         if self.resample is not None:
             seed = int(stream.derive(self.resample, int(rows.keys[0])))
@@ -79,25 +73,9 @@ class Objective:
             counts = np.where((rows.keys == key) & (rows.y == y), 0, counts)
         return counts * (factors > 0), np.minimum(rows.weights, self.heaviest) * factors
 
-    def derivatives(self, y: Floats, scores: Floats, flip_rate: float = 0.0) -> Derivatives:
-        if not self.n_classes:
-            residuals = (y - self.offset) / self.scale - scores
-            return Derivatives(residuals[0] ** 2 / 2, residuals, np.ones_like(scores))
-        if self.n_classes == 2:
-            signs = 2 * y - 1
-            clean = expit(signs * scores)
-            right = flip_rate + (1 - 2 * flip_rate) * clean + _TINY
-            slopes = (1 - 2 * flip_rate) * clean * (1 - clean)
-            # The expected hessian, which unlike the observed one is never negative.
-            hessians = slopes**2 / (right * (1 - right) + _TINY) if flip_rate else slopes
-            gradients = signs * (slopes / right if flip_rate else 1 - clean)
-            return Derivatives(-np.log(right[0]), gradients, hessians + _LEAST_HESSIAN)
-        chances = np.exp(scores - scores.max(axis=0))
-        chances /= -chances.sum(axis=0)
-        own = y.astype(np.intp), np.arange(len(y))
-        losses, hessians = -np.log(_TINY - chances[own]), chances * (-1 - chances)
-        chances[own] += 1
-        return Derivatives(losses, chances, hessians)
+    def derivatives(self, y: Floats, scores: Floats, flip_rate: float) -> Derivatives:
+        """For each row, without its weight."""
+        return self.loss.with_flips(flip_rate).derivatives((y - self.offset) / self.scale, scores)
 
     def at(self, model: RuleSet, rows: BinnedRows) -> tuple[Floats, Derivatives]:
         """The outputs of the rules, and the derivatives."""
@@ -115,13 +93,15 @@ class Additive:
 
 @dataclass(frozen=True)
 class LossSums(Additive):
+    """The loss near given weights, to second order. The intercept is the first rule."""
+
     loss: float
     gradient: Floats
     """(rules, outputs), negative."""
     hessian: Floats
     """(outputs, rules, rules), or empty. What couples two outputs is left out."""
-    squares: float
-    """Of the weighted residuals of a regression."""
+    deviance: float
+    """For `Loss.dispersion`. A row's relative weight counts twice in it, as in a variance."""
     weight: float
 
 
@@ -134,7 +114,7 @@ def loss_sums(
         float(at.losses @ weights),
         (outputs * weights) @ at.gradients.T,
         _products(outputs, at.hessians * weights, outputs) if hessian else np.zeros(0),
-        0.0 if objective.n_classes else 2 * float(at.losses @ (weights * unit)),
+        2 * float(at.losses @ (weights * unit)) if objective.loss.estimates_dispersion else 0.0,
         float(weights.sum()),
     )
 
@@ -143,7 +123,7 @@ def _products(left: Floats, hessians: Floats, right: Floats) -> Floats:
     """(outputs, left, right)"""
     if len(hessians) > 1 or left.dtype == np.float32:  # these only steer, and exact losses decide
         left, right = left.astype(np.float32, copy=False), right.astype(np.float32, copy=False)
-        hessians = np.where(hessians < _LEAST_HESSIAN, 0, hessians).astype(np.float32)
+        hessians = np.where(hessians < LEAST_HESSIAN, 0, hessians).astype(np.float32)
     return np.array([(left * own) @ right.T for own in hessians], dtype=np.float64)
 
 
@@ -169,13 +149,14 @@ def pool_sums(
     objective: Objective, model: RuleSet, candidates: Sequence[Conjunction], rows: BinnedRows
 ) -> PoolSums:
     counts, unit = objective.weights(rows)
-    # A regression needs all digits to tell a rule that others add up to exactly.
-    dtype, n_rules = np.float32 if objective.n_classes else np.float64, len(model.rules)
+    weights, scatters = counts * unit, objective.loss.estimates_dispersion
+    # Without a ridge, it takes all digits to tell a rule that others add up to exactly.
+    dtype, n_rules = np.float64 if objective.loss.is_quadratic else np.float32, len(model.rules)
     pool, at = rows.outputs([*model.rules, *candidates], dtype), objective.at(model, rows)[1]
-    hessians, n_outputs = at.hessians * (counts * unit), len(at.hessians)
+    hessians, n_outputs = at.hessians * weights, len(at.hessians)
     mean = hessians.mean(axis=0)
-    scatter = 0 * mean if objective.n_classes else mean * unit * at.gradients[0] ** 2
-    channels = np.vstack([at.gradients * (counts * unit), mean, mean * unit, scatter], dtype=dtype)
+    scatter = weights * unit * at.gradients[0] ** 2 if scatters else 0 * mean
+    channels = np.vstack([at.gradients * weights, mean, mean * unit, scatter], dtype=dtype)
     sums, holding = (channels @ pool.T).astype(np.float64), pool @ counts.astype(dtype)
     hessian = _products(pool[:n_rules], hessians, pool)
     diagonal, sides = hessian[:, 0].copy(), np.array([holding, counts.sum() - holding])
@@ -183,7 +164,7 @@ def pool_sums(
         partly = np.modf(pool[:, gaps])[0]
         diagonal -= hessians[:, gaps] @ (partly * (1 - partly)).T
         sides -= np.array([partly, np.ceil(partly) - partly]) @ counts[gaps]
-    sizes = np.zeros(0) if objective.n_classes else _sizes(at.gradients[0] * unit, counts)
+    sizes = _sizes(at.gradients[0] * unit, counts) if scatters else np.zeros(0)
     return PoolSums(sums[:n_outputs], hessian, diagonal, sums[n_outputs:], sides, sizes)
 
 
@@ -252,14 +233,14 @@ def refit(
     This is Newton's method. With several outputs the hessian leaves out how they are coupled, and
     L-BFGS learns that. It gives up where `to_beat` is out of reach.
     """
-    is_coupled = objective.n_outputs > 1
+    loss, is_coupled = objective.loss, objective.n_outputs > 1
 
     def at(weights: Floats, known: LossSums | None = None) -> Solution:
         model = start._replace(weights=weights)
         sums = data.total(partial(loss_sums, objective, model, hessian=known is None))
         if known:
             sums = replace(sums, hessian=known.hessian)
-        dispersion = 1 if objective.n_classes else sums.squares / max(sums.weight, 1e-300)
+        dispersion = loss.dispersion(sums.deviance, sums.weight)
         value = sums.loss + float(np.sum(penalties @ weights**2)) / 2
         return Solution(model, sums, value, max(dispersion, _LEAST_DISPERSION))
 
@@ -276,13 +257,14 @@ def refit(
             inverse = np.asarray(np.linalg.inv(hessian), dtype=np.float64)
         step = _step(inverse, gradient, history)
         if (signs[:, None] * (fit.model.weights + step) < 0).any():
-            step = _bounded_step(hessian[0], gradient[:, 0], fit.model.weights[:, 0], signs)
+            now, root = fit.model.weights[:, 0], cholesky(hessian[0], lower=True)
+            step = (signed_minimum(root, gradient[:, 0] + hessian[0] @ now, signs) - now)[:, None]
         expected = float(np.sum(step * gradient))
         if expected <= tolerance * fit.dispersion or fit.value - 3 * expected > to_beat:
             break
-        if objective.n_classes:
+        if not loss.is_quadratic:
             step *= min(1, _LONGEST_STEP / abs(step).max())
-        keeps_hessian = (is_coupled and number % 4 < 3) or not objective.n_classes
+        keeps_hessian = (is_coupled and number % 4 < 3) or loss.is_quadratic
         for size in 0.5 ** np.arange(_HALVINGS):
             trial = at(fit.model.weights + size * step, fit.sums if keeps_hessian else None)
             if trial.value < fit.value:
@@ -310,13 +292,11 @@ def _step(inverse: Floats, gradient: Floats, history: list[tuple[Floats, Floats]
     return np.asarray(step)
 
 
-def _bounded_step(
-    hessian: Floats, gradient: Floats, weights: Floats, signs: NDArray[np.int8]
-) -> Floats:
+def signed_minimum(root: Floats, pull: Floats, signs: NDArray[np.int8]) -> Floats:
+    """The w of these signs with the least `w H w / 2 - pull w`. `root` is H's Cholesky factor."""
     bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
-    root = cholesky(hessian, lower=True)
-    aim = solve_triangular(root, gradient + hessian @ weights, lower=True)
-    return np.asarray(lsq_linear(root.T, aim, bounds, "bvls").x.clip(*bounds) - weights)[:, None]
+    aim = solve_triangular(root, pull, lower=True)
+    return np.asarray(lsq_linear(root.T, aim, bounds, "bvls").x.clip(*bounds))
 
 
 _MOST_VARIED, _MOST, _MOST_SHARE = 5, 25, 0.02
@@ -380,3 +360,53 @@ def _largest(objective: Objective, model: RuleSet, rows: BinnedRows) -> _Largest
     found = [Outlier(*row) for row in zip(*columns, strict=True)]
     sizes[top] = 0
     return _Largest(found, float(counts @ sizes**2), float(counts.sum()))
+
+
+@dataclass(frozen=True)
+class WeightedLoss:
+    """A loss on rows in memory, summed with their weights. Scores are (outputs, rows)."""
+
+    task: Task
+    loss: Loss
+    y: NDArray[Any]
+    """Encoded, and standardised as the loss wants."""
+    weights: Floats
+    """Per row, about 1."""
+
+    @cached_property
+    def targets(self) -> Floats:
+        """What the loss's mean should be, (outputs, rows)."""
+        return np.array(self.task.outcomes(self.y)[-self.task.n_outputs :], dtype=np.float64)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        return replace(self, y=self.y[rows], weights=self.weights[rows])
+
+    def means(self) -> Floats:
+        return (self.targets * self.weights).sum(axis=1) / self.weights.sum()
+
+    def value(self, scores: Floats) -> float:
+        return float(np.sum(self.weights * self._fast.value(self.y, scores)))
+
+    def gradients(self, scores: Floats) -> Floats:
+        return self.weights * (self.targets - self._fast.mean(scores))
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The negative gradients and the hessians."""
+        mean = self._fast.mean(scores)
+        hessians = np.maximum(self.loss.variance(mean), LEAST_VARIANCE)
+        # Outputs step at once, each as if alone. Twice the hessian bounds their joint effect.
+        return self.weights * (self.targets - mean), self.weights * hessians * min(len(mean), 2)
+
+    @property
+    def _fast(self) -> Loss:
+        return _NumPyLogLoss() if isinstance(self.loss, LogLoss) else self.loss
+
+
+class _NumPyLogLoss(LogLoss):
+    """NumPy's exponential is vectorised, and differs from SciPy's in the last bit."""
+
+    def mean(self, scores: Floats) -> Floats:
+        return 1 / (1 + np.exp(-np.maximum(scores, -700)))
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        return np.asarray(np.maximum(scores, 0) + np.log(1 + np.exp(-abs(scores))) - y * scores)

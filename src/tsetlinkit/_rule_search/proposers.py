@@ -215,8 +215,9 @@ class HistogramProposer:
             shares = hessians / np.maximum(rivals[-2], 1e-300)[:, None]
             gradients, novelty = gradients - shares * rivals[:-2, :, None], hessians * (1 - shares)
         novelty = np.maximum(novelty, 1e-4 * abs(hessians)) + (self.penalty or 1e-9)
-        if self.penalty and damped:
+        if damped and not self.objective.loss.is_quadratic:
             gains = (gradients**2 / (novelty + damping(gradients))).sum(axis=0)
+            gains /= self.fit.dispersion
         else:
             gains = np.einsum("kbw,kbw->bw", gradients, gradients) / (novelty * self.fit.dispersion)
         if self.space.constraints.min_rows > 1:

@@ -1,19 +1,18 @@
 """What the search needs to know about the bits, as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.optimize import lsq_linear
+from scipy.linalg import cho_solve, cholesky
 from threadpoolctl import threadpool_limits
 
 from tsetlinkit._base.bits import AnyBits, RaggedArray, Words, unpack
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.metrics import Floats
-from tsetlinkit._rule_search.losses import Loss
+from tsetlinkit._rule_search.objective import LossSums, WeightedLoss, signed_minimum
 from tsetlinkit._rule_search.space import CONFLICT
 from tsetlinkit._rule_search.weights import Clause, WeightedClauses
 
@@ -79,42 +78,15 @@ _CELLS_AT_ONCE = 1 << 18
 _LEAST_CURVATURE = 1e-9
 
 
-@dataclass(frozen=True)
-class QuadraticLoss:
-    """The loss near a fit, to second order. Those of several parts add up to those of the whole.
-
-    Position 0 is the intercept, and the fit's clauses follow. All parts must share one scale of
-    row weights, and of the target.
-    """
-
-    n_rows: int
-    loss: float
-    summed_noise: float
-    slopes: Floats
-    """(1 + clauses, outputs), downhill."""
-    grams: Floats
-    """(outputs, 1 + clauses, 1 + clauses): the curvature on the rows where both fire."""
-
-    @property
-    def noise(self) -> float:
-        """As `Loss.noise`."""
-        return self.summed_noise / self.n_rows
-
-
 def quadratic_loss(
-    engine: Engine, bits: AnyBits, loss: Loss, fit: WeightedClauses
-) -> QuadraticLoss:
+    engine: Engine, bits: AnyBits, loss: WeightedLoss, fit: WeightedClauses
+) -> LossSums:
     masks = engine.clause_masks(RaggedArray.joined(fit.clauses), bits)
     scores = np.repeat(fit.intercept[:, None], len(bits), axis=1)
     engine.add_scores(masks, fit.weights, scores)
-    slopes, curvatures = loss.derivatives(scores)
-    return QuadraticLoss(
-        len(bits),
-        loss.value(scores),
-        loss.noise(scores) * len(bits),
-        np.vstack([slopes.sum(axis=1), engine.masked_sums(masks, slopes)]),
-        _grams(masks, curvatures),
-    )
+    (gradients, hessians), value = loss.derivatives(scores), loss.value(scores)
+    gradient = np.vstack([gradients.sum(axis=1), engine.masked_sums(masks, gradients)])
+    return LossSums(value, gradient, _grams(masks, hessians), 2 * value, len(bits))
 
 
 def _grams(masks: Words, curvatures: Floats) -> Floats:
@@ -133,22 +105,20 @@ def _grams(masks: Words, curvatures: Floats) -> Floats:
 
 
 def newton_step(
-    fit: WeightedClauses, sums: QuadraticLoss, penalties: Floats, signs: NDArray[np.int8]
+    fit: WeightedClauses, sums: LossSums, penalties: Floats, signs: NDArray[np.int8]
 ) -> WeightedClauses:
     """The least of the quadratic loss plus penalty * weight^2 / 2, with weights of these signs."""
     ridge, signs = np.append(_LEAST_CURVATURE, penalties), np.append(0, signs)
     start = np.vstack([fit.intercept, fit.weights])
-    bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
     moved = np.empty_like(start)
     with threadpool_limits(1, "blas"):
-        roots = [cholesky(gram + np.diag(ridge), lower=True) for gram in sums.grams]
+        roots = [cholesky(gram + np.diag(ridge), lower=True) for gram in sums.hessian]
         for output in range(start.shape[1]):
-            gram, root = sums.grams[output % len(roots)], roots[output % len(roots)]
-            pull = sums.slopes[:, output] + gram @ start[:, output]
+            gram, root = sums.hessian[output % len(roots)], roots[output % len(roots)]
+            pull = sums.gradient[:, output] + gram @ start[:, output]
             moved[:, output] = cho_solve((root, True), pull)
             if (signs * moved[:, output] < 0).any():
-                aim = solve_triangular(root, pull, lower=True)
-                moved[:, output] = lsq_linear(root.T, aim, bounds, "bvls").x.clip(*bounds)
+                moved[:, output] = signed_minimum(root, pull, signs)
     return WeightedClauses(fit.clauses, moved[1:].copy(), moved[0])
 
 
@@ -185,31 +155,35 @@ def eased(penalty: float, weights: Floats, noise: float) -> Floats:
 
 
 def chosen_from(
-    layout: FeatureIndex, pool: WeightedClauses, sums: QuadraticLoss, max_rules: int | None
+    layout: FeatureIndex, pool: WeightedClauses, sums: LossSums, max_rules: int | None
 ) -> WeightedClauses:
-    """The best rules of the pool, if the sites can be asked nothing more."""
-    penalty, choice = PENALTIES[1], Choice()
+    """The best rules of the pool, if the sites can be asked nothing more.
+
+    The deviance of `sums` is the dispersion times their weight, whatever the loss.
+    """
+    penalty, choice, dispersion = PENALTIES[1], Choice(), sums.deviance / sums.weight
     for _ in range(2):  # the first time tells how large the weights are
         selection = Selection(layout, pool, sums, penalty)
         choice = selection.path(choice, int(max_rules or MOST_RULES))[-1]
         if (weights := selection.fit(choice).weights).any():
-            penalty = penalty_for(weights, sums.noise)
-    return selection.fit(choice, eased(penalty, weights, sums.noise))
+            penalty = penalty_for(weights, dispersion)
+    return selection.fit(choice, eased(penalty, weights, dispersion))
 
 
 class Selection:
     def __init__(
-        self, layout: FeatureIndex, pool: WeightedClauses, sums: QuadraticLoss, penalty: float
+        self, layout: FeatureIndex, pool: WeightedClauses, sums: LossSums, penalty: float
     ) -> None:
         """`pool` has every clause to choose from, and `sums` were taken at its weights."""
         self.pool, self.sums, self.penalty = pool, sums, penalty
+        self.dispersion = sums.deviance / sums.weight
         self.prices = np.array([price_of(layout, clause) for clause in pool.clauses])
         self.signs = layout.clause_signs(pool.clauses)
         # With the intercept solved for, and one curvature so that the outputs share the algebra.
-        gram = sums.grams.mean(axis=0)
+        gram = sums.hessian.mean(axis=0)
         shares = gram[1:, 0] / gram[0, 0]
         spread = gram[1:, 1:] - np.outer(shares, gram[0, 1:])
-        self._pull = sums.slopes[1:] - np.outer(shares, sums.slopes[0]) + spread @ pool.weights
+        self._pull = sums.gradient[1:] - np.outer(shares, sums.gradient[0]) + spread @ pool.weights
         self._gram = spread + penalty * np.eye(len(spread))
         sizes = np.sqrt(np.maximum(spread.diagonal(), 0))
         self._is_copy = abs(spread) > COPY * np.outer(sizes, sizes)
@@ -228,13 +202,13 @@ class Selection:
         kept, pool, sums = np.array([-1, *choice]) + 1, self.pool, self.sums
         left_out = np.vstack([pool.intercept, pool.weights])
         left_out[kept] = 0
-        slopes = sums.slopes[kept]
-        slopes = slopes + (sums.grams[:, kept] @ left_out.T[..., None])[..., 0].T
+        slopes = sums.gradient[kept]
+        slopes = slopes + (sums.hessian[:, kept] @ left_out.T[..., None])[..., 0].T
         return newton_step(
             WeightedClauses(
                 [pool.clauses[at] for at in choice], pool.weights[choice], pool.intercept
             ),
-            replace(sums, slopes=slopes, grams=sums.grams[:, kept[:, None], kept]),
+            replace(sums, gradient=slopes, hessian=sums.hessian[:, kept[:, None], kept]),
             np.full(len(choice), self.penalty) if penalties is None else penalties,
             self.signs[choice],
         )
@@ -252,7 +226,7 @@ class Selection:
         pulls = self._pull - self._gram[choice].T @ weights
         novelty = self._gram.diagonal() - np.einsum("ij,ij->j", self._gram[choice], yields)
         sizes, squares = np.square(weights).sum(axis=1), np.square(pulls).sum(axis=1)
-        removals = self.prices[choice] - sizes / slack / self.sums.noise
+        removals = self.prices[choice] - sizes / slack / self.dispersion
         if removals.max(initial=0) > 0:
             return [at for at in choice if at != choice[removals.argmax()]]
 
@@ -275,5 +249,5 @@ class Selection:
         return [*choice[:place], new, *choice[place + 1 :]]
 
     def _merits(self, squares: Floats, novelty: Floats, pull: Floats, closed: np.ndarray) -> Floats:
-        gains = squares / np.maximum(novelty, self.penalty) / self.sums.noise
+        gains = squares / np.maximum(novelty, self.penalty) / self.dispersion
         return np.where(closed | (self.signs * pull < 0), -np.inf, gains - self.prices)

@@ -152,7 +152,8 @@ def _roundest(space: RuleSpace, feature: int, low: float, high: float) -> float:
 def _profiles(
     objective: Objective, fit: Solution, windows: list[_Window], rows: BinnedRows
 ) -> Sums:
-    model, most = fit.model, math.inf if objective.n_classes else _MOST_GAIN * fit.dispersion / 2
+    model = fit.model
+    most = _MOST_GAIN * fit.dispersion / 2 if objective.loss.estimates_dispersion else math.inf
     outputs, weights = rows.outputs(model.rules), np.multiply(*objective.weights(rows))
     scores, profiles = model.weights.T @ outputs, []
     for window in windows:

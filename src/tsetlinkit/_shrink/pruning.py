@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize, sparse
 
-from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.bits import AnyBits, Floats
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._shrink.imitation import Floats, Imitation
+from tsetlinkit._shrink.imitation import Imitation
 
 _RIDGE = 0.3
 """Holds a vote near its first value where the rows say little."""

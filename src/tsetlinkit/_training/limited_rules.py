@@ -20,6 +20,7 @@ from tsetlinkit._booleanize.table import Table, as_table
 from tsetlinkit._data.targets import class_factors
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._model.columns import first_bits, number_text
+from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
 from tsetlinkit._rule_search import encoding as coding
@@ -179,7 +180,8 @@ def _objective(model: Any, coder: Coder, data: BinnedData, target: Target) -> Ob
     if target.classes is not None:
         factors = class_factors(model.class_weight, target.classes, totals)
     factors = factors / factors.max() * (n_rows / totals.sum())
-    return Objective(n_classes, factors, heaviest=coder.reading.heaviest)
+    loss = LOSSES[target.task.default_loss]
+    return Objective(target.task, loss, factors, heaviest=coder.reading.heaviest)
 
 
 def _class_totals(n_classes: int, rows: BinnedRows) -> Sums:
@@ -190,9 +192,7 @@ def _class_totals(n_classes: int, rows: BinnedRows) -> Sums:
 def _support(objective: Objective, rules: Sequence[Conjunction], rows: BinnedRows) -> Sums:
     """The rows on which each rule holds in full, and last all rows."""
     holds, counts = rows.outputs([*rules, ()]) == 1, objective.weights(rows)[0]
-    masses, outcomes = counts * rows.weights, rows.y[None]
-    if objective.n_classes:
-        outcomes = outcomes == np.arange(objective.n_classes)[:, None]
+    masses, outcomes = counts * rows.weights, objective.task.outcomes(rows.y)
     return Sums([holds @ counts, holds @ masses, (outcomes * masses) @ holds.T])
 
 

@@ -16,7 +16,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.target import Target
 from tsetlinkit._rule_search.ensemble import BoostingProblem
-from tsetlinkit._rule_search.losses import Loss
+from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.selection import FeatureIndex
 from tsetlinkit._rule_search.weights import WeightedClauses
 from tsetlinkit._training.rule_setup import RuleFit, directions_of, n_outputs_of
@@ -58,7 +58,7 @@ class Recipe:
     def engine(self) -> Engine:
         return get_engine(self.n_jobs)
 
-    def problem(self, bits: Bits, loss: Loss) -> BoostingProblem:
+    def problem(self, bits: Bits, loss: WeightedLoss) -> BoostingProblem:
         return BoostingProblem(
             self.engine, self.layout, bits, loss, self.max_conditions, self.seed, self.verbose
         )

@@ -18,9 +18,10 @@ from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits
 from tsetlinkit._booleanize.table import Table
 from tsetlinkit._booleanize.thresholds import with_landmarks
 from tsetlinkit._model.columns import Column, by_input
+from tsetlinkit._model.losses import LOSSES, SquaredError
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.target import Target
-from tsetlinkit._rule_search.losses import Logistic, Loss, Softmax, Squared
+from tsetlinkit._rule_search.objective import WeightedLoss
 
 GRID = Limits(n_thresholds=32, max_categories=50_000, max_words=0, choose=with_landmarks)
 _THRESHOLDS = 32
@@ -81,10 +82,8 @@ def with_other_categories(booleanizer: Encoder) -> Encoder:
 
 def standardised(quantities: Moments) -> Target:
     """A regression target, with the scale and offset of the loss's scores."""
-    quantities.check_target()
-    if not quantities.variance:  # so fine a scale that rounding leaves the constant as it is
-        return Target(scale=1e-12 * abs(quantities.low) or 1, offset=quantities.low)
-    return Target(scale=float(np.sqrt(quantities.variance)), offset=quantities.mean)
+    offset, scale = SquaredError().standardisation(quantities)
+    return Target(scale=scale, offset=offset)
 
 
 def n_outputs_of(target: Target) -> int:
@@ -100,13 +99,13 @@ def check_classes_fit(target: Target, n_rows: int) -> None:
         )
 
 
-def loss_of(target: Target, truth: NDArray[Any], weights: NDArray[np.float64]) -> Loss:
-    """`truth` holds the positions of classes, or quantities."""
-    if target.classes is None:
-        return Squared((truth[None] - target.offset) / target.scale, weights)
-    check_classes_fit(target, len(truth))
-    members = (truth == np.arange(len(target.classes))[:, None]).astype(np.float64)
-    return Logistic(members[1:], weights) if len(members) == 2 else Softmax(members, weights)
+def loss_of(target: Target, y: NDArray[Any], weights: NDArray[np.float64]) -> WeightedLoss:
+    """`y` is encoded."""
+    check_classes_fit(target, len(y))
+    task = target.task
+    return WeightedLoss(
+        task, LOSSES[task.default_loss], (y - target.offset) / target.scale, weights
+    )
 
 
 def directions_of(constraints: Any, columns: Sequence[Column], n_outputs: int) -> list[int]:

@@ -22,13 +22,13 @@ from tsetlinkit._engines.base import Engine
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
+from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import parts
 from tsetlinkit._model.model import Model
-from tsetlinkit._rule_search.losses import Loss, squared_noise
+from tsetlinkit._rule_search.objective import LEAST_VARIANCE, LossSums, WeightedLoss
 from tsetlinkit._rule_search.selection import (
     FeatureIndex,
-    QuadraticLoss,
     chosen_from,
     quadratic_loss,
 )
@@ -85,8 +85,8 @@ def summarize(
         "model": _fingerprint(model),
         "weight": np.array(weights.sum()),
         "loss": np.array(sums.loss),
-        "slopes": sums.slopes,
-        "curvatures": sums.grams,
+        "slopes": sums.gradient,
+        "curvatures": sums.hessian,
         "moments": np.array([len(truth), moments.mean, moments.variance]),
         "rows": support.rows,
         "totals": np.asarray(support.totals),
@@ -94,7 +94,7 @@ def summarize(
     }
 
 
-def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: Loss) -> QuadraticLoss:
+def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: WeightedLoss) -> LossSums:
     """By rule. Its output is that of its clause, plus each part's times the part's share."""
     fit, columns = real_fit(state), state.columns
     found = list(parts(state.rule_clauses.literals, state.if_missing or (), columns))
@@ -116,7 +116,9 @@ def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: Loss) -> Qu
     sums = quadratic_loss(
         engine, bits, loss, WeightedClauses(clauses, outputs[1:, 1:].T @ fit.weights, fit.intercept)
     )
-    return replace(sums, slopes=outputs @ sums.slopes, grams=outputs @ sums.grams @ outputs.T)
+    return replace(
+        sums, gradient=outputs @ sums.gradient, hessian=outputs @ sums.hessian @ outputs.T
+    )
 
 
 def rules_from(model: Any, summaries: Sequence[Summary], max_rules: int | None) -> Model:
@@ -132,10 +134,9 @@ def rules_from(model: Any, summaries: Sequence[Summary], max_rules: int | None) 
     # As in a search: weights of rows with a mean of 1, and a target with a variance of 1.
     factor, scale = n_rows / total["weight"], target.scale
     loss = factor * float(total["loss"]) / scale**2
-    noise = squared_noise(loss, n_rows) if target.classes is None else 1.0
-    sums = QuadraticLoss(
-        n_rows, loss, noise * n_rows, factor * total["slopes"] / scale, factor * total["curvatures"]
-    )
+    noise = max(LOSSES[state.task.default_loss].dispersion(2 * loss, n_rows), LEAST_VARIANCE)
+    gradient, hessian = factor * total["slopes"] / scale, factor * total["curvatures"]
+    sums = LossSums(loss, gradient, hessian, noise * n_rows, n_rows)
     pool = WeightedClauses(pool.clauses, pool.weights / scale, pool.intercept / scale)
     fit = chosen_from(_layout(model, state), pool, sums, max_rules)
     kept = np.array(list(map(pool.clauses.index, fit.clauses)), dtype=np.intp)
@@ -143,7 +144,7 @@ def rules_from(model: Any, summaries: Sequence[Summary], max_rules: int | None) 
     unit = rounding_unit(fit.weights, state.task, scale, residual_sd, fine=max_rules is None)
     weights = np.round(fit.weights * scale / unit) * unit / scale
     # The intercept makes up for the rounding, by how often each rule holds.
-    gram = sums.grams.mean(axis=0)
+    gram = sums.hessian.mean(axis=0)
     intercept = fit.intercept + gram[0, 1 + kept] / gram[0, 0] @ (fit.weights - weights)
     support = summed_support(
         Support(one["rows"].astype(np.int64), 1.0 * one["totals"], one.get("sample_weights"))

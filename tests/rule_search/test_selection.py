@@ -6,29 +6,26 @@ import pytest
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import Column
+from tsetlinkit._model.losses import LOSSES
+from tsetlinkit._model.task import Regression, classification
 from tsetlinkit._rule_search.ensemble import BoostingProblem
-from tsetlinkit._rule_search.losses import Logistic, Softmax, Squared
+from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.selection import FeatureIndex, newton_step, quadratic_loss
 from tsetlinkit._rule_search.weights import WeightedClauses
 
 
-@pytest.mark.parametrize(
-    ("loss", "direction"), [(Squared, 0), (Logistic, 0), (Softmax, 0), (Logistic, -1)]
-)
-def test_sums_give_the_weights_of_the_rows(loss, direction):
+@pytest.mark.parametrize(("edges", "direction"), [([], 0), ([0.5], 0), ([0, 1], 0), ([0.5], -1)])
+def test_sums_give_the_weights_of_the_rows(edges, direction):
     rng = np.random.default_rng(0)
     bits = rng.random((900, 4)) < 0.5
     score = 2.0 * bits[:, 0] - (bits[:, 1] & bits[:, 2]) + rng.normal(size=900)
-    targets = {
-        Squared: score[None],
-        Logistic: score[None] > 0.5,
-        Softmax: np.digitize(score, [0, 1]) == np.arange(3)[:, None],
-    }[loss].astype(float)
+    task = classification(np.arange(len(edges) + 1)) if edges else Regression()
+    y = np.digitize(score, edges) if edges else score
     layout = FeatureIndex([Column(name, "flag") for name in "abcd"], [direction, 0, 0, 0])
-    weighted = loss(targets, rng.uniform(0.5, 1.5, 900))
+    weighted = WeightedLoss(task, LOSSES[task.default_loss], y, rng.uniform(0.5, 1.5, 900))
     whole = BoostingProblem(get_engine(), layout, Bits.of(bits), weighted, 3, 0)
     clauses, penalties = [(0,), (1, 2), (3, 5)], np.array([1.0, 2.0, 3.0])
-    start = WeightedClauses(clauses, np.zeros((3, len(targets))), whole.constant().intercept)
+    start = WeightedClauses(clauses, np.zeros((3, task.n_outputs)), whole.constant().intercept)
 
     pooled = start
     for _ in range(200):

@@ -10,8 +10,10 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.columns import Column
+from tsetlinkit._model.losses import SquaredError
+from tsetlinkit._model.task import Regression
 from tsetlinkit._rule_search.ensemble import BoostingProblem, Proposer
-from tsetlinkit._rule_search.losses import Squared
+from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.selection import FeatureIndex
 
 N_BITS, N_CLAUSES, SEEDS = 20, 60, range(10)
@@ -30,7 +32,7 @@ def noisy(truth):
 def proposed(*residuals, seed=0, max_conditions=3, directions=(0,) * N_BITS):
     layout = FeatureIndex([Column(f"x{at}", "flag") for at in range(N_BITS)], directions)
     residuals = np.array(residuals)
-    loss = Squared(residuals, np.ones(len(BITS)))
+    loss = WeightedLoss(Regression(), SquaredError(), residuals[0], np.ones(len(BITS)))
     problem = BoostingProblem(get_engine(), layout, Bits.of(BITS), loss, max_conditions, seed)
     learning = Hyperparameters(T=100, s=4.0, boost=True, weighted=True, max_literals=3)
     return Proposer(N_CLAUSES, 3000, learning)(problem, residuals, Epoch(seed, 0))

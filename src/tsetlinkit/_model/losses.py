@@ -1,0 +1,191 @@
+"""What a model minimises. To add a loss, write a subclass of `Loss` and list it in `LOSSES`.
+
+Scores are (outputs, rows), and y is as `Task.encode` gives it. Nothing here knows row weights.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from tsetlinkit._base.bits import Floats
+from tsetlinkit._base.partitions import Moments
+from tsetlinkit._model.task import Link
+
+LEAST_HESSIAN = 1e-9
+_LEAST_FREQUENCY = 1e-6
+_TINY = 1e-300
+
+
+class Derivatives(NamedTuple):
+    losses: Floats
+    """(rows,)"""
+    gradients: Floats
+    """(outputs, rows), negative: they point downhill."""
+    hessians: Floats
+    """(outputs, rows). What couples two outputs is left out."""
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """The loss of a generalised linear model. The search for rules asks it all that differs."""
+
+    link: ClassVar[Link]
+    is_quadratic: ClassVar[bool] = False
+    """The hessian is 1 on every row, so a Newton step is exact and needs no ridge or damping."""
+    estimates_dispersion: ClassVar[bool] = False
+    """The mean does not tell how far y scatters. Residuals then may have heavy tails too."""
+    is_separable: ClassVar[bool] = False
+    """Rules without exceptions drive the loss to 0 and their weights to infinity."""
+    allows_flips: ClassVar[bool] = False
+    """Whether `with_flips` gives another loss."""
+    penalty_scale: ClassVar[float] = 1.0
+    """A typical hessian, over that of the log-loss at its steepest."""
+
+    @abstractmethod
+    def mean(self, scores: Floats) -> Floats:
+        """The expected y, or the probabilities: the inverse of the link."""
+
+    @abstractmethod
+    def variance(self, mean: Floats) -> Floats:
+        """Of y, for a dispersion of 1. With the canonical link, this is the hessian."""
+
+    @abstractmethod
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        """Half the deviance, (1, rows): 0 for a perfect prediction."""
+
+    @abstractmethod
+    def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
+        """The best constant scores, (outputs,), from each class's weight or the moments of y."""
+
+    def derivatives(self, y: Floats, scores: Floats) -> Derivatives:
+        """For the canonical link. Override it for another, or to share work."""
+        mean = self.mean(scores)
+        return Derivatives(self.value(y, scores)[0], y - mean, self.variance(mean))
+
+    def dispersion(self, deviance: float, weight: float) -> float:
+        """The variance of a gradient for each unit of hessian, which turns a gain into evidence."""
+        return deviance / max(weight, _TINY) if self.estimates_dispersion else 1.0
+
+    def standardisation(self, moments: Moments) -> tuple[float, float]:
+        """The offset and the scale: this loss is to be given `(y - offset) / scale`."""
+        return 0.0, 1.0
+
+    def with_flips(self, flip_rate: float) -> "Loss":
+        """The loss if this fraction of the labels is wrong at random."""
+        return self
+
+
+class SquaredError(Loss):
+    link, is_quadratic, estimates_dispersion, penalty_scale = "identity", True, True, 4.0
+
+    def mean(self, scores: Floats) -> Floats:
+        return scores
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        return (y - scores) ** 2 / 2
+
+    def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
+        return np.zeros(1)  # y is standardised
+
+    def standardisation(self, moments: Moments) -> tuple[float, float]:
+        moments.check_target()
+        if not moments.variance:  # so fine a scale that rounding leaves the constant as it is
+            return moments.low, 1e-12 * abs(moments.low) or 1
+        return moments.mean, math.sqrt(moments.variance)
+
+
+class LogLoss(Loss):
+    """A score is the log-odds of the second class."""
+
+    link, is_separable, allows_flips = "logit", True, True
+
+    def mean(self, scores: Floats) -> Floats:
+        return expit(scores)
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean * (1 - mean)
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        """Here y may also hold probabilities, or a row for each of several labels."""
+        return np.logaddexp(0, scores) - y * scores
+
+    def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
+        return np.diff(_log_frequencies(class_totals))
+
+    def derivatives(self, y: Floats, scores: Floats) -> Derivatives:
+        signs = 2 * y - 1
+        right = expit(signs * scores)
+        hessians = self.variance(right) + LEAST_HESSIAN
+        return Derivatives(-np.log(right[0] + _TINY), signs * (1 - right), hessians)
+
+    def with_flips(self, flip_rate: float) -> Loss:
+        return _FlippedLogLoss(flip_rate) if flip_rate else self
+
+
+@dataclass(frozen=True)
+class _FlippedLogLoss(LogLoss):
+    """No probability comes nearer to 0 or 1 than the flip rate."""
+
+    flip_rate: float
+
+    def mean(self, scores: Floats) -> Floats:
+        return self.flip_rate + (1 - 2 * self.flip_rate) * expit(scores)
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        return self.derivatives(y, scores).losses[None]
+
+    def derivatives(self, y: Floats, scores: Floats) -> Derivatives:
+        signs, span = 2 * y - 1, 1 - 2 * self.flip_rate
+        clean = expit(signs * scores)
+        right, slopes = self.flip_rate + span * clean, span * clean * (1 - clean)
+        # The expected hessian, which unlike the observed one is never negative.
+        hessians = slopes**2 / self.variance(right) + LEAST_HESSIAN
+        return Derivatives(-np.log(right[0]), signs * (slopes / right), hessians)
+
+
+class MultinomialLogLoss(Loss):
+    """A score for each class."""
+
+    link, is_separable = "softmax", True
+
+    def mean(self, scores: Floats) -> Floats:
+        odds: Floats = np.exp(scores - scores.max(axis=0))
+        odds /= odds.sum(axis=0)
+        return odds
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean * (1 - mean)
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        shifted = scores - scores.max(axis=0)
+        own = np.take_along_axis(shifted, y.astype(np.intp)[None], axis=0)
+        return np.asarray(np.log(np.exp(shifted).sum(axis=0)) - own)
+
+    def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
+        logs = _log_frequencies(class_totals)
+        return logs - logs.mean()
+
+    def derivatives(self, y: Floats, scores: Floats) -> Derivatives:
+        mean, own = self.mean(scores), (y.astype(np.intp), np.arange(len(y)))
+        losses, hessians = -np.log(mean[own] + _TINY), self.variance(mean)
+        gradients = np.negative(mean, out=mean)
+        gradients[own] += 1
+        return Derivatives(losses, gradients, hessians)
+
+
+def _log_frequencies(class_totals: Floats) -> Floats:
+    return np.asarray(np.log(np.maximum(class_totals / class_totals.sum(), _LEAST_FREQUENCY)))
+
+
+LOSSES: dict[str, Loss] = {
+    "squared_error": SquaredError(),
+    "log_loss": LogLoss(),
+    "multinomial_log_loss": MultinomialLogLoss(),
+}

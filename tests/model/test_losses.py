@@ -1,0 +1,70 @@
+"""Every loss in the table agrees with itself, and with scikit-learn's metric."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.metrics import log_loss, mean_squared_error
+
+from tsetlinkit._base.partitions import Moments
+from tsetlinkit._model.losses import LOSSES
+from tsetlinkit._model.task import Binary, Multiclass, Regression
+
+N_ROWS, STEP = 200, 1e-5
+TASKS = Regression(), Binary(np.arange(2)), Multiclass(np.arange(4))
+each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.default_loss)
+
+
+def drawn(task):
+    rng = np.random.default_rng(0)
+    y = rng.normal(5, 3, N_ROWS) if task.is_regression else rng.choice(task.classes, N_ROWS) * 1.0
+    return LOSSES[task.default_loss], y, rng.normal(size=(task.n_outputs, N_ROWS))
+
+
+def slope(function, scores, output):
+    step = STEP * np.eye(len(scores))[output, :, None]
+    return (function(scores + step) - function(scores - step)) / (2 * STEP)
+
+
+@each_task
+def test_the_derivatives_are_those_of_the_value(task):
+    loss, y, scores = drawn(task)
+    at = loss.derivatives(y, scores)
+    assert loss.link == task.link
+    assert_allclose(at.losses, loss.value(y, scores)[0])
+    assert_allclose(at.gradients, task.outcomes(y)[-task.n_outputs :] - loss.mean(scores))
+    for output in range(task.n_outputs):
+        first = slope(lambda s: loss.value(y, s)[0], scores, output)
+        second = slope(lambda s: -loss.derivatives(y, s).gradients, scores, output)
+        assert_allclose(at.gradients[output], -first, atol=1e-6)
+        assert_allclose(at.hessians[output], second[output], atol=1e-6)
+
+
+@each_task
+def test_the_value_is_scikit_learns(task):
+    loss, y, scores = drawn(task)
+    if task.is_regression:
+        expected = mean_squared_error(y, scores[0]) / 2
+    else:
+        expected = log_loss(y, task.predict_proba(scores.T))
+    assert loss.value(y, scores).mean() == pytest.approx(expected)
+
+
+@each_task
+def test_the_gradient_vanishes_at_the_intercept(task):
+    loss, y, _ = drawn(task)
+    weights = np.linspace(0.1, 2, N_ROWS)
+    moments = Moments.of(y, weights)
+    offset, scale = loss.standardisation(moments)
+    intercept = loss.intercept(np.bincount(task.strata(y), weights), moments)
+    at = loss.derivatives((y - offset) / scale, np.repeat(intercept[:, None], N_ROWS, axis=1))
+    assert_allclose(at.gradients @ weights, 0, atol=1e-9)
+    assert loss.dispersion(2 * at.losses @ weights, weights.sum()) == pytest.approx(1)
+
+
+def test_flipped_labels_bound_the_loss_of_a_sure_mistake():
+    loss, y, scores = drawn(TASKS[1])
+    flipped = loss.with_flips(0.1)
+    assert_allclose(flipped.value(y, 50 * (1 - 2 * y[None])), -np.log(0.1))
+    assert flipped.value(y, scores).mean() == pytest.approx(log_loss(y, flipped.mean(scores)[0]))
+    first = slope(lambda s: flipped.value(y, s), scores, 0)
+    assert_allclose(flipped.derivatives(y, scores).gradients, -first, atol=1e-6)
