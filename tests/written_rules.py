@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._fitted.support import count_support, literal_shares

@@ -48,6 +48,5 @@ class MeteredSites:
     def _record(self, task: Any, bytes_up: float, start: float) -> None:
         inner = task.args[0] if getattr(task, "func", None) is problem._total else task
         name = getattr(getattr(inner, "func", inner), "__name__", type(inner).__name__)
-        name += " (search)" * (inner is not task and name == "_profiles")  # the bits have one too
         seconds = time.process_time() - start
         self.log.append(Exchange(name, len(pickle.dumps(task)), bytes_up, seconds))

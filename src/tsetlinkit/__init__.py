@@ -13,7 +13,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._base.errors import DataWarning, InputError, ModelFileError
     from tsetlinkit._booleanize.booleanizer import Booleanizer
     from tsetlinkit._booleanize.images import ImageBooleanizer
-    from tsetlinkit._booleanize.packed import PackedBits
+    from tsetlinkit._booleanize.inputs import PackedBits
     from tsetlinkit._deploy.export import export
     from tsetlinkit._estimators.classifier import TsetlinClassifier
     from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
@@ -60,7 +60,7 @@ _HOMES = {
     "ImageBooleanizer": "_booleanize.images",
     "InputError": "_base.errors",
     "ModelFileError": "_base.errors",
-    "PackedBits": "_booleanize.packed",
+    "PackedBits": "_booleanize.inputs",
     "RuleClassifier": "_estimators.rule_models",
     "RuleRegressor": "_estimators.rule_models",
     "TsetlinClassifier": "_estimators.classifier",

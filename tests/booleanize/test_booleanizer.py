@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from tsetlinkit import Booleanizer, DataWarning, InputError
-from tsetlinkit._booleanize.tallies import Tally
-from tsetlinkit._booleanize.thresholds import choose_thresholds
+from tsetlinkit._booleanize.numbers import choose_thresholds
+from tsetlinkit._booleanize.summaries import ValueCounts
 
 CELLS = {
     "size": [1.5, 2.5, None, 40.0],
@@ -116,14 +116,14 @@ def test_rows_are_encoded_alike_in_every_chunk():
 
 def test_thresholds_are_round_and_near_the_quantiles():
     values = np.random.default_rng(0).normal(50, 10, 10_000)
-    thresholds = choose_thresholds(Tally.of(values), 9)
+    thresholds = choose_thresholds(ValueCounts.of(values), 9)
     assert all(threshold == round(threshold) for threshold in thresholds)
     shares = [np.mean(values <= threshold) for threshold in thresholds]
     assert shares == pytest.approx(np.arange(1, 10) / 10, abs=0.026)
 
 
 def test_a_very_common_value_does_not_swallow_the_thresholds():
-    thresholds = choose_thresholds(Tally.of(np.r_[np.zeros(9500), np.arange(1, 501)]), 10)
+    thresholds = choose_thresholds(ValueCounts.of(np.r_[np.zeros(9500), np.arange(1, 501)]), 10)
     assert len(thresholds) == 10
     assert np.mean(np.arange(1, 501) <= thresholds[0]) < 0.03
 

@@ -10,10 +10,10 @@ from local_sites import LocalSites
 from sklearn.base import clone
 
 from tsetlinkit import Booleanizer, InputError, TsetlinClassifier, load, scan_table
-from tsetlinkit._booleanize.fitting import Limits
-from tsetlinkit._booleanize.shared import fit_shared
-from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._booleanize.union import united
+from tsetlinkit._booleanize.booleanizer import fit_shared
+from tsetlinkit._booleanize.column_kind import Limits
+from tsetlinkit._booleanize.fitting import united
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._model.columns import Column
 
 ROW = np.arange(120)

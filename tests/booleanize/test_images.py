@@ -19,8 +19,8 @@ from tsetlinkit import (
     RuleClassifier,
     TsetlinClassifier,
 )
-from tsetlinkit._booleanize.encoders import restore_encoder
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._model_file.booleanizers import describe_booleanizer, restore_booleanizer
 
 METHODS = ["auto", "threshold", "adaptive", "thermometer"]
 COLOUR = np.random.default_rng(0).integers(0, 256, (30, 7, 13, 3), dtype=np.uint8)
@@ -33,7 +33,9 @@ def test_bits_pass_through(dtype):
     booleanizer = ImageBooleanizer().fit(BITS.astype(dtype))
     for same in BITS.astype(dtype), BITS * 255, np.asfortranarray(BITS), BITS[..., None]:
         assert_array_equal(booleanizer.transform(same), BITS[..., None])
-    assert ImageBooleanizer().fit(BITS * 255.0)._describe() == booleanizer._describe()
+    assert describe_booleanizer(ImageBooleanizer().fit(BITS * 255.0)) == describe_booleanizer(
+        booleanizer
+    )
     assert booleanizer.get_feature_names_out()[14] == "pixel[1,1]"
 
 
@@ -110,12 +112,12 @@ def test_chunks_are_alike_and_small(method):
 @pytest.mark.parametrize("method", METHODS)
 def test_descriptions_and_pickles_keep_the_bits(method):
     booleanizer = ImageBooleanizer(method).fit(COLOUR / np.float32(255))
-    described = restore_encoder(json.loads(json.dumps(booleanizer._describe())))
+    described = restore_booleanizer(json.loads(json.dumps(describe_booleanizer(booleanizer))))
     for copy in described, pickle.loads(pickle.dumps(booleanizer)):
         assert copy._columns == booleanizer._columns
         assert_array_equal(copy.transform(COLOUR / 255), booleanizer.transform(COLOUR / 255))
     with pytest.raises(NotFittedError):
-        restore_encoder(clone(booleanizer)._describe()).transform(COLOUR)
+        restore_booleanizer(describe_booleanizer(clone(booleanizer))).transform(COLOUR)
 
 
 def test_a_second_fit_forgets_the_first():
@@ -219,7 +221,7 @@ def test_one_dark_channel_is_no_other_range():
 
 def test_a_frame_of_signals_keeps_its_order():
     frame = pd.DataFrame(GREY[0]).add_prefix("t").astype({"t0": float})
-    booleanizer = restore_encoder(ImageBooleanizer().fit(frame)._describe())
+    booleanizer = restore_booleanizer(describe_booleanizer(ImageBooleanizer().fit(frame)))
     assert_array_equal(booleanizer.transform(frame), ImageBooleanizer().fit_transform(GREY[0]))
     with pytest.raises(InputError, match="where training had"):
         booleanizer.transform(frame.iloc[:, ::-1])

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 from tsetlinkit import Booleanizer, InputError, RuleClassifier, TsetlinClassifier
 from tsetlinkit._booleanize.encoding import Plan
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 
 RNG = np.random.default_rng(0)
 N = 200

@@ -6,8 +6,8 @@ import pytest
 from local_sites import LocalSites
 
 from tsetlinkit import Booleanizer, DataWarning, InputError
-from tsetlinkit._booleanize.shared import fit_shared
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.booleanizer import fit_shared
+from tsetlinkit._booleanize.inputs import as_table
 
 
 def shared(parts, **parameters):
@@ -99,7 +99,7 @@ def test_parts_that_cannot_be_one_table(other, message):
 
 @pytest.mark.parametrize("per_message", [300, 1 << 18])
 def test_a_category_that_each_part_holds_once_is_kept(per_message, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._booleanize.shared._DIGESTS", per_message)
+    monkeypatch.setattr("tsetlinkit._booleanize.fitting._DIGESTS", per_message)
     frame = pd.DataFrame({"shop": [f"secret{at}" if at % 100 else "hot" for at in range(3000)]})
     sites = LocalSites([as_table(part) for part in cut(frame, 30)])
     assert fit_shared(Booleanizer(), sites)._columns == Booleanizer().fit(frame)._columns

@@ -9,10 +9,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassifier, load
-from tsetlinkit._booleanize.encoders import restore_encoder
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._model.losses import LogLoss
 from tsetlinkit._model.task import Binary
+from tsetlinkit._model_file.booleanizers import describe_booleanizer, restore_booleanizer
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS, promising, screened
 from tsetlinkit._rule_search.objective import WeightedLoss
 
@@ -52,15 +52,15 @@ def test_transform_gives_a_sparse_matrix_of_its_own(layout, trained_on):
 
 def test_a_description_does_not_grow_with_alike_columns():
     booleanizer = Booleanizer().fit(sparse.eye_array(3, 20_000))
-    text = json.dumps(booleanizer._describe())
+    text = json.dumps(describe_booleanizer(booleanizer))
     assert len(text) < 300
-    assert restore_encoder(json.loads(text))._columns == booleanizer._columns
+    assert restore_booleanizer(json.loads(text))._columns == booleanizer._columns
 
 
 def test_a_description_keeps_columns_that_differ():
     X = np.array([[0, 1, 5, 5, 0, np.nan, 1], [1, 0, 9, 9, 1, 1, 0]])
     booleanizer = Booleanizer().fit(X)
-    copy = restore_encoder(json.loads(json.dumps(booleanizer._describe())))
+    copy = restore_booleanizer(json.loads(json.dumps(describe_booleanizer(booleanizer))))
     assert copy._columns == booleanizer._columns
 
 

@@ -23,8 +23,8 @@ from tools import need_module
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassifier, export, load
 from tsetlinkit._base.partitions import LocalPartitions
-from tsetlinkit._booleanize.shared import fit_shared
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.booleanizer import fit_shared
+from tsetlinkit._booleanize.inputs import as_table
 
 N, RNG = 400, np.random.default_rng(0)
 TEXTS = [" ".join(f"w{k}" for k in RNG.zipf(1.2, n) % 5000) for n in RNG.integers(10, 120, N)]

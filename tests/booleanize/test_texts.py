@@ -17,8 +17,8 @@ from tsetlinkit import (
     read_table,
     scan_table,
 )
-from tsetlinkit._booleanize.shared import fit_shared
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.booleanizer import fit_shared
+from tsetlinkit._booleanize.inputs import as_table
 
 ROWS = range(60)
 COLUMNS = {

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from tsetlinkit import Booleanizer
-from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._booleanize.words import words_of
+from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._booleanize.text import words_of
 
 RARE = [first + second for first in "qxz" for second in "abcdefgh"]
 NOTES = [f"{'FREE!' if at % 3 == 0 else 'see'} you, {rare}" for at, rare in enumerate(RARE)]

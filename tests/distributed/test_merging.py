@@ -18,8 +18,8 @@ from tsetlinkit import (
     load,
     shrink,
 )
-from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._booleanize.union import translated, united
+from tsetlinkit._booleanize.fitting import translated, united
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._cli.main import main
 from tsetlinkit._training.rule_setup import rule_booleanizer
 from tsetlinkit.distributed import merge, summarize

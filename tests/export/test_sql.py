@@ -15,7 +15,6 @@ from sklearn.base import is_regressor
 from tools import need_module
 
 from tsetlinkit import InputError, RuleClassifier, TsetlinClassifier, export
-from tsetlinkit._booleanize.descriptions import describe_columns
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.sql import select
 from tsetlinkit._export.sql.dialects import DIALECTS, Dialect
@@ -66,8 +65,7 @@ def without_case_twins(case):
     booleanizer = model.booleanizer_
     twin = {"A_B": "A_B!"}
     columns = tuple(replace(c, name=twin.get(c.name, c.name)) for c in booleanizer._columns)
-    description = booleanizer._learned() | {"columns": describe_columns(columns)}
-    booleanizer._restore(description)
+    booleanizer._adopt(tuple(columns), named=bool(booleanizer._trained_names))
     return Case(model, case.X.rename(columns=twin))
 
 

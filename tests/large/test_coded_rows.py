@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from tsetlinkit import Booleanizer, InputError, RuleRegressor
 from tsetlinkit._base import stream
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._scanned.coded import coded_rows
 from tsetlinkit._scanned.codes import codes_for
 from tsetlinkit._scanned.labelled import LabelledScan

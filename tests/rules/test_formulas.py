@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tsetlinkit import TsetlinClassifier
 from tsetlinkit._booleanize.encoding import Plan
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.simplification import CaseSpace, simplified

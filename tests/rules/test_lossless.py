@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from tsetlinkit import Booleanizer
 from tsetlinkit._base.bits import RaggedArray
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.clauses import STRICT, Clauses, Matching
 from tsetlinkit._model.columns import Column
@@ -116,8 +116,7 @@ def test_no_sum_changes_on_any_possible_row(tolerance):
         "note": ["free", "now", "free now", "hello", None],
     }
     rows = as_table(pd.DataFrame(product(*cells.values()), columns=list(cells)))
-    described = {"columns": [column.stated() for column in COLUMNS], "named": True}
-    bits = Booleanizer()._restore(described)._encode(rows, "test")
+    bits = Booleanizer()._adopt(tuple(COLUMNS), named=True)._encode(rows, "test")
     voter = crowded(np.random.default_rng(0), len(BITS), 3000, Matching(tolerance=tolerance))
     small, engine = lossless(voter, COLUMNS).voter, get_engine()
     assert len(small.literals) < len(voter.literals) * 0.6

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from tsetlinkit._booleanize.encoding import Plan
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._model.columns import MOMENT, Column
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.simplification import CaseSpace, simplified

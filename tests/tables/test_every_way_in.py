@@ -17,8 +17,8 @@ from scans import check_scan
 from table_files import ods, ods_rows, zipped
 
 from tsetlinkit import Booleanizer, DataWarning, RuleClassifier, read_table, scan_table
-from tsetlinkit._booleanize.shared import fit_shared
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.booleanizer import fit_shared
+from tsetlinkit._booleanize.inputs import as_table
 
 N_ROWS = 150
 TOWNS = ["Köln", "São Paulo", "Zürich", 'the "Hub"', "a,b;c", "Orléans"]

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+# Chinese characters stand without spaces, so each counts as a word.
+HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 

@@ -1,28 +1,42 @@
-"""The scikit-learn transformer."""
+"""The scikit-learn transformer for tables, and what it shares with that for images."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.bits import AnyBits, SparseBits, check_unpacked, unpack
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.limits import MAX_BITS_OF_A_COLUMN
-from tsetlinkit._base.parameters import NONE, check_parameters, whole
-from tsetlinkit._booleanize.descriptions import describe_columns, restore_columns
-from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._base.limits import MAX_BITS_OF_A_COLUMN, check_limit
+from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, TEXT, check_parameters, whole
+from tsetlinkit._base.partitions import Partitions
+from tsetlinkit._booleanize.cells import level_text
+from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS, Given, Limits
 from tsetlinkit._booleanize.encoding import Plan
-from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits, fit_columns
-from tsetlinkit._booleanize.given import Given, as_saved
-from tsetlinkit._booleanize.names import check_feature_names, warn_if_unnamed
-from tsetlinkit._booleanize.table import Table, as_table, row_chunks
+from tsetlinkit._booleanize.fitting import fit_columns, fit_partitions
+from tsetlinkit._booleanize.inputs import (
+    Table,
+    as_table,
+    check_feature_names,
+    row_chunks,
+    warn_if_unnamed,
+)
+from tsetlinkit._booleanize.summaries import Order
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.images import Patches
+from tsetlinkit._model.images import Image, Patches
+from tsetlinkit._tables.dates import iso_date, parse_duration
 
 _LEGAL = {
     "n_thresholds": whole(1, MAX_BITS_OF_A_COLUMN) | NONE,
@@ -30,9 +44,98 @@ _LEGAL = {
     "max_words": whole(0, MAX_BITS_OF_A_COLUMN),
 }
 
+_EXAMPLES = {"thresholds": "{'age': [18, 65]}", "ordered": "{'size': ['S', 'M', 'L']}"}
+
+
+class Encoder(TransformerMixin, BaseEstimator, ABC):
+    """What an estimator asks of whatever turns X into bits."""
+
+    n_features_in_: int
+    feature_names_in_: Any
+
+    @abstractmethod
+    def fit(self, X: Any, y: object = None) -> Self: ...
+
+    @property
+    @abstractmethod
+    def _columns(self) -> tuple[Column, ...]:
+        """What each bit of a row means."""
+
+    @abstractmethod
+    def _encode(self, table: Table, owner: str) -> AnyBits:
+        """`owner` is the class that messages name."""
+
+    @abstractmethod
+    def _patches(self, patch_shape: Any) -> Patches:
+        """The window on the rows, or an InputError that says why there can be none."""
+
+    @property
+    def _inputs(self) -> tuple[Column, ...] | Image:
+        """As a `Model` has them."""
+        return self._columns
+
+    @property
+    def _image_shape(self) -> tuple[int, int, int] | None:
+        """(height, width, channels). A signal has the height 1, and a table no such shape."""
+        return None
+
+    def _clause_columns(self, patches: Patches | None) -> tuple[Column, ...]:
+        """What each bit of a clause means."""
+        return self._columns
+
+    def _encode_for(self, clauses: Clauses, table: Table, owner: str) -> tuple[Clauses, AnyBits]:
+        """Clauses and bits with the same sums as `clauses` on `_encode`, and maybe less work."""
+        return clauses, self._encode(table, owner)
+
+    @cached_property
+    def _n_bits(self) -> int:
+        return sum(column.n_bits for column in self._columns)
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
+        """The names of the input columns; x0, x1, ... if they had none."""
+        return tuple(dict.fromkeys(column.name for column in self._columns))
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():  # scikit-learn's check takes as long as a prediction
+            check_is_fitted(self)
+
+    def _keep_names(self, names: tuple[str, ...]) -> None:
+        """Those of the training frame, or none."""
+        self._trained_names = names
+        if names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _without_names(self) -> Self:
+        """A copy that takes arrays without a warning."""
+        unnamed = copy(self)
+        unnamed._forget()
+        unnamed._keep_names(())
+        return unnamed
+
+    def _forget(self) -> None:
+        for name in (*self._cached(), "feature_names_in_"):
+            self.__dict__.pop(name, None)
+
+    def _cached(self) -> list[str]:
+        kind = type(self)
+        return [n for n in vars(self) if isinstance(getattr(kind, n, None), cached_property)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        cached = self._cached()
+        return {name: value for name, value in super().__getstate__().items() if name not in cached}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
 
 class Booleanizer(Encoder):
-    """Turns numbers, categories, Booleans, text, dates and gaps into bits that it can name.
+    """Turns numbers, categories, Booleans, text, dates and missing values into named bits.
 
     A number gets a bit `x > t` for each threshold, a category a bit `x = c` for each value, and a
     column with empty cells a bit `x is missing`. Columns of 0 and 1 pass through untouched. In a
@@ -56,8 +159,6 @@ class Booleanizer(Encoder):
         Columns of categories that have an order, each with all its values from lowest to highest,
         such as `{"size": ["S", "M", "L"]}`. An ordered `Categorical` or an `Enum` needs no entry.
     """
-
-    _saved_as = "Booleanizer"
 
     def __init__(
         self,
@@ -89,8 +190,8 @@ class Booleanizer(Encoder):
             self.n_thresholds or defaults.n_thresholds,
             self.max_categories or defaults.max_categories,
             self.max_words,
-            (DEFAULT_LIMITS if self.n_thresholds else defaults).choose,
-            Given.of(self.thresholds, self.ordered),
+            None if self.n_thresholds else defaults.choose,
+            _given(self.thresholds, self.ordered),
         )
 
     def _adopt_fitted(self, columns: tuple[Column, ...], *, named: bool) -> Self:
@@ -144,19 +245,6 @@ class Booleanizer(Encoder):
         self._keep_names(self._names if named else ())
         return self
 
-    def _describe(self) -> dict[str, Any]:
-        description = super()._describe()
-        for name in ("thresholds", "ordered"):
-            if (setting := description["parameters"].pop(name)) is not None:
-                description["parameters"][name] = as_saved(setting)
-        return description
-
-    def _learned(self) -> dict[str, Any]:
-        return {"columns": describe_columns(self._columns), "named": bool(self._trained_names)}
-
-    def _restore(self, learned: Mapping[str, Any]) -> Self:
-        return self._adopt(restore_columns(learned["columns"]), named=learned["named"])
-
     def _patches(self, patch_shape: Any) -> Patches:
         raise InputError(
             "patch_shape needs images or signals, but a Booleanizer reads a table or a sparse "
@@ -167,10 +255,10 @@ class Booleanizer(Encoder):
         self._check(table, owner)
         return self._plan.encode(table)
 
-    def _encode_for(self, voter: Clauses, table: Table, owner: str) -> tuple[Clauses, AnyBits]:
+    def _encode_for(self, clauses: Clauses, table: Table, owner: str) -> tuple[Clauses, AnyBits]:
         self._check(table, owner)
-        plan, voter = self._plan.suited(voter, table)
-        return voter, plan.encode(table)
+        plan, clauses = self._plan.suited(clauses, table)
+        return clauses, plan.encode(table)
 
     def _check(self, table: Table, owner: str) -> None:
         self._check_fitted()
@@ -192,6 +280,14 @@ class Booleanizer(Encoder):
         return tags
 
 
+def fit_shared(
+    booleanizer: Booleanizer, partitions: Partitions[Table], defaults: Limits = DEFAULT_LIMITS
+) -> Booleanizer:
+    """Fit it on a table that is in partitions, from counts alone."""
+    columns, named = fit_partitions(partitions, booleanizer._limits(defaults))
+    return booleanizer._adopt_fitted(columns, named=named)
+
+
 def _refuse_images(table: Table, owner: str) -> None:
     if table.has_images:
         raise InputError(
@@ -199,3 +295,79 @@ def _refuse_images(table: Table, owner: str) -> None:
             f"{table.matrix.shape}. Reshape your data with X.reshape(len(X), -1), or train on "
             "images with an ImageBooleanizer."
         )
+
+
+def _given(thresholds: Any, ordered: Any) -> Given:
+    """The parameters of these names, checked."""
+    cuts, kinds = {}, {}
+    for name, values in _lists("thresholds", thresholds).items():
+        times = [
+            parse_duration(plain_value(value))
+            if isinstance(value, str | time | timedelta)
+            else None
+            for value in values
+        ]
+        if all(map(FINITE.accepts, values)):
+            kinds[name], own = "numbers", {float(level_text(value)) for value in values}
+        elif all(times):
+            kinds[name], own = "times", {one[0].total_seconds() for one in times if one}
+        else:
+            kinds[name], own = "dates", {_seconds(name, value) for value in values}
+        cuts[name] = tuple(sorted(own))
+    orders = {name: _order(name, own) for name, own in _lists("ordered", ordered).items()}
+    if both := [name for name in cuts if name in orders]:
+        raise InputError(f"Column {both[0]!r} has both thresholds and an order. Give it one.")
+    return Given(cuts, kinds, orders)
+
+
+def _lists(parameter: str, setting: Any) -> dict[str, list[Any]]:
+    example = _EXAMPLES[parameter]
+    if setting is None:
+        return {}
+    if not isinstance(setting, Mapping) or not all(map(TEXT.accepts, setting)):
+        raise InputError(
+            f"{parameter} must be a dict by column name, such as {example}, or None, not "
+            f"{setting!r}. The columns of an array are named 'x0', 'x1' and so on."
+        )
+    for name, values in setting.items():
+        is_list = isinstance(values, Sequence) and not isinstance(values, str | bytes)
+        if not (is_list or getattr(values, "ndim", 0) == 1) or not len(values):
+            raise InputError(
+                f"{parameter} must have a list of one or more values for {name!r}, as in "
+                f"{example}, not {values!r}."
+            )
+        check_limit(len(values), MAX_BITS_OF_A_COLUMN, f"values for {name!r}", "Give fewer.")
+    return {name: list(values) for name, values in setting.items()}
+
+
+def _seconds(name: str, value: Any) -> float:
+    moment = iso_date(value) if isinstance(value, str) else value
+    is_date = isinstance(moment, date | np.datetime64) and not pd.isna(moment)
+    if not is_date or (isinstance(moment, datetime) and moment.tzinfo):
+        raise InputError(
+            f"The thresholds of {name!r} must be all finite numbers, all times, or all dates "
+            f"without a time zone, such as '2024-12-31', but they hold {value!r}."
+        )
+    return float(np.datetime64(moment, "s").astype(np.int64))
+
+
+def _order(name: str, values: list[Any]) -> Order:
+    order: dict[str, None] = {}
+    for value in values:
+        if not (TEXT | FINITE | BOOLEAN).accepts(value):
+            raise InputError(f"The order of {name!r} must hold texts or numbers, not {value!r}.")
+        if (level := level_text(value)) in order:
+            raise InputError(f"The order of {name!r} holds {level!r} twice. Give it one place.")
+        order[level] = None
+    return tuple(order)
+
+
+def plain_value(value: Any) -> Any:
+    """A given threshold or category as a number or text with the same meaning."""
+    if isinstance(value, date | np.datetime64):
+        return pd.Timestamp(value).isoformat()
+    if isinstance(value, time | timedelta):
+        return str(value)
+    if isinstance(value, np.integer | np.bool_):
+        return value.item()
+    return value if isinstance(value, str | int) else float(level_text(value))

@@ -1,13 +1,16 @@
-"""The cells of one column, from any library, as numbers, categories or datetimes."""
+"""The cells of one column, from any library, as numbers, categories or datetimes.
+
+Text that stands for numbers, dates, times or Booleans is read by the typer of files.
+"""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import cache
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 from zoneinfo import available_timezones
 
 import narwhals as nw
@@ -15,18 +18,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.text import respellings
-from tsetlinkit._model.columns import duration_text, number_text
+from tsetlinkit._base.errors import InputError, listed, warn
+from tsetlinkit._base.text import as_sentence
+from tsetlinkit._model.columns import (
+    Column,
+    Notation,
+    duration_text,
+    number_text,
+)
+from tsetlinkit._tables.cells import (
+    FormCounts,
+    Known,
+    RawColumn,
+    parsed,
+)
+from tsetlinkit._tables.column_types import Typer, UnclearTypeError, converted
 from tsetlinkit._tables.dates import zone_of
 
 NO_ONE_ZONE = "?"
 """Stands for zones that differ, or for one without a name whose offset changes."""
 
 _ZONE_FILE = re.compile(r"(?:.*zoneinfo/)?([A-Z][\w+/-]*)")
-_WITH_ZEROS = re.compile(r"(-?\d+)\.0+|(\d{4}-\d\d-\d\d)[ T]00:00:00")
 _BOOLEANS = (bool, np.bool_)
 _NUMBERS = (Real, Decimal, np.bool_)
+
+_known_zones = cache(available_timezones)
+
+_HELD = {"number": "numbers", "boolean": "Booleans", "date": "dates", "duration": "times"}
+
+_EXAMPLES = {"date": "2024-12-31", "duration": "12:30:00"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +62,11 @@ class Numbers:
     def __getitem__(self, rows: Any) -> "Numbers":
         integers = None if self.integers is None else self.integers[rows]
         return Numbers(self.values[rows], self.boolean, self.is_duration, integers)
+
+    @property
+    def value_type(self) -> str:
+        """As the typer names it."""
+        return "duration" if self.is_duration else "boolean" if self.boolean else "number"
 
     def filled(self) -> NDArray[Any]:
         return (self.values if self.integers is None else self.integers)[~self.missing()]
@@ -71,6 +96,7 @@ class Categories:
     """The levels that were numbers, in a column that also holds text."""
     memo: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
     """What was worked out from the levels. All selections of rows share it."""
+    value_type: ClassVar[str] = "text"
 
     def __getitem__(self, rows: Any) -> "Categories":
         return replace(self, codes=self.codes[rows])
@@ -78,10 +104,20 @@ class Categories:
     def missing(self) -> NDArray[np.bool_]:
         return self.codes < 0
 
+    def as_categories(self) -> "Categories":
+        return self
+
+    def without(self, words: tuple[str, ...]) -> "Categories":
+        """With these levels as missing values."""
+        return self._without(words, words.__contains__) if words else self
+
     def without_blanks(self) -> "Categories":
-        if "blank" not in self.memo:
-            self.memo["blank"] = np.array([*(not level.strip() for level in self.levels), True])
-        return replace(self, codes=np.where(self.memo["blank"][self.codes], -1, self.codes))
+        return self._without("blank", lambda level: not level.strip())
+
+    def _without(self, key: Hashable, is_missing: Callable[[str], bool]) -> "Categories":
+        if key not in self.memo:
+            self.memo[key] = np.array([*map(is_missing, self.levels), True])
+        return replace(self, codes=np.where(self.memo[key][self.codes], -1, self.codes))
 
     def trimmed(self) -> "Categories":
         """Without the levels that no cell holds."""
@@ -97,12 +133,22 @@ class Categories:
         """Of the levels in use."""
         return {level: n for level, n in zip(self.levels, self.counts().tolist(), strict=True) if n}
 
+    def digests(self) -> NDArray[np.uint64]:
+        """A hash of each level."""
+        return np.asarray(pd.util.hash_array(np.array(self.levels, dtype=object), categorize=False))
+
+    def raw_column(self) -> RawColumn:
+        """For the typer, with a row for each level."""
+        rows = np.arange(len(self.levels))
+        return RawColumn(list(self.levels), rows, self.counts(), None, self.stored_numbers)
+
 
 @dataclass(frozen=True)
 class Datetimes:
     values: NDArray[np.datetime64]
     """In microseconds, NaT where missing. In UTC if there is a zone."""
     zone: str = ""
+    value_type: ClassVar[str] = "date"
 
     def __getitem__(self, rows: Any) -> "Datetimes":
         return Datetimes(self.values[rows], self.zone)
@@ -132,15 +178,7 @@ class Datetimes:
 Cells = Numbers | Categories | Datetimes
 
 
-def as_categories(cells: Cells) -> Categories:
-    return cells if isinstance(cells, Categories) else cells.as_categories()
-
-
-def order_of(cells: Cells) -> tuple[str, ...]:
-    return cells.order if isinstance(cells, Categories) else ()
-
-
-def datetimes_of(dates: Sequence[Any], name: str) -> Datetimes:
+def _datetimes_of(dates: Sequence[Any], name: str) -> Datetimes:
     """From Python's or NumPy's dates, and None."""
     filled = [one for one in dates if one is not None]
     zones = {id(zone := getattr(one, "tzinfo", None)): zone for one in filled}.values()
@@ -163,9 +201,6 @@ def _zone_name(zone: tzinfo | None) -> str:
     names = (getattr(zone, field, None) for field in ("key", "zone", "_filename"))
     match = _ZONE_FILE.fullmatch(next(filter(None, names), ""))
     return match[1] if match and match[1] in _known_zones() else ""
-
-
-_known_zones = cache(available_timezones)
 
 
 def _one_offset(offsets: Collection[timedelta]) -> str:
@@ -200,21 +235,6 @@ def level_text(level: object) -> str:
     return level.decode(errors="backslashreplace") if isinstance(level, bytes) else str(level)
 
 
-def matches(levels: Collection[str], known: Collection[str]) -> dict[str, str]:
-    """For each level that is one known category in another spelling, that category."""
-    short: dict[str, list[str]] = {}
-    for category in known:
-        short.setdefault(without_zeros(category), []).append(category)
-    alike = {level: short.get(without_zeros(level), []) for level in levels}
-    found = {level: same[0] for level, same in alike.items() if len(same) == 1}
-    return found | respellings(levels, known)
-
-
-def without_zeros(level: str) -> str:
-    """Libraries differ on writing 1 or 1.0, and a date with or without its midnight."""
-    return found[1] or found[2] if (found := _WITH_ZEROS.fullmatch(level)) else level
-
-
 def from_array(values: NDArray[Any], name: str) -> Cells:
     if values.dtype.kind in "biuf":
         return Numbers(values, boolean=values.dtype.kind == "b")
@@ -230,7 +250,7 @@ def from_array(values: NDArray[Any], name: str) -> Cells:
     missing = pd.isna(values)
     types = set(map(type, values[~missing]))
     if types and all(issubclass(kind, date | np.datetime64) for kind in types):
-        return datetimes_of(np.where(missing, np.array(None), values).tolist(), name)
+        return _datetimes_of(np.where(missing, np.array(None), values).tolist(), name)
     if types and all(issubclass(kind, time | timedelta | np.timedelta64) for kind in types):
         return _durations([*map(_since_midnight, np.where(missing, np.array(None), values))])
     for what, kinds in ("dates", date | np.datetime64), ("durations", timedelta | np.timedelta64):
@@ -258,7 +278,10 @@ def _if_long(floats: NDArray[np.float64], integers: Iterable[Any]) -> NDArray[An
     if not (abs(floats) >= 2**53).any():
         return None
     exact = np.array(
-        [0 if gap else int(one) for one, gap in zip(integers, np.isnan(floats), strict=True)]
+        [
+            0 if is_missing else int(one)
+            for one, is_missing in zip(integers, np.isnan(floats), strict=True)
+        ]
     )
     return exact if exact.dtype.kind in "iu" else None
 
@@ -326,3 +349,76 @@ def _unsupported(name: str, dtype: object) -> InputError:
         f"{cause}Column {name!r} has the type {dtype}. Turn it into numbers or text, "
         "or leave it out."
     )
+
+
+def like_training(column: Column, cells: Cells) -> Cells:
+    """The cells of an input column, as the type that it had in training."""
+    return as_type(cells, column.name, column.value_type, column.notation)
+
+
+def as_type(cells: Cells, name: str, value_type: str, notation: Notation) -> Cells:
+    """The cells as one of the typer's types. For "text", only text is changed."""
+    if value_type == "text":
+        return cells.without(notation.missing_words) if isinstance(cells, Categories) else cells
+    if {cells.value_type, value_type} <= {"number", "boolean"} or cells.value_type == value_type:
+        return cells
+    texts = cells.as_categories()
+    if (key := (value_type, notation)) not in texts.memo:
+        texts.memo[key] = _levels_as(texts, name, value_type, notation)
+    is_stray, values = texts.memo[key]
+    if is_stray.any() and len(strays := np.flatnonzero(is_stray & (texts.counts() > 0))):
+        hint = "Correct these cells or leave them empty"
+        if example := _EXAMPLES.get(value_type):
+            hint = f"Convert it, or write them as {example}"
+        raise InputError(
+            f"Column {name!r} held {_HELD[value_type]} in training but now holds "
+            f"{'' if example else 'text: '}"
+            f"{listed((texts.levels[at] for at in strays), 3)}. {hint}."
+        )
+    # Without a missing value, integers keep all their digits.
+    typed: Cells = (values[1] if texts.missing().any() else values[0])[texts.codes]
+    return typed
+
+
+def _levels_as(
+    texts: Categories, name: str, kind: str, notation: Notation
+) -> tuple[NDArray[np.bool_], tuple[Cells, Cells]]:
+    """Which levels are of another kind; the values of all; and those with a last missing one.
+
+    All levels settle the decimal mark and the order of a date, whichever rows are taken.
+    """
+    raw, known = texts.raw_column(), Known(kind, frozenset(notation.missing_words))
+    if kind == "boolean" and any(cell.form.kind == "text" for cell in parsed(raw, known)):
+        known = known._replace(declared="number")
+    forms = (cell.form for cell in parsed(raw, known))
+    is_stray = np.array(
+        [one.kind == "text" and not (one.unit and one.unit == notation.unit) for one in forms],
+        dtype=bool,
+    )
+    if is_stray.any():
+        raw = replace(
+            raw, values=np.where(is_stray, "", np.array(raw.values, object)).tolist(), parsed={}
+        )
+    raw.counts = np.maximum(raw.counts, 1)
+    typer = Typer({name: FormCounts.of(raw, known)}, {name: known}, trained={name: notation})
+    try:
+        found = typer.type_of(name)
+        trained = notation.date_order if kind == "date" else notation.decimal
+        is_other = trained and trained not in found.notation
+        # Else one stray cell would change what the others mean.
+        if is_other and any(form.is_ambiguous for form in typer.summaries[name].counts):
+            raise UnclearTypeError("", because="some are not written as they were then")
+        array = converted(raw, known, found, {})
+    except UnclearTypeError as error:
+        raise InputError(
+            f"Column {name!r} held {_HELD[kind]} in training. Now they are text, and "
+            f"{error.because}. Convert it to {_HELD[kind]}."
+        ) from None
+    except InputError as error:
+        raise InputError(as_sentence(str(error))) from None
+    for note in typer.notes:
+        warn(as_sentence(note), topic=f"notation of {name}")
+    series = pd.Series(array)
+    with_missing = series.convert_dtypes() if series.dtype == bool else series
+    with_missing = with_missing.reindex(range(len(series) + 1))
+    return is_stray, (from_pandas(series, name), from_pandas(with_missing, name))

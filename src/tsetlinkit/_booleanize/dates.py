@@ -1,4 +1,4 @@
-"""Dates as the moment itself, the month, the weekday and the hour; and round times."""
+"""Dates as the moment itself, the month, the weekday and the hour; and durations."""
 
 import math
 from collections.abc import Sequence
@@ -7,61 +7,124 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._booleanize.cells import Categories, Datetimes, Numbers
-from tsetlinkit._booleanize.tallies import Tally
-from tsetlinkit._booleanize.thresholds import choose_thresholds, roundest
-from tsetlinkit._model.columns import MOMENT, Column
-
-CALENDAR = {
-    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
-    "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
-}
-PARTS = (*CALENDAR, "hour")
+from tsetlinkit._booleanize.categories import CategoryKind
+from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers
+from tsetlinkit._booleanize.column_kind import (
+    ColumnCounts,
+    ColumnKind,
+    Columns,
+    InputColumn,
+    WantedBits,
+    by_part,
+    n_kept,
+)
+from tsetlinkit._booleanize.numbers import NumberKind, choose_thresholds, roundest
+from tsetlinkit._booleanize.summaries import ValueCounts
+from tsetlinkit._booleanize.unseen import Surprises
+from tsetlinkit._model.columns import (
+    CALENDAR,
+    MOMENT,
+    PARTS,
+    Column,
+)
+from tsetlinkit._tables.categories import Spellings
 
 _ROUND_SECONDS = 86_400, 21_600, 3600, 1800, 900, 300, 60, 30, 10, 5, 1
 _FIRST_WEEKDAY = 3  # 1970 began on a Thursday
 
-
-def date_tallies(name: str, moments: Datetimes, zone: str) -> list[Tally]:
-    """Of the moment, and of each of its PARTS."""
-    clock = moments[~moments.missing()].on_clock(zone, name)
-    return [Tally.of(_numbers(clock, part)) for part in (MOMENT, *PARTS)]
+_NUMBERS, _CATEGORIES = NumberKind(), CategoryKind()
 
 
-def date_columns(
-    name: str,
-    tallies: Sequence[Tally],
-    zone: str,
-    n_thresholds: int,
-    given: tuple[float, ...],
-    *,
-    has_gaps: bool,
-) -> list[Column]:
-    """The moment, cut where `given` says if it does, then each part that varies."""
-    seconds, *of_parts = tallies
-    cuts = given or ((seconds.values[0],) if len(seconds.values) == 1 else None)
-    thresholds = tuple(
-        map(float, cuts or choose_thresholds(seconds, n_thresholds, roundest_moment))
-    )
-    columns = [Column(name, "number", thresholds, has_gaps=has_gaps, part=MOMENT, zone=zone)]
-    moments = seconds.values.astype("M8[s]")
-    are_months = (moments == moments.astype("M8[M]")).all()
-    for part, tally in zip(PARTS, of_parts, strict=True):
-        if len(tally.values) == 1 or (part == "weekday" and are_months):
-            continue
-        if part in CALENDAR:
-            names = tuple(CALENDAR[part][at] for at in tally.values)
-            columns.append(Column(name, "category", categories=names, part=part, zone=zone))
-        else:
-            thresholds = choose_thresholds(tally, n_thresholds)
-            columns.append(Column(name, "number", thresholds, part=part, zone=zone))
-    return columns
+class DateKind(ColumnKind):
+    """Thresholds on the moment, then bits for each of its PARTS that varies."""
+
+    holds = "dates"
+
+    def suits(self, source: InputColumn) -> bool:
+        return source.value_type == "date"
+
+    def count(self, source: InputColumn, cells: Cells, *, exactly: bool) -> list[Any]:
+        assert isinstance(cells, Datetimes)
+        clock = cells[~cells.missing()].on_clock(source.zone, source.name)
+        size = None if exactly else n_kept(source.limits.n_thresholds)
+        return [ValueCounts.of(_numbers(clock, part)).within(size) for part in (MOMENT, *PARTS)]
+
+    def columns(
+        self, source: InputColumn, counts: ColumnCounts, spellings: Spellings
+    ) -> list[Column]:
+        name, zone, most = source.name, source.zone, source.limits.n_thresholds
+        seconds, *of_parts = counts.values
+        given = source.limits.given.cuts_of(name, "dates")
+        only = (seconds.values[0],) if len(seconds.values) == 1 else None
+        cuts = tuple(map(float, given or only or choose_thresholds(seconds, most, roundest_moment)))
+        columns = [Column(name, "number", cuts, has_gaps=counts.has_gaps, part=MOMENT, zone=zone)]
+        moments = seconds.values.astype("M8[s]")
+        are_months = (moments == moments.astype("M8[M]")).all()
+        for part, own in zip(PARTS, of_parts, strict=True):
+            if len(own.values) == 1 or (part == "weekday" and are_months):
+                continue
+            if part in CALENDAR:
+                names = tuple(CALENDAR[part][at] for at in own.values)
+                columns.append(Column(name, "category", categories=names, part=part, zone=zone))
+            else:
+                cuts = choose_thresholds(own, most)
+                columns.append(Column(name, "number", cuts, part=part, zone=zone))
+        return columns
+
+    def gave(self, first: Column) -> bool:
+        return first.is_date
+
+    def set_bits(
+        self,
+        bits: NDArray[np.bool_],
+        parts: Sequence[WantedBits],
+        cells: Cells,
+        surprises: Surprises,
+    ) -> NDArray[np.bool_]:
+        of_parts = _cells_of_parts([part.column for part in parts], cells)
+        for part, own in zip(parts, of_parts, strict=True):
+            _kind_of(part.column.part).set_bits(bits, [part], own, surprises)
+        return of_parts[0].missing()
+
+    def values(self, parts: Sequence[Column], cells: Cells) -> list[NDArray[Any]]:
+        pairs = zip(parts, _cells_of_parts(parts, cells), strict=True)
+        return [_kind_of(column.part).values([column], own)[0] for column, own in pairs]
+
+    def united(self, versions: Sequence[Columns], *, has_gaps: bool) -> list[Column]:
+        found, columns = by_part(versions), []
+        for part in filter(found.__contains__, (MOMENT, *PARTS)):
+            own = [(column,) for column in found[part]]
+            columns += _kind_of(part).united(own, has_gaps=has_gaps and part == MOMENT)
+        return columns
 
 
-def date_parts(columns: Sequence[Column], moments: Datetimes) -> list[Numbers | Categories]:
-    """The values of each of the columns that one input column of dates gave."""
-    name = columns[0].name
-    clock = moments.on_clock(columns[0].zone, name)
+class DurationKind(NumberKind):
+    """Durations and times of day, as seconds that are cut at round times."""
+
+    holds = "times"
+
+    def suits(self, source: InputColumn) -> bool:
+        return source.value_type == "duration"
+
+    def columns(
+        self, source: InputColumn, counts: ColumnCounts, spellings: Spellings
+    ) -> list[Column]:
+        cuts = source.limits.given.cuts_of(source.name, "times") or choose_thresholds(
+            counts.values[0], source.limits.n_thresholds, roundest_duration
+        )
+        return [Column(source.name, "number", cuts, has_gaps=counts.has_gaps)]
+
+    def gave(self, first: Column) -> bool:
+        return first.is_duration
+
+
+def _kind_of(part: str) -> ColumnKind:
+    return _CATEGORIES if part in CALENDAR else _NUMBERS
+
+
+def _cells_of_parts(columns: Sequence[Column], moments: Cells) -> list[Cells]:
+    assert isinstance(moments, Datetimes)
+    clock = moments.on_clock(columns[0].zone, columns[0].name)
     missing = np.isnat(clock)
     return [
         Categories(np.where(missing, -1, _numbers(clock, column.part)), CALENDAR[column.part])

@@ -1,5 +1,6 @@
 """Turning rows into the bits that fitting chose, or into those of them that a model reads."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,16 +10,22 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import AnyBits, Bits, RaggedArray, SparseBits, empty_words, pack
-from tsetlinkit._booleanize.comparisons import Comparisons
-from tsetlinkit._booleanize.inputs import WantedBits, set_value_bits, values_of
-from tsetlinkit._booleanize.packed import PackedBits
-from tsetlinkit._booleanize.ranges import Ranges, sample_of
-from tsetlinkit._booleanize.surprises import TWO_VALUED, Surprises
-from tsetlinkit._booleanize.table import Table, row_chunks, rows_per_chunk
+from tsetlinkit._booleanize.cells import Cells, like_training
+from tsetlinkit._booleanize.column_kind import ColumnKind, WantedBits
+from tsetlinkit._booleanize.fitting import kind_of
+from tsetlinkit._booleanize.inputs import PackedBits, Table, row_chunks, rows_per_chunk
+from tsetlinkit._booleanize.numbers import above, as_cuts, exceeds, precision_of
+from tsetlinkit._booleanize.unseen import TWO_VALUED, Surprises, TrainedRanges, not_bits, sample_of
 from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.missing_values import as_trained, on_filled_cells, renumbering
+
+_Group = tuple[NDArray[np.intp], NDArray[Any]]
+"""Places in the output that share a precision, and their cuts."""
+
+
+_FEW_COLUMNS = 1024
 
 
 class Plan:
@@ -42,46 +49,45 @@ class Plan:
                 return comparisons.of_sparse(matrix)
             if (words := packed_if_bits(matrix)) is not None:
                 return Bits(words, table.shape[1])
-        is_sparse = not isinstance(matrix, np.ndarray) and sparse.issparse(matrix)
-        surprises = table.surprises or Surprises()
+        is_sparse, surprises = table.is_sparse, table.surprises or Surprises()
         bits: AnyBits
         if is_sparse and comparisons:
             bits = _of_sparse(comparisons, matrix)
         else:
             bits = (self._for_sparse if is_sparse else self)._in_chunks(table, surprises)
         if self._ranged and table.shape[0] >= self._ranges.fewest_rows:
-            surprises.meet(self._ranges.met(self._sample(table), table.shape[0]))
+            surprises.add_ranges(self._ranges.measure(self._sample(table), table.shape[0]))
         if table.surprises is None:
             surprises.warn()
         return bits
 
-    def suited(self, voter: Clauses, table: Table) -> tuple["Plan", Clauses]:
-        """As `narrowed`. A matrix without gaps is spared what only makes them neutral."""
+    def suited(self, clauses: Clauses, table: Table) -> tuple["Plan", Clauses]:
+        """As `narrowed`. A full matrix is spared what only makes missing values neutral."""
         if not self._has_added_bits or not _is_filled_matrix(table.matrix):
-            return self.narrowed(voter)
+            return self.narrowed(clauses)
         last = self._last_filled
-        if last is None or last[0] is not voter:
-            columns, own = as_trained(self.columns), on_filled_cells(voter, self.columns)
+        if last is None or last[0] is not clauses:
+            columns, own = as_trained(self.columns), on_filled_cells(clauses, self.columns)
             items = renumbering(self.columns, columns)[own.literals.items]
             if (items < 0).any():  # a clause asks that such a cell is not missing
-                return self.narrowed(voter)
+                return self.narrowed(clauses)
             own = replace(own, literals=RaggedArray(own.literals.starts, items))
-            last = self._last_filled = voter, *Plan(columns).narrowed(own)
+            last = self._last_filled = clauses, *Plan(columns).narrowed(own)
         return last[1:]
 
-    def narrowed(self, voter: Clauses) -> tuple["Plan", Clauses]:
-        """A plan for only the bits that the voter reads, and the voter on those."""
+    def narrowed(self, clauses: Clauses) -> tuple["Plan", Clauses]:
+        """A plan for only the bits that the clauses read, and the clauses on those."""
         if self._comparisons and self._comparisons.keeps_bits:
-            return self, voter  # to pack every bit is quicker than to pick some
+            return self, clauses  # to pack every bit is quicker than to pick some
         last = self._last_narrowed
-        if last is None or last[0] is not voter:
-            negated, bits = np.divmod(voter.literals.items, len(self._wanted))
+        if last is None or last[0] is not clauses:
+            negated, bits = np.divmod(clauses.literals.items, len(self._wanted))
             read = np.bincount(bits, minlength=1) > 0
             read[0] |= not len(bits)  # rows must have a width
             items = (np.cumsum(read) - 1)[bits] + negated * np.count_nonzero(read)
-            literals = RaggedArray(voter.literals.starts, items.astype(np.int32))
+            literals = RaggedArray(clauses.literals.starts, items.astype(np.int32))
             plan = Plan(self.columns, self._wanted[np.flatnonzero(read)])
-            last = self._last_narrowed = voter, plan, replace(voter, literals=literals)
+            last = self._last_narrowed = clauses, plan, replace(clauses, literals=literals)
         return last[1:]
 
     @cached_property
@@ -93,7 +99,7 @@ class Plan:
         return np.arange(first_bits(self.columns)[-1]) if self._given is None else self._given
 
     @cached_property
-    def _comparisons(self) -> Comparisons | None:
+    def _comparisons(self) -> "Comparisons | None":
         if any(one.part or one.kind == "category" or one.is_duration for one in self.columns):
             return None
         return Comparisons(self.columns, self._wanted)
@@ -107,8 +113,8 @@ class Plan:
         return {places[column.name]: column for column in self.columns if column.range}
 
     @cached_property
-    def _ranges(self) -> Ranges:
-        return Ranges(list(self._ranged.values()))
+    def _ranges(self) -> TrainedRanges:
+        return TrainedRanges(list(self._ranged.values()))
 
     def _sample(self, table: Table) -> NDArray[Any]:
         """Some rows of the columns that have a range."""
@@ -116,7 +122,7 @@ class Plan:
         if table.matrix is None:
             own = (values_of([one], table.column(at)[rows])[0] for at, one in self._ranged.items())
             return np.column_stack(list(own))
-        if sparse.issparse(table.matrix):
+        if table.is_sparse:
             return table.matrix[rows][:, list(self._ranged)].toarray()
         return np.asarray(table.matrix[rows])[:, list(self._ranged)]
 
@@ -127,16 +133,16 @@ class Plan:
         return Plan(tuple(columns), self._given)
 
     @cached_property
-    def _inputs(self) -> list[list[WantedBits]]:
+    def _inputs(self) -> list[tuple[ColumnKind, list[WantedBits]]]:
         firsts = first_bits(self.columns)
         places = np.searchsorted(self._wanted, firsts).tolist()
         inputs: dict[str, list[WantedBits]] = {}
         for at, column in enumerate(self.columns):
             own = self._wanted[places[at] : places[at + 1]] - firsts[at]
             positions = own[own < column.n_value_bits]
-            part = WantedBits(column, positions, places[at], with_gap=len(positions) < len(own))
+            part = WantedBits(column, positions, places[at], with_missing=len(positions) < len(own))
             inputs.setdefault(column.name, []).append(part)
-        return list(inputs.values())
+        return [(kind_of(parts[0].column), parts) for parts in inputs.values()]
 
     def _in_chunks(self, table: Table, surprises: Surprises) -> Bits:
         n_rows, n_bits = table.shape[0], len(self._wanted)
@@ -162,19 +168,139 @@ class Plan:
 
     def _column_by_column(self, chunk: Table, surprises: Surprises) -> Bits:
         true, unknown = np.zeros((len(self._wanted), chunk.shape[0]), dtype=bool), None
-        for at, parts in enumerate(self._inputs):
-            missing = set_value_bits(true, parts, chunk.column(at), surprises)
+        for at, (kind, parts) in enumerate(self._inputs):
+            first = parts[0].column
+            missing = kind.set_bits(true, parts, like_training(first, chunk.column(at)), surprises)
             if not missing.any():
                 continue
             unknown = np.zeros_like(true) if unknown is None else unknown
             unknown[parts[0].first : parts[-1].values_end] = missing
             for part in parts:
-                if part.with_gap:
+                if part.with_missing:
                     true[part.values_end], unknown[part.values_end] = missing, False
-            if not (first := parts[0].column).had_gaps:
-                noted = surprises.neutral_gaps if first.gaps_are_new else surprises.gaps
+            if not first.had_gaps:
+                noted = surprises.neutral_missing if first.gaps_are_new else surprises.missing
                 noted[first.name] = None
         return Bits(pack(true.T), len(true), None if unknown is None else pack(unknown.T))
+
+
+def values_of(parts: Sequence[Column], cells: Cells) -> list[NDArray[Any]]:
+    """For each column that one input gave: each cell's number, or the position of its category."""
+    return kind_of(parts[0]).values(parts, like_training(parts[0], cells))
+
+
+def _is_filled_matrix(matrix: Any) -> bool:
+    if isinstance(matrix, np.ndarray) and matrix.dtype.kind == "f":
+        return not np.isnan(matrix.min(initial=0))
+    return matrix is not None
+
+
+class Comparisons:
+    """For columns that are all numbers or bits. One comparison gives what `NumberKind` would."""
+
+    def __init__(self, columns: Sequence[Column], wanted: NDArray[np.intp]) -> None:
+        self._columns = columns
+        firsts = np.array(first_bits(columns))
+        self._sources = np.searchsorted(firsts, wanted, side="right") - 1
+        kinds = np.array([column.kind for column in columns])
+        self._two_valued = np.flatnonzero(np.isin(kinds, TWO_VALUED))
+        self._never_empty = np.array([not column.had_gaps for column in columns])
+        has_missing_bit = np.array([column.has_gaps for column in columns])
+        self._is_missing_bit = has_missing_bit[self._sources] & (
+            wanted == firsts[self._sources + 1] - 1
+        )
+        self._nonzero = np.flatnonzero((kinds[self._sources] == "nonzero") & ~self._is_missing_bit)
+        self._thresholds, self._precisions = np.zeros(firsts[-1]), np.full(firsts[-1], 64)
+        for at in np.flatnonzero(kinds == "number").tolist():
+            if not (column := columns[at]).asks_sign:
+                own = slice(firsts[at], firsts[at] + len(column.thresholds))
+                self._thresholds[own], self._precisions[own] = column.thresholds, column.precision
+        self._thresholds, self._precisions = self._thresholds[wanted], self._precisions[wanted]
+        self._thresholds[self._is_missing_bit] = np.inf
+        self._one_each = np.array_equal(self._sources, np.arange(len(columns)))
+        self.keeps_bits = (
+            self._one_each and not self._thresholds.any() and bool((self._precisions == 64).all())
+        )
+        """Whether each column gives one bit, which for a 0 or a 1 is that value."""
+        self._counts_negatives = kinds != "number"
+        self.are_lists = self.keeps_bits or np.count_nonzero(kinds != "number") > _FEW_COLUMNS
+        """Whether the bits of a sparse matrix take less room as lists than packed."""
+        self.n_cuts = int(np.count_nonzero(kinds[self._sources] == "number"))
+        self._groups: dict[np.dtype[Any], list[_Group]] = {}
+
+    def of_dense(self, matrix: NDArray[Any], surprises: Surprises) -> Bits | None:
+        """None for an infinity or an unexpected missing value, which the slow way reports."""
+        is_finite = matrix.dtype.kind != "f" or np.count_nonzero(np.isfinite(matrix)) == matrix.size
+        if not is_finite and (np.isinf(matrix) | (np.isnan(matrix) & self._never_empty)).any():
+            return None
+        if len(self._two_valued):
+            self._note_other_values(matrix, surprises)
+        values = matrix if self._one_each else _gathered(matrix, self._sources)
+        true = self._compared(values)
+        if len(self._nonzero):
+            true[:, self._nonzero] |= _gathered(values < 0, self._nonzero)
+        if is_finite:
+            return Bits(pack(true), true.shape[1])
+        missing = np.isnan(values)
+        true |= missing & self._is_missing_bit
+        return Bits(pack(true), true.shape[1], pack(missing & ~self._is_missing_bit))
+
+    def of_sparse(self, matrix: Any) -> SparseBits:
+        """Of a canonical CSR matrix. In a column of bits, non-zero is true."""
+        if not self.keeps_bits:
+            return self._of_mixed(matrix)
+        starts, items, true = matrix.indptr, matrix.indices, matrix.data > 0
+        if not true.all():
+            true |= (matrix.data < 0) & self._counts_negatives[items]
+            starts = starts - np.searchsorted(np.flatnonzero(~true), starts)
+            items = items[true]
+        return SparseBits(RaggedArray.of(np.diff(starts), items), matrix.shape[1])
+
+    def _of_mixed(self, matrix: Any) -> SparseBits:
+        """Only the columns of numbers are made dense."""
+        is_bit = self._counts_negatives[self._sources] & ~self._is_missing_bit
+        present, cut = np.flatnonzero(is_bit), np.flatnonzero(~is_bit)
+        numbers, sources = np.unique(self._sources[cut], return_inverse=True)
+        values = matrix[:, numbers].toarray()[:, sources]
+        true = np.empty(values.shape, dtype=bool)
+        for precision in np.unique(self._precisions[cut]).tolist():
+            own = self._precisions[cut] == precision
+            true[:, own] = exceeds(values[:, own], self._thresholds[cut][own], precision)
+        found = sparse.csr_array((len(true), len(is_bit)), dtype=bool)
+        for places, part in (
+            (present, matrix[:, self._sources[present]] != 0),
+            (cut, sparse.csr_array(true)),
+        ):
+            found += sparse.csr_array((part.data, places[part.indices], part.indptr), found.shape)
+        found.sort_indices()
+        return SparseBits(RaggedArray.of(np.diff(found.indptr), found.indices), len(is_bit))
+
+    def _note_other_values(self, matrix: NDArray[Any], surprises: Surprises) -> None:
+        every = len(self._two_valued) == matrix.shape[1]
+        flags = matrix if every else _gathered(matrix, self._two_valued)
+        if np.count_nonzero(flags) > np.count_nonzero(flags == 1):
+            places = self._two_valued[not_bits(flags).any(axis=0)].tolist()
+            surprises.not_bits.update(dict.fromkeys(self._columns[at].name for at in places))
+
+    def _compared(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        if (groups := self._groups.get(values.dtype)) is None:
+            groups = self._groups[values.dtype] = self._grouped(values.dtype)
+        if len(groups) == 1:
+            return above(values, groups[0][1])
+        true = np.empty(values.shape, dtype=bool)
+        for places, cuts in groups:
+            true[:, places] = above(_gathered(values, places), cuts)
+        return true
+
+    def _grouped(self, dtype: np.dtype[Any]) -> list[_Group]:
+        precisions = np.minimum(self._precisions, precision_of(dtype))
+        groups = {int(one): np.flatnonzero(precisions == one) for one in np.unique(precisions)}
+        return [(at, as_cuts(self._thresholds[at], one, dtype)) for one, at in groups.items()]
+
+
+def _gathered(matrix: NDArray[Any], places: NDArray[np.intp]) -> NDArray[Any]:
+    """These columns. `take` is the quickest way, but would copy any other order to C's first."""
+    return matrix.take(places, axis=1) if matrix.flags.c_contiguous else matrix[:, places]
 
 
 def _of_sparse(comparisons: Comparisons, matrix: Any) -> AnyBits:
@@ -187,9 +313,3 @@ def _of_sparse(comparisons: Comparisons, matrix: Any) -> AnyBits:
     lengths = np.concatenate([np.diff(chunk.ones.starts) for chunk in listed])
     items = np.concatenate([chunk.ones.items for chunk in listed])
     return SparseBits(RaggedArray.of(lengths, items), listed[0].n_bits)
-
-
-def _is_filled_matrix(matrix: Any) -> bool:
-    if isinstance(matrix, np.ndarray) and matrix.dtype.kind == "f":
-        return not np.isnan(matrix.min(initial=0))
-    return matrix is not None

@@ -1,114 +1,113 @@
-"""Deciding, from the training rows, which bits each column gets."""
+"""Deciding which bits each column gets: from a table, from partitions, or from several fits.
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+Each column is first summarized, which settles its type and so its kind. The kind then counts its
+values, and chooses bits from the counts. Partitions are asked in the same two steps. So free text
+never travels, only the counts of its words. Very many categories are first counted by their
+digests, so that IDs never travel either.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.partitions import LocalPartitions, Partitions, Sums
 from tsetlinkit._base.text import as_sentence
-from tsetlinkit._booleanize import dates, words
-from tsetlinkit._booleanize.cells import (
-    Categories,
-    Cells,
-    Datetimes,
-    Numbers,
-    as_categories,
-    matches,
+from tsetlinkit._booleanize.categories import MOST_NAMED, CategoryKind, bits_set
+from tsetlinkit._booleanize.cells import Cells, Numbers
+from tsetlinkit._booleanize.column_kind import (
+    ColumnCounts,
+    ColumnKind,
+    Columns,
+    InputColumn,
+    Limits,
+    check_agreement,
+    n_kept,
 )
-from tsetlinkit._booleanize.given import Given, Order, check_within, ordered_column
-from tsetlinkit._booleanize.matrices import precision_of
-from tsetlinkit._booleanize.packed import PackedBits
-from tsetlinkit._booleanize.profiles import Profile, column_types, digests_of
-from tsetlinkit._booleanize.ranges import range_of
-from tsetlinkit._booleanize.sparse_columns import numeric_places, tallies_of, without_short_counts
-from tsetlinkit._booleanize.table import Table, row_chunks
-from tsetlinkit._booleanize.tallies import Commonest, Tally, commonest
-from tsetlinkit._booleanize.texts import like_training
-from tsetlinkit._booleanize.thresholds import choose_thresholds, with_landmarks
+from tsetlinkit._booleanize.dates import DateKind, DurationKind
+from tsetlinkit._booleanize.inputs import PackedBits, Table, row_chunks
+from tsetlinkit._booleanize.numbers import NumberKind
+from tsetlinkit._booleanize.sparse import SparseKind, sparse_columns
+from tsetlinkit._booleanize.summaries import ColumnSummary, DigestCounts, column_types
+from tsetlinkit._booleanize.text import TextKind
 from tsetlinkit._engines.native import packed_if_bits
-from tsetlinkit._model.columns import DURATION, MOMENT, Column, Kind, Notation
+from tsetlinkit._model.columns import (
+    BLANK,
+    DURATION,
+    Column,
+    Kind,
+    Notation,
+    bit_sources,
+    by_input,
+    first_bits,
+)
 from tsetlinkit._tables.categories import Spellings
-from tsetlinkit._tables.cells import MOST_CATEGORIES, tidy
 from tsetlinkit._tables.column_types import ColumnType
 
-_MANY_CATEGORIES = 64
-"""Among more, one that occurs once is taken for an ID."""
-_PER_BIT = 16
-"""How many quantiles, categories or words of a part are kept for each that may get a bit."""
-_LEAST_KEPT = 512
-MOST_NAMED = 1024
-"""With more categories, only those that can get a bit leave a part by name."""
+KINDS = TextKind(), DateKind(), CategoryKind(), DurationKind(), SparseKind(), NumberKind()
+"""A column is of the first kind that accepts it."""
+_DIGESTS = 1 << 18
+"""Of a column, in one message."""
+_MOST_PASSES = 32
 
 
-class Limits(NamedTuple):
-    n_thresholds: int
-    max_categories: int
-    max_words: int
-    choose: Callable[[Tally, int], tuple[float, ...]] = choose_thresholds
-    """The thresholds of a column of numbers, from its tally and `n_thresholds`."""
-    given: Given = Given()
-
-
-DEFAULT_LIMITS = Limits(n_thresholds=16, max_categories=64, max_words=1000)
-
-
-def fit_columns(table: Table, limits: Limits) -> tuple[Column, ...]:
+def fit_columns(table: Table, limits: Limits) -> Columns:
     width = range(table.shape[1])
-    limits.given.check_columns(map(table.name, width), is_sparse=sparse.issparse(table.matrix))
-    if sparse.issparse(table.matrix):
+    limits.given.check_columns(map(table.name, width), is_sparse=table.is_sparse)
+    if table.is_sparse:
         return sparse_columns(LocalPartitions[Table]([table]), table.shape[1], limits, exactly=True)
     if not limits.given and (kind := _kind_of_all(table)):
         return tuple(Column("", kind).alike(map(table.name, width)))
     shortcuts = _two_valued(table.matrix) if isinstance(table.matrix, np.ndarray) else {}
     cells = {table.name(at): shortcuts.get(at) or table.column(at) for at in width}
-    profiles = {name: Profile.of(own, table.notations.get(name)) for name, own in cells.items()}
-    fitters = fitters_for(profiles, table.notations, limits, one_type=table.one_type)
-    return columns_from(fitters, (one.count(cells[one.name], exactly=True) for one in fitters))
+    summaries = {
+        name: ColumnSummary.of(own, table.notations.get(name)) for name, own in cells.items()
+    }
+    sources = _input_columns(summaries, table.notations, limits, one_type=table.one_type)
+    return _columns(sources, (_count(one, cells[one.name], exactly=True) for one in sources))
 
 
-def sparse_columns(
-    sites: Partitions[Table], width: int, limits: Limits, *, exactly: bool = False
-) -> tuple[Column, ...]:
-    """Numbers get thresholds, and all other columns a presence bit."""
-    places = numeric_places(sites, limits.given)
-    tallies = sites.total(partial(_sparse_tallies, places, limits, exactly))
-    columns = Column("", "nonzero").alike(f"x{at}" for at in range(width))
-    by_place = dict(zip(places, tallies, strict=True))
-    for at, tally in without_short_counts(by_place, limits.given).items():
-        columns[at] = number_column(f"x{at}", tally, limits, boolean=False, has_gaps=False)
-    return tuple(columns)
+def fit_partitions(partitions: Partitions[Table], limits: Limits) -> tuple[Columns, bool]:
+    """The columns, and whether X named them. Each partition must have a row."""
+    header, summaries = partitions.total(_summaries)
+    names = header.names or [f"x{at}" for at in range(header.width)]
+    limits.given.check_columns(names, is_sparse=header.is_sparse)
+    if header.is_sparse:
+        return sparse_columns(partitions, header.width, limits), False
+    by_name = dict(zip(names, summaries, strict=True))
+    sources = _input_columns(by_name, header.notations, limits, one_type=header.one_type)
+    sources = [
+        replace(one, wanted=_worth_naming(partitions, at, one)) for at, one in enumerate(sources)
+    ]
+    return _columns(sources, partitions.total(partial(_counts, sources))), header.names is not None
 
 
-def _sparse_tallies(places: list[int], limits: Limits, exactly: bool, table: Table) -> Sums:
-    tallies = tallies_of(table.matrix, places)
-    return Sums(tallies if exactly else (_to_send(one, limits) for one in tallies))
+def kind_of(first: Column) -> ColumnKind:
+    """That of the input whose first column this is."""
+    return next(kind for kind in KINDS if kind.gave(first))
 
 
-def _to_send(tally: Tally, limits: Limits) -> Tally:
-    """A part's numbers within a size, with the details that the thresholds need."""
-    detailed = tally.detailed() if limits.choose is with_landmarks else tally
-    return detailed.within(kept(limits.n_thresholds))
+def _kind_for(source: InputColumn) -> ColumnKind:
+    return next(kind for kind in KINDS if kind.suits(source))
 
 
-def fitters_for(
-    profiles: Mapping[str, Profile],
+def _input_columns(
+    summaries: Mapping[str, ColumnSummary],
     notations: Mapping[str, Notation],
     limits: Limits,
     *,
     one_type: bool,
-) -> list["Fitter"]:
+) -> list[InputColumn]:
     given = limits.given.orders
-    orders = {name: given.get(name) or profile.order(name) for name, profile in profiles.items()}
-    unordered = {name: profile for name, profile in profiles.items() if not orders[name]}
-    types, fitters = column_types(unordered, one_type=one_type), []
-    for name, profile in profiles.items():
+    orders = {name: given.get(name) or summary.order(name) for name, summary in summaries.items()}
+    unordered = {name: summary for name, summary in summaries.items() if not orders[name]}
+    types, sources = column_types(unordered, one_type=one_type), []
+    for name, summary in summaries.items():
         kind, found, _, zone = types.get(name, ColumnType("text"))
         notation = notations.get(name, found)
         if found != Notation():  # the text of a typed file was left to us
@@ -116,163 +115,32 @@ def fitters_for(
             notation = found._replace(missing_words=words, table_width=notation.table_width)
         elif notation.unit == DURATION:  # it has been converted since it was read
             notation = notation._replace(unit="")
-        fitters.append(Fitter(name, profile, limits, kind, notation, zone, orders[name]))
-    return fitters
+        sources.append(InputColumn(name, summary, limits, kind, notation, zone, orders[name]))
+    return sources
 
 
-def columns_from(fitters: Sequence["Fitter"], counts: Iterable["Counts"]) -> tuple[Column, ...]:
-    spellings = Spellings()
-    pairs = zip(fitters, counts, strict=True)
-    columns = [column for one, own in pairs for column in one.columns(own, spellings)]
+def _count(source: InputColumn, cells: Cells, *, exactly: bool = False) -> ColumnCounts:
+    kind = _kind_for(source)
+    missing = (cells := kind.typed(source, cells)).missing()
+    n_filled = int(np.count_nonzero(~missing))
+    values = Sums(kind.count(source, cells, exactly=exactly) if n_filled else ())
+    return ColumnCounts(n_filled, n_filled < len(missing), values)
+
+
+def _columns(sources: Sequence[InputColumn], counts: Iterable[ColumnCounts]) -> Columns:
+    columns, spellings = [], Spellings()
+    for source, own in zip(sources, counts, strict=True):
+        if own.n_filled or source.order:
+            parts = _kind_for(source).columns(source, own, spellings)
+        else:
+            name = source.name
+            parts = [
+                Column(name, "category", has_gaps=True, has_other_categories=True, was_empty=True)
+            ]
+        columns += [part.with_notation(source.notation) for part in parts]
     for note in spellings.notes(of_file=False):
         warn(as_sentence(note))
     return tuple(columns)
-
-
-@dataclass(frozen=True)
-class Counts:
-    """Tallies that add up. A part without a filled cell has none: its type says nothing."""
-
-    n_filled: int = 0
-    has_gaps: bool = False
-    tallies: Sums | None = None
-
-    def __add__(self, other: "Counts") -> "Counts":
-        tallies = (
-            self.tallies + other.tallies
-            if self.tallies and other.tallies
-            else self.tallies or other.tallies
-        )
-        return Counts(self.n_filled + other.n_filled, self.has_gaps or other.has_gaps, tallies)
-
-
-@dataclass(frozen=True)
-class Fitter:
-    """What to count in one column, and how that becomes its bits."""
-
-    name: str
-    profile: Profile
-    limits: Limits
-    kind: str
-    notation: Notation
-    zone: str
-    order: Order
-    wanted: NDArray[np.uint64] | None = None
-    """The digests of the only categories to name."""
-
-    @property
-    def is_free_text(self) -> bool:
-        may_be = self.kind == "text" and not self.order and self.limits.max_words > 0
-        n_words = sum(self.profile.words[word] for word in self.notation.missing_words)
-        return may_be and self.profile.is_free_text(self.profile.n_filled - n_words)
-
-    def typed(self, cells: Cells) -> Cells:
-        kinds: dict[str, Kind] = {"text": "category", "boolean": "boolean"}
-        column = Column(
-            self.name, kinds.get(self.kind, "number"), part=MOMENT * (self.kind == "date")
-        )
-        cells = like_training(self._noted(column), cells)
-        return words.as_text(cells) if self.is_free_text else cells
-
-    def count(self, cells: Cells, *, exactly: bool = False) -> Counts:
-        """Unless `exactly`, the tallies stay within a size."""
-        missing = (cells := self.typed(cells)).missing()
-        n_filled, limits = int(np.count_nonzero(~missing)), self.limits
-        if self.order:
-            check_within(self.name, self.order, as_categories(cells).counts_by_level())
-        if self.order or not n_filled:
-            return Counts(n_filled, bool(missing.any()))
-        tallies: list[Any]
-        if self.kind == "text":
-            tallies = [self._commonest(as_categories(cells), exactly=exactly)]
-        elif isinstance(cells, Datetimes):
-            size = None if exactly else kept(limits.n_thresholds)
-            tallies = [one.within(size) for one in dates.date_tallies(self.name, cells, self.zone)]
-        else:
-            assert isinstance(cells, Numbers)
-            tally = Tally.of(cells.filled())
-            tallies = [tally if exactly else _to_send(tally, limits)]
-        return Counts(n_filled, n_filled < len(missing), Sums(tallies))
-
-    def _commonest(self, texts: Categories, *, exactly: bool) -> Commonest:
-        if self.wanted is not None:
-            is_wanted = np.append(np.isin(digests_of(texts), self.wanted), False)
-            texts = texts[is_wanted[texts.codes]]
-        if self.is_free_text:
-            counts, size = words.word_counts(texts), kept(self.limits.max_words)
-        else:
-            counts = texts.counts_by_level()
-            size = max(2 * MOST_NAMED, kept(self.limits.max_categories))
-        return Commonest(counts, len(counts)) if exactly else Commonest.of(counts, size)
-
-    def columns(self, counts: Counts, spellings: Spellings) -> list[Column]:
-        return list(map(self._noted, self._columns(counts, spellings)))
-
-    def _noted(self, column: Column) -> Column:
-        if self.notation == Notation():
-            return column
-        fields = self.notation._asdict()
-        del fields["is_text"]
-        return replace(column, **fields)
-
-    def _columns(self, counts: Counts, spellings: Spellings) -> list[Column]:
-        name, limits, has_gaps, tallies = self.name, self.limits, counts.has_gaps, counts.tallies
-        if self.kind == "text" and (tallies or self.order):
-            limits.given.check_kind(name, "categories")
-        if self.order:
-            return [ordered_column(name, self.order, has_gaps=has_gaps)]
-        if tallies is None:
-            return [
-                Column(name, "category", has_gaps=True, has_other_categories=True, was_empty=True)
-            ]
-        if self.kind == "date":
-            most, given = limits.n_thresholds, limits.given.cuts_of(name, "dates")
-            return dates.date_columns(name, tallies, self.zone, most, given, has_gaps=has_gaps)
-        if self.kind == "duration":
-            cuts = limits.given.cuts_of(name, "times") or choose_thresholds(
-                tallies[0], limits.n_thresholds, dates.roundest_duration
-            )
-            return [Column(name, "number", cuts, has_gaps=has_gaps)]
-        if self.kind != "text":
-            boolean = self.kind == "boolean"
-            return [number_column(name, tallies[0], limits, boolean=boolean, has_gaps=has_gaps)]
-        texts = tallies[0].counts
-        if self.is_free_text:
-            columns = words.word_columns(name, texts, limits.max_words, has_gaps=has_gaps)
-            return columns or [category_column(name, {}, limits, has_gaps=has_gaps, partial=True)]
-        lacks_some = sum(texts.values()) < counts.n_filled
-        column = category_column(name, texts, limits, has_gaps=has_gaps, partial=lacks_some)
-        if "categorical" in self.profile.stored or self.notation.is_text or lacks_some:
-            return [column]
-        return [_respelt(column, texts, limits, spellings)]
-
-
-def kept(n_bits: int) -> int:
-    return max(_LEAST_KEPT, _PER_BIT * n_bits)
-
-
-def _respelt(
-    column: Column, counts: Mapping[str, int], limits: Limits, spellings: Spellings
-) -> Column:
-    """With the categories that a file would give, if every cell then still finds its own."""
-    if len(counts) > MOST_CATEGORIES:
-        return column
-    names, tidied, merged = {level: tidy(level) for level in counts}, Counter[str](), Counter[str]()
-    for level, name in names.items():
-        tidied[name] += counts[level]
-    usual = spellings.commonest(column.name, tidied, tidied.total())
-    renamed = {
-        level: new for level, name in names.items() if (new := usual.get(name, name)) != level
-    }
-    if not renamed:
-        return column
-    for level, count in counts.items():
-        merged[renamed.get(level, level)] += count
-    tidy_column = category_column(column.name, merged, limits, has_gaps=column.has_gaps)
-    if tidy_column.case_matters or matches(renamed, merged) != renamed:
-        spellings.merged.pop(column.name, None)
-        return column
-    return tidy_column
 
 
 def _kind_of_all(table: Table) -> Kind | None:
@@ -285,13 +153,6 @@ def _kind_of_all(table: Table) -> Kind | None:
     return "boolean" if matrix.dtype == bool else "flag"
 
 
-def check_finite(name: str, values: NDArray[Any]) -> None:
-    if values.dtype.kind == "f" and np.isinf(values).any():
-        raise InputError(
-            f"Column {name!r} holds infinity. Replace it with a large number, or NaN for missing."
-        )
-
-
 def _two_valued(matrix: NDArray[Any]) -> dict[int, Numbers]:
     """The two values of each column that has no third, found without a sort per column."""
     ends = np.stack([matrix.min(axis=0), matrix.max(axis=0)])
@@ -302,41 +163,113 @@ def _two_valued(matrix: NDArray[Any]) -> dict[int, Numbers]:
     return {int(at): Numbers(ends[:, at], boolean) for at in np.flatnonzero(only_ends)}
 
 
-def number_column(
-    name: str, tally: Tally, limits: Limits, *, boolean: bool, has_gaps: bool
-) -> Column:
-    values = tally.values
-    check_finite(name, values)
-    given = limits.given.cuts_of(name, "numbers")
-    if not given and _are_long_codes(values):
-        counts = dict(zip(map(str, values.tolist()), tally.counts.tolist(), strict=True))
-        return category_column(name, counts, limits, has_gaps=has_gaps)
-    if not given and ((values == 0) | (values == 1)).all():
-        return Column(name, "boolean" if boolean else "flag", has_gaps=has_gaps)
-    thresholds = given or limits.choose(tally, limits.n_thresholds)
-    precision, seen = precision_of(values.dtype), range_of(tally)
-    return Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision, range=seen)
+@dataclass(frozen=True)
+class _Header:
+    names: tuple[str, ...] | None
+    width: int
+    is_sparse: bool
+    one_type: bool
+    notations: Mapping[str, Notation]
+
+    def __add__(self, other: "_Header") -> "_Header":
+        if (self.names, self.width, self.is_sparse) != (other.names, other.width, other.is_sparse):
+            raise InputError(
+                "The partitions differ in their columns, or in being sparse. Give each the same "
+                "columns in the same order."
+            )
+        return replace(self, one_type=self.one_type or other.one_type)
 
 
-def _are_long_codes(values: NDArray[Any]) -> bool:
-    """Integers that differ only in digits which no threshold can hold."""
-    if values.dtype.kind not in "iu" or max(-int(values[0]), int(values[-1])) < 2**53:
-        return False
-    n_lost = len(values) - len(np.unique(values.astype(np.float64)))
-    return n_lost > (len(values) / 2 if len(values) > _MANY_CATEGORIES else 0)
-
-
-def category_column(
-    name: str, counts: Mapping[str, int], limits: Limits, *, has_gaps: bool, partial: bool = False
-) -> Column:
-    """Among many, no bit goes to an ID, which teaches nothing. `partial` counts lack some."""
-    cut = partial or len(counts) > min(limits.max_categories, _MANY_CATEGORIES)
-    categories = tuple(sorted(commonest(counts, limits.max_categories, 2) if cut else counts))
-    return Column(
-        name,
-        "category",
-        categories=categories,
-        has_gaps=has_gaps,
-        has_other_categories=partial or len(categories) < len(counts),
-        case_matters=bool(categories and matches(set(counts) - set(categories), categories)),
+def _summaries(table: Table) -> Sums:
+    if table.has_images:
+        raise InputError(
+            "Images in partitions need a fitted booleanizer. Pass "
+            "booleanizer=ImageBooleanizer().fit(sample), or reshape them to a table."
+        )
+    is_sparse, width = table.is_sparse, table.shape[1]
+    header = _Header(table.names, width, is_sparse, table.one_type, table.notations)
+    dense = range(0 if is_sparse else width)
+    summaries = (
+        ColumnSummary.of(table.column(at), table.notations.get(table.name(at))) for at in dense
     )
+    return Sums([header, Sums(summaries)])
+
+
+def _worth_naming(
+    partitions: Partitions[Table], at: int, source: InputColumn
+) -> NDArray[np.uint64] | None:
+    """The digests of the commonest categories that repeat in the whole table. None for all.
+
+    Each pass counts a slice of the digests that fills half a message, so its counts are exact.
+    """
+    n_texts, limits = source.summary.n_texts, source.limits
+    are_categories = isinstance(_kind_for(source), CategoryKind) and not source.order
+    if not are_categories or n_texts <= MOST_NAMED:
+        return None
+    n_passes = min(math.ceil(2 * n_texts / _DIGESTS), _MOST_PASSES)
+    best = DigestCounts(np.zeros(0, np.uint64), np.zeros(0, np.intp), n_kept(limits.max_categories))
+    for turn in range(n_passes):
+        best += partitions.total(partial(_digests, at, turn, n_passes))
+    # Those that tie for the last bit are all named, as the alphabet decides among them.
+    return best.values[best.counts >= max(2, best.counts[: limits.max_categories][-1])]
+
+
+def _digests(at: int, turn: int, n_passes: int, table: Table) -> DigestCounts:
+    texts = table.column(at).as_categories()
+    digests, counts = texts.digests(), texts.counts()
+    own = (digests % n_passes == turn) & (counts > 0)
+    return DigestCounts.of(digests[own], counts[own], _DIGESTS)
+
+
+def _counts(sources: list[InputColumn], table: Table) -> Sums:
+    return Sums(_count(source, table.column(at)) for at, source in enumerate(sources))
+
+
+def united(tables: Sequence[Columns]) -> Columns:
+    """Columns that can say whatever those of several fits say.
+
+    All must have the same input columns, and every category column must end in None.
+    """
+    inputs = [by_input(columns) for columns in tables]
+    return tuple(part for name in inputs[0] for part in _united([own[name] for own in inputs]))
+
+
+def _united(versions: list[Columns]) -> list[Column]:
+    has_gaps, name = any(parts[0].has_gaps for parts in versions), versions[0][0].name
+    # A column that was empty, or all IDs, has no bit but `is missing`, so it suits any other.
+    with_bits = [parts for parts in versions if any(part.n_value_bits for part in parts)]
+    if not with_bits:
+        was_empty = all(parts[0].was_empty for parts in versions)
+        return [replace(versions[0][0], has_gaps=has_gaps, was_empty=was_empty)]
+    check_agreement(name, "is read as", [kind_of(parts[0]).holds for parts in with_bits])
+    check_agreement(name, "has the time zone", [parts[0].zone or "none" for parts in with_bits])
+    check_agreement(name, "has the unit", [parts[0].unit for parts in with_bits if parts[0].unit])
+    return kind_of(with_bits[0][0]).united(with_bits, has_gaps=has_gaps)
+
+
+def translated(
+    clauses: Iterable[Sequence[int]], own: Columns, union: Columns
+) -> list[tuple[int, ...]]:
+    """Clauses on the united bits that fire on the same rows."""
+    sources, firsts = bit_sources(own), first_bits(union)
+    places = {(column.name, column.part): at for at, column in enumerate(union)}
+    missing_bits = {c.name: firsts[at] + c.n_value_bits for at, c in enumerate(union) if c.has_gaps}
+    missing_bits |= {c.name: firsts[at] for at, c in enumerate(union) if c.part == BLANK}
+
+    @cache
+    def literals(literal: int) -> list[int]:
+        negated, bit = divmod(literal, len(sources))
+        column, position = own[sources[bit][0]], sources[bit][1]
+        if position == column.n_value_bits:
+            return [missing_bits[column.name] + negated * firsts[-1]]
+        wide, first = union[at := places[column.name, column.part]], firsts[at]
+        if column.kind != "category":
+            cut = column.thresholds[position] if column.thresholds else 0.0
+            return [first + (wide.thresholds or (0.0,)).index(cut) + negated * firsts[-1]]
+        true = [bit for bit, at in enumerate(bits_set(column, wide)) if at == position]
+        if not negated and len(true) == 1:
+            return [first + true[0]]
+        denied = true if negated else set(range(len(wide.categories))) - set(true)
+        return [first + bit + firsts[-1] for bit in denied]
+
+    return [tuple(sorted({new for old in clause for new in literals(old)})) for clause in clauses]

@@ -1,25 +1,33 @@
-"""The scikit-learn transformer for images and signals."""
+"""The scikit-learn transformer for images and signals, and the patches that fit them."""
 
 import math
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from tsetlinkit._base.bits import Bits, check_unpacked, unpack
+from tsetlinkit._base.bits import (
+    Bits,
+    check_unpacked,
+    unpack,
+)
 from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, check_parameters, one_of, whole
-from tsetlinkit._booleanize.channels import Recipe, encode_pixels, fit_channels
-from tsetlinkit._booleanize.checks import check_images
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.names import check_feature_names, warn_if_unnamed
-from tsetlinkit._booleanize.surprises import Surprises
-from tsetlinkit._booleanize.table import Table, as_table
-from tsetlinkit._booleanize.windows import TO_CHANNELS_LAST, window_of
-from tsetlinkit._model.columns import Column
+from tsetlinkit._base.parameters import (
+    BOOLEAN,
+    FINITE,
+    NONE,
+    check_parameters,
+    one_of,
+    whole,
+)
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
+from tsetlinkit._booleanize.channels import ChannelSettings, encode_pixels, fit_channels
+from tsetlinkit._booleanize.inputs import Table, as_table, check_feature_names, warn_if_unnamed
+from tsetlinkit._booleanize.unseen import Surprises
+from tsetlinkit._model.columns import (
+    Column,
+)
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Channel, Image, Patches
 
@@ -30,6 +38,8 @@ _LEGAL = {
     "signals": BOOLEAN,
 }
 _MOST_COLOURS = 4
+
+_TO_CHANNELS_LAST = "If the channels come first, move them with np.moveaxis(X, 1, -1)."
 
 
 class ImageBooleanizer(Encoder):
@@ -52,8 +62,6 @@ class ImageBooleanizer(Encoder):
     signals : bool, default=False
         X is (rows, length[, channels]). An X of two dimensions is always read so.
     """
-
-    _saved_as = "ImageBooleanizer"
 
     def __init__(
         self,
@@ -90,8 +98,8 @@ class ImageBooleanizer(Encoder):
                 "Reshape flattened images to (rows, height, width), or pass signals=True."
             )
         method = "threshold" if self.threshold is not None else self.method
-        recipe = Recipe(method, self.threshold, int(self.n_thresholds), signals)
-        return self._adopt(extent, fit_channels(pixels, recipe, extent[-1]), table.names or ())
+        settings = ChannelSettings(method, self.threshold, int(self.n_thresholds), signals)
+        return self._adopt(extent, fit_channels(pixels, settings, extent[-1]), table.names or ())
 
     def transform(self, X: Any) -> NDArray[np.uint8]:
         """0 and 1, as (rows, height, width, planes) or for signals (rows, length, planes)."""
@@ -152,7 +160,7 @@ class ImageBooleanizer(Encoder):
             )
             raise InputError(
                 f"patch_shape={patch_shape!r} does not fit in {size}. Choose a smaller one. "
-                + TO_CHANNELS_LAST
+                + _TO_CHANNELS_LAST
             )
         return Patches(height, width, self._image.n_planes, window_height, window_width)
 
@@ -172,15 +180,15 @@ class ImageBooleanizer(Encoder):
         given, trained = table.row_shape, self._image.extent
         if trained in (given, (*given, 1)):
             return
-        cure = "Resize or crop X to that."
+        hint = "Resize or crop X to that."
         if (*given[1:], given[0]) == trained:
-            cure = TO_CHANNELS_LAST
+            hint = _TO_CHANNELS_LAST
         elif given == (self.n_features_in_,):
-            cure = f"Reshape it with X.reshape(len(X), {', '.join(map(str, trained))})."
+            hint = f"Reshape it with X.reshape(len(X), {', '.join(map(str, trained))})."
         elif trained in ((table.shape[0], *given), (table.shape[0], *given, 1)):
-            cure = "For a single one, pass X[None]."
+            hint = "For a single one, pass X[None]."
         elif given[: len(trained) - 1] == trained[:-1]:
-            cure = "Pass the channels of training, and not the output of transform."
+            hint = "Pass the channels of training, and not the output of transform."
         problem = f"X is not laid out as {owner} expects"
         if table.shape[1] != self.n_features_in_:  # in scikit-learn's words
             problem = (
@@ -189,17 +197,8 @@ class ImageBooleanizer(Encoder):
             )
         raise InputError(
             f"{problem}: a row of X has the shape {given}, and one of training had "
-            f"{trained[:-1] if trained[-1] == 1 else trained}. {cure}"
+            f"{trained[:-1] if trained[-1] == 1 else trained}. {hint}"
         )
-
-    def _learned(self) -> dict[str, Any]:
-        channels = [channel._asdict() for channel in self._image.channels]
-        return {"extent": self._image.extent, "channels": channels, "names": self._trained_names}
-
-    def _restore(self, learned: Mapping[str, Any]) -> Self:
-        check_images(learned)
-        channels = tuple(map(Channel.restored, learned["channels"]))
-        return self._adopt(tuple(learned["extent"]), channels, tuple(learned["names"]))
 
     @cached_property
     def _n_bits(self) -> int:
@@ -211,9 +210,16 @@ class ImageBooleanizer(Encoder):
         return tags
 
 
+def default_encoder(table: Table, patch_shape: Any = None) -> Encoder:
+    """The one that X calls for, unfitted."""
+    if patch_shape is None:
+        return ImageBooleanizer() if table.has_images else Booleanizer()
+    return ImageBooleanizer(signals=len(window_of(patch_shape, table)) == 1)
+
+
 def _pixels_of(table: Table) -> Any:
     """An array or PackedBits."""
-    if sparse.issparse(table.matrix):
+    if table.is_sparse:
         raise InputError(
             "Images and signals cannot be a sparse matrix. Pass a dense array, or for a table use "
             "Booleanizer and no patch_shape."
@@ -232,5 +238,37 @@ def _warn_if_channels_first(shape: tuple[int, ...], *, signals: bool) -> None:
         what = "(rows, length, channels)" if signals else "(rows, height, width, channels)"
         warn(
             f"X of the shape {shape} is read as {what}, so with {shape[-1]} channels. "
-            + TO_CHANNELS_LAST
+            + _TO_CHANNELS_LAST
+        )
+
+
+def window_of(patch_shape: Any, table: Table | None = None) -> tuple[int, ...]:
+    """(height, width), or (length,) for signals."""
+    sizes = tuple(patch_shape) if isinstance(patch_shape, tuple | list) else (patch_shape,)
+    if len(sizes) not in (1, 2) or not all(map(whole(1).accepts, sizes)):
+        raise InputError(
+            "patch_shape must be (height, width), or a length for signals, in whole numbers "
+            f"from 1 up, not {patch_shape!r}."
+        )
+    if table is not None:
+        _check_rows(patch_shape, len(sizes), table)
+    return tuple(map(int, sizes))
+
+
+def _check_rows(patch_shape: Any, n_axes: int, table: Table) -> None:
+    if table.is_sparse:
+        raise InputError(
+            "patch_shape does not work with a sparse matrix. Pass a dense array of images or "
+            "signals, or leave patch_shape out."
+        )
+    shape = (table.shape[0], *table.row_shape)
+    if n_axes == 2 and not table.has_images:
+        raise InputError(
+            f"patch_shape={patch_shape!r} needs images of (rows, height, width[, planes]), but X "
+            f"is a table of the shape {shape}. Reshape it with X.reshape(len(X), height, width)."
+        )
+    if n_axes == 1 and len(shape) == 4:
+        raise InputError(
+            f"patch_shape={patch_shape!r} is for signals of (rows, length[, channels]), but X has "
+            f"the shape {shape}. For images, give patch_shape=(height, width)."
         )

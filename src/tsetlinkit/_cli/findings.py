@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import DataWarning
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._cli.arguments import wants_machine
 from tsetlinkit._cli.fit_estimator import constraint_flags, disclosed
 from tsetlinkit._cli.fit_table import Examples

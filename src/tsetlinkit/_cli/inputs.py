@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._base.text import printable
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.surprises import gathered_surprises
-from tsetlinkit._booleanize.table import Table, chunk_table
+from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._booleanize.inputs import Table, chunk_table
+from tsetlinkit._booleanize.unseen import gathered_surprises
 from tsetlinkit._cli.arguments import READING
 from tsetlinkit._data.detection import class_positions, finite, weights_of
 from tsetlinkit._estimators.base import ClauseEstimator

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.parameters import check_unchanged
-from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._model.task import (
     Multilabel,
     Regression,

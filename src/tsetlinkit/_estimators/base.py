@@ -20,9 +20,8 @@ from sklearn.utils.metaestimators import available_if
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import check_names, check_parameters
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import real, whole
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
 from tsetlinkit._fitted.logic import formulas_of
 from tsetlinkit._machines.families import ClassicFamily

@@ -22,8 +22,8 @@ from sklearn.utils.metadata_routing import UNUSED
 from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import check_names, check_parameters
-from tsetlinkit._booleanize.surprises import gathered_surprises
-from tsetlinkit._booleanize.table import as_table, refuse_scan
+from tsetlinkit._booleanize.inputs import as_table, refuse_scan
+from tsetlinkit._booleanize.unseen import gathered_surprises
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
 from tsetlinkit._estimators.base import taking_any_table
 from tsetlinkit._estimators.classifier import TsetlinClassifier

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
 from tsetlinkit._machines.families import FuzzyFamily
 from tsetlinkit._machines.initial import machine_from_arrays

@@ -12,8 +12,8 @@ from sklearn.base import TransformerMixin, is_regressor
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._booleanize.inputs import Table, as_table
 from tsetlinkit._data.batches import Samples, TrainingRows
 from tsetlinkit._data.targets import TargetReader, counted_rows, read_weights, warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator

@@ -19,7 +19,7 @@ from tsetlinkit._base.parameters import (
     real,
     whole,
 )
-from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._model.automata import MAX_STATES, MAX_T, Selection
 from tsetlinkit._model.clauses import MAX_TOLERANCE

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import FINITE, Legal
-from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._machines.families import RegressionFamily
 from tsetlinkit._machines.initial import machine_from_arrays

@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.partitions import Moments
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.targets import class_factors, counted_rows, name_of, read_weights
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._fitted.support import count_support, literal_shares

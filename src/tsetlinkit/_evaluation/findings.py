@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.errors import DataWarning
-from tsetlinkit._booleanize.cells import Categories, Datetimes, from_pandas
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.texts import like_training
+from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._booleanize.cells import Categories, Datetimes, from_pandas, like_training
 from tsetlinkit._model.columns import Column, by_input
 
 

@@ -13,9 +13,8 @@ from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.parameters import real
 from tsetlinkit._base.text import printable
-from tsetlinkit._booleanize.cells import Categories, Datetimes
-from tsetlinkit._booleanize.table import Table
-from tsetlinkit._booleanize.texts import like_training
+from tsetlinkit._booleanize.cells import Categories, Datetimes, like_training
+from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._explain.model import Model
 from tsetlinkit._model.columns import (
     BLANK,

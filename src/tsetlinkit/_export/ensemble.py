@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._booleanize.words import has_one_i
+from tsetlinkit._booleanize.text import has_one_i
 from tsetlinkit._export import Language
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column

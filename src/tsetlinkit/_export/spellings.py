@@ -18,9 +18,9 @@ from itertools import permutations
 from typing import Literal, NamedTuple
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.text import TYPOGRAPHY, folded, plain
-from tsetlinkit._booleanize.cells import without_zeros
-from tsetlinkit._booleanize.words import HAN, is_sign, word_folded
+from tsetlinkit._base.text import HAN, TYPOGRAPHY, folded, plain
+from tsetlinkit._booleanize.categories import without_zeros
+from tsetlinkit._booleanize.text import is_sign, word_folded
 from tsetlinkit._model.columns import BLANK, DIGIT, Column
 
 TYPESET = {"'": "\u2018\u2019", '"': "\u201c\u201d", "-": "\u2013\u2014"}

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, empty_words, pack
-from tsetlinkit._booleanize.table import row_chunks
+from tsetlinkit._booleanize.inputs import row_chunks
 from tsetlinkit._explain.model import Model
 from tsetlinkit._fitted.reading import attribution_of
 

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.parameters import BOOLEAN, FINITE, TEXT, list_of
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.encoders import restore_encoder
+from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._files import container, voter_arrays
 from tsetlinkit._files.container import Part
@@ -22,6 +21,7 @@ from tsetlinkit._model.images import Patches
 from tsetlinkit._model.measurements import Shrinkage, Stability, Support
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Multilabel, Regression, Task, classification
+from tsetlinkit._model_file.booleanizers import describe_booleanizer, restore_booleanizer
 
 _MACHINE_ARRAYS = ("states", "weights", "thresholds", "polarity")
 _OPTIONAL_LAYOUT = ("negations", "shared", "include_threshold")
@@ -118,9 +118,9 @@ def restore(
     if isinstance(parameters.get("patch_shape"), list):
         parameters["patch_shape"] = tuple(parameters["patch_shape"])
     if parameters["booleanizer"] is not None:
-        parameters["booleanizer"] = restore_encoder(parameters["booleanizer"])
+        parameters["booleanizer"] = restore_booleanizer(parameters["booleanizer"])
     arrays = {name: np.array(array) for name, array in arrays.items()}  # aligned, and our own
-    booleanizer, target = restore_encoder(description["booleanizer"]), description["target"]
+    booleanizer, target = restore_booleanizer(description["booleanizer"]), description["target"]
     if not booleanizer.__sklearn_is_fitted__():
         raise ValueError("the booleanizer is not fitted")
     shared: dict[str, Any] = {
@@ -238,4 +238,4 @@ def _describe(value: Any) -> Any:
         return {"pairs": _describe(list(value.items()))}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # it has given the seed, which is saved
-    return value._describe() if isinstance(value, Encoder) else value
+    return describe_booleanizer(value) if isinstance(value, Encoder) else value

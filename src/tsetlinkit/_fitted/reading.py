@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._data.targets import class_factors
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._explain.attribution import Attribution, FuzzyShares, PatchShares, Shapley

@@ -14,11 +14,9 @@ from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._base.parameters import check_unchanged, whole
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.encoders import default_encoder
-from tsetlinkit._booleanize.table import Table
-from tsetlinkit._booleanize.windows import window_of
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
+from tsetlinkit._booleanize.images import default_encoder, window_of
+from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._machines.families import Family, check_fits
 from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.automata import MAX_STATES, Machine, TrainingState, alternating_polarity

@@ -9,17 +9,17 @@ from datetime import UTC
 import numpy as np
 
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._booleanize.cells import Categories, Numbers
-from tsetlinkit._booleanize.dates import CALENDAR, PARTS
-from tsetlinkit._booleanize.table import Table
-from tsetlinkit._booleanize.texts import like_training
-from tsetlinkit._booleanize.words import single_word
+from tsetlinkit._booleanize.cells import Categories, Numbers, like_training
+from tsetlinkit._booleanize.inputs import Table
+from tsetlinkit._booleanize.text import single_word
 from tsetlinkit._model.columns import (
     BLANK,
+    CALENDAR,
     DIGIT,
     DURATION,
     MOMENT,
     ONE_BIT_KINDS,
+    PARTS,
     Column,
     by_input,
     first_bits,

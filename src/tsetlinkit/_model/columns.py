@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, replace
 from itertools import accumulate, groupby
 from typing import Any, Literal, NamedTuple, Self
 
@@ -17,6 +17,12 @@ DURATION = "h:m:s"
 """The unit of durations and times of day. Their numbers are seconds."""
 MOMENT = "moment"
 """The part of a date column that is the date itself, in seconds since 1970 on the wall clock."""
+CALENDAR = {
+    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
+    "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
+}
+PARTS = (*CALENDAR, "hour")
+"""Those of a date beside its MOMENT."""
 DIGIT = "#"
 """No word holds it, so the word `###` can stand for any number of three digits."""
 BLANK = "<blank>"
@@ -128,6 +134,13 @@ class Column:
         fields = self.unit, self.decimal, self.date_order, self.table_width, self.missing_words
         return Notation(*fields)
 
+    def with_notation(self, notation: Notation) -> Self:
+        if notation == Notation():
+            return self
+        fields = notation._asdict()
+        del fields["is_text"]
+        return replace(self, **fields)
+
     @property
     def had_gaps(self) -> bool:
         """In training."""
@@ -156,13 +169,11 @@ class Column:
     def n_bits(self) -> int:
         return self.n_value_bits + self.has_gaps
 
-    def stated(self) -> dict[str, Any]:
-        """The fields that are not at their defaults."""
-        return {name: value for name, value in vars(self).items() if value != _DEFAULTS[name]}
-
     def alike(self, names: Iterable[str]) -> list["Column"]:
         """Copies under other names. Their defaults stay in the class, so a million are cheap."""
-        stated, copies = self.stated(), []
+        defaults = vars(Column)
+        stated = {key: own for key, own in vars(self).items() if own != defaults.get(key, MISSING)}
+        copies = []
         for name in names:
             copies.append(copy := object.__new__(Column))
             vars(copy).update(stated, name=name)
@@ -170,9 +181,6 @@ class Column:
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
-
-
-_DEFAULTS = {one.name: one.default for one in fields(Column)}
 
 
 def as_attrs(notations: Mapping[str, Notation]) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """What the bits of an image or a signal mean, and the windows that slide over it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -25,13 +24,6 @@ class Channel(NamedTuple):
     """The bit is true if the pixel exceeds the mean of its neighbourhood less this."""
     precision: int = 64
     """As in `Column`."""
-
-    @classmethod
-    def restored(cls, fields: Mapping[str, Any]) -> "Channel":
-        (low, high), margin = fields["span"], fields["margin"]
-        thresholds = tuple(map(float, fields["thresholds"]))
-        margin = None if margin is None else float(margin)
-        return cls((float(low), float(high)), thresholds, margin, int(fields["precision"]))
 
     @property
     def holds_bits(self) -> bool:

@@ -20,10 +20,9 @@ from tsetlinkit._base.bits import (
     pack,
     unpack,
 )
-from tsetlinkit._booleanize.cells import matches
-from tsetlinkit._booleanize.encoding import Plan
-from tsetlinkit._booleanize.inputs import values_of
-from tsetlinkit._booleanize.table import Table, row_chunks
+from tsetlinkit._booleanize.categories import matches
+from tsetlinkit._booleanize.encoding import Plan, values_of
+from tsetlinkit._booleanize.inputs import Table, row_chunks
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.problem import Conjunction, Features, RuleTerm

@@ -12,7 +12,7 @@ import numpy as np
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Sums
 from tsetlinkit._booleanize.dates import roundest_duration, roundest_moment
-from tsetlinkit._booleanize.thresholds import roundest
+from tsetlinkit._booleanize.numbers import roundest
 from tsetlinkit._model.columns import MOMENT
 from tsetlinkit._rule_search.objective import Objective, RuleSet, Solution
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm

@@ -17,9 +17,9 @@ from tqdm import tqdm
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Bits
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.surprises import gathered_surprises
-from tsetlinkit._booleanize.table import chunk_table
+from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._booleanize.inputs import chunk_table
+from tsetlinkit._booleanize.unseen import gathered_surprises
 from tsetlinkit._scanned.answers import Answers
 from tsetlinkit._scanned.codes import Codes, codes_for
 from tsetlinkit._scanned.labelled import LabelledScan

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, Words, empty_words, pack
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._model.columns import Column, first_bits
 
 _ROWS_IN_CACHE = 1 << 13

@@ -9,10 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed, suggestion
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits
-from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
+from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS, Limits
+from tsetlinkit._booleanize.inputs import Table, as_table
 from tsetlinkit._data.targets import check_filled, read_weights
 from tsetlinkit._scanned.like_training import like_training
 from tsetlinkit._scanned.overview import Overview, overview_of

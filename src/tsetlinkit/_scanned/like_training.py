@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._model.columns import Notation
 from tsetlinkit._tables.options import TrainingTable
 from tsetlinkit._tables.read import Scan

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from tqdm import tqdm
 
-from tsetlinkit._booleanize.surprises import gathered_surprises
-from tsetlinkit._booleanize.table import as_table, chunk_table
+from tsetlinkit._booleanize.inputs import as_table, chunk_table
+from tsetlinkit._booleanize.unseen import gathered_surprises
 from tsetlinkit._model.target import Target
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Features, chunk_rows
 from tsetlinkit._scanned.answers import Answers

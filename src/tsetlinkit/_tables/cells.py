@@ -191,7 +191,7 @@ class FormCounts:
 
     def with_measures(self, known: Known, trained_unit: str | None) -> "FormCounts":
         """With its measures as numbers, if many values share one unit or training had it."""
-        texts = self.forms("text")
+        texts = self.of_kind("text")
         units = {form.unit if form.trait == MEASURE else None for form in texts}
         is_many = self.n_texts > _MANY_MEASURES and not self.n_rows(*VALUE_KINDS)
         if trained_unit is None and (is_many or known.declared == "number") and texts:
@@ -202,7 +202,7 @@ class FormCounts:
         counts = Counter({new[form]: count for form, count in self.counts.items()})
         return FormCounts(counts, {new[form]: one for form, one in self.examples.items()})
 
-    def forms(self, kind: str) -> list[CellForm]:
+    def of_kind(self, kind: str) -> list[CellForm]:
         return [form for form in self.counts if form.kind == kind]
 
     def n_rows(self, *kinds: str) -> int:

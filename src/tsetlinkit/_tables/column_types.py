@@ -87,7 +87,7 @@ class Typer:
         for form in summary.counts:
             if form.kind not in (kind, "missing"):
                 raise self._stray(name, form)
-        forms, is_full = summary.forms(kind), not summary.n_rows("missing")
+        forms, is_full = summary.of_kind(kind), not summary.n_rows("missing")
         notation = Notation(missing_words=tuple(sorted(known.missing_words)))
         if kind == "boolean":
             return ColumnType(kind, notation, is_full)
@@ -120,7 +120,7 @@ class Typer:
         """For numbers and for dates: the readings that some column cannot do without."""
         found: dict[str, set[str]] = {"number": set(), "date": set()}
         for name, kind in self._kinds.items():
-            forms = self.summaries[name].forms(kind)
+            forms = self.summaries[name].of_kind(kind)
             if kind in found and not _have_only_dots(forms):
                 found[kind] |= {_needed_reading(forms)} - {""}
         return found
@@ -132,7 +132,7 @@ class Typer:
             kind
             for name, kind in self._kinds.items()
             if (reading := self._trained_reading(name))
-            and any(reading not in form.readings for form in self.summaries[name].forms(kind))
+            and any(reading not in form.readings for form in self.summaries[name].of_kind(kind))
         }
 
     def _trained_reading(self, name: str) -> str:
@@ -220,7 +220,7 @@ class Typer:
 
     def _are_dotted_codes(self, name: str) -> bool:
         """Sections such as 1.1 and 1.10, or versions such as 2.101.300."""
-        forms = self.summaries[name].forms("number")
+        forms = self.summaries[name].of_kind("number")
         if _have_only_dots(forms):
             marks = {self.given.get("number")} - {None} or self._shown["number"]
             if not marks and self.favours_point:
@@ -239,7 +239,7 @@ class Typer:
 
     def _missing_in_text(self, name: str) -> tuple[str, ...]:
         summary, known = self.summaries[name], self._known(name)
-        words = {form.unit for form in summary.forms("missing")}
+        words = {form.unit for form in summary.of_kind("missing")}
         missing = {*(words & MISSING_IN_TEXT), *known.missing_words}
         others = {
             form: count
@@ -354,12 +354,12 @@ def _kind(summary: FormCounts, known: Known) -> str:
     if summary.n_rows("boolean") == n_filled:
         return "boolean"
     kind = max(VALUE_KINDS, key=summary.n_rows)
-    traits = {form.trait for form in summary.forms(kind)}
+    traits = {form.trait for form in summary.of_kind(kind)}
     if 2 * summary.n_rows(kind) <= n_filled or "padded" in traits or traits == {"season"}:
         return "text"
     # Such as 1, 2, 3 and "more". So few values lose nothing as categories.
     n_words = summary.n_rows("text")
-    if n_words >= max(3, n_filled / 50) and all(form.is_digit for form in summary.forms(kind)):
+    if n_words >= max(3, n_filled / 50) and all(form.is_digit for form in summary.of_kind(kind)):
         return "text"
     # Read as numbers, they would lose digits.
     is_full = summary.n_rows(kind) == summary.counts.total()

@@ -91,7 +91,7 @@ class TypedChunks:
             yield frame
 
     def _settle(self, name: str, typer: Typer) -> None:
-        known, words = self._known[name], typer.summaries[name].forms("missing")
+        known, words = self._known[name], typer.summaries[name].of_kind("missing")
         has_own_word = any(form.unit in known.missing_words for form in words)
         stays_text = known.declared in TEXT_TYPES if known.declared else not has_own_word
         if name in self._with_types and stays_text:

@@ -14,9 +14,8 @@ from tqdm import tqdm
 from tsetlinkit._base.bits import Floats, Words
 from tsetlinkit._base.errors import InputError, OutlierWarning, warn
 from tsetlinkit._base.partitions import Sums
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
+from tsetlinkit._booleanize.inputs import Table, as_table
 from tsetlinkit._data.targets import class_factors
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._model.columns import first_bits, number_text

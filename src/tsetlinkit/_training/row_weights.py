@@ -11,7 +11,7 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._booleanize.cells import Categories
-from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._rule_search.objective import Additive
 
 _LARGE, _FEW_ROWS, _NEARLY_ALL = 10, 50, 0.75

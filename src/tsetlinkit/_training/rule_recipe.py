@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, Floats
-from tsetlinkit._booleanize.encoder import Encoder
+from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._model.clauses import Clauses

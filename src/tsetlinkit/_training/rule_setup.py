@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._base.partitions import Moments
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.encoders import default_encoder
-from tsetlinkit._booleanize.fitting import DEFAULT_LIMITS, Limits
-from tsetlinkit._booleanize.table import Table
-from tsetlinkit._booleanize.thresholds import with_landmarks
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
+from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS, Limits
+from tsetlinkit._booleanize.images import default_encoder
+from tsetlinkit._booleanize.inputs import Table
+from tsetlinkit._booleanize.numbers import with_landmarks
 from tsetlinkit._model.columns import Column, by_input
 from tsetlinkit._model.losses import LOSSES, SquaredError
 from tsetlinkit._model.model import Model

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import DataWarning
-from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._data.batches import Samples
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Rows, Split

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import NONE, real, whole
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.machine import MachineEstimator

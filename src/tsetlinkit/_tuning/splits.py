@@ -11,8 +11,7 @@ from scipy import sparse
 from tsetlinkit._base.copies import originals_of, originals_of_bits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.cells import Categories
-from tsetlinkit._booleanize.packed import PackedBits
-from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.inputs import PackedBits, Table
 from tsetlinkit._evaluation.folds import Rows, Split, make_folds, originals_in
 
 _FOLDS = 5

@@ -12,10 +12,8 @@ from sklearn.base import is_classifier
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.partitions import Partitions
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.shared import fit_shared
-from tsetlinkit._booleanize.table import Table
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder, fit_shared
+from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._data.targets import counted_rows
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, read_labels

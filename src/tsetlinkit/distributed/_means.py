@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.encoder import Encoder
-from tsetlinkit._booleanize.union import translated, united
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
+from tsetlinkit._booleanize.fitting import translated, united
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.missing_values import Shares, as_trained, renumbering
 from tsetlinkit._model.model import Model
+from tsetlinkit._model_file.booleanizers import describe_booleanizer
 from tsetlinkit._rule_search.weights import WeightedClauses, summed_fits
 from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
@@ -149,7 +149,7 @@ def _are_alike(booleanizers: Sequence[Encoder]) -> bool:
     first = booleanizers[0]
     if isinstance(first, Booleanizer):  # its parameters only say how it was fitted
         return all(one._columns == first._columns for one in booleanizers)
-    return all(one._describe() == first._describe() for one in booleanizers)
+    return all(describe_booleanizer(one) == describe_booleanizer(first) for one in booleanizers)
 
 
 def _united_booleanizer(booleanizers: Sequence[Encoder]) -> Encoder:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._booleanize.table import Table, as_table
+from tsetlinkit._booleanize.inputs import Table, as_table
 from tsetlinkit._data.targets import name_of, read_weights
 from tsetlinkit._model.task import read_labels, read_quantities
 

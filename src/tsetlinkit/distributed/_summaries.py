@@ -26,6 +26,7 @@ from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import parts
 from tsetlinkit._model.model import Model
+from tsetlinkit._model_file.booleanizers import describe_bits
 from tsetlinkit._rule_search.objective import LEAST_VARIANCE, LossSums, WeightedLoss
 from tsetlinkit._rule_search.selection import (
     FeatureIndex,
@@ -181,7 +182,7 @@ def _fingerprint(model: ClauseEstimator) -> NDArray[np.uint8]:
     state = model._model
     fit = real_fit(state)
     parts = fit.clauses, fit.weights.tolist(), fit.intercept.tolist(), float(state.score_offset)
-    text = json.dumps([model.booleanizer_._learned(), *parts], sort_keys=True)
+    text = json.dumps([describe_bits(model.booleanizer_), *parts], sort_keys=True)
     return np.frombuffer(hashlib.sha256(text.encode()).digest(), dtype=np.uint8).copy()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import real, whole
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import LEGAL, seed_of
 from tsetlinkit._machines.families import check_fits

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.parameters import NONE, whole
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._model.task import class_indices, read_labels

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._booleanize.table import as_table
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.base import ClauseEstimator, taking_any_table

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsetlinkit._booleanize.channels import neighbour_weights
-from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.inputs import Inputs, Source, sources
 from tsetlinkit._export.c.syntax import Field, Names, declared, size_of
 from tsetlinkit._export.ensemble import cuts, precision_of, read_bits, unknown_if_empty
-from tsetlinkit._model.columns import BLANK, MOMENT, number_text
+from tsetlinkit._model.columns import BLANK, CALENDAR, MOMENT, number_text
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.model import Model

@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export import spellings
 from tsetlinkit._export.ensemble import Ensemble, cuts, precision_of, unknown_if_empty
 from tsetlinkit._export.onnx import patterns
 from tsetlinkit._export.onnx.graph import RESERVED, Graph, check_text, texts, whole
 from tsetlinkit._export.onnx.patterns import Pattern
-from tsetlinkit._model.columns import BLANK, MOMENT, Column, by_input, first_bits
+from tsetlinkit._model.columns import BLANK, CALENDAR, MOMENT, Column, by_input, first_bits
 from tsetlinkit._model.model import Model
 
 _ARRAY = "X"

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from tsetlinkit._booleanize.words import HAN
+from tsetlinkit._base.text import HAN
 from tsetlinkit._export import spellings
 from tsetlinkit._export.spellings import Folding, decomposed, expansions, kind_of, other_orders
 from tsetlinkit._model.columns import BLANK, DIGIT

@@ -6,12 +6,11 @@ from functools import cache
 import numpy as np
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._booleanize.dates import CALENDAR
 from tsetlinkit._export.ensemble import cuts, precision_of
 from tsetlinkit._export.spellings import decomposed
 from tsetlinkit._export.sql import texts
 from tsetlinkit._export.sql.query import Query, Value
-from tsetlinkit._model.columns import DIGIT, MOMENT, Column, by_input
+from tsetlinkit._model.columns import CALENDAR, DIGIT, MOMENT, Column, by_input
 from tsetlinkit._model.conditions import Condition
 
 _NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._booleanize.table import row_chunks
+from tsetlinkit._booleanize.inputs import row_chunks
 from tsetlinkit._export.verilog.circuit import Design
 from tsetlinkit._export.verilog.netlist import paragraph, statement, vector
 

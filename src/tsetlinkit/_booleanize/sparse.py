@@ -5,20 +5,23 @@ bits, but a number that is taken for a word is lost. So a word needs evidence.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.partitions import Partitions
-from tsetlinkit._booleanize.given import Given
-from tsetlinkit._booleanize.table import Table
-from tsetlinkit._booleanize.tallies import Tally
+from tsetlinkit._base.partitions import Partitions, Sums
+from tsetlinkit._booleanize.column_kind import Given, InputColumn, Limits
+from tsetlinkit._booleanize.inputs import Table
+from tsetlinkit._booleanize.numbers import NumberKind, bounded, number_column
+from tsetlinkit._booleanize.summaries import ValueCounts
+from tsetlinkit._model.columns import Column
 
 _ENTRIES_AT_ONCE = 1 << 19
 _COMMON = 0.25
-"""The share of rows from which a column is mostly filled."""
+"""The fraction of rows from which a column is mostly filled."""
 _MOST_RARE, _FEWEST_CELLS = 32, 10
 """More rare columns of several values are a vocabulary; and one needs some cells to be cut."""
 _WEAK, _STRONG = 0.15, 0.4
@@ -27,16 +30,53 @@ _FEW_VALUES, _OFTEN_ZERO = 3, 0.6
 _NEARLY_ALL, _ROUNDING = 0.8, 1e-6
 
 
-def numeric_places(sites: Partitions[Table], given: Given) -> list[int]:
+class SparseKind(NumberKind):
+    """The bit `x != 0`. It is chosen for the whole matrix at once, by `sparse_columns`."""
+
+    holds = "sparse"
+
+    def suits(self, source: InputColumn) -> bool:
+        return False
+
+    def gave(self, first: Column) -> bool:
+        return first.kind == "nonzero"
+
+
+def sparse_columns(
+    partitions: Partitions[Table], width: int, limits: Limits, *, exactly: bool = False
+) -> tuple[Column, ...]:
+    """Numbers get thresholds, and all other columns a presence bit."""
+    places = _numeric_places(partitions, limits.given)
+    counts = partitions.total(partial(_count, places, limits, exactly))
+    columns = Column("", "nonzero").alike(f"x{at}" for at in range(width))
+    by_place = dict(zip(places, counts, strict=True))
+    for at, counted in _without_short_counts(by_place, limits.given).items():
+        columns[at] = number_column(f"x{at}", counted, limits, boolean=False, has_gaps=False)
+    return tuple(columns)
+
+
+def _count(places: list[int], limits: Limits, exactly: bool, table: Table) -> Sums:
+    """The values of these columns, with their zeros."""
+    columns = table.matrix[:, places].tocsc()
+    counts = (ValueCounts.of(columns[:, [at]].toarray()) for at in range(len(places)))
+    return Sums(counts if exactly else (bounded(one, limits) for one in counts))
+
+
+def _numeric_places(partitions: Partitions[Table], given: Given) -> list[int]:
     """Those that the values call for, and those that the user gave thresholds."""
-    found = np.flatnonzero(_are_numbers(sites)).tolist() if sites.total(_n_other_than_one) else []
+    found = (
+        np.flatnonzero(_are_numbers(partitions)).tolist()
+        if partitions.total(_n_other_than_one)
+        else []
+    )
     return sorted({*found, *(int(name.removeprefix("x")) for name in given.cuts)})
 
 
-def _are_numbers(sites: Partitions[Table]) -> NDArray[np.bool_]:
-    n_rows, filled, lowest, highest = sites.total(_Extent.of).fields
+def _are_numbers(partitions: Partitions[Table]) -> NDArray[np.bool_]:
+    found = partitions.total(_Extremes.of)
+    n_rows, filled, lowest, highest = found.n_rows, found.filled, found.lowest, found.highest
     rare, varied = filled < _COMMON * n_rows, lowest < highest
-    (x, xx, xn, ones, normed), (n, nn) = np.split(sites.total(partial(_sums, rare)), [5])
+    (x, xx, xn, ones, normed), (n, nn) = np.split(partitions.total(partial(_sums, rare)), [5])
     is_tf_idf = normed > _NEARLY_ALL * (filled - ones)
     numbers: NDArray[np.bool_] = varied & ~is_tf_idf & (~rare | (filled >= _FEWEST_CELLS))
     if np.count_nonzero(varied & rare) <= _MOST_RARE:
@@ -56,27 +96,28 @@ def _are_numbers(sites: Partitions[Table]) -> NDArray[np.bool_]:
     return numbers & ~np.where(rare, is_rare_word, is_common_word)
 
 
-class _Extent:
+@dataclass(frozen=True)
+class _Extremes:
     """The number of rows, and each column's number, least and greatest of values besides 0."""
 
-    def __init__(self, *fields: Any) -> None:
-        self.fields = fields
+    n_rows: int
+    filled: NDArray[np.float64]
+    lowest: NDArray[np.float64]
+    highest: NDArray[np.float64]
 
-    @staticmethod
-    def of(table: Table) -> "_Extent":
+    @classmethod
+    def of(cls, table: Table) -> Self:
         n_rows, width = table.shape
         filled, lowest, highest = np.zeros(width), np.full(width, np.inf), np.full(width, -np.inf)
         for chunk in _chunks(table.matrix):
             filled += np.bincount(chunk.indices, minlength=width)
             np.minimum.at(lowest, chunk.indices, chunk.data)
             np.maximum.at(highest, chunk.indices, chunk.data)
-        return _Extent(n_rows, filled, lowest, highest)
+        return cls(n_rows, filled, lowest, highest)
 
-    def __add__(self, other: "_Extent") -> "_Extent":
-        joins = zip(
-            (np.add, np.add, np.minimum, np.maximum), self.fields, other.fields, strict=True
-        )
-        return _Extent(*(join(own, others) for join, own, others in joins))
+    def __add__(self, other: "_Extremes") -> "_Extremes":
+        ends = np.minimum(self.lowest, other.lowest), np.maximum(self.highest, other.highest)
+        return _Extremes(self.n_rows + other.n_rows, self.filled + other.filled, *ends)
 
 
 def _sums(rare: NDArray[np.bool_], table: Table) -> NDArray[np.float64]:
@@ -118,19 +159,13 @@ def _n_other_than_one(table: Table) -> int:
     return int(np.count_nonzero(table.matrix.data != 1))
 
 
-def without_short_counts(tallies: dict[int, Tally], given: Given) -> dict[int, Tally]:
+def _without_short_counts(counts: dict[int, ValueCounts], given: Given) -> dict[int, ValueCounts]:
     """Many columns of a few values each, and often of 0, are a small vocabulary too."""
     filled = {
         at: one.counts[one.values != 0].sum() / one.counts.sum()
-        for at, one in tallies.items()
+        for at, one in counts.items()
         if np.count_nonzero(one.values) <= _FEW_VALUES and f"x{at}" not in given.cuts
     }
     if len(filled) <= _MOST_RARE or np.median(list(filled.values())) > _OFTEN_ZERO:
-        return tallies
-    return {at: one for at, one in tallies.items() if filled.get(at, 1) > _NEARLY_ALL}
-
-
-def tallies_of(matrix: Any, places: list[int]) -> Iterator[Tally]:
-    """Of these columns, with their zeros."""
-    columns = matrix[:, places].tocsc()
-    return (Tally.of(columns[:, [at]].toarray()) for at in range(len(places)))
+        return counts
+    return {at: one for at, one in counts.items() if filled.get(at, 1) > _NEARLY_ALL}

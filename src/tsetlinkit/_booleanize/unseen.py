@@ -1,54 +1,112 @@
-"""Numbers on another scale than in training, told from the range of many rows.
+"""What the rows hold that training did not, gathered into one warning.
 
-A subgroup or a sorted chunk lies within the range of training, and a counter or a year goes on
-from its end. Neither is foreign.
+That includes numbers on another scale, told from the range of many rows. A subgroup or a sorted
+chunk lies within the range of training, and a counter or a year goes on from its end. Neither is
+on another scale.
 """
 
-import math
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._booleanize.tallies import Tally
+from tsetlinkit._base.errors import listed, warn
 from tsetlinkit._model.columns import Column, Range, number_text
 
-FEWEST_ROWS = 10
-_FEWEST_IN_TRAINING = 20
+TWO_VALUED = ("flag", "boolean")
+_LIT_PIXEL = 255
+
+_FEWEST_ROWS = 10
 _SAMPLE = 256
 _GOLDEN = (5**0.5 - 1) / 2
-_SMALLEST = 0.02
 _MARGIN, _ADJACENT, _PAUSE, _ABSURD = 0.05, 0.1, 2, 10
 """In widths of the range."""
 _DARK = 8
-_LARGEST = 1e300
 
 
-def range_of(tally: Tally) -> Range | None:
-    """Its ends are rounded outwards, so that a model file does not quote a row."""
-    values, n = tally.values.astype(np.float64), int(tally.counts.sum())
-    low, high = float(values[0]), float(values[-1])
-    if len(values) <= 2 or n < _FEWEST_IN_TRAINING or not 1 / _LARGEST < high - low < _LARGEST:
-        return None
-    order = np.argsort(sizes := abs(values[values != 0]))
-    below = np.cumsum(tally.counts[values != 0][order])
-    small = sizes[order][np.searchsorted(below, _SMALLEST * below[-1])]
-    ends = _rounded(low, high - low, math.floor), _rounded(high, high - low, math.ceil)
-    return Range(*ends, 2.0 ** math.floor(math.log2(small)), n, not (values % 1).any())
+def not_bits(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """The values other than 0, 1 and 255, and missing ones."""
+    found: NDArray[np.bool_] = (values != 0) & (values != 1) & (values != np.uint8(_LIT_PIXEL))
+    return found & ~np.isnan(values) if values.dtype.kind == "f" else found
 
 
-def _rounded(value: float, width: float, direction: Any) -> float:
-    power = math.floor(math.log10(width)) - 1
-    return float(f"{direction(value / 10.0**power)}e{power}")
+@dataclass
+class Surprises:
+    """By column name. The dicts of None serve as sets that keep their order."""
+
+    categories: dict[str, dict[str, None]] = field(default_factory=dict)
+    missing: dict[str, None] = field(default_factory=dict)
+    neutral_missing: dict[str, None] = field(default_factory=dict)
+    filled: dict[str, None] = field(default_factory=dict)
+    not_bits: dict[str, None] = field(default_factory=dict)
+    grey: bool = False
+    """In images that were bits."""
+    numbers: dict[Hashable, Any] = field(default_factory=dict)
+
+    def add_ranges(self, ranges: "RangeCounts | PixelRanges") -> None:
+        self.numbers[ranges.key] = (
+            self.numbers[ranges.key] + ranges if ranges.key in self.numbers else ranges
+        )
+
+    def warn(self) -> None:
+        if message := self.message():
+            warn(message)
+
+    def message(self) -> str:
+        sentences = []
+        if off_scale := dict(
+            pair for ranges in self.numbers.values() for pair in ranges.off_scale()
+        ):
+            found = "; ".join(
+                f"the values of {name} {how}" for name, how in islice(off_scale.items(), 3)
+            )
+            more = f"; and {len(off_scale) - 3} more columns" * (len(off_scale) > 3)
+            sentences.append(
+                f"The scale seems to differ: {found}{more}. Scale X as for training, or fit again."
+            )
+        if self.categories:
+            found = "; ".join(
+                f"{name!r} has {listed(new, 3)}" for name, new in self.categories.items()
+            )
+            sentences.append(f"Categories not seen in training match no '=' condition: {found}.")
+        if self.missing:
+            sentences.append(
+                f"Training saw no missing value in {listed(self.missing)}. "
+                "Every condition on a missing value is false."
+            )
+        if self.neutral_missing:
+            sentences.append(
+                f"Training saw no missing value in {listed(self.neutral_missing)}. It counts as "
+                "neutral: it meets a condition in part, by the share of training rows that do."
+            )
+        if self.filled:
+            sentences.append(
+                f"Training saw only missing values in {listed(self.filled)}, so the values there "
+                "now are not used. Train on rows that have them."
+            )
+        if self.not_bits:
+            sentences.append(
+                f"Training saw only 0 and 1 in {listed(self.not_bits)}. Other values count as 1 "
+                "if above 0, and else as 0; train on rows that have them to tell them apart."
+            )
+        if self.grey:
+            sentences.append(
+                "Training saw only 0 and 1, or 0 and 255, where X has other values. They count as "
+                "1 if above 0. Turn X into bits as for training, or train on such values."
+            )
+        return " ".join(sentences)
 
 
-def united_range(ranges: Sequence[Range | None]) -> Range | None:
-    if not all(ranges):
-        return None
-    low, high, small, n, whole = zip(*filter(None, ranges), strict=True)
-    return Range(min(low), max(high), min(small), sum(n), all(whole))
+@contextmanager
+def gathered_surprises() -> Iterator[Surprises]:
+    """For the chunks of one table, which warn together at the end. See `Table.surprises`."""
+    surprises = Surprises()
+    yield surprises
+    surprises.warn()
 
 
 def sample_of(n_rows: int, size: int = _SAMPLE) -> NDArray[np.intp] | slice:
@@ -58,7 +116,7 @@ def sample_of(n_rows: int, size: int = _SAMPLE) -> NDArray[np.intp] | slice:
     return np.sort((np.arange(size) * _GOLDEN % 1 * n_rows).astype(np.intp))
 
 
-class Ranges:
+class TrainedRanges:
     """Those of some columns, as arrays."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
@@ -70,7 +128,7 @@ class Ranges:
         self.fewest_rows = 1 if self.percent.any() else 2
         """One row is spared the time, unless it may hold 20 for 20%."""
 
-    def met(self, sample: NDArray[Any], n_rows: int) -> "Met":
+    def measure(self, sample: NDArray[Any], n_rows: int) -> "RangeCounts":
         """Of a sample of so many rows, (rows, columns). A 0 is the same on every scale."""
         low, high, width, x = self.low, self.high, self.width, sample.astype(np.float64)
         lowest, highest = np.fmin.reduce(x), np.fmax.reduce(x)
@@ -84,14 +142,16 @@ class Ranges:
             counted & (x != np.floor(x)),
         )
         counts = np.count_nonzero(kinds, axis=1)
-        return Met(self, np.vstack([counts, counts[0] * (n_rows / len(x))]), lowest, highest)
+        return RangeCounts(
+            self, np.vstack([counts, counts[0] * (n_rows / len(x))]), lowest, highest
+        )
 
 
 @dataclass(frozen=True)
-class Met:
+class RangeCounts:
     """What some rows hold. That of chunks adds up."""
 
-    trained: Ranges
+    trained: TrainedRanges
     counts: NDArray[np.float64]
     """(6, columns). In the sample: all values, those outside, far outside, very small, and
     fractions. Then how many values that stands for."""
@@ -102,18 +162,18 @@ class Met:
     def key(self) -> Hashable:
         return self.trained.key
 
-    def __add__(self, other: "Met") -> "Met":
+    def __add__(self, other: "RangeCounts") -> "RangeCounts":
         ends = np.fmin(self.lowest, other.lowest), np.fmax(self.highest, other.highest)
-        return Met(self.trained, self.counts + other.counts, *ends)
+        return RangeCounts(self.trained, self.counts + other.counts, *ends)
 
-    def foreign(self) -> Iterator[tuple[str, str]]:
+    def off_scale(self) -> Iterator[tuple[str, str]]:
         """Each such column's name, and its values now and then."""
         trained, (n, outside, far, small, fractions, total) = self.trained, self.counts
-        beyond = (outside > n / 2) | ((far >= n / 10) & (far >= FEWEST_ROWS / 2))
+        beyond = (outside > n / 2) | ((far >= n / 10) & (far >= _FEWEST_ROWS / 2))
         # So many cannot all be from the few that were this small in training.
         shrunk = (small > 0.8 * n) & (total >= trained.n / 10)
         divided = (trained.whole > 0) & (fractions > n / 2) & (self.highest < trained.high / 2)
-        suspect = (n >= FEWEST_ROWS) & (
+        suspect = (n >= _FEWEST_ROWS) & (
             beyond | ((shrunk | divided) & (self.lowest < self.highest))
         )
         reach = _ABSURD * trained.width
@@ -127,7 +187,7 @@ class Met:
 
 
 @dataclass(frozen=True)
-class PixelsMet:
+class PixelRanges:
     """Likewise for the channels of images or signals."""
 
     key: tuple[tuple[float, float, float], ...]
@@ -136,15 +196,15 @@ class PixelsMet:
     n_rows: int
     ends: NDArray[np.float64]
 
-    def __add__(self, other: "PixelsMet") -> "PixelsMet":
+    def __add__(self, other: "PixelRanges") -> "PixelRanges":
         both = np.array([self.ends, other.ends])
         ends = np.column_stack([both[..., 0].min(axis=0), both[..., 1].max(axis=0)])
-        return PixelsMet(self.key, self.signals, self.n_rows + other.n_rows, ends)
+        return PixelRanges(self.key, self.signals, self.n_rows + other.n_rows, ends)
 
-    def foreign(self) -> Iterator[tuple[str, str]]:
+    def off_scale(self) -> Iterator[tuple[str, str]]:
         # A quiet signal is ordinary, and so is one dark picture unless it was divided by its white.
         top = 0 if self.signals else self.ends.max(initial=0)
-        dim = self.n_rows >= FEWEST_ROWS and all(top <= cut for *_, cut in self.key)
+        dim = self.n_rows >= _FEWEST_ROWS and all(top <= cut for *_, cut in self.key)
         for (low, high, _), (lowest, highest) in zip(self.key, self.ends.tolist(), strict=True):
             reach, dark = (high - low) / 2, 0 < top <= high / _DARK and (dim or top <= 1)
             if dark or lowest < low - reach or highest > high + reach:

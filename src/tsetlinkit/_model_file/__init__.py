@@ -1,0 +1,1 @@
+"""Writing and reading model files, with every saved key spelled out."""

@@ -1,0 +1,301 @@
+"""A booleanizer as a model file holds it. docs/model-file.md documents the keys.
+
+Contents that do not fit together raise an InputError or a built-in error.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import groupby, pairwise
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.limits import MAX_COLUMNS, check_limit, check_memory
+from tsetlinkit._base.parameters import (
+    BOOLEAN,
+    FINITE,
+    NONE,
+    TEXT,
+    Legal,
+    check_parameters,
+    list_of,
+    one_of,
+    whole,
+)
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder, plain_value
+from tsetlinkit._booleanize.images import ImageBooleanizer
+from tsetlinkit._model.columns import (
+    CALENDAR,
+    MOMENT,
+    Column,
+    Range,
+)
+from tsetlinkit._model.images import Channel, Image
+
+_BYTES_OF_A_COLUMN = 400
+_LATEST_MOMENT = 1e17
+_WIDEST_RANGE = 1e301
+
+
+def _is_zone(zone: str) -> bool:
+    try:
+        pd.Timestamp(0, tz=zone or None)
+    except (LookupError, OSError, ValueError):
+        return False
+    return True
+
+
+_THRESHOLDS = Legal(
+    "a list of rising numbers",
+    lambda cuts: list_of(FINITE).accepts(cuts) and all(a < b for a, b in pairwise(cuts)),
+)
+_PRECISION = Legal("16, 32 or 64", lambda bits: whole(16).accepts(bits) and bits in (16, 32, 64))
+
+_CATEGORIES = Legal(
+    "a list of distinct texts, perhaps with a last None",
+    lambda given: (
+        list_of(TEXT | NONE).accepts(given)
+        and len(set(given)) == len(given)
+        and None not in given[:-1]
+    ),
+)
+_RANGE = Legal(
+    "two rising numbers, a size, a count and a Boolean",
+    lambda given: (
+        list_of(FINITE | BOOLEAN).accepts(given)
+        and len(given) == 5
+        and 0 < given[1] - given[0] < _WIDEST_RANGE
+    ),
+)
+_ZONE = Legal("a known time zone", lambda zone: TEXT.accepts(zone) and _is_zone(zone))
+
+
+class _Key(NamedTuple):
+    field: str
+    """Of `Column`."""
+    default: object
+    """A key with this value is left out."""
+    legal: Legal
+
+
+_COLUMN_KEYS = {
+    "kind": _Key("kind", None, one_of("number", "flag", "boolean", "nonzero", "category", "word")),
+    "thresholds": _Key("thresholds", (), _THRESHOLDS),
+    "categories": _Key("categories", (), _CATEGORIES),
+    "has_gaps": _Key("has_gaps", False, BOOLEAN),
+    "has_other_categories": _Key("has_other_categories", False, BOOLEAN),
+    "part": _Key("part", "", TEXT),
+    "zone": _Key("zone", "", _ZONE),
+    "case_matters": _Key("case_matters", False, BOOLEAN),
+    "was_empty": _Key("was_empty", False, BOOLEAN),
+    "gaps_are_new": _Key("gaps_are_new", False, BOOLEAN),
+    "precision": _Key("precision", 64, _PRECISION),
+    "unit": _Key("unit", "", TEXT),
+    "decimal": _Key("decimal", "", TEXT),
+    "date_order": _Key("date_order", "", TEXT),
+    "table_width": _Key("table_width", 0, whole(0, MAX_COLUMNS)),
+    "missing_words": _Key("missing_words", (), list_of(TEXT)),
+    "ordered": _Key("ordered", False, BOOLEAN),
+    "range": _Key("range", None, _RANGE),
+}
+"""In the order of the file, after "name"."""
+_COLUMN = {"name": TEXT | NONE, "count": whole(1, MAX_COLUMNS)}
+_COLUMN |= {key: own.legal for key, own in _COLUMN_KEYS.items()}
+_CHANNEL = {
+    "span": list_of(FINITE),
+    "thresholds": list_of(FINITE),
+    "margin": FINITE | NONE,
+    "precision": _PRECISION,
+}
+
+
+def describe_booleanizer(booleanizer: Encoder) -> dict[str, Any]:
+    """As JSON can hold it, fitted or not."""
+    if isinstance(booleanizer, ImageBooleanizer):
+        kind = "ImageBooleanizer"
+        parameters = {
+            "method": booleanizer.method,
+            "n_thresholds": booleanizer.n_thresholds,
+            "signals": booleanizer.signals,
+            "threshold": booleanizer.threshold,
+        }
+    else:
+        assert isinstance(booleanizer, Booleanizer)
+        kind = "Booleanizer"
+        parameters = {
+            "max_categories": booleanizer.max_categories,
+            "max_words": booleanizer.max_words,
+            "n_thresholds": booleanizer.n_thresholds,
+        }
+        given = {"thresholds": booleanizer.thresholds, "ordered": booleanizer.ordered}
+        parameters |= {key: _lists(own) for key, own in given.items() if own is not None}
+    plain = {
+        key: own.item() if isinstance(own, np.generic) else own for key, own in parameters.items()
+    }
+    bits = describe_bits(booleanizer) if booleanizer.__sklearn_is_fitted__() else {}
+    return {"encoder": kind, "parameters": plain} | bits
+
+
+def describe_bits(booleanizer: Encoder) -> dict[str, Any]:
+    """What fitting found."""
+    inputs, names = booleanizer._inputs, booleanizer._trained_names
+    if not isinstance(inputs, Image):
+        return {"columns": _describe_columns(inputs), "named": bool(names)}
+    channels = [
+        {
+            "span": one.span,
+            "thresholds": one.thresholds,
+            "margin": one.margin,
+            "precision": one.precision,
+        }
+        for one in inputs.channels
+    ]
+    return {"extent": inputs.extent, "channels": channels, "names": names}
+
+
+def restore_booleanizer(description: Mapping[str, Any]) -> Encoder:
+    kinds = {"Booleanizer": Booleanizer, "ImageBooleanizer": ImageBooleanizer}
+    booleanizer: Encoder = kinds[description.get("encoder", "Booleanizer")](
+        **description["parameters"]
+    )
+    if description.get("columns") is None and "channels" not in description:
+        return booleanizer  # it was not fitted
+    if isinstance(booleanizer, Booleanizer):
+        columns = _restore_columns(description["columns"])
+        return booleanizer._adopt(columns, named=description["named"])
+    assert isinstance(booleanizer, ImageBooleanizer)
+    extent, channels, names = description["extent"], description["channels"], description["names"]
+    _check_images(extent, channels, names)
+    return booleanizer._adopt(tuple(extent), tuple(map(_restore_channel, channels)), tuple(names))
+
+
+def _lists(setting: Any) -> Any:
+    """`thresholds` or `ordered` as JSON can hold them, with the same meaning."""
+    if not isinstance(setting, Mapping):
+        return setting
+    return {name: [plain_value(value) for value in values] for name, values in setting.items()}
+
+
+def _describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
+    """A run of x0, x1, ... that are alike is one entry with a "count"."""
+    entries: list[dict[str, Any]] = []
+    values_of, last = attrgetter(*(own.field for own in _COLUMN_KEYS.values())), None
+    for at, column in enumerate(columns):
+        values, is_numbered = values_of(column), column.name == f"x{at}"
+        if is_numbered and values == last:
+            entries[-1]["count"] += 1
+            continue
+        pairs = zip(_COLUMN_KEYS.items(), values, strict=True)
+        entry = {key: value for (key, own), value in pairs if value != own.default}
+        if seen := column.range:
+            entry["range"] = seen.low, seen.high, seen.small, seen.n, seen.whole
+        if is_numbered:
+            entries.append({"name": None, **entry, "count": 1})
+        else:
+            entries.append({"name": column.name, **entry})
+        last = values if is_numbered else None
+    return entries
+
+
+def _restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]:
+    _check_entries(entries)
+    columns: list[Column] = []
+    defaults = {own.field: own.default for own in _COLUMN_KEYS.values()}
+    for entry in entries:
+        fields: dict[str, Any] = defaults | {
+            _COLUMN_KEYS[key].field: tuple(value) if isinstance(value, list) else value
+            for key, value in entry.items()
+            if key in _COLUMN_KEYS
+        }
+        if "range" in entry:
+            low, high, small, n, is_whole = entry["range"]
+            fields["range"] = Range(low=low, high=high, small=small, n=n, whole=is_whole)
+        column = Column(entry["name"], **fields)
+        if "count" in entry:
+            places = range(len(columns), len(columns) + entry["count"])
+            columns += column.alike(f"x{at}" for at in places)
+        else:
+            columns.append(column)
+    _check_inputs(columns)
+    return tuple(columns)
+
+
+def _restore_channel(entry: Mapping[str, Any]) -> Channel:
+    (low, high), margin = entry["span"], entry["margin"]
+    thresholds = tuple(map(float, entry["thresholds"]))
+    margin = None if margin is None else float(margin)
+    return Channel((float(low), float(high)), thresholds, margin, int(entry["precision"]))
+
+
+def _check_entries(entries: Sequence[Mapping[str, Any]]) -> None:
+    """Before they are unfolded, as a short entry can stand for millions of columns."""
+    for entry in entries:
+        check_parameters(_COLUMN, entry)
+        if "count" not in entry:
+            TEXT.check("A column's name", entry["name"])
+        if not _suits_its_kind(entry):
+            raise InputError(f"Column {entry.get('name')!r} has fields of another kind.")
+    _check_width(sum(entry.get("count", 1) for entry in entries))
+
+
+def _check_inputs(columns: Sequence[Column]) -> None:
+    """That the columns of one name stand together, and are words or the parts of a date."""
+    if not any(column.n_bits for column in columns):
+        raise InputError("No column gives a bit.")
+    seen = set()
+    for name, group in groupby(columns, lambda column: column.name):
+        first, *others = group
+        if name in seen or ((others or first.is_date) and not _are_parts(first, others)):
+            raise InputError(f"The columns named {name!r} do not belong together.")
+        seen.add(name)
+
+
+def _check_images(extent: Any, channels: Any, names: Any) -> None:
+    list_of(whole(1)).check("extent", extent)
+    list_of(TEXT).check("names", names)
+    if len(extent) not in (2, 3) or extent[-1] != len(channels):
+        raise InputError("The shape of the images does not fit their channels.")
+    if len(names) not in (0, math.prod(extent)):
+        raise InputError("There must be a name for each value of a row, or none.")
+    for channel in channels:
+        check_parameters(_CHANNEL, channel)
+        if channel["thresholds"] and channel["margin"] is not None:
+            raise InputError("A channel cannot have both thresholds and a margin.")
+    _check_width(math.prod(extent))
+
+
+def _check_width(n_columns: int) -> None:
+    check_limit(n_columns, MAX_COLUMNS, "columns", "No model has that many.")
+    check_memory(
+        n_columns * _BYTES_OF_A_COLUMN,
+        f"Describing {n_columns:,} columns",
+        "Open the model on a larger computer.",
+    )
+
+
+def _suits_its_kind(entry: Mapping[str, Any]) -> bool:
+    kind, part, thresholds = entry["kind"], entry.get("part", ""), entry.get("thresholds", ())
+    if (thresholds and kind != "number") or (entry.get("categories") and kind != "category"):
+        return False
+    if "range" in entry and (kind != "number" or part):
+        return False
+    if entry.get("ordered") and (kind != "category" or part):
+        return False
+    if kind == "word":
+        return bool(part)
+    if part == MOMENT and any(abs(seconds) > _LATEST_MOMENT for seconds in thresholds):
+        return False
+    return part in ("", *{"number": (MOMENT, "hour"), "category": CALENDAR}.get(kind, ()))
+
+
+def _are_parts(first: Column, others: list[Column]) -> bool:
+    if len({first.part, *(column.part for column in others)}) <= len(others):
+        return False
+    if any(column.has_gaps for column in others):
+        return False
+    if first.kind == "word":
+        return all(column.kind == "word" for column in others)
+    return first.part == MOMENT and all(column.is_date for column in others)
