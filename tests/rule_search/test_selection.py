@@ -10,7 +10,7 @@ from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.task import Regression, classification
 from tsetlinkit._rule_search.ensemble import BoostingProblem
 from tsetlinkit._rule_search.objective import WeightedLoss
-from tsetlinkit._rule_search.selection import FeatureIndex, newton_step, quadratic_loss
+from tsetlinkit._rule_search.selection import FeatureIndex, clause_loss_sums, newton_step
 from tsetlinkit._rule_search.weights import WeightedClauses
 
 
@@ -29,7 +29,7 @@ def test_sums_give_the_weights_of_the_rows(edges, direction):
 
     pooled = start
     for _ in range(200):
-        sums = quadratic_loss(whole.engine, whole.bits, weighted, pooled)
+        sums = clause_loss_sums(whole.engine, whole.bits, weighted, pooled)
         pooled = newton_step(pooled, sums, penalties, whole.signs(clauses))
     local, scores = whole.refit(start, whole.masks(clauses), penalties, 500, tolerance=1e-10)
     assert pooled.weights == pytest.approx(local.weights, abs=0.01)

@@ -1,1 +1,15 @@
-"""Finding the rules of a rule model: a few in `limited`, or thousands in `many`."""
+"""Finding the rules of a rule model.
+
+The search for a few rules asks the rows only for sums, so they may be in memory, in a file or in
+partitions. It asks the `Loss` for all that differs between tasks. From the top down:
+
+- `fit`: the whole search, with outliers, resamples and checkpoints
+- `local_search`: the loop, in which the true loss accepts or rejects each change
+- `proposers`, `moves`, `thresholds`: candidate rules; their ranking; better thresholds
+- `space`: the rules that may be tried, and the gain that each must bring
+- `objective`: sums of the loss over the rows, and the best weights for given rules
+- `problem`, `encoding`: features and binned rows; from a table to those, and back to clauses
+
+`selection` merges the rules of several models from summaries of their rows. `ensemble` is the model
+without a limit on its rules. All three end in `weights`.
+"""

@@ -1,4 +1,7 @@
-"""From a table or its bits to the search's rows, and from its rules back to clauses on bits."""
+"""From a table or its bits to the search's rows, and from its rules back to clauses on bits.
+
+Of a wide sparse matrix, only the most promising columns are searched.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -31,9 +34,14 @@ from tsetlinkit._rule_search.weights import Clause
 
 _KEPT_CATEGORIES = 64
 """Beside those that the rules name."""
+MOST_COLUMNS = 2000
+_COMMON_FRACTION = 0.25
+"""Of the places. A column that says nothing alone, as in an XOR, matters only if it is common."""
+_PRIOR_ROWS = 1.0
+_ROWS_AT_ONCE = 4096
 
 
-def coded_table(features: Features, table: Table) -> tuple[Floats, Words]:
+def encode_table(features: Features, table: Table) -> tuple[Floats, Words]:
     """The values and the flags of a table."""
     wanted = features.flag_bits if features.n_flags else np.zeros(1, dtype=np.intp)
     bits = Plan(tuple(features.columns), wanted).encode(table)  # which also checks every cell
@@ -51,7 +59,7 @@ def coded_table(features: Features, table: Table) -> tuple[Floats, Words]:
     return _with_order_kept(features, values), bits.true[:, : -(-features.n_flags // 64)]
 
 
-def coded_bits(features: Features, bits: Bits) -> tuple[Floats, Words]:
+def encode_bits(features: Features, bits: Bits) -> tuple[Floats, Words]:
     """Likewise. A number is known only as far as its thresholds tell."""
     if features.n_flags == bits.n_bits:
         return np.empty((0, len(bits))), bits.true
@@ -130,7 +138,7 @@ def clauses_of(
 
 
 def _bits(features: Features, term: RuleTerm, column: Column) -> list[tuple[int, bool]]:
-    if features.is_gap[term.feature]:
+    if features.is_missing_flag[term.feature]:
         return [(column.n_value_bits, term.high == 0)]
     if column.kind != "category":
         cuts = column.thresholds if term.feature < features.n_valued and column.thresholds else (0,)
@@ -147,7 +155,7 @@ def _bits(features: Features, term: RuleTerm, column: Column) -> list[tuple[int,
     ]
 
 
-def literal_shares(space: RuleSpace, columns: Sequence[Column]) -> NDArray[np.float64]:
+def literal_frequencies(space: RuleSpace, columns: Sequence[Column]) -> NDArray[np.float64]:
     """How often each bit of `columns` is true, and then each negation."""
     features, firsts = space.features, first_bits(columns)
     weights = space.weights / space.weights[-1]
@@ -155,11 +163,11 @@ def literal_shares(space: RuleSpace, columns: Sequence[Column]) -> NDArray[np.fl
     flags = np.arange(features.n_valued, len(features))
     ends = np.array(firsts)[features.column_of[flags] + 1] - 1
     bits: NDArray[Any] = np.where(
-        features.is_gap[flags], ends, np.array(firsts)[features.column_of[flags]]
+        features.is_missing_flag[flags], ends, np.array(firsts)[features.column_of[flags]]
     )
     true[bits], known[bits] = (
         weights[features.first_cells[flags]],
-        1 - weights[features.gap_cells[flags]],
+        1 - weights[features.missing_cells[flags]],
     )
     for at, cuts in enumerate(features.cuts):
         column, first = columns[features.column_of[at]], firsts[features.column_of[at]]
@@ -175,13 +183,6 @@ def literal_shares(space: RuleSpace, columns: Sequence[Column]) -> NDArray[np.fl
         else:
             true[span] = own.sum() - np.interp(column.thresholds or (0,), cuts, np.cumsum(own)[:-1])
     return np.concatenate([true, known - true]).clip(0, 1)
-
-
-MOST_COLUMNS = 2000
-_COMMON_SHARE = 0.25
-"""Of the places. A column that says nothing alone, as in an XOR, matters only if it is common."""
-_PRIOR_ROWS = 1.0
-_ROWS_AT_ONCE = 4096
 
 
 def promising(
@@ -239,5 +240,7 @@ def _promising(bits: SparseBits, loss: WeightedLoss, among: NDArray[np.intp]) ->
     for residual, variance in zip(residuals, variances, strict=True):
         gains += (by_column @ residual) ** 2 / variance / (spread + _PRIOR_ROWS)
     gains = gains[among]
-    gains[np.argsort(-spread[among], kind="stable")[: int(_COMMON_SHARE * MOST_COLUMNS)]] = np.inf
+    gains[np.argsort(-spread[among], kind="stable")[: int(_COMMON_FRACTION * MOST_COLUMNS)]] = (
+        np.inf
+    )
     return among[np.argsort(-gains, kind="stable")[:MOST_COLUMNS]]

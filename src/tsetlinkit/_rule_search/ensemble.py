@@ -1,4 +1,9 @@
-"""The rows, the loss and the limits of one search; and the penalised fit of chosen clauses."""
+"""The model without a limit: stages of styles, each on the residuals of the stage before.
+
+A style is a way to improve a model round after round. It runs on several splits of the rows until
+its held-out error stops falling, and then for as long on all rows. The runs are averaged, and a
+stage's styles are blended by their held-out error.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from tsetlinkit._base import stream
@@ -19,19 +23,38 @@ from tsetlinkit._engines.schedule import Epoch, Purpose, stratified_split
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
 from tsetlinkit._model.metrics import Floats
-from tsetlinkit._rule_search.encoding import clauses_of, coded_bits
+from tsetlinkit._rule_search.encoding import clauses_of, encode_bits
 from tsetlinkit._rule_search.fit import RuleSearch
 from tsetlinkit._rule_search.objective import LEAST_VARIANCE, Objective, WeightedLoss
-from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Features
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Features, one_thread
 from tsetlinkit._rule_search.selection import FeatureIndex
-from tsetlinkit._rule_search.space import Constraints
+from tsetlinkit._rule_search.space import CONFLICT, Constraints
 from tsetlinkit._rule_search.weights import Clause, WeightedClauses, summed_fits
 
+# Young clauses of a specific machine each cover a few rows near one row, as a forest's leaves do.
+
 _HALVINGS = 10
+_ARRAYS = "starts", "literals", "weights", "intercept"
+_LEAST_CLAUSES = 20
+_FEW, _LEAST_RIDGE = 20, 0.01
+_FOLDS = 4
+_LARGE_TABLE = 15_000
+"""From here on, one split and no run on all rows: the rest costs much and adds little."""
+_HELD_OUT_OF_LARGE = 0.1
+_PATIENCE = 4
+_LEAST_FALL = 2e-4
+"""Of the error without any rule."""
+_CAUTION = (1.0, 0.8, 0.6, 0.45)
+"""A round is judged at its best scale, because the blend can mend too much confidence."""
+_OVERSHOOT = 1.5
+"""An average of runs bears more rounds than each alone."""
+_EVENNESS = 0.5
+"""How far a blend is moved towards equal fractions: few held-out rows choose poorly."""
+_LEAST_FRACTION = 0.05
 
 
 def sampling_rates(counts: NDArray[Any], n_rows: int) -> Floats:
-    """The share to take of classes of these sizes, for a sample of at most `n_rows`."""
+    """The fraction to take of classes of these sizes, for a sample of at most `n_rows`."""
     if counts.sum() <= n_rows:
         return np.ones(len(counts))
     roots = np.sqrt(counts)
@@ -40,8 +63,10 @@ def sampling_rates(counts: NDArray[Any], n_rows: int) -> Floats:
 
 @dataclass(frozen=True)
 class BoostingProblem:
+    """The rows, the loss and the limits of one search."""
+
     engine: Engine
-    layout: FeatureIndex
+    index: FeatureIndex
     bits: Bits
     loss: WeightedLoss
     max_conditions: float
@@ -54,19 +79,17 @@ class BoostingProblem:
     def progress(self, title: str, unit: str, total: int) -> tqdm:
         return tqdm(desc=title, unit=unit, total=total, disable=not self.verbose, leave=False)
 
-    def rough_gains(
-        self, masks: Words, slopes: Floats, curvature: Floats, penalty: float
-    ) -> Floats:
+    def rough_gains(self, masks: Words, gradients: Floats, hessian: Floats, ridge: float) -> Floats:
         """If only the intercept adjusts to each clause."""
-        mass = self.engine.masked_sums(masks, curvature[None])[:, 0]
-        spread = mass * (1 - mass / curvature.sum()) + penalty
-        return np.square(self.engine.masked_sums(masks, slopes)).sum(axis=1) / spread
+        mass = self.engine.masked_sums(masks, hessian[None])[:, 0]
+        spread = mass * (1 - mass / hessian.sum()) + ridge
+        return np.square(self.engine.masked_sums(masks, gradients)).sum(axis=1) / spread
 
     def masks(self, clauses: list[Clause]) -> Words:
         return self.engine.clause_masks(RaggedArray.joined(clauses), self.bits)
 
     def signs(self, clauses: list[Clause]) -> NDArray[np.int8]:
-        return self.layout.clause_signs(clauses)
+        return self.index.clause_signs(clauses)
 
     def constant(self) -> WeightedClauses:
         intercept, link = self.loss.means(), self.loss.loss.link
@@ -89,24 +112,24 @@ class BoostingProblem:
         self,
         fit: WeightedClauses,
         masks: Words,
-        penalties: Floats,
+        ridges: Floats,
         n_steps: int,
         *,
         tolerance: float,
     ) -> tuple[WeightedClauses, Floats]:
-        """Newton steps on the loss plus penalty * weight^2 / 2. Gives the scores too."""
+        """Newton steps on the loss plus ridge * weight^2 / 2. Gives the scores too."""
         weights, intercept, signs = fit.weights, fit.intercept, self.signs(fit.clauses)
         scores = self.scores(masks, weights, intercept)
         value = self.loss.value(scores)
-        objective = value + np.sum(penalties @ weights**2) / 2
+        objective = value + np.sum(ridges @ weights**2) / 2
         for _ in range(n_steps):
             derivatives = self.loss.derivatives(scores)
-            step, shift = self.engine.descend(masks, derivatives, weights, signs, penalties, 3)
+            step, shift = self.engine.descend(masks, derivatives, weights, signs, ridges, 3)
             change, before = self.scores(masks, step, shift), objective
             for size in 0.5 ** np.arange(_HALVINGS):
                 moved, new_scores = weights + size * step, scores + size * change
                 new_value = self.loss.value(new_scores)
-                trial = new_value + np.sum(penalties @ moved**2) / 2
+                trial = new_value + np.sum(ridges @ moved**2) / 2
                 if trial < before:
                     weights, intercept, scores = moved, intercept + size * shift, new_scores
                     value, objective = new_value, trial
@@ -117,17 +140,14 @@ class BoostingProblem:
         return WeightedClauses(fit.clauses, weights, intercept), scores
 
 
-_ARRAYS = "starts", "literals", "weights", "intercept"
-
-
 class RoundCheckpoint:
-    """Without a checkpoint, it holds nothing and saves nothing."""
+    """The rounds of one run, to and from the checkpoint in force. Without one it does nothing."""
 
     def __init__(self, problem: BoostingProblem, *settings: object) -> None:
         self._checkpoint = current_checkpoint()
         if self._checkpoint:
             rows = *problem.bits.arrays(), problem.loss.targets, problem.loss.weights
-            limits = problem.layout.signs, float(problem.max_conditions), problem.seed
+            limits = problem.index.signs, float(problem.max_conditions), problem.seed
             self._slot = self._checkpoint.next_slot(*rows, *limits, *settings)
 
     def recalled(self, number: int) -> WeightedClauses | None:
@@ -150,19 +170,18 @@ class RoundCheckpoint:
         return fit
 
 
-_LEAST_CLAUSES = 20
-
-
 @dataclass(frozen=True)
 class Proposer:
+    """Candidate clauses, from a Tsetlin machine that learns the sign of the residuals."""
+
     n_clauses: int
     n_samples: int
     learning: Hyperparameters
 
     def __call__(self, problem: BoostingProblem, residuals: Floats, epoch: Epoch) -> list[Clause]:
         """The machine's distinct clauses that keep to the problem's limits."""
-        return problem.layout.tightened(
-            self.clauses(problem, residuals, epoch), problem.max_conditions
+        return _tightened(
+            problem.index, self.clauses(problem, residuals, epoch), problem.max_conditions
         )
 
     def per_output(self, n_outputs: int) -> int:
@@ -173,10 +192,10 @@ class Proposer:
         bits = problem.bits
         banks = np.arange(len(residuals))
         keys = stream.derive(epoch.key(Purpose.PROPOSALS), banks[:, None])
-        shares = stream.draw(keys, np.arange(self.n_samples)) / stream.CERTAIN
+        fractions = stream.draw(keys, np.arange(self.n_samples)) / stream.CERTAIN
         mass = np.cumsum(abs(residuals), axis=1)
         rows = np.concatenate(
-            [np.searchsorted(mass[bank], mass[bank, -1] * shares[bank]) for bank in banks]
+            [np.searchsorted(mass[bank], mass[bank, -1] * fractions[bank]) for bank in banks]
         )
         step_banks = np.repeat(banks, self.n_samples)
         targets = np.where(residuals[step_banks, rows] > 0, 1, -1)
@@ -189,10 +208,8 @@ class Proposer:
 
 def single_bits(problem: BoostingProblem, residuals: Floats, epoch: Epoch) -> list[Clause]:
     """In a new order each time, because a sweep favours the clauses that come first."""
-    return [(bit,) for bit in epoch.order(problem.layout.n_bits).tolist()]
+    return [(bit,) for bit in epoch.order(problem.index.n_bits).tolist()]
 
-
-_FEW, _LEAST_PENALTY = 20, 0.01
 
 Style = Callable[[BoostingProblem, WeightedClauses], Iterator[WeightedClauses]]
 
@@ -204,37 +221,37 @@ class Boosting:
     propose: Callable[[BoostingProblem, Floats, Epoch], list[Clause]]
     most_rounds: int
     most_kept: int
-    penalty: float
+    ridge: float
     """Per unit of the clauses' summed variance."""
 
     def __call__(
         self, problem: BoostingProblem, start: WeightedClauses
     ) -> Iterator[WeightedClauses]:
-        scores, journal = problem.scores_of(start), RoundCheckpoint(problem)
+        scores, checkpoint = problem.scores_of(start), RoundCheckpoint(problem)
         for number in range(self.most_rounds):
-            if fit := journal.recalled(number):
+            if fit := checkpoint.recalled(number):
                 masks = problem.masks(fit.clauses)
             else:
                 fit, masks = self._round(problem, scores, Epoch(problem.seed, number))
-                journal.record(number, fit)
+                checkpoint.record(number, fit)
             scores += problem.scores(masks, fit.weights, fit.intercept)
             yield fit
 
     def _round(
         self, problem: BoostingProblem, scores: Floats, epoch: Epoch
     ) -> tuple[WeightedClauses, Words]:
-        slopes, curvatures = problem.loss.derivatives(scores)
-        clauses = self.propose(problem, slopes, epoch)
+        gradients, hessians = problem.loss.derivatives(scores)
+        clauses = self.propose(problem, gradients, epoch)
         masks = problem.masks(clauses)
         if len(clauses) > self.most_kept:
-            gains = problem.rough_gains(masks, slopes, curvatures.mean(axis=0), 1.0)
+            gains = problem.rough_gains(masks, gradients, hessians.mean(axis=0), 1.0)
             kept = np.argsort(-gains, kind="stable")[: self.most_kept]
             clauses, masks = [clauses[at] for at in kept], masks[kept]
-        shares = np.bitwise_count(masks).sum(axis=1) / len(problem.bits)
-        penalty = self.penalty * problem.loss.loss.penalty_scale
-        penalties = np.full(len(clauses), penalty * max(np.sum(shares * (1 - shares)), 0.1))
+        fractions = np.bitwise_count(masks).sum(axis=1) / len(problem.bits)
+        ridge = self.ridge * problem.loss.loss.penalty_scale
+        ridges = np.full(len(clauses), ridge * max(np.sum(fractions * (1 - fractions)), 0.1))
         zeros, signs = np.zeros((len(clauses), len(scores))), problem.signs(clauses)
-        step = problem.engine.descend(masks, (slopes, curvatures), zeros, signs, penalties, 2)
+        step = problem.engine.descend(masks, (gradients, hessians), zeros, signs, ridges, 2)
         return WeightedClauses(clauses, *step), masks
 
 
@@ -246,22 +263,22 @@ def sparse(problem: BoostingProblem, start: WeightedClauses) -> Iterator[Weighte
 
 def _few_rules(problem: BoostingProblem) -> WeightedClauses:
     """Those of the limited search, weighed as clauses that fail on a missing value."""
-    layout, loss = problem.layout, problem.loss
-    features, labels = Features(layout.columns), (loss.y, np.ones(len(loss.y)), loss.weights)
-    rows = BinnedRows.of(features, *coded_bits(features, problem.bits), labels)
-    limits = Constraints(_FEW, int(min(problem.max_conditions, 3)), 1, layout.directions)
+    index, loss = problem.index, problem.loss
+    features, labels = Features(index.columns), (loss.y, np.ones(len(loss.y)), loss.weights)
+    rows = BinnedRows.of(features, *encode_bits(features, problem.bits), labels)
+    limits = Constraints(_FEW, int(min(problem.max_conditions, 3)), 1, index.directions)
     objective = Objective(loss.task, loss.loss, np.ones(len(loss.task.classes) or 1))
     found = RuleSearch(BinnedData.here(list(rows.distinct())), features, limits, objective).found()
     clauses, intercept = (
-        clauses_of(features, found.fit.model.rules[1:], layout.columns),
+        clauses_of(features, found.fit.model.rules[1:], index.columns),
         problem.constant().intercept,
     )
     weights = found.fit.model.weights * found.objective.scale
     start = WeightedClauses(
         clauses, weights[1:], weights[0] + found.objective.offset if clauses else intercept
     )
-    penalties = np.maximum(found.penalties[1:], _LEAST_PENALTY)
-    return problem.refit(start, problem.masks(clauses), penalties, 30, tolerance=0.01)[0]
+    ridges = np.maximum(found.ridges[1:], _LEAST_RIDGE)
+    return problem.refit(start, problem.masks(clauses), ridges, 30, tolerance=0.01)[0]
 
 
 def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | None) -> Proposer:
@@ -269,34 +286,23 @@ def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | Non
     return Proposer(n_clauses, n_samples, learning)
 
 
-ADDITIVE = Boosting(single_bits, most_rounds=20, most_kept=4000, penalty=2.0)
-SHORT = Boosting(_machine(100, 3000, 100, 4.0, 5), most_rounds=60, most_kept=100, penalty=2.0)
-# Young clauses of a specific machine each cover a few rows near one row, as a forest's leaves do.
-LOCAL = Boosting(
-    _machine(300, 1000, 300, 100.0, None), most_rounds=24, most_kept=4000, penalty=0.25
-)
+ADDITIVE = Boosting(single_bits, most_rounds=20, most_kept=4000, ridge=2.0)
+
+
+SHORT = Boosting(_machine(100, 3000, 100, 4.0, 5), most_rounds=60, most_kept=100, ridge=2.0)
+
+
+LOCAL = Boosting(_machine(300, 1000, 300, 100.0, None), most_rounds=24, most_kept=4000, ridge=0.25)
 
 
 _STAGES: list[list[Style]] = [[sparse, ADDITIVE, SHORT], [LOCAL]]
-_FOLDS = 4
-_LARGE_TABLE = 15_000
-"""From here on, one split and no run on all rows: the rest costs much and adds little."""
+
+
 _LARGE_STAGES: list[list[Style]] = [
     [sparse],
-    [replace(SHORT, penalty=1.0)],
-    [replace(ADDITIVE, most_rounds=4, penalty=8.0)],
+    [replace(SHORT, ridge=1.0)],
+    [replace(ADDITIVE, most_rounds=4, ridge=8.0)],
 ]
-_HELD_OUT_OF_LARGE = 0.1
-_PATIENCE = 4
-_LEAST_FALL = 2e-4
-"""Of the error without any rule."""
-_CAUTION = (1.0, 0.8, 0.6, 0.45)
-"""A round is judged at its best scale, because the blend can mend too much confidence."""
-_OVERSHOOT = 1.5
-"""An average of runs bears more rounds than each alone."""
-_EVENNESS = 0.5
-"""How far a blend is moved towards equal shares: few held-out rows choose poorly."""
-_LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -311,15 +317,17 @@ class _StyleRun:
 def many_rules(problem: BoostingProblem) -> WeightedClauses:
     if (problem.loss.targets == problem.loss.targets[:, :1]).all():
         return problem.constant()
-    with threadpool_limits(1, "blas"):  # the matrices are small, and threads would reorder sums
+    with one_thread():
         return _staged(problem)
 
 
 def _staged(problem: BoostingProblem) -> WeightedClauses:
     large, strata = len(problem.bits) >= _LARGE_TABLE, problem.loss.task.strata(problem.loss.y)
-    share, n_splits = (_HELD_OUT_OF_LARGE, 1) if large else (1 / _FOLDS, _FOLDS)
+    fraction, n_splits = (_HELD_OUT_OF_LARGE, 1) if large else (1 / _FOLDS, _FOLDS)
     originals = originals_of_bits(problem.bits, problem.loss.targets.T)
-    splits = [stratified_split(strata, originals, share, problem.seed, n) for n in range(n_splits)]
+    splits = [
+        stratified_split(strata, originals, fraction, problem.seed, n) for n in range(n_splits)
+    ]
     splits = [(seen, held_out) for seen, held_out in splits if len(held_out)]
     if not splits:
         return problem.constant()
@@ -355,7 +363,7 @@ class _Ensemble:
     def add_stage(self, styles: Sequence[Style]) -> None:
         trials = [self._tried(style) for style in styles]
         taken = [(trial, s) for trial, s in zip(trials, self._blend(trials), strict=True) if s]
-        self.scores = self.scores + sum(share * trial.scores for trial, share in taken)
+        self.scores = self.scores + sum(fraction * trial.scores for trial, fraction in taken)
         self.fits = [
             summed_fits([(fit, 1), *((fits[at], s) for trial, s in taken for fits in trial.rounds)])
             for at, fit in enumerate(self.fits)
@@ -397,12 +405,35 @@ class _Ensemble:
         return _StyleRun(style, rounds[:n_kept], added[n_kept])
 
     def _blend(self, trials: Sequence[_StyleRun]) -> Floats:
-        """No share is negative, so monotonic rules stay so."""
+        """No fraction is negative, so monotonic rules stay so."""
         scores = np.array([trial.scores for trial in trials])
-        shares = minimize(
-            lambda shares: self._error(self.scores + np.tensordot(shares, scores, 1)),
+        fractions = minimize(
+            lambda fractions: self._error(self.scores + np.tensordot(fractions, scores, 1)),
             np.full(len(trials), 1 / len(trials)),
             bounds=[(0, 1.5)] * len(trials),
         ).x
-        shares += _EVENNESS * (shares.mean() - shares)
-        return np.where(shares < _LEAST_SHARE, 0, shares)
+        fractions += _EVENNESS * (fractions.mean() - fractions)
+        return np.where(fractions < _LEAST_FRACTION, 0, fractions)
+
+
+def _tightened(index: FeatureIndex, clauses: RaggedArray, max_conditions: float) -> list[Clause]:
+    """The distinct clauses that are short enough and can be monotonic, less implied bounds."""
+    owner = np.repeat(np.arange(len(clauses)), np.diff(clauses.starts))
+    literals = clauses.items
+    column, negated = index.column_of[literals], literals >= index.n_bits
+    ordered = index.is_ordered[literals % index.n_bits]
+    alike = ordered[1:] & ordered[:-1] & (np.diff(owner) == 0) & (np.diff(column) == 0)
+    alike &= negated[1:] == negated[:-1]
+    implied = np.where(negated, np.append(False, alike), np.append(alike, False))[: len(owner)]
+    owner, literals, column = owner[~implied], literals[~implied], column[~implied]
+    pairs = np.unique(owner * len(index.columns) + column)
+    n_conditions = np.bincount(pairs // len(index.columns), minlength=len(clauses))
+    starts, items = (
+        np.searchsorted(owner, np.arange(len(clauses) + 1)).tolist(),
+        literals.tolist(),
+    )
+    short = np.flatnonzero((n_conditions > 0) & (n_conditions <= max_conditions)).tolist()
+    distinct = dict.fromkeys(tuple(items[starts[j] : starts[j + 1]]) for j in short)
+    if not index.signs.any():
+        return list(distinct)
+    return [clause for clause in distinct if index.sign(clause) != CONFLICT]

@@ -1,10 +1,10 @@
-"""From labelled rows to a few rules with their weights."""
+"""The whole search: from binned rows to a few rules, their weights and their stability."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,12 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
 from tsetlinkit._files.checkpoint import current_checkpoint, digest
-from tsetlinkit._rule_search.local_search import LocalSearch, signs_of
+from tsetlinkit._rule_search.local_search import LocalSearch
 from tsetlinkit._rule_search.objective import (
     Objective,
     RuleSet,
     Solution,
     loss_sums,
-    outliers,
     refit,
     sides_of,
 )
@@ -41,6 +40,13 @@ _RIDGE = 0.3
 """In log-odds, for a first look at the weights."""
 _SHRINKAGE = 8.0
 """A weight with this squared z-score is halved."""
+_SAME_ROWS = 0.8
+"""The Jaccard index from which two rules count as one."""
+_MOST_VARIED, _MOST_OUTLIERS, _MOST_FRACTION = 5, 25, 0.02
+"""Beyond the first few, outliers must be equal, as a code for "unknown" is."""
+_DEVIATIONS = 8.0
+_GROSS = 5.0
+"""Standard errors by which one row must move the mean, to be taken for a mistake."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,13 @@ class FoundRules:
     objective: Objective
     """Its rows are all but the gross outliers."""
     fit: Solution
-    penalties: Floats
+    ridges: Floats
     outliers: tuple[float, ...]
 
 
 class RuleSearch:
+    """Call `found` for the rules, and then `rounded` for weights that can be printed."""
+
     def __init__(
         self, data: BinnedData, features: Features, constraints: Constraints, objective: Objective
     ) -> None:
@@ -80,9 +88,9 @@ class RuleSearch:
         else:
             gross = []
         objective = replace(objective, heaviest=math.inf)
-        fit, penalties = self.weighed(objective, self._on_smaller_sides(model))
+        fit, ridges = self.weighed(objective, self._on_smaller_sides(model))
         objective = replace(objective, left_out=tuple((row.key, row.y) for row in gross))
-        return FoundRules(self.space, objective, fit, penalties, tuple(row.y for row in gross))
+        return FoundRules(self.space, objective, fit, ridges, tuple(row.y for row in gross))
 
     def rounded(self, found: FoundRules, unit: float) -> RuleSet:
         """With weights that are multiples of `unit`, and the intercept that suits them best."""
@@ -123,7 +131,7 @@ class RuleSearch:
         if not y_varies:
             return objective, RuleSet(((),), intercept)
         subject = self.data, self.space.constraints, objective
-        return objective, remembered(subject, partial(self._run, objective, intercept, report))
+        return objective, _checkpointed(subject, partial(self._run, objective, intercept, report))
 
     def _run(
         self, objective: Objective, intercept: Floats, report: Callable[[int], Any]
@@ -145,7 +153,7 @@ class RuleSearch:
         if self.is_large:
             search = LocalSearch(self.space, self.data, objective, model, report)
             search.run(_ROUNDS_ON_ALL + more // 2, thorough=False)
-        return search.share_cutoffs()
+        return search.merge_thresholds()
 
     def _normalised(self, objective: Objective) -> tuple[Objective, Floats, bool]:
         """Weights then add up to the effective number of rows, and y has the scale that the loss
@@ -159,13 +167,13 @@ class RuleSearch:
     def weighed(self, objective: Objective, model: RuleSet) -> tuple[Solution, Floats]:
         """Rules that were chosen look too good, so weights are shrunk: the weak ones most."""
         model = model._replace(flip_rate=0.0)
-        signs, penalties = signs_of(self.space, model.rules), np.zeros(len(model.rules))
-        penalties[1:] = 0 if objective.loss.is_quadratic else _RIDGE
-        fit = refit(self.data, objective, model, penalties, signs)
-        sizes = np.square(fit.model.weights[1:]).sum(axis=1) / max(objective.n_outputs - 1, 1)
-        penalties[1:] = 0 if fit.is_exact else _SHRINKAGE * fit.dispersion / (sizes + 1e-100)
-        fit = refit(self.data, objective, fit.model, penalties, signs, tolerance=1e-3)
-        return fit, penalties
+        signs, ridges = self.space.signs(model.rules), np.zeros(len(model.rules))
+        ridges[1:] = 0 if objective.loss.is_quadratic else _RIDGE
+        fit = refit(self.data, objective, model, ridges, signs)
+        sizes = np.square(fit.model.weights[1:]).sum(axis=1) / max(objective.task.n_outputs - 1, 1)
+        ridges[1:] = 0 if fit.is_exact else _SHRINKAGE * fit.dispersion / (sizes + 1e-100)
+        fit = refit(self.data, objective, fit.model, ridges, signs, tolerance=1e-3)
+        return fit, ridges
 
     def _on_smaller_sides(self, model: RuleSet) -> RuleSet:
         """The same scores, with rules that name the exceptions. Beside `a`, the rule `a AND b`
@@ -181,7 +189,7 @@ class RuleSearch:
                 other, is_turned = rules.index(parent), parent != rest
                 size = sizes[0] - sizes[other] if is_turned else sizes[other]
                 is_number = features.column(term.feature).kind in ("number", "category")
-                may_turn = is_number and not (term.listed or features.is_gap[term.feature])
+                may_turn = is_number and not (term.listed or features.is_missing_flag[term.feature])
                 if rest:
                     has_room = size - sizes[at] >= space.constraints.min_rows
                     may_turn = has_room and not space.sign(rule)
@@ -213,25 +221,21 @@ def _totals(objective: Objective, rows: BinnedRows) -> Sums:
     return Sums([totals, weights @ unit, moments])
 
 
-_SAME_ROWS = 0.8
-"""The Jaccard index from which two rules count as one."""
-
-
 def stability_of(
-    finder: RuleSearch, found: FoundRules, model: RuleSet, seed: int, n_resamples: int
+    search: RuleSearch, found: FoundRules, model: RuleSet, seed: int, n_resamples: int
 ) -> tuple[Floats, Floats]:
     """For each rule, the standard errors of its weights, and how often resamples find it.
 
     A resample is a random half of the rows, on which a weight varies around that of all rows as
-    much as that one does around the truth. A bootstrap's copies would pass for evidence.
+    much as that one does around the true weight. A bootstrap's copies would pass for evidence.
     """
     weights, n_found = [], np.zeros(len(model.rules) - 1)
     for number in range(n_resamples):
         resample = int(stream.derive(seed, number))
         # Twice the weight, so that a half is shrunk as the whole is.
         half = replace(found.objective, resample=resample, factors=2 * found.objective.factors)
-        weights.append(finder.weighed(half, model)[0].model.weights[1:])
-        n_found += _are_among(finder.data, model.rules[1:], finder.found(resample).fit.model.rules)
+        weights.append(search.weighed(half, model)[0].model.weights[1:])
+        n_found += _are_among(search.data, model.rules[1:], search.found(resample).fit.model.rules)
     return np.std(weights, axis=0, ddof=1), n_found / n_resamples
 
 
@@ -255,10 +259,10 @@ def _shared_rows(rules: Sequence[Conjunction], rows: BinnedRows) -> Floats:
     return np.asarray((holds * rows.counts) @ holds.T)
 
 
-def remembered(
+def _checkpointed(
     subject: tuple[BinnedData, Constraints, Objective], search: Callable[[], RuleSet]
 ) -> RuleSet:
-    """`subject` is all that decides the search."""
+    """Its result, to or from the checkpoint in force. `subject` is all that decides the search."""
     if not (checkpoint := current_checkpoint()):
         return search()
     data, constraints, objective = subject
@@ -293,3 +297,61 @@ def remembered(
 
 def _digest(rows: BinnedRows) -> list[str]:
     return [digest(rows.keys, rows.bins, rows.y, rows.counts, rows.weights)]
+
+
+class Outlier(NamedTuple):
+    size: float
+    """Of the weighted residual."""
+    residual: float
+    copies: float
+    key: int
+    y: float
+
+
+@dataclass(frozen=True)
+class _Largest:
+    rows: list[Outlier]
+    squares: float
+    """Of the weighted residuals of the other rows."""
+    count: float
+
+    def __add__(self, other: "_Largest") -> "_Largest":
+        rows = sorted(self.rows + other.rows, reverse=True)
+        squares = sum(row.copies * row.size**2 for row in rows[_MOST_OUTLIERS:])
+        return _Largest(
+            rows[:_MOST_OUTLIERS], self.squares + other.squares + squares, self.count + other.count
+        )
+
+
+def outliers(
+    data: BinnedData, objective: Objective, model: RuleSet
+) -> tuple[list[Outlier], list[Outlier]]:
+    """The rows whose squared residual would drown those of all others; and the gross of them."""
+    largest = data.total(partial(_largest, objective, model))
+    found: list[list[Outlier]] = [[], []]
+    for n in range(1, len(largest.rows) + 1):
+        rows, last = largest.rows[:n], largest.rows[n - 1]
+        if sum(row.copies for row in rows) > min(
+            _MOST_OUTLIERS, max(1, _MOST_FRACTION * largest.count)
+        ):
+            break
+        if n > _MOST_VARIED and len({row.y for row in rows}) > 1:
+            break
+        rest = largest.squares + sum(row.copies * row.size**2 for row in largest.rows[n:])
+        if min(last.size, abs(last.residual)) ** 2 * largest.count > _DEVIATIONS**2 * rest + 1e-12:
+            # Equal values move the mean together.
+            together = sum(row.copies * row.size for row in rows if row.y == last.y)
+            if last.size**2 > rest:
+                found = [rows, rows if together**2 > _GROSS**2 * rest else found[1]]
+    return found[0], found[1]
+
+
+def _largest(objective: Objective, model: RuleSet, rows: BinnedRows) -> _Largest:
+    counts, unit = objective.weights(rows)
+    residuals = objective.at(model, rows)[1].gradients[0]
+    sizes = abs(residuals) * unit * (counts > 0)
+    top = np.argsort(-sizes, kind="stable")[:_MOST_OUTLIERS]
+    columns = (own[top].tolist() for own in (sizes, residuals, counts, rows.keys, rows.y))
+    found = [Outlier(*row) for row in zip(*columns, strict=True)]
+    sizes[top] = 0
+    return _Largest(found, float(counts @ sizes**2), float(counts.sum()))

@@ -1,4 +1,4 @@
-"""A local search over sets of rules. Histograms suggest, a quadratic ranks, the loss decides."""
+"""A local search over sets of rules. Histograms propose, a quadratic ranks, the loss decides."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -29,7 +29,7 @@ from tsetlinkit._rule_search.proposers import (
     recombined,
 )
 from tsetlinkit._rule_search.space import RuleSpace, least_gains
-from tsetlinkit._rule_search.thresholds import close_cutoffs, refined, with_cutoff
+from tsetlinkit._rule_search.thresholds import close_thresholds, refined, with_threshold
 
 _RIDGE = 0.05
 """Just enough to keep the log-odds finite."""
@@ -42,10 +42,12 @@ _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
 """A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
 _FLIP_RATES = 0, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3
-_PRICE_OF_FLIPS, _PRICE_OF_JOINING, _PRICE_OF_A_RULE = 6.0, 6.0, 3.0
+_FLIP_PENALTY, _JOIN_PENALTY, _RULE_PENALTY = 6.0, 6.0, 3.0
 
 
 class LocalSearch:
+    """Improves `fit` in rounds: propose rules, make the moves that pay, refine thresholds."""
+
     def __init__(
         self,
         space: RuleSpace,
@@ -57,8 +59,8 @@ class LocalSearch:
         """`report` is told the number of rules."""
         self.space, self.data, self.objective, self.report = space, data, objective, report
         self.loss = objective.loss
-        self.is_binary = self.loss.is_separable and objective.n_outputs == 1
-        self.suggester = HistogramProposer(space, data, objective)
+        self.is_binary = self.loss.is_separable and objective.task.n_outputs == 1
+        self.proposer = HistogramProposer(space, data, objective)
         self.flip_ridge = _RIDGES_WITH_FLIPS[bool(start.flip_rate) and len(start.rules) > 1]
         self.fit = self._refit(start)
         self.known: list[Conjunction] = []
@@ -69,7 +71,7 @@ class LocalSearch:
         self.explored: set[Conjunction] = set()
         self.refined: set[Conjunction] = set()
         self.failed: dict[tuple[Conjunction | None, ...], float] = {}
-        """The merit that was expected of each move that did not pay."""
+        """The net gain that was expected of each move that did not pay."""
         self.visited = {frozenset(start.rules)}
 
     def run(self, most_rounds: int, *, thorough: bool) -> RuleSet:
@@ -95,15 +97,13 @@ class LocalSearch:
     @property
     def score(self) -> float:
         """Lower is better."""
-        costs = sum(self.space.cost(rule) + _PRICE_OF_A_RULE for rule in self.fit.model.rules[1:])
+        costs = sum(self.space.cost(rule) + _RULE_PENALTY for rule in self.fit.model.rules[1:])
         return 2 * self.fit.value / self.fit.dispersion + costs
 
     def _candidates(self, n_idle: int) -> list[Conjunction]:
         space, model = self.space, self.fit.model
         self.explored = self.explored.union(self.frontier) if n_idle else set(self.frontier)
-        found = self.suggester.suggested(
-            self.fit, self._ridge(model), self.frontier, anew=not n_idle
-        )
+        found = self.proposer.proposed(self.fit, self._ridge(model), self.frontier, anew=not n_idle)
         if n_idle == (0 if model.flip_rate else 1):
             found += recombined(space, model)
         if n_idle == 1:
@@ -125,7 +125,7 @@ class LocalSearch:
                 options += mergers()
             if not (self._try(moves, options) or self._try(moves, mergers())):
                 break
-            best = np.argsort(-moves.merits, kind="stable")[:_SHORTLIST].tolist()
+            best = np.argsort(-moves.net_gains, kind="stable")[:_SHORTLIST].tolist()
             candidates = [candidates[at] for at in sorted(best)]
             candidates = [one for one in candidates if one not in self.fit.model.rules]
         return self.fit is not before
@@ -141,17 +141,17 @@ class LocalSearch:
                 self.frontier += [(rule[0].opposite(),) for rule in own if not rule[0].is_range]
 
     def _try(self, moves: RuleMoves, options: list[RuleMove]) -> bool:
-        """Make the first move that gains its price on the true loss."""
+        """Make the first move that gains its penalty on the true loss."""
         n_failed = 0
-        for move in sorted(options, key=lambda move: -np.float32(move.merit)):
+        for move in sorted(options, key=lambda move: -np.float32(move.net_gain)):
             added = None if move.added is None else moves.candidates[move.added]
             key = added, *(self.fit.model.rules[at] for at in move.dropped)
-            if move.merit < self.failed.get(key, -np.inf) + 1:
+            if move.net_gain < self.failed.get(key, -np.inf) + 1:
                 continue
             start = moves.after(move)
             if frozenset(start.rules) in self.visited and added is not None:
                 continue
-            to_beat = self.fit.value - move.price * self.fit.dispersion / 2
+            to_beat = self.fit.value - move.penalty * self.fit.dispersion / 2
             trial = self._refit(start, to_beat)
             if trial.value < to_beat and self._n_near_copies(trial) <= self._n_near_copies(
                 self.fit
@@ -159,7 +159,7 @@ class LocalSearch:
                 self.fit = trial
                 self.visited.add(frozenset(start.rules))
                 return True
-            self.failed[key] = move.merit
+            self.failed[key] = move.net_gain
             if (n_failed := n_failed + 1) == _FAILURES:
                 break
         return False
@@ -196,16 +196,16 @@ class LocalSearch:
         self._join()
         return self.fit.model
 
-    def share_cutoffs(self) -> RuleSet:
-        """Of two close cut-offs keep one, unless the rows between them are evidence for both.
+    def merge_thresholds(self) -> RuleSet:
+        """Of two close thresholds keep one, unless the rows between them are evidence for both.
         Then a range that shares a bound with another rule becomes a step."""
         before = self.fit
-        for feature, low, high in list(close_cutoffs(self.space, before.model)):
+        for feature, low, high in list(close_thresholds(self.space, before.model)):
             cost = self.space.cost((self.space.bounded(feature, low, high),))
-            price = float(least_gains(np.array(cost), 1, 1))
-            to_beat = self.fit.value + price * self.fit.dispersion / 2
+            penalty = float(least_gains(np.array(cost), 1, 1))
+            to_beat = self.fit.value + penalty * self.fit.dispersion / 2
             starts = (
-                with_cutoff(self.space, self.fit.model, feature, *move)
+                with_threshold(self.space, self.fit.model, feature, *move)
                 for move in ((low, high), (high, low))
             )
             large = (one for one in starts if self._are_large(one.rules)[1:].all())
@@ -226,7 +226,7 @@ class LocalSearch:
 
     def _join(self) -> None:
         """Where no row is left in doubt, the parts of a conjunction may only be mimicking it."""
-        if not self.is_binary or self.fit.sums.loss >= _PRICE_OF_JOINING:
+        if not self.is_binary or self.fit.sums.loss >= _JOIN_PENALTY:
             return
         start = as_one(self.space, self.fit.model)
         if start and self._are_large(start.rules)[1]:
@@ -234,7 +234,7 @@ class LocalSearch:
 
     def _split(self) -> bool:
         before = self.fit
-        if self.loss.is_separable and before.sums.loss < _PRICE_OF_JOINING:
+        if self.loss.is_separable and before.sums.loss < _JOIN_PENALTY:
             return False  # huge log-odds on its parts only mimic a conjunction without exceptions
         for rule in before.model.rules:
             for at in range(len(rule) if len(rule) > 2 else len(rule) - 1):
@@ -245,10 +245,8 @@ class LocalSearch:
                 if not self._are_large(start.rules)[1:].all():
                     continue
                 weight = model.weights[model.rules.index(rule)]
-                price = (
-                    _PRICE_OF_JOINING * self.fit.dispersion + self._ridge(model) * weight @ weight
-                )
-                to_beat = self.fit.value + price / 2
+                penalty = _JOIN_PENALTY * self.fit.dispersion + self._ridge(model) * weight @ weight
+                to_beat = self.fit.value + penalty / 2
                 if (trial := self._refit(start, to_beat)).value < to_beat:
                     self.fit = trial
                     break
@@ -265,7 +263,7 @@ class LocalSearch:
         if not self.loss.allows_flips or len(model.rules) < 3:
             return False
         best = self._refit(model, ridge=self.flip_ridge)
-        to_beat = best.value - (1 if model.flip_rate else _PRICE_OF_FLIPS) / 2
+        to_beat = best.value - (1 if model.flip_rate else _FLIP_PENALTY) / 2
         for way in (1, -1):
             while 0 < (at := _FLIP_RATES.index(best.model.flip_rate) + way) < len(_FLIP_RATES):
                 trial = self._refit(best.model._replace(flip_rate=_FLIP_RATES[at]))
@@ -297,16 +295,12 @@ class LocalSearch:
     def _refit(
         self, start: RuleSet, to_beat: float = np.inf, ridge: float | None = None
     ) -> Solution:
-        penalties = np.append(0, np.full(len(start.rules) - 1, ridge or self._ridge(start)))
-        signs = signs_of(self.space, start.rules)
-        tolerance = 0.1 * self.objective.n_outputs
+        ridges = np.append(0, np.full(len(start.rules) - 1, ridge or self._ridge(start)))
+        signs = self.space.signs(start.rules)
+        tolerance = 0.1 * self.objective.task.n_outputs
         return refit(
-            self.data, self.objective, start, penalties, signs, tolerance=tolerance, to_beat=to_beat
+            self.data, self.objective, start, ridges, signs, tolerance=tolerance, to_beat=to_beat
         )
-
-
-def signs_of(space: RuleSpace, rules: Sequence[Conjunction]) -> NDArray[np.int8]:
-    return np.array(list(map(space.sign, rules)), dtype=np.int8)
 
 
 def _are_near_copies(hessian: Floats) -> NDArray[np.bool_]:

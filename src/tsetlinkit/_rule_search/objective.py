@@ -1,4 +1,4 @@
-"""What the search minimises, and the sums that it asks of the rows."""
+"""What the search minimises, the sums that it asks of the rows, and the best weights for rules."""
 
 import math
 from collections.abc import Sequence
@@ -19,8 +19,13 @@ from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction
 
 LEAST_VARIANCE = 1e-6
 """Of a row, and of the residuals, in a `WeightedLoss`."""
-N_SIZES = 256
+_N_SIZES = 256
 """Classes of residuals of each sign, by the exponent of their square."""
+_LEAST_DISPERSION = 1e-14
+"""Less than this is the rounding of the target."""
+_LONGEST_STEP = 5.0
+"""In log-odds. The quadratic loss holds only nearby."""
+_HALVINGS = 6
 
 
 class RuleSet(NamedTuple):
@@ -29,7 +34,7 @@ class RuleSet(NamedTuple):
     weights: Floats
     """(rules, outputs)"""
     flip_rate: float = 0.0
-    """Of two classes: the share of labels that are taken to be wrong at random."""
+    """Of two classes: the fraction of labels that are taken to be wrong at random."""
 
     def with_rules(self, rules: Sequence[Conjunction]) -> "RuleSet":
         """These in the places of its own. Equal ones become one."""
@@ -56,10 +61,6 @@ class Objective:
     """The key and the target of each outlier."""
     resample: int | None = None
     """The seed of a random half of the rows."""
-
-    @property
-    def n_outputs(self) -> int:
-        return self.task.n_outputs
 
     def weights(self, rows: BinnedRows) -> tuple[Floats, Floats]:
         """How many rows each stands for, and the weight of each of those."""
@@ -119,14 +120,6 @@ def loss_sums(
     )
 
 
-def _products(left: Floats, hessians: Floats, right: Floats) -> Floats:
-    """(outputs, left, right)"""
-    if len(hessians) > 1 or left.dtype == np.float32:  # these only steer, and exact losses decide
-        left, right = left.astype(np.float32, copy=False), right.astype(np.float32, copy=False)
-        hessians = np.where(hessians < LEAST_HESSIAN, 0, hessians).astype(np.float32)
-    return np.array([(left * own) @ right.T for own in hessians], dtype=np.float64)
-
-
 @dataclass(frozen=True)
 class PoolSums(Additive):
     """For the model's rules and then the candidates, which together are the pool."""
@@ -160,10 +153,10 @@ def pool_sums(
     sums, holding = (channels @ pool.T).astype(np.float64), pool @ counts.astype(dtype)
     hessian = _products(pool[:n_rules], hessians, pool)
     diagonal, sides = hessian[:, 0].copy(), np.array([holding, counts.sum() - holding])
-    if len(gaps := rows.with_gaps()):
-        partly = np.modf(pool[:, gaps])[0]
-        diagonal -= hessians[:, gaps] @ (partly * (1 - partly)).T
-        sides -= np.array([partly, np.ceil(partly) - partly]) @ counts[gaps]
+    if len(missing := rows.incomplete()):
+        partly = np.modf(pool[:, missing])[0]
+        diagonal -= hessians[:, missing] @ (partly * (1 - partly)).T
+        sides -= np.array([partly, np.ceil(partly) - partly]) @ counts[missing]
     sizes = _sizes(at.gradients[0] * unit, counts) if scatters else np.zeros(0)
     return PoolSums(sums[:n_outputs], hessian, diagonal, sums[n_outputs:], sides, sizes)
 
@@ -174,12 +167,20 @@ def sides_of(objective: Objective, rules: Sequence[Conjunction], rows: BinnedRow
     return np.asarray(np.array([outputs == 1, outputs == 0]) @ objective.weights(rows)[0])
 
 
+def _products(left: Floats, hessians: Floats, right: Floats) -> Floats:
+    """(outputs, left, right)"""
+    if len(hessians) > 1 or left.dtype == np.float32:  # these only steer, and exact losses decide
+        left, right = left.astype(np.float32, copy=False), right.astype(np.float32, copy=False)
+        hessians = np.where(hessians < LEAST_HESSIAN, 0, hessians).astype(np.float32)
+    return np.array([(left * own) @ right.T for own in hessians], dtype=np.float64)
+
+
 def _sizes(residuals: Floats, counts: Floats) -> Floats:
     squares = residuals**2
-    places = (np.frexp(squares)[1] + 3 * N_SIZES // 4).clip(0, N_SIZES - 1) + N_SIZES * (
+    places = (np.frexp(squares)[1] + 3 * _N_SIZES // 4).clip(0, _N_SIZES - 1) + _N_SIZES * (
         residuals > 0
     )
-    return np.array([np.bincount(places, w, 2 * N_SIZES) for w in (counts, counts * squares)])
+    return np.array([np.bincount(places, w, 2 * _N_SIZES) for w in (counts, counts * squares)])
 
 
 def damping(gradients: Floats) -> Floats:
@@ -187,19 +188,12 @@ def damping(gradients: Floats) -> Floats:
     return abs(gradients) / 3
 
 
-_LEAST_DISPERSION = 1e-14
-"""Less than this is the rounding of the target."""
-_LONGEST_STEP = 5.0
-"""In log-odds. The quadratic loss holds only nearby."""
-_HALVINGS = 6
-
-
 class Solution(NamedTuple):
     model: RuleSet
     sums: LossSums
     """Its hessian may be that of nearby weights."""
     value: float
-    """The loss and the penalty."""
+    """The loss and the ridge penalty."""
     dispersion: float
     """The variance of a gradient for each unit of hessian."""
 
@@ -208,32 +202,23 @@ class Solution(NamedTuple):
         return self.dispersion <= _LEAST_DISPERSION
 
 
-def regularised(hessian: Floats, penalties: Floats) -> Floats:
-    """With a little more on the diagonal, for rules that others add up to."""
-    diagonal = np.arange(len(penalties))
-    hessian = hessian.copy()
-    jitter = 1e-6 if len(hessian) > 1 or penalties.any() else 1e-11
-    hessian[:, diagonal, diagonal] += penalties + jitter * hessian[:, diagonal, diagonal] + 1e-12
-    return hessian
-
-
 def refit(
     data: BinnedData,
     objective: Objective,
     start: RuleSet,
-    penalties: Floats,
+    ridges: Floats,
     signs: NDArray[np.int8],
     *,
     tolerance: float = 0.05,
     most_passes: int = 40,
     to_beat: float = np.inf,
 ) -> Solution:
-    """Minimise the loss plus penalty * weight^2 / 2, with weights of these signs.
+    """Minimise the loss plus ridge * weight^2 / 2, with weights of these signs.
 
     This is Newton's method. With several outputs the hessian leaves out how they are coupled, and
     L-BFGS learns that. It gives up where `to_beat` is out of reach.
     """
-    loss, is_coupled = objective.loss, objective.n_outputs > 1
+    loss, is_coupled = objective.loss, objective.task.n_outputs > 1
 
     def at(weights: Floats, known: LossSums | None = None) -> Solution:
         model = start._replace(weights=weights)
@@ -241,11 +226,11 @@ def refit(
         if known:
             sums = replace(sums, hessian=known.hessian)
         dispersion = loss.dispersion(sums.deviance, sums.weight)
-        value = sums.loss + float(np.sum(penalties @ weights**2)) / 2
+        value = sums.loss + float(np.sum(ridges @ weights**2)) / 2
         return Solution(model, sums, value, max(dispersion, _LEAST_DISPERSION))
 
     def downhill(fit: Solution) -> Floats:
-        return fit.sums.gradient - penalties[:, None] * fit.model.weights
+        return fit.sums.gradient - ridges[:, None] * fit.model.weights
 
     fit = at(np.where(signs[:, None] * start.weights < 0, 0, start.weights))
     history: list[tuple[Floats, Floats]] = []
@@ -253,7 +238,7 @@ def refit(
     for number in range(most_passes):
         gradient = downhill(fit)
         if inverse is None:
-            hessian = regularised(fit.sums.hessian, penalties)
+            hessian = regularised(fit.sums.hessian, ridges)
             inverse = np.asarray(np.linalg.inv(hessian), dtype=np.float64)
         step = _step(inverse, gradient, history)
         if (signs[:, None] * (fit.model.weights + step) < 0).any():
@@ -277,19 +262,13 @@ def refit(
     return fit
 
 
-def _step(inverse: Floats, gradient: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
-    """The two loops of L-BFGS."""
-    shares = []
-    for moved, change in reversed(history):
-        shares.append(np.vdot(moved, gradient) / np.vdot(moved, change))
-        gradient = gradient - shares[-1] * change
-    step = (inverse @ gradient.T[:, :, None])[:, :, 0].T
-    if len(inverse) > 1:
-        # Where two classes share the rows, each would take the whole step.
-        step = 0.7 * step
-    for (moved, change), share in zip(history, reversed(shares), strict=True):
-        step = step + moved * (share - np.vdot(change, step) / np.vdot(moved, change))
-    return np.asarray(step)
+def regularised(hessian: Floats, ridges: Floats) -> Floats:
+    """With a little more on the diagonal, for rules that others add up to."""
+    diagonal = np.arange(len(ridges))
+    hessian = hessian.copy()
+    jitter = 1e-6 if len(hessian) > 1 or ridges.any() else 1e-11
+    hessian[:, diagonal, diagonal] += ridges + jitter * hessian[:, diagonal, diagonal] + 1e-12
+    return hessian
 
 
 def signed_minimum(root: Floats, pull: Floats, signs: NDArray[np.int8]) -> Floats:
@@ -299,67 +278,19 @@ def signed_minimum(root: Floats, pull: Floats, signs: NDArray[np.int8]) -> Float
     return np.asarray(lsq_linear(root.T, aim, bounds, "bvls").x.clip(*bounds))
 
 
-_MOST_VARIED, _MOST, _MOST_SHARE = 5, 25, 0.02
-"""Beyond the first few, outliers must be equal, as a code for "unknown" is."""
-_DEVIATIONS = 8.0
-_GROSS = 5.0
-"""Standard errors by which one row must move the mean, to be taken for a mistake."""
-
-
-class Outlier(NamedTuple):
-    size: float
-    """Of the weighted residual."""
-    residual: float
-    copies: float
-    key: int
-    y: float
-
-
-@dataclass(frozen=True)
-class _Largest:
-    rows: list[Outlier]
-    squares: float
-    """Of the weighted residuals of the other rows."""
-    count: float
-
-    def __add__(self, other: "_Largest") -> "_Largest":
-        rows = sorted(self.rows + other.rows, reverse=True)
-        squares = sum(row.copies * row.size**2 for row in rows[_MOST:])
-        return _Largest(
-            rows[:_MOST], self.squares + other.squares + squares, self.count + other.count
-        )
-
-
-def outliers(
-    data: BinnedData, objective: Objective, model: RuleSet
-) -> tuple[list[Outlier], list[Outlier]]:
-    """The rows whose squared residual outweighs those of all other rows; and the gross of them."""
-    largest = data.total(partial(_largest, objective, model))
-    found: list[list[Outlier]] = [[], []]
-    for n in range(1, len(largest.rows) + 1):
-        rows, last = largest.rows[:n], largest.rows[n - 1]
-        if sum(row.copies for row in rows) > min(_MOST, max(1, _MOST_SHARE * largest.count)):
-            break
-        if n > _MOST_VARIED and len({row.y for row in rows}) > 1:
-            break
-        rest = largest.squares + sum(row.copies * row.size**2 for row in largest.rows[n:])
-        if min(last.size, abs(last.residual)) ** 2 * largest.count > _DEVIATIONS**2 * rest + 1e-12:
-            # Equal values move the mean together.
-            together = sum(row.copies * row.size for row in rows if row.y == last.y)
-            if last.size**2 > rest:
-                found = [rows, rows if together**2 > _GROSS**2 * rest else found[1]]
-    return found[0], found[1]
-
-
-def _largest(objective: Objective, model: RuleSet, rows: BinnedRows) -> _Largest:
-    counts, unit = objective.weights(rows)
-    residuals = objective.at(model, rows)[1].gradients[0]
-    sizes = abs(residuals) * unit * (counts > 0)
-    top = np.argsort(-sizes, kind="stable")[:_MOST]
-    columns = (own[top].tolist() for own in (sizes, residuals, counts, rows.keys, rows.y))
-    found = [Outlier(*row) for row in zip(*columns, strict=True)]
-    sizes[top] = 0
-    return _Largest(found, float(counts @ sizes**2), float(counts.sum()))
+def _step(inverse: Floats, gradient: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
+    """The two loops of L-BFGS."""
+    alphas = []
+    for moved, change in reversed(history):
+        alphas.append(np.vdot(moved, gradient) / np.vdot(moved, change))
+        gradient = gradient - alphas[-1] * change
+    step = (inverse @ gradient.T[:, :, None])[:, :, 0].T
+    if len(inverse) > 1:
+        # Where two classes share the rows, each would take the whole step.
+        step = 0.7 * step
+    for (moved, change), alpha in zip(history, reversed(alphas), strict=True):
+        step = step + moved * (alpha - np.vdot(change, step) / np.vdot(moved, change))
+    return np.asarray(step)
 
 
 @dataclass(frozen=True)

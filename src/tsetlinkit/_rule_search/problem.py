@@ -1,4 +1,4 @@
-"""What a rule can ask of a row, and how the answers are numbered."""
+"""What the search sees: features, terms on them, and binned rows in chunks and partitions."""
 
 import math
 import operator
@@ -19,6 +19,13 @@ from tsetlinkit._base.partitions import LocalPartitions, Partitions
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import ONE_BIT_KINDS, Column, first_bits
 
+Result = TypeVar("Result")
+_CHUNK_ROWS, _CHUNK_CELLS = 1 << 14, 1 << 24
+_MOST_ALIKE = 64
+_MOST_REMEMBERED = 1 << 22
+"""Outputs of rules, in one chunk."""
+_libraries = cache(ThreadpoolController)
+
 
 class RuleTerm(NamedTuple):
     """A condition on one feature: `low < value <= high`, or that it is among `listed`."""
@@ -30,8 +37,8 @@ class RuleTerm(NamedTuple):
     """Positions among the categories."""
     negated: bool = False
     """Of `listed`."""
-    share: float = 0.0
-    """How far a missing value meets it: the share of the other values that do."""
+    fraction: float = 0.0
+    """How far a missing value meets it: the fraction of the other values that do."""
 
     @property
     def is_range(self) -> bool:
@@ -39,12 +46,12 @@ class RuleTerm(NamedTuple):
 
     def opposite(self) -> "RuleTerm":
         """Of any term but a range."""
-        share = round(1 - self.share, 2)
+        fraction = round(1 - self.fraction, 2)
         if self.listed:
-            return self._replace(negated=not self.negated, share=share)
+            return self._replace(negated=not self.negated, fraction=fraction)
         if self.high == math.inf:
-            return RuleTerm(self.feature, high=self.low, share=share)
-        return RuleTerm(self.feature, low=self.high, share=share)
+            return RuleTerm(self.feature, high=self.low, fraction=fraction)
+        return RuleTerm(self.feature, low=self.high, fraction=fraction)
 
 
 Conjunction = tuple[RuleTerm, ...]
@@ -73,11 +80,15 @@ class Features:
         self.n_valued, self.n_flags = len(valued), len(flags)
         self.column_of = np.array([*valued, *(at for at, _, _ in flags)], dtype=np.intp)
         self.flag_bits = np.array([bit for _, bit, _ in flags], dtype=np.intp)
-        self.is_gap = np.array([False] * len(valued) + [gap for _, _, gap in flags], dtype=bool)
+        self.is_missing_flag = np.array(
+            [False] * len(valued) + [flag[2] for flag in flags], dtype=bool
+        )
         """The flags `is missing`."""
         self.names = [columns[at].name for at in self.column_of.tolist()]
-        gaps = {self.names[at]: at for at in np.flatnonzero(self.is_gap).tolist()}
-        self.gap_of = np.where(self.is_gap, -1, [gaps.get(name, -1) for name in self.names])
+        missing_flags = {self.names[at]: at for at in np.flatnonzero(self.is_missing_flag).tolist()}
+        self.missing_flag_of = np.where(
+            self.is_missing_flag, -1, [missing_flags.get(name, -1) for name in self.names]
+        )
         """The flag that says that a feature is missing, or -1."""
 
         own = [columns[at] for at in valued]
@@ -89,8 +100,10 @@ class Features:
         sizes = [len(cuts) + 2 for cuts in self.cuts] + [1] * len(flags)
         self.first_cells = np.concatenate([[0], np.cumsum(sizes)]).astype(np.intp)
         self.n_cells = int(self.first_cells[-1]) + 2
-        self.gap_cells = np.where(self.gap_of < 0, self.n_cells - 2, self.first_cells[self.gap_of])
-        self.gap_cells[: len(own)] = self.first_cells[1 : len(own) + 1] - 1
+        self.missing_cells = np.where(
+            self.missing_flag_of < 0, self.n_cells - 2, self.first_cells[self.missing_flag_of]
+        )
+        self.missing_cells[: len(own)] = self.first_cells[1 : len(own) + 1] - 1
 
     def __len__(self) -> int:
         return len(self.column_of)
@@ -120,14 +133,6 @@ def _cuts(column: Column) -> Floats:
     return np.array(column.thresholds or (0.0,), dtype=np.float64)
 
 
-Answer = TypeVar("Answer")
-
-_CHUNK_ROWS, _CHUNK_CELLS = 1 << 14, 1 << 24
-_MOST_ALIKE = 64
-_MOST_REMEMBERED = 1 << 22
-"""Outputs of rules, in one chunk."""
-
-
 @dataclass(frozen=True)
 class BinnedRows:
     features: Features
@@ -137,7 +142,7 @@ class BinnedRows:
     """(rows, features with a value)"""
     flags: Words
     y: Floats
-    """The positions of classes, or the quantities."""
+    """The positions of classes, or the regression target."""
     counts: Floats
     """How many rows each stands for."""
     weights: Floats
@@ -151,7 +156,7 @@ class BinnedRows:
     def of(
         cls, features: Features, values: Floats, flags: Words, labels: Iterable[NDArray[Any]]
     ) -> Self:
-        """`labels` are the truth, the counts and the weights."""
+        """`labels` are y, the counts and the weights."""
         n_bins = max(map(len, features.cuts), default=0) + 1
         bins = np.empty(values.shape, dtype=np.min_scalar_type(n_bins))
         keys = np.zeros(len(flags), dtype=np.uint64)
@@ -209,51 +214,17 @@ class BinnedRows:
             own[:] = output
         return outputs
 
-    def cells(self) -> RaggedArray:
-        """For each row, the cells of a histogram that it is in."""
-        if self.memo is not None and "cells" in self.memo:
-            return cast(RaggedArray, self.memo["cells"])
-        features, n_valued = self.features, self.features.n_valued
-        dense = np.empty((len(self), n_valued + 1), dtype=np.int32)
-        np.add(self.bins, features.first_cells[:n_valued].astype(np.int32), out=dense[:, :-1])
-        dense[:, -1] = features.n_cells - 1
-        items, lengths = dense.ravel(), np.full(len(self), n_valued + 1)
-        if features.n_flags:
-            rows, flags = np.nonzero(unpack(self.flags, features.n_flags))
-            items = np.insert(items, rows * (n_valued + 1), flags + features.first_cells[n_valued])
-            lengths += np.bincount(rows, minlength=len(self))
-        cells = RaggedArray.of(lengths, items)
-        if self.memo is not None:
-            self.memo["cells"] = cells
-        return cells
-
-    def histograms(self, masks: NDArray[np.bool_], channels: Floats) -> Floats:
-        """(channels, masks, cells)"""
-        return get_engine().histograms(pack(masks), self.cells(), self.features.n_cells, channels)
-
-    def with_gaps(self) -> NDArray[np.intp]:
-        """The rows that have a missing value."""
-        if self.memo is not None and "gaps" in self.memo:
-            return np.asarray(self.memo["gaps"])
-        gaps = pack(self.features.is_gap[None, self.features.n_valued :])
-        rows = np.flatnonzero(np.isnan(self.values).any(axis=0) | (self.flags & gaps).any(axis=1))
-        if self.memo is not None:
-            self.memo["gaps"] = rows
-        return rows
-
-    def _by_row(self) -> tuple[NDArray[Any], ...]:
-        return self.bins, self.flags, self.y, self.counts, self.weights, self.keys
-
-    def _flag(self, feature: int) -> NDArray[np.bool_]:
-        byte, bit = divmod(feature - self.features.n_valued, 8)
-        return (self.flags.view(np.uint8)[:, byte] & 1 << bit) != 0
-
     def meeting(self, term: RuleTerm) -> NDArray[Any]:
+        """How far each row meets the term."""
         features, at = self.features, term.feature
         if at >= features.n_valued:
             meets = self._flag(at) == (term.low == 0)
-            gap = int(features.gap_of[at])
-            return meets if gap < 0 else np.where(self._flag(gap), term.share, meets)
+            missing_flag = int(features.missing_flag_of[at])
+            return (
+                meets
+                if missing_flag < 0
+                else np.where(self._flag(missing_flag), term.fraction, meets)
+            )
         values = self.values[at]
         if term.listed:
             by_bin = np.full(len(features.cuts[at]) + 2, term.negated)
@@ -263,8 +234,54 @@ class BinnedRows:
             low, high = features.rounded(at, np.array([term.low, term.high]))
             meets = (values > low) & (values <= high)
         return (
-            np.where(missing, term.share, meets) if (missing := np.isnan(values)).any() else meets
+            np.where(missing, term.fraction, meets)
+            if (missing := np.isnan(values)).any()
+            else meets
         )
+
+    def cells(self) -> RaggedArray:
+        """For each row, the cells of a histogram that it is in."""
+        return self._memoised("cells", self._cells)
+
+    def histograms(self, masks: NDArray[np.bool_], channels: Floats) -> Floats:
+        """(channels, masks, cells)"""
+        return get_engine().histograms(pack(masks), self.cells(), self.features.n_cells, channels)
+
+    def incomplete(self) -> NDArray[np.intp]:
+        """The rows that have a missing value."""
+        return self._memoised("missing", self._incomplete)
+
+    def _cells(self) -> RaggedArray:
+        features, n_valued = self.features, self.features.n_valued
+        dense = np.empty((len(self), n_valued + 1), dtype=np.int32)
+        np.add(self.bins, features.first_cells[:n_valued].astype(np.int32), out=dense[:, :-1])
+        dense[:, -1] = features.n_cells - 1
+        items, lengths = dense.ravel(), np.full(len(self), n_valued + 1)
+        if features.n_flags:
+            rows, flags = np.nonzero(unpack(self.flags, features.n_flags))
+            items = np.insert(items, rows * (n_valued + 1), flags + features.first_cells[n_valued])
+            lengths += np.bincount(rows, minlength=len(self))
+        return RaggedArray.of(lengths, items)
+
+    def _incomplete(self) -> NDArray[np.intp]:
+        missing_flags = pack(self.features.is_missing_flag[None, self.features.n_valued :])
+        return np.flatnonzero(
+            np.isnan(self.values).any(axis=0) | (self.flags & missing_flags).any(axis=1)
+        )
+
+    def _memoised(self, key: str, compute: Callable[[], Result]) -> Result:
+        if self.memo is None:
+            return compute()
+        if key not in self.memo:
+            self.memo[key] = compute()
+        return cast(Result, self.memo[key])
+
+    def _by_row(self) -> tuple[NDArray[Any], ...]:
+        return self.bins, self.flags, self.y, self.counts, self.weights, self.keys
+
+    def _flag(self, feature: int) -> NDArray[np.bool_]:
+        byte, bit = divmod(feature - self.features.n_valued, 8)
+        return (self.flags.view(np.uint8)[:, byte] & 1 << bit) != 0
 
 
 def chunk_rows(features: Features) -> int:
@@ -275,25 +292,22 @@ def chunk_rows(features: Features) -> int:
 
 @dataclass(frozen=True)
 class BinnedData:
-    """All the rows. Each site holds chunks, which can be gone through again and again."""
+    """All the rows. Each partition holds chunks, which can be gone through again and again."""
 
-    sites: Partitions[Iterable[BinnedRows]]
+    partitions: Partitions[Iterable[BinnedRows]]
     n_jobs: int | None = None
 
     @classmethod
     def here(cls, chunks: Iterable[BinnedRows], n_jobs: int | None = None) -> Self:
         return cls(LocalPartitions[Iterable[BinnedRows]]([chunks]), n_jobs)
 
-    def total(self, task: Callable[[BinnedRows], Answer]) -> Answer:
-        """One pass: the answers of all chunks, joined by `+`."""
-        return self.sites.total(partial(_total, task, self.n_jobs))
+    def total(self, function: Callable[[BinnedRows], Result]) -> Result:
+        """One pass: the results of all chunks, joined by `+`."""
+        return self.partitions.total(partial(_total, function, self.n_jobs))
 
-    def sample(self, share: float) -> "BinnedData":
-        """As many distinct rows as this share of each site's rows, whatever their order."""
-        return BinnedData(self.sites.mapped(partial(_sample, share)), self.n_jobs)
-
-
-_libraries = cache(ThreadpoolController)
+    def sample(self, fraction: float) -> "BinnedData":
+        """As many distinct rows as this fraction of each partition's rows, whatever their order."""
+        return BinnedData(self.partitions.mapped(partial(_sample, fraction)), self.n_jobs)
 
 
 def one_thread() -> Any:
@@ -302,29 +316,29 @@ def one_thread() -> Any:
 
 
 def _total(
-    task: Callable[[BinnedRows], Answer], n_jobs: int | None, chunks: Iterable[BinnedRows]
-) -> Answer:
+    function: Callable[[BinnedRows], Result], n_jobs: int | None, chunks: Iterable[BinnedRows]
+) -> Result:
     with one_thread():
-        return reduce(operator.add, _answers(task, get_engine(n_jobs).n_threads, chunks))
+        return reduce(operator.add, _results(function, get_engine(n_jobs).n_threads, chunks))
 
 
-def _answers(
-    task: Callable[[BinnedRows], Answer], n_threads: int, chunks: Iterable[BinnedRows]
-) -> Iterator[Answer]:
+def _results(
+    function: Callable[[BinnedRows], Result], n_threads: int, chunks: Iterable[BinnedRows]
+) -> Iterator[Result]:
     """In order, and with few chunks at a time, since they may come from a file."""
     if n_threads == 1 or (isinstance(chunks, list) and len(chunks) == 1):
-        yield from map(task, chunks)
+        yield from map(function, chunks)
         return
     waiting = iter(chunks)
     with ThreadPoolExecutor(n_threads) as threads:
         while batch := list(islice(waiting, 4 * n_threads)):
-            yield from threads.map(task, batch)
+            yield from threads.map(function, batch)
 
 
-def _sample(share: float, _: int, chunks: Iterable[BinnedRows]) -> list[BinnedRows]:
+def _sample(fraction: float, _: int, chunks: Iterable[BinnedRows]) -> list[BinnedRows]:
     """The rows with the lowest keys. Where many differ only in their target or weight, those would
     be of a few kinds alone, and as many as the table is long. Then such rows are drawn apart."""
-    size = int(np.ceil(share * sum(map(len, chunks))))
+    size = int(np.ceil(fraction * sum(map(len, chunks))))
     most_alike = max(_MOST_ALIKE, size // _MOST_ALIKE)
     rows, is_all = _lowest(chunks, operator.attrgetter("keys"), size, most_alike)
     if not is_all and (rows.keys[most_alike:] == rows.keys[:-most_alike]).any():

@@ -1,4 +1,7 @@
-"""Rules worth a closer look, told roughly from histograms of the gradient."""
+"""Candidate rules: from histograms of the gradient, from parities, and from the present rules.
+
+They need only be worth a closer look. `moves` ranks them.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,18 +14,23 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._rule_search.objective import Objective, RuleSet, Solution, damping
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm
-from tsetlinkit._rule_search.space import FURTHER, RuleSpace, parents_of
+from tsetlinkit._rule_search.space import FURTHER, RuleSpace
 
 _SUMS_AT_ONCE = 1 << 21
 _SINGLES, _LONGER, _REVISIONS = 30, 40, 40
-"""How many of each kind are suggested."""
+"""How many of each kind are proposed."""
 _PER_BASE = 2
 _SMOOTHING = 3.0
 """Rows that draw the effect of a category towards none, for the order in which sets are tried."""
+_PRODUCTS = 2e9
+"""How many may be worked out, for pairs and for triples. That decides how many terms take part."""
+_MOST_TERMS = {2: 1000, 3: 128}
+_MOST_CATEGORIES, _MOST_OUTPUTS, _BEST = 4, 3, 3
+_WEAKEST = 6
 
 
 class _Proposal(NamedTuple):
-    merit: float
+    net_gain: float
     base: Conjunction
     way: tuple[int, bool]
     """The position of a split or a set, and whether it is the opposite."""
@@ -49,6 +57,8 @@ def _overlaps(objective: Objective, model: RuleSet, rows: BinnedRows) -> Floats:
 
 
 class HistogramProposer:
+    """Adds a condition to a base rule, or revises one, by histograms of the gradient."""
+
     def __init__(self, space: RuleSpace, data: BinnedData, objective: Objective) -> None:
         self.space, self.data, self.objective = space, data, objective
         features, splits = space.features, space.splits
@@ -73,21 +83,21 @@ class HistogramProposer:
         self.group_firsts = np.flatnonzero(np.diff(groups, prepend=-1))
         self.set_owners = owners
 
-    def suggested(
-        self, fit: Solution, penalty: float, frontier: Sequence[Conjunction], *, anew: bool
+    def proposed(
+        self, fit: Solution, ridge: float, frontier: Sequence[Conjunction], *, anew: bool
     ) -> list[Conjunction]:
         """Extensions of the frontier; and if `anew`, all that concerns the model's own rules."""
         space, rules = self.space, fit.model.rules
         if not len(self.owners):
             return []
-        parents = {rule: parents_of(space, rule) for rule in rules[1:] if anew}
+        parents = {rule: space.parents(rule) for rule in rules[1:] if anew}
         near = [*parents, *(one for own in parents.values() for one in own)]
         near += [(term,) for rule in parents for term in rule]
         bases = [one for one in dict.fromkeys([*near, *frontier]) if one]
         longer: list[_Proposal] = []
         revisions: list[_Proposal] = []
         singles: list[_Proposal] = []
-        self.fit, self.penalty = fit, penalty
+        self.fit, self.ridge = fit, ridge
         for batch, cells in self._batches(bases, parents):
             places = {base: at for at, base in enumerate(batch)}
             whole = cells[:, 0, -1]
@@ -95,7 +105,7 @@ class HistogramProposer:
             own = cells[:, [places[one] for one in fresh]]
             is_known = np.array([space.plain(one) in rules for one in fresh], dtype=bool)
             rivals = np.where(is_known, own[:, :, -1], whole[:, None])
-            longer += self._hints(fresh, own, rivals, np.zeros(len(fresh)), _PER_BASE)
+            longer += self._proposals(fresh, own, rivals, np.zeros(len(fresh)), _PER_BASE)
             revised = [one for one in parents if all(b in places for b in (one, *parents[one]))]
             revisions += self._revisions({one: parents.pop(one) for one in revised}, places, cells)
             if anew and not singles:
@@ -112,7 +122,7 @@ class HistogramProposer:
         self, bases: list[Conjunction], parents: dict[Conjunction, list[Conjunction]]
     ) -> Iterator[tuple[list[Conjunction], Floats]]:
         """A rule is in one batch with its parents. The empty base is first in each."""
-        size = _SUMS_AT_ONCE // ((self.objective.n_outputs + 2) * self.space.features.n_cells)
+        size = _SUMS_AT_ONCE // ((self.objective.task.n_outputs + 2) * self.space.features.n_cells)
         waiting = dict.fromkeys(bases)
         while True:
             batch: dict[Conjunction, None] = {(): None}
@@ -133,10 +143,10 @@ class HistogramProposer:
         fit = self.fit
         overlaps = self.data.total(partial(_overlaps, self.objective, fit.model))
         hessian = fit.sums.hessian.mean(axis=0)
-        ridge = np.diag(1e-6 * hessian.diagonal() + self.penalty + 1e-12)
+        ridge = np.diag(1e-6 * hessian.diagonal() + self.ridge + 1e-12)
         whitened = np.linalg.solve(np.linalg.cholesky(hessian + ridge), overlaps)
         wide = np.concatenate([whitened[:, None], cells], dtype=np.float64)
-        return self._hints([()], wide, None, np.zeros(1), _SINGLES)
+        return self._proposals([()], wide, None, np.zeros(1), _SINGLES)
 
     def _revisions(
         self,
@@ -159,9 +169,9 @@ class HistogramProposer:
         gains = self._gains(own[:, :, None], whole, damped=False)[:, 0]
         to_beat = gains - [self.space.cost(rule) for rule, _ in pairs]
         bases = [parent for _, parent in pairs]
-        return self._hints(bases, of_parents, whole, to_beat, _PER_BASE + 1, damped=False)
+        return self._proposals(bases, of_parents, whole, to_beat, _PER_BASE + 1, damped=False)
 
-    def _hints(
+    def _proposals(
         self,
         bases: list[Conjunction],
         cells: Floats,
@@ -184,13 +194,13 @@ class HistogramProposer:
         if space.directions.any():
             self._bar_wrong_signs(bases, gains, (inside, outside), rivals)
         is_opposite = gains[1] > gains[0]
-        merits = np.maximum(*gains) - self.costs
+        net_gains = np.maximum(*gains) - self.costs
         # A single condition and its opposite are one rule, so each needs enough rows.
         fewest = np.array([[1 if base else space.constraints.min_rows] for base in bases])
-        merits[np.minimum(inside[-1], outside[-1]) < fewest - 0.5] = -np.inf
-        best = np.maximum.reduceat(merits, self.group_firsts, axis=1)
+        net_gains[np.minimum(inside[-1], outside[-1]) < fewest - 0.5] = -np.inf
+        best = np.maximum.reduceat(net_gains, self.group_firsts, axis=1)
         owners, ends = self.owners[self.group_firsts], [*self.group_firsts[1:], None]
-        hints = []
+        proposals = []
         for at, base in enumerate(bases):
             offsets = np.where(space.open_features(base), 0, -np.inf)
             for term in base:  # a second bound needs no choice of column
@@ -199,22 +209,27 @@ class HistogramProposer:
             for group in np.argsort(-own.astype(np.float32), kind="stable")[:n].tolist():
                 if own[group] > -np.inf:
                     first = self.group_firsts[group]
-                    way = int(first + merits[at, first : ends[group]].argmax())
+                    way = int(first + net_gains[at, first : ends[group]].argmax())
                     order = None if orders is None else orders[at]
-                    hints.append(_Proposal(own[group], base, (way, is_opposite[at, way]), order))
-        return hints
+                    proposals.append(
+                        _Proposal(own[group], base, (way, is_opposite[at, way]), order)
+                    )
+        return proposals
 
     def _gains(self, sums: Floats, rivals: Floats | None, *, damped: bool) -> Floats:
         """If only the weight of a rival adjusts, which holds on all these rows. Without rivals,
         the first channels are the roots of the hessian that the model's rules explain."""
-        first = -2 - self.objective.n_outputs
+        first = -2 - self.objective.task.n_outputs
         gradients, hessians = sums[first:-2], sums[-2]
         if rivals is None:
             novelty = hessians - np.einsum("jbw,jbw->bw", sums[:first], sums[:first])
         else:
-            shares = hessians / np.maximum(rivals[-2], 1e-300)[:, None]
-            gradients, novelty = gradients - shares * rivals[:-2, :, None], hessians * (1 - shares)
-        novelty = np.maximum(novelty, 1e-4 * abs(hessians)) + (self.penalty or 1e-9)
+            fractions = hessians / np.maximum(rivals[-2], 1e-300)[:, None]
+            gradients, novelty = (
+                gradients - fractions * rivals[:-2, :, None],
+                hessians * (1 - fractions),
+            )
+        novelty = np.maximum(novelty, 1e-4 * abs(hessians)) + (self.ridge or 1e-9)
         if damped and not self.objective.loss.is_quadratic:
             gains = (gradients**2 / (novelty + damping(gradients))).sum(axis=0)
             gains /= self.fit.dispersion
@@ -241,7 +256,7 @@ class HistogramProposer:
 
     def _sets(self, cells: Floats) -> tuple[Floats, NDArray[np.intp]]:
         """The sums of the categories that pull hardest one way, and their order."""
-        features, n_outputs = self.space.features, self.objective.n_outputs
+        features, n_outputs = self.space.features, self.objective.task.n_outputs
         own, whole = cells[:, :, self.set_cells], cells[:, :, -1:]
         hessians, mass = own[-2], np.maximum(whole[-2], 1e-300)
         gradients = own[-2 - n_outputs : -2] - hessians * (whole[-2 - n_outputs : -2] / mass)
@@ -252,10 +267,12 @@ class HistogramProposer:
         orders = np.lexsort((pulls, np.broadcast_to(self.set_owners, pulls.shape)))
         running = np.cumsum(np.take_along_axis(own, orders[None], axis=-1), axis=-1)
         sums = running - np.pad(running, ((0, 0), (0, 0), (1, 0)))[..., self.set_firsts]
-        if self.space.weights[gaps := features.gap_cells[self.set_owners]].any():
+        if self.space.weights[missing := features.missing_cells[self.set_owners]].any():
             known = np.cumsum(self.space.weights[self.set_cells][orders], axis=-1)
             known -= np.pad(known, ((0, 0), (1, 0)))[:, self.set_firsts]
-            sums += cells[..., gaps] * known / (self.space.weights[-1] - self.space.weights[gaps])
+            sums += (
+                cells[..., missing] * known / (self.space.weights[-1] - self.space.weights[missing])
+            )
         return sums, orders
 
     def _class_pulls(self, gradients: Floats, hessians: Floats) -> Floats:
@@ -269,11 +286,11 @@ class HistogramProposer:
             pulls = np.einsum("kbc,kbc->bc", directions[..., groups], gradients) / hessians
         return pulls
 
-    def _rules(self, hints: list[_Proposal], n: int) -> Iterator[Conjunction]:
-        for hint in sorted(hints, key=lambda hint: -np.float32(hint.merit))[:n]:
-            term = self._term(hint.way[0], hint.sets)
-            term = term.opposite() if hint.way[1] else term
-            if rule := self.space.extended(hint.base, term):
+    def _rules(self, proposals: list[_Proposal], n: int) -> Iterator[Conjunction]:
+        for proposal in sorted(proposals, key=lambda proposal: -np.float32(proposal.net_gain))[:n]:
+            term = self._term(proposal.way[0], proposal.sets)
+            term = term.opposite() if proposal.way[1] else term
+            if rule := self.space.extended(proposal.base, term):
                 yield rule
 
     def _term(self, way: int, order: NDArray[np.intp] | None) -> RuleTerm:
@@ -284,18 +301,15 @@ class HistogramProposer:
         return self.space.among(feature, cells - self.space.features.first_cells[feature])
 
 
-_PRODUCTS = 2e9
-"""How many may be worked out, for pairs and for triples. That decides how many terms take part."""
-_MOST_TERMS = {2: 1000, 3: 128}
-_MOST_CATEGORIES, _MOST_OUTPUTS, _BEST = 4, 3, 3
-
-
 def parities(
     space: RuleSpace, data: BinnedData, objective: Objective, model: RuleSet
 ) -> list[Conjunction]:
-    """The corners of the pairs and triples whose product goes most with the gradient."""
+    """The corners of the pairs and triples whose product goes most with the gradient.
+
+    Their parts say nothing alone, as in an XOR, so no step-by-step search reaches them.
+    """
     terms, n_rows, rules = _even_terms(space), data.total(len), []
-    n_rows *= min(objective.n_outputs, _MOST_OUTPUTS)
+    n_rows *= min(objective.task.n_outputs, _MOST_OUTPUTS)
     is_full = len(model.rules) > space.constraints.max_rules
     budget = _PRODUCTS / (20 if is_full else 1)  # then a rule would have to oust another
     for length in range(2, min(space.constraints.max_conditions, 3) + 1):
@@ -318,7 +332,7 @@ def parities(
 def _even_terms(space: RuleSpace) -> list[RuleTerm]:
     """The middle split of each number and flag, and the commonest categories; evenest first."""
     splits, is_set = space.splits, space.features.is_set
-    distances = abs(splits.shares - 0.5).astype(np.float32)
+    distances = abs(splits.fractions - 0.5).astype(np.float32)
     order = np.lexsort((distances, splits.owners))
     ranks = np.arange(len(order)) - np.searchsorted(splits.owners, splits.owners)
     kept = order[ranks < np.where(is_set[splits.owners], _MOST_CATEGORIES, 1)]
@@ -358,7 +372,9 @@ def _parity_sums(
         )
     factors = np.empty((len(terms), len(rows)), dtype=np.float32)
     for own, term in zip(factors, terms, strict=True):
-        own[:] = (rows.meeting(term) - term.share) / np.sqrt(term.share * (1 - term.share) + 0.01)
+        own[:] = (rows.meeting(term) - term.fraction) / np.sqrt(
+            term.fraction * (1 - term.fraction) + 0.01
+        )
 
     def pairs(n: int, values: NDArray[np.float32]) -> NDArray[np.float32]:
         return ((factors[:n] * values) @ factors[:n].T)[np.tri(n, k=-1, dtype=bool)]
@@ -373,10 +389,11 @@ def _parity_sums(
     )
 
 
-_WEAKEST = 6
-
-
 def recombined(space: RuleSpace, model: RuleSet) -> list[Conjunction]:
+    """Rules that may say at once what several rules of the model say together.
+
+    `a AND b` is `a` less `a AND NOT b`. Beside those it gains nothing, so no histogram proposes it.
+    """
     rules, found = model.rules[1:], []
     for rule in rules:
         for at, term in enumerate(rule):

@@ -1,4 +1,8 @@
-"""All the rules that may be tried, and how many others each one competes with."""
+"""All the rules that may be tried, and how much one must gain to beat the others on pure noise.
+
+A gain is twice the fall in the loss, over the dispersion. For one rule that was named beforehand
+and has no effect, it follows a chi-squared distribution.
+"""
 
 import math
 from collections.abc import Sequence
@@ -22,6 +26,15 @@ LONGEST = 6
 FEWEST_JOINED = 10
 FURTHER = 2 * math.log(2)
 """What a second or later condition costs beside its own choice: it has two sides."""
+_LEVEL, _LOOSEST = 0.04, 0.05
+"""The chance that noise passes for a first rule; and the most for any one candidate."""
+_MOST_FALSE = 0.35
+"""The most that the fraction of false ones among the weak rules may be."""
+WEAK = 2.5
+"""A weak rule gains less than this many times what a first rule must."""
+_N_RESAMPLES = 64
+_MOST_COST = 1000.0
+_TILTS = np.geomspace(0.01, 100, 40)
 
 
 @dataclass(frozen=True)
@@ -51,19 +64,21 @@ class Splits:
         owners, firsts, ends = np.hstack([*runs, [flags, 0 * flags, 0 * flags + 1]])
         firsts, ends = (features.first_cells[owners] + at for at in (firsts, ends))
         running = np.append(0, np.cumsum(weights))
-        known = weights[-1] - weights[features.gap_cells[owners]]
-        shares = (running[ends] - running[firsts]) / np.maximum(known, np.finfo(float).tiny)
-        kept = (shares > 1e-12) & (shares < 1 - 1e-12)
+        known = weights[-1] - weights[features.missing_cells[owners]]
+        fractions = (running[ends] - running[firsts]) / np.maximum(known, np.finfo(float).tiny)
+        kept = (fractions > 1e-12) & (fractions < 1 - 1e-12)
         self.owners, self.firsts, self.ends = owners[kept], firsts[kept], ends[kept]
-        self.shares, self.gaps = shares[kept], features.gap_cells[owners[kept]]
-        self.gapped = np.flatnonzero(weights[self.gaps])
+        self.fractions, self.missing = fractions[kept], features.missing_cells[owners[kept]]
+        self.with_missing = np.flatnonzero(weights[self.missing])
 
     def sums(self, cells: Floats) -> Floats:
         """From sums by cell, along the last axis, those of each split's run."""
         running = np.zeros((*cells.shape[:-1], cells.shape[-1]))
         np.cumsum(cells[..., :-1], axis=-1, out=running[..., 1:])
         sums = running.take(self.ends, axis=-1) - running.take(self.firsts, axis=-1)
-        sums[..., self.gapped] += cells[..., self.gaps[self.gapped]] * self.shares[self.gapped]
+        sums[..., self.with_missing] += (
+            cells[..., self.missing[self.with_missing]] * self.fractions[self.with_missing]
+        )
         return sums
 
 
@@ -83,12 +98,12 @@ class RuleSpace:
         self.cut_costs = 2 * np.log(own)
         self.costs = 2 * np.log(n_features) + self.cut_costs
         # Few columns have missing values, and their effect is worth looking for.
-        gaps = features.is_gap
-        cheaper = np.minimum(self.costs[gaps], 2 * np.log(2 * max(gaps.sum(), 1)))
-        surplus = np.sum(np.exp(-cheaper / 2) - np.exp(-self.costs[gaps] / 2))
-        self.costs[gaps] = cheaper
+        missing = features.is_missing_flag
+        cheaper = np.minimum(self.costs[missing], 2 * np.log(2 * max(missing.sum(), 1)))
+        surplus = np.sum(np.exp(-cheaper / 2) - np.exp(-self.costs[missing] / 2))
+        self.costs[missing] = cheaper
         self.costs += 2 * np.log1p(surplus)  # so that noise passes no more often in all
-        self.directions = np.array(constraints.directions)[features.column_of] * ~gaps
+        self.directions = np.array(constraints.directions)[features.column_of] * ~missing
         self.inputs = np.unique(features.names, return_inverse=True)[1]
         self._members = [np.isin(features.names, list(one)) for one in constraints.groups or ()]
         self.bounded = cache(self._bounded)
@@ -103,25 +118,25 @@ class RuleSpace:
     def _bounded(self, feature: int, low: float = -math.inf, high: float = math.inf) -> RuleTerm:
         features = self.features
         if feature >= features.n_valued:
-            known = self.weights[-1] - self.weights[features.gap_cells[feature]]
-            share = self.weights[features.first_cells[feature]] / (known or 1)
-            share = share if low == 0 else 1 - share
+            known = self.weights[-1] - self.weights[features.missing_cells[feature]]
+            fraction = self.weights[features.first_cells[feature]] / (known or 1)
+            fraction = fraction if low == 0 else 1 - fraction
         else:
             below = np.cumsum(self.cell_weights(feature))
             ends = np.interp([low, high], features.cuts[feature], below[:-1] / below[-1])
-            share = (1 if high == math.inf else ends[1]) - (0 if low == -math.inf else ends[0])
-        return RuleTerm(feature, float(low), float(high), share=round(float(share), 2))
+            fraction = (1 if high == math.inf else ends[1]) - (0 if low == -math.inf else ends[0])
+        return RuleTerm(feature, float(low), float(high), fraction=round(float(fraction), 2))
 
     def among(self, feature: int, bins: NDArray[np.intp]) -> RuleTerm:
         """It lists the fewer categories: these, or the others. The last bin has no name."""
         weights = self.cell_weights(feature)
         inside = np.zeros(len(weights), dtype=bool)
         inside[bins] = True
-        share, seen = float(weights[inside].sum() / weights.sum()), weights > 0
+        fraction, seen = float(weights[inside].sum() / weights.sum()), weights > 0
         negated = bool(inside[-1] if seen[-1] else 2 * (inside & seen).sum() > seen.sum())
         listed = np.flatnonzero((inside != negated) & seen)
         return RuleTerm(
-            feature, listed=tuple(listed.tolist()), negated=negated, share=round(share, 2)
+            feature, listed=tuple(listed.tolist()), negated=negated, fraction=round(fraction, 2)
         )
 
     def shortest(self, term: RuleTerm) -> RuleTerm:
@@ -152,10 +167,24 @@ class RuleSpace:
         rule = tuple(sorted([*others, term]))
         return self.plain(rule) if self.allows(rule) else None
 
+    def parents(self, rule: Conjunction) -> list[Conjunction]:
+        """The rule without each of its conditions, or without one bound of a range."""
+        parents = []
+        for at, term in enumerate(rule):
+            wider = [()]
+            if term.is_range:
+                bounds = {"low": term.low}, {"high": term.high}
+                wider = [(self.bounded(term.feature, **bound),) for bound in bounds]  # type: ignore[misc]
+            parents += [(*rule[:at], *own, *rule[at + 1 :]) for own in wider]
+        return parents
+
     def fewest_rows(self, rules: Sequence[Conjunction], n_rows: float) -> Floats:
         """Among all conjunctions, some one always holds on just the two or three oddest rows."""
         floors = [min(FEWEST_JOINED, n_rows / 50) * (len(rule) > 1) for rule in rules]
         return np.maximum(floors, self.constraints.min_rows) - 1e-6
+
+    def signs(self, rules: Sequence[Conjunction]) -> NDArray[np.int8]:
+        return np.array(list(map(self.sign, rules)), dtype=np.int8)
 
     def allows(self, rule: Conjunction) -> bool:
         return self.sign(rule) != CONFLICT
@@ -181,7 +210,9 @@ class RuleSpace:
             shared = [members for members in self._members if members[used].all()]
             is_open &= np.any([self.inputs == self.inputs[used[0]], *shared], axis=0)
         for at in used:  # to ask for a value says enough of whether it is missing
-            is_open &= (self.inputs != self.inputs[at]) | ~(features.is_gap | features.is_gap[at])
+            is_open &= (self.inputs != self.inputs[at]) | ~(
+                features.is_missing_flag | features.is_missing_flag[at]
+            )
             is_open[at] = at < features.n_valued and not features.is_set[at]
         return is_open
 
@@ -211,29 +242,6 @@ class RuleSpace:
         return CONFLICT if len(signs) > 1 else sum(signs)
 
 
-def parents_of(space: RuleSpace, rule: Conjunction) -> list[Conjunction]:
-    """The rule without each of its conditions, or without one bound of a range."""
-    parents = []
-    for at, term in enumerate(rule):
-        wider = [()]
-        if term.is_range:
-            bounds = {"low": term.low}, {"high": term.high}
-            wider = [(space.bounded(term.feature, **bound),) for bound in bounds]  # type: ignore[misc]
-        parents += [(*rule[:at], *own, *rule[at + 1 :]) for own in wider]
-    return parents
-
-
-_LEVEL, _LOOSEST = 0.04, 0.05
-"""The chance that noise passes for a first rule; and the most for any one candidate."""
-_MOST_FALSE = 0.35
-"""The most that the share of false ones among the weak rules may be."""
-WEAK = 2.5
-"""A weak rule gains less than this many times what a first rule must."""
-_N_RESAMPLES = 64
-_MOST_COST = 1000.0
-_TILTS = np.geomspace(0.01, 100, 40)
-
-
 def independent_tests(
     data: BinnedData, objective: Objective, features: Features, splits: Splits
 ) -> Floats:
@@ -245,9 +253,9 @@ def independent_tests(
     """
     cells = data.total(partial(_noise_histograms, objective))
     sums, totals = splits.sums(cells), cells[:, -1:]
-    shares = sums[-1] / totals[-1]
-    variances = np.maximum(sums[-1] * (1 - shares), np.finfo(float).eps)
-    gains = (sums[:-1] - shares * totals[:-1]) ** 2 / variances
+    fractions = sums[-1] / totals[-1]
+    variances = np.maximum(sums[-1] * (1 - fractions), np.finfo(float).eps)
+    gains = (sums[:-1] - fractions * totals[:-1]) ** 2 / variances
     owners, firsts = np.unique(splits.owners, return_index=True)
     n_tests = np.ones(len(features) + 1)
     if len(owners):

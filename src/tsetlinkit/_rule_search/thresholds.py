@@ -1,4 +1,4 @@
-"""Moving a rule's thresholds from the grid to where the target changes."""
+"""Moving thresholds from the grid to where the target changes, and merging close ones."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -19,15 +19,94 @@ from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction,
 from tsetlinkit._rule_search.space import RuleSpace
 
 _MOST_VALUES, _BINS, _MOST_ZOOMS = 256, 128, 12
-_PRICE_OF_A_MOVE = 5.0
+_MOVE_PENALTY = 5.0
 """The gain that moves a threshold. Chance gives it in one of twelve windows."""
 _LEAST_CLEAN = 8
 _SLIVER = 0.02
-"""Of the rows. Two cut-offs with fewer between them may be one."""
+"""Of the rows. Two thresholds with fewer between them may be one."""
 _MOST_GAIN = 8.0
 """From one row of a regression, or a threshold would move to catch a single large value."""
 _AS_GOOD = 1.5
 """Thresholds that gain this much less than the best are as good, so the roundest is taken."""
+
+
+def refined(
+    space: RuleSpace,
+    data: BinnedData,
+    objective: Objective,
+    fit: Solution,
+    skipped: Collection[Conjunction],
+) -> list[Conjunction]:
+    """The rules with better thresholds. Each is moved as if all else stayed."""
+    rules, features = list(fit.model.rules), space.features
+    windows = [
+        _around(space, fit.model, at, place, side)
+        for at, rule in enumerate(rules)
+        if rule not in skipped
+        for place, term in enumerate(rule)
+        for side in ("low", "high")
+        if features.is_movable[term.feature] and math.isfinite(getattr(term, side))
+    ]
+    # What a window's own bound gains over the present one.
+    searching = dict.fromkeys(windows, math.nan)
+    for _ in range(_MOST_ZOOMS):
+        if not searching:
+            break
+        asked, searching = searching, {}
+        profiles = data.total(partial(_loss_profiles, objective, fit, list(asked)))
+        for (window, start), profile in zip(asked.items(), profiles, strict=True):
+            term = fit.model.rules[window.rule][window.term]
+            values, now = profile.values, features.rounded(term.feature, getattr(term, window.side))
+            if profile.falls is None:
+                low = math.nextafter(values[0], -math.inf)
+                searching[window._replace(low=low, high=values[1], is_binned=True)] = start
+                continue
+            # Position i is a threshold below value i, and above all before it.
+            steps = 2 * profile.falls / fit.dispersion * (1 if window.side == "high" else -1)
+            gains = np.append(0, np.cumsum(steps))
+            gains += -gains[np.searchsorted(values, now, "right")] if math.isnan(start) else start
+            edges = np.concatenate([[window.low], values, [window.high]])
+            is_inner = np.isfinite(edges[:-1]) & np.isfinite(edges[1:])
+            best = int(np.where(is_inner, gains, -np.inf).argmax())
+            worse = np.flatnonzero((gains < gains[best] - _AS_GOOD) | ~is_inner)
+            first = worse[worse < best].max(initial=-1) + 1
+            last = worse[worse > best].min(initial=len(gains)) - 1
+            if window.is_binned and last - first < 2:
+                first = max(first - 1, 0)
+                low, high = edges[first], edges[min(last + 2, len(edges) - 1)]
+                searching[window._replace(low=low, high=high, is_binned=False)] = gains[first]
+            elif gains[best] > (0 if _is_clean(steps, best) else _MOVE_PENALTY) and is_inner[best]:
+                cut = _roundest(
+                    space, term.feature, edges[first], edges[last + 1 - window.is_binned]
+                )
+                terms = list(rules[window.rule])
+                own = terms[window.term]
+                low, high = (cut, own.high) if window.side == "low" else (own.low, cut)
+                if low < high:
+                    terms[window.term] = space.bounded(own.feature, low, high)
+                    rules[window.rule] = tuple(terms)
+    return rules
+
+
+def close_thresholds(space: RuleSpace, model: RuleSet) -> Iterator[tuple[int, float, float]]:
+    """Each feature with two of its thresholds that part the rows almost alike."""
+    terms = (term for rule in model.rules for term in rule)
+    bounds = {(term.feature, bound) for term in terms for bound in (term.low, term.high)}
+    thresholds = sorted(one for one in bounds if math.isfinite(one[1]))
+    for (feature, low), (other, high) in pairwise(thresholds):
+        if feature == other and space.bounded(feature, low, high).fraction <= _SLIVER:
+            yield feature, low, high
+
+
+def with_threshold(
+    space: RuleSpace, model: RuleSet, feature: int, old: float, new: float
+) -> RuleSet:
+    def moved(term: RuleTerm) -> RuleTerm:
+        if term.feature != feature or old not in (term.low, term.high):
+            return term
+        return space.bounded(feature, *(new if one == old else one for one in term[1:3]))
+
+    return model.with_rules([tuple(map(moved, rule)) for rule in model.rules])
 
 
 class _Window(NamedTuple):
@@ -63,66 +142,6 @@ class _LossProfile:
         return _LossProfile.of(np.append(self.values, other.values), falls)
 
 
-def refined(
-    space: RuleSpace,
-    data: BinnedData,
-    objective: Objective,
-    fit: Solution,
-    skipped: Collection[Conjunction],
-) -> list[Conjunction]:
-    """The rules with better thresholds. Each is moved as if all else stayed."""
-    rules, features = list(fit.model.rules), space.features
-    windows = [
-        _around(space, fit.model, at, place, side)
-        for at, rule in enumerate(rules)
-        if rule not in skipped
-        for place, term in enumerate(rule)
-        for side in ("low", "high")
-        if features.is_movable[term.feature] and math.isfinite(getattr(term, side))
-    ]
-    # What a window's own bound gains over the present one.
-    searching = dict.fromkeys(windows, math.nan)
-    for _ in range(_MOST_ZOOMS):
-        if not searching:
-            break
-        asked, searching = searching, {}
-        profiles = data.total(partial(_profiles, objective, fit, list(asked)))
-        for (window, start), profile in zip(asked.items(), profiles, strict=True):
-            term = fit.model.rules[window.rule][window.term]
-            values, now = profile.values, features.rounded(term.feature, getattr(term, window.side))
-            if profile.falls is None:
-                low = math.nextafter(values[0], -math.inf)
-                searching[window._replace(low=low, high=values[1], is_binned=True)] = start
-                continue
-            # Position i is a threshold below value i, and above all before it.
-            steps = 2 * profile.falls / fit.dispersion * (1 if window.side == "high" else -1)
-            gains = np.append(0, np.cumsum(steps))
-            gains += -gains[np.searchsorted(values, now, "right")] if math.isnan(start) else start
-            edges = np.concatenate([[window.low], values, [window.high]])
-            is_inner = np.isfinite(edges[:-1]) & np.isfinite(edges[1:])
-            best = int(np.where(is_inner, gains, -np.inf).argmax())
-            worse = np.flatnonzero((gains < gains[best] - _AS_GOOD) | ~is_inner)
-            first = worse[worse < best].max(initial=-1) + 1
-            last = worse[worse > best].min(initial=len(gains)) - 1
-            if window.is_binned and last - first < 2:
-                first = max(first - 1, 0)
-                low, high = edges[first], edges[min(last + 2, len(edges) - 1)]
-                searching[window._replace(low=low, high=high, is_binned=False)] = gains[first]
-            elif (
-                gains[best] > (0 if _is_clean(steps, best) else _PRICE_OF_A_MOVE) and is_inner[best]
-            ):
-                cut = _roundest(
-                    space, term.feature, edges[first], edges[last + 1 - window.is_binned]
-                )
-                terms = list(rules[window.rule])
-                own = terms[window.term]
-                low, high = (cut, own.high) if window.side == "low" else (own.low, cut)
-                if low < high:
-                    terms[window.term] = space.bounded(own.feature, low, high)
-                    rules[window.rule] = tuple(terms)
-    return rules
-
-
 def _is_clean(steps: Floats, best: int) -> bool:
     """Whether every value speaks clearly for this threshold, as only a rule without noise does."""
     votes = np.append(steps[:best], -steps[best:])
@@ -149,7 +168,7 @@ def _roundest(space: RuleSpace, feature: int, low: float, high: float) -> float:
     return choose(*ends) if ends[0] < ends[1] else float(str(ends[0]))
 
 
-def _profiles(
+def _loss_profiles(
     objective: Objective, fit: Solution, windows: list[_Window], rows: BinnedRows
 ) -> Sums:
     model = fit.model
@@ -176,22 +195,3 @@ def _profiles(
             _LossProfile.of(values, (before - after).clip(-most, most) * weights[inside])
         )
     return Sums(profiles)
-
-
-def close_cutoffs(space: RuleSpace, model: RuleSet) -> Iterator[tuple[int, float, float]]:
-    """Each feature with two of its cut-offs that part the rows almost alike."""
-    terms = (term for rule in model.rules for term in rule)
-    bounds = {(term.feature, bound) for term in terms for bound in (term.low, term.high)}
-    cutoffs = sorted(one for one in bounds if math.isfinite(one[1]))
-    for (feature, low), (other, high) in pairwise(cutoffs):
-        if feature == other and space.bounded(feature, low, high).share <= _SLIVER:
-            yield feature, low, high
-
-
-def with_cutoff(space: RuleSpace, model: RuleSet, feature: int, old: float, new: float) -> RuleSet:
-    def moved(term: RuleTerm) -> RuleTerm:
-        if term.feature != feature or old not in (term.low, term.high):
-            return term
-        return space.bounded(feature, *(new if one == old else one for one in term[1:3]))
-
-    return model.with_rules([tuple(map(moved, rule)) for rule in model.rules])

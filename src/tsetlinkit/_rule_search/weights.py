@@ -20,13 +20,13 @@ class WeightedClauses:
 
 
 def summed_fits(parts: Iterable[tuple[WeightedClauses, float]]) -> WeightedClauses:
-    """Each fit times its share."""
+    """Each fit times its fraction."""
     fits = list(parts)
     positions: dict[Clause, int] = {}
     rows = [[positions.setdefault(c, len(positions)) for c in fit.clauses] for fit, _ in fits]
     weights = np.zeros((len(positions), len(fits[0][0].intercept)))
-    for (fit, share), own in zip(fits, rows, strict=True):
-        np.add.at(weights, np.array(own, dtype=np.intp), share * fit.weights)
+    for (fit, fraction), own in zip(fits, rows, strict=True):
+        np.add.at(weights, np.array(own, dtype=np.intp), fraction * fit.weights)
     return WeightedClauses(
         list(positions), weights, np.sum([s * fit.intercept for fit, s in fits], axis=0)
     )

@@ -68,13 +68,13 @@ class Coder:
     def coded(self, table: Table) -> tuple[Floats, Words]:
         booleanizer = self.booleanizer
         if not isinstance(booleanizer, Booleanizer):
-            return coding.coded_bits(
+            return coding.encode_bits(
                 self.features, screened(booleanizer._encode(table, self.owner), None)
             )
         booleanizer._check(table, self.owner)
         if self.kept is not None:
             table = as_table(table.matrix[:, self.kept])
-        return coding.coded_table(self.features, table)
+        return coding.encode_table(self.features, table)
 
     def rows(self, table: Table, truth: NDArray[Any], weights: Floats) -> list[BinnedRows]:
         rows = BinnedRows.of(
@@ -157,7 +157,7 @@ def _on_bits(
     trim = is_ours and not getattr(booleanizer, "max_categories", None)
     columns = coding.columns_for(space, rules, trim=trim)
     clauses = coding.clauses_of(coder.features, rules, columns)
-    shares = coding.literal_shares(space, columns)
+    shares = coding.literal_frequencies(space, columns)
     if coder.kept is not None:
         searched = dict(zip(coder.kept.tolist(), columns, strict=True))
         columns = tuple(searched.get(at, old) for at, old in enumerate(booleanizer._columns))
@@ -200,7 +200,7 @@ def _shares_by_input(features: Features, rule: Conjunction) -> dict[str, float]:
     shares: dict[str, float] = {}
     for term in rule:
         name = features.names[term.feature]
-        shares[name] = round(shares.get(name, 1.0) * term.share, 12)
+        shares[name] = round(shares.get(name, 1.0) * term.fraction, 12)
     return shares
 
 

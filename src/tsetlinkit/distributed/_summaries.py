@@ -31,7 +31,7 @@ from tsetlinkit._rule_search.objective import LEAST_VARIANCE, LossSums, Weighted
 from tsetlinkit._rule_search.selection import (
     FeatureIndex,
     chosen_from,
-    quadratic_loss,
+    clause_loss_sums,
 )
 from tsetlinkit._rule_search.weights import WeightedClauses
 from tsetlinkit._training.rule_setup import directions_of, loss_of, n_outputs_of, standardised
@@ -103,7 +103,7 @@ def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: WeightedLos
         masks = engine.clause_masks(RaggedArray.joined([part.literals for part in found]), bits)
         found = list(compress(found, map(np.any, masks)))
     if not found:
-        return quadratic_loss(engine, bits, loss, fit)
+        return clause_loss_sums(engine, bits, loss, fit)
     clauses = list(dict.fromkeys([*fit.clauses, *(part.literals for part in found)]))
     check_memory(
         24 * len(fit.intercept) * len(clauses) ** 2,
@@ -114,7 +114,7 @@ def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: WeightedLos
     outputs = np.eye(1 + len(fit.clauses), 1 + len(clauses))
     for part in found:
         outputs[1 + part.rule, places[part.literals]] = part.share
-    sums = quadratic_loss(
+    sums = clause_loss_sums(
         engine, bits, loss, WeightedClauses(clauses, outputs[1:, 1:].T @ fit.weights, fit.intercept)
     )
     return replace(
