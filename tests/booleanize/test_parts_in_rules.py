@@ -5,8 +5,8 @@ import pytest
 import sympy
 
 from tsetlinkit import Booleanizer, InputError, TsetlinClassifier, load
-from tsetlinkit._cli.columns import readings
-from tsetlinkit._cli.inputs import read_for_model
+from tsetlinkit._cli.inputs import ModelReader
+from tsetlinkit._evaluation.examples import readings
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._rules.formulas import latex, symbolic
 
@@ -98,5 +98,5 @@ def test_a_file_is_read_with_the_types_of_training(tmp_path):
     path.write_text("UNIT,D,Note\n" + "MW,01/03/2021,12\n" * 20 + "mW,02/03/2021,007\n")
     options = dict.fromkeys(["separator", "encoding", "decimal", "header", "sheet", "na_values"])
     arguments = Namespace(table=path, dates="dmy", **options)
-    rows, _ = read_for_model(arguments, Booleanizer().fit(X), [])
+    rows = ModelReader(arguments, Booleanizer().fit(X)).inputs()
     assert rows.iloc[-1].to_dict() == {"note": "007", "d": pd.Timestamp("2021-03-02"), "unit": "mW"}

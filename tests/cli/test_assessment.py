@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tsetlinkit import RuleClassifier
 from tsetlinkit._evaluation.folds import MOST_ROWS, make_folds
+from tsetlinkit._model.task import Binary, Regression
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_groups_expose_a_model_that_memorises_them(fit):
 
 def test_time_folds_train_on_the_past_and_keep_a_moment_together(rng):
     time = pd.Series(rng.integers(0, 9, 100), name="day")
-    splits = make_folds(np.zeros(100), 4, 0, time=time).splits
+    splits = make_folds(Regression(), np.zeros(100), 4, 0, time=time).splits
     assert len(splits) == 4
     for seen, scored in splits:
         assert seen.tolist() == np.flatnonzero(time < time[scored].min()).tolist()
@@ -74,7 +75,7 @@ def test_time_folds_cannot_foresee_a_trend(fit, flags):
 
 
 def test_a_big_table_is_sampled_and_says_so():
-    folds = make_folds(np.arange(50_000) % 2, 5, 0)
+    folds = make_folds(Binary(np.arange(2)), np.arange(50_000) % 2, 5, 0)
     scored = np.concatenate([scored for _, scored in folds.splits])
     assert len(set(scored)) == len(scored) == MOST_ROWS
     assert "20,000 of the 50,000 rows" in folds.description

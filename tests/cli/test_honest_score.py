@@ -9,8 +9,11 @@ import pytest
 from sklearn import metrics
 
 from tsetlinkit import load
-from tsetlinkit._evaluation.cross_validation import spreads
+from tsetlinkit._evaluation.cross_validation import scores_over_folds
 from tsetlinkit._evaluation.folds import make_folds
+from tsetlinkit._model.task import Binary, Regression
+
+BINARY = Binary(np.arange(2))
 
 
 @pytest.fixture
@@ -137,7 +140,7 @@ def test_no_copy_of_a_scored_row_is_trained_on_in_any_kind_of_fold(rng):
         return firsts[places]
 
     for how in {}, {"group": column}, {"time": column}:
-        splits = make_folds(source % 2, 4, 0, originals=originals, **how).splits
+        splits = make_folds(BINARY, source % 2, 4, 0, originals=originals, **how).splits
         assert len(splits) >= 3
         assert not any(set(source[seen]) & set(source[scored]) for seen, scored in splits)
         assert pd.Series(source[np.concatenate([scored for _, scored in splits])]).is_unique
@@ -148,14 +151,16 @@ def test_measures_that_a_fold_cannot_give_are_of_all_rows(rng):
     parts = [slice(0, 60), slice(60, 88), slice(88, 90)]
     for rare in 0, 1:
         y, chances = truth ^ 1 - rare, np.column_stack([1 - p, p])
-        found = spreads([(y[at], chances[at], weights[at]) for at in parts])
+        found = scores_over_folds(BINARY, [(y[at], chances[at], weights[at]) for at in parts])
         assert list(found) == ["ROC AUC", "average precision", "log-loss", "accuracy"]
         assert [score.mean for score in found.values()][:2] == pytest.approx([
             metrics.roc_auc_score(y, p, sample_weight=weights),
             metrics.average_precision_score(truth, chances[:, rare], sample_weight=weights),
         ])  # fmt: skip
     y = np.arange(90.0)
-    found = spreads([(y[at], y[at] + 9 * p[at], weights[at]) for at in parts])
+    found = scores_over_folds(
+        Regression(), [(y[at], y[at] + 9 * p[at], weights[at]) for at in parts]
+    )
     assert found["R2"].mean == pytest.approx(metrics.r2_score(y, y + 9 * p, sample_weight=weights))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from tsetlinkit import Booleanizer, DataWarning, InputError, load, read_table
-from tsetlinkit._cli.inputs import read_for_model
+from tsetlinkit._cli.inputs import ModelReader
 
 OPTIONS = dict.fromkeys(
     ["separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"]
@@ -32,7 +32,7 @@ def read(tmp_path):
         if text is not None:
             (tmp_path / "new").write_text(text, encoding="utf-8")
         arguments = Namespace(table=tmp_path / "new", **OPTIONS | options)
-        return read_for_model(arguments, booleanizer, [])[0]
+        return ModelReader(arguments, booleanizer).inputs()
 
     return for_model
 

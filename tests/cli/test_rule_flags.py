@@ -13,7 +13,7 @@ from tools import need_module
 from tsetlinkit import DataWarning, RuleClassifier, RuleRegressor, load
 from tsetlinkit._cli import fit_estimator as tuning
 from tsetlinkit._cli.printing import with_flags
-from tsetlinkit._evaluation.cross_validation import Spread, Validation
+from tsetlinkit._evaluation.cross_validation import Score, Validation
 from tsetlinkit._evaluation.diagnostics import about_scores, gross_outliers
 from tsetlinkit._evaluation.folds import drawn
 
@@ -200,7 +200,7 @@ def test_a_model_without_rules_says_so_and_gives_no_advice(fit):
 
 def test_a_linear_model_that_is_ahead_by_luck_is_not_advised():
     means = {"this model": 0.5, "linear model": 0.52, "constant guess": 0.5}
-    scores = {name: {"ROC AUC": Spread(mean, 0.03)} for name, mean in means.items()}
+    scores = {name: {"ROC AUC": Score(mean, 0.03)} for name, mean in means.items()}
     validation = Validation("", scores, np.zeros(0), np.zeros(0), ())
     assert about_scores(validation, "", has_rules=False) == []
 

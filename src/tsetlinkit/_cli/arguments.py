@@ -1,16 +1,17 @@
 """The command line's grammar. It imports nothing heavy, so that help is instant."""
 
-import argparse
-import csv
-from argparse import ArgumentParser, BooleanOptionalAction
+from argparse import ArgumentParser
+from argparse import Namespace
 from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
-
 from tsetlinkit._base.text import printable
 from tsetlinkit._base.version import __version__
 from tsetlinkit._cli import theory_arguments
 from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.sql.dialects import DIALECTS
+from typing import Any
+from typing import NoReturn
+import argparse
+import csv
 
 MACHINE_FLAGS = {
     "--clauses": "n_clauses",
@@ -21,6 +22,9 @@ MACHINE_FLAGS = {
 }
 TUNED = "n_clauses", "T", "s", "max_literals"
 NO_INTERACTIONS = ["none"]
+
+READING = "separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"
+"""The flags that say how a table is read, by the names of the reader's options."""
 
 
 class _Once(argparse.Action):
@@ -39,8 +43,8 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-class _Parser(argparse.ArgumentParser):
-    conflict: Callable[[argparse.Namespace], str | None] | None = None
+class _Parser(ArgumentParser):
+    conflict: Callable[[Namespace], str | None] | None = None
     """Finds flags that are legal alone but not together."""
 
     def __init__(self, **options: Any) -> None:
@@ -59,7 +63,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"tsetlin: error: {printable(message)}. See `{self.prog} --help`.\n")
 
 
-def parser() -> argparse.ArgumentParser:
+def parser() -> ArgumentParser:
     root = _Parser(prog="tsetlin", description="Learn readable AND-rules from a table.")
     root.add_argument("--version", action="version", version=f"tsetlinkit {__version__}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -83,48 +87,26 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
-def wants_machine(arguments: argparse.Namespace) -> bool:
+def value_of(arguments: Namespace, flag: str) -> Any:
+    return getattr(arguments, MACHINE_FLAGS.get(flag, flag[2:].replace("-", "_")))
+
+
+def flag_of(name: str) -> str:
+    flags = {own: flag for flag, own in MACHINE_FLAGS.items()}
+    return flags.get(name, f"--{name.replace('_', '-')}")
+
+
+def is_given(value: Any) -> bool:
+    return value not in (None, []) and value is not False
+
+
+def wants_machine(arguments: Namespace) -> bool:
     return bool(_machine_flags(arguments))
 
 
-def _machine_flags(arguments: argparse.Namespace) -> list[str]:
-    given = [flag for flag, name in MACHINE_FLAGS.items() if getattr(arguments, name) is not None]
+def _machine_flags(arguments: Namespace) -> list[str]:
+    given = [flag for flag in MACHINE_FLAGS if value_of(arguments, flag) is not None]
     return ["--machine"] * arguments.machine + ["--tune"] * (arguments.tune is not None) + given
-
-
-def _fit_conflict(arguments: argparse.Namespace) -> str | None:
-    def given(*flags: str) -> list[str]:
-        values = {flag: getattr(arguments, flag[2:].replace("-", "_")) for flag in flags}
-        return [
-            flag for flag in flags if values[flag] not in (None, []) and values[flag] is not False
-        ]
-
-    limits, splits = given("--max-rules", "--max-conditions"), given("--group", "--time")
-    of_rules = limits + given("--unlimited", "--increasing", "--decreasing", "--min-rows")
-    of_rules += given("--interactions", "--weight-type", "--resamples")
-    has_no_folds = arguments.folds == 0 and arguments.tune is None  # a search has its own
-    for these, those, why in [
-        (_machine_flags(arguments), of_rules, "one is for a plain machine, one for a rule model"),
-        (given("--unlimited"), limits, "one lifts the limit that the other sets"),
-        (given("--tune"), given("--checkpoint"), "a second search may find other settings"),
-        (splits[:1], splits[1:], "folds can follow only one column"),
-        (["--folds 0"] * has_no_folds, splits[:1], "without folds it has no effect"),
-    ]:
-        if these and those:
-            return f"{these[0]} contradicts {those[0]}: {why}. Leave one out"
-    if arguments.tune is not None and None not in [getattr(arguments, name) for name in TUNED]:
-        return "--clauses, -T, -s and --max-literals leave --tune nothing to search. Leave one out"
-    for flag in "--group", "--time", "--weight":
-        if getattr(arguments, flag[2:]) == arguments.target:
-            return f"{flag} names the target. Name another column"
-    if arguments.weight_type and arguments.weight is None:
-        return "--weight-type needs --weight COLUMN"
-    if NO_INTERACTIONS in arguments.interactions and len(arguments.interactions) > 1:
-        return "--interactions none contradicts any other --interactions. Leave one out"
-    named = [name for name, _ in arguments.ordered + arguments.thresholds]
-    for name in (name for name in named if named.count(name) > 1):
-        return f"{name!r} has more than one --ordered or --thresholds. Give it one list"
-    return None
 
 
 def _fit(command: _Parser) -> None:
@@ -174,6 +156,171 @@ def _fit(command: _Parser) -> None:
     add("--time", metavar="COLUMN", help="score each stretch by training on its past; not an input")
 
 
+def _fit_conflict(arguments: Namespace) -> str | None:
+    def given(*flags: str) -> list[str]:
+        return [flag for flag in flags if is_given(value_of(arguments, flag))]
+
+    limits, splits = given("--max-rules", "--max-conditions"), given("--group", "--time")
+    of_rules = limits + given("--unlimited", "--increasing", "--decreasing", "--min-rows")
+    of_rules += given("--interactions", "--weight-type", "--resamples")
+    has_no_folds = arguments.folds == 0 and arguments.tune is None  # a search has its own
+    for these, those, why in [
+        (_machine_flags(arguments), of_rules, "one is for a plain machine, one for a rule model"),
+        (given("--unlimited"), limits, "one lifts the limit that the other sets"),
+        (given("--tune"), given("--checkpoint"), "a second search may find other settings"),
+        (splits[:1], splits[1:], "folds can follow only one column"),
+        (["--folds 0"] * has_no_folds, splits[:1], "without folds it has no effect"),
+    ]:
+        if these and those:
+            return f"{these[0]} contradicts {those[0]}: {why}. Leave one out"
+    if arguments.tune is not None and None not in [getattr(arguments, name) for name in TUNED]:
+        return "--clauses, -T, -s and --max-literals leave --tune nothing to search. Leave one out"
+    for flag in "--group", "--time", "--weight":
+        if value_of(arguments, flag) == arguments.target:
+            return f"{flag} names the target. Name another column"
+    if arguments.weight_type and arguments.weight is None:
+        return "--weight-type needs --weight COLUMN"
+    if NO_INTERACTIONS in arguments.interactions and len(arguments.interactions) > 1:
+        return "--interactions none contradicts any other --interactions. Leave one out"
+    named = [name for name, _ in arguments.ordered + arguments.thresholds]
+    for name in (name for name in named if named.count(name) > 1):
+        return f"{name!r} has more than one --ordered or --thresholds. Give it one list"
+    return None
+
+
+def _predict(command: ArgumentParser) -> None:
+    _model(command)
+    _large_table(command)
+    add = command.add_argument
+    add("-o", "--output", metavar="OUT.csv", help="where to write (default: standard output)")
+    add("--probabilities", action="store_true", help="add a column for each class")
+    _columns(add, "--keep", "copy over")
+    add("--strict", action="store_true", help="fail on any warning about the data")
+
+
+def _evaluate(command: ArgumentParser) -> None:
+    _model(command)
+    _large_table(command)
+    add = command.add_argument
+    add("--target", metavar="COLUMN", help="the answers (default: as in training)")
+    add("--weight", metavar="COLUMN", help="how much each row counts")
+
+
+def _rules(command: ArgumentParser) -> None:
+    _model(command)
+    add = command.add_argument
+    add("--top", type=int, metavar="K", help="only the K heaviest (for each class)")
+    add("-o", "--output", metavar="OUT.csv", help="write them as a table")
+
+
+def _explain(command: ArgumentParser) -> None:
+    _model(command)
+    _table(command)
+    add = command.add_argument
+    add(
+        "--row",
+        type=int,
+        nargs="+",
+        action="extend",
+        metavar="N",
+        help="data rows, from 1 (default: the first few; with -o, all)",
+    )
+    add("--flip", action="store_true", help="find the smallest change that alters the prediction")
+    add("--to", metavar="VALUE", help="the class to flip to, or the number to cross")
+    add("-o", "--output", metavar="OUT.csv", help="write each column's share of each row's score")
+
+
+def _formulas(command: ArgumentParser) -> None:
+    _model(command)
+    _table(command)
+    add = command.add_argument
+    add("--top", type=int, default=10, metavar="K", help="clauses per class (default: 10)")
+    add("--latex", action="store_true", help="write LaTeX")
+
+
+def _shrink(command: _Parser) -> None:
+    command.conflict = _shrink_conflict
+    _model(command)
+    add = command.add_argument
+    add("-o", "--output", required=True, metavar="SMALL", help="where to save the smaller model")
+    add("--max-bytes", type=int, metavar="N", help="prune until the exported C's tables fit")
+    add("--validation", dest="table", metavar="TABLE", help="rows to prune against and score on")
+    add = command.add_mutually_exclusive_group().add_argument
+    add("--target", metavar="COLUMN", help="their answers (default: as in training)")
+    add("--no-target", action="store_true", default=None, help="they have no answers")
+    add_reading(command)
+
+
+def _shrink_conflict(arguments: Namespace) -> str | None:
+    if arguments.max_bytes is not None and arguments.max_bytes < 1:
+        return f"--max-bytes must be at least 1, not {arguments.max_bytes}"
+    for name in ("max_bytes", "target", "no_target", *READING):
+        if arguments.table is None and getattr(arguments, name) is not None:
+            return f"{flag_of(name)} needs --validation TABLE"
+    return None
+
+
+def _export(command: _Parser) -> None:
+    command.conflict = _export_conflict
+    _model(command)
+    add = command.add_argument
+    add("--to", required=True, type=str.lower, choices=list(LANGUAGES))
+    add("-o", "--output", required=True, metavar="PATH", help="the file to write")
+    group = command.add_argument_group("options of one target")
+    targets_of: dict[str, list[str]] = {}
+    command.set_defaults(targets_of=targets_of)
+
+    def option(targets: list[str], flag: str, meaning: str, **settings: Any) -> None:
+        """One of `tsetlinkit.export`. Left out, it is None, and the target's default holds."""
+        meaning = f"{', '.join(targets)}: {meaning}"
+        targets_of[group.add_argument(flag, default=None, help=meaning, **settings).dest] = targets
+
+    types = ["float64", "float32", "int32", "int16", "uint16", "int8", "uint8"]
+    meaning = "of raw values: %(choices)s (default: float64)"
+    option(["c"], "--input-type", meaning, choices=types, metavar="TYPE")
+    meaning = "the prefix of identifiers (default: model), or the module (default: the file's)"
+    option(["c", "verilog"], "--name", meaning)
+    option(["verilog"], "--pipelined", "take one row a clock", action="store_true")
+    meaning = "take empty cells, even if training saw none"
+    option(["verilog"], "--missing", meaning, action="store_true")
+    meaning = "also write a test bench of these rows, as PATH_tb"
+    option(["verilog"], "--rows", meaning, metavar="TABLE")
+    meaning = "; ".join(f"{name} is for {one.databases}" for name, one in DIALECTS.items())
+    option(["sql"], "--dialect", meaning, choices=list(DIALECTS))
+    option(["sql"], "--table", "the table to read (default: data)")
+    meaning = "copy a column, such as an ID, to the result"
+    option(["sql"], "--keep", meaning, action="append", metavar="COLUMN")
+    option(["sql"], "--probabilities", "add one for each class", action="store_true")
+    meaning = "stands for an empty cell of text (default: the empty text)"
+    option(["onnx"], "--missing-text", meaning, metavar="TEXT")
+    add_reading(command)
+
+
+def _export_conflict(arguments: Namespace) -> str | None:
+    for name, targets in arguments.targets_of.items():
+        if getattr(arguments, name) is not None and arguments.to not in targets:
+            wanted = " or ".join(targets)
+            return f"{flag_of(name)} is for --to {wanted}, not {arguments.to}. Leave it out"
+    for name in READING:
+        if getattr(arguments, name) is not None and arguments.rows is None:
+            return (
+                f"{flag_of(name)} says how to read the table of --rows. Leave it out, or give one"
+            )
+    return None
+
+
+def _theory(command: ArgumentParser) -> None:
+    theory_arguments.add_arguments(command, _table, add_overwrite)
+
+
+def _reproduce(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("paper", choices=["convergence", "perceptron", "all"])
+    meaning = "the page with the figures (default: PAPER.html)"
+    add("-o", "--output", metavar="PAGE.html", help=meaning)
+    add("--no-page", action="store_true", help="only print")
+
+
 def _columns(add: Callable[..., object], flag: str, meaning: str) -> None:
     _lists(add, flag, str, "COLUMN", meaning)
 
@@ -202,130 +349,16 @@ def _named_list(text: str) -> tuple[str, list[str]]:
     return name.strip(), _list(items)
 
 
-def _predict(command: argparse.ArgumentParser) -> None:
-    _model(command)
-    _large_table(command)
-    add = command.add_argument
-    add("-o", "--output", metavar="OUT.csv", help="where to write (default: standard output)")
-    add("--probabilities", action="store_true", help="add a column for each class")
-    _columns(add, "--keep", "copy over")
-    add("--strict", action="store_true", help="fail on any warning about the data")
-
-
-def _evaluate(command: argparse.ArgumentParser) -> None:
-    _model(command)
-    _large_table(command)
-    add = command.add_argument
-    add("--target", metavar="COLUMN", help="the answers (default: as in training)")
-    add("--weight", metavar="COLUMN", help="how much each row counts")
-
-
-def _rules(command: argparse.ArgumentParser) -> None:
-    _model(command)
-    add = command.add_argument
-    add("--top", type=int, metavar="K", help="only the K heaviest (for each class)")
-    add("-o", "--output", metavar="OUT.csv", help="write them as a table")
-
-
-def _explain(command: argparse.ArgumentParser) -> None:
-    _model(command)
-    _table(command)
-    add = command.add_argument
-    add(
-        "--row",
-        type=int,
-        nargs="+",
-        action="extend",
-        metavar="N",
-        help="data rows, from 1 (default: the first few; with -o, all)",
-    )
-    add("--flip", action="store_true", help="find the smallest change that alters the prediction")
-    add("--to", metavar="VALUE", help="the class to flip to, or the number to cross")
-    add("-o", "--output", metavar="OUT.csv", help="write each column's share of each row's score")
-
-
-def _shrink(command: _Parser) -> None:
-    command.conflict = _shrink_conflict
-    _model(command)
-    add = command.add_argument
-    add("-o", "--output", required=True, metavar="SMALL", help="where to save the smaller model")
-    add("--max-bytes", type=int, metavar="N", help="prune until the exported C's tables fit")
-    add("--validation", dest="table", metavar="TABLE", help="rows to prune against and score on")
-    add = command.add_mutually_exclusive_group().add_argument
-    add("--target", metavar="COLUMN", help="their answers (default: as in training)")
-    add("--no-target", action="store_true", default=None, help="they have no answers")
-    add_reading(command)
-
-
-def _shrink_conflict(arguments: argparse.Namespace) -> str | None:
-    if arguments.max_bytes is not None and arguments.max_bytes < 1:
-        return f"--max-bytes must be at least 1, not {arguments.max_bytes}"
-    for name in ("max_bytes", "target", "no_target", *READING):
-        if arguments.table is None and getattr(arguments, name) is not None:
-            return f"--{name.replace('_', '-')} needs --validation TABLE"
-    return None
-
-
-def _export(command: _Parser) -> None:
-    command.conflict = _export_conflict
-    _model(command)
-    add = command.add_argument
-    add("--to", required=True, type=str.lower, choices=list(LANGUAGES))
-    add("-o", "--output", required=True, metavar="PATH", help="the file to write")
-    add = command.add_argument_group("options of one target").add_argument
-    for option in OPTIONS:
-        meaning = f"{', '.join(option.targets)}: {option.settings['help']}"
-        settings: dict[str, Any] = option.settings | {"default": None, "help": meaning}
-        add(option.flag, **settings)
-    add_reading(command)
-
-
-def _export_conflict(arguments: argparse.Namespace) -> str | None:
-    for option in OPTIONS:
-        if getattr(arguments, option.name) is not None and arguments.to not in option.targets:
-            targets = " or ".join(option.targets)
-            return f"{option.flag} is for --to {targets}, not {arguments.to}. Leave it out"
-    for name in READING:
-        if getattr(arguments, name) is not None and arguments.rows is None:
-            flag = name.replace("_", "-")
-            return f"--{flag} says how to read the table of --rows. Leave it out, or give one"
-    return None
-
-
-def _theory(command: argparse.ArgumentParser) -> None:
-    theory_arguments.add_arguments(command, _table, add_overwrite)
-
-
-def _formulas(command: argparse.ArgumentParser) -> None:
-    _model(command)
-    _table(command)
-    add = command.add_argument
-    add("--top", type=int, default=10, metavar="K", help="clauses per class (default: 10)")
-    add("--latex", action="store_true", help="write LaTeX")
-
-
-def _reproduce(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("paper", choices=["convergence", "perceptron", "all"])
-    add(
-        "-o",
-        "--output",
-        metavar="PAGE.html",
-        help="the page with the figures (default: PAPER.html)",
-    )
-    add("--no-page", action="store_true", help="only print")
-
-
-def _model(command: argparse.ArgumentParser) -> None:
+def _model(command: ArgumentParser) -> None:
     command.add_argument("model", metavar="MODEL", help="a file written by `tsetlin fit -o`")
 
 
-def _table(command: argparse.ArgumentParser) -> None:
+def _table(command: ArgumentParser) -> None:
     command.add_argument("table", metavar="TABLE", help="CSV, xlsx, parquet and more; - for stdin")
     add_reading(command)
 
 
-def _large_table(command: argparse.ArgumentParser) -> None:
+def _large_table(command: ArgumentParser) -> None:
     _table(command)
     command.add_argument(
         "--chunked",
@@ -334,83 +367,13 @@ def _large_table(command: argparse.ArgumentParser) -> None:
     )
 
 
-class Option(NamedTuple):
-    """A flag for an option of `tsetlinkit.export`. Left out, the target's default holds."""
-
-    targets: tuple[str, ...]
-    flag: str
-    settings: dict[str, Any]
-    """For `add_argument`."""
-
-    @property
-    def name(self) -> str:
-        return self.settings.get("dest", self.flag[2:].replace("-", "_"))
-
-
-OPTIONS = [
-    Option(
-        ("c",),
-        "--input-type",
-        {
-            "choices": ["float64", "float32", "int32", "int16", "uint16", "int8", "uint8"],
-            "metavar": "TYPE",
-            "help": "of raw values: %(choices)s (default: float64)",
-        },
-    ),
-    Option(
-        ("c", "verilog"),
-        "--name",
-        {"help": "the prefix of identifiers (default: model), or the module (default: the file's)"},
-    ),
-    Option(("verilog",), "--pipelined", {"action": "store_true", "help": "take one row a clock"}),
-    Option(
-        ("verilog",),
-        "--missing",
-        {"action": "store_true", "help": "take empty cells, even if training saw none"},
-    ),
-    Option(
-        ("verilog",),
-        "--rows",
-        {"metavar": "TABLE", "help": "also write a test bench of these rows, as PATH_tb"},
-    ),
-    Option(
-        ("sql",),
-        "--dialect",
-        {
-            "choices": list(DIALECTS),
-            "help": "; ".join(f"{name} is for {one.databases}" for name, one in DIALECTS.items()),
-        },
-    ),
-    Option(("sql",), "--table", {"help": "the table to read (default: data)"}),
-    Option(
-        ("sql",),
-        "--keep",
-        {
-            "action": "append",
-            "metavar": "COLUMN",
-            "help": "copy a column, such as an ID, to the result",
-        },
-    ),
-    Option(("sql",), "--probabilities", {"action": "store_true", "help": "add one for each class"}),
-    Option(
-        ("onnx",),
-        "--missing-text",
-        {"metavar": "TEXT", "help": "stands for an empty cell of text (default: the empty text)"},
-    ),
-]
-
-
-READING = "separator", "encoding", "decimal", "dates", "header", "sheet", "na_values"
-"""Their names, which are also those of the reader's options."""
-
-
 def add_reading(command: ArgumentParser) -> None:
     add = command.add_argument_group("reading the table (detected if left out)").add_argument
     add("--separator", metavar="CHAR", help="one character, `tab` or `space`")
     add("--encoding", metavar="NAME", help="such as utf-8 or cp1250")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     add("--dates", choices=["dmy", "mdy", "ymd"], help="the order in a date such as 01/02/03")
-    add("--header", action=BooleanOptionalAction, help="whether columns have names")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
     add("--na-values", action="append", metavar="WORD", help="a further word for an empty cell")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
 from tsetlinkit._base import signatures
 from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import whole
-from tsetlinkit._cli import inputs, outputs
-from tsetlinkit._cli.inputs import open_table_model
+from tsetlinkit._cli import outputs
+from tsetlinkit._cli.inputs import ModelReader, open_table_model
 from tsetlinkit._model.clauses import STRICT
 
 _FIRST_ROWS = 5
@@ -23,7 +22,7 @@ def run(arguments: Namespace) -> None:
     outputs.check_csv(arguments, signatures.EXPLANATIONS)
     model = open_table_model(arguments.model)
     goal = _goal(arguments, model)
-    table, _ = inputs.read_for_model(arguments, model.booleanizer_, [])
+    table = ModelReader(arguments, model.booleanizer_).inputs()
     numbers = _row_numbers(arguments, len(table))
     X = table.iloc[np.array(numbers) - 1]
     explanation = model.explain(X, reference=_reference(arguments, model, table))
@@ -45,8 +44,7 @@ def run(arguments: Namespace) -> None:
 
 def _reference(arguments: Namespace, model: Any, table: pd.DataFrame) -> pd.DataFrame | None:
     """The table stands in for training rows that the model does not know, as after a merge."""
-    fitted = model._fitted
-    if fitted.literal_shares is not None or fitted.voter.matching != STRICT:
+    if model._model.literal_frequencies is not None or model._model.clauses.matching != STRICT:
         return None
     warn(
         f"{arguments.model} does not know its training rows, so each row is compared with the "
@@ -57,12 +55,12 @@ def _reference(arguments: Namespace, model: Any, table: pd.DataFrame) -> pd.Data
 
 def _goal(arguments: Namespace, model: Any) -> Any:
     """The class or the number that --to names."""
-    text = arguments.to
+    text, task = arguments.to, model._model.task
     if text is not None and not arguments.flip:
         raise InputError("--to says where --flip should lead. Add --flip, or leave it out.")
-    if not arguments.flip or (is_classifier(model) and text is None):
+    if not arguments.flip or (text is None and not task.is_regression):
         return None
-    if is_classifier(model):
+    if not task.is_regression:
         classes = {str(label): label for label in model.classes_.tolist()}
         if text not in classes:
             raise InputError(f"--to {text!r} is not a class. {suggestion(text, classes)}")
@@ -84,19 +82,17 @@ def _row_numbers(arguments: Namespace, n_rows: int) -> list[int]:
 
 def _frame(model: Any, X: pd.DataFrame, explanation: Any, numbers: list[int]) -> pd.DataFrame:
     scores, baseline, predictions = explanation.scores, explanation.baseline, model.predict(X)
-    if model._fitted.target.multilabel:  # a line for each label of each row
+    if model._model.task.is_multilabel:  # a line for each label of each row
         n_labels = len(model.classes_)
         lead = {"row": np.repeat(numbers, n_labels), "label": np.tile(model.classes_, len(X))}
-        scores, baseline, predictions = (
-            scores.ravel(),
-            np.tile(baseline, len(X)),
-            predictions.ravel(),
-        )
+        scores, predictions = scores.ravel(), predictions.ravel()
+        baseline = np.tile(baseline, len(X))
         by_label = explanation.contributions.swapaxes(1, 2).reshape(len(scores), -1)
-        shares = pd.DataFrame(by_label, columns=explanation.columns)
+        contributions = pd.DataFrame(by_label, columns=explanation.columns)
     else:
-        lead, shares = {"row": np.array(numbers)}, explanation.to_frame().reset_index(drop=True)
+        lead = {"row": np.array(numbers)}
+        contributions = explanation.to_frame().reset_index(drop=True)
         if scores.ndim > 1:  # those of the predicted class, as in the explanation's own frame
             scores, baseline = scores.max(axis=1), baseline[scores.argmax(axis=1)]
     lead |= {"prediction": predictions, "score": scores, "baseline": baseline}
-    return pd.DataFrame(lead).join(shares.add_prefix("from_"))
+    return pd.DataFrame(lead).join(contributions.add_prefix("from_"))

@@ -1,22 +1,19 @@
-"""From the flags of `tsetlin fit` to an estimator."""
+"""From the flags of `tsetlin fit` to an estimator, with the settings that --tune finds."""
 
 import shlex
 from argparse import Namespace
-from dataclasses import replace
 from typing import Any
 
 import tsetlinkit
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import Legal, whole
-from tsetlinkit._cli.arguments import MACHINE_FLAGS, NO_INTERACTIONS, TUNED, wants_machine
-from tsetlinkit._cli.fit_table import Examples, column_named
-from tsetlinkit._data.detection import CLASSIFICATION
+from tsetlinkit._cli.arguments import MACHINE_FLAGS, NO_INTERACTIONS, TUNED, value_of, wants_machine
+from tsetlinkit._cli.fit_table import column_named
 from tsetlinkit._estimators.parameters import LEGAL, SPECIFICITY
-from tsetlinkit._evaluation.folds import Folds
+from tsetlinkit._evaluation.examples import Examples
 from tsetlinkit._machines.families import learning_of
 from tsetlinkit._model.automata import MAX_T
 from tsetlinkit._tuning.function import SECONDS, tune
-from tsetlinkit._tuning.judge import Judge
 from tsetlinkit._tuning.result import as_arguments
 from tsetlinkit._tuning.search import load_optuna
 from tsetlinkit._tuning.splits import default_splits
@@ -35,27 +32,31 @@ _LEGAL = {
     "-s": SPECIFICITY,
     "--epochs": whole(1),
     "--max-literals": whole(1, 2**31),
+    "--tune": SECONDS,
 }
 
 
 def check_flags(arguments: Namespace) -> None:
+    """Before the table is read."""
     for flag, legal in _LEGAL.items():
-        value = getattr(arguments, MACHINE_FLAGS.get(flag, flag[2:].replace("-", "_")))
-        if value is not None:
+        if (value := value_of(arguments, flag)) is not None:
             legal.check(flag, value)
+    if arguments.tune is not None:
+        load_optuna()
 
 
 def estimator(arguments: Namespace, examples: Examples) -> Any:
     if not wants_machine(arguments):
         return rule_model(arguments, examples, unlimited=arguments.unlimited)
-    classify = examples.task == CLASSIFICATION
-    kind = tsetlinkit.TsetlinClassifier if classify else tsetlinkit.TsetlinRegressor
-    return kind(**_given(arguments, *MACHINE_FLAGS.values()), **_common(arguments, examples))
+    kind = (
+        tsetlinkit.TsetlinRegressor if examples.task.is_regression else tsetlinkit.TsetlinClassifier
+    )
+    model = kind(**_given(arguments, *MACHINE_FLAGS.values()), **_common(arguments, examples))
+    return model if arguments.tune is None else _tuned(arguments, examples, model)
 
 
 def rule_model(arguments: Namespace, examples: Examples, *, unlimited: bool = False) -> Any:
-    classify = examples.task == CLASSIFICATION
-    kind = tsetlinkit.RuleClassifier if classify else tsetlinkit.RuleRegressor
+    kind = tsetlinkit.RuleRegressor if examples.task.is_regression else tsetlinkit.RuleClassifier
     names = ("max_rules", "max_conditions")
     limits = dict.fromkeys(names) if unlimited else _given(arguments, *names)
     own = {
@@ -74,7 +75,7 @@ def constraint_flags(arguments: Namespace) -> str:
     words = [
         word
         for flag in ("--increasing", "--decreasing")
-        for name in getattr(arguments, flag[2:])
+        for name in value_of(arguments, flag)
         for word in (flag, name)
     ]
     words += ["--min-rows", str(arguments.min_rows)] * (arguments.min_rows is not None)
@@ -86,7 +87,7 @@ def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
 
 
 def _common(arguments: Namespace, examples: Examples) -> dict[str, Any]:
-    if arguments.balanced and examples.task != CLASSIFICATION:
+    if arguments.balanced and examples.task.is_regression:
         raise InputError(
             f"--balanced weighs classes, but {examples.y.name!r} is read as a quantity. "
             "Leave it out, or give --task classification."
@@ -101,7 +102,7 @@ def _common(arguments: Namespace, examples: Examples) -> dict[str, Any]:
 
 def _booleanizer(arguments: Namespace, examples: Examples) -> Any:
     def named(flag: str) -> dict[str, list[str]]:
-        given = getattr(arguments, flag[2:])
+        given = value_of(arguments, flag)
         return {column_named(examples.X, name, flag).name: items for name, items in given}
 
     cuts = {name: list(map(_cut, items)) for name, items in named("--thresholds").items()}
@@ -130,14 +131,14 @@ def _interactions(arguments: Namespace, examples: Examples) -> str | list[list[s
 def _directions(arguments: Namespace, examples: Examples) -> dict[str, int]:
     directions: dict[str, int] = {}
     for flag, sign in ("--increasing", 1), ("--decreasing", -1):
-        for name in getattr(arguments, flag[2:]):
+        for name in value_of(arguments, flag):
             cells = column_named(examples.X, name, flag)
             if cells.dtype.kind not in "biuf" and cells.name not in dict(arguments.ordered):
                 raise InputError(
                     f"{flag} {name!r} holds text or dates. Name a column of numbers or Booleans, "
                     "or give its categories an order with --ordered."
                 )
-            if examples.task == CLASSIFICATION and (n_classes := examples.y.nunique()) > 2:
+            if (n_classes := examples.task.n_outputs) > 1:
                 raise InputError(
                     f"{flag} needs one score, but {examples.y.name!r} has {n_classes} classes. "
                     "Leave it out or, if they are grades, give --task regression."
@@ -147,41 +148,29 @@ def _directions(arguments: Namespace, examples: Examples) -> dict[str, int]:
     return directions
 
 
-def check_tuning(arguments: Namespace) -> None:
-    """Before the table is read."""
-    if arguments.tune is not None:
-        SECONDS.check("--tune", arguments.tune)
-        load_optuna()
-
-
-def tuned(arguments: Namespace, examples: Examples, model: Any) -> Any:
-    """The unfitted model, with the settings that --tune finds if it was given."""
-    if arguments.tune is None:
-        return model
-    X, y = examples.X, examples.y
-    truth = Judge.read(model, y, len(X)).truth
+def _tuned(arguments: Namespace, examples: Examples, model: Any) -> Any:
+    splits = default_splits(
+        examples.task,
+        examples.y_encoded,
+        arguments.seed,
+        examples.originals,
+        examples.group,
+        examples.time,
+    )
     found = tune(
         model,
-        X,
-        y,
+        examples.X,
+        examples.y,
         sample_weight=examples.weights,
         seconds=arguments.tune,
-        fixed=[name for name in TUNED if getattr(arguments, name) is not None],
-        cv=default_splits(truth, arguments.seed, examples.originals, examples.group, examples.time),
+        fixed=list(_given(arguments, *TUNED)),
+        cv=splits,
     )
     learning = learning_of(found.estimator._checked_parameters())
     model = found.estimator.set_params(T=learning.T, s=learning.s)  # to show defaults as well
     print(f"{found._summary} To get this model again, in place of --tune:")
     print(f"  {_as_flags(model)}\n  {_as_call(model)}\n", flush=True)
     return model
-
-
-def disclosed(arguments: Namespace, folds: Folds) -> Folds:
-    """The score must not pass off the rows that chose the settings as unseen."""
-    if arguments.tune is None:
-        return folds
-    caution = "; optimistic for this model, as its settings were chosen on the same table"
-    return replace(folds, description=folds.description + caution)
 
 
 def _as_flags(model: Any) -> str:

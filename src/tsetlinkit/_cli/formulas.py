@@ -4,8 +4,7 @@ from argparse import Namespace
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import whole
-from tsetlinkit._cli import inputs
-from tsetlinkit._cli.inputs import open_table_model
+from tsetlinkit._cli.inputs import ModelReader, open_table_model
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 
 
@@ -17,6 +16,6 @@ def run(arguments: Namespace) -> None:
             f"{arguments.model} holds a {type(model).__name__}, but formulas need a "
             "TsetlinClassifier. Use `tsetlin rules`, or fit classes with --machine."
         )
-    X, _ = inputs.read_for_model(arguments, model.booleanizer_, [])
+    X = ModelReader(arguments, model.booleanizer_).inputs()
     formulas = model.formulas(X, k=arguments.top)
     print(formulas.to_latex() if arguments.latex else formulas)

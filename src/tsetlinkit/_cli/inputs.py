@@ -1,32 +1,38 @@
-"""Opening the model that a subcommand is given."""
+"""Reading the model and the table that a command is given."""
 
-import re
-import sys
-import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
-import pandas as pd
+from collections.abc import Iterator
+from collections.abc import Mapping
+from collections.abc import Sequence
+from functools import cached_property
 from numpy.typing import NDArray
-
-from tsetlinkit._base.errors import DataWarning, InputError, listed
-from tsetlinkit._base.text import printable
+from pathlib import Path
+from tsetlinkit._base.errors import DataWarning
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import listed
 from tsetlinkit._booleanize.booleanizer import Encoder
-from tsetlinkit._booleanize.inputs import Table, chunk_table
+from tsetlinkit._booleanize.inputs import Table
+from tsetlinkit._booleanize.inputs import chunk_table
 from tsetlinkit._booleanize.unseen import gathered_surprises
 from tsetlinkit._cli.arguments import READING
-from tsetlinkit._data.detection import class_positions, finite, weights_of
+from tsetlinkit._cli.printing import tell
+from tsetlinkit._data.detection import encode_columns
+from tsetlinkit._data.detection import weights_of
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.loading import load
-from tsetlinkit._model.task import read_indicators
-from tsetlinkit._scanned.like_training import training_of, types_of
-from tsetlinkit._tables.options import Options, TrainingTable
-from tsetlinkit._tables.read import Scan, is_too_large, read_whole
+from tsetlinkit._model.task import Task
+from tsetlinkit._scanned.like_training import training_of
+from tsetlinkit._scanned.like_training import types_of
+from tsetlinkit._tables.options import Options
+from tsetlinkit._tables.read import Scan
+from tsetlinkit._tables.read import is_too_large
+from tsetlinkit._tables.read import read_whole
 from tsetlinkit._tables.source import Source
+from typing import Any
+import numpy as np
+import pandas as pd
+import re
+import warnings
 
 _TYPE_OF_KIND = {
     "i": "number",
@@ -37,11 +43,13 @@ _TYPE_OF_KIND = {
     "m": "duration",
 }
 
-_TRUTHS = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
-
 # Three digits after the point might be thousands, so they are left to the reader of tables.
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _SURELY_DECIMAL = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
+
+Types = Mapping[str, str]
+Batch = tuple[Any, NDArray[Any], NDArray[np.float64]]
+"""X, the encoded y, and the weights."""
 
 
 def open_model(path: str) -> Any:
@@ -64,79 +72,116 @@ def open_table_model(path: str) -> Any:
     return model
 
 
-def options(
-    arguments: Namespace, types: Mapping[str, Any], columns: Sequence[str] | None = None
-) -> Options:
-    given = {name: getattr(arguments, name) for name in READING}
-    training = getattr(arguments, "training", TrainingTable())
-    time = (getattr(arguments, "time", None) or "").casefold()
-    ignored = [name for name in getattr(arguments, "ignore", ()) if name.casefold() != time]
-    return Options(types=types, columns=columns, training=training, ignored=ignored, **given)
+class TableReader:
+    """Reads a table as the flags say, any number of times: the content of a pipe is kept."""
+
+    def __init__(self, arguments: Namespace, path: str | None = None, **options: Any) -> None:
+        """`path` stands in for TABLE. `options` are further ones of `Options`."""
+        self._arguments, self._path = arguments, arguments.table if path is None else path
+        self._options = options | {name: getattr(arguments, name) for name in READING}
+
+    @cached_property
+    def _source(self) -> Source:
+        return Source(self._path)
+
+    def wants_chunks(self) -> bool:
+        """Says so if the size of the file decides."""
+        chunked, is_pipe = self._arguments.chunked, self._path == "-" or Path(self._path).is_fifo()
+        if is_pipe and chunked:
+            raise InputError(
+                "--chunked reads the table more than once, which a pipe does not allow. "
+                "Save it to a file first."
+            )
+        if is_pipe or chunked is not None:
+            return bool(chunked)
+        if is_large := is_too_large(self._source, self._arguments.separator):
+            note = f"{self._path} is large, so it is read in chunks; --no-chunked reads it whole."
+            tell("note", note)
+        return is_large
+
+    def read(self, types: Types, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        return read_whole(self._source, Options(types=types, columns=columns, **self._options))
+
+    def scan(self, types: Types, columns: Sequence[str] | None = None) -> Scan:
+        return Scan(self._source, Options(types=types, columns=columns, **self._options))
+
+    def reread(self, frame: pd.DataFrame, types: Types) -> pd.DataFrame:
+        """The frame with other types for some columns. The rest help to settle the decimal mark."""
+        same = {name: _TYPE_OF_KIND.get(frame[name].dtype.kind, "verbatim") for name in frame}
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # given already
+            return self.read(same | dict(types), list(frame))
+
+    def numbers(self, frame: pd.DataFrame, name: str) -> pd.Series:
+        """A column that was read as text, as floats. The frame may lack some rows of the table."""
+        cells = frame[name]
+        if not _is_plain(cells) or self._arguments.decimal == ",":
+            cells = self.reread(frame, {name: "number"})[name].loc[frame.index]
+        return cells.astype("float64")
 
 
-def read(
-    arguments: Namespace, types: Mapping[str, Any], columns: Sequence[str] | None = None
-) -> pd.DataFrame:
-    source = getattr(arguments, "source", None) or Source(arguments.table)
-    return read_whole(source, options(arguments, types, columns))
+class ModelReader(TableReader):
+    """Reads a model's columns by name, with the types and notations of its training."""
 
+    def __init__(self, arguments: Namespace, booleanizer: Encoder, path: str | None = None) -> None:
+        super().__init__(arguments, path, training=training_of(booleanizer))
+        self._types = types_of(booleanizer)
 
-def read_for_model(
-    arguments: Namespace, booleanizer: Encoder, others: Sequence[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The model's columns, by name and with the types of training; then with the others too."""
-    types, copied = prepare_for_model(arguments, booleanizer), getattr(arguments, "keep", ())
-    wanted = types | {
-        name: "raw" if name in copied else "text" for name in others if name not in types
-    }
-    frame = read(arguments, wanted, list(wanted))
-    return frame[list(types)], frame
+    def inputs(self) -> pd.DataFrame:
+        return self.inputs_with({})[0]
 
+    def inputs_with(self, others: Types) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The model's columns; then with the others too. One that is both has the model's type."""
+        types = self._types_with(others)
+        frame = self.read(types, list(types))
+        return frame[list(self._types)], frame
 
-def prepare_for_model(arguments: Namespace, booleanizer: Encoder) -> dict[str, str]:
-    """Gives the types of the model's columns."""
-    # On the arguments, so that a second reading of the table goes the same way.
-    arguments.training = training_of(booleanizer)
-    return types_of(booleanizer)
-
-
-def wants_chunks(arguments: Namespace) -> bool:
-    """Says so if the size of the file decides."""
-    is_pipe = arguments.table == "-" or Path(arguments.table).is_fifo()
-    if is_pipe and arguments.chunked:
-        raise InputError(
-            "--chunked reads the table more than once, which a pipe does not allow. "
-            "Save it to a file first."
+    def chunks_with(self, others: Types) -> Iterator[tuple[Table, pd.DataFrame]]:
+        """The model's columns, and the others in the given types. Warnings wait for the end."""
+        types = self._types_with(others)
+        scan = self.scan(types, list(types))
+        pairs = (
+            ((chunk, chunk) for chunk in scan.chunks())
+            if types == (retyped := types | dict(others))
+            else _side_by_side(scan.chunks(), scan._narrowed(types=retyped).chunks())
         )
-    if is_pipe or arguments.chunked is not None:
-        return bool(arguments.chunked)
-    if is_large := is_too_large(Source(arguments.table), arguments.separator):
-        note = f"{arguments.table} is large, so it is read in chunks; --no-chunked reads it whole."
-        print(f"tsetlin: note: {printable(note)}", file=sys.stderr)
-    return is_large
+        with gathered_surprises() as surprises:
+            for chunk, same_rows in pairs:
+                yield chunk_table(chunk[list(self._types)], surprises), same_rows[list(others)]
 
+    def labelled(
+        self, task: Task, weight: str | None = None, *, chunked: bool = False
+    ) -> Iterator[Batch]:
+        """The rows with their targets: one batch, unless `chunked`."""
+        targets = self._target_names(task)
+        if weight in targets:
+            raise InputError("--weight names the target. Name another column.")
+        types = dict.fromkeys(targets, "number" if task.is_regression else "text")
+        types |= {} if weight is None else {weight: "number"}
+        for X, others in self.chunks_with(types) if chunked else [self._whole_with(types)]:
+            weights = np.ones(len(others)) if weight is None else weights_of(others[weight])
+            yield X, encode_columns(task, others[targets]), weights
 
-def scan(
-    arguments: Namespace, types: Mapping[str, str], columns: Sequence[str] | None = None
-) -> Scan:
-    return Scan(Source(arguments.table), options(arguments, types, columns))
+    def _whole_with(self, others: Types) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The others are read as text first, so they have no say in how the model's columns are."""
+        X, frame = self.inputs_with(dict.fromkeys(others, "text"))
+        numbers = {name: self.numbers(frame, name) for name in others if others[name] == "number"}
+        return X, pd.DataFrame({name: frame[name] for name in others} | numbers)
 
+    def _types_with(self, others: Types) -> dict[str, str]:
+        return self._types | {name: others[name] for name in others if name not in self._types}
 
-def chunks_for_model(
-    arguments: Namespace, booleanizer: Encoder, others: Mapping[str, str]
-) -> Iterator[tuple[Table, pd.DataFrame]]:
-    """The model's columns, and the others in the given types. Warnings wait for the end."""
-    own = prepare_for_model(arguments, booleanizer)
-    types = own | {name: kind for name, kind in others.items() if name not in own}
-    table = scan(arguments, types, list(types))
-    pairs = (
-        ((chunk, chunk) for chunk in table.chunks())
-        if types == (retyped := types | dict(others))
-        else _side_by_side(table.chunks(), table._narrowed(types=retyped).chunks())
-    )
-    with gathered_surprises() as surprises:
-        for chunk, same_rows in pairs:
-            yield chunk_table(chunk[list(own)], surprises), same_rows[list(others)]
+    def _target_names(self, task: Task) -> list[str]:
+        if not task.is_multilabel:
+            if (name := self._arguments.target or task.name) is None:
+                raise InputError("The model does not know its target's name. Give --target COLUMN.")
+            return [name]
+        names = list(map(str, task.classes))
+        if self._arguments.target:
+            raise InputError(
+                f"The model has the labels {listed(names)}, each read from the column of its name. "
+                "Leave --target out."
+            )
+        return names
 
 
 def _side_by_side(
@@ -149,93 +194,6 @@ def _side_by_side(
             rest = pd.concat([rest, next(others)])
         yield chunk, rest.iloc[: len(chunk)]
         rest = rest.iloc[len(chunk) :]
-
-
-@contextmanager
-def rereadable(arguments: Namespace) -> Iterator[Namespace]:
-    """The arguments to read with. A pipe gives its content once, and the source keeps it."""
-    yield Namespace(**vars(arguments), source=Source(arguments.table))
-
-
-def reread(arguments: Namespace, frame: pd.DataFrame, types: Mapping[str, str]) -> pd.DataFrame:
-    """The frame with other types for some columns. The rest help to settle the decimal mark."""
-    same = {name: _TYPE_OF_KIND.get(dtype.kind, "verbatim") for name, dtype in frame.dtypes.items()}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)  # the first reading gave them
-        return read(arguments, same | dict(types), list(frame))
-
-
-class Answered(NamedTuple):
-    X: Any
-    truth: NDArray[Any]
-    """The positions of the classes, an indicator matrix of the labels, or the quantities."""
-    weights: NDArray[np.float64]
-
-
-def read_with_answers(arguments: Namespace, model: Any, weight: str | None = None) -> Answered:
-    names = _answer_columns(arguments, model)
-    others = _weight_type(weight, names)
-    with rereadable(arguments) as source:
-        X, frame = read_for_model(source, model.booleanizer_, [*names, *others])
-        weights = np.ones(len(X))
-        if weight is not None:
-            weights = weights_of(numbers_of(source, frame, weight))
-        if model._fitted.target.classes is None:
-            return Answered(X, quantities(source, frame, names[0]).to_numpy(), weights)
-    return Answered(X, _truth(model, frame[names]), weights)
-
-
-def chunks_with_answers(arguments: Namespace, model: Any, weight: str | None) -> Iterator[Answered]:
-    kind = "number" if model._fitted.target.classes is None else "text"
-    names = _answer_columns(arguments, model)
-    types = dict.fromkeys(names, kind) | _weight_type(weight, names)
-    for X, answers in chunks_for_model(arguments, model.booleanizer_, types):
-        weights = np.ones(len(answers)) if weight is None else weights_of(answers[weight])
-        yield Answered(X, _truth(model, answers[names]), weights)
-
-
-def _weight_type(weight: str | None, answers: list[str]) -> dict[str, str]:
-    if weight in answers:
-        raise InputError("--weight names the target. Name another column.")
-    return {} if weight is None else {weight: "number"}
-
-
-def _answer_columns(arguments: Namespace, model: Any) -> list[str]:
-    predicted = model._fitted.target
-    if not predicted.multilabel:
-        if (name := arguments.target or predicted.name) is None:
-            raise InputError("The model does not know its target's name. Give --target COLUMN.")
-        return [name]
-    names = list(map(str, model.classes_))
-    if arguments.target:
-        raise InputError(
-            f"The model has the labels {listed(names)}, each read from the column of its name. "
-            "Leave --target out."
-        )
-    return names
-
-
-def _truth(model: Any, answers: pd.DataFrame) -> NDArray[Any]:
-    predicted = model._fitted.target
-    if predicted.multilabel:
-        cells = answers.astype(object).map(lambda cell: _TRUTHS.get(str(cell).casefold(), cell))
-        return read_indicators(cells, len(cells))[1]
-    if predicted.classes is None:
-        return finite(answers.iloc[:, 0]).to_numpy()
-    return class_positions(answers.iloc[:, 0], predicted.classes)
-
-
-def quantities(arguments: Namespace, frame: pd.DataFrame, name: str) -> pd.Series:
-    """The column, which was read as text, as numbers."""
-    return finite(numbers_of(arguments, frame, name))
-
-
-def numbers_of(arguments: Namespace, frame: pd.DataFrame, name: str) -> pd.Series:
-    """With any gaps. The frame may lack some rows of the table."""
-    cells = frame[name]
-    if not _is_plain(cells) or arguments.decimal == ",":
-        cells = reread(arguments, frame, {name: "number"})[name].loc[frame.index]
-    return cells.astype("float64")
 
 
 def _is_plain(cells: pd.Series) -> bool:

@@ -9,9 +9,8 @@ from functools import cache
 from importlib import import_module
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.text import printable
 from tsetlinkit._cli.arguments import parser
-from tsetlinkit._cli.printing import harmless_messages, whole_output, with_flags
+from tsetlinkit._cli.printing import harmless_messages, tell, whole_output, with_flags
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -27,14 +26,14 @@ def main(argv: Sequence[str] | None = None) -> int:
                 output.defers = _writes_files(arguments)
                 return _run(arguments, worded)
         except KeyboardInterrupt:
-            _tell("error", "Interrupted.")
+            tell("error", "Interrupted.")
             return _INTERRUPTED
         except BrokenPipeError:  # the reader has had enough, as with `| head`
             return _BROKEN_PIPE
         except Exception as error:
             if os.environ.get("TSETLINKIT_TRACEBACK"):
                 raise
-            _tell("error", worded(_cause(error)))
+            tell("error", worded(_cause(error)))
             return 1
 
 
@@ -45,7 +44,7 @@ def _run(arguments: Namespace, worded: Callable[[str], str]) -> int:
         # Each subcommand is a module of its own, so that none pays for another's imports.
         command = import_module(f"tsetlinkit._cli.{arguments.command}")
         warnings.simplefilter("default", UserWarning)
-        warn_once = cache(lambda text: _tell("warning", text))  # a table may be read twice
+        warn_once = cache(lambda text: tell("warning", text))  # a table may be read twice
         warnings.showwarning = lambda message, *_, **__: warn_once(worded(str(message)))
         status = command.run(arguments)
         for text in getattr(arguments, "overridden", ()):
@@ -72,7 +71,3 @@ def _cause(error: Exception) -> str:
         f"Unexpected {type(error).__name__}: {error}. "
         "Please report it; TSETLINKIT_TRACEBACK=1 shows the details."
     )
-
-
-def _tell(kind: str, message: object) -> None:
-    print(f"tsetlin: {kind}: {printable(message)}", file=sys.stderr)

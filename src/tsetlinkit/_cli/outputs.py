@@ -1,4 +1,4 @@
-"""Refusing an output's name before the work starts."""
+"""The files that commands write. A name is refused before the work starts."""
 
 import sys
 from argparse import Namespace

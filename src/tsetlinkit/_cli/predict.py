@@ -7,17 +7,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-from sklearn.base import is_classifier
 
 from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
 from tsetlinkit._base.signatures import CSV_CELL, Signature
-from tsetlinkit._cli import inputs, outputs
+from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import (
-    chunks_for_model,
+    ModelReader,
     open_table_model,
-    reread,
-    rereadable,
-    wants_chunks,
 )
 from tsetlinkit._fitted.reading import weighting_of
 from tsetlinkit._tables.write import csv_bytes, without_formulas
@@ -26,11 +22,11 @@ from tsetlinkit._tables.write import csv_bytes, without_formulas
 def run(arguments: Namespace) -> None:
     model = open_table_model(arguments.model)
     outputs.check_csv(arguments, _signature(model, arguments.keep))
-    if arguments.probabilities and not is_classifier(model):
+    if arguments.probabilities and model._model.task.is_regression:
         raise InputError(
             f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
         )
-    weighting = weighting_of(model._fitted, getattr(model, "class_weight", None))
+    weighting = weighting_of(model._model, getattr(model, "class_weight", None))
     if arguments.probabilities and weighting:
         warn(
             f"These are the probabilities {weighting.condition}, as the model was fitted with "
@@ -53,7 +49,7 @@ def _signature(model: Any, keep: list[str]) -> Signature:
     labels, probabilities = (
         rb'(?="?%b_)%b' % (start, CSV_CELL) for start in (b"prediction", b"probability")
     )
-    first = b"%b(?:,%b)*" % (labels, labels) if model._fitted.target.multilabel else b"prediction"
+    first = b"%b(?:,%b)*" % (labels, labels) if model._model.task.is_multilabel else b"prediction"
     return Signature(
         "a table of predictions, with no other columns than those of --keep,",
         rb"(?:%b)*%b(?:,%b)*\n" % (kept, first, probabilities),
@@ -62,20 +58,19 @@ def _signature(model: Any, keep: list[str]) -> Signature:
 
 def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame]]:
     """The model's columns, and a frame with those to keep as they were written."""
-    if wants_chunks(arguments):
-        kept = dict.fromkeys(arguments.keep, "raw")
-        return chunks_for_model(arguments, model.booleanizer_, kept)
-    with rereadable(arguments) as source:
-        X, frame = inputs.read_for_model(source, model.booleanizer_, arguments.keep)
-        if converted := [name for name in arguments.keep if name in X]:
-            frame = frame.copy()
-            frame[converted] = reread(source, frame, dict.fromkeys(converted, "raw"))[converted]
+    reader, kept = ModelReader(arguments, model.booleanizer_), dict.fromkeys(arguments.keep, "raw")
+    if reader.wants_chunks():
+        return reader.chunks_with(kept)
+    X, frame = reader.inputs_with(kept)
+    if converted := [name for name in kept if name in X]:
+        frame = frame.copy()
+        frame[converted] = reader.reread(frame, dict.fromkeys(converted, "raw"))[converted]
     return [(X, frame)]
 
 
 def _results(arguments: Namespace, model: Any, X: Any, frame: pd.DataFrame) -> pd.DataFrame:
     results = {"prediction": model.predict(X)}
-    if model._fitted.target.multilabel:
+    if model._model.task.is_multilabel:
         names = (f"prediction_{label}" for label in model.classes_)
         results = dict(zip(names, results["prediction"].T, strict=True))
     if arguments.probabilities:

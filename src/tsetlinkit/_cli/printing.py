@@ -1,4 +1,4 @@
-"""Summaries for a person at a terminal."""
+"""What the command prints: tables, messages, and streams on which no failure goes unnoticed."""
 
 import errno
 import io
@@ -28,6 +28,10 @@ _FLAGS = {
 _SETTING = re.compile(rf"""(?<![\w'"])({"|".join(_FLAGS)})\b(?:=(?:["'](\w+)["']|(\w+)))?""")
 
 
+def tell(kind: str, message: object) -> None:
+    print(f"tsetlin: {kind}: {printable(message)}", file=sys.stderr)
+
+
 def print_aligned(rows: Sequence[Sequence[object]]) -> None:
     cells = [[printable(cell) for cell in row] for row in rows[:_MOST_LINES]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -42,7 +46,7 @@ def print_aligned(rows: Sequence[Sequence[object]]) -> None:
 
 
 def with_flags(message: str) -> str:
-    """As the reader of tables words it: `weight_type="counts" (--weight-type counts)`."""
+    """Adds its flag to a setting: `weight_type="counts" (--weight-type counts)`."""
 
     def both(found: re.Match[str]) -> str:
         flag, value = _FLAGS[found[1]], found[2] or found[3]

@@ -6,8 +6,8 @@ from typing import Any
 
 from tsetlinkit._base import signatures
 from tsetlinkit._base.text import printable
-from tsetlinkit._cli import inputs, outputs
-from tsetlinkit._cli.inputs import open_table_model, read_with_answers
+from tsetlinkit._cli import outputs
+from tsetlinkit._cli.inputs import ModelReader, open_table_model
 from tsetlinkit._estimators.loading import load
 from tsetlinkit._shrink.function import shrink
 
@@ -27,8 +27,8 @@ def run(arguments: Namespace) -> None:
 
 def _validation(arguments: Namespace) -> tuple[Any, Any]:
     model = open_table_model(arguments.model)
+    reader, task = ModelReader(arguments, model.booleanizer_), model._model.task
     if arguments.no_target:
-        return inputs.read_for_model(arguments, model.booleanizer_, ())[0], None
-    X, truth, _ = read_with_answers(arguments, model)
-    target = model._fitted.target
-    return X, truth if target.classes is None or target.multilabel else target.classes[truth]
+        return reader.inputs(), None
+    [(X, y, _)] = reader.labelled(task)
+    return X, task.decode(y)

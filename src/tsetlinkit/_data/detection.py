@@ -1,9 +1,12 @@
-"""The target column: whether it holds classes or quantities, and its values."""
+"""The target and the weights as columns of a file: which task they set, and their values.
+
+A target is read as text, so that its spelling can be judged. Series are indexed by data row.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,9 +16,8 @@ from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.text import folded
 from tsetlinkit._data.targets import check_filled
+from tsetlinkit._model.task import Regression, Task, classification, read_indicators
 from tsetlinkit._tables.numbers import parse_number
-
-CLASSIFICATION, REGRESSION = "classification", "regression"
 
 _FEW_CLASSES = 20
 _CELLS_TO_JUDGE = 2000
@@ -23,31 +25,86 @@ _WHOLE = re.compile(r"([+-]?[0-9]+)(?:[.,]0{1,2}|\.0{4,})?")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _CODE = re.compile(r"0[0-9]+")
 _TRUTHS = {"true": "1", "false": "0"}
+_INDICATORS = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
 
 
-def detect_task(counts: pd.Series) -> tuple[str, str]:
-    """From the `value_counts` of the target as text: the task, and what shows it."""
+class TargetColumn(NamedTuple):
+    task: Task
+    reason: str = ""
+    """What shows the task, unless the user chose it."""
+    labels: pd.Series | None = None
+    """The class that each text stands for."""
+
+    def y(self, cells: pd.Series) -> pd.Series:
+        """From the texts of classes, or in regression from numbers."""
+        return _finite(cells) if self.task.is_regression else cells.map(self.labels)
+
+
+def detect_task(cells: pd.Series, counts: pd.Series, chosen: str | None) -> TargetColumn:
+    """`counts` are the `value_counts` of the whole column, of which the cells may be a sample.
+
+    `chosen` is "classification", "regression" or None.
+    """
+    reason = "" if chosen else _sign_of_classes(counts)
+    if chosen == "regression" or not (chosen or reason):
+        return TargetColumn(Regression(name=cells.name), "" if chosen else "quantities")
+    labels = _labels(cells, counts)
+    return TargetColumn(classification(np.unique(labels), cells.name), reason, labels)
+
+
+def encode_columns(task: Task, columns: pd.DataFrame) -> NDArray[Any]:
+    """As `task.encode`, for a fitted model and the target or label columns of a new file."""
+    if task.is_multilabel:
+        cells = columns.astype(object).map(lambda cell: _INDICATORS.get(str(cell).casefold(), cell))
+        return read_indicators(cells, len(cells))[1]
+    cells = columns.iloc[:, 0]
+    return _finite(cells).to_numpy() if task.is_regression else _positions(cells, task.classes)
+
+
+def weights_of(cells: pd.Series) -> NDArray[np.float64]:
+    check_filled(cells, "--weight")
+    weights = cells.to_numpy(np.float64)
+    if (wrong := (weights < 0) | np.isinf(weights)).any():
+        raise InputError(
+            f"--weight {cells.name!r} is negative or infinite in data rows "
+            f"{listed((cells.index[wrong] + 1).tolist())}. Use numbers from 0 up."
+        )
+    return weights
+
+
+def counted_rows(frames: Iterable[pd.DataFrame], name: str | None) -> Iterator[pd.DataFrame]:
+    """Without the rows of no weight, and so perhaps fewer frames."""
+    has_rows = False
+    for frame in frames:
+        own = frame if name is None else frame[weights_of(frame[name]) > 0]
+        if len(own):
+            has_rows = True
+            yield own
+    if not has_rows:
+        raise all_zero(name)
+
+
+def all_zero(name: str | None) -> InputError:
+    return InputError(f"--weight {name!r} is 0 in every row. Name another column.")
+
+
+def _sign_of_classes(counts: pd.Series) -> str:
+    """What shows that the texts are classes; nothing if they are a regression target."""
     judged = counts.iloc[:_CELLS_TO_JUDGE]
     numbers = [text for text in judged.index if parse_number(text)]
     if 2 * judged[numbers].sum() <= judged.sum() or any(map(_CODE.fullmatch, numbers)):
-        return CLASSIFICATION, "labels"
+        return "labels"
     n_values = len({_whole(text) for text in numbers})
     if n_values <= 2:
-        return CLASSIFICATION, "two values"
+        return "two values"
     few = n_values <= _FEW_CLASSES and 2 * n_values <= counts.sum()
-    if few and all(map(_WHOLE.fullmatch, numbers)):
-        return CLASSIFICATION, "a few whole numbers"
-    return REGRESSION, "quantities"
+    return "a few whole numbers" if few and all(map(_WHOLE.fullmatch, numbers)) else ""
 
 
-def classes(cells: pd.Series) -> pd.Series:
-    return cells.map(labels_for(cells, cells.value_counts()))
-
-
-def labels_for(cells: pd.Series, counts: pd.Series) -> pd.Series:
+def _labels(cells: pd.Series, counts: pd.Series) -> pd.Series:
     """For each text its label: as typed, except that 1.0 beside 1 is the same class.
 
-    Labels are integers if that changes no spelling. The cells may be a sample of those counted.
+    Labels are integers if that changes no spelling.
     """
     name = cells.name
     if len(counts) > min(max(_FEW_CLASSES, counts.sum() / 2), MAX_CLASSES_OF_A_FILE):
@@ -75,13 +132,7 @@ def labels_for(cells: pd.Series, counts: pd.Series) -> pd.Series:
     return labels.astype("int64") if all(map(_PLAIN_INTEGER.fullmatch, labels)) else labels
 
 
-def finite(cells: pd.Series) -> pd.Series:
-    numbers = cells.astype("float64")
-    check_filled(numbers.where(np.isfinite(numbers)), "The target")
-    return numbers
-
-
-def class_positions(cells: pd.Series, known: NDArray[Any]) -> NDArray[np.intp]:
+def _positions(cells: pd.Series, known: NDArray[Any]) -> NDArray[np.intp]:
     """A label that is not a class as it stands may be one in another spelling: 1, 1.0 or True."""
     check_filled(cells, "The target")
     exact = {str(label): at for at, label in enumerate(known.tolist())}
@@ -97,6 +148,12 @@ def class_positions(cells: pd.Series, known: NDArray[Any]) -> NDArray[np.intp]:
     return np.array(positions, dtype=np.intp)[codes]
 
 
+def _finite(cells: pd.Series) -> pd.Series:
+    numbers = cells.astype("float64")
+    check_filled(numbers.where(np.isfinite(numbers)), "The target")
+    return numbers
+
+
 def _whole(text: str) -> str:
     """A whole number without its zero decimals; anything else as it is."""
     return found[1] if (found := _WHOLE.fullmatch(text)) else text
@@ -104,31 +161,3 @@ def _whole(text: str) -> str:
 
 def _meaning(text: str) -> str:
     return _TRUTHS.get(folded(text)) or _whole(folded(text))
-
-
-def weights_of(cells: pd.Series) -> NDArray[np.float64]:
-    """From numbers that are indexed by data row."""
-    check_filled(cells, "--weight")
-    weights = cells.to_numpy(np.float64)
-    if (wrong := (weights < 0) | np.isinf(weights)).any():
-        raise InputError(
-            f"--weight {cells.name!r} is negative or infinite in data rows "
-            f"{listed((cells.index[wrong] + 1).tolist())}. Use numbers from 0 up."
-        )
-    return weights
-
-
-def counted_rows(frames: Iterable[pd.DataFrame], name: str | None) -> Iterator[pd.DataFrame]:
-    """Without the rows of no weight, and so perhaps fewer frames."""
-    has_rows = False
-    for frame in frames:
-        own = frame if name is None else frame[weights_of(frame[name]) > 0]
-        if len(own):
-            has_rows = True
-            yield own
-    if not has_rows:
-        raise all_zero(name)
-
-
-def all_zero(name: str | None) -> InputError:
-    return InputError(f"--weight {name!r} is 0 in every row. Name another column.")

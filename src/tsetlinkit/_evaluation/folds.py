@@ -1,4 +1,7 @@
-"""Which rows each trial trains on, and which it is scored on."""
+"""Which rows each fold trains on and which it holds out, and the copies that must stay together.
+
+Rows are given by position. The search for copies here allows for the IDs and dates of a table.
+"""
 
 import re
 import warnings
@@ -16,10 +19,11 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 from tsetlinkit._base import stream
 from tsetlinkit._base.copies import are_repeats_unexplained, copies_among, originals_of
 from tsetlinkit._base.text import counted
+from tsetlinkit._model.task import Task
 
 MOST_ROWS = 20_000
 MANY_COPIES = 0.02
-"""The share of the rows from which copies matter."""
+"""The fraction of the rows from which copies matter."""
 _FEWEST_SCORED = 2
 
 Rows = NDArray[np.intp]
@@ -44,9 +48,15 @@ class Folds:
     """Of those. They are trained on but never scored."""
     are_groups: bool = False
 
+    @property
+    def held_out(self) -> Rows:
+        """Fold by fold."""
+        return np.concatenate([np.empty(0, np.intp), *(test for _, test in self.splits)])
+
 
 def make_folds(
-    truth: NDArray[Any],
+    task: Task,
+    y: NDArray[Any],
     n_folds: int,
     seed: int,
     *,
@@ -55,17 +65,18 @@ def make_folds(
     n_rows: int = 0,
     originals: Callable[[Rows], Rows] | None = None,
 ) -> Folds:
-    """At most `n_folds`. Whole-numbered `truth` is classes, which shuffled folds share evenly.
+    """At most `n_folds`. y is encoded. Shuffled folds divide each class evenly.
 
-    `n_rows` counts the whole table, if `truth` is of a sample. `originals` finds the copies among
+    `n_rows` counts the whole table, if `y` is of a sample. `originals` finds the copies among
     some rows, as `originals_of` does. No copy of a scored row is then trained on.
     """
-    rows, n_rows = sample(len(truth), MOST_ROWS, seed), n_rows or len(truth)
+    y = task.strata(y) if task.is_multilabel else y
+    rows, n_rows = sample(len(y), MOST_ROWS, seed), n_rows or len(y)
     if time is not None:  # so that the original is the earliest
         ranks = pd.factorize(time.iloc[rows], sort=True)[0]
         rows, ranks = rows[np.argsort(ranks, kind="stable")], np.sort(ranks)
     firsts = np.arange(len(rows)) if originals is None else originals(rows)
-    is_copy, distinct = copies_among(firsts, truth[rows]), np.unique(firsts)
+    is_copy, distinct = copies_among(firsts, y[rows]), np.unique(firsts)
     n_folds = min(n_folds, len(distinct) // _FEWEST_SCORED)
     if n_folds < 2:
         splits, how = [], ""
@@ -76,17 +87,17 @@ def make_folds(
         splits = _by_group(pd.factorize(group.iloc[rows])[0], n_folds)
         how = f" that keep each {group.name} together"
     elif len(rows) - len(distinct) < MANY_COPIES * len(rows):  # a stray one need not move all rows
-        splits, how = _shuffled(truth[rows], n_folds, seed), ""
+        splits, how = _shuffled(task, y[rows], n_folds, seed), ""
     else:
         splits = [
-            (np.flatnonzero(np.isin(firsts, distinct[seen])), distinct[scored])
-            for seen, scored in _shuffled(truth[rows[distinct]], n_folds, seed)
+            (np.flatnonzero(np.isin(firsts, distinct[train])), distinct[test])
+            for train, test in _shuffled(task, y[rows[distinct]], n_folds, seed)
         ]
         how = ""
     in_table = []
-    for seen, scored in splits:
-        is_held = np.isin(firsts, scored)
-        sides = np.sort(rows[seen[~is_held[seen]]]), np.sort(rows[is_held & ~is_copy])
+    for train, test in splits:
+        is_held = np.isin(firsts, test)
+        sides = np.sort(rows[train[~is_held[train]]]), np.sort(rows[is_held & ~is_copy])
         in_table += [sides] * all(map(len, sides))
     if len(rows) < n_rows:
         how += f", on a random {len(rows):,} of the {n_rows:,} rows to save time"
@@ -118,14 +129,14 @@ def spread_over(weights: NDArray[np.float64], n_rows: int, seed: int) -> Rows:
     return np.sort(order[np.searchsorted(mass, (np.arange(n_rows) + 0.5) / n_rows * mass[-1])])
 
 
-def _shuffled(truth: NDArray[Any], n_folds: int, seed: int) -> list[Split]:
-    stratify = truth.dtype.kind == "i" and np.bincount(truth).max() >= n_folds
+def _shuffled(task: Task, y: NDArray[Any], n_folds: int, seed: int) -> list[Split]:
+    stratify = not (task.is_regression or task.is_multilabel) and np.bincount(y).max() >= n_folds
     folds = (StratifiedKFold if stratify else KFold)(
         n_folds, shuffle=True, random_state=seed % 2**32
     )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
-        return list(folds.split(truth, truth))
+        return list(folds.split(y, y))
 
 
 def _by_group(codes: Rows, n_folds: int) -> list[Split]:
@@ -135,8 +146,8 @@ def _by_group(codes: Rows, n_folds: int) -> list[Split]:
 
 def _in_time_order(ranks: Rows, of_originals: Rows, n_folds: int) -> list[Split]:
     """Cuts fall between moments, so rows of one moment never lie on both sides."""
-    shares = np.arange(1, n_folds + 1) / (n_folds + 1)
-    cuts = np.maximum(np.quantile(of_originals, shares, method="higher"), 1)
+    fractions = np.arange(1, n_folds + 1) / (n_folds + 1)
+    cuts = np.maximum(np.quantile(of_originals, fractions, method="higher"), 1)
     starts = np.unique([*cuts, ranks.max() + 1])
     return [
         (np.flatnonzero(ranks < start), np.flatnonzero((start <= ranks) & (ranks < end)))

@@ -1,10 +1,10 @@
-"""Measures of predictions that may come in parts. Each is NaN where the rows cannot give it.
+"""The metrics that predictions are scored by, from sums that add up over chunks of rows.
 
-Weights are above zero.
+`Task.metrics()` starts the sums that suit a task. y is encoded, and weights are above zero.
 """
 
 import math
-from typing import Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,80 +13,130 @@ from tsetlinkit._base.partitions import Moments
 
 Floats = NDArray[np.float64]
 
+IMBALANCED = 0.8
+"""If one class holds more than this fraction, always naming it is hard to beat in accuracy."""
 # A class that training never saw has probability 0, and one such row must not swamp the mean.
 _LEAST_PROBABILITY = 1e-6
-LOPSIDED = 0.8
-"""If one class holds more than this, always naming it is hard to beat in accuracy."""
+_IN_UNITS_OF_THE_TARGET = "RMSE", "MAE"
+MEANINGS = {
+    "ROC AUC": "ROC AUC is 0.5 for guessing and 1 for a perfect ranking.",
+    "average precision": (
+        "Average precision is the rare class's share among the rows that rank as high as one of its"
+        " own; guessing gives its share of all rows."
+    ),
+    "balanced accuracy": "Balanced accuracy is the mean over the classes of the share found.",
+    "log-loss": "Log-loss judges the probabilities; lower is better.",
+    "R2": "R2 is the share of the variance that is explained.",
+    "RMSE": "RMSE and MAE are typical errors, in the target's units.",
+}
 
 
-class QuantityTally:
+class Metrics(Protocol):
+    def add(self, y: NDArray[Any], predictions: NDArray[Any], weights: Floats, /) -> None:
+        """Where each row has one class, the predictions are probabilities, (rows, classes)."""
+
+    def values(self, whole: Any = None) -> dict[str, float]:
+        """By name, the main one first; NaN where the rows cannot give one.
+
+        `whole` has the sums of all rows, if these are a part such as a fold.
+        """
+
+
+class RegressionMetrics:
     def __init__(self) -> None:
-        self._truth, self._squares, self._sizes = Moments(), 0.0, 0.0
+        self._y, self._squared_error, self._absolute_error = Moments(), 0.0, 0.0
 
-    def add(self, truth: Floats, predicted: Floats, weights: Floats) -> None:
-        errors = predicted - truth
-        self._truth += Moments.of(truth, weights)
-        self._squares += float(np.sum(weights * errors**2))
-        self._sizes += float(np.sum(weights * np.abs(errors)))
+    def add(self, y: Floats, predictions: Floats, weights: Floats) -> None:
+        errors = predictions - y
+        self._y += Moments.of(y, weights)
+        self._squared_error += float(np.sum(weights * errors**2))
+        self._absolute_error += float(np.sum(weights * np.abs(errors)))
 
-    def measures(self, whole: Self | None = None) -> dict[str, float]:
-        """R2 is against the variance of the `whole` that these rows are part of, if given."""
-        square, variance = self._squares / self._truth.weight, (whole or self)._truth.variance
+    def values(self, whole: Self | None = None) -> dict[str, float]:
+        """R2 is against the variance of the `whole`."""
+        weight, spread = self._y.weight, (whole or self)._y
+        to_explain = spread.squares * (weight / spread.weight)
         return {
-            "R2": 1 - square / variance if variance else math.nan,
-            "RMSE": math.sqrt(square),
-            "MAE": self._sizes / self._truth.weight,
+            "R2": 1 - self._squared_error / to_explain if spread.variance else math.nan,
+            "RMSE": math.sqrt(self._squared_error / weight),
+            "MAE": self._absolute_error / weight,
         }
 
 
-class ClassTally:
-    """For each class, the weight of its `rows`, of those `found`, and of all `claimed` for it."""
+class ClassCounts:
+    """For each class, the weight of the rows that have it, that are given it, and both."""
 
     def __init__(self, n_classes: int) -> None:
-        self.rows, self.found, self.claimed = np.zeros((3, n_classes))
+        self.actual, self.predicted, self.correct = np.zeros((3, n_classes))
+
+
+class ClassMetrics(ClassCounts):
+    def __init__(self, n_classes: int) -> None:
+        super().__init__(n_classes)
         self._log_loss = 0.0
         self._ranking = _Ranking() if n_classes == 2 else None
 
-    def add(self, truth: NDArray[np.intp], probabilities: Floats, weights: Floats) -> None:
-        winners, n_classes = probabilities.argmax(axis=1), len(self.rows)
-        self.rows += np.bincount(truth, weights, n_classes)
-        self.found += np.bincount(truth, weights * (winners == truth), n_classes)
-        self.claimed += np.bincount(winners, weights, n_classes)
-        of_truth = np.maximum(probabilities[np.arange(len(truth)), truth], _LEAST_PROBABILITY)
-        self._log_loss -= float(np.sum(weights * np.log(of_truth)))
+    def add(self, y: NDArray[np.intp], probabilities: Floats, weights: Floats) -> None:
+        winners, n_classes = probabilities.argmax(axis=1), len(self.actual)
+        self.actual += np.bincount(y, weights, n_classes)
+        self.predicted += np.bincount(winners, weights, n_classes)
+        self.correct += np.bincount(y, weights * (winners == y), n_classes)
+        of_y = np.maximum(probabilities[np.arange(len(y)), y], _LEAST_PROBABILITY)
+        self._log_loss -= float(np.sum(weights * np.log(of_y)))
         if self._ranking:
-            self._ranking.add(truth, probabilities[:, 1], weights)
+            self._ranking.add(y, probabilities[:, 1], weights)
 
-    def measures(self, whole: Self | None = None) -> dict[str, float]:
-        """The main one first. The classes of the `whole`, or else of these rows, decide which."""
-        total, sizes, has_rows = float(self.rows.sum()), (whole or self).rows, self.rows > 0
-        accuracy = {"accuracy": float(self.found.sum()) / total}
+    def values(self, whole: Self | None = None) -> dict[str, float]:
+        """The balance of the classes in the `whole` decides which metrics there are."""
+        total, sizes, present = float(self.actual.sum()), (whole or self).actual, self.actual > 0
+        accuracy = {"accuracy": float(self.correct.sum()) / total}
         loss = {"log-loss": abs(self._log_loss / total)}
-        found = {"ROC AUC": self._ranking.area()} if self._ranking else {}
-        if not LOPSIDED < sizes.max() / sizes.sum() < 1:
-            return found | accuracy | loss
+        main = {"ROC AUC": self._ranking.roc_auc()} if self._ranking else {}
+        if not IMBALANCED < sizes.max() / sizes.sum() < 1:
+            return main | accuracy | loss
         if self._ranking:
-            found["average precision"] = self._ranking.precision(int(sizes.argmin()))
+            main["average precision"] = self._ranking.average_precision(int(sizes.argmin()))
         else:
-            found["balanced accuracy"] = float(np.mean(self.found[has_rows] / self.rows[has_rows]))
-        return found | loss | accuracy
+            main["balanced accuracy"] = float(np.mean(self.correct[present] / self.actual[present]))
+        return main | loss | accuracy
+
+
+class LabelMetrics(ClassCounts):
+    def __init__(self, n_labels: int) -> None:
+        super().__init__(n_labels)
+        self._weight = self._all_correct = 0.0
+
+    def add(self, y: NDArray[np.bool_], predictions: NDArray[Any], weights: Floats) -> None:
+        given = predictions > 0
+        self.actual += weights @ y
+        self.predicted += weights @ given
+        self.correct += weights @ (y & given)
+        self._weight += weights.sum()
+        self._all_correct += weights @ (y == given).all(axis=1)
+
+    def values(self, whole: Self | None = None) -> dict[str, float]:
+        """A row is right only if all of its labels are."""
+        return {"accuracy": self._all_correct / self._weight}
 
 
 class _Ranking:
-    """The rows of each class at each score. Scores come from integer sums, so they repeat."""
+    """The weight of each class at each score.
+
+    Scores come from integer sums and so repeat: unlike scikit-learn, this need not hold every row.
+    """
 
     def __init__(self) -> None:
         self._scores: list[Floats] = []
         self._counts: list[Floats] = []
 
-    def add(self, truth: NDArray[np.intp], scores: Floats, weights: Floats) -> None:
+    def add(self, y: NDArray[np.intp], scores: Floats, weights: Floats) -> None:
         self._scores.append(scores.copy())
-        self._counts.append(np.array([1 - truth, truth]) * weights)
+        self._counts.append(np.array([1 - y, y]) * weights)
         if sum(map(len, self._scores)) > 2 * len(self._scores[0]):
             self._merge()
 
-    def area(self) -> float:
-        """Under the ROC curve: how often a row of the second class outranks one of the first."""
+    def roc_auc(self) -> float:
+        """How often a row of the second class outranks one of the first."""
         self._merge()
         first, second = self._counts[0]
         n_pairs = first.sum() * second.sum()
@@ -94,8 +144,8 @@ class _Ranking:
             float(np.sum(second * (first.cumsum() - first / 2)) / n_pairs) if n_pairs else math.nan
         )
 
-    def precision(self, rare: int) -> float:
-        """For each row of the rare class, that class's share among the rows that rank as high."""
+    def average_precision(self, rare: int) -> float:
+        """For each row of the rare class, its fraction of the rows that rank as high."""
         self._merge()
         counts = self._counts[0][:, :: -1 if rare else 1]
         hits, precisions = counts[rare], counts[rare].cumsum() / counts.sum(axis=0).cumsum()
@@ -105,3 +155,18 @@ class _Ranking:
         scores, places = np.unique(np.concatenate(self._scores), return_inverse=True)
         counts = [np.bincount(places, own) for own in np.hstack(self._counts)]
         self._scores, self._counts = [scores], [np.array(counts, dtype=np.float64)]
+
+
+def confusion(y: NDArray[np.intp], probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Counts of rows, (true class, predicted class)."""
+    n_classes = probabilities.shape[1]
+    pairs = y * n_classes + probabilities.argmax(axis=1)
+    return np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def score_text(name: str, mean: float, deviation: float = math.nan) -> str:
+    decimals = 3
+    if name in _IN_UNITS_OF_THE_TARGET and 0 < mean < math.inf:
+        decimals = min(max(3 - math.floor(math.log10(mean)), 0), 12)
+    spread = "" if math.isnan(deviation) else f" +/- {deviation:.{decimals}f}"
+    return f"{mean:z.{decimals}f}{spread}"

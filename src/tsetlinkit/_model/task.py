@@ -15,6 +15,7 @@ from sklearn.utils.validation import column_or_1d
 
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.limits import MAX_CLASSES, check_limit, check_memory
+from tsetlinkit._model.metrics import ClassMetrics, LabelMetrics, Metrics, RegressionMetrics
 
 Link = Literal["identity", "logit", "softmax"]
 _HOW = "Give a column of 0 and 1 for each label, as scikit-learn's MultiLabelBinarizer does."
@@ -67,6 +68,10 @@ class Task(ABC):
     def outcomes(self, y: NDArray[Any]) -> NDArray[Any]:
         """An encoded y as (classes, rows) of Booleans, or in regression as (1, rows)."""
         return y == np.arange(len(self.classes))[:, None]
+
+    def metrics(self) -> Metrics:
+        """The empty sums of the metrics that suit this task."""
+        return ClassMetrics(len(self.classes))
 
     def named(self, name: str | None) -> Self:
         return replace(self, name=name or self.name)
@@ -127,6 +132,9 @@ class Multilabel(Task):
     def outcomes(self, y: NDArray[Any]) -> NDArray[np.bool_]:
         return y.T
 
+    def metrics(self) -> LabelMetrics:
+        return LabelMetrics(len(self.classes))
+
 
 @dataclass(frozen=True, eq=False)
 class Regression(Task):
@@ -148,6 +156,9 @@ class Regression(Task):
 
     def outcomes(self, y: NDArray[Any]) -> NDArray[np.float64]:
         return y[None]
+
+    def metrics(self) -> RegressionMetrics:
+        return RegressionMetrics()
 
 
 def classification(classes: NDArray[Any], name: str | None = None) -> Binary | Multiclass:

@@ -1,4 +1,7 @@
-"""The page's figures. Those of errors use only rows that the predicting model never saw."""
+"""The page's figures, and the small SVG charts that they are drawn on.
+
+Those of errors use only held-out rows. The style sheet gives the colours.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,16 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsetlinkit._evaluation.cross_validation import (
-    LINEAR,
-    MODEL,
-    TREE,
-    Spread,
-    Validation,
-    confusion,
-)
+from tsetlinkit._evaluation.cross_validation import LINEAR, MODEL, TREE, Score, Validation
+from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._evaluation.folds import sample
-from tsetlinkit._model.metrics import LOPSIDED
+from tsetlinkit._model.metrics import IMBALANCED, confusion
+from tsetlinkit._model.task import Task
 from tsetlinkit._report.markup import Markup, table, tag
 
 _MOST_CLASSES = 12
@@ -32,17 +30,30 @@ _TICKS = 5
 _NO_SPREAD = 1e-3
 
 
-def confusion_matrix(validation: Validation, classes: Sequence[Any]) -> Markup:
-    counts = confusion(validation.truth, validation.predicted)
+def figures(findings: Findings, by_size: Mapping[int, Score]) -> list[Markup]:
+    task, importance = findings.model.task, _importance(findings.importance())
+    if (validation := findings.validation) is None:
+        return [importance]
+    is_partial = findings.model.is_machine or len(findings.rules) < len(findings.all_rules)
+    return [
+        importance,
+        _residuals(validation) if task.is_regression else _confusion_matrix(validation, task),
+        _calibration(validation, task),
+        _by_size(by_size, validation, with_model=is_partial),
+    ]
+
+
+def _confusion_matrix(validation: Validation, task: Task) -> Markup:
+    classes, counts = task.classes.tolist(), confusion(validation.y, validation.predictions)
     totals = counts.sum(axis=1)
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
 
-    def cell(true: int, said: int) -> Markup:
-        strength = f"--share:{counts[true, said] / max(totals[true], 1):.2f}"
-        kind = "right" if true == said else "wrong"
-        return tag("span", f"{counts[true, said]:,}", class_=kind, style=strength)
+    def cell(true: int, predicted: int) -> Markup:
+        strength = f"--share:{counts[true, predicted] / max(totals[true], 1):.2f}"
+        kind = "right" if true == predicted else "wrong"
+        return tag("span", f"{counts[true, predicted]:,}", class_=kind, style=strength)
 
-    rows = [(classes[true], *(cell(true, said) for said in shown)) for true in shown]
+    rows = [(classes[true], *(cell(true, predicted) for predicted in shown)) for true in shown]
     matrix = table(["", *(classes[at] for at in shown)], rows, "confusion")
     caption = "Held-out rows by their true class (down) and their predicted class (across)."
     if len(shown) < len(classes):
@@ -50,10 +61,10 @@ def confusion_matrix(validation: Validation, classes: Sequence[Any]) -> Markup:
     return _figure("confusion", "Confusion matrix", matrix, caption)
 
 
-def residuals(validation: Validation) -> Markup:
-    rows = sample(len(validation.truth), _MOST_DOTS, seed=0)
-    predicted = validation.predicted[rows]
-    errors = validation.truth[rows] - predicted
+def _residuals(validation: Validation) -> Markup:
+    rows = sample(len(validation.y), _MOST_DOTS, seed=0)
+    predicted = validation.predictions[rows]
+    errors = validation.y[rows] - predicted
     chart = Chart(
         Axis.around("predicted", predicted), Axis.around("actual minus predicted", [0, *errors])
     )
@@ -64,25 +75,28 @@ def residuals(validation: Validation) -> Markup:
     return _figure("residuals", "Residuals", chart.svg(), caption)
 
 
-def calibration(validation: Validation, target: str, classes: Sequence[Any]) -> Markup:
-    said, truth = validation.predicted, validation.truth
-    if not classes:
+def _calibration(validation: Validation, task: Task) -> Markup:
+    predicted, actual = validation.predictions, validation.y
+    if task.is_regression:
         titles, caption = ("mean predicted", "mean actual"), "their prediction"
-    elif len(classes) == 2:
-        shown = int(truth.mean() <= LOPSIDED)  # the second, unless the first is rare
-        said, truth = said[:, shown], truth == shown
+    elif task.n_outputs == 1:
+        shown = int(actual.mean() <= IMBALANCED)  # the second, unless the first is rare
+        predicted, actual = predicted[:, shown], actual == shown
         titles = "predicted probability", "observed share"
-        caption = f"their probability of {target} = {classes[shown]}"
+        caption = f"their probability of {task.name} = {task.classes[shown]}"
     else:
-        said, truth = said.max(axis=1), said.argmax(axis=1) == truth
+        predicted, actual = predicted.max(axis=1), predicted.argmax(axis=1) == actual
         titles = "probability of the predicted class", "share that was right"
         caption = "the model's confidence"
-    n_bins = min(max(len(said) // _ROWS_PER_BIN, 2), _BINS)
+    n_bins = min(max(len(predicted) // _ROWS_PER_BIN, 2), _BINS)
     # Cut by value, so that rows with the same prediction share a bin.
-    bins = np.searchsorted(np.quantile(said, np.arange(1, n_bins) / n_bins), said)
+    bins = np.searchsorted(np.quantile(predicted, np.arange(1, n_bins) / n_bins), predicted)
     members = [bins == at for at in np.unique(bins)]
-    points = [(float(said[rows].mean()), float(truth[rows].mean())) for rows in members]
-    x, y = (Axis.around(title, points, within=(0, 1) if classes else None) for title in titles)
+    points = [(float(predicted[rows].mean()), float(actual[rows].mean())) for rows in members]
+    x, y = (
+        Axis.around(title, points, within=None if task.is_regression else (0, 1))
+        for title in titles
+    )
     chart = Chart(x, y)
     chart.line([(end, end) for end in (x.ticks[0], x.ticks[-1])], "ideal")
     chart.line(points, "ours")
@@ -95,7 +109,7 @@ def calibration(validation: Validation, target: str, classes: Sequence[Any]) -> 
     return _figure("calibration", "Calibration", chart.svg(), caption)
 
 
-def importance(by_column: pd.Series) -> Markup:
+def _importance(by_column: pd.Series) -> Markup:
     used = by_column[by_column > 0]
     bars = [
         tag(
@@ -114,19 +128,19 @@ def importance(by_column: pd.Series) -> Markup:
     return _figure("importance", "Importance", tag("div", *bars, class_="bars"), caption)
 
 
-def by_size(scores: Mapping[int, Spread], validation: Validation, *, with_model: bool) -> Markup:
+def _by_size(scores: Mapping[int, Score], validation: Validation, *, with_model: bool) -> Markup:
     """`with_model` adds a level for a model that is not one of these."""
     kinds = {MODEL: "ideal"} if with_model else {}
     kinds |= {LINEAR: "linear", TREE: "tree"}
-    levels = {name: validation.scores[name][validation.measure].mean for name in kinds}
-    ceiling = np.inf if validation.measure == "RMSE" else 1
+    levels = {name: validation.scores[name][validation.metric].mean for name in kinds}
+    ceiling = np.inf if validation.metric == "RMSE" else 1
     ranges = {
         size: (mean - np.nan_to_num(deviation), min(mean + np.nan_to_num(deviation), ceiling))
         for size, (mean, deviation, _) in scores.items()
     }
     chart = Chart(
         Axis.around("most rules allowed", [0, *scores], least_step=1),
-        Axis.around(validation.measure, [*levels.values(), *np.ravel(list(ranges.values()))]),
+        Axis.around(validation.metric, [*levels.values(), *np.ravel(list(ranges.values()))]),
     )
     for name, level in levels.items():
         chart.level(level, kinds[name])
@@ -166,8 +180,8 @@ class Axis:
         return cls(title, [n * step for n in range(first, last + 1)])
 
     def place(self, value: float, start: float, end: float) -> float:
-        share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-        return float(start + share * (end - start))
+        fraction = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        return float(start + fraction * (end - start))
 
 
 class Chart:

@@ -1,20 +1,24 @@
-"""The page, from top to bottom."""
+"""The page from top to bottom: the main facts, the warnings, the rules and the scores."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tsetlinkit._base.text import counted
 from tsetlinkit._base.version import __version__
-from tsetlinkit._evaluation.cross_validation import MODEL, Spread, Validation, score_text
+from tsetlinkit._evaluation.cross_validation import MODEL, Score, Validation
+from tsetlinkit._evaluation.examples import readings
+from tsetlinkit._evaluation.findings import Findings
+from tsetlinkit._fitted.reading import weighting_of
 from tsetlinkit._model.conditions import Condition
-from tsetlinkit._report import figures
+from tsetlinkit._model.metrics import MEANINGS, score_text
+from tsetlinkit._model.model import Model
+from tsetlinkit._report.figures import figures
 from tsetlinkit._report.markup import Markup, joined, table, tag
-from tsetlinkit._rules.rules import Rule, Rules, outcome_of, percent, shares_text, weight_text
+from tsetlinkit._rules.rules import Rule, outcome_of, percent, shares_text, weight_text
 from tsetlinkit._rules.scored import ScoredRules, Weighting, by_weight, error_text
 
 # The policy makes a browser refuse scripts and the network, whatever the page holds.
@@ -23,22 +27,11 @@ _META = Markup(
     '<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
 )
-_MEANINGS = {
-    "ROC AUC": "ROC AUC is 0.5 for guessing and 1 for a perfect ranking.",
-    "average precision": (
-        "Average precision is the rare class's share among the rows that rank as high as one of its"
-        " own; guessing gives its share of all rows."
-    ),
-    "balanced accuracy": "Balanced accuracy is the mean over the classes of the share found.",
-    "log-loss": "Log-loss judges the probabilities; lower is better.",
-    "R2": "R2 is the share of the variance that is explained.",
-    "RMSE": "RMSE and MAE are typical errors, in the target's units.",
-}
 
 _WHOLE = "These rules are the whole model."
 _PART = "The rules that are not shown count too."
-_GAPS = ' On an empty cell no condition holds, not even one with !=, except "is missing".'
-_NEUTRAL = (
+_IF_MISSING = ' On an empty cell no condition holds, not even one with !=, except "is missing".'
+_IN_PART = (
     " On an empty cell a rule counts in part: by the share of the training rows that meet the"
     ' condition, as shown under "if missing". A rule that says "is missing" counts in full.'
 )
@@ -52,170 +45,134 @@ _WEIGHTS_SHOWN = 5
 _LIFT = " The lift is how many times as common the class is there as among all rows."
 
 
-@dataclass(frozen=True)
-class Subject:
-    source: str
-    """The table's name, without its folder."""
-    target: str
-    classes: Sequence[Any]
-    """Empty for a quantity."""
-    n_rows: int
-    readings: Sequence[tuple[str, str]]
-    """Each column, and how it was read."""
-    has_gaps: bool
-    is_machine: bool
-    rules: Rules
-    """With their support. Of a large model, the main ones."""
-    n_rules: int
-    importance: pd.Series
-    validation: Validation | None
-    by_size: Mapping[int, Spread]
-    warnings: Sequence[str]
-    n_counted: int | None = None
-    """The size of the sample on which the rules' support was counted, if not on all rows."""
-    weighting: Weighting | None = None
-    settings: Sequence[tuple[str, str]] = ()
-    """Each flag that shaped the model or its score, and its value."""
-
-
-def page(subject: Subject) -> str:
-    title = f"Predicting {subject.target}"
+def page(
+    findings: Findings,
+    *,
+    source: str,
+    settings: Sequence[tuple[str, str]],
+    warnings: Sequence[str],
+    by_size: Mapping[int, Score],
+) -> str:
+    """`source` names the table. `settings` are the flags that shaped the model or its score."""
+    task = findings.model.task
+    title = f"Predicting {task.name}"
     style = Markup(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
-    task = f"one of {len(subject.classes)} classes" if subject.classes else "a quantity"
-    model = "A Tsetlin machine" if subject.is_machine else "A rule model"
-    lead = f"{model} that predicts {task}, learnt from {subject.source}."
-    columns = table(["column", "read as"], subject.readings, "columns")
-    settings = table(["setting", "value"], subject.settings, "columns")
-    body = tag(
-        "body",
-        tag("header", tag("h1", title), tag("p", lead)),
-        tag(
-            "main",
-            _tiles(subject),
-            _warnings(subject),
-            rule_section(subject),
-            _scores(subject.validation),
-            tag("div", *_figures(subject), class_="figures"),
-            tag("section", tag("h2", "Settings"), settings, id="settings"),
-            tag("section", tag("h2", "How the columns were read"), columns, id="columns"),
-        ),
-        tag("footer", f"Made by tsetlinkit {__version__}. Rules show association, not cause."),
+    what = "a quantity" if task.is_regression else f"one of {len(task.classes)} classes"
+    model = "A Tsetlin machine" if findings.model.is_machine else "A rule model"
+    lead = f"{model} that predicts {what}, learnt from {source}."
+    columns = table(["column", "read as"], readings(findings.model.columns), "columns")
+    main = tag(
+        "main",
+        _tiles(findings),
+        _warnings([*findings.no_rule, *warnings, *findings.diagnostics]),
+        rule_section(findings),
+        _scores(findings.validation),
+        tag("div", *figures(findings, by_size), class_="figures"),
+        _section("settings", "Settings", table(["setting", "value"], settings, "columns")),
+        _section("columns", "How the columns were read", columns),
     )
+    footer = tag("footer", f"Made by tsetlinkit {__version__}. Rules show association, not cause.")
+    body = tag("body", tag("header", tag("h1", title), tag("p", lead)), main, footer)
     head = tag("head", _META, tag("title", title), tag("style", style))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
-def _tiles(subject: Subject) -> Markup:
-    facts = {
-        "rule" + "s" * (subject.n_rules != 1): f"{subject.n_rules:,}",
-        "rows": f"{subject.n_rows:,}",
-    }
-    if subject.validation:
-        scores = list(subject.validation.scores[MODEL].items())[:2]
+def _section(name: str, title: str, *content: Markup) -> Markup:
+    return tag("section", tag("h2", title), *content, id=name)
+
+
+def _tiles(findings: Findings) -> Markup:
+    n_rules, n_rows = len(findings.all_rules), findings.examples.n_rows
+    facts = {"rule" + "s" * (n_rules != 1): f"{n_rules:,}", "rows": f"{n_rows:,}"}
+    if findings.validation:
+        scores = list(findings.validation.scores[MODEL].items())[:2]
         facts = {f"held-out {name}": score_text(name, s.mean) for name, s in scores} | facts
     tiles = (tag("div", tag("b", value), name) for name, value in facts.items())
     return tag("div", *tiles, class_="tiles")
 
 
-def _warnings(subject: Subject) -> Markup:
-    if not subject.warnings:
-        return Markup()
-    items = tag("ul", *(tag("li", warning) for warning in subject.warnings))
-    return tag("section", tag("h2", "Warnings"), items, id="warnings")
+def _warnings(warnings: list[str]) -> Markup:
+    items = tag("ul", *(tag("li", warning) for warning in warnings))
+    return _section("warnings", "Warnings", items) if warnings else Markup()
 
 
 def _scores(validation: Validation | None) -> Markup:
     if validation is None:
         content = [tag("p", "The model was not cross-validated, so its accuracy is unknown.")]
     else:
-        measures = list(validation.scores[MODEL])
+        metrics = list(validation.scores[MODEL])
         rows = [
-            (model, *(_score(name, scores[name]) for name in measures))
+            (model, *(_score(name, scores[name]) for name in metrics))
             for model, scores in validation.scores.items()
         ]
         how = f"Mean and standard deviation on held-out rows, over {validation.folds.description}."
         how = " ".join([how, *validation.notes])
-        meanings = " ".join(_MEANINGS[name] for name in measures if name in _MEANINGS)
-        content = [table(["model", *measures], rows, "scores"), tag("p", f"{how} {meanings}")]
-    return tag("section", tag("h2", "Scores"), *content, id="scores")
+        meanings = " ".join(MEANINGS[name] for name in metrics if name in MEANINGS)
+        content = [table(["model", *metrics], rows, "scores"), tag("p", f"{how} {meanings}")]
+    return _section("scores", "Scores", *content)
 
 
-def _score(name: str, score: Spread) -> Markup:
+def _score(name: str, score: Score) -> Markup:
     mean, _, deviation = score_text(name, *score[:2]).partition(" +/- ")
     return joined([tag("span", mean), " ", tag("small", f"± {deviation}" * bool(deviation))])
 
 
-def _figures(subject: Subject) -> list[Markup]:
-    found = [figures.importance(subject.importance)]
-    if (validation := subject.validation) is None:
-        return found
-    partial = subject.is_machine or len(subject.rules) < subject.n_rules
-    return [
-        *found,
-        figures.confusion_matrix(validation, subject.classes)
-        if subject.classes
-        else figures.residuals(validation),
-        figures.calibration(validation, subject.target, subject.classes),
-        figures.by_size(subject.by_size, validation, with_model=partial),
-    ]
-
-
-def rule_section(subject: Subject) -> Markup:
-    rules = subject.rules
+def rule_section(findings: Findings) -> Markup:
+    rules, n_rules, model = findings.rules, len(findings.all_rules), findings.model
+    weighting = weighting_of(model, getattr(findings.estimator, "class_weight", None))
+    has_missing = any(column.had_gaps for column in model.columns)
+    n_rows = findings.n_counted or findings.examples.n_rows
     weights = [rule.weights or {rule.label: rule.weight} for rule in rules]
     decimals = max((_decimals(weight) for row in weights for weight in row.values()), default=0)
-    named = not _has_one_score(subject)
+    named = not _has_one_score(model)
     columns: dict[str, list[Any]] = {
         "weight": [
             _weights(row, decimals, rule.standard_error, named=named)
             for row, rule in zip(weights, rules, strict=True)
         ],
         "when": list(map(_conditions, rules)),
-        "holds for": [_support(rule, subject) for rule in rules],
+        "holds for": [_support(rule, n_rows) for rule in rules],
         "in those rows": [outcome_of(rule, ",") for rule in rules],
     }
-    notes = _GAPS * subject.has_gaps if rules else _NO_RULE * (not subject.n_rules)
+    notes = _IF_MISSING * has_missing if rules else _NO_RULE * (not n_rules)
     if any(rule.if_missing for rule in rules):
         columns["if missing"] = [tag("small", shares_text(rule.if_missing)) for rule in rules]
-        notes = _NEUTRAL
+        notes = _IN_PART
     if any(rule.frequency is not None for rule in rules):
         columns["found in"] = [f"{rule.frequency:.0%}" for rule in rules]
         notes += _STABILITY
     notes += _LIFT * any(", lift " in text for text in columns["in those rows"])
-    notes += f" {subject.weighting}" * bool(subject.weighting)
+    notes += f" {weighting}" * bool(weighting)
     rows = list(zip(*columns.values(), strict=True))
     if isinstance(rules, ScoredRules):
         start = rules.intercept if isinstance(rules.intercept, dict) else {None: rules.intercept}
         first = _weights(start, max(decimals, *map(_decimals, start.values())), None, named=named)
         rows.insert(0, (first, tag("em", "every row starts at this"), *[""] * (len(columns) - 2)))
-    if subject.n_counted:
-        notes += f" Rows are counted in a sample of {subject.n_counted:,}."
-    whole = len(subject.rules) == subject.n_rules
-    return tag(
-        "section",
-        tag("h2", "The rules" if whole else f"The main rules, of {subject.n_rules:,}"),
-        tag("p", f"{_how_to_read(subject)} {_WHOLE if whole else _PART}{notes}"),
-        table(list(columns), rows, "rules"),
-        id="rules",
-    )
+    if findings.n_counted:
+        notes += f" Rows are counted in a sample of {findings.n_counted:,}."
+    whole = len(rules) == n_rules
+    title = "The rules" if whole else f"The main rules, of {n_rules:,}"
+    lead = tag("p", f"{_how_to_read(model, weighting)} {_WHOLE if whole else _PART}{notes}")
+    return _section("rules", title, lead, table(list(columns), rows, "rules"))
 
 
-def _how_to_read(subject: Subject) -> str:
-    lead = "Add up the weights of the rules that hold for a row."
-    if not subject.classes:
-        limit = ", capped at the range seen in training" * subject.is_machine
-        return f"{lead} The sum is the predicted {subject.target}{limit}."
-    if _has_one_score(subject):
-        given = f" {subject.weighting.condition}" if subject.weighting else ""
+def _how_to_read(model: Model, weighting: Weighting | None) -> str:
+    task, lead = model.task, "Add up the weights of the rules that hold for a row."
+    if task.is_regression:
+        limit = ", capped at the range seen in training" * model.is_machine
+        return f"{lead} The sum is the predicted {task.name}{limit}."
+    if _has_one_score(model):
+        given = f" {weighting.condition}" if weighting else ""
         return (
-            f"{lead} The sum is the log-odds of {subject.target} = {subject.classes[1]}{given}: "
+            f"{lead} The sum is the log-odds of {task.name} = {task.classes[1]}{given}: "
             "0 is an even chance, +2 is 88% and -2 is 12%."
         )
     return f"{lead} The class with the highest sum is the prediction."
 
 
-def _has_one_score(subject: Subject) -> bool:
-    return not subject.classes or (len(subject.classes) == 2 and not subject.is_machine)
+def _has_one_score(model: Model) -> bool:
+    """A machine shows a sum for each of two classes."""
+    return model.task.is_regression or (model.task.n_outputs == 1 and not model.is_machine)
 
 
 def _decimals(weight: float) -> int:
@@ -257,8 +214,8 @@ def _condition(condition: Condition) -> Markup:
     return tag("details", tag("summary", tag("code", f"{start}, and {n_more:,} more}}")), whole)
 
 
-def _support(rule: Rule, subject: Subject) -> str:
-    rows, share = rule.rows or 0, rule._part_of_weight
-    if share is None:
-        share = rows / (subject.n_counted or subject.n_rows)
-    return f"{counted(rows, 'row', ',')}{weight_text(rule, ',')} ({percent(share)})"
+def _support(rule: Rule, n_rows: int) -> str:
+    rows, fraction = rule.rows or 0, rule._part_of_weight
+    if fraction is None:
+        fraction = rows / n_rows
+    return f"{counted(rows, 'row', ',')}{weight_text(rule, ',')} ({percent(fraction)})"

@@ -37,13 +37,12 @@ def accuracy_of(model: Any, source: LabelledScan) -> float:
 
 
 def r2_of(model: Any, source: LabelledScan) -> float:
-    spread, error = Moments(), 0.0
+    metrics = RegressionMetrics()
     for X, y, weights in _tables(model, source):
-        truth = read_quantities(y, len(y))
-        spread += Moments.of(truth, weights)
-        error += float(np.sum(weights * (model.predict(X) - truth) ** 2))
+        metrics.add(read_quantities(y, len(y)), model.predict(X), weights)
+    values = metrics.values()
     # As in scikit-learn, a constant target scores 1 if it is met, and else 0.
-    return 1 - error / spread.squares if spread.variance else float(not error)
+    return float(not values["RMSE"]) if np.isnan(values["R2"]) else values["R2"]
 
 
 def _tables(

@@ -25,9 +25,9 @@ _BYTES_WITHOUT_LIMIT = 700_000_000
 """Fixed, so that a seed gives one model on every computer."""
 
 
-def most_rows_without_limit(n_bits: int, target: Target) -> int:
+def most_rows_without_limit(n_bits: int, n_outputs: int) -> int:
     """The search holds a row's bits twice, the outputs of its clauses, and several scores."""
-    return max(_LEAST_SAMPLE, _BYTES_WITHOUT_LIMIT // (n_bits + 300 + 300 * n_outputs_of(target)))
+    return max(_LEAST_SAMPLE, _BYTES_WITHOUT_LIMIT // (n_bits + 300 + 300 * n_outputs))
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class CodedProblem:
 
     def _rules(self) -> WeightedClauses:
         n_bits = self.recipe.booleanizer._n_bits
-        most, n_rows = most_rows_without_limit(n_bits, self.recipe.target), self._counts.sum()
+        most, n_rows = most_rows_without_limit(n_bits, n_outputs_of(self.recipe.target)), self._counts.sum()
         if most < n_rows:
             warn(
                 f"The unlimited model holds its rows in memory, so it learns from a sample of at "

@@ -57,7 +57,7 @@ class Fold:
         )
         if start.task.is_regression:  # the vote that stands for a value depends on T
             seen = self.split[0]
-            y = self.judge.truth[seen[self.judge.sample_weight[seen] > 0]]
+            y = self.judge.y[seen[self.judge.sample_weight[seen] > 0]]
             start = family.scaled(start, (float(y.min()), float(y.max())))
             samples = replace(samples, labels=family.vote_targets(start, y))
         machine = family.blank(

@@ -78,7 +78,7 @@ def tune(
     model, table = with_settings(estimator, {"random_state": seed}), as_table(X)
     judge = Judge.read(model, y, table.shape[0], sample_weight)
     if cv is None:
-        splits = default_splits(judge.truth, seed, partial(originals_in_table, table, judge.truth))
+        splits = default_splits(judge.task, judge.y, seed, partial(originals_in_table, table, judge.y))
     else:
         splits = given_splits(cv, table.shape[0])
     in_time = takewhile(lambda _: time.left > 0, splits)
@@ -91,7 +91,7 @@ def tune(
     settings = {name: getattr(estimator, name) for name in NAMES}
     if trials and trials[0].outcome == search.FINISHED:
         best = result.winner(trials)
-        settings, summary = dict(best.settings), result.summary(trials, best, judge.measure)
+        settings, summary = dict(best.settings), result.summary(trials, best, judge.name)
     else:
         summary = "No trial ended in time, so the first settings stay."
         warn(

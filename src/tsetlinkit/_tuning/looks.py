@@ -105,9 +105,9 @@ class _Learner:
             self._n_batches, done = self._n_batches + 1, done + len(batch)
             yield done / len(order)
 
-    def votes(self) -> tuple[Target, ClassSums]:
+    def votes(self) -> tuple[Model, ClassSums]:
         voter = self._engine.clauses(self._machine)
-        return self._start.target, self._engine.class_sums(voter, self._fold.held_out_bits)
+        return self._start, self._engine.class_sums(voter, self._fold.held_out_bits)
 
 
 def _rows_per_batch(machine: Machine) -> int:

@@ -20,6 +20,7 @@ _SPLITS = "pairs (training rows, held-out rows) of positions, such as GroupKFold
 
 
 def default_splits(
+    task: Task,
     truth: NDArray[Any],
     seed: int,
     originals: Callable[[Rows], Rows],
@@ -27,8 +28,7 @@ def default_splits(
     time: pd.Series | None = None,
 ) -> list[Split]:
     """As many of five folds as hold out enough rows. In order of time, the latest."""
-    strata = truth if truth.ndim == 1 else np.zeros(len(truth))
-    folds = make_folds(strata, _FOLDS, seed, group=group, time=time, originals=originals)
+    folds = make_folds(task, truth, _FOLDS, seed, group=group, time=time, originals=originals)
     splits = folds.splits[::-1]
     if not splits:
         raise InputError(
