@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tsetlinkit import TsetlinClassifier
+from tsetlinkit._cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -42,3 +43,20 @@ def birds():
 def small():
     """Makes a classifier that trains in a few milliseconds."""
     return partial(TsetlinClassifier, n_clauses=20, n_epochs=10, random_state=0)
+
+
+@pytest.fixture
+def tsetlin(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder, checks its status, and gives what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        try:
+            ended = main(line.split() if isinstance(line, str) else line)
+        except SystemExit as stop:
+            ended = stop.code
+        printed = capsys.readouterr()
+        assert ended == status, printed.err
+        return printed
+
+    return run

@@ -13,9 +13,6 @@ from tools import need_module
 from tsetlinkit import DataWarning, RuleClassifier, RuleRegressor, load
 from tsetlinkit._cli import fit_estimator as tuning
 from tsetlinkit._cli.printing import with_flags
-from tsetlinkit._evaluation.cross_validation import Score, Validation
-from tsetlinkit._evaluation.diagnostics import about_scores, gross_outliers
-from tsetlinkit._evaluation.folds import drawn
 
 ROW = np.arange(240)
 SIZES = np.array(["S", "M", "L"])
@@ -68,12 +65,6 @@ def test_the_figures_and_the_search_are_weighted(fit, monkeypatch):
     wrong = re.findall(r'class="wrong"[^>]*>(\d+)<', page)
     assert len(wrong) == 2
     assert sum(map(int, wrong)) == OUTWEIGHED["w"][~HEAVY].sum()  # the weights count rows
-
-
-def test_rows_are_drawn_in_proportion_to_their_weights():
-    weights = np.tile([3.0, 1.0], 500)
-    assert np.mean(drawn(weights, 400, 0) % 2) == pytest.approx(0.25, abs=0.04)
-    assert drawn(np.full(3, 0.1), 5, 0).tolist() == [0, 1, 2]
 
 
 @both_ways
@@ -198,13 +189,6 @@ def test_a_model_without_rules_says_so_and_gives_no_advice(fit):
     assert not printed.err
 
 
-def test_a_linear_model_that_is_ahead_by_luck_is_not_advised():
-    means = {"this model": 0.5, "linear model": 0.52, "constant guess": 0.5}
-    scores = {name: {"ROC AUC": Score(mean, 0.03)} for name, mean in means.items()}
-    validation = Validation("", scores, np.zeros(0), np.zeros(0), ())
-    assert about_scores(validation, "", has_rules=False) == []
-
-
 def test_a_constraint_against_the_data_is_named(fit):
     debt = ROW % 20
     printed = fit("--increasing debt", {"debt": debt, "y": np.where(debt > 10, "default", "paid")})
@@ -245,10 +229,3 @@ def test_an_outlier_that_the_sample_of_a_large_file_lacks(fit, monkeypatch):
     printed = fit("--chunked --clauses 10 --epochs 2", {"a": ROW % 2, "y": y})
     assert "-5000000 in data row 201." in printed.err
     assert "dominates" not in printed.err
-
-
-def test_long_tails_and_rare_events_are_no_outliers():
-    rng = np.random.default_rng(0)
-    for y in rng.lognormal(size=5000), 100.0 * (ROW == 3), np.array([1.0, 2, 3, 1000]):
-        assert gross_outliers(pd.Series(y)).empty
-    assert gross_outliers(pd.Series([*ROW, 1e6, -1e9])).tolist() == [1e6, -1e9]

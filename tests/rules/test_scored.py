@@ -10,9 +10,11 @@ from written_rules import applicants, written
 
 from tsetlinkit import InputError, ModelFileError, TsetlinClassifier, load, shrink
 from tsetlinkit._base.limits import MAX_VOTE
+from tsetlinkit._evaluation.examples import Examples
+from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._files import container
 from tsetlinkit._model.task import Binary, Regression
-from tsetlinkit._report.page import Subject, rule_section
+from tsetlinkit._report.page import rule_section
 from tsetlinkit._training.rule_weights import rounding_unit
 from tsetlinkit.distributed import merge, summarize
 
@@ -22,9 +24,7 @@ STABILITY = np.array([[0.123], [0.04]]), np.array([0.95, 0.5])
 
 
 def section(model):
-    rules, classes = model.rules(), list(getattr(model, "classes_", []))
-    more = {"importance": pd.Series(), "validation": None, "by_size": {}, "warnings": []}
-    return rule_section(Subject("t", "y", classes, 400, [], True, False, rules, len(rules), **more))
+    return rule_section(Findings(Examples(X, X.unused, model._model.task, len(X)), model))
 
 
 @pytest.mark.parametrize(

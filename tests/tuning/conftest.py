@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from cli.conftest import tsetlin  # noqa: F401
 from tools import need_module
 
 from tsetlinkit._engines.native import NativeEngine

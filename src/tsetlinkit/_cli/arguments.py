@@ -1,17 +1,16 @@
 """The command line's grammar. It imports nothing heavy, so that help is instant."""
 
-from argparse import ArgumentParser
-from argparse import Namespace
+import argparse
+import csv
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from typing import Any, NoReturn
+
 from tsetlinkit._base.text import printable
 from tsetlinkit._base.version import __version__
 from tsetlinkit._cli import theory_arguments
 from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.sql.dialects import DIALECTS
-from typing import Any
-from typing import NoReturn
-import argparse
-import csv
 
 MACHINE_FLAGS = {
     "--clauses": "n_clauses",

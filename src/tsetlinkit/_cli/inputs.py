@@ -1,38 +1,31 @@
 """Reading the model and the table that a command is given."""
 
+import re
+import warnings
 from argparse import Namespace
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from numpy.typing import NDArray
 from pathlib import Path
-from tsetlinkit._base.errors import DataWarning
-from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.errors import listed
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._booleanize.booleanizer import Encoder
-from tsetlinkit._booleanize.inputs import Table
-from tsetlinkit._booleanize.inputs import chunk_table
+from tsetlinkit._booleanize.inputs import Table, chunk_table
 from tsetlinkit._booleanize.unseen import gathered_surprises
 from tsetlinkit._cli.arguments import READING
 from tsetlinkit._cli.printing import tell
-from tsetlinkit._data.detection import encode_columns
-from tsetlinkit._data.detection import weights_of
+from tsetlinkit._data.detection import encode_columns, weights_of
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.loading import load
 from tsetlinkit._model.task import Task
-from tsetlinkit._scanned.like_training import training_of
-from tsetlinkit._scanned.like_training import types_of
+from tsetlinkit._scanned.like_training import training_of, types_of
 from tsetlinkit._tables.options import Options
-from tsetlinkit._tables.read import Scan
-from tsetlinkit._tables.read import is_too_large
-from tsetlinkit._tables.read import read_whole
+from tsetlinkit._tables.read import Scan, is_too_large, read_whole
 from tsetlinkit._tables.source import Source
-from typing import Any
-import numpy as np
-import pandas as pd
-import re
-import warnings
 
 _TYPE_OF_KIND = {
     "i": "number",

@@ -36,7 +36,7 @@ _MOST_WORDS = 1000
 _DENSE_FROM = 0.1
 
 
-class Score(NamedTuple):
+class MeanScore(NamedTuple):
     mean: float
     deviation: float
     """Over the folds. NaN if fewer than two have the metric."""
@@ -47,7 +47,7 @@ class Score(NamedTuple):
 @dataclass(frozen=True)
 class Validation:
     folds: Folds
-    scores: dict[str, dict[str, Score]]
+    scores: dict[str, dict[str, MeanScore]]
     """By model, MODEL first, and by metric."""
     y: NDArray[Any]
     predictions: Floats
@@ -105,7 +105,7 @@ class CrossValidator:
             tuple(failures),
         )
 
-    def by_size(self, rule_model: Any, sizes: list[int], metric: str) -> dict[int, Score]:
+    def by_size(self, rule_model: Any, sizes: list[int], metric: str) -> dict[int, MeanScore]:
         """The score of a rule model with each of these `max_rules`."""
         found = {}
         for size in self._progress(sizes, "Trying fewer rules"):
@@ -138,7 +138,7 @@ class CrossValidator:
             probabilities[:, known] = model.predict_proba(X_test) if len(known) > 1 else 1
             return probabilities
 
-    def _scores(self, predictions: list[Floats]) -> dict[str, Score]:
+    def _scores(self, predictions: list[Floats]) -> dict[str, MeanScore]:
         y, weights = self.examples.y_encoded, self.examples.weights_or_ones
         folds = zip(self.folds.splits, predictions, strict=True)
         held_out = [(y[test], predicted, weights[test]) for (_, test), predicted in folds]
@@ -153,7 +153,7 @@ class CrossValidator:
 
 def scores_over_folds(
     task: Task, folds: Sequence[tuple[NDArray[Any], Floats, Floats]], *, are_groups: bool = False
-) -> dict[str, Score]:
+) -> dict[str, MeanScore]:
     """From the y, predictions and weights of each fold, which counts by the weight of its rows."""
     whole, parts = task.metrics(), [task.metrics() for _ in folds]
     for part, fold in zip(parts, folds, strict=True):
@@ -177,7 +177,7 @@ def scores_over_folds(
         is_pooled = len(folds) > 1 and (name in pooled or not is_known.all())
         if not math.isnan(of_all):
             mean = of_all if is_pooled else float(np.average(values, weights=masses))
-            found[name] = Score(mean, _deviation(values[is_known], masses[is_known]), is_pooled)
+            found[name] = MeanScore(mean, _deviation(values[is_known], masses[is_known]), is_pooled)
     return found
 
 

@@ -1,38 +1,29 @@
 """What there is to say about a fitted model: its main rules, its scores, and the diagnostics."""
 
-from dataclasses import dataclass
-from dataclasses import replace
+import warnings
+from dataclasses import dataclass, replace
 from functools import cached_property
-from tsetlinkit._base.errors import DataWarning
-from tsetlinkit._booleanize.booleanizer import Encoder
-from tsetlinkit._booleanize.cells import like_training
-from tsetlinkit._booleanize.table import as_table
-from tsetlinkit._evaluation.cross_validation import CrossValidator
-from tsetlinkit._evaluation.cross_validation import MODEL
-from tsetlinkit._evaluation.cross_validation import Score
-from tsetlinkit._evaluation.cross_validation import Validation
-from tsetlinkit._evaluation.diagnostics import about_columns
-from tsetlinkit._evaluation.diagnostics import about_failures
-from tsetlinkit._evaluation.diagnostics import about_folds
-from tsetlinkit._evaluation.diagnostics import about_outliers
-from tsetlinkit._evaluation.diagnostics import about_repeats
-from tsetlinkit._evaluation.diagnostics import about_scores
-from tsetlinkit._evaluation.examples import Examples
-from tsetlinkit._evaluation.examples import as_read
-from tsetlinkit._evaluation.folds import Folds
-from tsetlinkit._evaluation.folds import MOST_ROWS
-from tsetlinkit._evaluation.folds import Rows
-from tsetlinkit._evaluation.folds import drawn
-from tsetlinkit._evaluation.folds import make_folds
-from tsetlinkit._evaluation.folds import spread_over
-from tsetlinkit._model.model import Model
-from tsetlinkit._rules.rules import Rules
-from tsetlinkit._rules.rules import main_rules
-from tsetlinkit._training.row_weights import WeightCensus
 from typing import Any
+
 import numpy as np
 import pandas as pd
-import warnings
+
+from tsetlinkit._base.errors import DataWarning
+from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._evaluation.cross_validation import MODEL, CrossValidator, MeanScore, Validation
+from tsetlinkit._evaluation.diagnostics import (
+    about_columns,
+    about_failures,
+    about_folds,
+    about_outliers,
+    about_repeats,
+    about_scores,
+)
+from tsetlinkit._evaluation.examples import Examples, as_read
+from tsetlinkit._evaluation.folds import MOST_ROWS, Folds, Rows, drawn, make_folds, spread_over
+from tsetlinkit._model.model import Model
+from tsetlinkit._rules.rules import Rules, main_rules
+from tsetlinkit._training.row_weights import WeightCensus
 
 _MAIN_RULES_PER_CLASS = 3
 _MAIN_RULES = 10
@@ -106,7 +97,7 @@ class Findings:
             return None
         return self._validator.validate(self.estimator, self._typed.X, self._free_text)
 
-    def by_size(self, rule_model: Any) -> dict[int, Score]:
+    def by_size(self, rule_model: Any) -> dict[int, MeanScore]:
         """The scores of an unfitted rule model by `max_rules`, up to the model's own."""
         if not (validation := self.validation):
             return {}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsetlinkit._evaluation.cross_validation import LINEAR, MODEL, TREE, Score, Validation
+from tsetlinkit._evaluation.cross_validation import LINEAR, MODEL, TREE, MeanScore, Validation
 from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._evaluation.folds import sample
 from tsetlinkit._model.metrics import IMBALANCED, confusion
@@ -30,7 +30,7 @@ _TICKS = 5
 _NO_SPREAD = 1e-3
 
 
-def figures(findings: Findings, by_size: Mapping[int, Score]) -> list[Markup]:
+def figures(findings: Findings, by_size: Mapping[int, MeanScore]) -> list[Markup]:
     task, importance = findings.model.task, _importance(findings.importance())
     if (validation := findings.validation) is None:
         return [importance]
@@ -128,7 +128,9 @@ def _importance(by_column: pd.Series) -> Markup:
     return _figure("importance", "Importance", tag("div", *bars, class_="bars"), caption)
 
 
-def _by_size(scores: Mapping[int, Score], validation: Validation, *, with_model: bool) -> Markup:
+def _by_size(
+    scores: Mapping[int, MeanScore], validation: Validation, *, with_model: bool
+) -> Markup:
     """`with_model` adds a level for a model that is not one of these."""
     kinds = {MODEL: "ideal"} if with_model else {}
     kinds |= {LINEAR: "linear", TREE: "tree"}

@@ -9,7 +9,7 @@ import numpy as np
 
 from tsetlinkit._base.text import counted
 from tsetlinkit._base.version import __version__
-from tsetlinkit._evaluation.cross_validation import MODEL, Score, Validation
+from tsetlinkit._evaluation.cross_validation import MODEL, MeanScore, Validation
 from tsetlinkit._evaluation.examples import readings
 from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._fitted.reading import weighting_of
@@ -51,7 +51,7 @@ def page(
     source: str,
     settings: Sequence[tuple[str, str]],
     warnings: Sequence[str],
-    by_size: Mapping[int, Score],
+    by_size: Mapping[int, MeanScore],
 ) -> str:
     """`source` names the table. `settings` are the flags that shaped the model or its score."""
     task = findings.model.task
@@ -112,7 +112,7 @@ def _scores(validation: Validation | None) -> Markup:
     return _section("scores", "Scores", *content)
 
 
-def _score(name: str, score: Score) -> Markup:
+def _score(name: str, score: MeanScore) -> Markup:
     mean, _, deviation = score_text(name, *score[:2]).partition(" +/- ")
     return joined([tag("span", mean), " ", tag("small", f"± {deviation}" * bool(deviation))])
 

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.inputs import Table, chunk_table
 from tsetlinkit._booleanize.unseen import gathered_surprises
+from tsetlinkit._model.metrics import RegressionMetrics
 from tsetlinkit._model.task import read_quantities
 from tsetlinkit._scanned.labelled import LabelledScan
 from tsetlinkit._scanned.like_training import like_training

@@ -12,7 +12,6 @@ from tsetlinkit._base.errors import SampleWarning, warn
 from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
-from tsetlinkit._model.target import Target
 from tsetlinkit._rule_search.ensemble import BoostingProblem, many_rules, sampling_rates
 from tsetlinkit._rule_search.weights import WeightedClauses
 from tsetlinkit._scanned.coded import CodedRows, DecodedRows
@@ -44,7 +43,10 @@ class CodedProblem:
 
     def _rules(self) -> WeightedClauses:
         n_bits = self.recipe.booleanizer._n_bits
-        most, n_rows = most_rows_without_limit(n_bits, n_outputs_of(self.recipe.target)), self._counts.sum()
+        most, n_rows = (
+            most_rows_without_limit(n_bits, n_outputs_of(self.recipe.target)),
+            self._counts.sum(),
+        )
         if most < n_rows:
             warn(
                 f"The unlimited model holds its rows in memory, so it learns from a sample of at "

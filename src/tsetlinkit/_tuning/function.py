@@ -78,7 +78,9 @@ def tune(
     model, table = with_settings(estimator, {"random_state": seed}), as_table(X)
     judge = Judge.read(model, y, table.shape[0], sample_weight)
     if cv is None:
-        splits = default_splits(judge.task, judge.y, seed, partial(originals_in_table, table, judge.y))
+        splits = default_splits(
+            judge.task, judge.y, seed, partial(originals_in_table, table, judge.y)
+        )
     else:
         splits = given_splits(cv, table.shape[0])
     in_time = takewhile(lambda _: time.left > 0, splits)

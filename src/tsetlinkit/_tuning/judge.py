@@ -13,7 +13,8 @@ from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Rows
 from tsetlinkit._machines.epochs import ClassSums
 from tsetlinkit._model.calibration import Calibration, per_class
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Task
 
 Losses = NDArray[np.float64]
 
@@ -59,7 +60,9 @@ class Judge:
             sums = np.concatenate([sums for _, sums in votes])
             return weights * _log_losses(per_class(sums), y, weights)
         scores = np.concatenate([model.scores(sums) for model, sums in votes]).reshape(-1, 1)
-        losses = _log_losses(per_class(scores), y.ravel().astype(np.intp), weights.repeat(y.shape[1]))
+        losses = _log_losses(
+            per_class(scores), y.ravel().astype(np.intp), weights.repeat(y.shape[1])
+        )
         return weights * losses.reshape(y.shape).mean(axis=1)
 
 

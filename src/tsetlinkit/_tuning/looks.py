@@ -12,7 +12,7 @@ from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._machines.epochs import ClassSums
 from tsetlinkit._machines.families import check_fits, default_epochs
 from tsetlinkit._model.automata import Machine
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.model import Model
 from tsetlinkit._tuning.fold import Fold, Settings
 from tsetlinkit._tuning.judge import Losses
 from tsetlinkit._tuning.timing import Allowance

@@ -13,6 +13,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.cells import Categories
 from tsetlinkit._booleanize.inputs import PackedBits, Table
 from tsetlinkit._evaluation.folds import Rows, Split, make_folds, originals_in
+from tsetlinkit._model.task import Task
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 2000

@@ -11,7 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from tsetlinkit import RuleClassifier
-from tsetlinkit._evaluation.folds import MOST_ROWS, make_folds
+from tsetlinkit._evaluation.cross_validation import MeanScore, Validation
+from tsetlinkit._evaluation.diagnostics import about_scores, gross_outliers
+from tsetlinkit._evaluation.folds import MOST_ROWS, drawn, make_folds
 from tsetlinkit._model.task import Binary, Regression
 
 
@@ -131,3 +133,23 @@ def test_rules_that_beat_a_linear_model_get_no_warning(fit, rng):
     a, b = rng.integers(0, 2, (2, 200))
     printed = fit("--folds 2", a=a, b=b, y=a ^ b)
     assert (score(printed), printed.err) == (1, "")
+
+
+def test_rows_are_drawn_in_proportion_to_their_weights():
+    weights = np.tile([3.0, 1.0], 500)
+    assert np.mean(drawn(weights, 400, 0) % 2) == pytest.approx(0.25, abs=0.04)
+    assert drawn(np.full(3, 0.1), 5, 0).tolist() == [0, 1, 2]
+
+
+def test_a_linear_model_that_is_ahead_by_luck_is_not_advised():
+    means = {"this model": 0.5, "linear model": 0.52, "constant guess": 0.5}
+    scores = {name: {"ROC AUC": MeanScore(mean, 0.03)} for name, mean in means.items()}
+    validation = Validation("", scores, np.zeros(0), np.zeros(0), ())
+    assert about_scores(validation, "", has_rules=False) == []
+
+
+def test_long_tails_and_rare_events_are_no_outliers():
+    rng, rows = np.random.default_rng(0), np.arange(240)
+    for y in rng.lognormal(size=5000), 100.0 * (rows == 3), np.array([1.0, 2, 3, 1000]):
+        assert gross_outliers(pd.Series(y)).empty
+    assert gross_outliers(pd.Series([*rows, 1e6, -1e9])).tolist() == [1e6, -1e9]
