@@ -7,7 +7,7 @@ from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._engines.base import get_engine
-from tsetlinkit._fitted.support import count_support, literal_shares
+from tsetlinkit._fitted.support import count_support, literal_frequencies
 from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
@@ -47,7 +47,7 @@ def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stabil
         scale=1.0,
         offset=0.0,
         unit=unit,
-        literal_frequencies=literal_shares(bits),
+        literal_frequencies=literal_frequencies(bits),
         support=count_support(get_engine(1), every, bits, task, y, sample_weight),
         if_missing=list(map(shares, clauses)),
         stability=stability,

@@ -18,7 +18,7 @@ from tsetlinkit import (
     theory,
 )
 from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits, pack
-from tsetlinkit._fitted.support import literal_shares
+from tsetlinkit._fitted.support import literal_frequencies
 from tsetlinkit._model.conditions import Vocabulary
 
 METHODS = {"patches": "matching patches", "fuzzy": "held conditions"}
@@ -229,4 +229,4 @@ def test_literal_shares_are_the_means_of_the_literals(n_rows):
     unknown = ~true & (rng.random(true.shape) < 0.3)
     listed = SparseBits(RaggedArray.of(true.sum(axis=1), np.nonzero(true)[1]), 70)
     for bits in Bits.of(true), Bits(pack(true), 70, pack(unknown)), listed:
-        assert_array_equal(literal_shares(bits), bits.literals().mean(axis=0))
+        assert_array_equal(literal_frequencies(bits), bits.literals().mean(axis=0))

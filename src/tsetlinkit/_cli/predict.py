@@ -15,7 +15,7 @@ from tsetlinkit._cli.inputs import (
     ModelReader,
     open_table_model,
 )
-from tsetlinkit._fitted.reading import weighting_of
+from tsetlinkit._data.targets import weighting_of
 from tsetlinkit._tables.write import csv_bytes, without_formulas
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.parameters import check_unchanged
 from tsetlinkit._booleanize.inputs import Table
+from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import (
     Multilabel,
     Regression,
@@ -24,6 +25,7 @@ from tsetlinkit._model.task import (
     read_labels,
     read_quantities,
 )
+from tsetlinkit._rules.scored import Weighting
 
 
 def check_filled(cells: pd.Series, role: str) -> None:
@@ -134,3 +136,23 @@ class TargetReader:
 
     def is_multilabel(self, y: Any) -> bool:
         return self.known.is_multilabel if self.known else self.allows_labels and is_matrix(y)
+
+
+def weighting_of(model: Model, class_weight: Any) -> Weighting | None:
+    """What class weights did to the probabilities. None if they are those of the training rows."""
+    if class_weight is None or model.task.is_regression:
+        return None
+    totals, is_balanced = None, isinstance(class_weight, str)
+    if model.training:
+        totals = model.training.class_totals
+    elif model.support:
+        totals = np.asarray(model.support.totals)[:, -1]
+    shift = None
+    if totals is not None or not is_balanced:
+        factors = class_factors(class_weight, model.task.classes, np.asarray(totals))
+        if np.allclose(factors, factors[0], atol=0):
+            return None
+        if len(factors) == 2 and factors.all():
+            shift = float(np.log(factors[0] / factors[1]))
+    how = "if the classes were equally common" if is_balanced else "under the class weights"
+    return Weighting(how, shift)

@@ -1,6 +1,5 @@
 """What every estimator can do once it is clauses and integer weights."""
 
-import math
 import os
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -18,33 +17,30 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.metaestimators import available_if
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._base.errors import InputError, warn
+from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import check_names, check_parameters
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.inputs import as_table
-from tsetlinkit._data.targets import read_weights, warn_if_shuffled
+from tsetlinkit._data.targets import read_weights, warn_if_shuffled, weighting_of
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
+from tsetlinkit._explain.attribution import attribution_of
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
-from tsetlinkit._explain.model import Model as Explainer
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._fitted import persistence
-from tsetlinkit._fitted.importances import feature_importances
-from tsetlinkit._fitted.reading import attribution_of, model_of
-from tsetlinkit._fitted.support import count_support, literal_shares
+from tsetlinkit._fitted.importances import feature_importances, importance
+from tsetlinkit._fitted.support import count_support, literal_frequencies
 from tsetlinkit._model.clauses import STRICT
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import read_labels
+from tsetlinkit._rules.extraction import RuleExtractor, with_feature_names
 from tsetlinkit._rules.rules import Rules
+from tsetlinkit._rules.scored import Weighting
 from tsetlinkit._scanned.labelled import labelled
 from tsetlinkit._scanned.prediction import accuracy_of, class_sums_of, r2_of
 from tsetlinkit._tables.read import Scan
-
-_WORK_FOR_IMPORTANCE = 20_000_000
-_LEAST_ROWS_FOR_IMPORTANCE = 100
-
 
 _Method = TypeVar("_Method")
 
@@ -134,17 +130,17 @@ class ClauseEstimator(BaseEstimator):
         by its `sample_weight` if any. A rule model otherwise says so for its training rows.
         `feature_names` names the columns of an array or a sparse matrix.
         """
-        model = self._explainer(feature_names)
+        model = with_feature_names(self._model, feature_names)
+        extractor = RuleExtractor(model, self._weighting())
         if X is None:
             if y is not None or sample_weight is not None:
                 given = "sample_weight" if y is None else "y"
                 raise InputError(f"rules() was given {given} without X. Pass both, or X alone.")
-            return model.rules(self._model.support)
-        bits, truth = self._labelled_bits(X, y, sample_weight)
+            return extractor.rules(model.support)
+        bits, y = self._labelled_bits(X, y, sample_weight)
         weights = None if sample_weight is None else read_weights(sample_weight, len(bits))
-        return model.rules(
-            count_support(self._engine(), model.rule_voter, bits, self._model.task, truth, weights)
-        )
+        support = count_support(self._engine(), model.rule_clauses, bits, model.task, y, weights)
+        return extractor.rules(support)
 
     def explain(self, X: Any, *, reference: Any = None, feature_names: Any = None) -> Explanation:
         """For each row, the rules that fired and each column's share of the score.
@@ -154,35 +150,29 @@ class ClauseEstimator(BaseEstimator):
         from the rows of `reference`. Convolutional and fuzzy machines instead share each vote among
         the conditions that earned it: see `Explanation.method`.
         """
-        model, bits = self._explainer(feature_names), self._bits(X)
-        shares = self._model.literal_frequencies
+        model, bits = with_feature_names(self._model, feature_names), self._bits(X)
+        frequencies = model.literal_frequencies
         if reference is not None:
-            if model.voter.matching != STRICT:
+            if model.clauses.matching != STRICT:
                 raise InputError(
                     "A convolutional or fuzzy machine is explained by its votes, not against other "
                     "rows. Leave reference out."
                 )
-            shares = literal_shares(self._bits(reference))
-        own_bits = bits.take(np.arange(len(bits)))  # read later, when X may have changed
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return Explanation(attribution_of(model, shares), own_bits, self._model.support, index)
+            frequencies = literal_frequencies(self._bits(reference))
+        return Explanation(
+            attribution_of(model, self._engine(), frequencies),
+            RuleExtractor(model, self._weighting()),
+            bits.take(np.arange(len(bits))),  # a copy: it is read later, when X may have changed
+            X.index if isinstance(X, pd.DataFrame) else None,
+        )
 
     def importance(self, X: Any, *, feature_names: Any = None) -> pd.Series:
         """Each column's mean absolute contribution (see `explain`) within X, largest first.
 
         A large model is judged on evenly spaced rows, at least 100.
         """
-        model, bits = self._explainer(feature_names), self._bits(X)
-        if len(bits) == 1 and model.voter.matching == STRICT:
-            warn("importance compares the rows of X, so for one row it is all zeros. Use explain.")
-        patches = model.voter.matching.patches
-        work = len(model.voter.literals.items) * (math.prod(patches.positions) if patches else 1)
-        affordable = _WORK_FOR_IMPORTANCE // (work + len(model.inputs))
-        step = max(1, len(bits) // max(affordable, _LEAST_ROWS_FOR_IMPORTANCE))
-        attribution = attribution_of(model, literal_shares(bits))
-        sizes = attribution.mean_sizes(bits.take(slice(None, None, step)))
-        named = pd.Series(sizes, model.inputs, name="importance")
-        return named.sort_values(ascending=False, kind="stable")
+        model = with_feature_names(self._model, feature_names)
+        return importance(model, self._engine(), self._bits(X))
 
     def counterfactual(
         self, row: Any, *, to: Any = None, columns: Any = None, feature_names: Any = None
@@ -200,7 +190,8 @@ class ClauseEstimator(BaseEstimator):
         bits = self._bits(row)
         if len(bits) != 1:
             raise InputError(f"A counterfactual is for one row, not {len(bits)}. Pass X[i:i + 1].")
-        return smallest_change(self._explainer(feature_names), as_table(row), bits, to, columns)
+        model = with_feature_names(self._model, feature_names)
+        return smallest_change(model, self._engine(), as_table(row), bits, to, columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model to one file. See `load`."""
@@ -239,12 +230,7 @@ class ClauseEstimator(BaseEstimator):
 
         It needs no X: rows are drawn as in training, but each column on its own.
         """
-        shares = self._model.literal_frequencies
-        if shares is None or self._model.clauses.matching.patches:
-            raise AttributeError(
-                "A convolutional or untrained machine has no feature_importances_. Use importance."
-            )
-        return feature_importances(self._explainer(), shares)
+        return feature_importances(self._model, self._engine())
 
     @property
     def shrinkage_(self) -> Shrinkage:
@@ -297,11 +283,8 @@ class ClauseEstimator(BaseEstimator):
         LEGAL["n_jobs"].check("n_jobs", self.n_jobs)
         return get_engine(self.n_jobs)
 
-    def _explainer(self, feature_names: Any = None) -> Explainer:
-        class_weight = getattr(self, "class_weight", None)
-        return model_of(
-            self._fitted, self.booleanizer_, self._engine(), feature_names, class_weight
-        )
+    def _weighting(self) -> Weighting | None:
+        return weighting_of(self._model, getattr(self, "class_weight", None))
 
     def _bits(self, X: Any) -> AnyBits:
         return self.booleanizer_._encode(as_table(X), type(self).__name__)

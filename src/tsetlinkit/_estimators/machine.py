@@ -19,7 +19,7 @@ from tsetlinkit._data.targets import TargetReader, counted_rows, read_weights, w
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._fitted.checks import check_machine, check_model
-from tsetlinkit._fitted.support import literal_shares
+from tsetlinkit._fitted.support import literal_frequencies
 from tsetlinkit._machines.families import CoalescedFamily, Family, check_fits
 from tsetlinkit._machines.initial import (
     blank,
@@ -218,7 +218,7 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
 
     def _trainer(self, family: Family, start: Model, bits: AnyBits) -> Trainer:
         if not start.require_training().history:
-            start = replace(start, literal_frequencies=literal_shares(bits))
+            start = replace(start, literal_frequencies=literal_frequencies(bits))
         return Trainer(start, self._engine(), family.suited_to(start))
 
     @classmethod

@@ -17,7 +17,7 @@ from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.targets import class_factors, counted_rows, name_of, read_weights
 from tsetlinkit._estimators.base import ClauseEstimator
-from tsetlinkit._fitted.support import count_support, literal_shares
+from tsetlinkit._fitted.support import count_support, literal_frequencies
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, classes_of, read_labels, read_quantities
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS, bits_of, promising, screened, widened
@@ -100,7 +100,7 @@ class _RuleModel(ClauseEstimator):
         recipe = Recipe.of(self, booleanizer, replace(target, name=name_of(y)), columns)
         state = recipe.finished(
             many_rules(recipe.problem(bits, loss)),
-            literal_shares(all_bits),
+            literal_frequencies(all_bits),
             lambda voter: count_support(recipe.engine, voter, bits, target.task, truth),
         )
         if kept is not None:

@@ -6,7 +6,7 @@ form, so each of their votes is divided equally among the conditions that earned
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -19,18 +19,31 @@ from scipy.special import roots_legendre
 from tsetlinkit._base.bits import AnyBits, Bits, RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
-from tsetlinkit._explain.model import Model
-from tsetlinkit._model.columns import BLANK
+from tsetlinkit._engines.base import Engine
+from tsetlinkit._model.columns import BLANK, Column, first_bits, literal_inputs
 from tsetlinkit._model.images import Patches
-from tsetlinkit._rules.simplification import Term
+from tsetlinkit._model.model import Model
+from tsetlinkit._rules.simplification import CaseSpace, Term
 
 Floats = NDArray[np.float64]
 
-CELLS_AT_ONCE = 1 << 22
+_CELLS_AT_ONCE = 1 << 22
 _LOG_OF_ZERO = -1000.0
 """Finite, so that 0 times it is 0."""
 _SHORT = 64
 _MOST_BYTES = 4 << 30
+
+
+def attribution_of(model: Model, engine: Engine, frequencies: Floats | None) -> "Attribution":
+    """`frequencies` say how often each literal is true on the reference rows."""
+    matching = model.clauses.matching
+    if matching.patches:
+        return PatchAttribution(model, engine, matching.patches)
+    if matching.tolerance:
+        return FuzzyAttribution(model, engine, matching.tolerance)
+    if frequencies is None:
+        raise InputError("This model has seen no rows to compare with. Pass reference=.")
+    return Shapley(model, engine, frequencies)
 
 
 class Attribution(ABC):
@@ -42,17 +55,18 @@ class Attribution(ABC):
     baseline: Floats
     """(scores,)"""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        n_clauses, n_outputs = len(model.voter.literals), len(model.voter.bias)
+    def __init__(self, model: Model, engine: Engine) -> None:
+        self.model, self.engine = model, engine
+        self.literal_inputs = literal_inputs(model.columns)
+        n_clauses, n_outputs = len(model.clauses.literals), len(model.clauses.bias)
         check_memory(
-            16 * n_outputs * (n_clauses + len(model.inputs)),
+            16 * n_outputs * (n_clauses + len(model.input_names)),
             f"Explaining {n_clauses:,} clauses for {n_outputs:,} classes",
             "Read the model with rules() instead, or shrink it first.",
         )
-        self.weights = model.target.changes(model.voter.matrix().toarray())
+        self.weights = model.score_changes(model.clauses.matrix().toarray())
         """(clauses, scores)"""
-        self.shape = len(model.inputs), self.weights.shape[1]
+        self.shape = len(model.input_names), self.weights.shape[1]
 
     def contributions(self, bits: AnyBits) -> Floats:
         """(rows, input columns, scores)"""
@@ -79,7 +93,7 @@ class Attribution(ABC):
         return sum(sizes, np.zeros(self.shape)).mean(axis=1) / len(bits)
 
     def _chunks(self, n_rows: int) -> Iterator[slice]:
-        step = max(1, CELLS_AT_ONCE // max(self.shape[0] * self.shape[1], self._cells_per_row()))
+        step = max(1, _CELLS_AT_ONCE // max(self.shape[0] * self.shape[1], self._cells_per_row()))
         return (slice(first, first + step) for first in range(0, n_rows, step))
 
     @abstractmethod
@@ -108,12 +122,12 @@ class Shapley(Attribution):
     method = "shapley"
     description = ""
 
-    def __init__(self, model: Model, literal_shares: Floats) -> None:
-        super().__init__(model)
-        self.conditions, self.clauses = _conditions(model)
-        self.chances = _chances(model, self.conditions, literal_shares)
-        self.inputs = model.literal_inputs[self.conditions.items[self.conditions.starts[:-1]]]
-        self.baseline = model.target.scores(model.voter.bias)
+    def __init__(self, model: Model, engine: Engine, frequencies: Floats) -> None:
+        super().__init__(model, engine)
+        self.conditions, self.clauses = _conditions(model.clauses.literals, self.literal_inputs)
+        self.chances = _chances(model.columns, self.conditions, frequencies)
+        self.inputs = self.literal_inputs[self.conditions.items[self.conditions.starts[:-1]]]
+        self.baseline = model.scores(model.clauses.bias)
         for clauses, parts in self._blocks(1):
             self.baseline = self.baseline + self.chances[parts].prod(axis=1) @ self.weights[clauses]
 
@@ -123,14 +137,14 @@ class Shapley(Attribution):
     def _of(self, bits: AnyBits) -> Floats:
         n_inputs, n_scores = self.shape
         found = np.zeros((n_inputs * n_scores, len(bits)))
-        fails = ~self.model.engine.clause_outputs(self.conditions, bits).T.copy()
+        fails = ~self.engine.clause_outputs(self.conditions, bits).T.copy()
         for clauses, parts in self._blocks(max(len(bits), _SHORT, n_scores)):
-            shares = _shares(fails[parts], self.chances[parts]).reshape(-1, len(bits))
+            values = _shapley_values(fails[parts], self.chances[parts]).reshape(-1, len(bits))
             weights = np.repeat(self.weights[clauses], parts.shape[1], axis=0)
             part, score = np.nonzero(weights)
             cells = self.inputs[parts.ravel()[part]] * n_scores + score
             gather = weights[part, score], (cells, part)
-            found += sparse.coo_array(gather, shape=(len(found), len(shares))) @ shares
+            found += sparse.coo_array(gather, shape=(len(found), len(values))) @ values
         return found.T.reshape(len(bits), n_inputs, n_scores)
 
     def _blocks(self, depth: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int32]]]:
@@ -138,12 +152,12 @@ class Shapley(Attribution):
         lengths = np.diff(self.clauses.starts)
         for length in np.unique(lengths[lengths > 0]).tolist():
             alike = np.flatnonzero(lengths == length)
-            step = max(1, CELLS_AT_ONCE // 4 // (length * depth))
+            step = max(1, _CELLS_AT_ONCE // 4 // (length * depth))
             for clauses in np.split(alike, range(step, len(alike), step)):
                 yield clauses, self.clauses.take(clauses).items.reshape(-1, length)
 
 
-def _shares(fails: NDArray[np.bool_], chances: Floats) -> Floats:
+def _shapley_values(fails: NDArray[np.bool_], chances: Floats) -> Floats:
     """Like `fails`, (clauses, conditions, rows), for weights of 1."""
     t, node_weights = _quadrature(_degree(fails, chances) // 2 + 1)
     q = chances[:, :, None]
@@ -177,15 +191,15 @@ def _quadrature(n_nodes: int) -> tuple[Floats, Floats]:
     return (nodes + 1) / 2, weights / 2
 
 
-def _conditions(model: Model) -> tuple[RaggedArray, RaggedArray]:
+def _conditions(clauses: RaggedArray, owners: NDArray[np.intp]) -> tuple[RaggedArray, RaggedArray]:
     """The literals of each distinct thing asked of an input column, and what each clause asks."""
-    clauses, n_literals = model.voter.literals, len(model.literal_inputs)
+    n_literals = len(owners)
     several: dict[tuple[int, ...], int] = {}
     asked = []
     for clause in range(len(clauses)):
         literals = clauses[clause]
-        literals = literals[model.literal_inputs[literals].argsort(kind="stable")]
-        inputs = model.literal_inputs[literals]
+        literals = literals[owners[literals].argsort(kind="stable")]
+        inputs = owners[literals]
         if (same := inputs[1:] == inputs[:-1]).any():
             ends, listed = (np.flatnonzero(~same) + 1).tolist(), literals.tolist()
             groups = (tuple(listed[a:b]) for a, b in pairwise([0, *ends, len(listed)]))
@@ -205,54 +219,66 @@ def _conditions(model: Model) -> tuple[RaggedArray, RaggedArray]:
     )
 
 
-def _chances(model: Model, conditions: RaggedArray, literal_shares: Floats) -> Floats:
+def _chances(columns: Sequence[Column], conditions: RaggedArray, frequencies: Floats) -> Floats:
     """How often each holds on the reference. In a filled cell, words and parts are independent."""
-    chances = literal_shares[conditions.items[conditions.starts[:-1]]]
-    case_shares = cache(lambda at: model.case_shares(at, literal_shares).tolist())
-    blanks = {column.name: at for at, column in enumerate(model.columns) if column.part == BLANK}
+    chances = frequencies[conditions.items[conditions.starts[:-1]]]
+    firsts, space = first_bits(columns), cache(lambda: CaseSpace(columns))
+    cases_of = cache(lambda at: _case_frequencies(columns[at], frequencies, firsts[at]).tolist())
+    blanks = {column.name: at for at, column in enumerate(columns) if column.part == BLANK}
     for condition in np.flatnonzero(np.diff(conditions.starts) > 1).tolist():
-        term = model.space.term(conditions[condition].tolist()) or {}
-        if term and (blank := blanks.get(model.columns[min(term)].name)) is not None:
-            chances[condition] = _chance_of_words(term, blank, lambda at: case_shares(at)[1])
+        term = space().term(conditions[condition].tolist()) or {}
+        if term and (blank := blanks.get(columns[min(term)].name)) is not None:
+            chances[condition] = _chance_of_words(term, blank, lambda at: cases_of(at)[1])
             continue
-        shares = [sum(case_shares(at)[case] for case in cases) for at, cases in term.items()]
-        filled = [1 - case_shares(at)[-1] for at in term]
-        chances[condition] = math.prod(shares) / (math.prod(filled[1:]) or 1) if term else 0
+        each = [sum(cases_of(at)[case] for case in cases) for at, cases in term.items()]
+        filled = [1 - cases_of(at)[-1] for at in term]
+        chances[condition] = math.prod(each) / (math.prod(filled[1:]) or 1) if term else 0
     return chances.clip(0, 1)
 
 
-def _chance_of_words(term: Term, blank: int, share: Callable[[int], float]) -> float:
-    """In a text column that can be empty. `share` is how often a column's bit is true."""
+def _case_frequencies(column: Column, frequencies: Floats, first_bit: int) -> Floats:
+    """Of each of a column's `Cases`, and last of a missing value."""
+    n = column.n_value_bits
+    true = frequencies[first_bit : first_bit + n]
+    # A value's bit and its negation are both false on an empty cell; `is missing` is not.
+    filled = frequencies[first_bit + len(frequencies) // 2] + (true[0] if n else 0)
+    if column.kind == "category":
+        return np.array([*true, filled - true.sum(), 1 - filled])
+    return np.array([*-np.diff([filled, *true, 0]), 1 - filled])
+
+
+def _chance_of_words(term: Term, blank: int, frequency: Callable[[int], float]) -> float:
+    """In a text column that can be empty. `frequency` is that of a column's bit."""
     words = {at: 1 in cases for at, cases in term.items() if at != blank}
-    empty, may_be = share(blank), term.get(blank, {0, 1})
-    if_filled = (share(at) / (1 - empty or 1) for at in words)
+    empty, may_be = frequency(blank), term.get(blank, {0, 1})
+    if_filled = (frequency(at) / (1 - empty or 1) for at in words)
     filled = math.prod(
         q if has else 1 - q for q, has in zip(if_filled, words.values(), strict=True)
     )
     return (0 in may_be) * (1 - empty) * filled + (1 in may_be and not any(words.values())) * empty
 
 
-class FuzzyShares(Attribution):
+class FuzzyAttribution(Attribution):
     """What a clause would vote if all its conditions failed goes to the baseline."""
 
     method = "held conditions"
     description = "Each vote is shared among the conditions that hold; these are not Shapley values"
 
-    def __init__(self, model: Model, tolerance: int) -> None:
-        super().__init__(model)
-        self.tolerance, self.lengths = tolerance, np.diff(model.voter.literals.starts)
+    def __init__(self, model: Model, engine: Engine, tolerance: int) -> None:
+        super().__init__(model, engine)
+        self.tolerance, self.lengths = tolerance, np.diff(model.clauses.literals.starts)
         self.least = np.maximum(0, tolerance - self.lengths)
-        self.baseline = model.target.scores(model.voter.bias) + self.least @ self.weights
-        self.includes = _incidence(model.voter.literals, len(model.literal_inputs))
-        inputs = RaggedArray.of(np.ones_like(model.literal_inputs), model.literal_inputs)
-        self.to_inputs = _incidence(inputs, len(model.inputs))
+        self.baseline = model.scores(model.clauses.bias) + self.least @ self.weights
+        self.includes = _incidence(model.clauses.literals, len(self.literal_inputs))
+        inputs = RaggedArray.of(np.ones_like(self.literal_inputs), self.literal_inputs)
+        self.to_inputs = _incidence(inputs, len(model.input_names))
 
     def _cells_per_row(self) -> int:
         return max(self.includes.shape)
 
     def _of(self, bits: AnyBits) -> Floats:
-        voter, holds = self.model.voter, bits.literals()
-        outputs = self.model.engine.clause_outputs(voter.literals, bits, voter.matching)
+        clauses, holds = self.model.clauses, bits.literals()
+        outputs = self.engine.clause_outputs(clauses.literals, bits, clauses.matching)
         n_holding = self.lengths - (self.tolerance - outputs)  # wherever the clause fires
         each = (outputs - self.least) / np.maximum(n_holding, 1)
         found = np.empty((len(bits), *self.shape))
@@ -263,7 +289,7 @@ class FuzzyShares(Attribution):
         return found
 
 
-class PatchShares(Attribution):
+class PatchAttribution(Attribution):
     """A clause that asks only for a position fires on all images or none: it is the baseline's."""
 
     method = "matching patches"
@@ -272,19 +298,19 @@ class PatchShares(Attribution):
         "these are not Shapley values"
     )
 
-    def __init__(self, model: Model, patches: Patches) -> None:
-        super().__init__(model)
-        self.patches, voter = patches, model.voter
-        includes = _incidence(voter.literals, 2 * patches.n_bits)
+    def __init__(self, model: Model, engine: Engine, patches: Patches) -> None:
+        super().__init__(model, engine)
+        self.patches, clauses = patches, model.clauses
+        includes = _incidence(clauses.literals, 2 * patches.n_bits)
         either_way = includes[:, : patches.n_bits] + includes[:, patches.n_bits :]
         self.tests = either_way[:, patches.n_position_bits :]
         """(clauses, bits of the window)"""
         self.n_tests = self.tests.sum(axis=1)
         blank = Bits.of(np.zeros((1, patches.n_image_bits)))
-        constant = model.engine.clause_outputs(voter.literals, blank, voter.matching)[0]
+        constant = self.engine.clause_outputs(clauses.literals, blank, clauses.matching)[0]
         constant = constant & (self.n_tests == 0)
-        self.baseline = model.target.scores(voter.bias) + constant @ self.weights
-        image = model.literal_inputs[: patches.n_image_bits].reshape(
+        self.baseline = model.scores(clauses.bias) + constant @ self.weights
+        image = self.literal_inputs[: patches.n_image_bits].reshape(
             -1, patches.width, patches.planes
         )
         window = patches.window_height, patches.window_width, patches.planes
@@ -295,18 +321,18 @@ class PatchShares(Attribution):
         return max(len(self.weights), 2 * self.patches.n_image_bits)
 
     def _of(self, bits: AnyBits) -> Floats:
-        engine, voter, patches = self.model.engine, self.model.voter, self.patches
-        fires = engine.clause_outputs(voter.literals, bits, voter.matching) & (self.n_tests > 0)
+        engine, clauses, patches = self.engine, self.model.clauses, self.patches
+        fires = engine.clause_outputs(clauses.literals, bits, clauses.matching) & (self.n_tests > 0)
         found = np.zeros((len(bits), *self.shape))
         for row, image in enumerate(bits.literals()[:, : patches.n_image_bits]):
             if not (firing := np.flatnonzero(fires[row])).size:
                 continue
             as_rows = Bits.of(patches.literals(image)[:, : patches.n_bits])
-            matches = engine.clause_outputs(voter.literals.take(firing), as_rows)
+            matches = engine.clause_outputs(clauses.literals.take(firing), as_rows)
             each = self.weights[firing].T / (matches.sum(axis=0) * self.n_tests[firing])
             matched, tests = sparse.csr_array(matches), self.tests[firing].toarray()
-            for score, shares in enumerate(each):
-                earned = matched @ (tests * shares[:, None])
+            for score, values in enumerate(each):
+                earned = matched @ (tests * values[:, None])
                 found[row, :, score] = np.bincount(self.inputs, earned.ravel(), self.shape[0])
         return found
 

@@ -15,17 +15,20 @@ from tsetlinkit._base.parameters import real
 from tsetlinkit._base.text import printable
 from tsetlinkit._booleanize.cells import Categories, Datetimes, like_training
 from tsetlinkit._booleanize.inputs import Table
-from tsetlinkit._explain.model import Model
+from tsetlinkit._engines.base import Engine
+from tsetlinkit._model.calibration import per_class
 from tsetlinkit._model.columns import (
     BLANK,
     MOMENT,
     ONE_BIT_KINDS,
     Column,
     duration_text,
+    first_bits,
     moment_text,
     number_text,
 )
-from tsetlinkit._model.conditions import Condition, category_text, name_text
+from tsetlinkit._model.conditions import Condition, Vocabulary, category_text, name_text
+from tsetlinkit._model.model import Model
 
 _WORK_PER_SIZE = 2e10
 """Rows times literals."""
@@ -34,7 +37,7 @@ _MOST_ROWS = 500_000
 _MOST_EDIT_BITS = 1 << 30
 _MOST_EDITS = 12
 
-Progress = Callable[[NDArray[np.int64]], tuple[NDArray[np.bool_], NDArray[np.float64]]]
+GoalTest = Callable[[NDArray[np.int64]], tuple[NDArray[np.bool_], NDArray[np.float64]]]
 """From sums: whether the goal is met, and how near it is."""
 
 
@@ -60,37 +63,52 @@ class Counterfactual:
         return printable(f"With {change}, the prediction is {outcome}{now}{doubt}")
 
 
+@dataclass(frozen=True)
+class Edit:
+    """A change to one cell that the model can tell apart."""
+
+    column: int
+    value: Any
+    condition: Condition
+    distance: float
+    """From 0 to 1: the fraction of a number's thresholds that it crosses, else 1."""
+    flips: Words
+    """The bits that it changes: (2, words), the true ones and the unknown ones."""
+
+
 def smallest_change(
-    model: Model, table: Table, bits: AnyBits, to: Any, columns: Any
+    model: Model, engine: Engine, table: Table, bits: AnyBits, to: Any, columns: Any
 ) -> Counterfactual | None:
     """Tries all changes of one cell, then of two, and so on."""
-    if model.target.multilabel:
+    if model.task.is_multilabel:
         raise InputError(
             "A counterfactual flips one prediction, but this model gives each row several labels. "
             "Use explain, or fit a model for the one label."
         )
     row = bits.packed() if isinstance(bits, SparseBits) else bits
-    progress = _progress(model, model.sums(row), to)
-    edits = edits_of(model, row, _allowed(model, columns))
+    test_goal = _goal_test(model, engine.class_sums(model.clauses, row), to)
+    edits = _edits_of(model, row, _allowed(model, columns))
     unknown = np.zeros_like(row.true) if row.unknown is None else row.unknown
     start = np.concatenate([row.true, unknown])
     flips = np.array([edit.flips for edit in edits], dtype=np.uint64).reshape(-1, *start.shape)
     owners = np.array([edit.column for edit in edits], dtype=np.intp)
     distances = np.array([edit.distance for edit in edits])
-    cost = len(model.voter.literals.items) + row.n_bits
+    cost = len(model.clauses.literals.items) + row.n_bits
     room = int(min(_MOST_ROWS, _WORK_PER_SIZE // cost, _MOST_WORDS // start.size))
     chosen, complete, minimal = np.zeros((1, 0), dtype=np.intp), True, True
     while len(chosen) and chosen.shape[1] <= _MOST_EDITS:
         words = np.repeat(start[None], len(chosen), axis=0)
         for edit in chosen.T:
             words ^= flips[edit]
-        sums = model.sums(Bits(words[:, 0].copy(), row.n_bits, words[:, 1].copy()))
-        met, nearness = progress(sums)
+        sums = engine.class_sums(
+            model.clauses, Bits(words[:, 0].copy(), row.n_bits, words[:, 1].copy())
+        )
+        met, nearness = test_goal(sums)
         if met.any():
             best = np.where(met, distances[chosen].sum(axis=1), np.inf).argmin()
             made = [edits[edit] for edit in chosen[best]]
-            changes = {edit.title(model): edit.value for edit in made}
-            prediction = model.target.predictions(sums[[best]]).tolist()[0]
+            changes = {model.columns[edit.column].title: edit.value for edit in made}
+            prediction = model.predict(sums[[best]]).tolist()[0]
             conditions = tuple(str(edit.condition) for edit in made)
             cells = (_cell_text(model, table, model.columns[edit.column]) for edit in made)
             now = tuple(dict.fromkeys(filter(None, cells)))
@@ -101,7 +119,7 @@ def smallest_change(
 
 
 def _cell_text(model: Model, row: Table, column: Column) -> str:
-    names = row.names if row.names and column.name in row.names else model.inputs
+    names = row.names if row.names and column.name in row.names else model.input_names
     name, cells = name_text(column.name), row.column(names.index(column.name))
     if (cells := like_training(column, cells)).missing()[0]:
         return f"{name} is missing"
@@ -138,75 +156,60 @@ def _grown(
 
 
 def _allowed(model: Model, columns: Any) -> set[str]:
-    known = set(model.inputs)
+    known = set(model.input_names)
     if columns is None:
         return known
     is_list = isinstance(columns, Iterable) and not isinstance(columns, str)
     for name in (names := list(columns) if is_list else [columns]):
         if not isinstance(name, str) or name not in known:
-            raise InputError(f"There is no column {name!r}. {suggestion(str(name), model.inputs)}")
+            raise InputError(
+                f"There is no column {name!r}. {suggestion(str(name), model.input_names)}"
+            )
     return set(names)
 
 
-def _progress(model: Model, start: NDArray[np.int64], to: Any) -> Progress:
-    target = model.target
-    if target.classes is None:
+def _goal_test(model: Model, start: NDArray[np.int64], to: Any) -> GoalTest:
+    if model.task.is_regression:
         real("for a regressor: the value to reach", lambda _: True).check("to", to)
-        direction = np.sign(to - target.predictions(start)[0])
+        direction = np.sign(to - model.predict(start)[0])
 
         def towards_value(sums: NDArray[np.int64]) -> Any:
-            return direction * (target.predictions(sums) - to) >= 0, direction * sums[:, 0]
+            return direction * (model.predict(sums) - to) >= 0, direction * sums[:, 0]
 
         return towards_value
 
-    positions = np.arange(len(target.classes))
+    positions = np.arange(len(model.task.classes))
     if to is None:
-        wanted = positions != target.class_indices(start)[0]
+        wanted = positions != model.predict_encoded(start)[0]
     else:
-        wanted = positions == model.class_position(to)
+        wanted = positions == model.task.position_of(to)
 
     def towards_class(sums: NDArray[np.int64]) -> Any:
-        each = np.column_stack([0 * sums, sums]) if sums.shape[1] == 1 else sums
+        each = per_class(sums)
         lead = each[:, wanted].max(axis=1) - each[:, ~wanted].max(axis=1)
-        return wanted[target.class_indices(sums)], lead
+        return wanted[model.predict_encoded(sums)], lead
 
     return towards_class
 
 
-@dataclass(frozen=True)
-class Edit:
-    """A change to one cell that the model can tell apart."""
-
-    column: int
-    value: Any
-    condition: Condition
-    distance: float
-    """From 0 to 1: the share of a number's thresholds that it crosses, else 1."""
-    flips: Words
-    """The bits that it changes: (2, words), the true ones and the unknown ones."""
-
-    def title(self, model: Model) -> str:
-        return model.columns[self.column].title
-
-
-def edits_of(model: Model, row: Bits, allowed: set[str]) -> list[Edit]:
+def _edits_of(model: Model, row: Bits, allowed: set[str]) -> list[Edit]:
     """A word or a part of a date changes on its own. Other empty cells can be filled."""
     literals, n_bits = row.literals()[0], row.n_bits
     now = np.stack([literals[:n_bits], ~(literals[:n_bits] | literals[n_bits:])])
-    used = np.isin(np.arange(n_bits), model.voter.literals.items % n_bits)
-    vocabulary, edits = model.vocabulary, []
-    is_allowed = np.array([name in allowed for name in model.inputs])[model.literal_inputs[:n_bits]]
+    used = np.isin(np.arange(n_bits), model.clauses.literals.items % n_bits)
+    vocabulary, firsts, edits = Vocabulary(model.columns), first_bits(model.columns), []
+    is_allowed = np.repeat([column.name in allowed for column in model.columns], np.diff(firsts))
     if (n_open := np.count_nonzero(used & is_allowed)) * n_bits > _MOST_EDIT_BITS:
         raise InputError(
             f"The rules read {n_open:,} of {n_bits:,} bits, too many for a counterfactual. "
             f"Name up to {_MOST_EDIT_BITS // n_bits:,} that may change in columns=."
         )
-    firsts = zip(model.columns, model.first_bits, strict=False)
-    blank = {column.name for column, first in firsts if column.part == BLANK and now[0, first]}
+    starts = zip(model.columns, firsts, strict=False)
+    blank = {column.name for column, first in starts if column.part == BLANK and now[0, first]}
     for at, column in enumerate(model.columns):
         if column.part == BLANK or column.name in blank:
             continue
-        span = slice(model.first_bits[at], model.first_bits[at + 1])
+        span = slice(firsts[at], firsts[at + 1])
         n, empty = column.n_value_bits, bool(now[1, span].any())
         if column.name not in allowed or not n or not used[span].any() or (empty and column.part):
             continue

@@ -2,17 +2,19 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import printable
 from tsetlinkit._explain.attribution import Attribution
-from tsetlinkit._model.measurements import Support
+from tsetlinkit._model.missing_values import Part, parts
+from tsetlinkit._rules.extraction import RuleExtractor
 from tsetlinkit._rules.rules import Rules
 
 _ROWS_IN_REPR = 3
@@ -31,14 +33,14 @@ class Explanation:
     def __init__(
         self,
         attribution: Attribution,
+        extractor: RuleExtractor,
         bits: AnyBits,
-        support: Support | None,
         index: pd.Index | None,
     ) -> None:
-        self._attribution, self._bits, self._support = attribution, bits, support
-        self._index = index
-        self._model = attribution.model
-        self._sums = self._model.sums(bits)
+        self._attribution, self._extractor = attribution, extractor
+        self._model, self._engine = attribution.model, attribution.engine
+        self._bits, self._index = bits, index
+        self._sums = self._engine.class_sums(self._model.clauses, bits)
 
     @property
     def method(self) -> str:
@@ -52,7 +54,7 @@ class Explanation:
 
     @property
     def columns(self) -> list[str]:
-        return list(self._model.inputs)
+        return list(self._model.input_names)
 
     @property
     def baseline(self) -> Any:
@@ -60,7 +62,7 @@ class Explanation:
 
     @property
     def scores(self) -> NDArray[np.float64]:
-        return self._squeezed(self._model.target.scores(self._sums))
+        return self._squeezed(self._model.scores(self._sums))
 
     @property
     def contributions(self) -> NDArray[np.float64]:
@@ -70,10 +72,11 @@ class Explanation:
     def fired(self, row: int = 0) -> Rules:
         """The rules that hold on the row at this position. See `Rule.part` for empty cells."""
         whole(-len(self), len(self) - 1).check("row", row)
-        voter, bits = self._model.rule_voter, self._bits.take(np.array([row]))
-        outputs = self._model.engine.clause_outputs(voter.literals, bits, voter.matching)[0]
-        rules = self._model.rules_on(bits, np.flatnonzero(outputs).tolist(), self._support)
-        if (tolerance := voter.matching.tolerance) is None:
+        clauses, bits = self._model.rule_clauses, self._bits.take(np.array([row]))
+        outputs = self._engine.clause_outputs(clauses.literals, bits, clauses.matching)[0]
+        holding = np.flatnonzero(outputs).tolist()
+        rules = self._extractor.rules(self._model.support, holding, self._parts_holding(bits))
+        if (tolerance := clauses.matching.tolerance) is None:
             return rules
         return Rules(
             replace(rule, failed=tolerance - int(outputs[rule._clause]) if rule._conditions else 0)
@@ -94,7 +97,7 @@ class Explanation:
     def __getitem__(self, rows: int | slice) -> "Explanation":
         chosen = np.atleast_1d(np.arange(len(self))[rows])
         index = None if self._index is None else self._index[chosen]
-        part = Explanation(self._attribution, self._bits.take(chosen), self._support, index)
+        part = Explanation(self._attribution, self._extractor, self._bits.take(chosen), index)
         if "_contributions" in vars(self):
             part._contributions = self._contributions[chosen]
         return part
@@ -110,26 +113,35 @@ class Explanation:
     def _contributions(self) -> NDArray[np.float64]:
         return self._attribution.contributions(self._bits)
 
+    def _parts_holding(self, row: AnyBits) -> list[Part]:
+        """The ways in which rules hold in part on this row's missing values."""
+        model = self._model
+        candidates = list(parts(model.rule_clauses.literals, model.if_missing or (), model.columns))
+        if not candidates:
+            return []
+        literals = RaggedArray.joined([part.literals for part in candidates])
+        return list(compress(candidates, self._engine.clause_outputs(literals, row)[0].tolist()))
+
     def _squeezed(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        is_one_score = values.shape[-1] == 1 and not self._model.target.multilabel
+        is_one_score = values.shape[-1] == 1 and not self._model.task.is_multilabel
         return values[..., 0] if is_one_score else values
 
     def _shown_scores(self) -> NDArray[np.intp]:
-        return self._model.target.scores(self._sums).argmax(axis=1)
+        return self._model.scores(self._sums).argmax(axis=1)
 
     def _text(self) -> str:
-        target, lines = self._model.target, list[str]()
-        prediction, shown = target.predictions(self._sums)[0], self._shown_scores()
-        if target.multilabel:
-            names = np.asarray(target.classes)[prediction > 0].tolist()
+        task, lines = self._model.task, list[str]()
+        prediction, shown = self._model.predict(self._sums)[0], self._shown_scores()
+        if task.is_multilabel:
+            names = task.classes[prediction > 0].tolist()
             shown = np.flatnonzero(prediction) if names else shown
             prediction = ", ".join(map(str, names)) or "no label"
         for at in shown.tolist():
             score, table = self._table(at)
-            if target.classes is None:
+            if task.is_regression:
                 head = f"Prediction {prediction:.{len(score.partition('.')[2])}f}"
             else:
-                of = target.classes[at if len(self._attribution.baseline) > 1 else -1]
+                of = task.classes[at if len(self._attribution.baseline) > 1 else -1]
                 lead = "The" if lines else f"Prediction {prediction}; the"
                 head = f"{lead} score for {of} is {score}"
             lines += [head, *table]
@@ -141,13 +153,13 @@ class Explanation:
 
     def _table(self, at: int) -> tuple[str, list[str]]:
         """One score of the first row, and the lines that add up to it."""
-        score = self._model.target.scores(self._sums)[0, at]
-        shares, names = self._contributions[0, :, at], self._model.inputs
-        order = np.argsort(-abs(shares), kind="stable")[: np.count_nonzero(shares)]
+        score = self._model.scores(self._sums)[0, at]
+        values, names = self._contributions[0, :, at], self._model.input_names
+        order = np.argsort(-abs(values), kind="stable")[: np.count_nonzero(values)]
         rows = [("baseline", self._attribution.baseline[at])]
-        rows += [(_name_text(names[column]), shares[column]) for column in order[:_COLUMNS_SHOWN]]
+        rows += [(_name_text(names[column]), values[column]) for column in order[:_COLUMNS_SHOWN]]
         if (rest := order[_COLUMNS_SHOWN:]).size:
-            rows.append((f"{len(rest)} more", shares[rest].sum()))
+            rows.append((f"{len(rest)} more", values[rest].sum()))
         largest = max(abs(score), *(abs(value) for _, value in rows[: 1 + _COLUMNS_SHOWN]))
         decimals = max(0, 2 - int(np.floor(np.log10(largest or 1))))
         lines = [f"  {value:+10.{decimals}f}  {name}" for name, value in rows]

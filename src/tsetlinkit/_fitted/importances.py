@@ -1,44 +1,70 @@
-"""How much each column matters, told from the model alone."""
+"""How much each input column matters: on some rows, or told from the model alone."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import Bits, empty_words, pack
+from tsetlinkit._base.bits import AnyBits, Bits, empty_words, pack
+from tsetlinkit._base.errors import warn
 from tsetlinkit._booleanize.inputs import row_chunks
-from tsetlinkit._explain.model import Model
-from tsetlinkit._fitted.reading import attribution_of
+from tsetlinkit._engines.base import Engine
+from tsetlinkit._explain.attribution import attribution_of
+from tsetlinkit._fitted.support import literal_frequencies
+from tsetlinkit._model.clauses import STRICT
+from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.model import Model
 
 _WORK = 20_000_000
-_FEWEST_ROWS, _MOST_ROWS = 100, 2000
+"""Rows times literals."""
+_FEWEST_ROWS, _MOST_DRAWN_ROWS = 100, 2000
 
 
-def feature_importances(model: Model, literal_shares: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The mean absolute contributions, as shares. All are 0 if there is no rule."""
-    affordable = _WORK // (len(model.voter.literals.items) + len(literal_shares))
-    rows = _drawn(model, literal_shares, min(max(affordable, _FEWEST_ROWS), _MOST_ROWS))
-    sizes = attribution_of(model, literal_shares).mean_sizes(rows)
+def importance(model: Model, engine: Engine, bits: AnyBits) -> pd.Series:
+    """The mean absolute contributions, largest first. The rows are their own reference."""
+    matching = model.clauses.matching
+    if len(bits) == 1 and matching == STRICT:
+        warn("importance compares the rows of X, so for one row it is all zeros. Use explain.")
+    n_patches = math.prod(matching.patches.positions) if matching.patches else 1
+    affordable = _WORK // (len(model.clauses.literals.items) * n_patches + len(model.input_names))
+    step = max(1, len(bits) // max(affordable, _FEWEST_ROWS))
+    attribution = attribution_of(model, engine, literal_frequencies(bits))
+    sizes = attribution.mean_sizes(bits.take(slice(None, None, step)))
+    named = pd.Series(sizes, model.input_names, name="importance")
+    return named.sort_values(ascending=False, kind="stable")
+
+
+def feature_importances(model: Model, engine: Engine) -> NDArray[np.float64]:
+    """The same on rows like those of training, as fractions. All are 0 if there is no rule."""
+    frequencies = model.literal_frequencies
+    if frequencies is None or model.clauses.matching.patches:
+        raise AttributeError(
+            "A convolutional or untrained machine has no feature_importances_. Use importance."
+        )
+    affordable = _WORK // (len(model.clauses.literals.items) + len(frequencies))
+    rows = _drawn(model.columns, frequencies, min(max(affordable, _FEWEST_ROWS), _MOST_DRAWN_ROWS))
+    sizes = attribution_of(model, engine, frequencies).mean_sizes(rows)
     return np.asarray(sizes / (sizes.sum() or 1), dtype=np.float64)
 
 
-def _drawn(model: Model, literal_shares: NDArray[np.float64], n_rows: int) -> Bits:
+def _drawn(columns: Sequence[Column], frequencies: NDArray[np.float64], n_rows: int) -> Bits:
     """Rows like those of training, with each column drawn on its own.
 
     A cell is a number from 0 to 1, and each of its bits is true on a stretch of those.
     """
-    true, false = np.split(literal_shares, 2)
-    firsts, starts = model.first_bits, np.zeros(len(true))
-    for column, first, end in zip(model.columns, firsts, firsts[1:], strict=False):
+    true, false = np.split(frequencies, 2)
+    firsts, starts = first_bits(columns), np.zeros(len(true))
+    for column, first, end in zip(columns, firsts, firsts[1:], strict=False):
         if column.kind == "category":
             starts[first:end] = np.cumsum(true[first:end]) - true[first:end]
         if column.has_gaps:
             starts[end - 1] = 1 - true[end - 1]
-    owners, rng = (
-        np.repeat(np.arange(len(model.columns)), np.diff(firsts)),
-        np.random.default_rng(0),
-    )
+    owners, rng = np.repeat(np.arange(len(columns)), np.diff(firsts)), np.random.default_rng(0)
     words, unknown = empty_words(n_rows, len(true)), empty_words(n_rows, len(true))
     for rows in row_chunks(n_rows, len(true)):
-        cells = rng.random((len(words[rows]), len(model.columns)))[:, owners]
+        cells = rng.random((len(words[rows]), len(columns)))[:, owners]
         words[rows] = pack((starts <= cells) & (cells < starts + true))
         unknown[rows] = pack(cells >= true + false) & ~words[rows]
     return Bits(words, len(true), unknown)

@@ -14,20 +14,20 @@ from tsetlinkit._rules.simplification import CaseSpace, Term, absorbed, simplifi
 
 
 def formulas_of(
-    fitted: Model,
+    model: Model,
     engine: Engine,
     bits: AnyBits,
-    labels: NDArray[np.intp] | None,
+    y: NDArray[np.intp] | None,
     k: int,
     seconds: float,
 ) -> Formulas:
-    columns, n_classes = fitted.columns, len(fitted.voter.bias)
+    columns, n_classes = model.columns, len(model.clauses.bias)
     space, vocabulary = CaseSpace(columns), Vocabulary(columns)
-    with_gaps = frozenset(column.name for column in columns if column.has_gaps)
-    predicted = engine.class_sums(fitted.voter, bits).argmax(axis=1)
+    with_missing = frozenset(column.name for column in columns if column.has_gaps)
+    predicted = engine.class_sums(model.clauses, bits).argmax(axis=1)
     formulas, holds = {}, np.zeros((len(bits), n_classes), dtype=bool)
-    for bank, label in enumerate(np.asarray(fitted.target.classes).tolist()):
-        terms = absorbed(space, _heaviest(fitted, space, bank, k))
+    for bank, label in enumerate(model.task.classes.tolist()):
+        terms = absorbed(space, _heaviest(model, space, bank, k))
         shorter = simplified(space, terms, seconds / n_classes)
         clauses = sorted(map(space.literals, terms if shorter is None else shorter), key=len)
         holds[:, bank] = _any_fires(engine, clauses, bits)
@@ -35,18 +35,18 @@ def formulas_of(
             float(np.mean(holds[:, bank] == (predicted == bank))),
             shorter is not None,
             tuple(one for one in map(vocabulary.conditions, clauses) if one is not None),
-            with_gaps,
+            with_missing,
         )
-    answers = np.where(holds.sum(axis=1) == 1, holds.argmax(axis=1), -1)
-    accuracy = None if labels is None else float(np.mean(answers == labels))
-    return Formulas(formulas, float(np.mean(answers == predicted)), accuracy)
+    named = np.where(holds.sum(axis=1) == 1, holds.argmax(axis=1), -1)
+    accuracy = None if y is None else float(np.mean(named == y))
+    return Formulas(formulas, float(np.mean(named == predicted)), accuracy)
 
 
-def _heaviest(fitted: Model, space: CaseSpace, bank: int, k: int) -> list[Term]:
+def _heaviest(model: Model, space: CaseSpace, bank: int, k: int) -> list[Term]:
     """Of the clauses that vote for the class and can fire."""
-    votes = fitted.voter.matrix()[:, [bank]].toarray()[:, 0]
+    votes = model.clauses.matrix()[:, [bank]].toarray()[:, 0]
     order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes > 0)]
-    terms = (space.term(fitted.voter.literals[j].tolist()) for j in order)
+    terms = (space.term(model.clauses.literals[j].tolist()) for j in order)
     return list(islice(filter(None, terms), k))
 
 

@@ -15,42 +15,39 @@ from tsetlinkit._model.task import Task
 
 _ROWS_AT_ONCE = 8192
 _OUTPUTS_AT_ONCE = 1 << 24
-_CELLS_FOR_SHARES = 20_000_000
+_CELLS_FOR_FREQUENCIES = 20_000_000
 _MOST_IN_A_BYTE = 255
 
 
 def count_support(
     engine: Engine,
-    voter: Clauses,
+    clauses: Clauses,
     bits: AnyBits,
     task: Task,
-    truth: NDArray[Any] | None,
+    y: NDArray[Any] | None,
     weights: NDArray[np.float64] | None = None,
 ) -> Support:
-    """`truth` holds the positions of classes, an indicator matrix of labels, or the quantities.
-
-    `weights` are the sample weights, without class weights.
-    """
-    n_clauses = len(voter.literals)
+    """`y` is encoded. `weights` are the sample weights, without class weights."""
+    n_clauses = len(clauses.literals)
     rows, masses = np.append(np.zeros(n_clauses, np.int64), len(bits)), np.zeros(n_clauses + 1)
     totals = np.zeros((len(task.classes) or 1, n_clauses + 1))
-    step = _ROWS_AT_ONCE if voter.matching == STRICT else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
+    step = _ROWS_AT_ONCE if clauses.matching == STRICT else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
     for first in range(0, len(bits), step):
         chunk = slice(first, first + step)
-        masks = _firing(engine, voter, bits.take(chunk))
+        masks = _firing(engine, clauses, bits.take(chunk))
         rows[:-1] += np.bitwise_count(masks).sum(axis=1, dtype=np.int64)
         if weights is not None:
             masses += _sums(engine, masks, weights[None, chunk])[0]
-        if truth is None:
+        if y is None:
             continue
-        outcomes = task.outcomes(truth[chunk])
+        outcomes = task.outcomes(y[chunk])
         if weights is not None or task.is_regression:
             totals += _sums(engine, masks, outcomes * (1 if weights is None else weights[chunk]))
             continue
         for total, of_class in zip(totals, Bits.of(outcomes).true, strict=True):
             total[:-1] += np.bitwise_count(masks & of_class).sum(axis=1)
             total[-1] += np.bitwise_count(of_class).sum()
-    return Support(rows, None if truth is None else totals, None if weights is None else masses)
+    return Support(rows, None if y is None else totals, None if weights is None else masses)
 
 
 def summed_support(parts: Iterable[Support]) -> Support:
@@ -72,18 +69,20 @@ def _sums(engine: Engine, masks: Words, values: NDArray[Any]) -> NDArray[np.floa
     return np.column_stack([engine.masked_sums(masks, values).T, values.sum(axis=1)])
 
 
-def _firing(engine: Engine, voter: Clauses, bits: AnyBits) -> Words:
-    if voter.matching == STRICT:
-        return engine.clause_masks(voter.literals, bits)
-    return pack((engine.clause_outputs(voter.literals, bits, voter.matching) > 0).T)
+def _firing(engine: Engine, clauses: Clauses, bits: AnyBits) -> Words:
+    if clauses.matching == STRICT:
+        return engine.clause_masks(clauses.literals, bits)
+    return pack((engine.clause_outputs(clauses.literals, bits, clauses.matching) > 0).T)
 
 
-def literal_shares(bits: AnyBits) -> NDArray[np.float64]:
+def literal_frequencies(bits: AnyBits) -> NDArray[np.float64]:
     """How often each bit, and then each negation, is true. Large dense tables are sampled."""
     if isinstance(bits, SparseBits):
         true = not_false = np.bincount(bits.ones.items, minlength=bits.n_bits)
     else:
-        bits = bits.take(slice(None, None, 1 + len(bits) * 2 * bits.n_bits // _CELLS_FOR_SHARES))
+        bits = bits.take(
+            slice(None, None, 1 + len(bits) * 2 * bits.n_bits // _CELLS_FOR_FREQUENCIES)
+        )
         true = not_false = _counts(bits.true, bits.n_bits)
         if bits.unknown is not None:
             not_false = _counts(bits.true | bits.unknown, bits.n_bits)
@@ -91,8 +90,8 @@ def literal_shares(bits: AnyBits) -> NDArray[np.float64]:
 
 
 def literal_counts(bits: AnyBits) -> NDArray[np.float64]:
-    """Unlike shares, those of several parts add up."""
-    return literal_shares(bits) * len(bits)
+    """Unlike frequencies, those of several parts add up."""
+    return literal_frequencies(bits) * len(bits)
 
 
 def _counts(words: Words, n_bits: int) -> NDArray[np.int64]:

@@ -7,6 +7,7 @@ from itertools import accumulate, groupby
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 Kind = Literal["number", "flag", "boolean", "nonzero", "category", "word"]
 
@@ -202,6 +203,13 @@ def bit_sources(columns: Sequence[Column]) -> list[tuple[int, int]]:
 def first_bits(columns: Sequence[Column]) -> list[int]:
     """Where each column's bits begin; and last, how many there are in all."""
     return [0, *accumulate(column.n_bits for column in columns)]
+
+
+def literal_inputs(columns: Sequence[Column]) -> NDArray[np.intp]:
+    """For each literal, the position of its input column."""
+    positions: dict[str, int] = {}
+    inputs = [positions.setdefault(column.name, len(positions)) for column in columns]
+    return np.tile(np.repeat(inputs, [column.n_bits for column in columns]), 2)
 
 
 def by_input(columns: Sequence[Column]) -> dict[str, tuple[Column, ...]]:

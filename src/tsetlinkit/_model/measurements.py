@@ -72,13 +72,6 @@ class Support:
             return rows, None
         return rows, float(self.totals[line, clause]) / mass
 
-    def weighing(self, clause: int) -> dict[str, Any]:
-        """The fields of the clause's `Rule` that only weighted rows have."""
-        if self.weights is None:
-            return {}
-        weight = float(self.weights[clause])
-        return {"sample_weight": weight, "_part_of_weight": weight / float(self.weights[-1])}
-
     def take(self, clauses: NDArray[np.intp]) -> "Support":
         kept = np.append(clauses, -1)
         totals = None if self.totals is None else self.totals[:, kept]

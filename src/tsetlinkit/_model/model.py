@@ -1,5 +1,6 @@
 """All that prediction, rules, explanations and exports need of a fitted model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -85,6 +86,19 @@ class Model:
     @property
     def columns(self) -> tuple[Column, ...]:
         return self.inputs.columns if isinstance(self.inputs, Image) else self.inputs
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        """Of the columns of X, in their order."""
+        return list(dict.fromkeys(column.name for column in self.columns))
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """A table's model with a new name for each of `input_names`."""
+        columns = tuple(replace(column, name=names[column.name]) for column in self.columns)
+        if self.if_missing is None:
+            return replace(self, inputs=columns)
+        if_missing = tuple({names[old]: own[old] for old in own} for own in self.if_missing)
+        return replace(self, inputs=columns, if_missing=if_missing)
 
     @property
     def clause_columns(self) -> tuple[Column, ...]:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, ClassVar, Literal, Self
@@ -72,6 +73,15 @@ class Task(ABC):
     def metrics(self) -> Metrics:
         """The empty sums of the metrics that suit this task."""
         return ClassMetrics(len(self.classes))
+
+    def position_of(self, label: Any) -> int:
+        """In `classes`, of a label that a user gave."""
+        if self.is_regression:
+            raise InputError("A regressor has no classes. Leave the label out.")
+        labels = self.classes.tolist()
+        if not isinstance(label, Hashable) or label not in labels:
+            raise InputError(f"{label!r} is not a class. Choose from {listed(labels, 12)}.")
+        return labels.index(label)
 
     def named(self, name: str | None) -> Self:
         return replace(self, name=name or self.name)

@@ -9,10 +9,10 @@ import numpy as np
 
 from tsetlinkit._base.text import counted
 from tsetlinkit._base.version import __version__
+from tsetlinkit._data.targets import weighting_of
 from tsetlinkit._evaluation.cross_validation import MODEL, MeanScore, Validation
 from tsetlinkit._evaluation.examples import readings
 from tsetlinkit._evaluation.findings import Findings
-from tsetlinkit._fitted.reading import weighting_of
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._model.metrics import MEANINGS, score_text
 from tsetlinkit._model.model import Model

@@ -1,92 +1,253 @@
-"""From a voter's clauses to rules."""
+"""From a model's clauses to its rules."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.measurements import Support
-from tsetlinkit._model.target import Target
-from tsetlinkit._rules.rules import ClassShares, Rule, Rules
+from tsetlinkit._model.missing_values import Part, votes_of
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Task
+from tsetlinkit._rules.rules import ClassFractions, Rule, Rules
+from tsetlinkit._rules.scored import (
+    Heading,
+    ScoredRules,
+    Weighting,
+    decimals_of_multiples,
+    exact_decimals,
+    favoured_class,
+    weights_of,
+)
 
 
-@dataclass(frozen=True)
-class Statements:
-    """What a voter's clauses say. Those that say the same are merged, the impossible dropped."""
+class RuleExtractor:
+    """Reads one model's clauses as rules. It keeps the conditions that it has put into words."""
 
-    conditions: list[tuple[Condition, ...]]
-    clauses: list[int]
-    """For each statement, the first clause that makes it."""
-    votes: sparse.csr_array
-    """(statements, outputs), for a clause output of 1."""
-    bias: NDArray[np.int64]
-    """With the votes of empty fuzzy clauses, which always fire."""
+    def __init__(self, model: Model, weighting: Weighting | None = None) -> None:
+        self.model = model
+        self._weighting = None if model.is_machine else weighting  # votes are no probabilities
 
-    @classmethod
-    def of(cls, voter: Clauses, vocabulary: Vocabulary, only: Sequence[int] | None) -> "Statements":
-        tolerance, matrix = voter.matching.tolerance, voter.matrix()
-        read = vocabulary.separate_conditions if tolerance else vocabulary.conditions
-        firsts: dict[tuple[Condition, ...], int] = {}
-        pairs = [
-            (firsts.setdefault(conditions, clause), clause)
-            for clause in (range(len(voter.literals)) if only is None else only)
-            if (conditions := read(voter.literals[clause].tolist()))
-        ]
-        places = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
-        merger = sparse.csr_array(
-            (np.ones(len(pairs), dtype=np.int64), tuple(places)), shape=(len(voter.literals),) * 2
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.model.clause_columns)
+
+    @cached_property
+    def _had_missing(self) -> set[str]:
+        return {column.name for column in self.model.columns if column.had_gaps}
+
+    def rules(
+        self, support: Support | None, only: Sequence[int] | None = None, parts: Sequence[Part] = ()
+    ) -> Rules:
+        """All of them; or for one row, `only` these clauses and those that hold in part."""
+        model = self.model
+        if model.is_machine and not (model.shared or model.task.is_regression):
+            return rules_by_class(model.rule_clauses, self._vocabulary, model.task, support, only)
+        return self._scored_rules(support, only, {part.rule: part for part in parts})
+
+    def _scored_rules(
+        self, support: Support | None, only: Sequence[int] | None, parts: Mapping[int, Part]
+    ) -> ScoredRules:
+        """In the units of the score, or for a classifier's shared clauses in votes."""
+        model, clauses = self.model, self.model.rule_clauses
+        if parts:
+            clauses, only = _voting_as(parts, clauses), [*(only or ()), *parts]
+        merged = MergedClauses.of(clauses, self._vocabulary, only)
+        are_votes = model.is_machine and not model.task.is_regression
+        votes, decimals = merged.votes.toarray(), decimals_of_multiples(model.score_scale)
+        weights = votes if are_votes else model.score_changes(votes)
+        labels, classes = model.task.classes.tolist(), _class_fractions(support, model.task)
+
+        def rule(at: int) -> Rule:
+            clause, own = merged.clauses[at], _rounded(weights[at], decimals)
+            output, by_class = favoured_class(labels, own)
+            return Rule(
+                labels[output] if labels else None,
+                max(own),
+                merged.conditions[at],
+                clause,
+                weights=by_class,
+                _classes=classes,
+                _on_patch=clauses.matching.patches is not None,
+                **_support_fields(support, model.task, clause, output),
+                **self._rule_model_fields(clause, own, parts.get(clause)),
+            )
+
+        def influence(rule: Rule) -> float:
+            fraction = 0.5 if support is None else support.masses[rule._clause] / support.masses[-1]
+            return -max(map(abs, weights_of(rule))) * math.sqrt(max(0, fraction * (1 - fraction)))
+
+        rules = sorted(map(rule, np.flatnonzero(votes.any(axis=1)).tolist()), key=influence)
+        bias = merged.bias if are_votes else model.scores(merged.bias)
+        intercepts = _rounded(bias, decimals)
+        if model.task.is_regression and model.vote_limit is None:
+            # The intercept is finer than the weights.
+            finest = max(decimals, exact_decimals(float(f"{model.score_offset:.14g}")))
+            intercepts = _rounded(bias, finest)
+            if model.if_missing is not None:  # and so may the votes be, for the sake of parts
+                whole_rules = (rule for rule in rules if rule.part is None)
+                decimals = max((exact_decimals(rule.weight) for rule in whole_rules), default=0)
+        limit = model.vote_limit
+        heading = Heading(
+            model.task,
+            intercepts,
+            decimals,
+            are_votes,
+            ceiling=None if limit is None else model.score_offset + model.score_scale * limit,
+            wraps=model.if_missing is not None,
+            is_of_one_row=only is not None,
+            weighting=self._weighting,
         )
-        clauses, is_empty = list(firsts.values()), np.diff(voter.literals.starts) == 0
-        bias = voter.bias + (tolerance or 0) * (is_empty @ matrix)
-        return cls(list(firsts), clauses, (merger @ matrix)[clauses], bias)
+        return ScoredRules(rules, heading)
+
+    def _rule_model_fields(
+        self, clause: int, weights: Sequence[float], part: Part | None
+    ) -> dict[str, Any]:
+        """How the clause's `Rule` counts on missing values, and how stable it is."""
+        fields: dict[str, Any] = {}
+        if self.model.if_missing is not None:
+            fields["if_missing"] = fractions = dict(self.model.if_missing[clause])
+            fields["_noted"] = tuple(name for name in fractions if name in self._had_missing)
+        if part:
+            fields |= {"part": part.share, "_noted": part.empty}
+        elif stability := self.model.stability:
+            fields["standard_error"] = float(stability.standard_errors[clause, np.argmax(weights)])
+            fields["frequency"] = float(stability.frequencies[clause])
+        return fields
 
 
-def extract_rules(
-    voter: Clauses,
+def rules_by_class(
+    clauses: Clauses,
     vocabulary: Vocabulary,
-    labels: Sequence[Any],
+    task: Task,
     support: Support | None = None,
     only: Sequence[int] | None = None,
-    classes: ClassShares | None = None,
 ) -> Rules:
-    """Rules class by class, from `only` these clauses. A lone output is that of the last label."""
-    said = Statements.of(voter, vocabulary, only)
-    tolerance, first_line = voter.matching.tolerance or 1, len(labels) - len(voter.bias)
+    """A rule for each vote of `only` these clauses. A lone output is that of the second class."""
+    merged = MergedClauses.of(clauses, vocabulary, only)
+    labels, classes = task.classes.tolist(), _class_fractions(support, task)
+    tolerance, first_class = clauses.matching.tolerance or 1, len(labels) - len(clauses.bias)
 
     def rule(output: int, vote: int, conditions: tuple[Condition, ...], clause: int) -> Rule:
-        line, may_fail = first_line + output, min(tolerance - 1, len(conditions))
-        rows, share = (None, None) if support is None else support.of(clause, line)
+        at, may_fail = first_class + output, min(tolerance - 1, len(conditions))
         return Rule(
-            labels[line],
+            labels[at],
             vote * tolerance if conditions else vote,
             conditions,
             clause,
-            rows,
-            share,
             may_fail=may_fail,
             per_failure=-vote if may_fail else 0,
             _classes=classes,
-            _on_patch=voter.matching.patches is not None,
-            **({} if support is None else support.weighing(clause)),
+            _on_patch=clauses.matching.patches is not None,
+            **_support_fields(support, task, clause, at),
         )
 
-    votes = said.votes.tocoo()
-    found = [(output, rule(output, bias, (), -1)) for output, bias in enumerate(said.bias.tolist())]
+    votes, biases = merged.votes.tocoo(), merged.bias.tolist()
+    found = [(output, rule(output, bias, (), -1)) for output, bias in enumerate(biases)]
     found += [
-        (output, rule(output, vote, said.conditions[at], said.clauses[at]))
+        (output, rule(output, vote, merged.conditions[at], merged.clauses[at]))
         for at, output, vote in np.column_stack([votes.row, votes.col, votes.data]).tolist()
     ]
     found.sort(key=lambda pair: (pair[0], -pair[1].weight, len(pair[1]._conditions)))
     return Rules(rule for _, rule in found if rule.weight)
 
 
-def class_shares(support: Support, target: Target) -> ClassShares | None:
-    if target.classes is None or support.totals is None:
+@dataclass(frozen=True)
+class MergedClauses:
+    """Clauses as conditions. Those that say the same are merged, and the impossible dropped."""
+
+    conditions: list[tuple[Condition, ...]]
+    clauses: list[int]
+    """For each, the first of the clauses that it stands for."""
+    votes: sparse.csr_array
+    """(merged clauses, outputs), for a clause output of 1."""
+    bias: NDArray[np.int64]
+    """With the votes of empty fuzzy clauses, which always fire."""
+
+    @classmethod
+    def of(
+        cls, clauses: Clauses, vocabulary: Vocabulary, only: Sequence[int] | None = None
+    ) -> Self:
+        literals, tolerance, matrix = clauses.literals, clauses.matching.tolerance, clauses.matrix()
+        read = vocabulary.separate_conditions if tolerance else vocabulary.conditions
+        firsts: dict[tuple[Condition, ...], int] = {}
+        pairs = [
+            (firsts.setdefault(conditions, clause), clause)
+            for clause in (range(len(literals)) if only is None else only)
+            if (conditions := read(literals[clause].tolist()))
+        ]
+        places = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+        merger = sparse.csr_array(
+            (np.ones(len(pairs), dtype=np.int64), tuple(places)), shape=(len(literals),) * 2
+        )
+        kept, is_empty = list(firsts.values()), np.diff(literals.starts) == 0
+        bias = clauses.bias + (tolerance or 0) * (is_empty @ matrix)
+        return cls(list(firsts), kept, (merger @ matrix)[kept], bias)
+
+
+def with_feature_names(model: Model, feature_names: Any) -> Model:
+    """The model with the names that a user gave to the columns of an array, if any."""
+    if feature_names is None:
+        return model
+    if model.image:
+        raise InputError("Pixels and samples are named by their position. Leave feature_names out.")
+    if np.ndim(given := np.asarray(feature_names, dtype=object)) != 1:
+        raise InputError(
+            "feature_names must be a list with a name for each column, in their order, such as a "
+            "vectorizer's get_feature_names_out()."
+        )
+    names, old = list(map(str, given)), model.input_names
+    if len(names) != len(old):
+        raise InputError(
+            f"feature_names has {len(names):,} names, but the model has {len(old):,} columns. Give "
+            "one for each; in a pipeline, pipeline[:-1].get_feature_names_out()."
+        )
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"feature_names repeats {listed(repeated)}. Give each column its own name."
+        )
+    if model.has_names and names != old:
+        raise InputError(
+            f"The model's columns are already named {listed(old)}. Leave feature_names out, or "
+            "rename the frame's columns and fit again."
+        )
+    return model.renamed(dict(zip(old, names, strict=True)))
+
+
+def _voting_as(parts: Mapping[int, Part], clauses: Clauses) -> Clauses:
+    """The clauses, of which those that hold in part give the votes of that part."""
+    votes, weights = clauses.matrix().toarray(), clauses.weights.copy()
+    for at, part in parts.items():
+        weights[clauses.outputs.span(at)] = votes_of(part, votes)[clauses.outputs[at]]
+    return replace(clauses, weights=weights)
+
+
+def _support_fields(support: Support | None, task: Task, clause: int, at: int) -> dict[str, Any]:
+    """What the clause's `Rule` says of its rows. `at` is the position of its class."""
+    if support is None:
+        return {}
+    rows, outcome = support.of(clause, at)
+    fields = {"rows": rows, "mean" if task.is_regression else "share": outcome}
+    if support.weights is not None:
+        weight, total = float(support.weights[clause]), float(support.weights[-1])
+        fields |= {"sample_weight": weight, "_part_of_weight": weight / total}
+    return fields
+
+
+def _class_fractions(support: Support | None, task: Task) -> ClassFractions | None:
+    if task.is_regression or support is None or support.totals is None:
         return None
-    shares = support.totals / np.where(support.masses > 0, support.masses, 1)
-    return ClassShares(target.name, target.classes.tolist(), shares, target.multilabel)
+    return ClassFractions(task, support.totals / np.where(support.masses > 0, support.masses, 1))
+
+
+def _rounded(values: NDArray[Any], decimals: int) -> tuple[float, ...]:
+    return tuple(round(value, decimals) for value in values.tolist())

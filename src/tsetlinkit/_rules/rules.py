@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
 from itertools import groupby, islice
 from typing import Any, overload
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.conditions import Condition
+from tsetlinkit._model.task import Task
 
 _ROWS_IN_NOTEBOOK = 200
 _RULES_IN_REPR = 40
@@ -74,7 +76,7 @@ class Rule:
     part: float | None = None
     """In an explanation, how far it holds on a row with empty cells. `weight` is that part."""
     _on_patch: bool = False
-    _classes: "ClassShares | None" = field(default=None, compare=False)
+    _classes: "ClassFractions | None" = field(default=None, compare=False)
     _part_of_weight: float | None = None
     """`sample_weight` over that of all rows."""
     _noted: tuple[str, ...] = ()
@@ -218,7 +220,7 @@ def main_rules(
 def outcome_of(rule: Rule, style: str = "", most_decimals: int = 99) -> str:
     """What its rows are like, if that is known."""
     if rule.mean is not None:
-        decimals = min(mean_decimals(rule.mean, rule.weight), most_decimals)
+        decimals = min(_mean_decimals(rule.mean, rule.weight), most_decimals)
         return f"mean {rule.mean:{style}.{decimals}f}"
     if rule.share is None or rule._classes is None:
         return ""
@@ -267,39 +269,43 @@ def percent(share: float) -> str:
 
 
 @dataclass(frozen=True)
-class ClassShares:
+class ClassFractions:
     """Of the rows on which each clause fires."""
 
-    target: str | None
-    labels: Sequence[Any]
-    shares: NDArray[np.float64]
+    task: Task
+    fractions: NDArray[np.float64]
     """(classes, clauses + 1). The last are those of all rows."""
-    multilabel: bool = False
 
     def text(self, clause: int, label: Any) -> str:
-        """The share of this class, and of any commoner ones. Of two classes, a rare one's."""
-        at, shares, usual = self.labels.index(label), self.shares[:, clause], self.shares[:, -1]
-        if self.multilabel or len(shares) > 2:
-            commoner = np.argsort(-shares, kind="stable")[: _CLASSES_SHOWN * (not self.multilabel)]
-            shown = [at, *(other for other in commoner if shares[other] > shares[at])]
-            return ", ".join(f"{percent(shares[one])} {self._name(one)}" for one in shown)
+        """The fraction of this class, and of any commoner ones. Of two classes, a rare one's."""
+        at, own, usual = self._labels.index(label), self.fractions[:, clause], self.fractions[:, -1]
+        if self.task.is_multilabel or len(own) > 2:
+            n_shown = 0 if self.task.is_multilabel else _CLASSES_SHOWN
+            commonest = np.argsort(-own, kind="stable")[:n_shown]
+            shown = [at, *(other for other in commonest if own[other] > own[at])]
+            return ", ".join(f"{percent(own[one])} {self._name(one)}" for one in shown)
         at = 1 - at if 0 < usual[1 - at] < _RARE else at
-        text = f"{percent(shares[at])} {self._name(at)}"
+        text = f"{percent(own[at])} {self._name(at)}"
         if not 0 < usual[at] < _RARE:
             return text
-        lift = shares[at] / usual[at]
+        lift = own[at] / usual[at]
         return f"{text}, lift {lift:.{2 if 0 < lift < 1 else int(0 < lift < 10)}f}"
 
+    @cached_property
+    def _labels(self) -> list[Any]:
+        return list(self.task.classes.tolist())
+
     def _name(self, at: int) -> str:
-        label = self.labels[at]
-        is_yes = len(self.labels) == 2 and str(label).casefold() in _YES
-        return self.target if self.target and is_yes else outcome_text(self.target, label)
+        label, target = self._labels[at], self.task.name
+        is_yes = len(self._labels) == 2 and str(label).casefold() in _YES
+        return target if target and is_yes else outcome_text(target, label)
 
 
-def mean_decimals(mean: float, weight: float) -> int:
+def _mean_decimals(mean: float, weight: float) -> int:
     """Four significant digits, or as many as show a change by the rule's weight in two."""
-    return max(0, 3 - _exponent(mean), min(1 - _exponent(weight), 14 - _exponent(mean)))
+    return max(0, 3 - exponent(mean), min(1 - exponent(weight), 14 - exponent(mean)))
 
 
-def _exponent(value: float) -> int:
+def exponent(value: float) -> int:
+    """The power of ten of its first digit."""
     return math.floor(math.log10(abs(value) or 1))

@@ -8,26 +8,27 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
-from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.conditions import Condition, Vocabulary
-from tsetlinkit._model.measurements import Stability, Support
-from tsetlinkit._model.missing_values import Part, Shares
-from tsetlinkit._model.target import Target
-from tsetlinkit._rules.extraction import Statements, class_shares
-from tsetlinkit._rules.rules import Rule, Rules, outcome_of, percent, shares_text, weight_text
+from tsetlinkit._model.task import Task
+from tsetlinkit._rules.rules import (
+    Rule,
+    Rules,
+    exponent,
+    outcome_of,
+    percent,
+    shares_text,
+    weight_text,
+)
 
 _MOST_DIGITS = 7
 _MOST_WEIGHT_COLUMNS, _WEIGHTS_WIDTH = 10, 94
 _ALIGNED_WIDTH = 70
 _WRAPPED_FROM = 110
 _BREAKS = re.compile(r"(?<=,) | (?=AND )")
-_BLANKS = (
+_ON_MISSING = (
     "On an empty cell a rule counts in part: by the share of training rows that meet the condition."
 )
 
@@ -42,26 +43,21 @@ class Weighting:
     """Of two classes: what turns the score into the log-odds among the training rows."""
 
     def __str__(self) -> str:
-        cure = "" if self.shift is None else f" For that, add {self.shift:+z.2f} to the log-odds."
-        return f"With class weights, a probability is not the rate among real rows.{cure}"
+        hint = "" if self.shift is None else f" For that, add {self.shift:+z.2f} to the log-odds."
+        return f"With class weights, a probability is not the rate among real rows.{hint}"
 
 
 @dataclass(frozen=True)
-class Remarks:
-    """What a rule model knows of each clause, beside its votes."""
+class Heading:
+    """What scored rules have in common, and how they are printed."""
 
-    if_missing: Sequence[Shares] | None = None
-    stability: Stability | None = None
-    weighting: Weighting | None = None
-
-
-@dataclass(frozen=True)
-class _Heading:
-    target: Target
+    task: Task
     intercepts: tuple[float, ...]
     decimals: int
     are_votes: bool
     """The weights are a machine's votes, one for every class, even of two."""
+    ceiling: float | None = None
+    """The most that a regression machine predicts."""
     wraps: bool = False
     """Long rules go on over several lines."""
     is_summary: bool = False
@@ -72,11 +68,10 @@ class _Heading:
 class ScoredRules(Rules):
     """Rules, the most influential first. With the intercept they add up to the model's score."""
 
-    def __init__(self, rules: Iterable[Rule], heading: _Heading) -> None:
+    def __init__(self, rules: Iterable[Rule], heading: Heading) -> None:
         super().__init__(rules)
         self._heading = heading
-        classes = heading.target.classes
-        self._labels: list[Any] = [] if classes is None else classes.tolist()
+        self._labels: list[Any] = heading.task.classes.tolist()
         self._by_class = len(self._labels) == len(heading.intercepts)
 
     @property
@@ -108,7 +103,7 @@ class ScoredRules(Rules):
             of = " of the highest weight" * self._by_class
             lines.append(f"After +/- stands the standard error{of}, over resamples of the rows.")
         if not heading.is_of_one_row:
-            lines += [_BLANKS] * any(rule.if_missing for rule in self)
+            lines += [_ON_MISSING] * any(rule.if_missing for rule in self)
             lines += [str(heading.weighting)] * bool(heading.weighting)
         note = " (only some are shown)" * heading.is_summary
         return "\n".join([printable(self._title() + note), *map(str.rstrip, lines)])
@@ -119,7 +114,7 @@ class ScoredRules(Rules):
         for rule, cells in zip(rules, self._weight_cells(rules), strict=True):
             first, *more = self._wrapped(printable(rule))
             lines += [f"  {first}   {printable(self._remarks(rule))}", *(f"    {m}" for m in more)]
-            texts = dict(zip(_weights(rule), map(str.strip, cells), strict=True))
+            texts = dict(zip(weights_of(rule), map(str.strip, cells), strict=True))
             items = [
                 f"{texts[weight]}{self._error(rule) * (not at)} {printable(names)};"
                 for at, (weight, names) in enumerate(by_weight(rule.weights or {}))
@@ -148,14 +143,14 @@ class ScoredRules(Rules):
         """An intercept or a part can have more digits than the others. The points line up."""
         least = self._heading.decimals
         decimals = [
-            max(least, *map(_exact_decimals, _weights(rule)))
+            max(least, *map(exact_decimals, weights_of(rule)))
             if rule.part is not None or not rule._conditions
             else least
             for rule in rules
         ]
         ends = [n and n + 1 for n in decimals]
         return [
-            [f"{weight + 0.0:+.{n}f}" + " " * (max(ends) - end) for weight in _weights(rule)]
+            [f"{weight + 0.0:+.{n}f}" + " " * (max(ends) - end) for weight in weights_of(rule)]
             for rule, n, end in zip(rules, decimals, ends, strict=True)
         ]
 
@@ -189,14 +184,16 @@ class ScoredRules(Rules):
         return ScoredRules(rules, replace(self._heading, is_summary=is_summary))
 
     def _always(self) -> Rule:
-        return _rule(self._labels, self._heading.intercepts, (), -1, None)
+        at, by_class = favoured_class(self._labels, intercepts := self._heading.intercepts)
+        label = self._labels[at] if self._labels else None
+        return Rule(label, max(intercepts), (), -1, weights=by_class)
 
     def _title(self) -> str:
-        heading, target = self._heading, self._heading.target
-        name, given = target.name, f" {heading.weighting.condition}" if heading.weighting else ""
+        heading, task = self._heading, self._heading.task
+        name, given = task.name, f" {heading.weighting.condition}" if heading.weighting else ""
         if heading.are_votes:
             outcome = "a row has each label with 0 or more"
-            what, end = "Votes", f"; {outcome if target.multilabel else 'the highest sum wins'}"
+            what, end = "Votes", f"; {outcome if task.is_multilabel else 'the highest sum wins'}"
         elif self._by_class:
             what, end = f"Scores for {name or 'the classes'}{given}", "; the highest wins"
         elif self._labels:
@@ -204,8 +201,8 @@ class ScoredRules(Rules):
             what, end = f"Log-odds of {event}{given}", ""
         else:
             what, end = f"Value of {name or 'y'}", ""
-            if target.vote_limit is not None:
-                end = f", up to {target.offset + target.scale * target.vote_limit:.{_MOST_DIGITS}g}"
+            if heading.ceiling is not None:
+                end = f", up to {heading.ceiling:.{_MOST_DIGITS}g}"
         if not (self or heading.is_summary or heading.is_of_one_row):
             return f"{what}: the same for every row, as the model has no rules"
         return f"{what}: add up the rules that hold{end}"
@@ -214,7 +211,7 @@ class ScoredRules(Rules):
         if rule.rows is None:
             return ""
         rows = counted(rule.rows, "row") + weight_text(rule)
-        most = max(self._heading.decimals, _exact_decimals(self._heading.intercepts[0]))
+        most = max(self._heading.decimals, exact_decimals(self._heading.intercepts[0]))
         return ", ".join(filter(None, [rows, outcome_of(rule, most_decimals=most)]))
 
 
@@ -241,83 +238,13 @@ def by_weight(weights: Mapping[Any, float]) -> list[tuple[float, str]]:
     return [*(pair for pair in named if pair[0] != usual), (usual, rest)]
 
 
-def scored_rules(
-    voter: Clauses,
-    vocabulary: Vocabulary,
-    target: Target,
-    support: Support | None,
-    only: Sequence[int] | None = None,
-    *,
-    as_votes: bool = False,
-    remarks: Remarks | None = None,
-    parts: Mapping[int, Part] | None = None,
-) -> ScoredRules:
-    """A rule for each thing that `only` these clauses say, in units of the score or `as_votes`.
-
-    The voter's votes for the clauses in `parts` are those of the part.
-    """
-    said, remarks, parts = Statements.of(voter, vocabulary, only), remarks or Remarks(), parts or {}
-    decimals = shown = _decimals_of_multiples(target.scale)
-    labels = [] if target.classes is None else target.classes.tolist()
-    classes = class_shares(support, target) if support else None
-    with_gaps = {column.name for column in vocabulary.columns if column.had_gaps}
-
-    def real(values: NDArray[Any], decimals: int = decimals) -> tuple[float, ...]:
-        return tuple(round(value, decimals) for value in values.tolist())
-
-    def remarked(rule: Rule) -> Rule:
-        found: dict[str, Any] = {"_classes": classes} if classes else {}
-        if remarks.if_missing is not None:
-            shares = dict(remarks.if_missing[rule._clause])
-            found |= {"if_missing": shares, "_noted": tuple(filter(with_gaps.__contains__, shares))}
-        if part := parts.get(rule._clause):
-            found |= {"part": part.share, "_noted": part.empty}
-        elif stability := remarks.stability:
-            errors = stability.standard_errors[rule._clause]
-            found["standard_error"] = float(errors[np.argmax(_weights(rule))])
-            found["frequency"] = float(stability.frequencies[rule._clause])
-        return replace(rule, **found) if found else rule
-
-    def influence(rule: Rule) -> float:
-        share = 0.5 if support is None else support.masses[rule._clause] / support.masses[-1]
-        return -max(map(abs, _weights(rule))) * math.sqrt(max(0, share * (1 - share)))
-
-    votes, on_patch = said.votes.toarray(), voter.matching.patches is not None
-    weights = votes if as_votes else target.changes(votes)
-    rules = [
-        _rule(labels, real(weights[at]), said.conditions[at], said.clauses[at], support, on_patch)
-        for at in np.flatnonzero(votes.any(axis=1)).tolist()
-    ]
-    rules = list(map(remarked, rules))
-    intercepts = real(said.bias if as_votes else target.scores(said.bias))
-    if not labels and target.vote_limit is None:  # the intercept is finer than the weights
-        finest = max(decimals, _exact_decimals(float(f"{target.offset:.14g}")))
-        intercepts = real(target.scores(said.bias), finest)
-        if remarks.if_missing is not None:  # and so may the votes be, for the sake of parts
-            whole_rules = (rule for rule in rules if rule.part is None)
-            shown = max((_exact_decimals(rule.weight) for rule in whole_rules), default=0)
-    wraps = remarks.if_missing is not None
-    heading = _Heading(target, intercepts, shown, as_votes, wraps)
-    heading = replace(heading, is_of_one_row=only is not None, weighting=remarks.weighting)
-    return ScoredRules(sorted(rules, key=influence), heading)
-
-
-def _rule(
-    labels: list[Any],
-    weights: tuple[float, ...],
-    conditions: tuple[Condition, ...],
-    clause: int,
-    support: Support | None,
-    on_patch: bool = False,
-) -> Rule:
-    """Its label is the class that it favours most; of two that share a score, the second."""
-    by_class = dict(zip(labels, weights, strict=True)) if len(weights) == len(labels) else None
-    at = weights.index(max(weights)) if by_class else len(labels) // 2
-    rows, outcome = (None, None) if support is None else support.of(clause, at)
-    label, share, mean = (labels[at], outcome, None) if labels else (None, None, outcome)
-    more = {} if support is None else support.weighing(clause)
-    more["_on_patch"] = on_patch
-    return Rule(label, max(weights), conditions, clause, rows, share, mean, by_class, **more)
+def favoured_class(
+    labels: Sequence[Any], weights: tuple[float, ...]
+) -> tuple[int, dict[Any, float] | None]:
+    """Its position, and the weights by class. Of two classes that share a score, the second."""
+    if len(weights) != len(labels):
+        return len(labels) // 2, None
+    return weights.index(max(weights)), dict(zip(labels, weights, strict=True))
 
 
 def error_text(error: float, decimals: int) -> str:
@@ -325,19 +252,19 @@ def error_text(error: float, decimals: int) -> str:
     return f"{error:.{min(max(decimals, _decimals(error, 1)), decimals + 2)}f}"
 
 
-def _weights(rule: Rule) -> list[float]:
+def weights_of(rule: Rule) -> list[float]:
     return [rule.weight] if rule.weights is None else list(rule.weights.values())
 
 
-def _decimals_of_multiples(step: float) -> int:
+def decimals_of_multiples(step: float) -> int:
     """As few as show them exactly: two for steps of 0.02."""
     most = _decimals(step)
     return next((n for n in range(most) if math.isclose(round(step, n), step)), most)
 
 
-def _exact_decimals(value: float) -> int:
+def exact_decimals(value: float) -> int:
     return max(0, -int(Decimal(repr(value)).normalize().as_tuple().exponent))
 
 
 def _decimals(value: float, n_digits: int = _MOST_DIGITS) -> int:
-    return max(0, n_digits - 1 - math.floor(math.log10(abs(value) or 1)))
+    return max(0, n_digits - 1 - exponent(value))

@@ -13,8 +13,10 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._explain.explanation import Explanation
-from tsetlinkit._explain.model import Model
-from tsetlinkit._rules.extraction import Statements
+from tsetlinkit._model.columns import literal_inputs
+from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.model import Model
+from tsetlinkit._rules.extraction import MergedClauses
 from tsetlinkit.plots._axes import as_text, axes_or_new, check_can_draw
 
 if TYPE_CHECKING:
@@ -93,8 +95,8 @@ def pixel_votes(
     if len(explanation) != 1:
         raise InputError(f"This plot shows one image, not {len(explanation)}. Pass X[i].")
     title, shares = _contributions_to_score(explanation, label)
-    true = explanation._bits.literals()[0, : reading.first_bits[-1]]
-    inputs, n_inputs = reading.literal_inputs[: len(true)], len(reading.inputs)
+    true = explanation._bits.literals()[0, : reading.n_bits]
+    inputs, n_inputs = literal_inputs(reading.columns)[: len(true)], len(reading.input_names)
     seen = np.bincount(inputs, true, n_inputs) / np.bincount(inputs, None, n_inputs).clip(1)
     sizes = grid.height, grid.width, grid.n_channels
 
@@ -129,12 +131,12 @@ def _model_and_grid(estimator: object, shape: Any) -> tuple[Model, _Grid]:
             f"This plot needs one model of clauses, not a {type(estimator).__name__}. From a "
             "pipeline, pass its last step; from a composite, one of its estimators_."
         )
-    model, known = estimator._explainer(), estimator.booleanizer_._image_shape
+    model, known = estimator._model, estimator.booleanizer_._image_shape
     if known is not None:
         if shape is not None:
             raise InputError("The model knows the shape of its images. Leave shape out.")
         return model, _Grid(*known)
-    n_inputs = len(model.inputs)
+    n_inputs = len(model.input_names)
     if shape is None:
         raise InputError(
             f"The model was fitted on a table of {n_inputs} columns. If those are pixels, pass "
@@ -157,18 +159,19 @@ def _heaviest(
     model: Model, k: int, labels: Sequence[Any] | None
 ) -> list[tuple[Any, list[tuple[int, float]]]]:
     """For each line of the plot, its name, and its clauses with their votes."""
-    said, target = Statements.of(model.voter, model.vocabulary, None), model.target
-    unit = target.scale if model.rule_form == "scores" else model.voter.matching.tolerance or 1
+    said, task = MergedClauses.of(model.clauses, Vocabulary(model.clause_columns)), model.task
+    are_votes = model.is_machine and not task.is_regression
+    unit = (model.clauses.matching.tolerance or 1) if are_votes else model.score_scale
     votes = said.votes.toarray() * unit
-    names = [target.name or "y"] if target.classes is None else target.classes.tolist()
+    names = [task.name or "y"] if task.is_regression else task.classes.tolist()
     if votes.shape[1] < len(names):  # a vote against the second class is one for the first
         votes = np.hstack([-votes, votes])
-    elif target.classes is None and (votes < 0).any():
+    elif task.is_regression and (votes < 0).any():
         names, votes = [f"raises {names[0]}", f"lowers {names[0]}"], np.hstack([votes, -votes])
     chosen: Sequence[int] = range(len(names))
     if labels is not None:
         wanted: Any = labels if np.ndim(labels) else [labels]
-        chosen = [model.class_position(label) for label in wanted]
+        chosen = [model.task.position_of(label) for label in wanted]
     lines = []
     for at in chosen:
         order = np.argsort(-votes[:, at], kind="stable")[: min(k, (votes[:, at] > 0).sum())]
@@ -182,7 +185,8 @@ class _Tiles:
     """Draws a clause in a box of height 1."""
 
     def __init__(self, model: Model, grid: _Grid) -> None:
-        self.model, self.grid, self.patches = model, grid, model.voter.matching.patches
+        self.model, self.grid, self.patches = model, grid, model.clauses.matching.patches
+        self.vocabulary = Vocabulary(model.clause_columns)
         self.window = grid.height, grid.width
         if self.patches:
             self.window = self.patches.window_height, self.patches.window_width
@@ -215,7 +219,7 @@ class _Tiles:
     def add_legend(self, ax: "Axes") -> None:
         from matplotlib.patches import Patch
 
-        is_fuzzy = self.model.voter.matching.tolerance is not None
+        is_fuzzy = self.model.clauses.matching.tolerance is not None
         asked = "wanted" if is_fuzzy else "required"
         entries: dict[str, Any] = {f"{asked} on": _ON, f"{asked} off": _OFF}
         entries |= {"both" if is_fuzzy else "in between": _BOTH} if self.has_both else {}
@@ -232,9 +236,9 @@ class _Tiles:
 
     def _colours(self, clause: int) -> Floats:
         """(height, width, channels, RGB)"""
-        columns, sources = self.model.clause_columns, self.model.vocabulary.sources
+        columns, sources = self.vocabulary.columns, self.vocabulary.sources
         levels = np.zeros((2, len(columns)))
-        for literal in self.model.voter.literals[clause].tolist():
+        for literal in self.model.clauses.literals[clause].tolist():
             negated, bit = divmod(literal, len(sources))
             at, position = sources[bit]
             if position < (n := columns[at].n_value_bits):
@@ -252,7 +256,7 @@ class _Tiles:
     ) -> None:
         from matplotlib.patches import Rectangle
 
-        conditions = self.model.vocabulary.conditions(self.model.voter.literals[clause].tolist())
+        conditions = self.vocabulary.conditions(self.model.clauses.literals[clause].tolist())
         by_name = {condition.column: condition for condition in conditions or ()}
         spans = []
         sizes = self.grid.height, self.grid.width
@@ -289,17 +293,17 @@ def _as_batch(image: Any, model: Any, shape: Any) -> Any:
 
 def _contributions_to_score(explanation: Explanation, label: Any) -> tuple[str, Floats]:
     model, sums = explanation._model, explanation._sums
-    target, contributions = model.target, explanation._contributions[0]
-    scores, at = target.scores(sums)[0], None if label is None else model.class_position(label)
-    if target.classes is None:
-        return f"Prediction {target.predictions(sums)[0]:.4g}", contributions[:, 0]
-    predicted = scores.argmax() if target.multilabel else target.class_indices(sums)[0]
+    task, contributions = model.task, explanation._contributions[0]
+    scores, at = model.scores(sums)[0], None if label is None else model.task.position_of(label)
+    if task.is_regression:
+        return f"Prediction {model.predict(sums)[0]:.4g}", contributions[:, 0]
+    predicted = scores.argmax() if task.is_multilabel else model.predict_encoded(sums)[0]
     at = predicted if at is None else at
-    if len(scores) < len(target.classes):  # the one score is the lead of the second class
+    if len(scores) < len(task.classes):  # the one score is the lead of the second class
         scores, contributions = scores * [-1, 1], contributions * [-1, 1]
-    title = f"The score for {target.classes[at]} is {scores[at]:+z.6g}"
-    if not target.multilabel:
-        title += f"; the prediction is {target.classes[predicted]}"
+    title = f"The score for {task.classes[at]} is {scores[at]:+z.6g}"
+    if not task.is_multilabel:
+        title += f"; the prediction is {task.classes[predicted]}"
     return title, contributions[:, at]
 
 

@@ -18,8 +18,8 @@ from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._machines.families import default_epochs
 from tsetlinkit._model.automata import Hyperparameters, Machine, Selection
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._model.task import class_indices, classes_of, read_labels
-from tsetlinkit._rules.extraction import extract_rules
+from tsetlinkit._model.task import Binary, class_indices, classes_of, read_labels
+from tsetlinkit._rules.extraction import rules_by_class
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit.theory._experiment import LEAST_VOTE, Architecture, Start, check, polarity_of
 
@@ -103,7 +103,7 @@ class _SingleBank(ClassifierMixin, _Booleanizing):
         """The clauses in the table's words. Their weights add up to `class_sums`."""
         check_is_fitted(self)
         vocabulary = Vocabulary(self.booleanizer_._columns)
-        return extract_rules(self._machine.clauses(), vocabulary, self.classes_[1:].tolist())
+        return rules_by_class(self._machine.clauses(), vocabulary, Binary(self.classes_))
 
     @property
     def states_(self) -> NDArray[np.uint8]:
