@@ -13,7 +13,7 @@ from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Rows, Split
 from tsetlinkit._machines.families import Family
 from tsetlinkit._model.model import Model
-from tsetlinkit._tuning.judge import Judge
+from tsetlinkit._tuning.judge import TuningMetric
 
 Settings = Mapping[str, Any]
 
@@ -26,7 +26,7 @@ def with_settings(estimator: MachineEstimator, settings: Settings) -> Any:
 @dataclass(frozen=True)
 class Fold:
     estimator: MachineEstimator
-    judge: Judge
+    metric: TuningMetric
     start: Model
     """Untrained. Its booleanizer has seen only the training rows."""
     samples: Samples
@@ -34,15 +34,17 @@ class Fold:
     held_out_bits: AnyBits
 
     @classmethod
-    def of(cls, estimator: MachineEstimator, table: Table, judge: Judge, split: Split) -> Self:
+    def of(
+        cls, estimator: MachineEstimator, table: Table, metric: TuningMetric, split: Split
+    ) -> Self:
         seen, held_out = split
-        (y, classes), weights = judge.for_training(seen), judge.sample_weight[seen]
+        (y, classes), weights = metric.for_training(seen), metric.sample_weight[seen]
         # A split is bound to cut off rare categories, and `fit` will warn of anything else.
         with warnings.catch_warnings(action="ignore", category=DataWarning):
             X = table.take(seen)
             booleanizer, trainer, samples = estimator._prepare(X, y, weights, classes, resume=False)
             bits = booleanizer._encode(table.take(held_out), type(estimator).__name__)
-        return cls(estimator, judge, trainer.start, samples, split, bits)
+        return cls(estimator, metric, trainer.start, samples, split, bits)
 
     @property
     def held_out(self) -> Rows:
@@ -57,7 +59,7 @@ class Fold:
         )
         if start.task.is_regression:  # the vote that stands for a value depends on T
             seen = self.split[0]
-            y = self.judge.y[seen[self.judge.sample_weight[seen] > 0]]
+            y = self.metric.y[seen[self.metric.sample_weight[seen] > 0]]
             start = family.scaled(start, (float(y.min()), float(y.max())))
             samples = replace(samples, labels=family.vote_targets(start, y))
         machine = family.blank(

@@ -19,11 +19,11 @@ from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._scanned.labelled import labelled
 from tsetlinkit._tuning import result, search
 from tsetlinkit._tuning.fold import Fold, with_settings
-from tsetlinkit._tuning.judge import Judge
+from tsetlinkit._tuning.judge import TuningMetric
 from tsetlinkit._tuning.result import Tuning
-from tsetlinkit._tuning.space import NAMES, Space
+from tsetlinkit._tuning.space import NAMES, SearchSpace
 from tsetlinkit._tuning.splits import default_splits, given_splits, originals_in_table
-from tsetlinkit._tuning.timing import Allowance
+from tsetlinkit._tuning.timing import TimeBudget
 
 SECONDS = real("above 0", lambda seconds: seconds > 0)
 
@@ -66,34 +66,34 @@ def tune(
     _check_limits(seconds, n_trials)
     _check_estimator(estimator)
     fixed = _checked_names(fixed)
-    time, seed = Allowance(seconds or math.inf), seed_of(estimator.random_state)
+    time, seed = TimeBudget(seconds or math.inf), seed_of(estimator.random_state)
     search.load_optuna()
     if source := labelled(X, y, sample_weight):
         if cv is not None:
             raise InputError("A scan is tuned on a sample of its rows. Leave cv out.")
         X, y, sample_weight = source.sample()
-        time = Allowance(time.seconds)  # a pass over a large file could use it all up
+        time = TimeBudget(time.seconds)  # a pass over a large file could use it all up
 
     warn_if_shuffled(X, y, sample_weight)
     model, table = with_settings(estimator, {"random_state": seed}), as_table(X)
-    judge = Judge.read(model, y, table.shape[0], sample_weight)
+    metric = TuningMetric.read(model, y, table.shape[0], sample_weight)
     if cv is None:
         splits = default_splits(
-            judge.task, judge.y, seed, partial(originals_in_table, table, judge.y)
+            metric.task, metric.y, seed, partial(originals_in_table, table, metric.y)
         )
     else:
         splits = given_splits(cv, table.shape[0])
     in_time = takewhile(lambda _: time.left > 0, splits)
-    folds = [Fold.of(model, table, judge, split) for split in in_time]
+    folds = [Fold.of(model, table, metric, split) for split in in_time]
     trials = []
     if len(folds) == len(splits):
-        found = islice(search.trials(folds, Space(folds, fixed), time, seed), n_trials)
+        found = islice(search.trials(folds, SearchSpace(folds, fixed), time, seed), n_trials)
         trials = list(_with_bar(found, n_trials) if estimator.verbose else found)
 
     settings = {name: getattr(estimator, name) for name in NAMES}
     if trials and trials[0].outcome == search.FINISHED:
         best = result.winner(trials)
-        settings, summary = dict(best.settings), result.summary(trials, best, judge.name)
+        settings, summary = dict(best.settings), result.summary(trials, best, metric.name)
     else:
         summary = "No trial ended in time, so the first settings stay."
         warn(

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Rows
 from tsetlinkit._machines.epochs import ClassSums
 from tsetlinkit._model.calibration import Calibration, per_class
+from tsetlinkit._model.losses import MultinomialLogLoss
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
 
@@ -20,7 +20,7 @@ Losses = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Judge:
+class TuningMetric:
     """A loss: unlike accuracy, it moves with every vote, so it tells settings apart on few rows."""
 
     task: Task
@@ -66,7 +66,7 @@ class Judge:
         return weights * losses.reshape(y.shape).mean(axis=1)
 
 
-def _log_losses(sums: NDArray[Any], labels: Rows, weights: NDArray[np.float64]) -> Losses:
+def _log_losses(sums: NDArray[Any], y: Rows, weights: NDArray[np.float64]) -> Losses:
     """At the best scale, as `fit` would find it. So a T gains nothing by the size of its votes."""
-    scale = Calibration(1.0).updated(sums, labels, weights).scale()
-    return -log_softmax(scale * sums, axis=1)[np.arange(len(labels)), labels]
+    scale = Calibration(1.0).updated(sums, y, weights).scale()
+    return MultinomialLogLoss().value(y, (scale * sums).T)[0]

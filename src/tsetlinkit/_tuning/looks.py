@@ -15,7 +15,7 @@ from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.model import Model
 from tsetlinkit._tuning.fold import Fold, Settings
 from tsetlinkit._tuning.judge import Losses
-from tsetlinkit._tuning.timing import Allowance
+from tsetlinkit._tuning.timing import TimeBudget
 
 _WORK_PER_BATCH = 1 << 33
 """Automata times rows: some tenths of a second."""
@@ -27,8 +27,8 @@ _LEAST_BATCH = 16
 _FIRST_STAGE = 3
 
 
-class Look(NamedTuple):
-    """At the held-out rows."""
+class Evaluation(NamedTuple):
+    """On the held-out rows."""
 
     stage: int
     """Trials are compared at equal stages."""
@@ -37,7 +37,7 @@ class Look(NamedTuple):
     is_last: bool
 
 
-def looks_at(folds: list[Fold], settings: Settings, time: Allowance) -> Iterator[Look]:
+def evaluations(folds: list[Fold], settings: Settings, time: TimeBudget) -> Iterator[Evaluation]:
     estimator, first = folds[0].estimator, folds[0]
     n_epochs = int(estimator.n_epochs or default_epochs(len(first.samples)))
     stages = _stages(n_epochs, _slowness(first, settings))
@@ -47,20 +47,20 @@ def looks_at(folds: list[Fold], settings: Settings, time: Allowance) -> Iterator
     kept, epochs_without_gain = None, 0
     for epoch in range(1, n_epochs + 1):
         for at, learner in enumerate(learners):
-            for share in learner.epoch():
-                done = (epoch - 1 + (at + share) / len(learners)) / n_epochs
+            for fraction in learner.epoch():
+                done = (epoch - 1 + (at + fraction) / len(learners)) / n_epochs
                 time.check(1 if estimator.early_stopping else done)
         if not (epoch in stages or epoch == n_epochs or estimator.early_stopping):
             continue
-        losses = first.judge.losses(rows, [learner.votes() for learner in learners])
+        losses = first.metric.losses(rows, [learner.votes() for learner in learners])
         epochs_without_gain += 1
         if kept is None or not estimator.early_stopping or losses.mean() < kept.mean():
             kept, epochs_without_gain = losses, 0
         if epoch == n_epochs or epochs_without_gain == estimator.n_iter_no_change:
-            yield Look(n_epochs, epoch, kept, is_last=True)
+            yield Evaluation(n_epochs, epoch, kept, is_last=True)
             return
         if epoch in stages:
-            yield Look(stages[epoch], epoch, kept, is_last=False)
+            yield Evaluation(stages[epoch], epoch, kept, is_last=False)
 
 
 def _slowness(fold: Fold, settings: Settings) -> float:
@@ -87,7 +87,7 @@ class _Learner:
         self._machine, self._n_batches = self._start.require_training().machine.copy(), 0
 
     def epoch(self) -> Iterator[float]:
-        """Gives the share that is done after each batch, so that the caller can watch the clock.
+        """Gives the fraction that is done after each batch, so that the caller can watch the clock.
 
         The batches follow from sizes alone, so the result does not depend on the load.
         """
@@ -106,8 +106,8 @@ class _Learner:
             yield done / len(order)
 
     def votes(self) -> tuple[Model, ClassSums]:
-        voter = self._engine.clauses(self._machine)
-        return self._start, self._engine.class_sums(voter, self._fold.held_out_bits)
+        clauses = self._engine.clauses(self._machine)
+        return self._start, self._engine.class_sums(clauses, self._fold.held_out_bits)
 
 
 def _rows_per_batch(machine: Machine) -> int:

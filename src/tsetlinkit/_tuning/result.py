@@ -56,9 +56,9 @@ def table_of(trials: list[Trial], folds: list[Fold]) -> pd.DataFrame:
     return table.astype({"max_literals": "Int64"})
 
 
-def summary(trials: list[Trial], best: Trial, measure: str) -> str:
+def summary(trials: list[Trial], best: Trial, metric: str) -> str:
     n_stopped = sum(trial.outcome != FINISHED for trial in trials)
     count = f"{counted(len(trials), 'trial')} ({n_stopped} stopped early)"
     if best is trials[0]:
         return f"In {count}, nothing clearly beat the first settings, so they stay."
-    return f"In {count}, the held-out {measure} fell from {trials[0].loss:.4g} to {best.loss:.4g}."
+    return f"In {count}, the held-out {metric} fell from {trials[0].loss:.4g} to {best.loss:.4g}."

@@ -12,9 +12,9 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.extras import require
 from tsetlinkit._tuning.fold import Fold, Settings
 from tsetlinkit._tuning.judge import Losses
-from tsetlinkit._tuning.looks import looks_at
-from tsetlinkit._tuning.space import Space
-from tsetlinkit._tuning.timing import Allowance, OutOfTime
+from tsetlinkit._tuning.looks import evaluations
+from tsetlinkit._tuning.space import SearchSpace
+from tsetlinkit._tuning.timing import OutOfTime, TimeBudget
 
 FINISHED, PRUNED, TOO_SLOW, TOO_LARGE = "finished", "pruned", "out of time", "out of memory"
 
@@ -22,7 +22,7 @@ _RANDOM_TRIALS = 8
 _TRIALS_BEFORE_PRUNING = 2
 _MOST_REPEATS = 30
 """So many proposals in a row that were all tried before end the search."""
-_SHARE_FOR_ONE_TRIAL = 1 / 3
+_FRACTION_FOR_ONE_TRIAL = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Trial:
     settings: Settings
     outcome: str
     n_epochs: int
-    """After which it was last judged; 0 if never."""
+    """After which it was last evaluated; 0 if never."""
     losses: Losses | None
 
     @property
@@ -42,7 +42,7 @@ def load_optuna() -> ModuleType:
     return require("optuna", extra="tune", purpose="Tuning")
 
 
-def trials(folds: list[Fold], space: Space, time: Allowance, seed: int) -> Iterator[Trial]:
+def trials(folds: list[Fold], space: SearchSpace, time: TimeBudget, seed: int) -> Iterator[Trial]:
     """First the estimator's own settings, which all others must beat; then the defaults."""
     optuna = load_optuna()
     study = _study(optuna, seed)
@@ -61,26 +61,26 @@ def trials(folds: list[Fold], space: Space, time: Allowance, seed: int) -> Itera
         key = tuple(folds[0].in_effect(settings).values())
         n_repeats = n_repeats + 1 if key in tried else 0
         if not n_repeats:
-            allowance = Allowance(min(time.left, longest), forecast=bool(tried))
-            tried[key] = _run(folds, settings, proposal, allowance)
+            budget = TimeBudget(min(time.left, longest), forecast=bool(tried))
+            tried[key] = _run(folds, settings, proposal, budget)
             yield tried[key]
             if len(tried) == 1:
                 if tried[key].outcome != FINISHED:
                     return
-                longest = max(_SHARE_FOR_ONE_TRIAL * time.seconds, 2 * allowance.spent)
+                longest = max(_FRACTION_FOR_ONE_TRIAL * time.seconds, 2 * budget.spent)
         if tried[key].outcome == FINISHED:
             study.tell(proposal, tried[key].loss)
         else:
             study.tell(proposal, state=optuna.trial.TrialState.PRUNED)
 
 
-def _run(folds: list[Fold], settings: Settings, proposal: Any, time: Allowance) -> Trial:
+def _run(folds: list[Fold], settings: Settings, proposal: Any, time: TimeBudget) -> Trial:
     outcome, epoch, losses = FINISHED, 0, None
     try:
-        for look in looks_at(folds, settings, time):
-            epoch, losses = look.epoch, look.losses
-            proposal.report(float(losses.mean()), look.stage)
-            if not look.is_last and proposal.should_prune():
+        for evaluation in evaluations(folds, settings, time):
+            epoch, losses = evaluation.epoch, evaluation.losses
+            proposal.report(float(losses.mean()), evaluation.stage)
+            if not evaluation.is_last and proposal.should_prune():
                 outcome = PRUNED
                 break
     except OutOfTime:

@@ -23,7 +23,7 @@ _STRICT_RANGES = {"T": (1 / 16, 8.0), "s": (1 / 4, 8.0), "max_literals": (2.0, 2
 _FUZZY_RANGES = {"T": (1 / 4, 8.0), "s": (1 / 8, 8.0), "max_literals": (1 / 4, 8.0)}
 
 
-class Space:
+class SearchSpace:
     def __init__(self, folds: list[Fold], fixed: Collection[str]) -> None:
         self._fold = fold = folds[0]
         self._is_fuzzy = fold.start.require_training().machine.matching.tolerance is not None

@@ -22,31 +22,31 @@ _SPLITS = "pairs (training rows, held-out rows) of positions, such as GroupKFold
 
 def default_splits(
     task: Task,
-    truth: NDArray[Any],
+    y: NDArray[Any],
     seed: int,
     originals: Callable[[Rows], Rows],
     group: pd.Series | None = None,
     time: pd.Series | None = None,
 ) -> list[Split]:
     """As many of five folds as hold out enough rows. In order of time, the latest."""
-    folds = make_folds(task, truth, _FOLDS, seed, group=group, time=time, originals=originals)
+    folds = make_folds(task, y, _FOLDS, seed, group=group, time=time, originals=originals)
     splits = folds.splits[::-1]
     if not splits:
         raise InputError(
-            f"Of these {len(truth)} rows, none can be held out to compare settings on. "
+            f"Of these {len(y)} rows, none can be held out to compare settings on. "
             "Give more rows, or fit without tuning."
         )
     held_out = np.cumsum([len(rows) for _, rows in splits])
     return splits[: np.searchsorted(held_out, _ENOUGH_HELD_OUT) + 1]
 
 
-def originals_in_table(table: Table, truth: NDArray[Any], rows: Rows) -> Rows:
+def originals_in_table(table: Table, y: NDArray[Any], rows: Rows) -> Rows:
     """For each of these rows, the position among them of its first copy."""
-    table, truth = table.take(rows), truth[rows]
+    table, y = table.take(rows), y[rows]
     if isinstance(table.matrix, PackedBits):
-        return originals_of_bits(table.matrix._bits, truth)
+        return originals_of_bits(table.matrix._bits, y)
     if table.has_images or sparse.issparse(table.matrix):
-        return originals_of(table.matrix.reshape(table.shape), truth)
+        return originals_of(table.matrix.reshape(table.shape), y)
     columns = {
         table.name(at): (
             pd.Categorical.from_codes(cells.codes, list(cells.levels))
@@ -55,7 +55,7 @@ def originals_in_table(table: Table, truth: NDArray[Any], rows: Rows) -> Rows:
         )
         for at, cells in enumerate(map(table.column, range(table.shape[1])))
     }
-    return originals_in(pd.DataFrame(columns), truth)
+    return originals_in(pd.DataFrame(columns), y)
 
 
 def given_splits(cv: Any, n_rows: int) -> list[Split]:
@@ -69,19 +69,19 @@ def given_splits(cv: Any, n_rows: int) -> list[Split]:
 
 def _checked(pair: Any, n_rows: int) -> Split:
     try:
-        seen, held_out = map(np.asarray, pair)
+        train, held_out = map(np.asarray, pair)
     except (TypeError, ValueError) as error:
         raise InputError(f"cv must be {_SPLITS}. Put a single pair in a list.") from error
-    if not all(_are_positions(rows, n_rows) for rows in (seen, held_out)):
+    if not all(_are_positions(rows, n_rows) for rows in (train, held_out)):
         raise InputError(
             f"Each side of a split in cv must list one or more positions from 0 to {n_rows - 1}. "
             "Turn a mask into positions with np.flatnonzero."
         )
-    if len(both := np.intersect1d(seen, held_out)):
+    if len(both := np.intersect1d(train, held_out)):
         raise InputError(
             f"A split in cv trains on row {both[0]} and also holds it out. Keep the sides apart."
         )
-    return seen.astype(np.intp), held_out.astype(np.intp)
+    return train.astype(np.intp), held_out.astype(np.intp)
 
 
 def _are_positions(rows: Rows, n_rows: int) -> bool:

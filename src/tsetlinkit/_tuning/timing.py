@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-_SHARE_BEFORE_FORECAST = 0.1
+_FRACTION_BEFORE_FORECAST = 0.1
 _FORECAST_SLACK = 2
 """The first epochs are the slowest, so a forecast from them is too high."""
 
@@ -11,7 +11,7 @@ class OutOfTime(Exception):
     """The work was given up. It never leaves `tune`."""
 
 
-class Allowance:
+class TimeBudget:
     """Seconds from now on. They may be infinite."""
 
     def __init__(self, seconds: float, *, forecast: bool = False) -> None:
@@ -26,8 +26,10 @@ class Allowance:
     def left(self) -> float:
         return self.seconds - self.spent
 
-    def check(self, share_done: float) -> None:
+    def check(self, fraction_done: float) -> None:
         """Raises OutOfTime."""
-        due = max(_SHARE_BEFORE_FORECAST, _FORECAST_SLACK * share_done) if self._forecast else 1
+        due = (
+            max(_FRACTION_BEFORE_FORECAST, _FORECAST_SLACK * fraction_done) if self._forecast else 1
+        )
         if self.spent >= min(1, due) * self.seconds:
             raise OutOfTime
