@@ -20,7 +20,8 @@ from tsetlinkit import (
     TsetlinClassifier,
     export,
 )
-from tsetlinkit._deploy.export import form_of
+from tsetlinkit._deploy.export import ensemble_of
+from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.c import table_bytes
 from tsetlinkit._export.c.syntax import identifiers
 
@@ -147,8 +148,8 @@ def test_only_included_literals_are_stored_and_in_bytes_if_they_fit(tmp_path):
 def test_the_size_that_shrinking_aims_at_is_that_of_the_compiled_tables(folder):
     source, tables = '#include "all.c"\n', ("tests", "literals", "clauses", "bias")
     for at, name in enumerate(ALL):
-        form = form_of(generated(name).model)
-        members = [f"_m{nth}" for nth in range(len(form.members))] if form.is_composite else [""]
+        form = ensemble_of(generated(name).model).prepared(LANGUAGES["c"])
+        members = [f"_m{nth}" for nth in range(len(form.models))] if form.is_composite else [""]
         size = " + ".join(f"sizeof m{at}{member}_{table}" for member in members for table in tables)
         source += f'_Static_assert({size} == {table_bytes(form)}, "{name}");\n'
     (folder / "sizes.c").write_text(source)
@@ -158,7 +159,7 @@ def test_the_size_that_shrinking_aims_at_is_that_of_the_compiled_tables(folder):
 @pytest.mark.parametrize("name", ["rules", "classic", "labels", "composite"])
 def test_the_logit_scale_gives_pythons_probabilities(name):
     case = generated(name)
-    logits = form_of(case.model).logit_scale * case.call("decision_function")
+    logits = ensemble_of(case.model).logit_scale * case.call("decision_function")
     if logits.ndim == 1:
         logits = np.column_stack([np.zeros_like(logits), logits])
     odds = np.exp(logits)

@@ -158,7 +158,7 @@ def test_more_rules_than_an_expression_is_deep(name, n_rules, run, query_of):
     rng, state = np.random.default_rng(0), generated(name).model._model
     clauses = rng.integers(0, 2 * state.n_bits, (n_rules, 1)).tolist()
     case = with_rules(
-        generated(name), clauses, rng.integers(1, 9, (n_rules, len(state.voter.bias)))
+        generated(name), clauses, rng.integers(1, 9, (n_rules, len(state.clauses.bias)))
     )
     assert_agrees(run(query_of(case.model), case.X), case)
 

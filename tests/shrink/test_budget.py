@@ -70,7 +70,7 @@ def friedman():
 def heaviest(model, n_literals):
     """The plain way to prune."""
     small = shrink(model)
-    voter = small._fitted.voter
+    voter = small._model.clauses
     order = np.argsort(-abs(voter.matrix()).sum(axis=1), kind="stable")
     light = order[np.cumsum(np.diff(voter.literals.starts)[order]) > n_literals]
     voter.weights[np.isin(voter.outputs.owners(), light)] = 0

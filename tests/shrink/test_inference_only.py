@@ -51,7 +51,7 @@ def test_rules_and_explanations(name):
     model, X = generated(name).model, generated(name).X[:10]
     small = shrink(model)
     ours, theirs = small.explain(X), model.explain(X)
-    if model._fitted.voter.matching.patches:  # an implied literal no longer takes a share
+    if model._model.clauses.matching.patches:  # an implied literal no longer takes a share
         assert_allclose(
             ours.baseline + ours.contributions.sum(axis=1),
             theirs.baseline + theirs.contributions.sum(axis=1),
@@ -60,7 +60,7 @@ def test_rules_and_explanations(name):
     else:
         assert_allclose(ours.contributions, theirs.contributions, atol=1e-9)
     assert type(small.rules(X)) is type(model.rules(X))
-    assert 0 < len(small.rules()) <= len(model.rules()) + len(model._fitted.voter.bias)
+    assert 0 < len(small.rules()) <= len(model.rules()) + len(model._model.clauses.bias)
 
 
 def test_a_trained_machine_reads_the_same_from_a_far_smaller_file(birds, small, tmp_path):

@@ -48,7 +48,7 @@ def files_of(
         raise InputError(f"path must be a file name, not a {type(path).__name__}.")
     files = LANGUAGES[to].exporter().files
     _check_options(to, files, options)
-    ensemble = form_of(model, to)
+    ensemble = ensemble_of(model).prepared(LANGUAGES[to])
     check_writable(path)
     if options.get("rows") is not None:
         options = options | {"rows": _bench_rows(model, options["rows"])}
@@ -63,11 +63,7 @@ def _check_options(to: str, files: Callable[..., object], given: Iterable[str]) 
             raise InputError(f"The target {to!r} has no option {name!r}. {hint}")
 
 
-def form_of(estimator: Any, to: str = "c") -> Ensemble:
-    return _ensemble_of(estimator).prepared(LANGUAGES[to])
-
-
-def _ensemble_of(estimator: Any) -> Ensemble:
+def ensemble_of(estimator: Any) -> Ensemble:
     if not isinstance(estimator, CompositeClassifier):
         check_is_ours(estimator, "exported")
         model = estimator._model

@@ -1,4 +1,4 @@
-"""`shrink`"""
+"""`shrink`: a smaller copy of a fitted estimator, for inference only."""
 
 from copy import copy, deepcopy
 from dataclasses import replace
@@ -9,12 +9,14 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import NONE, whole
-from tsetlinkit._deploy.export import form_of
-from tsetlinkit._estimators.base import ClauseEstimator, check_is_ours
+from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
+from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.c import table_bytes
+from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Task
 from tsetlinkit._shrink.budget import pruned
 from tsetlinkit._shrink.states import without_loss
 
@@ -27,7 +29,7 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
 
     With `max_bytes`, clauses are also dropped until the tables of the exported C fit in that many
     bytes, and the rest are weighed anew to imitate the model on the validation rows X. Their
-    answers y serve only to score it before and after.
+    targets y serve only to score it before and after.
     """
     (whole(1) | NONE).check("max_bytes", max_bytes)
     if X is None and y is not None:
@@ -38,49 +40,39 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
         return _composite(model, X, y, max_bytes)
     check_is_ours(model, "shrunk")
 
-    def size_of(state: Model) -> int:
-        return table_bytes(form_of(_holding(model, state)))
-
-    before = model._fitted
-    bits, truth = (None, None) if X is None else model._labelled_bits(X, y)
+    before, engine = model._model, model._engine()
+    bits, y = (None, None) if X is None else model._labelled_bits(X, y)
     after = without_loss(before)
-    sizes, engine, losses = [size_of(after)] * 2, model._engine(), {}
+    sizes, changes = [_size_of(after)] * 2, {}
     if bits is not None:
         if max_bytes is not None and sizes[0] > max_bytes:
-            after = pruned(after, engine, bits, size_of, max_bytes)
-            sizes[1] = size_of(after)
-            if not len(after.voter.literals):
+            after = pruned(after, engine, bits, _size_of, max_bytes)
+            sizes[1] = _size_of(after)
+            if not len(after.clauses.literals):
                 warn(
                     f"No clause fits in max_bytes={max_bytes}, so every row gets the same "
                     "prediction. Raise it."
                 )
-        old, new = (_answers(one, engine.class_sums(one.voter, bits)) for one in (before, after))
-        losses = _losses(old, new, truth, before)
-    n_clauses = len(before.rule_voter.literals), len(after.rule_voter.literals)
-    n_literals = len(before.rule_voter.literals.items), len(after.rule_voter.literals.items)
-    shrinkage = Shrinkage(*n_clauses, *n_literals, *sizes, **losses)
+        old, new = (m.predict_encoded(engine.class_sums(m.clauses, bits)) for m in (before, after))
+        changes = _changes(before.task, old, new, y)
+    n_clauses = len(before.rule_clauses.literals), len(after.rule_clauses.literals)
+    n_literals = len(before.rule_clauses.literals.items), len(after.rule_clauses.literals.items)
+    shrinkage = Shrinkage(*n_clauses, *n_literals, *sizes, **changes)
     return copy(model)._adopt(replace(after, shrinkage=shrinkage), copy(model.booleanizer_))
 
 
-def _holding(model: ClauseEstimator, state: Model) -> Any:
-    return copy(model)._adopt(state)
+def _size_of(model: Model) -> int:
+    return table_bytes(Ensemble("", (model,), model.logit_scale).prepared(LANGUAGES["c"]))
 
 
-def _answers(state: Model, sums: Any) -> Any:
-    """Predictions, with a class as its position."""
-    target = state.target
-    is_class = target.classes is not None and not target.multilabel
-    return target.class_indices(sums) if is_class else target.predictions(sums)
-
-
-def _losses(before: Any, after: Any, truth: Any, state: Model) -> dict[str, Any]:
-    losses = {"changed": float((before != after).reshape(len(before), -1).any(axis=1).mean())}
-    is_quantity = state.target.classes is None
-    if truth is not None and len(truth) > is_quantity:  # one row has no R²
-        score = r2_score if is_quantity else accuracy_score
-        losses["score_before"] = float(score(truth, before))
-        losses["score_after"] = float(score(truth, after))
-    return losses
+def _changes(task: Task, before: Any, after: Any, y: Any) -> dict[str, Any]:
+    """Those fields of `Shrinkage` that compare the encoded predictions."""
+    changes = {"changed": float((before != after).reshape(len(before), -1).any(axis=1).mean())}
+    if y is not None and len(y) > task.is_regression:  # one row has no R²
+        score = r2_score if task.is_regression else accuracy_score
+        changes["score_before"] = float(score(y, before))
+        changes["score_after"] = float(score(y, after))
+    return changes
 
 
 def _composite(model: CompositeClassifier, X: Any, y: Any, max_bytes: int | None) -> Any:

@@ -9,14 +9,14 @@ from scipy.special import log_softmax
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._model.losses import LOSSES, Loss, MultinomialLogLoss
-from tsetlinkit._model.target import Target
+from tsetlinkit._model.model import Model
 
 _TEMPERATURE = 3.0
 """Softened probabilities also say which class came second, so each row teaches more."""
 
 
 @dataclass(frozen=True)
-class Imitation:
+class DistillationLoss:
     """A loss that is least at the original's sums. Arrays are (rows, outputs), in `unit`s."""
 
     base: Loss
@@ -36,22 +36,22 @@ class Imitation:
         wanted = mean.clip(self.least, self.most)
         return float(self.base.value(wanted, scores).sum()), mean - wanted
 
-    def curvature(self, sums: Floats) -> Floats:
+    def hessian(self, sums: Floats) -> Floats:
         return self.base.variance(self.base.mean(sums.T + self.offset)).T
 
 
-def imitation_of(target: Target, sums: NDArray[Any], logit_scale: float | None) -> Imitation:
-    loss = LOSSES[target.task.default_loss]
-    if logit_scale is not None:
-        unit = logit_scale * target.scale / _TEMPERATURE
-        if sums.shape[1] == 2 and not target.multilabel:  # a machine has a sum for each class
+def distillation_loss(model: Model, sums: NDArray[Any]) -> DistillationLoss:
+    loss = LOSSES[model.task.default_loss]
+    if not model.task.is_regression:
+        unit = model.logit_scale * model.score_scale / _TEMPERATURE
+        if sums.shape[1] > model.task.n_outputs:  # a machine has a sum for each of two classes
             loss = MultinomialLogLoss()
-        offset = unit * (target.offset / target.scale)
+        offset = unit * (model.score_offset / model.score_scale)
         wanted = loss.mean(unit * sums.T + offset).T
-        return Imitation(loss, unit, offset, wanted, wanted)
-    low, high = (-np.inf, np.inf) if target.vote_limit is None else (0, target.vote_limit)
+        return DistillationLoss(loss, unit, offset, wanted, wanted)
+    low, high = (-np.inf, np.inf) if model.vote_limit is None else (0, model.vote_limit)
     clipped = sums.clip(low, high)
     unit = 1 / max(float(clipped.std()), 1.0)
     # Where the original is clipped, any sum beyond the limit gives its prediction.
     least, most = np.where(sums <= low, -np.inf, clipped), np.where(sums >= high, np.inf, clipped)
-    return Imitation(loss, unit, 0.0, unit * least, unit * most)
+    return DistillationLoss(loss, unit, 0.0, unit * least, unit * most)

@@ -12,7 +12,7 @@ from scipy import linalg, optimize, sparse
 from tsetlinkit._base.bits import AnyBits, Floats
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._shrink.imitation import Imitation
+from tsetlinkit._shrink.imitation import DistillationLoss
 
 _RIDGE = 0.3
 """Holds a vote near its first value where the rows say little."""
@@ -23,12 +23,12 @@ _OUTPUTS_AT_ONCE = 1 << 24
 
 
 @dataclass(frozen=True)
-class Student:
-    """Some of a voter's clauses, with real votes in the imitation's units."""
+class PrunedModel:
+    """Some of a model's clauses, with real votes in the units of the distillation loss."""
 
-    imitation: Imitation
-    clauses: NDArray[np.intp]
-    """Their places in the voter."""
+    distillation: DistillationLoss
+    kept: NDArray[np.intp]
+    """Their places in the original."""
     outputs: sparse.csr_array
     """(clauses, rows)"""
     first_votes: Floats
@@ -37,27 +37,29 @@ class Student:
     bias: Floats
 
     @classmethod
-    def of(cls, voter: Clauses, engine: Engine, bits: AnyBits, imitation: Imitation) -> Self:
-        n_clauses, step = len(voter.literals), 1 + _OUTPUTS_AT_ONCE // len(bits)
-        parts = (voter.literals.take(slice(at, at + step)) for at in range(0, n_clauses, step))
+    def of(
+        cls, clauses: Clauses, engine: Engine, bits: AnyBits, distillation: DistillationLoss
+    ) -> Self:
+        n_clauses, step = len(clauses.literals), 1 + _OUTPUTS_AT_ONCE // len(bits)
+        parts = (clauses.literals.take(slice(at, at + step)) for at in range(0, n_clauses, step))
         outputs = sparse.vstack(
             [
-                sparse.csr_array(engine.clause_outputs(part, bits, voter.matching).T)
+                sparse.csr_array(engine.clause_outputs(part, bits, clauses.matching).T)
                 for part in parts
             ],
             format="csr",
             dtype=np.float32,
         )
-        votes = imitation.unit * voter.matrix().toarray()
-        bias = imitation.unit * voter.bias.astype(np.float64)
-        return cls(imitation, np.arange(n_clauses), outputs, votes, votes, bias)
+        votes = distillation.unit * clauses.matrix().toarray()
+        bias = distillation.unit * clauses.bias.astype(np.float64)
+        return cls(distillation, np.arange(n_clauses), outputs, votes, votes, bias)
 
     def without(self, dropped: list[int]) -> Self:
         """The bias takes over the mean of their votes."""
-        kept = np.delete(np.arange(len(self.clauses)), dropped)
+        kept = np.delete(np.arange(len(self.kept)), dropped)
         return replace(
             self,
-            clauses=self.clauses[kept],
+            kept=self.kept[kept],
             outputs=self.outputs[kept],
             first_votes=self.first_votes[kept],
             votes=self.votes[kept],
@@ -73,8 +75,8 @@ class Student:
         free, means = np.nonzero(self.first_votes), self._means()
         first, n_free = self.first_votes[free], len(free[0])
         # The search takes far fewer steps on centred outputs and variables of equal curvature.
-        curvature = self.imitation.curvature(self._sums(self.votes, self.bias))
-        totals, weights = curvature.sum(axis=0), curvature.astype(np.float32)
+        hessian = self.distillation.hessian(self._sums(self.votes, self.bias))
+        totals, weights = hessian.sum(axis=0), hessian.astype(np.float32)
         spreads = (
             self.outputs.power(2) @ weights
             - 2 * means[:, None] * (self.outputs @ weights)
@@ -89,9 +91,9 @@ class Student:
 
         def objective(point: Floats) -> tuple[float, Floats]:
             votes, bias = unpacked(point)
-            loss, slopes = self.imitation.loss(self._sums(votes, bias))
-            of_bias, moved = slopes.sum(axis=0), votes[free] - first
-            of_votes = self.outputs @ slopes.astype(np.float32) - np.outer(means, of_bias)
+            loss, residuals = self.distillation.loss(self._sums(votes, bias))
+            of_bias, moved = residuals.sum(axis=0), votes[free] - first
+            of_votes = self.outputs @ residuals.astype(np.float32) - np.outer(means, of_bias)
             gradient = np.append(of_votes[free] + self._ridge * moved, of_bias)
             return loss + self._ridge * float(moved @ moved) / 2, gradient / stretch
 
@@ -113,10 +115,10 @@ class Student:
         That loss is estimated to second order, with the other votes moved to make up for it. So of
         two clauses that nearly say the same, one goes early and the other then counts for both.
         """
-        curvature = self.imitation.curvature(self._sums(self.votes, self.bias))
+        hessian = self.distillation.hessian(self._sums(self.votes, self.bias))
         losses = np.zeros_like(self.votes)
-        blocks_of: list[list[tuple[_Block, int]]] = [[] for _ in self.clauses]
-        for output, weights in enumerate(curvature.T):
+        blocks_of: list[list[tuple[_Block, int]]] = [[] for _ in self.kept]
+        for output, weights in enumerate(hessian.T):
             voting = np.flatnonzero(self.first_votes[:, output])
             for members in np.array_split(voting, 1 + len(voting) // _BLOCK):
                 block = _Block(self, members, output, weights)
@@ -125,7 +127,7 @@ class Student:
                     blocks_of[clause].append((block, place))
         ratios = losses.sum(axis=1) / costs
         is_left = np.ones(len(ratios), dtype=bool)
-        for _ in self.clauses:
+        for _ in self.kept:
             yield (clause := int(np.where(is_left, ratios, np.inf).argmin()))
             is_left[clause] = False
             for block, place in blocks_of[clause]:
@@ -151,13 +153,13 @@ class _Block:
     """Some of the votes on one output, and the inverse of the loss's Hessian in them."""
 
     def __init__(
-        self, student: Student, members: NDArray[np.intp], output: int, curvature: Floats
+        self, pruning: PrunedModel, members: NDArray[np.intp], output: int, hessian: Floats
     ) -> None:
-        self.members, self.output, self._votes = members, output, student.votes[members, output]
-        outputs = student.outputs[members].toarray().astype(np.float64)
-        outputs -= (outputs @ curvature / (curvature.sum() + _BIAS_RIDGE))[:, None]
-        outputs *= np.sqrt(curvature)
-        self._inverse = linalg.inv(outputs @ outputs.T + student._ridge * np.eye(len(members)))
+        self.members, self.output, self._votes = members, output, pruning.votes[members, output]
+        outputs = pruning.outputs[members].toarray().astype(np.float64)
+        outputs -= (outputs @ hessian / (hessian.sum() + _BIAS_RIDGE))[:, None]
+        outputs *= np.sqrt(hessian)
+        self._inverse = linalg.inv(outputs @ outputs.T + pruning._ridge * np.eye(len(members)))
 
     def losses(self) -> Floats:
         return self._votes**2 / (2 * self._inverse.diagonal())

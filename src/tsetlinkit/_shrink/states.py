@@ -16,25 +16,25 @@ def without_loss(model: Model) -> Model:
     if model.training and model.clauses.matching != STRICT:  # only Shapley values need them
         model = replace(model, literal_frequencies=None)
     shrunk = lossless(model.rule_clauses, model.clause_columns)
-    if model.clauses is not model.rule_clauses and not _same_questions(model, *shrunk):
+    if model.clauses is not model.rule_clauses and not _compare_the_same_columns(model, *shrunk):
         return model
     return with_clauses(replace(model, training=None), *shrunk)
 
 
-def _same_questions(state: Model, voter: Clauses, origins: NDArray[np.intp]) -> bool:
+def _compare_the_same_columns(model: Model, clauses: Clauses, origins: NDArray[np.intp]) -> bool:
     """Rules that say the same of filled cells can differ on empty ones, so none may merge."""
-    old, columns = state.rule_clauses.literals, state.columns
+    old, columns = model.rule_clauses.literals, model.columns
     is_whole = len(origins) == len(old)
-    return is_whole and compared_inputs(voter.literals, columns) == compared_inputs(old, columns)
+    return is_whole and compared_inputs(clauses.literals, columns) == compared_inputs(old, columns)
 
 
-def with_clauses(state: Model, voter: Clauses, origins: NDArray[np.intp]) -> Model:
+def with_clauses(model: Model, clauses: Clauses, origins: NDArray[np.intp]) -> Model:
     """`origins` has for each new clause one of the present ones that fires on the same rows."""
-    shares = state.if_missing
+    fractions = model.if_missing
     return replace(
-        state,
-        rule_clauses=voter,
-        support=state.support and state.support.take(origins),
-        if_missing=None if shares is None else tuple(shares[at] for at in origins),
-        stability=state.stability and state.stability.take(origins),
+        model,
+        rule_clauses=clauses,
+        support=model.support and model.support.take(origins),
+        if_missing=None if fractions is None else tuple(fractions[at] for at in origins),
+        stability=model.stability and model.stability.take(origins),
     )
