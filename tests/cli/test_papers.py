@@ -12,9 +12,9 @@ from tsetlinkit._reproduce.perceptron import equivalence, gates
 
 @pytest.fixture
 def tiny_paper(monkeypatch):
-    picture = Picture("A <line>", lambda figure: figure.subplots().plot([0, 1]))
+    picture = Picture("A <line>", lambda ax: ax.plot([0, 1]))
     finding = Finding("s < 2 </td>", "s = 3", Verdict.NOT_REPRODUCED)
-    section = Section("Part", (finding,), (("s", "N"), ("3", "<5>")), (picture,))
+    section = Section("Part", [finding], [("s", "N"), (3, "<5>")], [picture])
     monkeypatch.setattr(perceptron, "sections", lambda: [section])
 
 

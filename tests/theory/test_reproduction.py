@@ -16,7 +16,7 @@ def test_every_claim_is_settled_and_every_picture_draws():
     assert verdicts == {Verdict.CONFIRMED: 16, Verdict.CORRECTED: 8, Verdict.MEASURED: 3}
     for picture in (picture for section in sections for picture in section.pictures):
         figure = figures.Figure(picture.inches)
-        picture.draw(figure)
+        picture.plot(ax=figure.subplots(*picture.panels))
         figure.savefig(io.BytesIO())
         assert figure.axes[0].has_data()
 

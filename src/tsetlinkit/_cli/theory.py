@@ -1,6 +1,5 @@
 """`tsetlin theory`: a function for each topic, which prints what `tsetlinkit.theory` finds."""
 
-import io
 import math
 from argparse import Namespace
 from collections.abc import Callable, Mapping
@@ -12,16 +11,16 @@ import pandas as pd
 from tsetlinkit import plots, theory
 from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._base.extras import require
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.signatures import PICTURE, PICTURE_CREATOR
 from tsetlinkit._base.text import counted
-from tsetlinkit._cli import outputs
-from tsetlinkit._cli.inputs import TableReader
+from tsetlinkit._cli import inputs, outputs
 from tsetlinkit._cli.printing import print_aligned
+from tsetlinkit.plots._axes import rendered, require_matplotlib
 from tsetlinkit.theory._advice import Advice, Setting
 from tsetlinkit.theory._chain import Law
 from tsetlinkit.theory._experiment import clause_text, outcome_text
+from tsetlinkit.theory._feedback import SCENARIO_HEADER
 from tsetlinkit.theory._regimes import REGIMES
 
 _MOST_OUTCOMES = 10
@@ -46,15 +45,12 @@ def feedback(_: Namespace) -> None:
 
 
 def scenarios(arguments: Namespace) -> None:
-    rows = [
-        (row.number, row.pair, row.x, row.y, row.clause, row.move_x, row.move_not_x)
-        for row in theory.scenarios(noisy=not arguments.noise_free)
-    ]
-    print_aligned([("", "pair", "x", "y", "clause", "move of x", "move of NOT x"), *rows])
+    rows = [tuple(vars(row).values()) for row in theory.scenarios(noisy=not arguments.noise_free)]
+    print_aligned([("", *SCENARIO_HEADER), *rows])
 
 
 def regimes(arguments: Namespace) -> None:
-    rates = {name: getattr(arguments, name) for name in "abc"}
+    rates = _rates(arguments)
     limits = theory.thresholds(**rates)
     stable = None if arguments.s is None else theory.regimes(**rates, s=arguments.s)
     print("Thresholds:", "  ".join(f"{name} = {s:.6g}" for name, s in limits._asdict().items()))
@@ -103,8 +99,8 @@ def simulate(arguments: Namespace) -> None:
     runs = simulate(n_runs=arguments.runs, n_checkpoints=_CHECKPOINTS, n_jobs=-1)
     length = counted(arguments.samples, "sample", ",")
     print(f"{counted(arguments.runs, 'run', ',')} of the native engine, after {length}:")
-    shares = runs.outcomes()
-    cells = {k: (f"{e.value:.4f}", f"{e.low:.4f} to {e.high:.4f}") for k, e in shares.items()}
+    estimates = runs.outcomes()
+    cells = {k: (f"{e.value:.4f}", f"{e.low:.4f} to {e.high:.4f}") for k, e in estimates.items()}
     try:
         law = theory.Chain(experiment).after(arguments.samples)
     except InputError as refusal:
@@ -120,21 +116,24 @@ def simulate(arguments: Namespace) -> None:
         _draw(arguments.trajectories, partial(plots.trajectories, few))
 
 
-def _show_law(title: str, law: Law, picture: str | None) -> None:
-    print(title)
-    _print_outcomes(("probability",), {k: (f"{p:.6g}",) for k, p in law.outcomes().items()})
-    print(
-        f"Accuracy: {law.accuracy():.6g}; {law.accuracy(empty_fires=True):.6g} if an empty clause "
-        "fires, as in training."
-    )
-    _draw(picture, partial(plots.state_law, law))
+def advise(arguments: Namespace) -> None:
+    _print_advice(theory.advise(**_rates(arguments), confidence=arguments.confidence))
 
 
-def _print_outcomes(header: tuple[str, ...], cells: Mapping[str, tuple[str, ...]]) -> None:
-    rows = [(k, outcome_text(k), *cells[k]) for k in list(cells)[:_MOST_OUTCOMES]]
-    print_aligned([("outcome", "clauses", *header), *rows])
-    if len(cells) > _MOST_OUTCOMES:
-        print(f"  and {len(cells) - _MOST_OUTCOMES:,} more")
+def advise_column(arguments: Namespace) -> None:
+    if arguments.column == arguments.target:
+        raise InputError("--column and --target are the same. Name two different columns.")
+    values = {arguments.column: arguments.equals, arguments.target: arguments.positive}
+    frame = inputs.read(arguments, dict.fromkeys(values, "text"), list(values))
+    filled = frame.dropna()
+    x = _booleans(filled[arguments.column], arguments.equals, "--equals")
+    y = _booleans(filled[arguments.target], arguments.positive, "--positive")
+    advice = theory.advise_from_data(x, y, confidence=arguments.confidence)
+    rows = counted(len(x), "row", ",")
+    if n_missing := len(frame) - len(filled):
+        rows += f" ({n_missing:,} more {'has' if n_missing == 1 else 'have'} an empty cell)"
+    print(f"From {rows}: a = {advice.a:.4g}, b = {advice.b:.4g}, c = {advice.c:.4g}")
+    _print_advice(advice)
 
 
 def _experiment(arguments: Namespace) -> theory.Experiment:
@@ -154,7 +153,7 @@ def _problem(arguments: Namespace) -> theory.Problem:
     flags = ("a", "b", "c", "gate", "noise", "truth_table", "inputs")
     given = {flag for flag in flags if getattr(arguments, flag) is not None}
     if given == {"a", "b", "c"}:
-        return theory.Problem.one_bit(a=arguments.a, b=arguments.b, c=arguments.c)
+        return theory.Problem.one_bit(**_rates(arguments))
     if given - {"inputs"} == {"truth_table"}:
         return theory.Problem(arguments.truth_table, p_input=arguments.inputs)
     if given - {"inputs", "noise"} == {"gate"}:
@@ -166,41 +165,41 @@ def _problem(arguments: Namespace) -> theory.Problem:
     )
 
 
-def advise(arguments: Namespace) -> None:
-    rates = {name: getattr(arguments, name) for name in "abc"}
-    _print_advice(theory.advise(**rates, confidence=arguments.confidence))
+def _rates(arguments: Namespace) -> dict[str, float]:
+    return {name: getattr(arguments, name) for name in "abc"}
 
 
-def advise_column(arguments: Namespace) -> None:
-    if arguments.column == arguments.target:
-        raise InputError("--column and --target are the same. Name two different columns.")
-    values = {arguments.column: arguments.equals, arguments.target: arguments.positive}
-    frame = TableReader(arguments).read(dict.fromkeys(values, "text"), list(values))
-    filled = frame.dropna()
-    x = _truth(filled[arguments.column], arguments.equals, "--equals")
-    y = _truth(filled[arguments.target], arguments.positive, "--positive")
-    advice = theory.advise_from_data(x, y, confidence=arguments.confidence)
-    n_gaps = len(frame) - len(filled)
-    gaps = f" ({n_gaps:,} more {'has' if n_gaps == 1 else 'have'} an empty cell)" * bool(n_gaps)
-    rows = counted(len(x), "row", ",")
-    print(f"From {rows}{gaps}: a = {advice.a:.4g}, b = {advice.b:.4g}, c = {advice.c:.4g}")
-    _print_advice(advice)
-
-
-def _truth(cells: pd.Series, value: str | None, flag: str) -> pd.Series:
+def _booleans(cells: pd.Series, value: str | None, flag: str) -> pd.Series:
     known = cells.unique().tolist()
     if value is not None:
         if value not in known:
             raise InputError(f"{cells.name!r} is never {value!r}. {suggestion(value, known)}")
         return cells == value
     spellings = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
-    truth = cells.str.casefold().map(spellings)
-    if truth.hasnans:
+    booleans = cells.str.casefold().map(spellings)
+    if booleans.hasnans:
         raise InputError(
             f"{cells.name!r} is not Boolean. Say which value counts as true with {flag} VALUE, "
             f"such as {known[0]!r}."
         )
-    return truth
+    return booleans
+
+
+def _show_law(title: str, law: Law, picture: str | None) -> None:
+    print(title)
+    _print_outcomes(("probability",), {k: (f"{p:.6g}",) for k, p in law.outcomes().items()})
+    print(
+        f"Accuracy: {law.accuracy():.6g}; {law.accuracy(empty_fires=True):.6g} if an empty clause "
+        "fires, as in training."
+    )
+    _draw(picture, partial(plots.state_law, law))
+
+
+def _print_outcomes(header: tuple[str, ...], cells: Mapping[str, tuple[str, ...]]) -> None:
+    rows = [(k, outcome_text(k), *cells[k]) for k in list(cells)[:_MOST_OUTCOMES]]
+    print_aligned([("outcome", "clauses", *header), *rows])
+    if len(cells) > _MOST_OUTCOMES:
+        print(f"  and {len(cells) - _MOST_OUTCOMES:,} more")
 
 
 def _print_advice(advice: Advice) -> None:
@@ -240,21 +239,15 @@ def _check_pictures(arguments: Namespace) -> None:
         if Path(path).suffix.lower() not in _PICTURE_FORMATS:
             raise InputError(f"{path} names no picture format. End it in .png, .svg or .pdf.")
         outputs.check_file(arguments, flag, path, PICTURE)
-        require("matplotlib", extra="plots", purpose="Plotting")
+        require_matplotlib()
     if len({Path(path).resolve() for path in paths.values()}) < len(paths):
         raise InputError("--plot and --trajectories are the same file. Give two different names.")
 
 
 def _draw(path: str | None, plot: Callable[..., object]) -> None:
-    if path is None:
-        return
-    figures = require("matplotlib.figure", extra="plots", purpose="Plotting")
-    figure, content = figures.Figure((7.5, 4.5), dpi=150, layout="constrained"), io.BytesIO()
-    plot(ax=figure.subplots())
-    figure.savefig(
-        content, format=Path(path).suffix[1:].lower(), metadata={"Creator": PICTURE_CREATOR}
-    )
-    write_atomically(path, content.getvalue())
+    if path is not None:
+        saving = {"format": Path(path).suffix[1:].lower(), "metadata": {"Creator": PICTURE_CREATOR}}
+        write_atomically(path, rendered(plot, (7.5, 4.5), (1, 1), **saving))
 
 
 _TOPICS = {

@@ -1,12 +1,8 @@
 """What a reproduction found, as data."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Verdict(Enum):
@@ -28,23 +24,25 @@ class Finding:
 @dataclass(frozen=True)
 class Picture:
     caption: str
-    draw: Callable[["Figure"], object]
-    """Called only when a page is written, so that the checks need no matplotlib."""
+    plot: Callable[..., object]
+    """It takes `ax`. Called only when a page is written, so that the checks need no matplotlib."""
     inches: tuple[float, float] = (7.0, 4.2)
+    panels: tuple[int, int] = (1, 1)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Section:
     title: str
-    findings: tuple[Finding, ...]
-    table: tuple[tuple[str, ...], ...] = ()
+    findings: list[Finding] = field(default_factory=list)
+    table: list[Sequence[object]] = field(default_factory=list)
     """Supporting figures; the first row is the header."""
-    pictures: tuple[Picture, ...] = ()
+    pictures: list[Picture] = field(default_factory=list)
 
+    def add(self, verdict: Verdict, claim: str, computed: str, holds: object = True) -> None:
+        self.findings.append(Finding(claim, computed, verdict if holds else Verdict.NOT_REPRODUCED))
 
-def confirmed_if(holds: object) -> Verdict:
-    return Verdict.CONFIRMED if holds else Verdict.NOT_REPRODUCED
+    def confirm(self, claim: str, computed: str, holds: object) -> None:
+        self.add(Verdict.CONFIRMED, claim, computed, holds)
 
-
-def corrected_if(correction_holds: object) -> Verdict:
-    return Verdict.CORRECTED if correction_holds else Verdict.NOT_REPRODUCED
+    def correct(self, claim: str, computed: str, correction_holds: object) -> None:
+        self.add(Verdict.CORRECTED, claim, computed, correction_holds)

@@ -3,11 +3,10 @@
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from io import BytesIO
 
 from tsetlinkit._reproduce.findings import Picture, Section
+from tsetlinkit.plots._axes import rendered
 
-_DOTS_PER_INCH = 150
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -55,17 +54,13 @@ def _section(section: Section) -> str:
     return "\n".join([*parts, *map(_figure, section.pictures)])
 
 
-def _cells(tag: str, texts: Iterable[str]) -> str:
-    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+def _cells(tag: str, cells: Iterable[object]) -> str:
+    return "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells)
 
 
 def _figure(picture: Picture) -> str:
-    from matplotlib.figure import Figure
-
-    figure, png = Figure(figsize=picture.inches, layout="constrained"), BytesIO()
-    picture.draw(figure)
-    figure.savefig(png, format="png", dpi=_DOTS_PER_INCH)
-    caption, source = escape(picture.caption), b64encode(png.getvalue()).decode()
+    png = rendered(picture.plot, picture.inches, picture.panels, format="png")
+    caption, source = escape(picture.caption), b64encode(png).decode()
     return (
         f'<figure><img width="{round(96 * picture.inches[0])}" alt="{caption}" '
         f'src="data:image/png;base64,{source}"><figcaption>{caption}</figcaption></figure>'

@@ -1,6 +1,9 @@
 """What all plots share."""
 
-from typing import TYPE_CHECKING
+import io
+from collections.abc import Callable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from tsetlinkit._base.extras import require
 
@@ -8,16 +11,26 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def check_can_draw() -> None:
-    """For a plot that computes much before it draws."""
-    require("matplotlib", extra="plots", purpose="Plotting")
+def require_matplotlib(module: str = "figure") -> ModuleType:
+    """A plot that computes much calls this first, so that a missing extra is told at once."""
+    return require(f"matplotlib.{module}", extra="plots", purpose="Plotting")
 
 
 def axes_or_new(ax: "Axes | None") -> "Axes":
-    if ax is not None:
-        return ax
-    pyplot = require("matplotlib.pyplot", extra="plots", purpose="Plotting")
-    return pyplot.subplots(layout="constrained")[1]
+    return require_matplotlib("pyplot").subplots(layout="constrained")[1] if ax is None else ax
+
+
+def rendered(
+    plot: Callable[..., object], inches: tuple[float, float], panels: tuple[int, int], **saving: Any
+) -> bytes:
+    """A picture file of what `plot` draws on its `ax`. It needs no pyplot, and so no display."""
+    figure, content = (
+        require_matplotlib().Figure(inches, dpi=150, layout="constrained"),
+        io.BytesIO(),
+    )
+    plot(ax=figure.subplots(*panels))
+    figure.savefig(content, **saving)
+    return content.getvalue()
 
 
 def as_text(text: object) -> str:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._estimators.base import ClauseEstimator
@@ -17,13 +17,11 @@ from tsetlinkit._model.columns import literal_inputs
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.model import Model
 from tsetlinkit._rules.extraction import MergedClauses
-from tsetlinkit.plots._axes import as_text, axes_or_new, check_can_draw
+from tsetlinkit.plots._axes import as_text, axes_or_new, require_matplotlib
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-
-Floats = NDArray[np.float64]
 
 _ON, _OFF, _BOTH, _FREE = np.array([[24, 70, 150], [235, 140, 30], [150, 60, 150], [236] * 3]) / 255
 _ALLOWED = "#8fcf9f"
@@ -89,7 +87,7 @@ def pixel_votes(
     The shares are those of `explain`, for the predicted class or for `label`, summed over an
     image's channels. A model that was fitted on flattened images needs their `shape`.
     """
-    check_can_draw()
+    require_matplotlib()
     reading, grid = _model_and_grid(model, shape)
     explanation = model.explain(_as_batch(image, model, shape))
     if len(explanation) != 1:

@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.extras import require
 from tsetlinkit._estimators.machine import MachineEstimator
-from tsetlinkit.plots._axes import axes_or_new
+from tsetlinkit.plots._axes import axes_or_new, require_matplotlib
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,7 +83,7 @@ def faults(table: pd.DataFrame, *, ax: "Axes | Sequence[Axes] | None" = None) ->
         raise InputError("The table has no row with a rate above 0. Measure some faults.")
     kinds, sizes = sorted(set(table.stuck_at)), sorted(set(table.n_clauses))
     if ax is None:
-        pyplot = require("matplotlib.pyplot", extra="plots", purpose="Plotting")
+        pyplot = require_matplotlib("pyplot")
         size = 4.5 * len(kinds), 3.8
         ax = pyplot.subplots(1, len(kinds), sharey=True, figsize=size, layout="constrained")[1]
     panels: list[Axes] = np.ravel(np.array(ax, dtype=object)).tolist()

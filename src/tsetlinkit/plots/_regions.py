@@ -17,7 +17,7 @@ from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._rules.rules import Rules
-from tsetlinkit.plots._axes import as_text, axes_or_new, check_can_draw
+from tsetlinkit.plots._axes import as_text, axes_or_new, require_matplotlib
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +41,7 @@ def decision_regions(
     their median or commonest value. For a TsetlinClassifier without patches, each clause that votes
     for a class there is outlined, heavier ones more strongly; `n_boxes` keeps so many a class.
     """
-    check_can_draw()
+    require_matplotlib()
     (whole(0) | NONE).check("n_boxes", n_boxes)
     table = as_table(X)
     if table.has_images:

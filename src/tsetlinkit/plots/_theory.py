@@ -6,7 +6,7 @@ import numpy as np
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance, real, whole
-from tsetlinkit.plots._axes import axes_or_new, check_can_draw
+from tsetlinkit.plots._axes import axes_or_new, require_matplotlib
 from tsetlinkit.theory import Chain, Experiment, regimes, thresholds
 from tsetlinkit.theory._chain import Law
 from tsetlinkit.theory._experiment import clause_text, outcome_text
@@ -37,7 +37,7 @@ _RUNS = instance(Runs, "the result of theory.simulate")
 
 def regime_map(*, a: float, b: float, max_s: float = 100.0, ax: "Axes | None" = None) -> "Axes":
     """The stable regimes over c and s. Stripes of two colours mark where two are stable."""
-    check_can_draw()
+    require_matplotlib()
     real("above 1", lambda s: s > 1).check("max_s", max_s)
     c_edges, s_edges = np.linspace(0, 1, _MAP_CELLS + 1), np.geomspace(1, max_s, _MAP_CELLS + 1)
     cs, ss = (c_edges[:-1] + c_edges[1:]) / 2, np.sqrt(s_edges[:-1]) * np.sqrt(s_edges[1:])
@@ -116,7 +116,7 @@ def trajectories(runs: Runs, *, n_runs: int = 5, ax: "Axes | None" = None) -> "A
 
 def theory_against_simulation(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
     """The likeliest outcomes over time: the exact chain, and the runs with 95% intervals."""
-    check_can_draw()
+    require_matplotlib()
     _RUNS.check("runs", runs)
     shown = np.unique(np.linspace(0, len(runs.samples) - 1, _MOST_CHECKPOINTS).round().astype(int))
     times = runs.samples[shown]
@@ -125,8 +125,7 @@ def theory_against_simulation(runs: Runs, *, ax: "Axes | None" = None) -> "Axes"
     for at, outcome in enumerate(list(laws[-1].outcomes())[:_MOST_OUTCOMES]):
         exact = [law.probability(outcome) for law in laws]
         ax.plot(times, exact, color=f"C{at}", label=outcome_text(outcome))
-        shares = [runs.share(outcome, checkpoint=k) for k in shown]
-        value, low, high = np.transpose(shares)
+        value, low, high = np.transpose([runs.share(outcome, checkpoint=k) for k in shown])
         ax.errorbar(times, value, (value - low, high - value), fmt=".", color=f"C{at}")
     ax.plot([], [], color="black", label="exact chain")
     ax.plot([], [], ".", color="black", label=f"{len(runs.states):,} runs")

@@ -76,9 +76,8 @@ def advise(*, a: float, b: float, c: float, confidence: float = 0.95) -> Advice:
         )
     swap = max(a, b) <= 0.5
     limits = thresholds(a=1 - a, b=1 - b, c=c) if swap else thresholds(a=a, b=b, c=c)
-    is_x = (a > b) != swap
-    outcome, interval = ("IE", (limits.s2, limits.s6)) if is_x else ("EI", (limits.s5, limits.s3))
-    advice = Advice(a, b, c, float(confidence), outcome, swap, interval, settings=())
+    outcome = "IE" if (a > b) != swap else "EI"
+    advice = Advice(a, b, c, float(confidence), outcome, swap, limits._interval(outcome), ())
     for n_states in _DEPTHS:
         advice = replace(advice, settings=(*advice.settings, _best_at_depth(advice, n_states)))
         if _is_final(advice):

@@ -73,12 +73,10 @@ class Law:
         """
         check(empty_fires=empty_fires)
         experiment, problem = self.experiment, self.experiment.problem
-        included = all_patterns(self.states.ndim).reshape(
-            -1, experiment.n_clauses, 1, 2 * problem.n_bits
-        )
-        fires = ~(included & ~problem._literals()).any(axis=3) & (
-            included.any(axis=3) | empty_fires
-        )
+        shape = -1, experiment.n_clauses, 1, experiment._n_literals  # outcomes, clauses, inputs
+        included = all_patterns(self.states.ndim).reshape(shape)
+        fails = (included & ~problem._literals()).any(axis=3)
+        fires = ~fails & (included.any(axis=3) | empty_fires)
         votes = np.einsum("c,oci->oi", experiment._polarity.astype(int), fires)
         says_one = (votes >= LEAST_VOTE[experiment.architecture]) != experiment.swap_feedback
         right = np.where(says_one, problem._joint()[:, 1], problem._joint()[:, 0]).sum(axis=1)
@@ -138,8 +136,7 @@ class Chain:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = checked(experiment)
         self._whole = _transition_matrix(experiment)
-        self._shape = (2 * experiment.n_states,) * experiment._n_automata
-        states = np.arange(self._shape[0])
+        states = np.arange(2 * experiment.n_states)
         each = [(low <= states) & (states < high) for low, high in experiment._start_ranges()]
         start = reduce(np.kron, [possible / possible.sum() for possible in each])
         # All the work is done on the states that a run can reach.
@@ -154,11 +151,11 @@ class Chain:
 
     def absorbing_states(self) -> NDArray[np.intp]:
         """A row for each state that no sample changes, whether or not a run can reach it."""
-        return np.argwhere(_absorbing(self._whole).reshape(self._shape))
+        return np.argwhere(_absorbing(self._whole).reshape(self.experiment._shape))
 
     def recurrent_states(self) -> NDArray[np.intp]:
         """A row for each state to which a run that is there is sure to return."""
-        return np.argwhere(closed_classes(self._whole).reshape(self._shape) >= 0)
+        return np.argwhere(closed_classes(self._whole).reshape(self.experiment._shape) >= 0)
 
     def stationary(self) -> Law:
         """The law in the long run. If there are several, the one that the start leads to."""
@@ -196,9 +193,8 @@ class Chain:
                     "fewer states."
                 )
             early = [time for time in times if time < settled]
-            return (self._at_times(early) if early else []) + [self.stationary()] * (
-                len(times) - len(early)
-            )
+            laws = self._at_times(early) if early else []
+            return laws + [self.stationary()] * (len(times) - len(early))
         for before, time in pairwise([0, *times]):
             law = stepper.advance(law, time - before)
             laws.append(self._law(law))
@@ -236,7 +232,7 @@ class Chain:
         return settled(self._matrix, self._classes, arrived)
 
     def _law(self, of_reached: NDArray[np.float64]) -> Law:
-        states = np.zeros(self._shape)
+        states = np.zeros(self.experiment._shape)
         states.flat[self._reached] = of_reached
         states.flags.writeable = False
         return Law(self.experiment, states)
@@ -320,16 +316,16 @@ def _product(factors: Iterable[Matrix]) -> Matrix:
 
 def _check_size(experiment: Experiment) -> None:
     n, n_automata = 2 * experiment.n_states, experiment._n_automata
-    cure = "Use fewer bits, clauses or states, or simulate instead."
+    hint = "Use fewer bits, clauses or states, or simulate instead."
     if n_automata * math.log2(n) > math.log2(MAX_CHAIN_STATES):
         raise InputError(
-            f"The chain has {n}^{n_automata} states, and the limit is {MAX_CHAIN_STATES:,}. {cure}"
+            f"The chain has {n}^{n_automata} states, and the limit is {MAX_CHAIN_STATES:,}. {hint}"
         )
     transitions = (2 * n - 1) ** n_automata * 2**experiment.problem.n_bits
     if transitions > MAX_TRANSITIONS:
         raise InputError(
             f"The chain has up to {transitions:,} transitions, and the limit is "
-            f"{MAX_TRANSITIONS:,}. {cure}"
+            f"{MAX_TRANSITIONS:,}. {hint}"
         )
 
 

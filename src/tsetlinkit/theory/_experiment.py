@@ -29,7 +29,7 @@ from tsetlinkit._model.automata import Hyperparameters, alternating_polarity
 _PROBABILITY = real("from 0 to 1", lambda p: 0 <= p <= 1)
 _CHANCE_OF_A_STEP = real("above 0, up to 1", lambda p: 0 < p <= 1)
 
-LEGAL: dict[str, Legal] = _OF_ESTIMATORS | {
+_LEGAL: dict[str, Legal] = _OF_ESTIMATORS | {
     "s": SPECIFICITY,
     "a": _PROBABILITY,
     "b": _PROBABILITY,
@@ -109,7 +109,7 @@ class Problem:
 
     @classmethod
     def gate(cls, name: str, *, noise: float = 0.0) -> Self:
-        """One of "identity", "not", "and", "or" and "xor", with that share of labels flipped."""
+        """One of "identity", "not", "and", "or" and "xor", with that fraction of labels flipped."""
         one_of(*GATES).check("The gate", name)
         check(noise=noise)
         return cls([1 - noise if value else noise for value in GATES[name]])
@@ -197,6 +197,11 @@ class Experiment:
         return self.n_clauses * self._n_literals
 
     @property
+    def _shape(self) -> tuple[int, ...]:
+        """Of `Law.states`."""
+        return (2 * self.n_states,) * self._n_automata
+
+    @property
     def _polarity(self) -> NDArray[np.int8]:
         return polarity_of(self.architecture, self.n_clauses)
 
@@ -234,7 +239,7 @@ class Experiment:
 
 
 def check(**values: object) -> None:
-    check_parameters(LEGAL, values)
+    check_parameters(_LEGAL, values)
 
 
 def checked(experiment: Experiment) -> Experiment:
@@ -254,7 +259,7 @@ def _probabilities(name: str, values: Any) -> tuple[float, ...]:
         raise InputError(f"{name} must be a list of probabilities, not {values!r}.")
     for value in values:
         if not isinstance(value, bool):
-            LEGAL["a"].check(f"Each entry of {name}", value)
+            _PROBABILITY.check(f"Each entry of {name}", value)
     return tuple(map(float, values))
 
 

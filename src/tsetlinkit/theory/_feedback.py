@@ -12,6 +12,8 @@ from tsetlinkit.theory._experiment import check
 
 PAIRS = ("EE", "IE", "EI", "II")
 """The actions of one clause on one bit: exclude or include x, and then NOT x."""
+SCENARIO_HEADER = ("pair", "x", "y", "clause", "move of x", "move of NOT x")
+"""For the fields of a `Scenario` after its number."""
 
 
 @dataclass(frozen=True)

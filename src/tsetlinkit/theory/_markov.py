@@ -17,9 +17,9 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, gmres
 from scipy.special import softmax
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 
-Floats = NDArray[np.float64]
 Matrix: TypeAlias = Any
 """A SciPy CSR array. SciPy has no annotations."""
 
@@ -32,7 +32,7 @@ _DENSE_SPEEDUP = 15
 _MOST_DENSE_STATES = 2_000
 
 _BLOCK = 48
-_SAFE_SHARE_OF_RANGE = 0.9
+_SAFE_FRACTION_OF_RANGE = 0.9
 
 _Removal = tuple[slice, NDArray[np.intp], NDArray[Any]]
 """A block, the front that it leaves, and the visits to the block per step from each of those."""
@@ -41,6 +41,43 @@ _LARGEST_ERROR = 1e-8
 _STEPS_TO_FIND_AN_ANCHOR = 100
 _RESTART = 100
 _MOST_RESTARTS = 8
+
+
+class Stepper:
+    """Moves a law forward: step by step, or by squaring the matrix when that is less work."""
+
+    def __init__(self, transitions: Matrix) -> None:
+        self._backward = transitions.T.tocsr()
+        self._squares: list[Floats] = []
+        """The transition matrix to the powers 1, 2, 4, ..."""
+        self.work_of_a_step = transitions.nnz + _WORK_OF_A_CALL
+
+    def work(self, steps: int) -> float:
+        return min(steps * self.work_of_a_step, self._work_of_squaring(steps))
+
+    def advance(self, law: Floats, steps: int) -> Floats:
+        if steps * self.work_of_a_step <= self._work_of_squaring(steps):
+            for _ in range(steps):
+                law = self._backward @ law
+        else:
+            for bit in range(steps.bit_length()):
+                law = law @ self._square(bit) if steps >> bit & 1 else law
+        return law / law.sum()
+
+    def _work_of_squaring(self, steps: int) -> float:
+        n = self._backward.shape[0]
+        if n > _MOST_DENSE_STATES:
+            return math.inf
+        missing = max(0, steps.bit_length() - len(self._squares))
+        return missing * n**3 / _DENSE_SPEEDUP + steps.bit_count() * n**2
+
+    def _square(self, bit: int) -> Floats:
+        while len(self._squares) <= bit:
+            squares = self._squares
+            power = squares[-1] @ squares[-1] if squares else self._backward.T.toarray()
+            # Or the rounding error of a row's sum would double with each squaring.
+            squares.append(power / power.sum(axis=1, keepdims=True))
+        return self._squares[bit]
 
 
 def closed_classes(transitions: Matrix) -> NDArray[np.intp]:
@@ -100,10 +137,8 @@ def settled(transitions: Matrix, classes: NDArray[np.intp], arrived: Floats) -> 
 
 def _log_weights(transitions: Matrix, anchor: int | None = None) -> Floats:
     work = _work_of_elimination(transitions)
-    if (
-        work > _QUICK_ELIMINATION
-        and (logs := _log_weights_by_iteration(transitions, anchor)) is not None
-    ):
+    logs = _log_weights_by_iteration(transitions, anchor) if work > _QUICK_ELIMINATION else None
+    if logs is not None:
         return logs
     if work > _SLOWEST_ELIMINATION:
         raise InputError(
@@ -114,43 +149,6 @@ def _log_weights(transitions: Matrix, anchor: int | None = None) -> Floats:
     return logs if anchor is None else logs - logs[anchor]
 
 
-class Stepper:
-    """Moves a law forward: step by step, or by squaring the matrix when that is less work."""
-
-    def __init__(self, transitions: Matrix) -> None:
-        self._backward = transitions.T.tocsr()
-        self._squares: list[NDArray[np.float64]] = []
-        """The transition matrix to the powers 1, 2, 4, ..."""
-        self.work_of_a_step = transitions.nnz + _WORK_OF_A_CALL
-
-    def work(self, steps: int) -> float:
-        return min(steps * self.work_of_a_step, self._work_of_squaring(steps))
-
-    def advance(self, law: NDArray[np.float64], steps: int) -> NDArray[np.float64]:
-        if steps * self.work_of_a_step <= self._work_of_squaring(steps):
-            for _ in range(steps):
-                law = self._backward @ law
-        else:
-            for bit in range(steps.bit_length()):
-                law = law @ self._square(bit) if steps >> bit & 1 else law
-        return law / law.sum()
-
-    def _work_of_squaring(self, steps: int) -> float:
-        n = self._backward.shape[0]
-        if n > _MOST_DENSE_STATES:
-            return math.inf
-        missing = max(0, steps.bit_length() - len(self._squares))
-        return missing * n**3 / _DENSE_SPEEDUP + steps.bit_count() * n**2
-
-    def _square(self, bit: int) -> NDArray[np.float64]:
-        while len(self._squares) <= bit:
-            squares = self._squares
-            power = squares[-1] @ squares[-1] if squares else self._backward.T.toarray()
-            # Or the rounding error of a row's sum would double with each squaring.
-            squares.append(power / power.sum(axis=1, keepdims=True))
-        return self._squares[bit]
-
-
 def _work_of_elimination(transitions: Matrix) -> float:
     """The multiplications that elimination takes."""
     joins = _first_contacts(transitions)
@@ -158,7 +156,7 @@ def _work_of_elimination(transitions: Matrix) -> float:
     return float(np.square(fronts, dtype=float).sum())
 
 
-def _log_weights_by_elimination(transitions: Matrix) -> NDArray[np.float64]:
+def _log_weights_by_elimination(transitions: Matrix) -> Floats:
     """Of an irreducible chain, relative to its last state.
 
     States are removed in order, a block at a time. Only the *front*, the states that touch a
@@ -201,10 +199,8 @@ def _remove(transitions: Matrix, joins: NDArray[np.intp], dtype: Any) -> list[_R
         leaving = dense[:size, size:]
         inside = _visits_before_leaving(dense[:size, :size], leaving.sum(axis=1))
         visits = np.dot(dense[size:, :size], inside)  # in long double, far faster than @
-        front, flows = (
-            wider[size:],
-            dense[size:, size:] + np.dot(visits, np.asfortranarray(leaving)),
-        )
+        front = wider[size:]
+        flows = dense[size:, size:] + np.dot(visits, np.asfortranarray(leaving))
         removals.append((block, front, visits))
     return removals
 
@@ -234,7 +230,7 @@ def _visits_before_leaving(within: NDArray[Any], leaving: NDArray[Any]) -> NDArr
 
 def _restore(removals: list[_Removal], n: int, dtype: Any) -> NDArray[Any] | None:
     """Put the blocks back, last first. None if a flow that underflowed could have mattered."""
-    widest = -_SAFE_SHARE_OF_RANGE * np.log(np.finfo(dtype).tiny)
+    widest = -_SAFE_FRACTION_OF_RANGE * np.log(np.finfo(dtype).tiny)
     logs = np.zeros(n, dtype)
     for block, front, visits in reversed(removals):
         top = logs[front].max()
@@ -244,9 +240,7 @@ def _restore(removals: list[_Removal], n: int, dtype: Any) -> NDArray[Any] | Non
     return logs
 
 
-def _log_weights_by_iteration(
-    transitions: Matrix, anchor: int | None
-) -> NDArray[np.float64] | None:
+def _log_weights_by_iteration(transitions: Matrix, anchor: int | None) -> Floats | None:
     """Of an irreducible chain: the mean visits to each state between two visits to the anchor.
 
     None unless their errors provably add up to less than _LARGEST_ERROR of their sum.
@@ -257,23 +251,23 @@ def _log_weights_by_iteration(
     leaving, others = moves.sum(axis=1), np.arange(n) != anchor
 
     # Both are I - Q, where Q is the chain stopped at the anchor, with its idle steps left out.
-    def forward(departures: NDArray[np.float64]) -> NDArray[np.float64]:
+    def forward(departures: Floats) -> Floats:
         return departures - others * ((departures / leaving) @ moves)
 
-    def backward(times: NDArray[np.float64]) -> NDArray[np.float64]:
+    def backward(times: Floats) -> Floats:
         return times - moves @ (others * times) / leaving
 
-    def solve(operator: object, right: NDArray[np.float64], rtol: float) -> NDArray[np.float64]:
+    def solve(operator: object, right: Floats, rtol: float) -> Floats:
         system = LinearOperator((n, n), operator, dtype=float)
         return gmres(system, right, rtol=rtol, restart=_RESTART, maxiter=_MOST_RESTARTS)[0]
 
     # A residual at a state is off by at most the time from there to the anchor.
     times = solve(backward, 1 / leaving, 1e-5)
-    least_share = (backward(times) * leaving).min()
-    if least_share > 0:
+    least_ratio = (backward(times) * leaving).min()
+    if least_ratio > 0:
         source = leaving * ~others
         departures = solve(forward, source, 1e-13)
-        error = np.abs(source - forward(departures)) @ times / least_share
+        error = np.abs(source - forward(departures)) @ times / least_ratio
         visits = np.maximum(departures / leaving, 0)
         if error < _LARGEST_ERROR * visits.sum():
             with np.errstate(divide="ignore"):

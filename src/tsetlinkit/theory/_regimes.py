@@ -41,6 +41,10 @@ class Thresholds(NamedTuple):
     s6: float
     """With x included, NOT x is excluded below this."""
 
+    def _interval(self, pair: str) -> tuple[float, float]:
+        """The s between which the clause "IE" or "EI" is stable."""
+        return (self.s2, self.s6) if pair == "IE" else (self.s5, self.s3)
+
 
 class Crossings(NamedTuple):
     """The values of c at which an end of (s5, s3) passes an end of (s2, s6)."""
@@ -57,7 +61,7 @@ class Crossings(NamedTuple):
 
 @dataclass(frozen=True)
 class Regime:
-    """A way for deep automata to settle, with the share of time that each literal is included."""
+    """A way for deep automata to settle, with how often each literal is included."""
 
     name: str
     """For x and then NOT x: E (excluded), I (included) or H (hovering at the middle)."""
@@ -65,12 +69,12 @@ class Regime:
     not_x_included: float
 
     def outcomes(self) -> dict[str, float] | None:
-        """The share of each pair. None for HH: the drifts do not say how the two are correlated."""
+        """How often each pair holds. None for HH, whose drifts do not say how the two correlate."""
         if self.name == "HH":
             return None
         x, not_x = self.x_included, self.not_x_included
-        shares = ((1 - x) * (1 - not_x), x * (1 - not_x), (1 - x) * not_x, x * not_x)
-        return dict(zip(PAIRS, shares, strict=True))
+        fractions = ((1 - x) * (1 - not_x), x * (1 - not_x), (1 - x) * not_x, x * not_x)
+        return dict(zip(PAIRS, fractions, strict=True))
 
 
 def thresholds(*, a: float, b: float, c: float) -> Thresholds:

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._machines.families import learning_of
-
-Floats = NDArray[np.float64]
 
 _MOST_CLAUSES = 2000
 _FEWEST_NEW_ROWS = 200

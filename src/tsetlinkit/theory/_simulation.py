@@ -26,7 +26,7 @@ _LEAST_EXPECTED = 30
 
 
 class Estimate(NamedTuple):
-    """A share and its exact (Clopper-Pearson) confidence interval."""
+    """A fraction and its exact (Clopper-Pearson) confidence interval."""
 
     value: float
     low: float
@@ -44,24 +44,24 @@ class Runs:
     """(runs, checkpoints, automata)"""
 
     def share(self, outcome: str, *, checkpoint: int = -1, confidence: float = 0.95) -> Estimate:
-        """The share of runs with this outcome, by default at the end."""
+        """The fraction of runs with this outcome, by default at the end."""
         check(confidence=confidence)
         matches = self._included(checkpoint) == self.experiment._actions(outcome)
         return _estimate(int(matches.all(axis=1).sum()), len(matches), confidence)
 
     def outcomes(self, *, checkpoint: int = -1, confidence: float = 0.95) -> dict[str, Estimate]:
-        """The share of each outcome that occurred, commonest first."""
+        """The fraction of each outcome that occurred, commonest first."""
         check(confidence=confidence)
         found, counts = np.unique(self._included(checkpoint), axis=0, return_counts=True)
         n = len(self.states)
-        shares = {k: _estimate(k, n, confidence) for k in set(counts.tolist())}
+        estimates = {k: _estimate(k, n, confidence) for k in set(counts.tolist())}
         order = np.argsort(-counts, kind="stable")
-        return {self.experiment._outcome(found[at]): shares[counts[at]] for at in order}
+        return {self.experiment._outcome(found[at]): estimates[counts[at]] for at in order}
 
     def p_value(self, law: Law, *, checkpoint: int = -1) -> float:
         """A test that the states, not only the outcomes, follow the law. Near 0 if they do not."""
         instance(Law, "a Law, such as Chain(experiment).after(n_samples)").check("law", law)
-        shape = (2 * self.experiment.n_states,) * self.experiment._n_automata
+        shape = self.experiment._shape
         if law.states.shape != shape:
             raise InputError(
                 f"The law has states of the shape {law.states.shape}, but the runs {shape}. "

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,19 +25,8 @@ from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._machines.families import learning_of
 from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
-from tsetlinkit._reproduce.findings import (
-    Finding,
-    Picture,
-    Section,
-    Verdict,
-    confirmed_if,
-    corrected_if,
-)
+from tsetlinkit._reproduce.findings import Picture, Section, Verdict
 from tsetlinkit.plots import decision_regions, learning_curve
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 N_CLAUSES, T, S, N_EPOCHS = 50, 50, 3.9, 50
 
@@ -64,76 +53,65 @@ class Split(NamedTuple):
 
 
 def accuracy(n_splits: int) -> Section:
-    X, y = binned_iris()
-    learners = {"machine": classifier, "perceptron": perceptron, "network": network}
-    ours = {name: np.array(scores(new, X, y, n_splits)) for name, new in learners.items()}
-    findings = [
-        Finding(
-            f"The {name} reaches {reported}% (taken as confirmed within one standard deviation).",
-            f"{spread(ours[name])}; at least {reported}% on {np.mean(ours[name] >= reported):.0%} "
-            "of the splits.",
-            confirmed_if(abs(ours[name].mean() - reported) <= ours[name].std()),
-        )
-        for name, reported in REPORTED.items()
-    ]
-    findings += [
-        Finding(
-            f"The machine is more accurate than the {rival}.",
-            f"Its lead is {spread(ours['machine'] - ours[rival])} points.",
-            confirmed_if(clearly_above(ours["machine"], ours[rival])),
-        )
-        for rival in ("perceptron", "network")
-    ]
-    first = _fit(classifier, next(splits(X, y, 1)))
-    curve = Picture(
-        "The machine's learning curve on the first split.",
-        lambda figure: learning_curve(first, ax=figure.subplots()),
-        (6.0, 3.2),
-    )
-    title = (
+    section = Section(
         f"Iris in 16 bits: 50 clauses, 50 epochs, {n_splits} splits (one test row is 3.3 points)"
     )
-    return Section(title, tuple(findings), pictures=(curve,))
+    X, y = binned_iris()
+    learners = {"machine": classifier, "perceptron": _perceptron, "network": _network}
+    ours = {name: np.array(scores(new, X, y, n_splits)) for name, new in learners.items()}
+    for name, reported in REPORTED.items():
+        section.confirm(
+            f"The {name} reaches {reported}% (taken as confirmed within one standard deviation).",
+            f"{_spread(ours[name])}; at least {reported}% on {np.mean(ours[name] >= reported):.0%} "
+            "of the splits.",
+            abs(ours[name].mean() - reported) <= ours[name].std(),
+        )
+    for rival in "perceptron", "network":
+        section.confirm(
+            f"The machine is more accurate than the {rival}.",
+            f"Its lead is {_spread(ours['machine'] - ours[rival])} points.",
+            _clearly_above(ours["machine"], ours[rival]),
+        )
+    curve = partial(learning_curve, _fit(classifier, next(splits(X, y, 1))))
+    caption = "The machine's learning curve on the first split."
+    section.pictures = [Picture(caption, curve, (6.0, 3.2))]
+    return section
 
 
 def boundaries(n_splits: int) -> Section:
-    iris = load_iris(as_frame=True)
+    section, iris = Section("Decision boundaries"), load_iris(as_frame=True)
     X, y = iris.data.iloc[:, 2:], iris.target_names[iris.target]
     learners: dict[str, Callable[[int], Any]] = {
         "machine": partial(classifier, booleanizer=Booleanizer(n_thresholds=len(X))),
-        "perceptron": lambda seed: make_pipeline(StandardScaler(), perceptron(seed)),
-        "network": lambda seed: make_pipeline(StandardScaler(), network(seed)),
+        "perceptron": lambda seed: make_pipeline(StandardScaler(), _perceptron(seed)),
+        "network": lambda seed: make_pipeline(StandardScaler(), _network(seed)),
     }
     models = {name: _fit(new, next(splits(X, y, 1))) for name, new in learners.items()}
-
-    def draw(figure: "Figure") -> None:
-        for (name, model), ax in zip(models.items(), figure.subplots(1, 3), strict=True):
-            decision_regions(model, X, y, n_boxes=3, ax=ax).set_title(name)
-
     changed = {name: _changes_inside_cells(model, X) for name, model in models.items()}
-    findings = (
-        Finding(
-            "The machine's boundaries are stepped; the others' are not.",
-            "Cells between neighbouring measured values that a boundary cuts through: "
-            + ", ".join(f"{name} {count}" for name, count in changed.items())
-            + ".",
-            confirmed_if(changed["machine"] == 0 < min(changed["perceptron"], changed["network"])),
-        ),
-        Finding(
-            f"Accuracy on petal length and width, over {n_splits} splits.",
-            "; ".join(
-                f"{name} {spread(scores(new, X, y, n_splits))}" for name, new in learners.items()
-            ),
-            Verdict.MEASURED,
-        ),
+    section.confirm(
+        "The machine's boundaries are stepped; the others' are not.",
+        "Cells between neighbouring measured values that a boundary cuts through: "
+        f"{', '.join(f'{name} {count}' for name, count in changed.items())}.",
+        changed["machine"] == 0 < min(changed["perceptron"], changed["network"]),
     )
+    found = (f"{name} {_spread(scores(new, X, y, n_splits))}" for name, new in learners.items())
+    claim = f"Accuracy on petal length and width, over {n_splits} splits."
+    section.add(Verdict.MEASURED, claim, "; ".join(found))
+
+    def draw(ax: NDArray[Any]) -> None:
+        for (name, model), panel in zip(models.items(), ax, strict=True):
+            decision_regions(model, X, y, n_boxes=3, ax=panel).set_title(name)
+
     caption = (
         "Decision regions, with the boxes of the machine's three heaviest rules for each class."
     )
-    return Section("Decision boundaries", findings, pictures=(Picture(caption, draw, (10.0, 3.6)),))
+    section.pictures = [Picture(caption, draw, (10.0, 3.6), (1, 3))]
+    return section
 
 
 def specificity(n_splits: int) -> Section:
+    """What s does to the clauses, the size of the model and the time to train it."""
+    section = Section("The effect of s (the paper's numbers were not available)")
     X, y = binned_iris()
     # Split by split, so that a busy moment on the computer slows every s alike.
     records = [_measure_at(split, s) for split in splits(X, y, n_splits) for s in _S_VALUES]
@@ -141,84 +119,71 @@ def specificity(n_splits: int) -> Section:
     small, large = runs.get_group(_SMALL), runs.get_group(_LARGE)
 
     def both(measure: str) -> str:
-        return f"{spread(small[measure])} at s = 2, {spread(large[measure])} at s = 10"
+        return f"{_spread(small[measure])} at s = 2, {_spread(large[measure])} at s = 10"
 
-    epochs = np.column_stack([small.epochs, large.epochs])
-    small_epochs, large_epochs = epochs[~np.isnan(epochs).any(axis=1)].T
     lengths = runs.literals.mean()
-    findings = (
-        Finding(
-            "A larger s gives longer clauses.",
-            f"From {lengths.iloc[0]:.1f} literals at s = 1.5 to {lengths.iloc[-1]:.1f} at s = 100.",
-            confirmed_if(all(a < b for a, b in pairwise(lengths))),
-        ),
-        Finding(
-            "A smaller s needs less memory.",
-            f"Only once the automata are dropped: in bytes, {both('bytes')}. In training there are "
-            f"{small.automata.max()} and {large.automata.max()} automata.",
-            corrected_if(clearly_above(large["bytes"].to_numpy(), small["bytes"].to_numpy())),
-        ),
-        Finding(
-            "A smaller s needs less time per epoch.",
-            f"In microseconds, {both('microseconds')}.",
-            confirmed_if(
-                clearly_above(large.microseconds.to_numpy(), small.microseconds.to_numpy())
-            ),
-        ),
-        Finding(
-            "A smaller s needs more epochs to reach 95%.",
-            f"On the {len(small_epochs)} splits where both reach it within {_MOST_EPOCHS} epochs, "
-            f"the median is {np.median(small_epochs):g} at s = 2 and {np.median(large_epochs):g} "
-            "at s = 10.",
-            confirmed_if(clearly_above(small_epochs, large_epochs)),
-        ),
+    section.confirm(
+        "A larger s gives longer clauses.",
+        f"From {lengths.iloc[0]:.1f} literals at s = 1.5 to {lengths.iloc[-1]:.1f} at s = 100.",
+        all(a < b for a, b in pairwise(lengths)),
     )
-    table = (
-        ("s", *(f"{s:g}" for s in _S_VALUES)),
-        *(
-            (name, *(spread(one.dropna()) for _, one in runs[key]))
-            for key, name in _MEASURES.items()
-        ),
-        ("splits that reach 95%", *map(str, runs.epochs.count())),
+    section.correct(
+        "A smaller s needs less memory.",
+        f"Only once the automata are dropped: in bytes, {both('bytes')}. In training there are "
+        f"{small.automata.max()} and {large.automata.max()} automata.",
+        _clearly_above(large["bytes"].to_numpy(), small["bytes"].to_numpy()),
     )
-    picture = Picture(
-        "Medians and quartiles over the splits.", partial(_draw_measures, runs), (10.0, 2.8)
+    section.confirm(
+        "A smaller s needs less time per epoch.",
+        f"In microseconds, {both('microseconds')}.",
+        _clearly_above(large.microseconds.to_numpy(), small.microseconds.to_numpy()),
     )
-    return Section(
-        "The effect of s (the paper's numbers were not available)", findings, table, (picture,)
+    epochs = np.column_stack([small.epochs, large.epochs])
+    at_small, at_large = epochs[~np.isnan(epochs).any(axis=1)].T
+    section.confirm(
+        "A smaller s needs more epochs to reach 95%.",
+        f"On the {len(at_small)} splits where both reach it within {_MOST_EPOCHS} epochs, the "
+        f"median is {np.median(at_small):g} at s = 2 and {np.median(at_large):g} at s = 10.",
+        _clearly_above(at_small, at_large),
     )
+    section.table = [("s", *(f"{s:g}" for s in _S_VALUES))]
+    for key, name in _MEASURES.items():
+        section.table.append((name, *(_spread(one.dropna()) for _, one in runs[key])))
+    section.table.append(("splits that reach 95%", *runs.epochs.count()))
+    caption, panels = "Medians and quartiles over the splits.", (1, len(_MEASURES))
+    section.pictures = [Picture(caption, partial(_draw_measures, runs), (10.0, 2.8), panels)]
+    return section
 
 
 def formulas(n_splits: int) -> Section:
     bits, y = binned_iris()
     X = pd.DataFrame(bits, columns=[f"x{bit + 1}" for bit in range(bits.shape[1])])
     y = load_iris().target_names[y]
-    findings, table = [], [("s", "class", "fidelity", "formula, first split")]
+    header = "s", "class", "fidelity", "formula, first split"
+    section = Section("The machine as logic", table=[header])
     for s in (3.9, 20.0):
         models = [(_fit(partial(classifier, s=s), one), one) for one in splits(X, y, n_splits)]
         fidelity = [100 * m.formulas(one.X_test, time_limit=0).fidelity for m, one in models]
-        findings.append(
-            Finding(
-                f"The OR of each class's ten heaviest clauses stands for the machine (s = {s:g}; "
-                "taken as confirmed from a fidelity of 90%).",
-                f"It gives the machine's answer on {spread(fidelity)}% of the test rows.",
-                confirmed_if(np.mean(fidelity) >= 90),
-            )
+        section.confirm(
+            f"The OR of each class's ten heaviest clauses stands for the machine (s = {s:g}; "
+            "taken as confirmed from a fidelity of 90%).",
+            f"It gives the machine's answer on {_spread(fidelity)}% of the test rows.",
+            np.mean(fidelity) >= 90,
         )
         first = models[0][0].formulas(X)
-        table += [(f"{s:g}", k, f"{one.fidelity:.0%}", str(one)) for k, one in first.items()]
-    return Section("The machine as logic", tuple(findings), tuple(table))
+        section.table += [(f"{s:g}", k, f"{one.fidelity:.0%}", one) for k, one in first.items()]
+    return section
 
 
 def drop_clause(n_splits: int) -> Section:
-    X, y = binned_iris()
+    section, (X, y) = Section("Drop clause"), binned_iris()
     ours = {p: scores(partial(classifier, drop_clause=p), X, y, n_splits) for p in (0, 0.25, 0.5)}
-    finding = Finding(
+    section.confirm(
         "Dropping clauses cures overfitting (cited; the paper runs no experiment).",
-        "Test accuracy " + "; ".join(f"{spread(one)} at {p}" for p, one in ours.items()) + ".",
-        confirmed_if(any(clearly_above(ours[p], ours[0]) for p in (0.25, 0.5))),
+        "Test accuracy " + "; ".join(f"{_spread(one)} at {p}" for p, one in ours.items()) + ".",
+        any(_clearly_above(ours[p], ours[0]) for p in (0.25, 0.5)),
     )
-    return Section("Drop clause", (finding,))
+    return section
 
 
 def binned_iris() -> tuple[NDArray[np.uint8], NDArray[Any]]:
@@ -235,29 +200,27 @@ def splits(X: Any, y: Any, n_splits: int) -> Iterator[Split]:
 
 
 def classifier(seed: int, **changes: Any) -> TsetlinClassifier:
-    model = TsetlinClassifier(
-        N_CLAUSES, T=T, s=S, boost=False, n_epochs=N_EPOCHS, random_state=seed
-    )
-    return model.set_params(**changes)
+    model = TsetlinClassifier(N_CLAUSES, T=T, s=S, boost=False, n_epochs=N_EPOCHS)
+    return model.set_params(random_state=seed, **changes)
 
 
-def spread(values: ArrayLike, digits: int = 1) -> str:
+def _spread(values: ArrayLike) -> str:
     """Mean and standard deviation."""
     array = np.asarray(values)
-    return f"{array.mean():.{digits}f} ± {array.std():.{digits}f}"
+    return f"{array.mean():.1f} ± {array.std():.1f}"
 
 
-def clearly_above(first: ArrayLike, second: ArrayLike) -> bool:
+def _clearly_above(first: ArrayLike, second: ArrayLike) -> bool:
     """By more than two standard errors of the differences, split by split."""
     differences = np.subtract(first, second)
     return bool(differences.mean() > 2 * differences.std(ddof=1) / np.sqrt(len(differences)))
 
 
-def perceptron(seed: int) -> Perceptron:
+def _perceptron(seed: int) -> Perceptron:
     return Perceptron(max_iter=N_EPOCHS, tol=None, random_state=seed)
 
 
-def network(seed: int) -> MLPClassifier:
+def _network(seed: int) -> MLPClassifier:
     # At scikit-learn's default rate, 50 epochs leave it undertrained.
     return MLPClassifier((50,), learning_rate_init=0.01, max_iter=N_EPOCHS, random_state=seed)
 
@@ -305,8 +268,7 @@ def _measure_at(split: Split, s: float) -> dict[str, float]:
             n_literals, n_clauses = len(clauses.literals.items), len(clauses.literals)
             result |= {
                 "literals": n_literals / n_clauses,
-                "bytes": n_literals
-                + 3 * n_clauses,  # a byte each, one for the length, two for the weight
+                "bytes": n_literals + 3 * n_clauses,  # a clause's length takes 1, its weight 2
                 "microseconds": 1e6 * float(np.median(seconds)),
                 "accuracy": 100 * accuracy,
             }
@@ -315,12 +277,12 @@ def _measure_at(split: Split, s: float) -> dict[str, float]:
     return result
 
 
-def _draw_measures(runs: "pd.api.typing.DataFrameGroupBy", figure: "Figure") -> None:
-    for (key, name), ax in zip(_MEASURES.items(), figure.subplots(1, len(_MEASURES)), strict=True):
-        low, middle, high = (runs[key].quantile(share) for share in (0.25, 0.5, 0.75))
-        ax.plot(middle, marker="o")
-        ax.fill_between(middle.index, low, high, alpha=0.25)
-        ax.set(xscale="log", xlabel="s")
-        ax.set_title(name, fontsize="small")
+def _draw_measures(runs: "pd.api.typing.DataFrameGroupBy", ax: NDArray[Any]) -> None:
+    for (key, name), panel in zip(_MEASURES.items(), ax, strict=True):
+        low, middle, high = (runs[key].quantile(q) for q in (0.25, 0.5, 0.75))
+        panel.plot(middle, marker="o")
+        panel.fill_between(middle.index, low, high, alpha=0.25)
+        panel.set(xscale="log", xlabel="s")
+        panel.set_title(name, fontsize="small")
         if key != "accuracy":
-            ax.set_ylim(bottom=0)
+            panel.set_ylim(bottom=0)
