@@ -124,7 +124,8 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    @wraps(__init__, assigned=())  # so that the class shows the signature of __init__
+    # So that the class shows the signature of __init__.
+    @wraps(__init__, assigned=())  # type: ignore[misc]
     def __new__(cls, *_: Any, **parameters: Any) -> Self:
         check_names(cls, parameters, {})
         return super().__new__(cls)
