@@ -18,12 +18,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tqdm import tqdm
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._base.text import counted
 from tsetlinkit._evaluation.examples import Examples
 from tsetlinkit._evaluation.folds import Folds, Split, drawn
-from tsetlinkit._model.metrics import Floats
 from tsetlinkit._model.task import Task
 
 MODEL, LINEAR, TREE, GUESS = "this model", "linear model", "tree of depth 4", "constant guess"

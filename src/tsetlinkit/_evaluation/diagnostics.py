@@ -1,4 +1,4 @@
-"""Reasons to doubt a score, in the table or in the scores, each as one line with a hint."""
+"""Diagnostics: what in the table or the scores makes a score doubtful, each with a hint."""
 
 import shlex
 import warnings
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from tsetlinkit._base.copies import Rows
 from tsetlinkit._base.errors import listed
 from tsetlinkit._evaluation.cross_validation import (
     GUESS,
@@ -23,7 +24,6 @@ from tsetlinkit._evaluation.folds import (
     MANY_COPIES,
     MOST_ROWS,
     Folds,
-    Rows,
     is_id,
     sample,
     unexplained_repeats,

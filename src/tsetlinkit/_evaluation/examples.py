@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsetlinkit._base.copies import Rows
 from tsetlinkit._base.errors import DataWarning, listed
 from tsetlinkit._base.text import counted
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.cells import Categories, Datetimes, from_pandas, like_training
-from tsetlinkit._evaluation.folds import Rows, originals_in
+from tsetlinkit._evaluation.folds import originals_in
 from tsetlinkit._model.columns import BLANK, DIGIT, Column, by_input
 from tsetlinkit._model.task import Task
 from tsetlinkit._scanned.labelled import LabelledScan

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tsetlinkit._base.copies import Rows
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._evaluation.cross_validation import MODEL, CrossValidator, MeanScore, Validation
@@ -20,7 +21,7 @@ from tsetlinkit._evaluation.diagnostics import (
     about_scores,
 )
 from tsetlinkit._evaluation.examples import Examples, as_read
-from tsetlinkit._evaluation.folds import MOST_ROWS, Folds, Rows, drawn, make_folds, spread_over
+from tsetlinkit._evaluation.folds import MOST_ROWS, Folds, drawn, make_folds, spread_over
 from tsetlinkit._model.model import Model
 from tsetlinkit._rules.rules import Rules, main_rules
 from tsetlinkit._training.row_weights import WeightCensus

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.copies import are_repeats_unexplained, copies_among, originals_of
+from tsetlinkit._base.copies import Rows, are_repeats_unexplained, copies_among, originals_of
 from tsetlinkit._base.text import counted
 from tsetlinkit._model.task import Task
 
@@ -26,7 +26,6 @@ MANY_COPIES = 0.02
 """The fraction of the rows from which copies matter."""
 _FEWEST_SCORED = 2
 
-Rows = NDArray[np.intp]
 Split = tuple[Rows, Rows]
 
 _FEWEST_ROWS = 30

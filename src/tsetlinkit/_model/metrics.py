@@ -9,9 +9,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments
-
-Floats = NDArray[np.float64]
 
 IMBALANCED = 0.8
 """If one class holds more than this fraction, always naming it is hard to beat in accuracy."""

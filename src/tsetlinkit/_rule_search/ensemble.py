@@ -16,13 +16,12 @@ from scipy.optimize import minimize
 from tqdm import tqdm
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.bits import Bits, RaggedArray, Words
+from tsetlinkit._base.bits import Bits, Floats, RaggedArray, Words
 from tsetlinkit._base.copies import originals_of_bits
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._engines.schedule import Epoch, Purpose, stratified_split
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
-from tsetlinkit._model.metrics import Floats
 from tsetlinkit._rule_search.encoding import clauses_of, encode_bits
 from tsetlinkit._rule_search.fit import RuleSearch
 from tsetlinkit._rule_search.objective import LEAST_VARIANCE, Objective, WeightedLoss

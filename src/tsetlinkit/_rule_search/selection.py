@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_solve, cholesky
 
-from tsetlinkit._base.bits import AnyBits, RaggedArray, Words, unpack
+from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, unpack
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.columns import Column, first_bits
-from tsetlinkit._model.metrics import Floats
 from tsetlinkit._rule_search.objective import LossSums, WeightedLoss, signed_minimum
 from tsetlinkit._rule_search.problem import one_thread
 from tsetlinkit._rule_search.space import CONFLICT

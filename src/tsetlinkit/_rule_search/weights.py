@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsetlinkit._model.metrics import Floats
+from tsetlinkit._base.bits import Floats
 
 Clause = tuple[int, ...]
 """Literals, sorted."""

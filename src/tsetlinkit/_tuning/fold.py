@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from tsetlinkit._base.bits import AnyBits
+from tsetlinkit._base.copies import Rows
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._data.batches import Samples
 from tsetlinkit._estimators.machine import MachineEstimator
-from tsetlinkit._evaluation.folds import Rows, Split
+from tsetlinkit._evaluation.folds import Split
 from tsetlinkit._machines.families import Family
 from tsetlinkit._model.model import Model
 from tsetlinkit._tuning.judge import TuningMetric

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.copies import Rows
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._estimators.machine import MachineEstimator
-from tsetlinkit._evaluation.folds import Rows
 from tsetlinkit._machines.epochs import ClassSums
 from tsetlinkit._model.calibration import Calibration, per_class
 from tsetlinkit._model.losses import MultinomialLogLoss

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.copies import originals_of, originals_of_bits
+from tsetlinkit._base.copies import Rows, originals_of, originals_of_bits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.cells import Categories
 from tsetlinkit._booleanize.inputs import PackedBits, Table
-from tsetlinkit._evaluation.folds import Rows, Split, make_folds, originals_in
+from tsetlinkit._evaluation.folds import Split, make_folds, originals_in
 from tsetlinkit._model.task import Task
 
 _FOLDS = 5
