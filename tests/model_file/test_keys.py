@@ -2,13 +2,22 @@
 
 import json
 import re
+import subprocess
+import sys
 from collections import defaultdict
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 from safetensors import safe_open
 
 from tsetlinkit import load
+from tsetlinkit._model.automata import TrainingState
+from tsetlinkit._model.calibration import Calibration
+from tsetlinkit._model.clauses import Matching
+from tsetlinkit._model.images import Patches
+from tsetlinkit._model.measurements import Shrinkage, Stability
+from tsetlinkit._model.model import Model
 
 SAVED = sorted((Path(__file__).parent / "saved").rglob("*.tsetlin"))
 PAGE = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text(encoding="utf-8")
@@ -95,3 +104,25 @@ def test_a_member_of_a_composite_is_a_machine_with_the_documented_keys(by_kind):
     of_first = {name.removeprefix("0/") for name in arrays if name.startswith("0/")}
     assert "states" in of_first
     assert of_first <= documented("Array", "machine")
+
+
+def test_renaming_fields_changes_no_file(written, tmp_path):
+    kinds = Model, TrainingState, Calibration, Stability, Shrinkage, Matching, Patches
+    names = {field.name for kind in kinds for field in fields(kind)}
+    # Less the words that are also an estimator's parameters, a module or another library's names.
+    names -= {
+        "calibration",
+        "losses",
+        "machine",
+        "model",
+        "patches",
+        "support",
+        "task",
+        "tolerance",
+    }
+    script, listed = Path(__file__).with_name("with_renamed_fields.py"), ",".join(sorted(names))
+    command = [sys.executable, script, tmp_path, listed, *SAVED]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (run.stdout.strip(), run.stderr) == (listed, "")
+    for path in written:
+        assert (tmp_path / path.name).read_bytes() == path.read_bytes(), path.name

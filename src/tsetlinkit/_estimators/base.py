@@ -28,13 +28,14 @@ from tsetlinkit._explain.attribution import attribution_of
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._files.checkpoint import checkpoint_at
-from tsetlinkit._fitted import persistence
 from tsetlinkit._fitted.importances import feature_importances, importance
 from tsetlinkit._fitted.support import count_support, literal_frequencies
 from tsetlinkit._model.clauses import STRICT
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import read_labels
+from tsetlinkit._model_file import SavedModel
+from tsetlinkit._model_file.write import write_model
 from tsetlinkit._rules.extraction import RuleExtractor, with_feature_names
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import Weighting
@@ -195,7 +196,7 @@ class ClauseEstimator(BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model to one file. See `load`."""
-        persistence.save(path, self._saved_as, self._checked_parameters(), *self._fitted_state)
+        write_model(path, self._saved())
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -278,6 +279,9 @@ class ClauseEstimator(BaseEstimator):
         parameters = {name: value for name, value in vars(self).items() if name in LEGAL}
         check_parameters(LEGAL, parameters)
         return parameters
+
+    def _saved(self) -> SavedModel:
+        return SavedModel(self._saved_as, self._checked_parameters(), *self._fitted_state)
 
     def _engine(self) -> Engine:
         LEGAL["n_jobs"].check("n_jobs", self.n_jobs)

@@ -33,8 +33,9 @@ from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import LEGAL, seed_of
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._files.checkpoint import checkpoint_at
-from tsetlinkit._fitted import persistence
 from tsetlinkit._model.task import class_indices, read_labels
+from tsetlinkit._model_file import SavedComposite, SavedMember
+from tsetlinkit._model_file.write import write_model
 from tsetlinkit._rules.rules import Rules
 
 _RESERVED = ("estimators", "random_state", "n_jobs")
@@ -213,7 +214,7 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all members and their scales to one file. See `load`."""
-        parts = []
+        saved = []
         for name, member in self._members.items():
             frozen, machine = isinstance(member.estimator, FrozenEstimator), member.machine
             if (member.estimator.estimator if frozen else member.estimator) is not machine:
@@ -221,12 +222,8 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
                     f"The member {name!r} is a Pipeline, and a model file holds no code for its "
                     "steps. Give the machine a booleanizer instead, or pickle the composite."
                 )
-            description, arrays = persistence.contents(
-                machine._saved_as, machine._checked_parameters(), *machine._fitted_state
-            )
-            entry = {"name": name, "scale": member.scale, "frozen": frozen}
-            parts.append((entry | description, arrays))
-        persistence.save_parts(path, self._saved_as, self._checked_parameters(), parts)
+            saved.append(SavedMember(name, member.scale, frozen, machine._saved()))
+        write_model(path, SavedComposite(self._checked_parameters(), saved))
 
     @classmethod
     def _of(cls, parameters: Mapping[str, Any], fitted: dict[str, Member]) -> Self:

@@ -38,7 +38,8 @@ _SIGNS_OF_DAMAGE = (
 )
 
 Arrays = dict[str, NDArray[Any]]
-Part = tuple[dict[str, Any], Arrays]
+Contents = tuple[dict[str, Any], Arrays]
+"""A description and its arrays."""
 
 
 def write(path: str | os.PathLike[str], description: Mapping[str, Any], arrays: Arrays) -> None:
@@ -49,7 +50,7 @@ def write(path: str | os.PathLike[str], description: Mapping[str, Any], arrays: 
     write_atomically(path, safetensors.numpy.save(contents, metadata={_KEY: text}))
 
 
-def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
+def read(path: str | os.PathLike[str]) -> Contents:
     with Path(path).open("rb") as file:
         content = file.read(_LENGTH_BYTES + len(_OPENING))
         if content[_LENGTH_BYTES:] != _OPENING:
@@ -80,13 +81,13 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
     return description, arrays
 
 
-def joined(parts: list[Part]) -> tuple[list[dict[str, Any]], Arrays]:
+def joined(parts: list[Contents]) -> tuple[list[dict[str, Any]], Arrays]:
     """For one file. The arrays of part i get names that begin with `i/`."""
     arrays = {f"{at}/{name}": own[name] for at, (_, own) in enumerate(parts) for name in own}
     return [entry for entry, _ in parts], arrays
 
 
-def parted(entries: list[dict[str, Any]], arrays: Arrays) -> list[Part]:
+def parted(entries: list[dict[str, Any]], arrays: Arrays) -> list[Contents]:
     by_part: dict[str, Arrays] = {}
     for name, array in arrays.items():
         at, _, own_name = name.partition("/")

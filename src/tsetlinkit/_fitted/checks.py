@@ -67,8 +67,6 @@ def check_model(model: Model) -> None:
     if (frequencies := model.literal_frequencies) is not None:
         shape = (2 * model.n_bits,)
         check_array("literal_shares", frequencies, np.float64, shape, -_ROUNDING, 1 + _ROUNDING)
-    if model.shrinkage is not None:
-        model.shrinkage._check()
     if model.calibration is None:
         _check_rule_model(model)
     else:
@@ -80,8 +78,6 @@ def check_model(model: Model) -> None:
 def _checked_clause_bits(inputs: tuple[Column, ...] | Image, patches: Patches | None) -> int:
     if patches is None:
         return inputs.n_bits if isinstance(inputs, Image) else first_bits(inputs)[-1]
-    for name, value in vars(patches).items():
-        whole(1).check(name, value)
     if (
         not isinstance(inputs, Image)
         or (patches.height, patches.width) != inputs.shape[:2]

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.parameters import FINITE, NONE, whole
-
 
 @dataclass(frozen=True)
 class Shrinkage:
@@ -25,15 +23,6 @@ class Shrinkage:
     score_after: float | None = None
     changed: float | None = None
     """The share of the rows whose prediction differs."""
-
-    def _check(self) -> None:
-        """For fields that came from outside."""
-        has_scores = self.score_before is not None
-        for name, value in vars(self).items():
-            if name.startswith("score"):
-                (FINITE if has_scores else NONE).check(name, value)
-            else:
-                (FINITE | NONE if name == "changed" else whole(0)).check(name, value)
 
     def __str__(self) -> str:
         lines = [

@@ -1,0 +1,183 @@
+"""Writing a model file. The order of the keys is fixed, so a model always gives the same bytes."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._files import container
+from tsetlinkit._files.container import Arrays, Contents
+from tsetlinkit._model.automata import TrainingState
+from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.measurements import Shrinkage
+from tsetlinkit._model.model import Model
+from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
+from tsetlinkit._model_file.booleanizers import describe_booleanizer
+
+
+def write_model(path: str | os.PathLike[str], saved: SavedModel | SavedComposite) -> None:
+    contents = _composite(saved) if isinstance(saved, SavedComposite) else _estimator(saved)
+    container.write(path, *contents)
+
+
+def _composite(saved: SavedComposite) -> Contents:
+    members, arrays = container.joined(list(map(_member, saved.members)))
+    parameters = _parameters(saved.parameters)
+    return {
+        "estimator": "CompositeClassifier",
+        "parameters": parameters,
+        "members": members,
+    }, arrays
+
+
+def _member(member: SavedMember) -> Contents:
+    description, arrays = _estimator(member.machine)
+    return {
+        "name": member.name,
+        "scale": member.scale,
+        "frozen": member.frozen,
+    } | description, arrays
+
+
+def _estimator(saved: SavedModel) -> Contents:
+    model = saved.model
+    description = {
+        "estimator": saved.estimator,
+        "parameters": _parameters(saved.parameters),
+        "booleanizer": describe_booleanizer(saved.booleanizer),
+        "target": _target(model),
+        "seed": model.seed,
+    }
+    arrays: Arrays = {}
+    if model.literal_frequencies is not None:
+        arrays["literal_shares"] = model.literal_frequencies
+    if model.shrinkage:
+        description["shrinkage"] = _shrinkage(model.shrinkage)
+    if calibration := model.calibration:
+        description["calibration"] = {
+            "default_scale": calibration.default_scale,
+            "n_rows": calibration.n_rows,
+        }
+        arrays["calibration_losses"] = calibration.losses
+    if model.training:
+        own_keys, own_arrays = _machine(model.training)
+    else:
+        own_keys, own_arrays = _shrunk_machine(model) if model.is_machine else _rule_model(model)
+    return description | own_keys, arrays | own_arrays
+
+
+def _parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Their keys are the estimator's public arguments."""
+    return {name: _argument(value) for name, value in parameters.items()}
+
+
+def _argument(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return list(map(_argument, value))
+    if isinstance(value, Mapping):  # as pairs, because JSON would turn the keys into text
+        return {"pairs": _argument(list(value.items()))}
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None  # it has given the seed, which is saved
+    return describe_booleanizer(value) if isinstance(value, Encoder) else value
+
+
+def _target(model: Model) -> dict[str, Any]:
+    task = model.task
+    classes = {"dtype": task.classes.dtype.str, "values": task.classes.tolist()}
+    return {
+        "classes": None if task.is_regression else classes,
+        "name": task.name,
+        "scale": model.score_scale,
+        "offset": model.score_offset,
+        "vote_limit": model.vote_limit,
+        "multilabel": task.is_multilabel,
+    }
+
+
+def _shrinkage(shrinkage: Shrinkage) -> dict[str, Any]:
+    return {
+        "clauses_before": shrinkage.clauses_before,
+        "clauses_after": shrinkage.clauses_after,
+        "literals_before": shrinkage.literals_before,
+        "literals_after": shrinkage.literals_after,
+        "bytes_before": shrinkage.bytes_before,
+        "bytes_after": shrinkage.bytes_after,
+        "score_before": shrinkage.score_before,
+        "score_after": shrinkage.score_after,
+        "changed": shrinkage.changed,
+    }
+
+
+def _machine(training: TrainingState) -> Contents:
+    machine = training.machine
+    description = {
+        "n_states": machine.n_states,
+        "negations": machine.negations,
+        "shared": machine.shared,
+        "include_threshold": machine.include_threshold,
+        **_matching(machine.matching),
+        "weight_unit": training.weight_unit,
+        "history": training.history,
+    }
+    arrays: Arrays = {
+        "states": machine.states,
+        "weights": machine.weights,
+        "thresholds": machine.thresholds,
+        "polarity": machine.polarity,
+        "class_totals": training.class_totals,
+    }
+    if machine.stuck is not None:
+        arrays["stuck"] = np.packbits(machine.stuck, bitorder="little")
+    return description, arrays
+
+
+def _shrunk_machine(model: Model) -> Contents:
+    clauses = model.rule_clauses
+    description = {"inference_only": True, "shared": model.shared} | _matching(clauses.matching)
+    return description, {name: _narrowest(array) for name, array in _clauses(clauses).items()}
+
+
+def _rule_model(model: Model) -> Contents:
+    arrays = _clauses(model.rule_clauses)
+    if stability := model.stability:
+        arrays["standard_errors"] = stability.standard_errors
+        arrays["frequencies"] = stability.frequencies
+    if support := model.support:
+        arrays["support_rows"] = support.rows
+        arrays["support_totals"] = np.asarray(support.totals)
+        if support.weights is not None:
+            arrays["support_weights"] = support.weights
+    return {} if model.if_missing is None else {"if_missing": model.if_missing}, arrays
+
+
+def _matching(matching: Matching) -> dict[str, Any]:
+    patches = matching.patches and {
+        "height": matching.patches.height,
+        "width": matching.patches.width,
+        "planes": matching.patches.planes,
+        "window_height": matching.patches.window_height,
+        "window_width": matching.patches.window_width,
+    }
+    return {"patches": patches, "tolerance": matching.tolerance}
+
+
+def _clauses(clauses: Clauses) -> Arrays:
+    return {
+        "literal_starts": clauses.literals.starts,
+        "literals": clauses.literals.items,
+        "output_starts": clauses.outputs.starts,
+        "outputs": clauses.outputs.items,
+        "weights": clauses.weights,
+        "bias": clauses.bias,
+    }
+
+
+def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
+    """In the smallest type of integer that holds its values."""
+    low, high = int(array.min(initial=0)), int(array.max(initial=0))
+    return array.astype(np.min_scalar_type(min(low, -high - 1) if low < 0 else high))
