@@ -5,9 +5,9 @@ import pandas as pd
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.support import count_support, literal_frequencies
 from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._engines.base import get_engine
-from tsetlinkit._fitted.support import count_support, literal_frequencies
 from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary

@@ -18,7 +18,7 @@ from tsetlinkit import (
     theory,
 )
 from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits, pack
-from tsetlinkit._fitted.support import literal_frequencies
+from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._model.conditions import Vocabulary
 
 METHODS = {"patches": "matching patches", "fuzzy": "held conditions"}

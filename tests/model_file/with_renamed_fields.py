@@ -32,6 +32,9 @@ if __name__ == "__main__":
     folder, fields, *paths = sys.argv[1:]
     met = rename_on_import(set(fields.split(",")))
     from tsetlinkit import load
+    from tsetlinkit._engines.native import NativeEngine
+
+    NativeEngine.clauses = lambda _, machine: machine.clauses()  # the C++ keeps the old names
 
     for path in map(Path, paths):
         load(path).save(Path(folder) / path.name)

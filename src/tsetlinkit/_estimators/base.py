@@ -21,15 +21,15 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import check_names, check_parameters
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.support import count_support, literal_frequencies
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled, weighting_of
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._explain.attribution import attribution_of
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
+from tsetlinkit._explain.importance import feature_importances, importance
 from tsetlinkit._files.checkpoint import checkpoint_at
-from tsetlinkit._fitted.importances import feature_importances, importance
-from tsetlinkit._fitted.support import count_support, literal_frequencies
 from tsetlinkit._model.clauses import STRICT
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.model import Model

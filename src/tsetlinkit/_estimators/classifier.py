@@ -11,7 +11,7 @@ from tsetlinkit._base.parameters import real, whole
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
-from tsetlinkit._fitted.logic import formulas_of
+from tsetlinkit._explain.logic import formulas_of
 from tsetlinkit._machines.families import ClassicFamily
 from tsetlinkit._machines.initial import (
     WrittenRules,

@@ -15,11 +15,10 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import Table, as_table
 from tsetlinkit._data.batches import Samples, TrainingRows
+from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._data.targets import TargetReader, counted_rows, read_weights, warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.parameters import seed_of
-from tsetlinkit._fitted.checks import check_machine, check_model
-from tsetlinkit._fitted.support import literal_frequencies
 from tsetlinkit._machines.families import CoalescedFamily, Family, check_fits
 from tsetlinkit._machines.initial import (
     blank,
@@ -34,6 +33,7 @@ from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.clauses import Matching
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task, classes_of, classification, read_labels
+from tsetlinkit._model_file.checks import check_machine, check_model
 from tsetlinkit._scanned.coded import coded_rows
 from tsetlinkit._scanned.labelled import LabelledScan, labelled
 from tsetlinkit._scanned.samples import CodedSamples

@@ -15,9 +15,9 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.support import count_support, literal_frequencies
 from tsetlinkit._data.targets import class_factors, counted_rows, name_of, read_weights
 from tsetlinkit._estimators.base import ClauseEstimator
-from tsetlinkit._fitted.support import count_support, literal_frequencies
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import class_indices, classes_of, read_labels, read_quantities
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS, bits_of, promising, screened, widened

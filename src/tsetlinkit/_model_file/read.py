@@ -16,7 +16,6 @@ from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._files import container
 from tsetlinkit._files.container import Arrays
-from tsetlinkit._fitted.checks import check_machine, check_model
 from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import STRICT, Clauses, Matching
@@ -26,6 +25,7 @@ from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Multilabel, Regression, Task, classification
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import restore_booleanizer
+from tsetlinkit._model_file.checks import check_machine, check_model
 
 Description = Mapping[str, Any]
 

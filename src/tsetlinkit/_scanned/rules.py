@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import SampleWarning, warn
-from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
+from tsetlinkit._data.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._rule_search.ensemble import BoostingProblem, many_rules, sampling_rates

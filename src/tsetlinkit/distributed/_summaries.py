@@ -17,11 +17,11 @@ from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._base.partitions import Moments
+from tsetlinkit._data.support import count_support, literal_counts, summed_support
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-from tsetlinkit._fitted.support import count_support, literal_counts, summed_support
 from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import parts

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import AnyBits, Bits, empty_words, pack
 from tsetlinkit._base.errors import warn
 from tsetlinkit._booleanize.inputs import row_chunks
+from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._explain.attribution import attribution_of
-from tsetlinkit._fitted.support import literal_frequencies
 from tsetlinkit._model.clauses import STRICT
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.model import Model

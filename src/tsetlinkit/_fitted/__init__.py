@@ -1,1 +1,0 @@
-"""What an estimator holds after training, and how that is saved and read."""
