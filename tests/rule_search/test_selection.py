@@ -31,7 +31,7 @@ def test_sums_give_the_weights_of_the_rows(edges, direction):
     for _ in range(200):
         sums = clause_loss_sums(whole.engine, whole.bits, weighted, pooled)
         pooled = newton_step(pooled, sums, penalties, whole.signs(clauses))
-    local, scores = whole.refit(start, whole.masks(clauses), penalties, 500, tolerance=1e-10)
+    local = whole.refit(start, penalties, 500, tolerance=1e-10)
     assert pooled.weights == pytest.approx(local.weights, abs=0.01)
-    assert sums.loss == pytest.approx(weighted.value(scores), abs=0.05)
+    assert sums.loss == pytest.approx(weighted.value(whole.scores_of(local)), abs=0.05)
     assert (pooled.weights[0, 0] == 0) == (direction < 0)

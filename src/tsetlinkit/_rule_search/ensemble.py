@@ -30,8 +30,6 @@ from tsetlinkit._rule_search.selection import FeatureIndex
 from tsetlinkit._rule_search.space import CONFLICT, Constraints
 from tsetlinkit._rule_search.weights import Clause, WeightedClauses, summed_fits
 
-# Young clauses of a specific machine each cover a few rows near one row, as a forest's leaves do.
-
 _HALVINGS = 10
 _ARRAYS = "starts", "literals", "weights", "intercept"
 _LEAST_CLAUSES = 20
@@ -108,15 +106,10 @@ class BoostingProblem:
         return self.scores(self.masks(fit.clauses), fit.weights, fit.intercept)
 
     def refit(
-        self,
-        fit: WeightedClauses,
-        masks: Words,
-        ridges: Floats,
-        n_steps: int,
-        *,
-        tolerance: float,
-    ) -> tuple[WeightedClauses, Floats]:
-        """Newton steps on the loss plus ridge * weight^2 / 2. Gives the scores too."""
+        self, fit: WeightedClauses, ridges: Floats, n_steps: int, *, tolerance: float
+    ) -> WeightedClauses:
+        """Newton steps on the loss plus ridge * weight^2 / 2."""
+        masks = self.masks(fit.clauses)
         weights, intercept, signs = fit.weights, fit.intercept, self.signs(fit.clauses)
         scores = self.scores(masks, weights, intercept)
         value = self.loss.value(scores)
@@ -136,18 +129,18 @@ class BoostingProblem:
             dispersion = self.loss.loss.dispersion(2 * value, len(self.bits))
             if before - objective <= tolerance * max(dispersion, LEAST_VARIANCE):
                 break
-        return WeightedClauses(fit.clauses, weights, intercept), scores
+        return WeightedClauses(fit.clauses, weights, intercept)
 
 
 class RoundCheckpoint:
     """The rounds of one run, to and from the checkpoint in force. Without one it does nothing."""
 
-    def __init__(self, problem: BoostingProblem, *settings: object) -> None:
+    def __init__(self, problem: BoostingProblem) -> None:
         self._checkpoint = current_checkpoint()
         if self._checkpoint:
             rows = *problem.bits.arrays(), problem.loss.targets, problem.loss.weights
             limits = problem.index.signs, float(problem.max_conditions), problem.seed
-            self._slot = self._checkpoint.next_slot(*rows, *limits, *settings)
+            self._slot = self._checkpoint.next_slot(*rows, *limits)
 
     def recalled(self, number: int) -> WeightedClauses | None:
         """What an earlier run found in that round."""
@@ -159,14 +152,13 @@ class RoundCheckpoint:
             [tuple(literals[first:end].tolist()) for first, end in bounds], *votes
         )
 
-    def record(self, number: int, fit: WeightedClauses) -> WeightedClauses:
+    def record(self, number: int, fit: WeightedClauses) -> None:
         if self._checkpoint:
             clauses = RaggedArray.joined(fit.clauses)
             arrays: list[NDArray[Any]] = [clauses.starts, clauses.items, fit.weights, fit.intercept]
             self._slot.arrays |= {f"{number}.{n}": a for n, a in zip(_ARRAYS, arrays, strict=True)}
             if self._checkpoint.is_due:
                 self._checkpoint.save()
-        return fit
 
 
 @dataclass(frozen=True)
@@ -268,16 +260,11 @@ def _few_rules(problem: BoostingProblem) -> WeightedClauses:
     limits = Constraints(_FEW, int(min(problem.max_conditions, 3)), 1, index.directions)
     objective = Objective(loss.task, loss.loss, np.ones(len(loss.task.classes) or 1))
     found = RuleSearch(BinnedData.here(list(rows.distinct())), features, limits, objective).found()
-    clauses, intercept = (
-        clauses_of(features, found.fit.model.rules[1:], index.columns),
-        problem.constant().intercept,
-    )
+    clauses = clauses_of(features, found.fit.model.rules[1:], index.columns)
     weights = found.fit.model.weights * found.objective.scale
-    start = WeightedClauses(
-        clauses, weights[1:], weights[0] + found.objective.offset if clauses else intercept
-    )
-    ridges = np.maximum(found.ridges[1:], _LEAST_RIDGE)
-    return problem.refit(start, problem.masks(clauses), ridges, 30, tolerance=0.01)[0]
+    intercept = weights[0] + found.objective.offset if clauses else problem.constant().intercept
+    start = WeightedClauses(clauses, weights[1:], intercept)
+    return problem.refit(start, np.maximum(found.ridges[1:], _LEAST_RIDGE), 30, tolerance=0.01)
 
 
 def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | None) -> Proposer:
@@ -286,17 +273,10 @@ def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | Non
 
 
 ADDITIVE = Boosting(single_bits, most_rounds=20, most_kept=4000, ridge=2.0)
-
-
 SHORT = Boosting(_machine(100, 3000, 100, 4.0, 5), most_rounds=60, most_kept=100, ridge=2.0)
-
-
+# Young clauses of a specific machine each cover a few rows near one row, as a forest's leaves do.
 LOCAL = Boosting(_machine(300, 1000, 300, 100.0, None), most_rounds=24, most_kept=4000, ridge=0.25)
-
-
 _STAGES: list[list[Style]] = [[sparse, ADDITIVE, SHORT], [LOCAL]]
-
-
 _LARGE_STAGES: list[list[Style]] = [
     [sparse],
     [replace(SHORT, ridge=1.0)],
@@ -308,7 +288,7 @@ _LARGE_STAGES: list[list[Style]] = [
 class _StyleRun:
     style: Style
     rounds: list[tuple[WeightedClauses, ...]]
-    """Those worth keeping, each with a Fit for every split."""
+    """Those worth keeping, each with a fit for every split."""
     scores: Floats
     """What they add to the scores of the held-out rows."""
 
@@ -427,10 +407,8 @@ def _tightened(index: FeatureIndex, clauses: RaggedArray, max_conditions: float)
     owner, literals, column = owner[~implied], literals[~implied], column[~implied]
     pairs = np.unique(owner * len(index.columns) + column)
     n_conditions = np.bincount(pairs // len(index.columns), minlength=len(clauses))
-    starts, items = (
-        np.searchsorted(owner, np.arange(len(clauses) + 1)).tolist(),
-        literals.tolist(),
-    )
+    starts = np.searchsorted(owner, np.arange(len(clauses) + 1)).tolist()
+    items = literals.tolist()
     short = np.flatnonzero((n_conditions > 0) & (n_conditions <= max_conditions)).tolist()
     distinct = dict.fromkeys(tuple(items[starts[j] : starts[j + 1]]) for j in short)
     if not index.signs.any():

@@ -81,7 +81,7 @@ class RuleSearch:
         whole = replace(self.objective, resample=resample)
         objective, model = self._searched(whole, report)
         may_stray = whole.loss.estimates_dispersion
-        far, gross = outliers(self.data, objective, model) if may_stray else ([], [])
+        far, gross = _outliers(self.data, objective, model) if may_stray else ([], [])
         without = replace(whole, left_out=tuple((row.key, row.y) for row in far))
         if far and self._normalised(without)[2]:
             objective, model = self._searched(without, report)
@@ -100,7 +100,9 @@ class RuleSearch:
         kept = [0, *(np.flatnonzero(weights[1:].any(axis=1)) + 1).tolist()]
         model = RuleSet(tuple(model.rules[at] for at in kept), weights[kept])
         is_quadratic = found.objective.loss.is_quadratic
-        for _ in range(1 if is_quadratic else 2 * (len(kept) > 1)):
+        if len(kept) == 1 and not is_quadratic:
+            return model
+        for _ in range(1 if is_quadratic else 2):
             sums = self.data.total(partial(loss_sums, found.objective, model))
             steps = sums.gradient[0] / np.maximum(sums.hessian[:, 0, 0], 1e-300)
             model.weights[0] += steps if is_quadratic else steps.clip(-1, 1) / min(len(steps), 2)
@@ -114,14 +116,12 @@ class RuleSearch:
         if not len(splits := np.flatnonzero(directions[space.splits.owners])):
             return {}
         owners = space.splits.owners[splits]
-        cells = self.data.total(partial(gradient_histograms, found.objective, fit.model, [()]))[
-            :, 0
-        ]
+        histograms = partial(gradient_histograms, found.objective, fit.model, [()])
+        cells = self.data.total(histograms)[:, 0]
         gradients, hessians, _ = space.splits.sums(cells)[:, splits]
         gains = gradients**2 / (hessians * (1 - hessians / cells[1, -1]) + 1) / fit.dispersion
-        wrong = (gains > least_gains(space.costs[owners], 1, 1)) & (
-            gradients * directions[owners] < 0
-        )
+        wrong = gains > least_gains(space.costs[owners], 1, 1)
+        wrong &= gradients * directions[owners] < 0
         return {space.features.names[at]: int(directions[at]) for at in owners[wrong].tolist()}
 
     def _searched(
@@ -299,7 +299,7 @@ def _digest(rows: BinnedRows) -> list[str]:
     return [digest(rows.keys, rows.bins, rows.y, rows.counts, rows.weights)]
 
 
-class Outlier(NamedTuple):
+class _Outlier(NamedTuple):
     size: float
     """Of the weighted residual."""
     residual: float
@@ -310,7 +310,7 @@ class Outlier(NamedTuple):
 
 @dataclass(frozen=True)
 class _Largest:
-    rows: list[Outlier]
+    rows: list[_Outlier]
     squares: float
     """Of the weighted residuals of the other rows."""
     count: float
@@ -323,17 +323,16 @@ class _Largest:
         )
 
 
-def outliers(
+def _outliers(
     data: BinnedData, objective: Objective, model: RuleSet
-) -> tuple[list[Outlier], list[Outlier]]:
+) -> tuple[list[_Outlier], list[_Outlier]]:
     """The rows whose squared residual would drown those of all others; and the gross of them."""
     largest = data.total(partial(_largest, objective, model))
-    found: list[list[Outlier]] = [[], []]
+    found: list[list[_Outlier]] = [[], []]
+    most = min(_MOST_OUTLIERS, max(1, _MOST_FRACTION * largest.count))
     for n in range(1, len(largest.rows) + 1):
         rows, last = largest.rows[:n], largest.rows[n - 1]
-        if sum(row.copies for row in rows) > min(
-            _MOST_OUTLIERS, max(1, _MOST_FRACTION * largest.count)
-        ):
+        if sum(row.copies for row in rows) > most:
             break
         if n > _MOST_VARIED and len({row.y for row in rows}) > 1:
             break
@@ -352,6 +351,6 @@ def _largest(objective: Objective, model: RuleSet, rows: BinnedRows) -> _Largest
     sizes = abs(residuals) * unit * (counts > 0)
     top = np.argsort(-sizes, kind="stable")[:_MOST_OUTLIERS]
     columns = (own[top].tolist() for own in (sizes, residuals, counts, rows.keys, rows.y))
-    found = [Outlier(*row) for row in zip(*columns, strict=True)]
+    found = [_Outlier(*row) for row in zip(*columns, strict=True)]
     sizes[top] = 0
     return _Largest(found, float(counts @ sizes**2), float(counts.sum()))

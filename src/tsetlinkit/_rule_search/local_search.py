@@ -153,9 +153,7 @@ class LocalSearch:
                 continue
             to_beat = self.fit.value - move.penalty * self.fit.dispersion / 2
             trial = self._refit(start, to_beat)
-            if trial.value < to_beat and self._n_near_copies(trial) <= self._n_near_copies(
-                self.fit
-            ):
+            if trial.value < to_beat and not self._has_more_near_copies(trial):
                 self.fit = trial
                 self.visited.add(frozenset(start.rules))
                 return True
@@ -182,8 +180,11 @@ class LocalSearch:
         self.fit = trial
         return True
 
-    def _n_near_copies(self, fit: Solution) -> int:
-        return int(_are_near_copies(fit.sums.hessian).sum()) if self.loss.is_quadratic else 0
+    def _has_more_near_copies(self, trial: Solution) -> bool:
+        if not self.loss.is_quadratic:
+            return False
+        new, old = (_are_near_copies(fit.sums.hessian).sum() for fit in (trial, self.fit))
+        return bool(new > old)
 
     def split(self) -> RuleSet:
         """Replace each conjunction that does not beat its parts by those. This comes last, since
@@ -211,7 +212,7 @@ class LocalSearch:
             large = (one for one in starts if self._are_large(one.rules)[1:].all())
             trials = (self._refit(one, to_beat) for one in large)
             best = min(trials, key=lambda fit: fit.value, default=self.fit)
-            if best.value < to_beat and self._n_near_copies(best) <= self._n_near_copies(self.fit):
+            if best.value < to_beat and not self._has_more_near_copies(best):
                 self.fit = best
         if self.fit is not before:
             self._simplify()

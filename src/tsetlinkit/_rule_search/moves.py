@@ -71,9 +71,8 @@ class RuleMoves:
         self.yields = self.inverse @ sums.hessian[:, :, size:]
         pulls = sums.gradient[:, size:] - np.einsum("kjc,kj->kc", self.yields, left)
         own = sums.diagonal[:, size:]
-        novelty = np.maximum(
-            own - np.einsum("kjc,kjc->kc", self.yields, sums.hessian[..., size:]), 0
-        )
+        explained = np.einsum("kjc,kjc->kc", self.yields, sums.hessian[..., size:])
+        novelty = np.maximum(own - explained, 0)
         self.is_copy = novelty.sum(axis=0) < _COPY * own.sum(axis=0)
         self.least_novelty = least_novelty(own[0], sums.diagonal[0, 0]) if loss.is_quadratic else 0
         self.is_copy |= novelty[0] < self.least_novelty
@@ -92,18 +91,16 @@ class RuleMoves:
         self.rule_gains = (fit.model.weights.T**2 / self.variances).sum(axis=0) / fit.dispersion
         """What each rule gains beside the others."""
         self.signs = space.signs(candidates)
-        self.is_allowed = sums.sides[:, size:].min(axis=0) >= space.fewest_rows(
-            candidates, sums.sides[0, 0]
-        )
+        fewest = space.fewest_rows(candidates, sums.sides[0, 0])
+        self.is_allowed = sums.sides[:, size:].min(axis=0) >= fewest
         self.has_room = size - 1 < space.constraints.max_rules and not fit.is_exact
 
         costs = np.array([space.cost(rule) for rule in (*fit.model.rules, *candidates)])
         hessians = np.hstack([1 / self.variances, novelty])
         freedom = np.maximum((hessians / (hessians + _SURE)).sum(axis=0) - 1, 1)
-        penalties = np.hsplit(self._penalties(costs, freedom, hessians[0], sums), [size])
-        (self.drop_penalties, self.old_penalties), (self.add_penalties, self.new_penalties) = (
-            penalties
-        )
+        as_rules, in_swaps = self._penalties(costs, freedom, hessians[0], sums)
+        self.drop_penalties, self.add_penalties = as_rules[:size], as_rules[size:]
+        self.old_penalties, self.new_penalties = in_swaps[:size], in_swaps[size:]
         self.promise = self.gains - costs[size:]
         """Whether or not there is room."""
         self.net_gains = np.full(len(candidates), -np.inf)
@@ -115,9 +112,8 @@ class RuleMoves:
         pool, size = [*self.model.rules, *self.candidates], len(self.model.rules)
         # Flipped labels mean sharp rules, and a faint one beside those is a shadow of them.
         counts = np.array([len(rule) == 1 and not self.model.flip_rate for rule in pool])
-        is_weak = counts[:size] & (
-            self.rule_gains < WEAK * least_gains(costs[:size], freedom[:size], 1)
-        )
+        bars = WEAK * least_gains(costs[:size], freedom[:size], 1)
+        is_weak = counts[:size] & (self.rule_gains < bars)
         n_weak, uneven = int(is_weak.sum()), _unevenness(sums.spread, self.dispersion)
         new = size + np.flatnonzero(counts[size:] & ~self.is_copy & self.is_allowed)
         owners = np.array([pool[at][0].feature for at in new.tolist()])
@@ -142,9 +138,8 @@ class RuleMoves:
         if not len(self.candidates):
             return moves
         is_open = self.is_allowed & ~self.is_copy & (self.signs * self.new_weights[0] >= 0)
-        additions = np.where(
-            is_open, _HOPE**self.is_damped * self.gains - self.add_penalties, -np.inf
-        )
+        hoped = _HOPE**self.is_damped * self.gains
+        additions = np.where(is_open, hoped - self.add_penalties, -np.inf)
         # On few rows the damping is too harsh, so the best of these get a try after all others.
         plain = (self.pulls * self.new_weights).sum(axis=0) / self.dispersion
         may_pay = is_open & (additions <= 0) & (plain > self.add_penalties)
@@ -189,10 +184,8 @@ class RuleMoves:
         gone, moves = np.zeros((len(tried), size), dtype=bool), []
         for step in range(min(size, _MOST_MERGED)):
             variances = np.maximum(inverse.diagonal(axis1=2, axis2=3), 1e-300)
-            lost = (
-                np.where(gone, np.inf, (np.where(gone, 0, weights) ** 2 / variances).sum(axis=0))
-                / self.dispersion
-            )
+            lost = (np.where(gone, 0, weights) ** 2 / variances).sum(axis=0)
+            lost = np.where(gone, np.inf, lost) / self.dispersion
             saved = (self.drop_penalties if step else self.old_penalties)[1:]
             at = (lost - saved).argmin(axis=1)
             gains, penalties, gone[each, at] = gains - lost[each, at], penalties - saved[at], True

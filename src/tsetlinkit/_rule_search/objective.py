@@ -131,11 +131,11 @@ class PoolSums(Additive):
     diagonal: Floats
     """(outputs, pool)"""
     spread: Floats
-    """(3, pool): the variance by the hessian, by the weights, and by a regression's residuals."""
+    """(3, pool): the variance by the hessian, by the weights, and by the residuals."""
     sides: Floats
     """(2, pool): the rows on which each holds, and fails."""
     sizes: Floats
-    """(2, 2 * N_SIZES): how many weighted residuals are of each size, and their squares."""
+    """(2, 2 * _N_SIZES): how many weighted residuals are of each size, and their squares."""
 
 
 def pool_sums(
@@ -177,9 +177,8 @@ def _products(left: Floats, hessians: Floats, right: Floats) -> Floats:
 
 def _sizes(residuals: Floats, counts: Floats) -> Floats:
     squares = residuals**2
-    places = (np.frexp(squares)[1] + 3 * _N_SIZES // 4).clip(0, _N_SIZES - 1) + _N_SIZES * (
-        residuals > 0
-    )
+    places = (np.frexp(squares)[1] + 3 * _N_SIZES // 4).clip(0, _N_SIZES - 1)
+    places = places + _N_SIZES * (residuals > 0)
     return np.array([np.bincount(places, w, 2 * _N_SIZES) for w in (counts, counts * squares)])
 
 
@@ -319,6 +318,7 @@ class WeightedLoss:
         return float(np.sum(self.weights * self._fast.value(self.y, scores)))
 
     def gradients(self, scores: Floats) -> Floats:
+        """Negative."""
         return self.weights * (self.targets - self._fast.mean(scores))
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:

@@ -39,22 +39,14 @@ class FeatureIndex:
         self.columns, self.directions = columns, directions
         widths = np.array([column.n_bits for column in columns])
         self.n_bits = int(widths.sum())
-        self.first_bits = np.array(first_bits(columns)[:-1])
         column_of = np.repeat(np.arange(len(columns)), widths)
         self.column_of = np.tile(column_of, 2)
         """Per literal."""
-
-        def each_bit(values: Sequence[int]) -> NDArray[np.intp]:
-            return np.array(values, dtype=np.intp)[column_of]
-
-        bit = np.arange(self.n_bits)
-        values_end = (
-            each_bit([column.n_value_bits for column in columns]) + self.first_bits[column_of]
-        )
-        is_value = bit < values_end
-        is_category = is_value & (each_bit([c.kind == "category" for c in columns]) > 0)
-        self.is_ordered = is_value & ~is_category
-        rising = each_bit(directions) * self.is_ordered
+        places = np.arange(self.n_bits) - np.array(first_bits(columns))[column_of]
+        n_ordered = np.array([one.n_value_bits * (one.kind != "category") for one in columns])
+        self.is_ordered = places < n_ordered[column_of]
+        """Per bit: whether it is a threshold or a flag, and not a category or `is missing`."""
+        rising = np.array(directions, dtype=np.intp)[column_of] * self.is_ordered
         self.signs = np.concatenate([rising, -rising])
         """Per literal, the sign that it forces on the weight of its clause."""
 
@@ -87,13 +79,13 @@ def chosen_from(
 
     The deviance of `sums` is the dispersion times their weight, whatever the loss.
     """
-    ridge, choice, dispersion = _RIDGES[1], _Choice(), sums.deviance / sums.weight
+    ridge, choice = _RIDGES[1], _Choice()
     for _ in range(2):  # the first time tells how large the weights are
         selection = _Selection(index, pool, sums, ridge)
-        choice = selection.path(choice, int(max_rules or MOST_RULES))[-1]
+        choice = selection.improved(choice, int(max_rules or MOST_RULES))
         if (weights := selection.fit(choice).weights).any():
-            ridge = _ridge_for(weights, dispersion)
-    return selection.fit(choice, _eased(ridge, weights, dispersion))
+            ridge = _ridge_for(weights, selection.dispersion)
+    return selection.fit(choice, _eased(ridge, weights, selection.dispersion))
 
 
 def newton_step(
@@ -104,9 +96,8 @@ def newton_step(
     start = np.vstack([fit.intercept, fit.weights])
     moved = np.empty_like(start)
     with one_thread():
-        roots = [cholesky(gram + np.diag(ridges), lower=True) for gram in sums.hessian]
-        for output in range(start.shape[1]):
-            gram, root = sums.hessian[output % len(roots)], roots[output % len(roots)]
+        for output, gram in enumerate(sums.hessian):
+            root = cholesky(gram + np.diag(ridges), lower=True)
             pull = sums.gradient[:, output] + gram @ start[:, output]
             moved[:, output] = cho_solve((root, True), pull)
             if (signs * moved[:, output] < 0).any():
@@ -134,14 +125,14 @@ class _Selection:
         sizes = np.sqrt(np.maximum(spread.diagonal(), 0))
         self._is_copy = abs(spread) > _COPY * np.outer(sizes, sizes)
 
-    def path(self, start: _Choice, max_rules: int) -> list[_Choice]:
-        """The start, and the choice after each addition, swap or removal that pays."""
-        path, barred = [start], np.zeros(len(self.penalties), dtype=bool)
-        while len(path) <= _MOVES_PER_RULE * max_rules and len(barred):
-            if (moved := self._moved(path[-1], max_rules, barred)) is None:
+    def improved(self, choice: _Choice, max_rules: int) -> _Choice:
+        """After each addition, swap or removal that pays."""
+        barred = np.zeros(len(self.penalties), dtype=bool)
+        for _ in range(_MOVES_PER_RULE * max_rules if len(barred) else 0):
+            if (moved := self._moved(choice, max_rules, barred)) is None:
                 break
-            path.append(moved)
-        return path
+            choice = moved
+        return choice
 
     def fit(self, choice: _Choice, ridges: Floats | None = None) -> WeightedClauses:
         """The best weights."""
@@ -202,7 +193,7 @@ class _Selection:
 
 
 def _grams(masks: Words, hessians: Floats) -> Floats:
-    """(len(curvatures), 1 + masks, 1 + masks), with first a mask of all rows."""
+    """(outputs, 1 + masks, 1 + masks), with first a mask of all rows."""
     size, roots = 1 + len(masks), np.sqrt(hessians)
     grams, n_words = np.zeros((len(hessians), size, size)), max(4, _CELLS_AT_ONCE // size // 64)
     with one_thread():

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsetlinkit._base.bits import Floats, RaggedArray
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._model import missing_values as blanks
+from tsetlinkit._model import missing_values
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.images import Image
@@ -28,7 +28,7 @@ _MEAN_ERROR = 1e-5
 _FINEST_PART = 1000
 """The most votes to a unit, for rules that hold in part."""
 _LEAST_VOTES = 100
-"""Of a rule that can hold in part, so that its share is right to a percent."""
+"""Of a rule that can hold in part, so that its fraction is right to a percent."""
 
 
 def rounding_unit(
@@ -48,7 +48,7 @@ def rounding_unit(
         return _power_below(_SHOWN_STEP * residual or _FINE_STEP * scale)
     if fine:
         return max(finest, _power_below(min(_FINE_STEP * scale, _SHOWN_STEP * residual)))
-    if not task.is_regression:  # a thousandth of a log-odds is all that anyone can tell
+    if task.link != "identity":  # a thousandth of a log-odds is all that anyone can tell
         return max(finest, _power_below(np.clip(sizes.min() / 10, _SHOWN_STEP / 10, _SHOWN_STEP)))
     unit = max(finest, _power_below(min(_SHOWN_STEP * residual, sizes.min() / 10)))
     if residual < _NOISELESS * sizes.min():
@@ -70,7 +70,7 @@ def fitted_rules(
     unit: float,
     literal_frequencies: Floats | None,
     support: Support | None,
-    if_missing: Sequence[blanks.Shares] | None = None,
+    if_missing: Sequence[missing_values.Shares] | None = None,
     stability: tuple[Floats, Floats] | None = None,
 ) -> Model:
     """`scale` and `offset` are those of the fit's scores, whose weights are multiples of `unit`.
@@ -81,7 +81,7 @@ def fitted_rules(
     votes = np.round(fit.weights * scale / unit)
     kept = np.flatnonzero(votes.any(axis=1))
     bias = np.round(fit.intercept * scale / unit)
-    if task.is_regression:
+    if task.link == "identity":
         intercept = offset + scale * float(fit.intercept[0])
         mean = intercept if support is None else support.of(-1, 0)[1]
         bias, offset = np.zeros(1), _shortened(intercept, mean or 0.0, unit)
@@ -101,17 +101,17 @@ def fitted_rules(
     return _neutral(model, [if_missing[at] for at in kept.tolist()])
 
 
-def _neutral(model: Model, given: Sequence[blanks.Shares]) -> Model:
+def _neutral(model: Model, given: Sequence[missing_values.Shares]) -> Model:
     if model.image:  # it has no empty cells
         return replace(model, if_missing=tuple({} for _ in given))
     old, literals = model.columns, model.rule_clauses.literals
-    shares = tuple(
+    fractions = tuple(
         {name: min(max(float(own[name]), 0.0), 1.0) for name in names if name in own}
-        for own, names in zip(given, blanks.compared_inputs(literals, old), strict=True)
+        for own, names in zip(given, missing_values.compared_inputs(literals, old), strict=True)
     )
-    used = {name for own in shares for name in own}
-    columns = blanks.made_neutral(old, used)
-    numbers = blanks.renumbering(old, columns)
+    used = {name for own in fractions for name in own}
+    columns = missing_values.made_neutral(old, used)
+    numbers = missing_values.renumbering(old, columns)
     renumbered = RaggedArray(literals.starts, numbers[literals.items])
     frequencies = None
     if model.literal_frequencies is not None:
@@ -123,9 +123,9 @@ def _neutral(model: Model, given: Sequence[blanks.Shares]) -> Model:
         inputs=columns,
         rule_clauses=replace(model.rule_clauses, literals=renumbered),
         literal_frequencies=frequencies,
-        if_missing=shares,
+        if_missing=fractions,
     )
-    if not (model.task.is_regression and used):
+    if model.task.link != "identity" or not used:
         return model
     return _finer(model, any(column.had_gaps and column.name in used for column in columns))
 
