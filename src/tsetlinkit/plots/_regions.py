@@ -59,7 +59,9 @@ def decision_regions(
             "A region has one class, but this model has several labels a row. Fit one."
         )
     regions = class_indices(predicted, classes)
-    truth = None if y is None else class_indices(read_labels(y, len(frame)), classes)
+    groups = np.full(len(frame), -1)
+    if y is not None:
+        groups = class_indices(read_labels(y, len(frame)), classes)
 
     ax = axes_or_new(ax)
     colours = _colours(len(classes))
@@ -70,12 +72,11 @@ def decision_regions(
         image, extent=extent, origin="lower", aspect="auto", alpha=0.22, interpolation="nearest"
     )
     has_boxes = isinstance(model, TsetlinClassifier)
-    if has_boxes and n_boxes != 0 and not model._fitted.voter.matching.patches:
+    if has_boxes and n_boxes != 0 and not model._model.clauses.matching.patches:
         own_names = [model.booleanizer_._names[at] for at in pair]
         by_class = dict(zip(classes.tolist(), colours, strict=True))
         _draw_boxes(ax, _in_favour(model.rules(rows), n_boxes), own_names, by_class, extent)
     dots: dict[str, Any] = {"s": 22, "edgecolors": "white", "linewidths": 0.5, "zorder": 3}
-    groups = np.full(len(points), -1) if truth is None else truth
     ax.scatter(*points[groups < 0].T, color="0.3", **dots)
     handles = [ax.scatter(*points[groups == k].T, color=c, **dots) for k, c in enumerate(colours)]
     ax.legend(handles, map(as_text, classes))

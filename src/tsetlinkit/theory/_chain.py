@@ -294,7 +294,7 @@ def _given_sample(experiment: Experiment, literals: NDArray[np.bool_], target: i
 
     def clauses(outputs: tuple[bool, ...]) -> Matrix:
         margin = target * int(np.dot(polarity, outputs))
-        chance = selection_chance(experiment._learning, margin) / CERTAIN
+        chance = selection_chance(experiment._hyperparameters, margin) / CERTAIN
         return _product(clause(*each, chance) for each in zip(polarity, outputs, strict=True))
 
     return sum(map(clauses, product((False, True), repeat=len(polarity))))

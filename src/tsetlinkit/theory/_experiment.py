@@ -206,7 +206,7 @@ class Experiment:
         return polarity_of(self.architecture, self.n_clauses)
 
     @property
-    def _learning(self) -> Hyperparameters:
+    def _hyperparameters(self) -> Hyperparameters:
         if self.T is None:
             return Hyperparameters(T=1, s=self.s, selection="always")
         return Hyperparameters(T=int(self.T), s=self.s)

@@ -11,11 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.batches import Samples
 from tsetlinkit._engines.base import get_engine
-from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._estimators.base import ClauseEstimator, taking_any_table
 from tsetlinkit._estimators.parameters import seed_of
-from tsetlinkit._machines.families import default_epochs
+from tsetlinkit._machines.epochs import TrainingPlan, UpdateRule, run_here
+from tsetlinkit._machines.families import Order, default_epochs
 from tsetlinkit._model.automata import Hyperparameters, Machine, Selection
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.task import Binary, class_indices, classes_of, read_labels
@@ -24,21 +26,10 @@ from tsetlinkit._rules.rules import Rules
 from tsetlinkit.theory._experiment import LEAST_VOTE, Architecture, Start, check, polarity_of
 
 
-class _Booleanizing(BaseEstimator):
-    """Takes any table, and turns it into bits with its `booleanizer_`."""
-
+class _SingleBank(ClassifierMixin, BaseEstimator):
+    _architecture: ClassVar[Architecture]
     n_features_in_ = ClauseEstimator.n_features_in_
     feature_names_in_ = ClauseEstimator.feature_names_in_
-
-    def _forget_names(self) -> None:
-        self.__dict__["booleanizer_"] = self.booleanizer_._without_names()
-
-    def __sklearn_tags__(self) -> Any:
-        return taking_any_table(super().__sklearn_tags__())
-
-
-class _SingleBank(ClassifierMixin, _Booleanizing):
-    _architecture: ClassVar[Architecture]
 
     def __init__(
         self,
@@ -74,15 +65,13 @@ class _SingleBank(ClassifierMixin, _Booleanizing):
             )
         booleanizer, seed = Booleanizer().fit(table), seed_of(self.random_state)
         bits = booleanizer._encode(table, type(self).__name__)
-        targets = 2 * class_indices(labels, classes) - 1
-        machine, engine = self._untrained(bits.n_bits, seed), get_engine()
-        learning = Hyperparameters(T=self._vote_target(), s=float(self.s), selection=self.selection)
-        for number in range(self.n_epochs or default_epochs(len(bits))):
-            epoch = Epoch(seed, number)
-            rows = epoch.order(len(bits))
-            steps = epoch.schedule(np.zeros_like(rows), rows, targets[rows], machine.weights.shape)
-            engine.train(machine, learning, bits, steps)
-        self.classes_, self.booleanizer_, self._machine = classes, booleanizer, machine
+        rows = Samples(bits, 2 * class_indices(labels, classes) - 1, np.ones(len(bits)))
+        settings = Hyperparameters(T=self._vote_target(), s=float(self.s), selection=self.selection)
+        rule = UpdateRule(_steps, settings, shuffle=True)
+        epochs = [Epoch(seed, at) for at in range(self.n_epochs or default_epochs(len(bits)))]
+        plan = TrainingPlan(self._untrained(bits.n_bits, seed), rule, rows.batches, epochs)
+        *_, last = run_here(plan, get_engine())
+        self.classes_, self.booleanizer_, self._machine = classes, booleanizer, last.machine
         return self
 
     def class_sums(self, X: Any) -> NDArray[np.int64]:
@@ -112,9 +101,12 @@ class _SingleBank(ClassifierMixin, _Booleanizing):
         return self._machine.states[0].copy()
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
+        tags = taking_any_table(super().__sklearn_tags__())
         tags.classifier_tags.multi_class = False
         return tags
+
+    def _forget_names(self) -> None:
+        self.booleanizer_ = self.booleanizer_._without_names()
 
     def _vote_target(self) -> int:
         # With T = 1, a firing clause of a DNF machine would never get Type I feedback.
@@ -130,6 +122,11 @@ class _SingleBank(ClassifierMixin, _Booleanizing):
             0, n_states, machine.states.shape, dtype=np.uint8
         )
         return replace(machine, states=states)
+
+
+def _steps(epoch: Epoch, order: Order, signs: NDArray[Any], shape: tuple[int, ...]) -> Schedule:
+    """Every row trains the one bank, towards the sign of its class."""
+    return epoch.schedule(np.zeros_like(order), order, signs[order], shape)
 
 
 class DNFMachine(_SingleBank):

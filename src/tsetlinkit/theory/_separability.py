@@ -51,13 +51,12 @@ def separability(model: TsetlinClassifier, X: Any, y: Any) -> dict[Any, Separabi
     bits, labels = model._labelled_bits(X, y)
     if labels is None:
         raise InputError("separability needs the labels y.")
-    if len(model.polarity_) > _MOST_CLAUSES:
+    if (n_clauses := len(model.polarity_)) > _MOST_CLAUSES:
         raise InputError(f"The margin is solved for at most {_MOST_CLAUSES} clauses a class.")
-    voter, results = model._fitted.voter, {}
-    n_clauses = len(model.polarity_)
+    clauses, results = model._model.clauses, {}
     for bank, label in enumerate(model.classes_.tolist()):
-        clauses = voter.literals.part(bank * n_clauses, (bank + 1) * n_clauses)
-        outputs = model._engine().clause_outputs(clauses, bits, voter.matching)
+        literals = clauses.literals.part(bank * n_clauses, (bank + 1) * n_clauses)
+        outputs = model._engine().clause_outputs(literals, bits, clauses.matching)
         results[label] = _of_bank(model, bank, outputs, np.where(labels == bank, 1, -1))
     return results
 
@@ -65,18 +64,16 @@ def separability(model: TsetlinClassifier, X: Any, y: Any) -> dict[Any, Separabi
 def _of_bank(
     model: TsetlinClassifier, bank: int, outputs: NDArray[np.bool_], targets: NDArray[Any]
 ) -> Separability:
-    learning = learning_of(model._checked_parameters())
+    settings = learning_of(model._checked_parameters())
     threshold = int(model.thresholds_[bank])
     # Each row times the weights is the vote, signed so that right is positive.
     rows, weights = outputs * model.polarity_, model.weights_[bank].astype(np.float64)
-    floors = np.full(
-        len(weights), -np.inf if learning.weight_floor is None else learning.weight_floor
-    )
-    moves = np.full(len(weights), learning.weighted)
-    if learning.learn_threshold or threshold:
+    floor = -np.inf if settings.weight_floor is None else settings.weight_floor
+    floors, moves = np.full(len(weights), floor), np.full(len(weights), settings.weighted)
+    if settings.learn_threshold or threshold:
         rows = np.column_stack([rows, np.full(len(rows), -1, dtype=np.int8)])
         weights, floors = np.append(weights, threshold), np.append(floors, -np.inf)
-        moves = np.append(moves, learning.learn_threshold)
+        moves = np.append(moves, settings.learn_threshold)
     rows = rows * targets[:, None].astype(np.int8)
     rows = rows[list({row.tobytes(): at for at, row in enumerate(rows)}.values())]
     squared_radius = int(np.count_nonzero(rows, axis=1).max())
@@ -84,13 +81,13 @@ def _of_bank(
     # A weight that is already below the floor may stay there.
     margin = _margin(rows, weights, np.minimum(floors, weights), moves)
     bound = None
-    if margin and moves.all() and not model.drop_clause and learning.selection != "always":
+    if margin and moves.all() and not model.drop_clause and settings.selection != "always":
         # An update brings the weights closer, by r in squared distance, to any that win by r.
-        r = squared_radius + (0 if learning.selection == "mistakes" else 2 * learning.T)
+        r = squared_radius + (0 if settings.selection == "mistakes" else 2 * settings.T)
         goal = _nearest_separator(rows, np.ones(len(rows)), weights / r, floors / r)
         if goal is not None:
             bound = r * float(np.sum((goal - weights / r) ** 2))
-            bound *= 2 if learning.selection == "proportional" else 1
+            bound *= 2 if settings.selection == "proportional" else 1
     return Separability(margin > 0, margin, squared_radius**0.5, bound)
 
 

@@ -134,7 +134,7 @@ def simulate(
             schedule = Epoch(seed, seen).schedule(
                 banks, drawn >> 1, target_of[drawn & 1], machine.weights.shape
             )
-            engine.train(machine, experiment._learning, bits, schedule)
+            engine.train(machine, experiment._hyperparameters, bits, schedule)
             seen += length
         states[:, checkpoint] = automata
     return Runs(experiment, samples, states)
