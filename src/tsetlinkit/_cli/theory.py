@@ -14,7 +14,8 @@ from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.signatures import PICTURE, PICTURE_CREATOR
 from tsetlinkit._base.text import counted
-from tsetlinkit._cli import inputs, outputs
+from tsetlinkit._cli import outputs
+from tsetlinkit._cli.inputs import TableReader
 from tsetlinkit._cli.printing import print_aligned
 from tsetlinkit.plots._axes import rendered, require_matplotlib
 from tsetlinkit.theory._advice import Advice, Setting
@@ -124,7 +125,7 @@ def advise_column(arguments: Namespace) -> None:
     if arguments.column == arguments.target:
         raise InputError("--column and --target are the same. Name two different columns.")
     values = {arguments.column: arguments.equals, arguments.target: arguments.positive}
-    frame = inputs.read(arguments, dict.fromkeys(values, "text"), list(values))
+    frame = TableReader(arguments).read(dict.fromkeys(values, "text"), list(values))
     filled = frame.dropna()
     x = _booleans(filled[arguments.column], arguments.equals, "--equals")
     y = _booleans(filled[arguments.target], arguments.positive, "--positive")
