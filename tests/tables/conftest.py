@@ -2,8 +2,7 @@ import pandas as pd
 import pytest
 from scans import check_scan
 
-from tsetlinkit import read_table
-from tsetlinkit._base.errors import InputError
+from tsetlinkit import InputError, read_table
 
 
 @pytest.fixture

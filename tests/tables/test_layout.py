@@ -1,6 +1,6 @@
 import pytest
 
-from tsetlinkit._base.errors import DataWarning
+from tsetlinkit import DataWarning
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tsetlinkit import read_table
-from tsetlinkit._base.errors import DataWarning, InputError
+from tsetlinkit import DataWarning, InputError, read_table
 from tsetlinkit._tables.write import csv_bytes
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data" / "tables"

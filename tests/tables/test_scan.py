@@ -111,7 +111,7 @@ def test_a_chunk_may_end_inside_a_padded_quote(path):
 
 
 def test_spellings_of_very_many_values_are_kept(path, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._tables.categories.MOST_CATEGORIES", 250)
+    monkeypatch.setattr("tsetlinkit._tables.column_types.MOST_CATEGORIES", 250)
     monkeypatch.setattr("tsetlinkit._tables.cells.MOST_CATEGORIES", 250)
     path.write_text(text_of([f"word {row}" for row in range(300)] * 3 + ["WORD 1", "?"]))
     assert check_scan(path, 700)["v"].iloc[-2:].tolist() == ["WORD 1", pd.NA]

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from tsetlinkit._base.errors import DataWarning
+from tsetlinkit import DataWarning
 
 
 def table(*cells):

@@ -33,6 +33,11 @@ class RaggedArray:
     def joined(cls, lists: Sequence[Sequence[int]]) -> Self:
         return cls.of(list(map(len, lists)), [item for items in lists for item in items])
 
+    @classmethod
+    def concatenated(cls, arrays: Sequence["RaggedArray"]) -> Self:
+        lengths = np.concatenate([np.diff(one.starts) for one in arrays])
+        return cls.of(lengths, np.concatenate([one.items for one in arrays]))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

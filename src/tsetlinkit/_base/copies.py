@@ -27,7 +27,7 @@ _MARGIN = 4
 """How far chance may be underestimated, as columns depend on each other."""
 _LEVEL, _MOST_FALSE = 0.01, 0.2
 _OFTEN = 5
-_USUAL_SHARE, _USUAL_ROWS = 0.1, 20
+_USUAL_FRACTION, _USUAL_ROWS = 0.1, 20
 _MIXED = 0.15
 _MULTIPLES, _MANY_SETS = 0.7, 20
 _FEW_TIMES, _MOST_TIMES = 3, 1000
@@ -151,7 +151,7 @@ def _unlikely(
 ) -> NDArray[np.bool_]:
     """The rows that repeat too often for chance, by the procedure of Benjamini and Hochberg."""
     # One row that fills much of a table, such as all zeros, is the usual case and no accident.
-    is_usual = sizes >= max(_USUAL_SHARE * len(keys), _USUAL_ROWS)
+    is_usual = sizes >= max(_USUAL_FRACTION * len(keys), _USUAL_ROWS)
     is_tested = (sizes - 1 > _MARGIN * expected) & ~is_usual
     chances = np.ones(len(keys))
     chances[is_tested] = gammainc(sizes[is_tested] - 1, expected[is_tested])

@@ -50,7 +50,8 @@ def warn(message: str, category: type[Warning] = DataWarning, *, topic: str = ""
         send(category(message))
         return
     call, level = _users_call()
-    # Kept in the frame of the user's call, so that it ends with that call.
+    # Kept in the frame of the user's call, so that it ends with that call. A decorator could not
+    # do that, as the call may be scikit-learn's, and to hold the frame would keep its X alive.
     given = call.f_locals.setdefault("<warnings given>", set())
     # The filters are part of the key, so that a warning that was silenced does not count.
     if (key := (topic or message, *warnings.filters)) not in given:

@@ -23,12 +23,9 @@ from tsetlinkit._booleanize.column_kind import (
 )
 from tsetlinkit._booleanize.summaries import Order, TextCounts, common_order, commonest
 from tsetlinkit._booleanize.unseen import Surprises
-from tsetlinkit._model.columns import (
-    CALENDAR,
-    Column,
-)
-from tsetlinkit._tables.categories import Spellings
+from tsetlinkit._model.columns import CALENDAR, Column
 from tsetlinkit._tables.cells import MOST_CATEGORIES, tidy
+from tsetlinkit._tables.column_types import Spellings
 
 MANY_CATEGORIES = 64
 """Among more, one that occurs once is taken for an ID."""
@@ -44,9 +41,6 @@ class CategoryKind(ColumnKind):
     """A bit `x = c` for each of the commonest categories, or for all that an order has."""
 
     holds = "categories"
-
-    def suits(self, source: InputColumn) -> bool:
-        return source.value_type == "text"
 
     def count(self, source: InputColumn, cells: Cells, *, exactly: bool) -> list[Any]:
         texts = cells.as_categories()
@@ -72,9 +66,6 @@ class CategoryKind(ColumnKind):
         if "categorical" in source.summary.stored or source.notation.is_text or lacks_some:
             return [column]
         return [_respelt(column, texts, limits, spellings)]
-
-    def gave(self, first: Column) -> bool:
-        return first.kind == "category"
 
     def set_bits(
         self,

@@ -20,18 +20,8 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.text import as_sentence
-from tsetlinkit._model.columns import (
-    Column,
-    Notation,
-    duration_text,
-    number_text,
-)
-from tsetlinkit._tables.cells import (
-    FormCounts,
-    Known,
-    RawColumn,
-    parsed,
-)
+from tsetlinkit._model.columns import Column, Notation, duration_text, number_text
+from tsetlinkit._tables.cells import FormCounts, Known, RawColumn, parsed
 from tsetlinkit._tables.column_types import Typer, UnclearTypeError, converted
 from tsetlinkit._tables.dates import zone_of
 
@@ -79,8 +69,8 @@ class Numbers:
         exact = filled if filled.dtype.kind in "iu" else filled.astype(np.float64)
         codes[~self.missing()], levels = pd.factorize(exact)
         if self.is_duration:
-            return categories_of(codes, list(map(duration_text, levels)))
-        return categories_of(codes, levels.astype(bool) if self.boolean else levels)
+            return _categories_of(codes, list(map(duration_text, levels)))
+        return _categories_of(codes, levels.astype(bool) if self.boolean else levels)
 
 
 @dataclass(frozen=True)
@@ -172,7 +162,7 @@ class Datetimes:
     def as_categories(self) -> Categories:
         codes, levels = pd.factorize(self.values)
         texts = np.datetime_as_string(levels, unit="s")
-        return categories_of(codes, [text.removesuffix("T00:00:00") for text in texts])
+        return _categories_of(codes, [text.removesuffix("T00:00:00") for text in texts])
 
 
 Cells = Numbers | Categories | Datetimes
@@ -217,7 +207,7 @@ def _since_midnight(value: Any) -> Any:
     return datetime.combine(date.min, value, None) - datetime.min
 
 
-def categories_of(codes: NDArray[Any], levels: Any, *, declared: bool = False) -> Categories:
+def _categories_of(codes: NDArray[Any], levels: Any, *, declared: bool = False) -> Categories:
     """Levels are held as text, so that 1, 1.0 and "1" match whichever library read the file."""
     places: dict[str, int] = {}
     plain = levels.tolist() if isinstance(levels, pd.Index) else levels
@@ -270,7 +260,7 @@ def from_array(values: NDArray[Any], name: str) -> Cells:
         return Numbers(floats, boolean, integers=_if_long(floats, values) if are_whole else None)
     codes, levels = pd.factorize(values)
     numbers = {level_text(one) for one in levels if isinstance(one, _NUMBERS)}
-    return replace(categories_of(codes, levels), stored_numbers=numbers - {"True", "False"})
+    return replace(_categories_of(codes, levels), stored_numbers=numbers - {"True", "False"})
 
 
 def _if_long(floats: NDArray[np.float64], integers: Iterable[Any]) -> NDArray[Any] | None:
@@ -294,15 +284,15 @@ def _if_all_text(values: NDArray[np.object_]) -> Categories | None:
         codes, levels = pd.factorize(values)
     except TypeError:  # such as a list in a cell
         return None
-    return categories_of(codes, levels) if set(map(type, levels)) == {str} else None
+    return _categories_of(codes, levels) if set(map(type, levels)) == {str} else None
 
 
 def from_pandas(series: pd.Series, name: str) -> Cells:
     if isinstance(series.dtype, pd.CategoricalDtype):
-        found = categories_of(series.array.codes, series.array.categories, declared=True)
+        found = _categories_of(series.array.codes, series.array.categories, declared=True)
         return replace(found, order=found.levels) if series.dtype.ordered else found
     if isinstance(series.dtype, pd.StringDtype):
-        return categories_of(*pd.factorize(series))
+        return _categories_of(*pd.factorize(series))
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.start_time
     kind = series.dtype.kind
@@ -339,7 +329,7 @@ def from_narwhals(series: nw.Series[Any], name: str) -> Cells:
     values = np.fromiter(series.to_list(), dtype=object, count=len(series))
     if series.dtype in (nw.Categorical, nw.Enum):
         order = tuple(map(level_text, getattr(series.dtype, "categories", ())))
-        return replace(categories_of(*pd.factorize(values), declared=True), order=order)
+        return replace(_categories_of(*pd.factorize(values), declared=True), order=order)
     return from_array(values, name)
 
 

@@ -10,11 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import (
-    Bits,
-    empty_words,
-    pack,
-)
+from tsetlinkit._base.bits import Bits, empty_words, pack
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._booleanize.inputs import PackedBits, row_chunks
 from tsetlinkit._booleanize.numbers import exceeds, precision_of, roundest

@@ -1,6 +1,6 @@
 """What each kind of column provides, and the settings that it obeys.
 
-To add a kind, subclass `ColumnKind` in a file of its own and list it in `fitting.KINDS`.
+To add a kind, subclass `ColumnKind` in a file of its own and enter it in `fitting.KINDS`.
 """
 
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ from tsetlinkit._booleanize.cells import Cells, as_type
 from tsetlinkit._booleanize.summaries import ColumnSummary, Order, ValueCounts
 from tsetlinkit._booleanize.unseen import Surprises
 from tsetlinkit._model.columns import Column, Notation
-from tsetlinkit._tables.categories import Spellings
+from tsetlinkit._tables.column_types import Spellings
 
 _PER_BIT = 16
 """How many quantiles, categories or words of a partition are kept for each that may get a bit."""
@@ -128,10 +128,6 @@ class ColumnKind(ABC):
     holds: ClassVar[str]
     """For messages, such as "dates"."""
 
-    @abstractmethod
-    def suits(self, source: InputColumn) -> bool:
-        """Whether it is to fit this column, if no earlier kind does."""
-
     def typed(self, source: InputColumn, cells: Cells) -> Cells:
         """The cells as `count` takes them."""
         notation = source.notation._replace(is_text=False)  # as a `Column` will have it
@@ -146,10 +142,6 @@ class ColumnKind(ABC):
         self, source: InputColumn, counts: ColumnCounts, spellings: Spellings
     ) -> list[Column]:
         """Its bits, chosen from the counts of all rows."""
-
-    @abstractmethod
-    def gave(self, first: Column) -> bool:
-        """Whether an input with this first column is of this kind, if not of an earlier one."""
 
     @abstractmethod
     def set_bits(

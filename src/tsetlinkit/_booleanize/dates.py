@@ -21,13 +21,8 @@ from tsetlinkit._booleanize.column_kind import (
 from tsetlinkit._booleanize.numbers import NumberKind, choose_thresholds, roundest
 from tsetlinkit._booleanize.summaries import ValueCounts
 from tsetlinkit._booleanize.unseen import Surprises
-from tsetlinkit._model.columns import (
-    CALENDAR,
-    MOMENT,
-    PARTS,
-    Column,
-)
-from tsetlinkit._tables.categories import Spellings
+from tsetlinkit._model.columns import CALENDAR, MOMENT, PARTS, Column
+from tsetlinkit._tables.column_types import Spellings
 
 _ROUND_SECONDS = 86_400, 21_600, 3600, 1800, 900, 300, 60, 30, 10, 5, 1
 _FIRST_WEEKDAY = 3  # 1970 began on a Thursday
@@ -39,9 +34,6 @@ class DateKind(ColumnKind):
     """Thresholds on the moment, then bits for each of its PARTS that varies."""
 
     holds = "dates"
-
-    def suits(self, source: InputColumn) -> bool:
-        return source.value_type == "date"
 
     def count(self, source: InputColumn, cells: Cells, *, exactly: bool) -> list[Any]:
         assert isinstance(cells, Datetimes)
@@ -70,9 +62,6 @@ class DateKind(ColumnKind):
                 cuts = choose_thresholds(own, most)
                 columns.append(Column(name, "number", cuts, part=part, zone=zone))
         return columns
-
-    def gave(self, first: Column) -> bool:
-        return first.is_date
 
     def set_bits(
         self,
@@ -103,9 +92,6 @@ class DurationKind(NumberKind):
 
     holds = "times"
 
-    def suits(self, source: InputColumn) -> bool:
-        return source.value_type == "duration"
-
     def columns(
         self, source: InputColumn, counts: ColumnCounts, spellings: Spellings
     ) -> list[Column]:
@@ -113,9 +99,6 @@ class DurationKind(NumberKind):
             counts.values[0], source.limits.n_thresholds, roundest_duration
         )
         return [Column(source.name, "number", cuts, has_gaps=counts.has_gaps)]
-
-    def gave(self, first: Column) -> bool:
-        return first.is_duration
 
 
 def _kind_of(part: str) -> ColumnKind:

@@ -15,10 +15,10 @@ from tsetlinkit._booleanize.column_kind import ColumnKind, WantedBits
 from tsetlinkit._booleanize.fitting import kind_of
 from tsetlinkit._booleanize.inputs import PackedBits, Table, row_chunks, rows_per_chunk
 from tsetlinkit._booleanize.numbers import above, as_cuts, exceeds, precision_of
-from tsetlinkit._booleanize.unseen import TWO_VALUED, Surprises, TrainedRanges, not_bits, sample_of
+from tsetlinkit._booleanize.unseen import Surprises, TrainedRanges, not_bits, sample_of
 from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.columns import TWO_VALUED, Column, first_bits
 from tsetlinkit._model.missing_values import as_trained, on_filled_cells, renumbering
 
 _Group = tuple[NDArray[np.intp], NDArray[Any]]
@@ -52,7 +52,7 @@ class Plan:
         is_sparse, surprises = table.is_sparse, table.surprises or Surprises()
         bits: AnyBits
         if is_sparse and comparisons:
-            bits = _of_sparse(comparisons, matrix)
+            bits = comparisons.of_sparse_in_chunks(matrix)
         else:
             bits = (self._for_sparse if is_sparse else self)._in_chunks(table, surprises)
         if self._ranged and table.shape[0] >= self._ranges.fewest_rows:
@@ -99,10 +99,10 @@ class Plan:
         return np.arange(first_bits(self.columns)[-1]) if self._given is None else self._given
 
     @cached_property
-    def _comparisons(self) -> "Comparisons | None":
+    def _comparisons(self) -> "_Comparisons | None":
         if any(one.part or one.kind == "category" or one.is_duration for one in self.columns):
             return None
-        return Comparisons(self.columns, self._wanted)
+        return _Comparisons(self.columns, self._wanted)
 
     @cached_property
     def _ranged(self) -> dict[int, Column]:
@@ -195,7 +195,7 @@ def _is_filled_matrix(matrix: Any) -> bool:
     return matrix is not None
 
 
-class Comparisons:
+class _Comparisons:
     """For columns that are all numbers or bits. One comparison gives what `NumberKind` would."""
 
     def __init__(self, columns: Sequence[Column], wanted: NDArray[np.intp]) -> None:
@@ -206,9 +206,8 @@ class Comparisons:
         self._two_valued = np.flatnonzero(np.isin(kinds, TWO_VALUED))
         self._never_empty = np.array([not column.had_gaps for column in columns])
         has_missing_bit = np.array([column.has_gaps for column in columns])
-        self._is_missing_bit = has_missing_bit[self._sources] & (
-            wanted == firsts[self._sources + 1] - 1
-        )
+        is_last = wanted == firsts[self._sources + 1] - 1
+        self._is_missing_bit = has_missing_bit[self._sources] & is_last
         self._nonzero = np.flatnonzero((kinds[self._sources] == "nonzero") & ~self._is_missing_bit)
         self._thresholds, self._precisions = np.zeros(firsts[-1]), np.full(firsts[-1], 64)
         for at in np.flatnonzero(kinds == "number").tolist():
@@ -223,9 +222,8 @@ class Comparisons:
         )
         """Whether each column gives one bit, which for a 0 or a 1 is that value."""
         self._counts_negatives = kinds != "number"
-        self.are_lists = self.keeps_bits or np.count_nonzero(kinds != "number") > _FEW_COLUMNS
-        """Whether the bits of a sparse matrix take less room as lists than packed."""
-        self.n_cuts = int(np.count_nonzero(kinds[self._sources] == "number"))
+        self._are_lists = self.keeps_bits or np.count_nonzero(kinds != "number") > _FEW_COLUMNS
+        self._n_cuts = int(np.count_nonzero(kinds[self._sources] == "number"))
         self._groups: dict[np.dtype[Any], list[_Group]] = {}
 
     def of_dense(self, matrix: NDArray[Any], surprises: Surprises) -> Bits | None:
@@ -255,6 +253,16 @@ class Comparisons:
             starts = starts - np.searchsorted(np.flatnonzero(~true), starts)
             items = items[true]
         return SparseBits(RaggedArray.of(np.diff(starts), items), matrix.shape[1])
+
+    def of_sparse_in_chunks(self, matrix: Any) -> AnyBits:
+        """As lists or packed, whichever takes less room."""
+        n_rows = matrix.shape[0]
+        width = 1 + self._n_cuts + matrix.nnz // n_rows
+        chunks = (self.of_sparse(matrix[rows]) for rows in row_chunks(n_rows, width))
+        if self._are_lists:
+            ones = RaggedArray.concatenated([chunk.ones for chunk in chunks])
+            return SparseBits(ones, len(self._sources))
+        return Bits(np.concatenate([chunk.packed().true for chunk in chunks]), len(self._sources))
 
     def _of_mixed(self, matrix: Any) -> SparseBits:
         """Only the columns of numbers are made dense."""
@@ -301,15 +309,3 @@ class Comparisons:
 def _gathered(matrix: NDArray[Any], places: NDArray[np.intp]) -> NDArray[Any]:
     """These columns. `take` is the quickest way, but would copy any other order to C's first."""
     return matrix.take(places, axis=1) if matrix.flags.c_contiguous else matrix[:, places]
-
-
-def _of_sparse(comparisons: Comparisons, matrix: Any) -> AnyBits:
-    width = 1 + comparisons.n_cuts + matrix.nnz // matrix.shape[0]
-    chunks = (comparisons.of_sparse(matrix[rows]) for rows in row_chunks(matrix.shape[0], width))
-    if not comparisons.are_lists:
-        packed = [chunk.packed() for chunk in chunks]
-        return Bits(np.concatenate([chunk.true for chunk in packed]), packed[0].n_bits)
-    listed = list(chunks)
-    lengths = np.concatenate([np.diff(chunk.ones.starts) for chunk in listed])
-    items = np.concatenate([chunk.ones.items for chunk in listed])
-    return SparseBits(RaggedArray.of(lengths, items), listed[0].n_bits)

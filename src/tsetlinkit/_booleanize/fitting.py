@@ -39,6 +39,7 @@ from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.columns import (
     BLANK,
     DURATION,
+    TWO_VALUED,
     Column,
     Kind,
     Notation,
@@ -46,11 +47,18 @@ from tsetlinkit._model.columns import (
     by_input,
     first_bits,
 )
-from tsetlinkit._tables.categories import Spellings
-from tsetlinkit._tables.column_types import ColumnType
+from tsetlinkit._tables.column_types import ColumnType, Spellings
 
-KINDS = TextKind(), DateKind(), CategoryKind(), DurationKind(), SparseKind(), NumberKind()
-"""A column is of the first kind that accepts it."""
+KINDS: dict[str, ColumnKind] = {
+    "number": NumberKind(),
+    "boolean": NumberKind(),
+    "date": DateKind(),
+    "duration": DurationKind(),
+    "category": CategoryKind(),
+    "word": TextKind(),
+    "nonzero": SparseKind(),
+}
+"""By the type of the values, or where that does not tell, by `Column.kind`."""
 _DIGESTS = 1 << 18
 """Of a column, in one message."""
 _MOST_PASSES = 32
@@ -89,11 +97,15 @@ def fit_partitions(partitions: Partitions[Table], limits: Limits) -> tuple[Colum
 
 def kind_of(first: Column) -> ColumnKind:
     """That of the input whose first column this is."""
-    return next(kind for kind in KINDS if kind.gave(first))
+    return KINDS[first.value_type if first.kind in ("number", *TWO_VALUED) else first.kind]
 
 
 def _kind_for(source: InputColumn) -> ColumnKind:
-    return next(kind for kind in KINDS if kind.suits(source))
+    if source.value_type != "text":
+        return KINDS[source.value_type]
+    may_be_free = not source.order and source.limits.max_words > 0
+    is_free = may_be_free and source.summary.is_free_text(source.notation.missing_words)
+    return KINDS["word" if is_free else "category"]
 
 
 def _input_columns(
@@ -186,9 +198,8 @@ def _summaries(table: Table) -> Sums:
             "Images in partitions need a fitted booleanizer. Pass "
             "booleanizer=ImageBooleanizer().fit(sample), or reshape them to a table."
         )
-    is_sparse, width = table.is_sparse, table.shape[1]
-    header = _Header(table.names, width, is_sparse, table.one_type, table.notations)
-    dense = range(0 if is_sparse else width)
+    header = _Header(table.names, table.shape[1], table.is_sparse, table.one_type, table.notations)
+    dense = range(0 if table.is_sparse else table.shape[1])
     summaries = (
         ColumnSummary.of(table.column(at), table.notations.get(table.name(at))) for at in dense
     )
@@ -203,7 +214,7 @@ def _worth_naming(
     Each pass counts a slice of the digests that fills half a message, so its counts are exact.
     """
     n_texts, limits = source.summary.n_texts, source.limits
-    are_categories = isinstance(_kind_for(source), CategoryKind) and not source.order
+    are_categories = _kind_for(source) is KINDS["category"] and not source.order
     if not are_categories or n_texts <= MOST_NAMED:
         return None
     n_passes = min(math.ceil(2 * n_texts / _DIGESTS), _MOST_PASSES)

@@ -7,27 +7,14 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import (
-    Bits,
-    check_unpacked,
-    unpack,
-)
+from tsetlinkit._base.bits import Bits, check_unpacked, unpack
 from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._base.parameters import (
-    BOOLEAN,
-    FINITE,
-    NONE,
-    check_parameters,
-    one_of,
-    whole,
-)
+from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, check_parameters, one_of, whole
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.channels import ChannelSettings, encode_pixels, fit_channels
 from tsetlinkit._booleanize.inputs import Table, as_table, check_feature_names, warn_if_unnamed
 from tsetlinkit._booleanize.unseen import Surprises
-from tsetlinkit._model.columns import (
-    Column,
-)
+from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Channel, Image, Patches
 

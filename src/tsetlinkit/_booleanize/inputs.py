@@ -12,24 +12,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from tsetlinkit._base.bits import (
-    Bits,
-    Words,
-    empty_words,
-    unpack,
-)
+from tsetlinkit._base.bits import Bits, Words, empty_words, unpack
 from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_COLUMNS, check_limit
-from tsetlinkit._base.parameters import (
-    one_of,
-    whole,
-)
+from tsetlinkit._base.parameters import one_of, whole
 from tsetlinkit._booleanize.cells import Cells, Numbers, from_array, from_narwhals, from_pandas
 from tsetlinkit._booleanize.unseen import Surprises
-from tsetlinkit._model.columns import (
-    Notation,
-    from_attrs,
-)
+from tsetlinkit._model.columns import Notation, from_attrs
 from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.read import Scan
 

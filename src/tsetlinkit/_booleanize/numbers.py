@@ -23,12 +23,9 @@ from tsetlinkit._booleanize.column_kind import (
     n_kept,
 )
 from tsetlinkit._booleanize.summaries import ValueCounts
-from tsetlinkit._booleanize.unseen import TWO_VALUED, Surprises, not_bits
-from tsetlinkit._model.columns import (
-    Column,
-    Range,
-)
-from tsetlinkit._tables.categories import Spellings
+from tsetlinkit._booleanize.unseen import Surprises, not_bits
+from tsetlinkit._model.columns import TWO_VALUED, Column, Range
+from tsetlinkit._tables.column_types import Spellings
 
 _LEEWAY = 0.25
 """A cut may move by this fraction of a bin to land on a rounder number."""
@@ -47,9 +44,6 @@ class NumberKind(ColumnKind):
 
     holds = "numbers"
 
-    def suits(self, source: InputColumn) -> bool:
-        return source.value_type in ("number", "boolean")
-
     def count(self, source: InputColumn, cells: Cells, *, exactly: bool) -> list[Any]:
         assert isinstance(cells, Numbers)
         counts = ValueCounts.of(cells.filled())
@@ -62,9 +56,6 @@ class NumberKind(ColumnKind):
         return [
             number_column(name, counts.values[0], limits, boolean=boolean, has_gaps=counts.has_gaps)
         ]
-
-    def gave(self, first: Column) -> bool:
-        return first.kind in ("number", *TWO_VALUED)
 
     def set_bits(
         self,
@@ -111,18 +102,18 @@ def bounded(counts: ValueCounts, limits: Limits) -> ValueCounts:
 
 
 def number_column(
-    name: str, counted: ValueCounts, limits: Limits, *, boolean: bool, has_gaps: bool
+    name: str, value_counts: ValueCounts, limits: Limits, *, boolean: bool, has_gaps: bool
 ) -> Column:
-    values = counted.values
+    values = value_counts.values
     _check_finite(name, values)
     given = limits.given.cuts_of(name, "numbers")
     if not given and _are_long_codes(values):
-        counts = dict(zip(map(str, values.tolist()), counted.counts.tolist(), strict=True))
+        counts = dict(zip(map(str, values.tolist()), value_counts.counts.tolist(), strict=True))
         return category_column(name, counts, limits, has_gaps=has_gaps)
     if not given and ((values == 0) | (values == 1)).all():
         return Column(name, "boolean" if boolean else "flag", has_gaps=has_gaps)
-    thresholds = given or (limits.choose or choose_thresholds)(counted, limits.n_thresholds)
-    precision, seen = precision_of(values.dtype), _range_of(counted)
+    thresholds = given or (limits.choose or choose_thresholds)(value_counts, limits.n_thresholds)
+    precision, seen = precision_of(values.dtype), _range_of(value_counts)
     return Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision, range=seen)
 
 
@@ -149,17 +140,17 @@ def _finite_values(column: Column, cells: Cells) -> NDArray[Any]:
 
 
 def choose_thresholds(
-    counted: ValueCounts, limit: int, choose: Callable[[Any, Any], float] | None = None
+    value_counts: ValueCounts, limit: int, choose: Callable[[Any, Any], float] | None = None
 ) -> tuple[float, ...]:
     """At most `limit` round numbers that cut finite values into bins of about equal size."""
-    distinct = counted.values
+    distinct = value_counts.values
     if len(distinct) == 1:
         return (0.0,)  # so that an always-lit pixel is the same bit whether it holds 1 or 255
     if len(distinct) <= limit + 1:
         lows = np.arange(len(distinct) - 1)
         highs = lows + 1
     else:
-        mass = np.cumsum(counted.capped(limit + 1))
+        mass = np.cumsum(value_counts.capped(limit + 1))
         bins = mass * ((limit + 1) / mass[-1])
         cuts = np.arange(1, limit + 1)
         # The gaps between values within the leeway of a cut, or failing that the nearest gap.
@@ -173,11 +164,11 @@ def choose_thresholds(
     return tuple(sorted(set(found)))
 
 
-def with_landmarks(counted: ValueCounts, limit: int) -> tuple[float, ...]:
+def with_landmarks(value_counts: ValueCounts, limit: int) -> tuple[float, ...]:
     """Those of `choose_thresholds`, and more where a few rows may differ from all others: ever
     further out in each tail, around values that stand out as codes do, and in the widest gaps."""
-    cuts = np.array(choose_thresholds(counted, limit))
-    values, counts, n_rows = counted.values, counted.counts, counted.counts.sum()
+    cuts = np.array(choose_thresholds(value_counts, limit))
+    values, counts, n_rows = value_counts.values, value_counts.counts, value_counts.counts.sum()
     if len(values) <= limit + 1:
         return tuple(cuts.tolist())
     below = np.cumsum(counts)[:-1]
@@ -187,7 +178,7 @@ def with_landmarks(counted: ValueCounts, limit: int) -> tuple[float, ...]:
         for size in sizes
         for low, high in ((size, 1.5 * size), (n_rows - 1.5 * size, n_rows - size))
     ]
-    counts = counts if counted.repeats is None else counted.repeats
+    counts = counts if value_counts.repeats is None else value_counts.repeats
     usual = max(_LEAST_TAIL, _STANDS_OUT * np.median(counts))
     codes = [at for at in np.argsort(-counts, kind="stable")[:_LANDMARKS] if counts[at] >= usual]
     widths = np.diff(values.astype(np.float64) / 2)
@@ -248,14 +239,14 @@ def exceeds(values: NDArray[Any], thresholds: Any, precision: int) -> NDArray[np
     return above(values, as_cuts(thresholds, precision, values.dtype))
 
 
-def _range_of(counted: ValueCounts) -> Range | None:
+def _range_of(value_counts: ValueCounts) -> Range | None:
     """Its ends are rounded outwards, so that a model file does not quote a row."""
-    values, n = counted.values.astype(np.float64), int(counted.counts.sum())
+    values, n = value_counts.values.astype(np.float64), int(value_counts.counts.sum())
     low, high = float(values[0]), float(values[-1])
     if len(values) <= 2 or n < _FEWEST_IN_TRAINING or not 1 / _LARGEST < high - low < _LARGEST:
         return None
     order = np.argsort(sizes := abs(values[values != 0]))
-    below = np.cumsum(counted.counts[values != 0][order])
+    below = np.cumsum(value_counts.counts[values != 0][order])
     small = sizes[order][np.searchsorted(below, _SMALLEST * below[-1])]
     ends = _rounded(low, high - low, math.floor), _rounded(high, high - low, math.ceil)
     return Range(*ends, 2.0 ** math.floor(math.log2(small)), n, not (values % 1).any())

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.partitions import Partitions, Sums
-from tsetlinkit._booleanize.column_kind import Given, InputColumn, Limits
+from tsetlinkit._booleanize.column_kind import Given, Limits
 from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._booleanize.numbers import NumberKind, bounded, number_column
 from tsetlinkit._booleanize.summaries import ValueCounts
@@ -35,12 +35,6 @@ class SparseKind(NumberKind):
 
     holds = "sparse"
 
-    def suits(self, source: InputColumn) -> bool:
-        return False
-
-    def gave(self, first: Column) -> bool:
-        return first.kind == "nonzero"
-
 
 def sparse_columns(
     partitions: Partitions[Table], width: int, limits: Limits, *, exactly: bool = False
@@ -50,8 +44,8 @@ def sparse_columns(
     counts = partitions.total(partial(_count, places, limits, exactly))
     columns = Column("", "nonzero").alike(f"x{at}" for at in range(width))
     by_place = dict(zip(places, counts, strict=True))
-    for at, counted in _without_short_counts(by_place, limits.given).items():
-        columns[at] = number_column(f"x{at}", counted, limits, boolean=False, has_gaps=False)
+    for at, value_counts in _without_short_counts(by_place, limits.given).items():
+        columns[at] = number_column(f"x{at}", value_counts, limits, boolean=False, has_gaps=False)
     return tuple(columns)
 
 

@@ -16,10 +16,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.text import HAN, as_sentence
 from tsetlinkit._booleanize.cells import NO_ONE_ZONE, Categories, Cells, Datetimes
-from tsetlinkit._model.columns import (
-    DURATION,
-    Notation,
-)
+from tsetlinkit._model.columns import DURATION, Notation
 from tsetlinkit._tables.cells import (
     MARKS,
     MISSING_IN_NUMBERS,
@@ -46,16 +43,17 @@ _STORED = {
     "date": CellForm("date", readings=ORDERS),
 }
 
+# What tells free text from categories.
 _FEWEST_TEXTS = 20
 _TOO_MANY_CATEGORIES = 1000
 _WORDS_PER_CELL = 3
-
 # Only blanks part these, so that a path or an ID with dashes is one piece.
 _PIECE = re.compile(rf"[{HAN}]|[^\W\d_][^\s{HAN}]*")
 
 Order = tuple[str, ...]
 
 _IN_A_TAIL, _TAIL_FRACTION, _COMMONEST, _WIDEST = 48, 1 / 16, 16, 4
+"""What detailed counts keep beside their quantiles."""
 
 
 @dataclass(frozen=True)

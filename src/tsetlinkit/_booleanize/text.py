@@ -28,12 +28,8 @@ from tsetlinkit._booleanize.column_kind import (
 )
 from tsetlinkit._booleanize.summaries import TextCounts, commonest
 from tsetlinkit._booleanize.unseen import Surprises
-from tsetlinkit._model.columns import (
-    BLANK,
-    DIGIT,
-    Column,
-)
-from tsetlinkit._tables.categories import Spellings
+from tsetlinkit._model.columns import BLANK, DIGIT, Column
+from tsetlinkit._tables.column_types import Spellings
 
 _FEWEST_ROWS = 3
 _LETTER = rf"[^\W_{HAN}]"
@@ -44,10 +40,6 @@ class TextKind(ColumnKind):
     """A column for each of the commonest words, commonest first, and one for empty cells."""
 
     holds = "free text"
-
-    def suits(self, source: InputColumn) -> bool:
-        may_be = source.value_type == "text" and not source.order and source.limits.max_words > 0
-        return may_be and source.summary.is_free_text(source.notation.missing_words)
 
     def typed(self, source: InputColumn, cells: Cells) -> Cells:
         return super().typed(source, cells).as_categories().without_blanks()
@@ -68,9 +60,6 @@ class TextKind(ColumnKind):
         if counts.has_gaps:
             words.insert(1, BLANK)
         return [Column(name, "word", part=word) for word in words]
-
-    def gave(self, first: Column) -> bool:
-        return first.kind == "word"
 
     def set_bits(
         self,

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import listed, warn
 from tsetlinkit._model.columns import Column, Range, number_text
 
-TWO_VALUED = ("flag", "boolean")
 _LIT_PIXEL = 255
 
 _FEWEST_ROWS = 10

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 Kind = Literal["number", "flag", "boolean", "nonzero", "category", "word"]
 
-ONE_BIT_KINDS: tuple[Kind, ...] = ("flag", "boolean", "nonzero", "word")
+TWO_VALUED: tuple[Kind, ...] = ("flag", "boolean")
+ONE_BIT_KINDS: tuple[Kind, ...] = (*TWO_VALUED, "nonzero", "word")
 
 _ATTRS_KEY = "tsetlinkit"
 DURATION = "h:m:s"
@@ -60,7 +61,7 @@ class Range(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """A column of the table and its bits: those of its value, then `is missing` if it has gaps.
+    """A column of the table and its bits: those of its value, then perhaps `is missing`.
 
     number: `value > t` for each threshold. category: `value = c` for each category.
     flag (0/1 in training) and boolean: `value > 0`. nonzero (from a sparse matrix): `value != 0`.
@@ -79,7 +80,7 @@ class Column:
     """A last None stands for any other value. With its bit, a clause can say `x in {a, b}`."""
     has_gaps: bool = False
     has_other_categories: bool = False
-    """Training saw categories that got no bit, so a new one is no surprise."""
+    """Training saw categories that got no bit, so a new one needs no warning."""
     part: str = ""
     """A word, or of a date: MOMENT and "hour" (numbers), "month" and "weekday" (categories)."""
     zone: str = ""
@@ -87,9 +88,9 @@ class Column:
     case_matters: bool = False
     """Training saw a category without a bit that differs only by case from one with a bit."""
     was_empty: bool = False
-    """Training saw nothing but gaps."""
+    """Training saw nothing but missing values."""
     gaps_are_new: bool = False
-    """Training saw no gap, and one is neutral. A bit `is missing` is there only for that."""
+    """Training saw no missing value, so one is neutral. A bit `is missing` serves only that."""
     precision: int = 64
     """The bits of the floats in training. A wider value is rounded to them, then compared."""
     unit: str = ""

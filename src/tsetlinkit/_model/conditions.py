@@ -121,7 +121,7 @@ class Vocabulary:
         self.sources = bit_sources(columns)
         self._column_of = [at for at, _ in self.sources] * 2
         self._has_parts = any(column.part for column in columns)
-        self._with_gaps = {c.name for c in columns if c.has_gaps} if self._has_parts else set()
+        self._with_missing = {c.name for c in columns if c.has_gaps} if self._has_parts else set()
         self._known: dict[int | tuple[int, ...], Condition | None] = {}
 
     def conditions(self, literals: Iterable[int]) -> tuple[Condition, ...] | None:
@@ -133,7 +133,7 @@ class Vocabulary:
         merged = self._translated(groups)
         if not all(merged):
             return None
-        return _across_parts(merged, self._with_gaps) if self._has_parts else merged
+        return _across_parts(merged, self._with_missing) if self._has_parts else merged
 
     def separate_conditions(self, literals: Iterable[int]) -> tuple[Condition, ...]:
         """One for each literal, for clauses that count how many fail."""
@@ -155,13 +155,13 @@ class Vocabulary:
 
 
 def _across_parts(
-    conditions: tuple[Condition, ...], with_gaps: set[str]
+    conditions: tuple[Condition, ...], with_missing: set[str]
 ) -> tuple[Condition, ...] | None:
     """A word that is there, or a part of a date, already says that the cell is filled."""
     filled = {
         one.column
         for one in conditions
-        if one.part or (one.word and (one.is_true or one.column in with_gaps))
+        if one.part or (one.word and (one.is_true or one.column in with_missing))
     }
     if not filled:
         return conditions
@@ -171,12 +171,12 @@ def _across_parts(
 
 
 def _merge(column: Column, true: set[int], false: set[int]) -> Condition | None:
-    name, gap_bit = column.name, column.n_value_bits
+    name, missing_bit = column.name, column.n_value_bits
     if true & false:
         return None
-    if gap_bit in true:
+    if missing_bit in true:
         return Condition(name, is_missing=True) if len(true | false) == 1 else None
-    false = false - {gap_bit}
+    false = false - {missing_bit}
     if not true | false:
         return Condition(name)
     if column.part == BLANK:

@@ -1,4 +1,4 @@
-"""Neutral blanks: an empty cell meets a rule's condition by a share, and not by 0 or 1.
+"""Neutral missing values: an empty cell meets a rule's condition by a fraction, not by 0 or 1.
 
 The engines and the exports know only clauses that hold or fail. So each way in which a rule can
 hold in part is a clause of its own: `these cells are empty AND the other conditions hold`.
@@ -19,7 +19,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
 
 MOST_COLUMNS = 8
-"""With a share in one rule. Each doubles the rule's clauses."""
+"""With a fraction in one rule. Each doubles the rule's clauses."""
 
 Shares = Mapping[str, float]
 """By input column, how far an empty cell meets what a rule asks of it."""
@@ -35,16 +35,16 @@ class Part(NamedTuple):
 
 
 def parts(
-    rules: RaggedArray, shares: Sequence[Shares], columns: Sequence[Column]
+    rules: RaggedArray, fractions: Sequence[Shares], columns: Sequence[Column]
 ) -> Iterator[Part]:
     firsts = first_bits(columns)
-    gap_bits = {c.name: firsts[at + 1] - 1 for at, c in enumerate(columns) if c.has_gaps}
-    for rule, own in enumerate(shares):
+    missing_bits = {c.name: firsts[at + 1] - 1 for at, c in enumerate(columns) if c.has_gaps}
+    for rule, own in enumerate(fractions):
         names = {one: columns[_column_of(one, firsts)].name for one in rules[rule].tolist()}
         for size in range(1, len(own) + 1):
             for empty in combinations(own, size):
                 kept = (one for one, name in names.items() if name not in empty)
-                literals = tuple(sorted([*kept, *map(gap_bits.__getitem__, empty)]))
+                literals = tuple(sorted([*kept, *map(missing_bits.__getitem__, empty)]))
                 yield Part(rule, literals, empty, math.prod(own[name] for name in empty))
 
 
@@ -53,24 +53,24 @@ def votes_of(part: Part, votes: NDArray[np.int64]) -> NDArray[np.float64]:
     return np.asarray(np.round(part.share * votes[part.rule]))
 
 
-def with_parts(rules: Clauses, shares: Sequence[Shares], columns: Sequence[Column]) -> Clauses:
+def with_parts(rules: Clauses, fractions: Sequence[Shares], columns: Sequence[Column]) -> Clauses:
     """The rules' own clauses, and after them those of their parts."""
     votes = rules.matrix().toarray()
     merged: dict[tuple[int, ...], NDArray[np.float64]] = {}
-    for part in parts(rules.literals, shares, columns):
+    for part in parts(rules.literals, fractions, columns):
         merged[part.literals] = merged.get(part.literals, 0) + votes_of(part, votes)
     more = np.array(list(merged.values())).reshape(len(merged), len(rules.bias))
     extra = Clauses.of(list(merged), more, np.zeros(len(rules.bias)))
     return Clauses(
-        _chained(rules.literals, extra.literals),
-        _chained(rules.outputs, extra.outputs),
+        RaggedArray.concatenated([rules.literals, extra.literals]),
+        RaggedArray.concatenated([rules.outputs, extra.outputs]),
         np.concatenate([rules.weights, extra.weights]),
         rules.bias,
     )
 
 
 def compared_inputs(rules: RaggedArray, columns: Sequence[Column]) -> list[list[str]]:
-    """For each rule, the input columns that it asks for a value, and so can have a share."""
+    """For each rule, the input columns that it asks for a value, and so can have a fraction."""
     firsts, found = first_bits(columns), []
     may_be_empty = {c.name for c in columns if c.kind != "nonzero" and c.can_be_unknown}
     for rule in range(len(rules)):
@@ -87,7 +87,7 @@ def compared_inputs(rules: RaggedArray, columns: Sequence[Column]) -> list[list[
 
 
 def made_neutral(columns: Sequence[Column], used: set[str]) -> tuple[Column, ...]:
-    """The inputs that had no gap are marked, and those that are `used` gain `is missing`."""
+    """The inputs that had no missing value are marked, and those that are `used` gain `is missing`."""
     return tuple(
         replace(column, gaps_are_new=True, has_gaps=column.name in used)
         if not (column.had_gaps or column.kind in ("nonzero", "word"))
@@ -114,24 +114,23 @@ def renumbering(old: Sequence[Column], new: Sequence[Column]) -> NDArray[np.int3
     return np.where(remain, np.concatenate([bits, bits + after[-1]]), -1).astype(np.int32)
 
 
-def on_filled_cells(voter: Clauses, columns: Sequence[Column]) -> Clauses:
-    """Without the clauses that need a gap where training saw none."""
+def on_filled_cells(clauses: Clauses, columns: Sequence[Column]) -> Clauses:
+    """Without the clauses that need a missing value where training saw none."""
     ends = first_bits(columns)[1:]
     added = [end - 1 for c, end in zip(columns, ends, strict=True) if c.has_gaps > c.had_gaps]
     if not added:
-        return voter
-    needing = voter.literals.owners()[np.isin(voter.literals.items, added)]
-    kept = np.setdiff1d(np.arange(len(voter.literals)), needing)
-    weights = voter.weights[np.isin(voter.outputs.owners(), kept)]
+        return clauses
+    needing = clauses.literals.owners()[np.isin(clauses.literals.items, added)]
+    kept = np.setdiff1d(np.arange(len(clauses.literals)), needing)
+    weights = clauses.weights[np.isin(clauses.outputs.owners(), kept)]
     return Clauses(
-        voter.literals.take(kept), voter.outputs.take(kept), weights, voter.bias, voter.matching
+        clauses.literals.take(kept),
+        clauses.outputs.take(kept),
+        weights,
+        clauses.bias,
+        clauses.matching,
     )
 
 
 def _column_of(literal: int, firsts: list[int]) -> int:
     return bisect_right(firsts, literal % firsts[-1]) - 1
-
-
-def _chained(one: RaggedArray, other: RaggedArray) -> RaggedArray:
-    lengths = np.concatenate([np.diff(one.starts), np.diff(other.starts)])
-    return RaggedArray.of(lengths, np.concatenate([one.items, other.items]))

@@ -27,12 +27,7 @@ from tsetlinkit._base.parameters import (
 )
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder, plain_value
 from tsetlinkit._booleanize.images import ImageBooleanizer
-from tsetlinkit._model.columns import (
-    CALENDAR,
-    MOMENT,
-    Column,
-    Range,
-)
+from tsetlinkit._model.columns import CALENDAR, MOMENT, Column, Range
 from tsetlinkit._model.images import Channel, Image
 
 _BYTES_OF_A_COLUMN = 400

@@ -8,9 +8,8 @@ import pandas as pd
 
 from tsetlinkit._base.errors import listed
 from tsetlinkit._model.columns import Notation, as_attrs
-from tsetlinkit._tables.categories import Spellings
 from tsetlinkit._tables.cells import CellForm, FormCounts, Known
-from tsetlinkit._tables.column_types import ColumnType, Typer, converted
+from tsetlinkit._tables.column_types import ColumnType, Spellings, Typer, converted
 from tsetlinkit._tables.options import TEXT_TYPES, Options, Selected
 
 Block = dict[str, Any]

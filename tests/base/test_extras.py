@@ -15,7 +15,7 @@ import tsetlinkit
 from tsetlinkit import distributed, plots
 from tsetlinkit._base import extras
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 DECLARED = PROJECT["optional-dependencies"]
 MODULES = {

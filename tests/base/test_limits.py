@@ -38,7 +38,7 @@ from tsetlinkit._model.clauses import MAX_TOLERANCE
 from tsetlinkit._tables.source import MAX_FILE_COLUMNS, MAX_ROW_CHARACTERS
 from tsetlinkit.theory._chain import MAX_CHAIN_STATES, MAX_TRANSITIONS
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "limits.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "limits.md"
 ON_THE_PAGE = {
     "Columns of X, or values in an image": MAX_COLUMNS,
     "Thresholds, categories or words of a column": MAX_BITS_OF_A_COLUMN,
