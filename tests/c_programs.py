@@ -10,7 +10,7 @@ from scipy import sparse
 from tools import run_program
 
 from tsetlinkit import export
-from tsetlinkit._export.c.syntax import Names
+from tsetlinkit._export.c.syntax import Prefixes
 
 WARNINGS = (
     *("-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wsign-conversion", "-Wshadow"),
@@ -51,7 +51,7 @@ class Program:
         for at in range(len(self.models)):
             header = self._header(at)
             source += (
-                Names(f"m{at}", "")
+                Prefixes(f"m{at}", "")
                 .code(_DRIVER)
                 .replace("$has_text", str(int("_set_text(" in header)))
                 .replace("$multilabel", str(int("uint8_t *labels" in header)))

@@ -1,7 +1,7 @@
 """Writing a `Model` in another language.
 
 A language is a package here and an entry of `LANGUAGES`. Its exporter has `MEETS`, those of
-`Model.requirements` that it can write, and `files(ensemble, path, *, options)`. The command's help
+`Model.requirements` that it can write, and `files(ensemble, path, **options)`. The command's help
 reads this table, so nothing slow may be imported here.
 """
 

@@ -19,9 +19,8 @@ from tsetlinkit._model.measurements import Shrinkage, Stability, Support
 from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import Task
 
-_KINDS = {"category": "categories", "word": "free text"} | dict.fromkeys(
-    ("number", "flag", "boolean", "nonzero"), "numbers"
-)
+_NUMBERS = dict.fromkeys(("number", "flag", "boolean", "nonzero"), "numbers")
+_KINDS = _NUMBERS | {"category": "categories", "word": "free text"}
 """The requirement for each kind of column."""
 
 

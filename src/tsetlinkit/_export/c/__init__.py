@@ -12,8 +12,8 @@ from tsetlinkit._base.parameters import one_of
 from tsetlinkit._export.c import syntax, texts
 from tsetlinkit._export.c.clauses import voting, voting_bytes
 from tsetlinkit._export.c.encoding import encoding, encoding_bytes
-from tsetlinkit._export.c.inputs import INPUT_TYPES, Inputs
-from tsetlinkit._export.c.syntax import Field, Names, inert, is_prefix, size_of
+from tsetlinkit._export.c.inputs import INPUT_TYPES, InputRow
+from tsetlinkit._export.c.syntax import Field, Prefixes, inert, is_prefix, size_of
 from tsetlinkit._export.ensemble import Ensemble, for_filled_cells, largest_sum
 
 MEETS = {
@@ -60,46 +60,48 @@ def files(
     one_of(*INPUT_TYPES).check("input_type", input_type)
     if not input_type.startswith("float"):  # an integer cannot be NaN
         ensemble = replace(ensemble, models=tuple(map(for_filled_cells, ensemble.models)))
-    return {path: header(ensemble, Inputs.of(ensemble, input_type), Names(name, name)).encode()}
+    return {
+        path: _header(ensemble, InputRow.of(ensemble, input_type), Prefixes(name, name)).encode()
+    }
 
 
 def table_bytes(ensemble: Ensemble) -> int:
     """The size of the tests, literals, clauses and bias. No input type takes more than float64."""
-    inputs = Inputs.of(ensemble, "float64")
-    bias = size_of(Field(_sum_type(ensemble), "bias", first_sums(ensemble)[-1]))
+    inputs = InputRow.of(ensemble, "float64")
+    bias = size_of(Field(_sum_type(ensemble), "bias", _first_sums(ensemble)[-1]))
     return bias + sum(encoding_bytes(one, inputs) + voting_bytes(one) for one in ensemble.models)
 
 
-def header(ensemble: Ensemble, inputs: Inputs, names: Names) -> str:
+def _header(ensemble: Ensemble, inputs: InputRow, names: Prefixes) -> str:
     first_bytes = [0, *accumulate(-(-model.n_bits // 8) for model in ensemble.models)]
     members, encode_calls, vote_calls = [], [], []
     for at, model in enumerate(ensemble.models):
         own, title = names, ""
         if ensemble.is_composite:
-            own = Names(names.model, f"{names.model}_m{at}")
+            own = Prefixes(names.model, f"{names.model}_m{at}")
             title = syntax.comment(f"---- The member {ensemble.names[at]}. ----")
         members += [title, encoding(model, inputs, own), voting(model, own)]
         bits, unknown = (_from(name, first_bytes[at]) for name in ("bits", "unknown"))
-        sums = _from("sums", first_sums(ensemble)[at])
+        sums = _from("sums", _first_sums(ensemble)[at])
         if_any = f"unknown ? {unknown} : NULL" if at else unknown
         encode_calls.append(
             own.code(f"    any_unknown |= member_set_bits(row, {bits}, {unknown});")
         )
         vote_calls.append(own.code(f"    member_add_votes({bits}, {if_any}, {sums});"))
     parts = {
-        "manual": manual(ensemble, inputs, names, first_bytes),
+        "manual": _manual(ensemble, inputs, names, first_bytes),
         "n_inputs": len(inputs.columns),
         "n_bytes": first_bytes[-1],
-        "n_sums": first_sums(ensemble)[-1],
+        "n_sums": _first_sums(ensemble)[-1],
         "n_scores": ensemble.task.n_outputs,
         "arithmetic": f"\n{names.fill('arithmetic')}\n" if _computes(ensemble) else "",
         "input_type": inputs.c_type,
         "sum_type": _sum_type(ensemble),
-        "inputs": declarations(inputs, names),
+        "inputs": _declarations(inputs, names),
         "members": syntax.sections(*members),
         "encode_calls": "\n".join(encode_calls),
         "vote_calls": "\n".join(vote_calls),
-        "answers": answers(ensemble, names),
+        "answers": _prediction(ensemble, names),
     }
     # With a guard by name alone, the second of two models of one name would vanish in silence.
     digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:8].upper()
@@ -120,65 +122,14 @@ def _from(array: str, first: int) -> str:
     return f"{array} + {first}" if first else array
 
 
-def first_sums(ensemble: Ensemble) -> list[int]:
+def _first_sums(ensemble: Ensemble) -> list[int]:
     """Where each member's sums begin; and last, how many there are in all."""
     return [0, *accumulate(len(model.clauses.bias) for model in ensemble.models)]
 
 
-def answers(ensemble: Ensemble, names: Names) -> str:
-    """From the sums to the scores and the prediction. The caller applies a classifier's link."""
-    task = ensemble.task
-    scores = (
-        _composite_scores(ensemble, names) if ensemble.is_composite else _scores(ensemble, names)
-    )
-    if task.is_regression:
-        return syntax.sections(
-            scores, names.fill("identity_link"), names.fill("predict", answer="double")
-        )
-    labels = names.fill(
-        "labels",
-        n_labels=len(task.classes),
-        logit_scale=names.double(ensemble.logit_scale),
-        labels="\n".join(f"        {syntax.string(str(one))}," for one in task.classes.tolist()),
-    )
-    if task.is_multilabel:
-        return syntax.sections(labels, scores, names.fill("multilabel"))
-    if ensemble.is_composite:
-        is_higher = names.code("model_total(sums, i) > model_total(sums, best)")
-    else:
-        is_higher = "sums[i] > sums[best]"
-    lone = first_sums(ensemble)[-1] == 1 and not ensemble.is_composite
-    decide = names.fill("sign" if lone else "highest", is_higher=is_higher)
-    return syntax.sections(labels, scores, decide, names.fill("predict", answer="int"))
+def _manual(ensemble: Ensemble, inputs: InputRow, names: Prefixes, first_bytes: list[int]) -> str:
+    """The comment at the top of the header, which says how to call this model."""
 
-
-def _scores(ensemble: Ensemble, names: Names) -> str:
-    model, total = ensemble.models[0], "(double)sums[i]"
-    if ensemble.task.n_outputs < first_sums(ensemble)[-1]:
-        total = "((double)sums[1] - (double)sums[0])"
-    elif limit := model.vote_limit:
-        most = names.double(limit)
-        total = f"(sums[i] < 0 ? 0 : {total} > {most} ? {most} : {total})"
-    scale, offset = names.double(model.score_scale), names.double(model.score_offset)
-    return names.fill("scores", scale=scale, offset=offset, sum=total)
-
-
-def _composite_scores(ensemble: Ensemble, names: Names) -> str:
-    lines = []
-    for at, (model, first) in enumerate(zip(ensemble.models, first_sums(ensemble), strict=False)):
-        votes = f"(double)sums[{first} + i]"
-        if len(model.clauses.bias) == 1:
-            votes = f"(i ? 1 : -1) * (double)sums[{first}] / 2"
-        lines.append(
-            f"    scale = {names.double(ensemble.scales[at])}; {syntax.comment(ensemble.names[at])}"
-        )
-        lines.append(f"    share = {votes};\n    total = total + share / scale;")
-    lead = "model_total(sums, 1) - model_total(sums, 0)"
-    score = names.code(lead if ensemble.task.n_outputs == 1 else "model_total(sums, i)")
-    return names.fill("composite", shares="\n".join(lines), score=score)
-
-
-def manual(ensemble: Ensemble, inputs: Inputs, names: Names, first_bytes: list[int]) -> str:
     def paragraph(text: str) -> list[str]:
         return [*textwrap.wrap(names.code(text), 96), ""]
 
@@ -200,7 +151,7 @@ def manual(ensemble: Ensemble, inputs: Inputs, names: Names, first_bytes: list[i
     return "/* " + "\n * ".join(lines[:-1]).replace(" * \n", " *\n") + "\n */"
 
 
-def _example(ensemble: Ensemble, inputs: Inputs, names: Names) -> Iterator[str]:
+def _example(ensemble: Ensemble, inputs: InputRow, names: Prefixes) -> Iterator[str]:
     yield names.code("model_input row[MODEL_N_INPUTS];")
     shown = {slot.role: slot for slot in reversed(inputs.constants)}
     for slot in sorted(shown.values()):
@@ -216,14 +167,14 @@ def _example(ensemble: Ensemble, inputs: Inputs, names: Names) -> Iterator[str]:
         yield names.code("const char *label = model_label(index);")
 
 
-def _row(ensemble: Ensemble, inputs: Inputs) -> Iterator[str]:
+def _row(ensemble: Ensemble, inputs: InputRow) -> Iterator[str]:
     if image := next((model.image for model in ensemble.models if model.image), None):
         order = "row, column and channel" if len(image.extent) == 3 else "step and channel"
         shape = " x ".join(map(str, image.extent))
         yield f"A row is {shape} finite values by {order}, on the scale of training."
     else:
-        gaps = " An empty cell is MODEL_MISSING, or any other NaN." * inputs.are_floats
-        yield f"A row has the columns of training, in their order. A Boolean is 0 or 1.{gaps}"
+        if_empty = " An empty cell is MODEL_MISSING, or any other NaN." * inputs.are_floats
+        yield f"A row has the columns of training, in their order. A Boolean is 0 or 1.{if_empty}"
     yield from (text for role, text in _ROLES.items() if role in inputs.roles)
     if any(column.is_duration for column in inputs.columns.values()):
         yield "A duration is its seconds, and a time of day the seconds since midnight."
@@ -239,21 +190,20 @@ def _bits(ensemble: Ensemble, first_bytes: list[int]) -> str:
     return text
 
 
-def declarations(inputs: Inputs, names: Names) -> str:
+def _declarations(inputs: InputRow, names: Prefixes) -> str:
+    """What the header offers for filling a row: names of places, and helpers."""
+    c_type = inputs.c_type
     return syntax.sections(
         _places(inputs, names) if inputs.constants else "",
-        _floats(inputs.c_type, names) if inputs.are_floats else names.fill("integers"),
+        names.fill("floats", type=c_type, infinity=_INFINITY[c_type], **_FLOATS[c_type])
+        if inputs.are_floats
+        else names.fill("integers"),
         texts.helpers(inputs, names),
         names.fill("dates") if "date" in inputs.roles else "",
     )
 
 
-def _floats(c_type: str, names: Names) -> str:
-    infinity = _INFINITY[c_type]
-    return names.fill("floats", type=c_type, infinity=infinity, **_FLOATS[c_type])
-
-
-def _places(inputs: Inputs, names: Names) -> str:
+def _places(inputs: InputRow, names: Prefixes) -> str:
     lines, last = [], next(reversed(inputs.constants))
     for slot in inputs.constants:
         column = inputs.columns[slot]
@@ -262,3 +212,53 @@ def _places(inputs: Inputs, names: Names) -> str:
         entry = f"{inputs.constant(slot, names)} = {inputs.places[slot]}" + "," * (slot != last)
         lines.append(f"    {entry} {syntax.comment(meaning)}")
     return names.fill("names", names="\n".join(lines))
+
+
+def _prediction(ensemble: Ensemble, names: Prefixes) -> str:
+    """From the sums to the scores and the prediction. The caller applies a classifier's link."""
+    task = ensemble.task
+    scores = (_composite_scores if ensemble.is_composite else _scores)(ensemble, names)
+    if task.is_regression:
+        return syntax.sections(
+            scores, names.fill("identity_link"), names.fill("predict", answer="double")
+        )
+    labels = names.fill(
+        "labels",
+        n_labels=len(task.classes),
+        logit_scale=names.double(ensemble.logit_scale),
+        labels="\n".join(f"        {syntax.string(str(one))}," for one in task.classes.tolist()),
+    )
+    if task.is_multilabel:
+        return syntax.sections(labels, scores, names.fill("multilabel"))
+    if ensemble.is_composite:
+        is_higher = names.code("model_total(sums, i) > model_total(sums, best)")
+    else:
+        is_higher = "sums[i] > sums[best]"
+    lone = _first_sums(ensemble)[-1] == 1 and not ensemble.is_composite
+    decide = names.fill("sign" if lone else "highest", is_higher=is_higher)
+    return syntax.sections(labels, scores, decide, names.fill("predict", answer="int"))
+
+
+def _scores(ensemble: Ensemble, names: Prefixes) -> str:
+    model, total = ensemble.models[0], "(double)sums[i]"
+    if ensemble.task.n_outputs < _first_sums(ensemble)[-1]:
+        total = "((double)sums[1] - (double)sums[0])"
+    elif limit := model.vote_limit:
+        most = names.double(limit)
+        total = f"(sums[i] < 0 ? 0 : {total} > {most} ? {most} : {total})"
+    scale, offset = names.double(model.score_scale), names.double(model.score_offset)
+    return names.fill("scores", scale=scale, offset=offset, sum=total)
+
+
+def _composite_scores(ensemble: Ensemble, names: Prefixes) -> str:
+    lines = []
+    for at, (model, first) in enumerate(zip(ensemble.models, _first_sums(ensemble), strict=False)):
+        votes = f"(double)sums[{first} + i]"
+        if len(model.clauses.bias) == 1:
+            votes = f"(i ? 1 : -1) * (double)sums[{first}] / 2"
+        scale, name = names.double(ensemble.scales[at]), syntax.comment(ensemble.names[at])
+        lines.append(f"    scale = {scale}; {name}")
+        lines.append(f"    share = {votes};\n    total = total + share / scale;")
+    lead = "model_total(sums, 1) - model_total(sums, 0)"
+    score = names.code(lead if ensemble.task.n_outputs == 1 else "model_total(sums, i)")
+    return names.fill("composite", shares="\n".join(lines), score=score)

@@ -1,4 +1,4 @@
-"""From a member's bits to its sums: the tables of literals and votes, and the loop over them."""
+"""From a model's bits to its sums: the tables of literals and votes, and the loop over them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._export.c import syntax
-from tsetlinkit._export.c.syntax import Field, Names, declared, size_of
+from tsetlinkit._export.c.syntax import Field, Prefixes, declared, size_of
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Patches
 from tsetlinkit._model.model import Model
@@ -25,7 +25,7 @@ class _Clause(NamedTuple):
     first_sum: int = 0
 
 
-def voting(model: Model, names: Names) -> str:
+def voting(model: Model, names: Prefixes) -> str:
     """The C of `member_add_votes`."""
     clauses, bias = _smaller(list(_clauses(model))), model.clauses.bias
     patches, tolerance = model.clauses.matching.patches, model.clauses.matching.tolerance

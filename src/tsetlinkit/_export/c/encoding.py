@@ -1,4 +1,4 @@
-"""From a row to a member's bits: a table of tests, and the loop that makes them."""
+"""From a row to a model's bits: a table of tests, and the loop that makes them."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,8 +9,8 @@ import numpy as np
 
 from tsetlinkit._booleanize.channels import neighbour_weights
 from tsetlinkit._export.c import syntax
-from tsetlinkit._export.c.inputs import Inputs, Source, sources
-from tsetlinkit._export.c.syntax import Field, Names, declared, size_of
+from tsetlinkit._export.c.inputs import BitSource, InputRow, sources
+from tsetlinkit._export.c.syntax import Field, Prefixes, declared, size_of
 from tsetlinkit._export.ensemble import cuts, precision_of, read_bits, unknown_if_empty
 from tsetlinkit._model.columns import BLANK, CALENDAR, MOMENT, number_text
 from tsetlinkit._model.conditions import Vocabulary
@@ -39,7 +39,7 @@ class _Test(NamedTuple):
     n_inputs: int = 1
 
 
-def encoding(model: Model, inputs: Inputs, names: Names) -> str:
+def encoding(model: Model, inputs: InputRow, names: Prefixes) -> str:
     """The C of `member_set_bits`."""
     if image := model.image:
         tests, meanings = zip(*_image_tests(image, inputs.dtype), strict=True)
@@ -55,7 +55,7 @@ def encoding(model: Model, inputs: Inputs, names: Names) -> str:
     return _table(runs, map(meaning, runs), (1, 1), inputs, names)
 
 
-def encoding_bytes(model: Model, inputs: Inputs) -> int:
+def encoding_bytes(model: Model, inputs: InputRow) -> int:
     """The size of the table of tests."""
     if model.image:
         tests = [test for test, _ in _image_tests(model.image, inputs.dtype)]
@@ -64,7 +64,7 @@ def encoding_bytes(model: Model, inputs: Inputs) -> int:
     return max(len(tests), 1) * size_of(*_fields(tests, inputs))
 
 
-def _fields(tests: Sequence[_Test], inputs: Inputs) -> list[Field]:
+def _fields(tests: Sequence[_Test], inputs: InputRow) -> list[Field]:
     return [
         Field(inputs.c_type, "value"),
         Field(inputs.place_type, "place"),
@@ -78,8 +78,8 @@ def _table(
     tests: Sequence[_Test],
     meanings: Iterable[str],
     steps: tuple[int, int],
-    inputs: Inputs,
-    names: Names,
+    inputs: InputRow,
+    names: Prefixes,
 ) -> str:
     prefix = names.code("MEMBER_")
     kinds = [kind for kind in _KINDS if any(test.kind == kind for test in tests)]
@@ -102,7 +102,7 @@ def _table(
     )
 
 
-def _table_tests(model: Model, inputs: Inputs) -> list[_Test]:
+def _table_tests(model: Model, inputs: InputRow) -> list[_Test]:
     unknown = unknown_if_empty(model.columns)
     every = (
         test
@@ -114,12 +114,12 @@ def _table_tests(model: Model, inputs: Inputs) -> list[_Test]:
     return list(_read_runs(every, model))
 
 
-def _word_tests(source: Source, inputs: Inputs) -> Iterator[_Test]:
+def _word_tests(source: BitSource, inputs: InputRow) -> Iterator[_Test]:
     kind = "IS_MISSING" if source.column.part == BLANK else "CONTAINS"
     yield _Test(kind, "0", inputs.places[source.slot], source.first_bit)
 
 
-def _column_tests(source: Source, inputs: Inputs) -> Iterator[_Test]:
+def _column_tests(source: BitSource, inputs: InputRow) -> Iterator[_Test]:
     column, place = source.column, inputs.places[source.slot]
     prefix = f"{column.part.upper()}_" if column.is_date and column.part != MOMENT else ""
     if column.kind == "category":
@@ -154,7 +154,7 @@ def _comparison(threshold: float, precision: int, dtype: np.dtype[Any]) -> tuple
     if dtype.kind != "f":
         return "ABOVE", str(math.floor(cut))
     if dtype == np.float64:
-        return "ABOVE", Names("model", "member").double(cut)
+        return "ABOVE", Prefixes("model", "member").double(cut)
     single = np.float32(cut)
     below = single if float(single) <= cut else np.nextafter(single, np.float32(-np.inf))
     return "ABOVE", f"{below!s}f"
@@ -189,7 +189,7 @@ def _image_tests(image: Image, dtype: np.dtype[Any]) -> Iterator[tuple[_Test, st
             plane += 1
 
 
-def _neighbourhood(image: Image, names: Names) -> str:
+def _neighbourhood(image: Image, names: Prefixes) -> str:
     height, width, n_channels = image.shape
     weights = neighbour_weights()
     radius = len(weights) - 1

@@ -11,7 +11,7 @@ import numpy as np
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._export import spellings
 from tsetlinkit._export.c import syntax
-from tsetlinkit._export.c.syntax import Names
+from tsetlinkit._export.c.syntax import Prefixes
 from tsetlinkit._export.ensemble import Ensemble, read_bits
 from tsetlinkit._model.columns import BLANK, Column, first_bits, number_text
 from tsetlinkit._model.images import Channel
@@ -23,7 +23,7 @@ INPUT_TYPES = {
     **{name: f"{name}_t" for name in ("int32", "int16", "uint16", "int8", "uint8")},
 }
 Role = Literal["number", "category", "date", "text"]
-_CURE = "Use a wider type, or train on the values as the device has them, such as raw counts."
+_HINT = "Use a wider type, or train on the values as the device has them, such as raw counts."
 _ONE_DIGIT = 10
 
 
@@ -36,8 +36,8 @@ class Slot(NamedTuple):
     word: str = ""
 
 
-class Source(NamedTuple):
-    """A column of a member, and where its bits come from."""
+class BitSource(NamedTuple):
+    """A column of a model, and where its bits come from."""
 
     column: Column
     slot: Slot
@@ -47,7 +47,7 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Inputs:
+class InputRow:
     dtype: np.dtype[Any]
     columns: dict[Slot, Column]
     """In the order of the row. The members of a composite share a slot where they can."""
@@ -61,14 +61,14 @@ class Inputs:
         versions: dict[Slot, list[Column]] = {}
         for model in ensemble.models:
             for at, channel in enumerate(model.image.channels if model.image else ()):
-                check_channel(at, channel, input_type)
+                _check_channel(at, channel, input_type)
             for source in sources(model):
                 _check_type(source, input_type)
                 columns.setdefault(source.slot, source.column)
                 if source.slot.role == "category":
                     versions.setdefault(source.slot, []).append(source.column)
                 elif source.is_read and not model.image:
-                    check_column(source.column, input_type)
+                    _check_column(source.column, input_type)
         columns |= {slot: _united(own) for slot, own in versions.items()}
         codes = {
             slot: {category: at for at, category in enumerate(columns[slot].named_categories)}
@@ -118,11 +118,11 @@ class Inputs:
             return {}
         return dict(zip(firsts, syntax.identifiers(titles), strict=True))
 
-    def constant(self, slot: Slot, names: Names) -> str:
+    def constant(self, slot: Slot, names: Prefixes) -> str:
         return names.code("MODEL_AT_") + self.constants[slot]
 
 
-def sources(model: Model) -> Iterator[Source]:
+def sources(model: Model) -> Iterator[BitSource]:
     """Without the words that no clause reads, but for the first of a column."""
     firsts = first_bits(model.columns)
     n_read = np.concatenate([[0], np.cumsum(read_bits(model))])[firsts].tolist()
@@ -131,12 +131,12 @@ def sources(model: Model) -> Iterator[Source]:
         for nth, (at, column) in enumerate(parts):
             is_read = n_read[at + 1] > n_read[at]
             if column.kind != "word":
-                yield Source(column, Slot(position, _role(column)), firsts[at], is_read)
+                yield BitSource(column, Slot(position, _role(column)), firsts[at], is_read)
             elif column.part == BLANK:  # an empty text is missing at the place of every word
                 first = model.columns[at - nth].part
-                yield Source(column, Slot(position, "text", first), firsts[at], is_read)
+                yield BitSource(column, Slot(position, "text", first), firsts[at], is_read)
             elif is_read or not nth:
-                yield Source(column, Slot(position, "text", column.part), firsts[at], is_read)
+                yield BitSource(column, Slot(position, "text", column.part), firsts[at], is_read)
 
 
 def _role(column: Column) -> Role:
@@ -163,42 +163,47 @@ def _united(versions: list[Column]) -> Column:
     return united
 
 
-def _check_type(source: Source, input_type: str) -> None:
+def _check_type(source: BitSource, input_type: str) -> None:
     column, role = source.column, source.slot.role
     may_be_empty = column.had_gaps or (role == "category" and column.missing_words)
     if role == "date" and input_type != "float64":
-        held, cure = "dates", "'float64'"
+        held, hint = "dates", "'float64'"
     elif np.dtype(input_type).kind == "f":
         return
     elif role == "text" or (source.is_read and may_be_empty):
-        held, cure = "text" if role == "text" else "missing values", "'float64' or 'float32'"
+        held, hint = "text" if role == "text" else "missing values", "'float64' or 'float32'"
     else:
         return
     raise InputError(
         f"Column {column.name!r} has {held}, which input_type={input_type!r} cannot hold. "
-        f"Use {cure}."
+        f"Use {hint}."
     )
 
 
-def check_column(column: Column, input_type: str) -> None:
-    """By all its thresholds, as those that no clause reads also show the scale of training."""
+def _check_column(column: Column, input_type: str) -> None:
+    """Whether a narrow type can tell apart what the model does.
+
+    By all its thresholds, as those that no clause reads also show the scale of training.
+    """
     # Training on whole numbers gives whole thresholds, and people write halves between them.
     are_halves = not any(2 * threshold % 1 for threshold in column.thresholds)
     least_size = 1 if are_halves else _ONE_DIGIT
-    _check(f"Column {column.name!r}", column.thresholds, input_type, least_size)
+    _check_thresholds(f"Column {column.name!r}", column.thresholds, input_type, least_size)
 
 
-def check_channel(at: int, channel: Channel, input_type: str) -> None:
-    _check(f"Channel {at}", channel.thresholds, input_type, 1)
+def _check_channel(at: int, channel: Channel, input_type: str) -> None:
+    _check_thresholds(f"Channel {at}", channel.thresholds, input_type, 1)
     low, high = channel.span
     if channel.margin is not None and not input_type.startswith("float") and high - low <= 2:
         raise InputError(
             f"Channel {at} ran from {number_text(low)} to {number_text(high)} in training, which "
-            f"is too fine for input_type={input_type!r}. {_CURE}"
+            f"is too fine for input_type={input_type!r}. {_HINT}"
         )
 
 
-def _check(subject: str, thresholds: tuple[float, ...], input_type: str, least_size: int) -> None:
+def _check_thresholds(
+    subject: str, thresholds: tuple[float, ...], input_type: str, least_size: int
+) -> None:
     """Fractions are too fine for an integer if all thresholds are below `least_size`."""
     if input_type == "float64" or not thresholds:
         return
@@ -220,4 +225,4 @@ def _check(subject: str, thresholds: tuple[float, ...], input_type: str, least_s
         cause = f"the threshold {number_text(cuts[cuts % 1 != 0][0])}, which is too fine for"
     else:
         return
-    raise InputError(f"{subject} has {cause} input_type={input_type!r}. {_CURE}")
+    raise InputError(f"{subject} has {cause} input_type={input_type!r}. {_HINT}")

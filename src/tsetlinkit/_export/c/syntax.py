@@ -19,7 +19,7 @@ _NUMPY_NAMES = {"double": "float64", "float": "float32"}
 
 
 @dataclass(frozen=True)
-class Names:
+class Prefixes:
     """The prefixes that replace `model_` and `member_`. They differ only in a composite."""
 
     model: str

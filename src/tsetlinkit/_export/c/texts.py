@@ -6,8 +6,8 @@ from functools import cache
 
 from tsetlinkit._export import spellings
 from tsetlinkit._export.c import syntax
-from tsetlinkit._export.c.inputs import Inputs, Slot
-from tsetlinkit._export.c.syntax import Names
+from tsetlinkit._export.c.inputs import InputRow, Slot
+from tsetlinkit._export.c.syntax import Prefixes
 from tsetlinkit._export.spellings import Folding, Sought, decomposed
 
 _KINDS = (
@@ -19,7 +19,7 @@ _SHIFTED, _SPELT = 6, 7
 _FOLDINGS: dict[str, Folding] = {"MODEL_ANY_CASE": "any case", "MODEL_ANY_SPACING": "same case"}
 
 
-def helpers(inputs: Inputs, names: Names) -> str:
+def helpers(inputs: InputRow, names: Prefixes) -> str:
     if not inputs.roles & {"category", "text"}:
         return ""
     missing = [
@@ -39,7 +39,7 @@ def helpers(inputs: Inputs, names: Names) -> str:
     )
 
 
-def _categories(inputs: Inputs, names: Names) -> str:
+def _categories(inputs: InputRow, names: Prefixes) -> str:
     def line(slot: Slot, category: str, spelling: str, text: str) -> str:
         # A C string ends at a NUL, so the text would match its own beginning.
         literal = "NULL" if "\0" in text else syntax.string(text)
@@ -73,7 +73,7 @@ def _categories(inputs: Inputs, names: Names) -> str:
     )
 
 
-def _respellings(slot: Slot, inputs: Inputs) -> Iterator[tuple[str, str, str]]:
+def _respellings(slot: Slot, inputs: InputRow) -> Iterator[tuple[str, str, str]]:
     """A category, how a value is compared, and with what; in the order in which Python tries."""
     column = inputs.columns[slot]
     for one in spellings.alike(column):
@@ -86,7 +86,7 @@ def _respellings(slot: Slot, inputs: Inputs) -> Iterator[tuple[str, str, str]]:
         yield from ((category, "MODEL_AS_IS", text) for text in spellings.midnights(date))
 
 
-def _words(inputs: Inputs, names: Names) -> str:
+def _words(inputs: InputRow, names: Prefixes) -> str:
     lines, column, words = [], "", []
     for slot, place in inputs.places.items():
         if slot.role == "text":

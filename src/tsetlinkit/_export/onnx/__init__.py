@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._export.onnx.graph import Graph, texts, whole
-from tsetlinkit._export.onnx.inputs import Inputs, declare_inputs
+from tsetlinkit._export.onnx.inputs import GraphInputs, declare_inputs
 from tsetlinkit._export.onnx.sums import sums
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Link
@@ -30,7 +30,7 @@ def files(ensemble: Ensemble, path: Path, *, missing_text: str = "") -> dict[Pat
         )
     graph = Graph()
     inputs = declare_inputs(graph, ensemble, missing_text)
-    declare_outputs(graph, inputs, ensemble)
+    _declare_outputs(graph, inputs, ensemble)
     properties = {"inputs": json.dumps(inputs.names), "missing_text": json.dumps(missing_text)}
     if not ensemble.task.is_regression:
         properties["classes"] = json.dumps(ensemble.task.classes.tolist(), default=str)
@@ -38,7 +38,7 @@ def files(ensemble: Ensemble, path: Path, *, missing_text: str = "") -> dict[Pat
     return {path: graph.serialized(ensemble.title, description, properties)}
 
 
-def declare_outputs(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> None:
+def _declare_outputs(graph: Graph, inputs: GraphInputs, ensemble: Ensemble) -> None:
     task, model = ensemble.task, ensemble.models[0]
     if ensemble.is_composite:
         _classes(graph, ensemble, _composite_totals(graph, inputs, ensemble), len(task.classes))
@@ -85,7 +85,7 @@ def _classes(graph: Graph, ensemble: Ensemble, totals: str, width: int) -> None:
     graph.output("scores", scores, float, [width] * (width > 2))
 
 
-def _composite_totals(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> str:
+def _composite_totals(graph: Graph, inputs: GraphInputs, ensemble: Ensemble) -> str:
     contributions = []
     for model, scale in zip(ensemble.models, ensemble.scales, strict=True):
         votes = sums(graph, inputs, model)

@@ -28,7 +28,7 @@ _FIRST_WEEKDAY = 3
 
 
 @dataclass(frozen=True)
-class Inputs:
+class GraphInputs:
     names: dict[str, str]
     """Of each column's input. Empty if there is one tensor."""
     array: str | None
@@ -38,7 +38,7 @@ class Inputs:
     """The text that stands for an empty cell."""
 
 
-class Bits(NamedTuple):
+class LiteralTensors(NamedTuple):
     true: str
     """Where a bit holds."""
     false: str
@@ -53,11 +53,11 @@ class _Wanted(NamedTuple):
     """Among the column's bits."""
 
     @property
-    def is_gap(self) -> bool:
+    def is_missing_bit(self) -> bool:
         return self.position == self.column.n_value_bits
 
 
-def declare_inputs(graph: Graph, ensemble: Ensemble, missing: str) -> Inputs:
+def declare_inputs(graph: Graph, ensemble: Ensemble, missing: str) -> GraphInputs:
     layouts = {_layout(model) for model in ensemble.models}
     shapes = {model.image.extent for model in ensemble.models if model.image}
     is_array = all(_is_array(model) for model in ensemble.models)
@@ -73,36 +73,36 @@ def declare_inputs(graph: Graph, ensemble: Ensemble, missing: str) -> Inputs:
     names = {}
     for name, column in columns.items():
         check_text(name)
-        dtype = object if holds_text(column) else np.float64
+        dtype = object if _holds_text(column) else np.float64
         wish = name
         while wish in RESERVED or (wish != name and wish in columns):
             wish += "_"
         names[name] = graph.input(wish, dtype, (), _meaning(column, missing))
     for name, column in columns.items():
-        if not holds_text(column):
+        if not _holds_text(column):
             graph.refuse(graph("IsInf", names[name]), f"Column {name!r} holds infinity")
-    return Inputs(names, None, next(iter(names.values())), missing)
+    return GraphInputs(names, None, next(iter(names.values())), missing)
 
 
-def holds_text(column: Column) -> bool:
+def _holds_text(column: Column) -> bool:
     return column.kind in ("category", "word") and not column.is_date
 
 
 def _layout(model: Model) -> frozenset[tuple[str, bool, str | None]]:
     return frozenset(
-        (column.name, holds_text(column), column.zone if column.is_date else None)
+        (column.name, _holds_text(column), column.zone if column.is_date else None)
         for column in model.columns
     )
 
 
 def _is_array(model: Model) -> bool:
-    numeric = not any(column.part or holds_text(column) for column in model.columns)
+    numeric = not any(column.part or _holds_text(column) for column in model.columns)
     return model.image is not None or (numeric and not model.has_names)
 
 
 def _array(
     graph: Graph, ensemble: Ensemble, extent: tuple[int, ...] | None, missing: str
-) -> Inputs:
+) -> GraphInputs:
     shape: tuple[int, ...] = (len(ensemble.models[0].columns),)
     if extent:
         shape = extent[:-1] if extent[-1] == 1 else extent
@@ -121,11 +121,11 @@ def _array(
     graph.refuse(graph("IsInf", values), "X holds infinity")
     if extent:
         graph.refuse(graph("IsNaN", values), "X holds NaN")
-    return Inputs({}, values, name, missing)
+    return GraphInputs({}, values, name, missing)
 
 
 def _meaning(column: Column, missing: str) -> str:
-    if holds_text(column):
+    if _holds_text(column):
         return f"The column {column.name!r} as text. {missing!r} is missing."
     if column.is_date:
         clock = f"a clock in {column.zone}" if column.zone else "the wall clock"
@@ -136,8 +136,8 @@ def _meaning(column: Column, missing: str) -> str:
 
 
 def table_bits(
-    graph: Graph, inputs: Inputs, columns: Sequence[Column], wanted: NDArray[np.intp]
-) -> Bits:
+    graph: Graph, inputs: GraphInputs, columns: Sequence[Column], wanted: NDArray[np.intp]
+) -> LiteralTensors:
     """The wanted bits, which are in rising order."""
     firsts = np.array(first_bits(columns))
     sources = np.searchsorted(firsts, wanted, side="right") - 1
@@ -149,20 +149,20 @@ def table_bits(
     found, can_be_unknown = [], unknown_if_empty(columns)
     for name, own in groupby(bits, lambda bit: bit.column.name):
         group = list(own)
-        if holds_text(group[0].column):
+        if _holds_text(group[0].column):
             unknown = name in can_be_unknown
             found.append(_of_text(graph, inputs.names[name], group, inputs.missing, unknown))
             continue
         line = graph("Unsqueeze", inputs.names[name], whole(0))
         for _, part in groupby(group, lambda bit: bit.at):
             same = list(part)
-            values = date_part(graph, line, same[0].column.part)
+            values = _date_part(graph, line, same[0].column.part)
             found.append(_of_numbers(graph, values, same))
     true, false = (graph("Concat", *side, axis=0) for side in zip(*found, strict=True))
-    return Bits(true, false)
+    return LiteralTensors(true, false)
 
 
-def _of_numbers(graph: Graph, values: str, bits: Sequence[_Wanted]) -> Bits:
+def _of_numbers(graph: Graph, values: str, bits: Sequence[_Wanted]) -> LiteralTensors:
     """`values` has a line for each bit, or one for all."""
     if bits[0].column.kind == "category":  # a month or a weekday
         names = CALENDAR[bits[0].column.part]
@@ -178,25 +178,29 @@ def _of_numbers(graph: Graph, values: str, bits: Sequence[_Wanted]) -> Bits:
         if (nonzero := np.array([[bit.column.kind == "nonzero"] for bit in bits])).any():
             negative = graph("And", graph("Less", values, np.float64(0)), nonzero)
             holds = graph("Or", holds, negative)
-    return _with_gaps(graph, holds, graph("IsNaN", values), bits)
+    return _with_missing(graph, holds, graph("IsNaN", values), bits)
 
 
 def _positions(bits: Sequence[_Wanted]) -> NDArray[np.int64]:
     return whole(*(bit.position for bit in bits))
 
 
-def _with_gaps(graph: Graph, holds: str, missing: str, bits: Sequence[_Wanted]) -> Bits:
+def _with_missing(
+    graph: Graph, holds: str, missing: str, bits: Sequence[_Wanted]
+) -> LiteralTensors:
     """What `holds` says of a bit `is missing` is ignored."""
-    gaps = np.array([[bit.is_gap] for bit in bits])
+    missing_bits = np.array([[bit.is_missing_bit] for bit in bits])
     filled = graph("Not", missing)
-    true = graph("And", graph("And", holds, ~gaps), filled)
+    true = graph("And", graph("And", holds, ~missing_bits), filled)
     false = graph("Xor", true, filled)
-    return Bits(graph("Or", true, graph("And", missing, gaps)) if gaps.any() else true, false)
+    if missing_bits.any():
+        true = graph("Or", true, graph("And", missing, missing_bits))
+    return LiteralTensors(true, false)
 
 
 def _of_text(
     graph: Graph, name: str, bits: Sequence[_Wanted], missing: str, can_be_unknown: bool
-) -> Bits:
+) -> LiteralTensors:
     # Each distinct text is matched once.
     distinct, _, inverse = graph.several("Unique", 3, name, sorted=0)
     line, column = graph("Unsqueeze", distinct, whole(0)), bits[0].column
@@ -222,12 +226,12 @@ def _of_text(
             codes[codes == column.categories.index(None)] = _OTHER
         holds = graph("Equal", _category_codes(graph, line, column), codes)
     if can_be_unknown:
-        found = _with_gaps(graph, holds, empty, bits)
+        found = _with_missing(graph, holds, empty, bits)
     else:  # `missing` may itself hold words
         is_blank = np.array([[bit.column.part == BLANK] for bit in bits])
         true = graph("Or", graph("And", holds, graph("Not", empty)), graph("And", empty, is_blank))
-        found = Bits(true, graph("Not", true))
-    return Bits(*(graph("Gather", side, inverse, axis=1) for side in found))
+        found = LiteralTensors(true, graph("Not", true))
+    return LiteralTensors(*(graph("Gather", side, inverse, axis=1) for side in found))
 
 
 def _matching(graph: Graph, line: str, column: Column, each: Sequence[Pattern]) -> list[str]:
@@ -259,8 +263,11 @@ def _category_codes(graph: Graph, line: str, column: Column) -> str:
     return codes
 
 
-def date_part(graph: Graph, seconds: str, part: str) -> str:
-    """An hour, or the position of a month or a weekday. NaN stays, and so does a plain number."""
+def _date_part(graph: Graph, seconds: str, part: str) -> str:
+    """An hour, or the position of a month or a weekday. NaN stays, and so does a plain number.
+
+    Doubles hold all these whole numbers exactly.
+    """
     if part in ("", MOMENT):
         return seconds
 

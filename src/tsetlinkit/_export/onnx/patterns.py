@@ -18,7 +18,7 @@ from tsetlinkit._model.columns import BLANK, DIGIT
 
 _MOST_CLASSES = 1000
 """Beyond one for each character. RE2 limits the size of a pattern."""
-_GAPS = spellings.BREAK + spellings.SPACE + spellings.SIGN
+_SEPARATORS = spellings.BREAK + spellings.SPACE + spellings.SIGN
 
 _Steps = dict[tuple[int, int], list[str]]
 """The ways to write the stretch between two positions of a text in one piece."""
@@ -120,14 +120,14 @@ class _Reading(NamedTuple):
     before: str
     after: str
     sources: Mapping[str, str]
-    """Those that are just that piece. The others also have a gap after it, before it, or both."""
+    """Those that are just that piece. The others have a separator after it, before it, or both."""
     beginning: Mapping[str, str]
     ending: Mapping[str, str]
     enclosing: Mapping[str, str]
 
 
 def _reading(before: str, after: str, views: Mapping[str, str]) -> _Reading:
-    """`views` has what each character folds to, with a blank for each gap."""
+    """`views` has what each character folds to, with a blank for each separator."""
     found: list[dict[str, str]] = [defaultdict(str) for _ in range(4)]
     for one, view in views.items():
         pieces = view.split(" ")
@@ -156,7 +156,7 @@ def _words() -> _Reading:
     def is_mark(one: str) -> bool:
         return unicodedata.category(one)[0] == "M"
 
-    def gap(pattern: str) -> str:
+    def separator(pattern: str) -> str:
         others = _class(r"\pL\pN\pM'", lambda c: not (c.isalnum() or is_mark(c)), matching(pattern))
         return f"(?:{others}|[{HAN}]|{apostrophe}{joiner})"
 
@@ -164,11 +164,11 @@ def _words() -> _Reading:
     joiner = _class(r"\PM", is_mark, matching("~+")).replace("(?:", f"(?:{apostrophe}|", 1)
     views = {}
     for one, to in expansions("words").items():
-        gaps = re.finditer(f"[{_GAPS}]~*", kinds[one])
-        is_gap = {at for found in gaps for at in range(*found.span())}
-        views[one] = "".join(" " if at in is_gap else own for at, own in enumerate(to))
-    before = f"(?:.*{gap(f'.*[{_GAPS}]~*')})?{joiner}*"
-    return _reading(before, f"{apostrophe}?(?:{gap(f'[{_GAPS}].*')}.*)?", views)
+        separators = re.finditer(f"[{_SEPARATORS}]~*", kinds[one])
+        is_missing_bit = {at for found in separators for at in range(*found.span())}
+        views[one] = "".join(" " if at in is_missing_bit else own for at, own in enumerate(to))
+    before = f"(?:.*{separator(f'.*[{_SEPARATORS}]~*')})?{joiner}*"
+    return _reading(before, f"{apostrophe}?(?:{separator(f'[{_SEPARATORS}].*')}.*)?", views)
 
 
 @cache

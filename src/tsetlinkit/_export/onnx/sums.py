@@ -9,7 +9,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.channels import RADIUS, neighbour_weights
 from tsetlinkit._export.ensemble import cuts, largest_sum
 from tsetlinkit._export.onnx.graph import Graph, whole
-from tsetlinkit._export.onnx.inputs import Bits, Inputs, table_bits
+from tsetlinkit._export.onnx.inputs import GraphInputs, LiteralTensors, table_bits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Image, Patches
 from tsetlinkit._model.model import Model
@@ -19,7 +19,7 @@ _CELLS_PER_BLOCK = 1 << 15
 """Clauses times positions that one convolution gives for each row."""
 
 
-def sums(graph: Graph, inputs: Inputs, model: Model) -> str:
+def sums(graph: Graph, inputs: GraphInputs, model: Model) -> str:
     """(rows, outputs) of doubles, in which they are exact, and multiply faster than integers."""
     clauses = model.clauses
     if largest_sum(clauses) > 2**52:
@@ -35,18 +35,20 @@ def sums(graph: Graph, inputs: Inputs, model: Model) -> str:
     return graph("Transpose", graph.checked(total))
 
 
-def _blocks(graph: Graph, inputs: Inputs, model: Model) -> Iterator[tuple[NDArray[np.intp], str]]:
+def _blocks(
+    graph: Graph, inputs: GraphInputs, model: Model
+) -> Iterator[tuple[NDArray[np.intp], str]]:
     """Clauses and their outputs, (clauses, rows)."""
     clauses, image = model.clauses, model.image
     pixel_bits = planes(graph, inputs.array, image) if image and inputs.array else None
     if pixel_bits and clauses.matching.patches:
-        yield from patch_outputs(graph, pixel_bits, clauses, clauses.matching.patches)
+        yield from _patch_outputs(graph, pixel_bits, clauses, clauses.matching.patches)
         return
     negated, bits = np.divmod(clauses.literals.items, model.n_bits)
     wanted, places = np.unique(bits, return_inverse=True)
     if pixel_bits:
         true = graph("Gather", graph("Transpose", graph("Flatten", pixel_bits)), wanted)
-        found = Bits(true, graph("Not", true))
+        found = LiteralTensors(true, graph("Not", true))
     else:
         found = table_bits(graph, inputs, model.columns, wanted)
     # Last comes a line that never fails, with which shorter clauses are filled up.
@@ -109,7 +111,7 @@ def _mean(graph: Graph, values: str, image: Image) -> str:
     return values
 
 
-def patch_outputs(
+def _patch_outputs(
     graph: Graph, bits: str, clauses: Clauses, patches: Patches
 ) -> Iterator[tuple[NDArray[np.intp], str]]:
     """Blocks of clauses and their outputs, (clauses, rows).

@@ -9,7 +9,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import BOOLEAN
 from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._export.verilog.bench import BenchRows, bench
-from tsetlinkit._export.verilog.circuit import Design, Inputs, design_of
+from tsetlinkit._export.verilog.circuit import Design, InputPorts, design_of
 from tsetlinkit._export.verilog.netlist import entry, paragraph, statement, vector
 from tsetlinkit._model.columns import Column, number_text
 from tsetlinkit._model.conditions import Vocabulary
@@ -67,9 +67,9 @@ def files(
 ) -> dict[Path, bytes]:
     BOOLEAN.check("pipelined", pipelined)
     BOOLEAN.check("missing", missing)
-    inputs = Inputs(ensemble.models[0], missing=missing)
-    design = design_of(module_name(name, path.stem), inputs, pipelined=pipelined)
-    written = {path: _text([*header(design, ensemble.title), "", *module(design)])}
+    inputs = InputPorts(ensemble.models[0], missing=missing)
+    design = design_of(_module_name(name, path.stem), inputs, pipelined=pipelined)
+    written = {path: _text([*_header(design, ensemble.title), "", *_module(design)])}
     if rows is not None:
         written[path.with_name(f"{path.stem}_tb{path.suffix}")] = _text(bench(design, rows))
     return written
@@ -79,7 +79,7 @@ def _text(lines: Iterable[str]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
 
 
-def module_name(given: object, file_stem: str) -> str:
+def _module_name(given: object, file_stem: str) -> str:
     """The name that was given, or else the nearest legal one to the file's."""
     if given is None:
         name = re.sub(r"[^A-Za-z0-9_]+", "_", file_stem)[: _LONGEST - 10]
@@ -99,7 +99,8 @@ def _is_taken(name: str) -> bool:
     return name in KEYWORDS or bool(_OWN.fullmatch(name))
 
 
-def header(design: Design, estimator: str) -> Iterator[str]:
+def _header(design: Design, estimator: str) -> Iterator[str]:
+    """The comment at the top of the module: all that is needed to wire it."""
     yield from paragraph(f"{design.name}: a {estimator} in Verilog-2005, written by tsetlinkit.")
     for section in _timing(design), _outputs(design), _unknown(design.inputs), _bits(design.inputs):
         if lines := list(section):
@@ -148,7 +149,7 @@ def _outputs(design: Design) -> Iterator[str]:
         yield from entry("target", task.name)
 
 
-def _unknown(inputs: Inputs) -> Iterator[str]:
+def _unknown(inputs: InputPorts) -> Iterator[str]:
     if inputs.has_unknown:
         yield from paragraph(
             'Set a line of unknown if its cell is empty. Then "is missing" holds, every other '
@@ -164,7 +165,7 @@ def _unknown(inputs: Inputs) -> Iterator[str]:
         )
 
 
-def _bits(inputs: Inputs) -> Iterator[str]:
+def _bits(inputs: InputPorts) -> Iterator[str]:
     order = (
         "The booleanizer has too many bits for a port, so only those that are read have a line."
         if inputs.is_narrowed
@@ -183,7 +184,7 @@ def _bits(inputs: Inputs) -> Iterator[str]:
         yield from entry(key, _meaning(inputs, bit))
 
 
-def _meaning(inputs: Inputs, bit: int) -> str:
+def _meaning(inputs: InputPorts, bit: int) -> str:
     column, position = inputs.source(bit)
     text = str(_vocabulary(column).separate_conditions([position])[0])
     if position == column.n_value_bits:
@@ -202,7 +203,7 @@ def _vocabulary(column: Column) -> Vocabulary:
     return Vocabulary([column])
 
 
-def module(design: Design) -> Iterator[str]:
+def _module(design: Design) -> Iterator[str]:
     ports = [f"input wire {vector(width)} {port}" for port, width in design.inputs.ports.items()]
     if design.latency:
         controls = (f"input wire {port}" for port in ("clk", "reset", "in_valid"))

@@ -24,7 +24,7 @@ WIDEST_PORT = 1 << 16
 """The standard lets a tool refuse a wider vector."""
 
 
-class Inputs:
+class InputPorts:
     """`bits` is the booleanizer's row. `unknown` has a line for each cell, set if it is empty.
 
     A bit `is missing` is taken from `unknown`, so that the two cannot disagree.
@@ -41,8 +41,8 @@ class Inputs:
         firsts = np.array(first_bits(columns))
         self._n_bits, self._firsts = int(firsts[-1]), firsts
         self._column_of = np.repeat(np.arange(len(columns)), np.diff(firsts))
-        self._is_gap = np.zeros(self._n_bits, dtype=bool)
-        self._is_gap[firsts[1:][[column.has_gaps for column in columns]] - 1] = True
+        self._is_missing_bit = np.zeros(self._n_bits, dtype=bool)
+        self._is_missing_bit[firsts[1:][[column.has_gaps for column in columns]] - 1] = True
         self._read = np.flatnonzero(read_bits(model))
 
         cells = {name: at for at, name in enumerate(dict.fromkeys(one.name for one in columns))}
@@ -76,7 +76,7 @@ class Inputs:
     @cached_property
     def is_used(self) -> NDArray[np.bool_]:
         """For each line of `bits`."""
-        return np.isin(self.bits, self._read) & ~self._is_gap[self.bits]
+        return np.isin(self.bits, self._read) & ~self._is_missing_bit[self.bits]
 
     def source(self, bit: int) -> tuple[Column, int]:
         """The column of one of the booleanizer's bits, and its position among that column's."""
@@ -90,23 +90,23 @@ class Inputs:
         if not self.has_unknown or self._cell_of[bit] not in self._may_be_empty:
             return netlist.wiring(kind, 1, template, line) if negated else line
         empty = Signal(f"unknown[{np.searchsorted(self._cells, self._cell_of[bit])}]", 1)
-        if self._is_gap[bit]:
+        if self._is_missing_bit[bit]:
             return netlist.wiring(kind, 1, template, empty)
         return netlist.wiring(kind, 1, template + " & ~{1}", line, empty)
 
     def values(self, rows: AnyBits) -> dict[str, NDArray[np.bool_]]:
         """What each port carries for these rows, (rows, lines)."""
         true, false = np.hsplit(rows.literals(), 2)
-        empty_bits = np.where(self._is_gap, true, ~(true | false))
+        empty_bits = np.where(self._is_missing_bit, true, ~(true | false))
         empty = np.zeros((len(rows), len(self._names)), dtype=bool)
         at_rows, at_bits = np.nonzero(empty_bits)
         empty[at_rows, self._cell_of[at_bits]] = True
         if self.has_unknown:
             return {"bits": true[:, self.bits], "unknown": empty[:, self._cells]}
         read = np.unique(self._cell_of[self._read])
-        if gaps := [self._names[cell] for cell in read[empty[:, read].any(axis=0)].tolist()]:
+        if unfilled := [self._names[cell] for cell in read[empty[:, read].any(axis=0)].tolist()]:
             raise InputError(
-                f"The rows have empty cells in {listed(gaps)}, but training saw none, so the "
+                f"The rows have empty cells in {listed(unfilled)}, but training saw none, so the "
                 "module has no input for them. Pass missing=True (--missing), or leave such rows "
                 "out."
             )
@@ -124,7 +124,7 @@ class Score:
 @dataclass(frozen=True)
 class Design:
     name: str
-    inputs: Inputs
+    inputs: InputPorts
     netlist: Netlist
     scores: list[Score]
     outputs: dict[str, list[Signal]]
@@ -141,9 +141,9 @@ class Design:
         return {port: sum(one.width for one in fields) for port, fields in self.outputs.items()}
 
 
-def design_of(name: str, inputs: Inputs, *, pipelined: bool) -> Design:
+def design_of(name: str, inputs: InputPorts, *, pipelined: bool) -> Design:
     netlist = Netlist(pipelined=pipelined)
-    scores = scores_of(netlist, inputs.model.clauses, cache(partial(inputs.literal, netlist)))
+    scores = _scores(netlist, inputs.model.clauses, cache(partial(inputs.literal, netlist)))
     if (width := len(scores) * scores[0].signal.width) > WIDEST_PORT:
         raise InputError(
             f"The scores take {width:,} bits, and a port of Verilog can have {WIDEST_PORT:,}. "
@@ -159,7 +159,7 @@ def design_of(name: str, inputs: Inputs, *, pipelined: bool) -> Design:
     return Design(name, inputs, netlist, scores, together, latency)
 
 
-def scores_of(netlist: Netlist, clauses: Clauses, literal: Callable[[int], Signal]) -> list[Score]:
+def _scores(netlist: Netlist, clauses: Clauses, literal: Callable[[int], Signal]) -> list[Score]:
     tolerance = clauses.matching.tolerance
     lows: list[int] = clauses.bias.tolist()
     terms: list[list[Signal]] = [[] for _ in lows]
