@@ -11,9 +11,8 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._rule_search.weights import WeightedClauses
+from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules
 from tsetlinkit._training.rule_setup import with_other_categories
-from tsetlinkit._training.rule_weights import fitted_rules
 
 
 def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stability=None):

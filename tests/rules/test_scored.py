@@ -15,7 +15,7 @@ from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._files import container
 from tsetlinkit._model.task import Binary, Regression
 from tsetlinkit._report.page import rule_section
-from tsetlinkit._training.rule_weights import rounding_unit
+from tsetlinkit._rule_search.weights import rounding_unit
 from tsetlinkit.distributed import merge, summarize
 
 X = applicants()

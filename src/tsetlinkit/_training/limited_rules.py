@@ -35,10 +35,9 @@ from tsetlinkit._rule_search.problem import (
 )
 from tsetlinkit._rule_search.selection import MOST_RULES
 from tsetlinkit._rule_search.space import LONGEST, Constraints, RuleSpace
-from tsetlinkit._rule_search.weights import Clause, WeightedClauses
+from tsetlinkit._rule_search.weights import Clause, WeightedClauses, fitted_rules, rounding_unit
 from tsetlinkit._training.row_weights import Reading
 from tsetlinkit._training.rule_setup import RuleFit, directions_of, groups_of, n_outputs_of
-from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 
 @dataclass(frozen=True)

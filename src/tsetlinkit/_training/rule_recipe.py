@@ -18,9 +18,8 @@ from tsetlinkit._model.target import Target
 from tsetlinkit._rule_search.ensemble import BoostingProblem
 from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.selection import FeatureIndex
-from tsetlinkit._rule_search.weights import WeightedClauses
+from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, rounding_unit
 from tsetlinkit._training.rule_setup import RuleFit, directions_of, n_outputs_of
-from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,12 @@ from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.missing_values import Shares, as_trained, renumbering
 from tsetlinkit._model.model import Model
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
-from tsetlinkit._rule_search.weights import WeightedClauses, summed_fits
-from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
+from tsetlinkit._rule_search.weights import (
+    WeightedClauses,
+    fitted_rules,
+    rounding_unit,
+    summed_fits,
+)
 
 _MACHINE_ARRAYS = "states", "weights", "polarity"
 

@@ -33,9 +33,8 @@ from tsetlinkit._rule_search.selection import (
     chosen_from,
     clause_loss_sums,
 )
-from tsetlinkit._rule_search.weights import WeightedClauses
+from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, rounding_unit
 from tsetlinkit._training.rule_setup import directions_of, loss_of, n_outputs_of, standardised
-from tsetlinkit._training.rule_weights import fitted_rules, rounding_unit
 from tsetlinkit.distributed._means import real_fit
 
 Summary = Mapping[str, NDArray[Any]]
