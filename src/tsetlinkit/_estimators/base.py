@@ -25,12 +25,12 @@ from tsetlinkit._data.support import count_support, literal_frequencies
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled, weighting_of
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
+from tsetlinkit._explain import check_has
 from tsetlinkit._explain.attribution import attribution_of
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.importance import feature_importances, importance
 from tsetlinkit._files.checkpoint import checkpoint_at
-from tsetlinkit._model.clauses import STRICT
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import read_labels
@@ -132,6 +132,7 @@ class ClauseEstimator(BaseEstimator):
         `feature_names` names the columns of an array or a sparse matrix.
         """
         model = with_feature_names(self._model, feature_names)
+        check_has(model, "rules")
         extractor = RuleExtractor(model, self._weighting())
         if X is None:
             if y is not None or sample_weight is not None:
@@ -154,11 +155,7 @@ class ClauseEstimator(BaseEstimator):
         model, bits = with_feature_names(self._model, feature_names), self._bits(X)
         frequencies = model.literal_frequencies
         if reference is not None:
-            if model.clauses.matching != STRICT:
-                raise InputError(
-                    "A convolutional or fuzzy machine is explained by its votes, not against other "
-                    "rows. Leave reference out."
-                )
+            check_has(model, "Shapley values")
             frequencies = literal_frequencies(self._bits(reference))
         return Explanation(
             attribution_of(model, self._engine(), frequencies),
@@ -183,11 +180,7 @@ class ClauseEstimator(BaseEstimator):
         `to` is the class wanted, any other by default; for a regressor, the value to reach. Only
         the named `columns` may change. Smallest is the fewest cells, then the nearest values.
         """
-        if self._model.image:
-            raise InputError(
-                "A counterfactual is for a table, but this model takes images or signals. Use "
-                "explain or plots.pixel_votes, or fit on X.reshape(len(X), -1) without patch_shape."
-            )
+        check_has(self._model, "counterfactuals")
         bits = self._bits(row)
         if len(bits) != 1:
             raise InputError(f"A counterfactual is for one row, not {len(bits)}. Pass X[i:i + 1].")

@@ -11,6 +11,7 @@ from tsetlinkit._base.parameters import real, whole
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
+from tsetlinkit._explain import check_has
 from tsetlinkit._explain.logic import formulas_of
 from tsetlinkit._machines.families import ClassicFamily
 from tsetlinkit._machines.initial import (
@@ -215,8 +216,7 @@ class TsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
         This is a lossy summary, so it comes with its fidelity to the model on the rows of X. If a
         class uses up its share of `time_limit` seconds, only its absorbed terms are removed.
         """
-        if self._model.clauses.matching.patches:
-            raise InputError("Clauses over patches have no formula in a row's bits. Use rules().")
+        check_has(self._model, "formulas")
         whole(1).check("k", k)
         real("from 0 up", lambda seconds: seconds >= 0).check("time_limit", time_limit)
         return formulas_of(self._model, self._engine(), *self._labelled_bits(X, y), k, time_limit)

@@ -20,6 +20,7 @@ from tsetlinkit._base.bits import AnyBits, Bits, RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._engines.base import Engine
+from tsetlinkit._explain import check_has
 from tsetlinkit._model.columns import BLANK, Column, first_bits, literal_inputs
 from tsetlinkit._model.images import Patches
 from tsetlinkit._model.model import Model
@@ -36,6 +37,7 @@ _MOST_BYTES = 4 << 30
 
 def attribution_of(model: Model, engine: Engine, frequencies: Floats | None) -> "Attribution":
     """`frequencies` say how often each literal is true on the reference rows."""
+    check_has(model, "contributions")
     matching = model.clauses.matching
     if matching.patches:
         return PatchAttribution(model, engine, matching.patches)

@@ -80,11 +80,6 @@ def smallest_change(
     model: Model, engine: Engine, table: Table, bits: AnyBits, to: Any, columns: Any
 ) -> Counterfactual | None:
     """Tries all changes of one cell, then of two, and so on."""
-    if model.task.is_multilabel:
-        raise InputError(
-            "A counterfactual flips one prediction, but this model gives each row several labels. "
-            "Use explain, or fit a model for the one label."
-        )
     row = bits.packed() if isinstance(bits, SparseBits) else bits
     test_goal = _goal_test(model, engine.class_sums(model.clauses, row), to)
     edits = _edits_of(model, row, _allowed(model, columns))
