@@ -95,9 +95,9 @@ def test_a_file_cannot_pad_its_labels_to_gigabytes(tmp_path):
 
 def test_a_whole_scale_does_not_overflow_with_the_bias(tmp_path):
     model = load(changed("RuleRegressor", tmp_path, ("target", "scale"), 2**40))
-    bias = int(model._fitted.voter.bias[0])
+    bias = int(model._model.clauses.bias[0])
     assert bias
-    assert model._fitted.target.changes(model._fitted.voter.bias) == bias * 2**40
+    assert model._model.score_changes(model._model.clauses.bias) == bias * 2**40
 
 
 def test_a_tiny_scale_trains_on_without_overflow(tmp_path):

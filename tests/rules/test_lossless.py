@@ -126,7 +126,7 @@ def test_no_sum_changes_on_any_possible_row(tolerance):
 @pytest.mark.parametrize("name", [name for name in ALL if name not in COMPOSITES])
 def test_no_sum_changes_with_the_columns_of_any_family(name):
     case, engine = generated(name), get_engine()
-    own, bits = case.model._fitted.voter, case.bits
+    own, bits = case.model._model.clauses, case.bits
     columns = case.model.booleanizer_._clause_columns(own.matching.patches)
     n_bits = sum(column.n_bits for column in columns)
     for voter in own, crowded(np.random.default_rng(0), n_bits, 500, own.matching):

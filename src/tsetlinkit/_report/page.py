@@ -18,7 +18,7 @@ from tsetlinkit._model.metrics import MEANINGS, score_text
 from tsetlinkit._model.model import Model
 from tsetlinkit._report.figures import figures
 from tsetlinkit._report.markup import Markup, joined, table, tag
-from tsetlinkit._rules.rules import Rule, outcome_of, percent, shares_text, weight_text
+from tsetlinkit._rules.rules import Rule, fractions_text, outcome_of, percent, weight_text
 from tsetlinkit._rules.scored import ScoredRules, Weighting, by_weight, error_text
 
 # The policy makes a browser refuse scripts and the network, whatever the page holds.
@@ -136,7 +136,7 @@ def rule_section(findings: Findings) -> Markup:
     }
     notes = _IF_MISSING * has_missing if rules else _NO_RULE * (not n_rules)
     if any(rule.if_missing for rule in rules):
-        columns["if missing"] = [tag("small", shares_text(rule.if_missing)) for rule in rules]
+        columns["if missing"] = [tag("small", fractions_text(rule.if_missing)) for rule in rules]
         notes = _IN_PART
     if any(rule.frequency is not None for rule in rules):
         columns["found in"] = [f"{rule.frequency:.0%}" for rule in rules]

@@ -25,11 +25,11 @@ class Formula:
     """When a class is meant, according to its heaviest clauses. `str` gives it as text."""
 
     fidelity: float
-    """The share of rows on which it is true exactly when the model predicts its class."""
+    """The fraction of rows on which it is true exactly when the model predicts its class."""
     simplified: bool
     """False if time ran out, so that only terms implied by others were removed."""
     _terms: tuple[tuple[Condition, ...], ...]
-    _columns_with_gaps: frozenset[str] = field(compare=False)
+    _columns_with_missing: frozenset[str] = field(compare=False)
 
     def __str__(self) -> str:
         return self._joined(str, " AND ", " OR ", "always", "never")
@@ -46,7 +46,7 @@ class Formula:
         from sympy import And, Or
 
         def in_sympy(condition: Condition) -> Any:
-            return symbolic(condition, has_gaps=condition.column in self._columns_with_gaps)
+            return symbolic(condition, has_gaps=condition.column in self._columns_with_missing)
 
         return Or(*(And(*map(in_sympy, term)) for term in self._terms))
 
@@ -62,7 +62,7 @@ class Formulas(Mapping[Any, Formula]):
     """A formula for each class. They drop weights and opposing clauses, so mind the fidelity."""
 
     fidelity: float
-    """The share of rows on which the predicted class's formula is true, and no other."""
+    """The fraction of rows on which the predicted class's formula is true, and no other."""
     accuracy: float | None
     """The same for the true class, if y was given."""
 

@@ -79,9 +79,9 @@ class _Reader:
             self.rest = self.rest[found.end() :]
         return found
 
-    def error(self, cure: str) -> InputError:
+    def error(self, hint: str) -> InputError:
         place = f"at {self.rest.strip()!r}" if self.rest.strip() else "at its end"
-        return InputError(f"Cannot read the rule {self.rule!r} {place}. {cure}")
+        return InputError(f"Cannot read the rule {self.rule!r} {place}. {hint}")
 
     def condition(self) -> Iterator[Comparison]:
         if found := self.take(rf"({_BOUND})\s*(<=|<)\s*{self.name}"):

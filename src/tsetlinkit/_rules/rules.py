@@ -54,7 +54,7 @@ class Rule:
     rows: int | None = None
     """How many rows of the data given to `rules` it fires on."""
     share: float | None = None
-    """The share of those rows that are of class `label`."""
+    """The fraction of those rows that are of class `label`."""
     mean: float | None = None
     """In regression, the mean of y on those rows."""
     weights: dict[Any, float] | None = field(default=None, hash=False)
@@ -66,13 +66,13 @@ class Rule:
     failed: int | None = None
     """In an explanation, how many conditions of a fuzzy rule fail on the row."""
     if_missing: dict[str, float] = field(default_factory=dict, hash=False)
-    """By column, the share of `weight` that counts if its cell is empty. Shares multiply."""
+    """By column, the fraction of `weight` that counts if its cell is empty. They multiply."""
     sample_weight: float | None = None
     """The summed weight of its `rows`, if they have any. `share` and `mean` are then weighted."""
     standard_error: float | None = None
     """Of `weight`, in a rule model with `n_resamples`."""
     frequency: float | None = None
-    """The share of those resamples that find the rule."""
+    """The fraction of those resamples that find the rule."""
     part: float | None = None
     """In an explanation, how far it holds on a row with empty cells. `weight` is that part."""
     _on_patch: bool = False
@@ -80,7 +80,7 @@ class Rule:
     _part_of_weight: float | None = None
     """`sample_weight` over that of all rows."""
     _noted: tuple[str, ...] = ()
-    """Of `if_missing`, the columns that had gaps in training; with `part`, the empty ones."""
+    """Of `if_missing`, the columns that training saw missing; with `part`, the empty ones."""
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -174,7 +174,7 @@ class Rules(Sequence[Rule]):
                     "rows": "{:.0f}".format,
                     "share": percent,
                     "frequency": "{:.0%}".format,
-                    "if_missing": shares_text,
+                    "if_missing": fractions_text,
                 },
                 na_rep="",
             )
@@ -227,8 +227,8 @@ def outcome_of(rule: Rule, style: str = "", most_decimals: int = 99) -> str:
     return rule._classes.text(rule._clause, rule.label)
 
 
-def shares_text(shares: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} {percent(share)}" for name, share in shares.items())
+def fractions_text(fractions: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {percent(fraction)}" for name, fraction in fractions.items())
 
 
 def weight_text(rule: Rule, style: str = "") -> str:
@@ -260,12 +260,12 @@ def outcome_text(target: str | None, label: Any) -> str:
     return f"class {text}" if is_number else text
 
 
-def percent(share: float) -> str:
-    """With two significant digits of the share, or near 100% of the rest."""
-    least = min(share, 1 - share)
-    if least < 1e-9 or 0.0995 <= share <= 0.99:
-        return f"{share:.0%}"
-    return f"{share:.{max(0, int(share < 0.5) - math.floor(math.log10(least * 100.5)))}%}"
+def percent(fraction: float) -> str:
+    """With two significant digits of the fraction, or near 100% of the rest."""
+    least = min(fraction, 1 - fraction)
+    if least < 1e-9 or 0.0995 <= fraction <= 0.99:
+        return f"{fraction:.0%}"
+    return f"{fraction:.{max(0, int(fraction < 0.5) - exponent(least * 100.5))}%}"
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from tsetlinkit._rules.rules import (
     Rule,
     Rules,
     exponent,
+    fractions_text,
     outcome_of,
     percent,
-    shares_text,
     weight_text,
 )
 
@@ -35,7 +35,7 @@ _ON_MISSING = (
 
 @dataclass(frozen=True)
 class Weighting:
-    """What class weights do to the scores: these are of rows with other shares of the classes."""
+    """What class weights do to the scores: these are of rows with another mix of the classes."""
 
     condition: str
     """Such as "if the classes were equally common"."""
@@ -172,7 +172,7 @@ class ScoredRules(Rules):
             remarks.append(f"found in {rule.frequency:.0%}")
         if rule._noted and not self._heading.is_of_one_row:
             noted = {name: rule.if_missing[name] for name in rule._noted}
-            remarks.append(f"if missing: {shares_text(noted)}")
+            remarks.append(f"if missing: {fractions_text(noted)}")
         return "; ".join(filter(None, remarks))
 
     def _caption(self) -> str:
