@@ -23,7 +23,7 @@ RESULTS = {
     "_rules.rules": ["Rule", "Rules"],
     "_rules.scored": ["ScoredRules"],
     "_tables.read": ["Scan"],
-    "_tuning.result": ["Tuning"],
+    "_tuning.tune": ["Tuning"],
     "theory._advice": ["Advice", "Setting"],
     "theory._chain": ["Absorption", "Law"],
     "theory._feedback": ["Feedback", "Move", "Scenario"],

@@ -24,7 +24,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
     from tsetlinkit._shrink.function import shrink
     from tsetlinkit._tables.read import read_table, scan_table
-    from tsetlinkit._tuning.function import tune
+    from tsetlinkit._tuning.tune import tune
 
 __all__ = [
     "Booleanizer",
@@ -70,7 +70,7 @@ _HOMES = {
     "read_table": "_tables.read",
     "scan_table": "_tables.read",
     "shrink": "_shrink.function",
-    "tune": "_tuning.function",
+    "tune": "_tuning.tune",
 }
 
 if not _TYPE_CHECKING:

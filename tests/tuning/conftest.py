@@ -3,7 +3,7 @@ import pytest
 from tools import need_module
 
 from tsetlinkit._engines.native import NativeEngine
-from tsetlinkit._tuning import timing
+from tsetlinkit._tuning import budget
 
 
 @pytest.fixture(autouse=True)
@@ -38,5 +38,5 @@ def clock(monkeypatch):
         train(engine, machine, learning, bits, schedule)
 
     monkeypatch.setattr(NativeEngine, "train", timed)
-    monkeypatch.setattr(timing, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(budget, "monotonic", lambda: clock.now)
     return clock

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tsetlinkit as tk
-from tsetlinkit._tuning.fold import Fold
+from tsetlinkit._tuning.training import Fold
 
 FIT = "fit birds.csv --quiet --epochs 3 --target"
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 import tsetlinkit as tk
 from tsetlinkit._base import limits
 from tsetlinkit._engines.native import NativeEngine
-from tsetlinkit._tuning import looks, space
+from tsetlinkit._tuning import search, training
 
 
 def test_the_search_uses_its_time_and_no_more(small, xor, clock):
@@ -24,7 +24,7 @@ def test_a_slow_trial_is_given_up_long_before_the_end(small, xor, clock):
 
 
 def test_the_limit_cuts_into_an_epoch(small, xor, clock, monkeypatch):
-    monkeypatch.setattr(looks, "_rows_per_batch", lambda machine: 32)
+    monkeypatch.setattr(training, "_rows_per_batch", lambda machine: 32)
     clock.seconds_per_unit = 1e-3  # an epoch of one fold takes 9.6 s
     with pytest.warns(tk.DataWarning, match="even one trial takes more than 2 seconds"):
         found = tk.tune(small(s=4), *xor, seconds=2)
@@ -47,7 +47,7 @@ def test_the_limit_covers_making_the_bits(small, xor, clock, monkeypatch):
 
 
 def test_an_epoch_in_batches_still_learns(small, xor, monkeypatch):
-    monkeypatch.setattr(looks, "_rows_per_batch", lambda machine: 32)
+    monkeypatch.setattr(training, "_rows_per_batch", lambda machine: 32)
     assert tk.tune(small(n_epochs=20), *xor, n_trials=1).trials.loss[0] < 0.1
 
 
@@ -69,7 +69,7 @@ def test_a_trial_too_large_for_memory_is_skipped(small, xor, monkeypatch):
 
 
 def test_wide_rows_bound_the_clauses(small, xor, monkeypatch):
-    monkeypatch.setattr(space, "_MOST_AUTOMATA", 5 * 2 * 50 * 16)
+    monkeypatch.setattr(search, "_MOST_AUTOMATA", 5 * 2 * 50 * 16)
     assert tk.tune(small(n_epochs=1), *xor, n_trials=8).trials.n_clauses.max() == 50
 
 

@@ -8,8 +8,8 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import mean_squared_error
 
 import tsetlinkit as tk
-from tsetlinkit._tuning.result import winner
 from tsetlinkit._tuning.search import Trial
+from tsetlinkit._tuning.tune import winner
 
 NAMES = ["n_clauses", "T", "s", "max_literals"]
 

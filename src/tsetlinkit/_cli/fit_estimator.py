@@ -13,10 +13,9 @@ from tsetlinkit._estimators.parameters import LEGAL, SPECIFICITY
 from tsetlinkit._evaluation.examples import Examples
 from tsetlinkit._machines.families import learning_of
 from tsetlinkit._model.automata import MAX_T
-from tsetlinkit._tuning.function import SECONDS, tune
-from tsetlinkit._tuning.result import as_arguments
 from tsetlinkit._tuning.search import load_optuna
-from tsetlinkit._tuning.splits import default_splits
+from tsetlinkit._tuning.tune import SECONDS, as_arguments, tune
+from tsetlinkit._tuning.validation import default_splits
 
 # Without the None and the random generators that Python may pass and a command line cannot.
 _LEGAL = {

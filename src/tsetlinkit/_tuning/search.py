@@ -1,20 +1,20 @@
-"""Optuna proposes settings, and says which trials to give up."""
+"""The search: Optuna proposes points of the search space, and says which trials to give up."""
 
 import logging
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.extras import require
-from tsetlinkit._tuning.fold import Fold, Settings
-from tsetlinkit._tuning.judge import Losses
-from tsetlinkit._tuning.looks import evaluations
-from tsetlinkit._tuning.space import SearchSpace
-from tsetlinkit._tuning.timing import OutOfTime, TimeBudget
+from tsetlinkit._base.limits import MAX_CLAUSES
+from tsetlinkit._model.automata import MAX_T
+from tsetlinkit._tuning.budget import OutOfTime, TimeBudget
+from tsetlinkit._tuning.training import Fold, Settings, evaluations
+from tsetlinkit._tuning.validation import Losses
 
 FINISHED, PRUNED, TOO_SLOW, TOO_LARGE = "finished", "pruned", "out of time", "out of memory"
 
@@ -23,6 +23,17 @@ _TRIALS_BEFORE_PRUNING = 2
 _MOST_REPEATS = 30
 """So many proposals in a row that were all tried before end the search."""
 _FRACTION_FOR_ONE_TRIAL = 1 / 3
+
+NAMES = "n_clauses", "T", "s", "max_literals"
+
+Point = Mapping[str, float]
+
+_MOST_AUTOMATA = 1 << 28
+"""In all folds together, unless the estimator's own settings have more."""
+_LONGEST_BUDGET = 64
+_NO_BUDGET = 128.0
+_STRICT_RANGES = {"T": (1 / 16, 8.0), "s": (1 / 4, 8.0), "max_literals": (2.0, 256.0)}
+_FUZZY_RANGES = {"T": (1 / 4, 8.0), "s": (1 / 8, 8.0), "max_literals": (1 / 4, 8.0)}
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,69 @@ class Trial:
     @property
     def loss(self) -> float:
         return math.nan if self.losses is None else float(self.losses.mean())
+
+
+class SearchSpace:
+    """The settings that may be tried, as points whose axes are all logarithmic.
+
+    T and s are multiples of the family's defaults for that many clauses. Those already follow the
+    weights, the patches and the rarity of the bits, so one range suits every kind of machine.
+    """
+
+    def __init__(self, folds: list[Fold], fixed: Collection[str]) -> None:
+        self._fold = fold = folds[0]
+        self._is_fuzzy = fold.start.require_training().machine.matching.tolerance is not None
+        self._free = [name for name in NAMES if name not in fixed]
+        self.own = {name: getattr(fold.estimator, name) for name in NAMES}
+        usual, own = type(fold.estimator)().n_clauses, int(self.own["n_clauses"])
+        affordable = (
+            own
+            * _MOST_AUTOMATA
+            // sum(one.start.require_training().machine.states.size for one in folds)
+        )
+        most = min(max(8 * usual, 4 * own), max(own, affordable), MAX_CLAUSES)
+        defaults = {"n_clauses": min(usual, most), "T": None, "s": None, "max_literals": None}
+        self.defaults = self.own | {name: defaults[name] for name in self._free}
+
+        ranges = {"n_clauses": (max(2, min(usual, most) / 8), max(2, most))}
+        ranges |= _FUZZY_RANGES if self._is_fuzzy else _STRICT_RANGES
+        least_s = 1 / self._units(own)["s"]  # so that the range does not reach below s = 1
+        ranges["s"] = max(ranges["s"][0], least_s), ranges["s"][1]
+        self.ranges = {
+            name: (min(at, ranges[name][0]), max(at, ranges[name][1]))
+            for name, at in self.point_of(self.own).items()
+        }
+
+    def point_of(self, settings: Settings) -> Point:
+        values = self._fold.in_effect(settings)
+        units = self._units(values["n_clauses"])
+        return {name: (values[name] or _NO_BUDGET) / units[name] for name in self._free}
+
+    def settings_at(self, point: Point) -> Settings:
+        """Rounded to two digits: a finer difference is lost in the noise."""
+        settings = dict(self.own)
+        if "n_clauses" in point:  # even, as half vote for a class and half against
+            settings["n_clauses"] = 2 * _whole(_rounded(point["n_clauses"]) / 2, MAX_CLAUSES // 2)
+        units = self._units(settings["n_clauses"])
+        values = {name: _rounded(at * units[name]) for name, at in point.items()}
+        if "T" in values:
+            settings["T"] = _whole(values["T"], MAX_T)
+        if "s" in values:
+            # A fuzzy clause would never forget with an s far above the number of bits.
+            most = (
+                self._fold.start.require_training().machine.n_bits
+                if self._is_fuzzy
+                else values["s"]
+            )
+            settings["s"] = float(max(1, min(values["s"], most)))
+        if "max_literals" in values:
+            is_lifted = not self._is_fuzzy and values["max_literals"] > _LONGEST_BUDGET
+            settings["max_literals"] = None if is_lifted else _whole(values["max_literals"], 2**31)
+        return settings
+
+    def _units(self, n_clauses: int) -> dict[str, Any]:
+        defaults = self._fold.in_effect(dict.fromkeys(NAMES) | {"n_clauses": n_clauses})
+        return defaults | {"n_clauses": 1, "max_literals": defaults["max_literals"] or 1}
 
 
 def load_optuna() -> ModuleType:
@@ -107,3 +181,11 @@ def _study(optuna: ModuleType, seed: int) -> Any:
         return optuna.create_study(sampler=sampler, pruner=pruner)
     finally:
         logger.setLevel(level)
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def _whole(value: float, most: int) -> int:
+    return min(max(1, round(value)), most)

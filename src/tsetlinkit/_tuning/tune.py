@@ -1,31 +1,53 @@
-"""`tune`"""
+"""`tune`: checks its arguments, runs the search, and says which trial wins."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
 from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import NONE, real, whole
+from tsetlinkit._base.text import counted
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._scanned.labelled import labelled
-from tsetlinkit._tuning import result, search
-from tsetlinkit._tuning.fold import Fold, with_settings
-from tsetlinkit._tuning.judge import TuningMetric
-from tsetlinkit._tuning.result import Tuning
-from tsetlinkit._tuning.space import NAMES, SearchSpace
-from tsetlinkit._tuning.splits import default_splits, given_splits, originals_in_table
-from tsetlinkit._tuning.timing import TimeBudget
+from tsetlinkit._tuning import search
+from tsetlinkit._tuning.budget import TimeBudget
+from tsetlinkit._tuning.search import FINISHED, NAMES, SearchSpace, Trial, load_optuna
+from tsetlinkit._tuning.training import Fold, with_settings
+from tsetlinkit._tuning.validation import (
+    TuningMetric,
+    default_splits,
+    given_splits,
+    originals_in_table,
+)
 
 SECONDS = real("above 0", lambda seconds: seconds > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """What `tune` found."""
+
+    settings: dict[str, Any]
+    """`n_clauses`, `T`, `s` and `max_literals`."""
+    estimator: Any = field(repr=False)
+    """An unfitted copy of the estimator, with those settings."""
+    trials: pd.DataFrame = field(repr=False)
+    """A row for each trial in order: its settings, `epochs`, `loss` and `outcome`."""
+    _summary: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"{self._summary}\n{as_arguments(self.settings)}"
 
 
 def tune(
@@ -67,7 +89,7 @@ def tune(
     _check_estimator(estimator)
     fixed = _checked_names(fixed)
     time, seed = TimeBudget(seconds or math.inf), seed_of(estimator.random_state)
-    search.load_optuna()
+    load_optuna()
     if source := labelled(X, y, sample_weight):
         if cv is not None:
             raise InputError("A scan is tuned on a sample of its rows. Leave cv out.")
@@ -91,9 +113,9 @@ def tune(
         trials = list(_with_bar(found, n_trials) if estimator.verbose else found)
 
     settings = {name: getattr(estimator, name) for name in NAMES}
-    if trials and trials[0].outcome == search.FINISHED:
-        best = result.winner(trials)
-        settings, summary = dict(best.settings), result.summary(trials, best, metric.name)
+    if trials and trials[0].outcome == FINISHED:
+        best = winner(trials)
+        settings, summary = dict(best.settings), _summary(trials, best, metric.name)
     else:
         summary = "No trial ended in time, so the first settings stay."
         warn(
@@ -102,7 +124,7 @@ def tune(
         )
     settings = {name: np.asarray(value).item() for name, value in settings.items()}
     tuned = with_settings(estimator, settings)
-    return Tuning(settings, tuned, result.table_of(trials, folds), summary)
+    return Tuning(settings, tuned, _table_of(trials, folds), summary)
 
 
 def _check_limits(seconds: float | None, n_trials: int | None) -> None:
@@ -143,12 +165,46 @@ def _checked_names(fixed: Any) -> set[str]:
     return set(names)
 
 
-def _with_bar(trials: Iterator[search.Trial], n_trials: int | None) -> Iterator[search.Trial]:
+def _with_bar(trials: Iterator[Trial], n_trials: int | None) -> Iterator[Trial]:
     least = math.inf
     with tqdm(desc="Tuning", unit=" trials", total=n_trials) as bar:
         for trial in trials:
-            if trial.outcome == search.FINISHED:
+            if trial.outcome == FINISHED:
                 least = min(least, trial.loss)
                 bar.set_postfix_str(f"least loss {least:.4g}", refresh=False)
             bar.update()
             yield trial
+
+
+def as_arguments(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in settings.items())
+
+
+def winner(trials: list[Trial]) -> Trial:
+    """The best of those that beat the first by more than the standard error of the difference."""
+    first = trials[0]
+    better = [one for one in trials[1:] if one.outcome == FINISHED and _beats(one, first)]
+    return min(better, key=lambda trial: trial.loss, default=first)
+
+
+def _beats(trial: Trial, first: Trial) -> bool:
+    gains = np.subtract(first.losses, trial.losses)  # type: ignore[arg-type]
+    gains /= abs(gains).max() or 1  # squared errors can be too large to square again
+    return len(gains) > 1 and bool(gains.mean() > gains.std(ddof=1) / math.sqrt(len(gains)))
+
+
+def _table_of(trials: list[Trial], folds: list[Fold]) -> pd.DataFrame:
+    rows = [
+        (*folds[0].in_effect(one.settings).values(), one.n_epochs, one.loss, one.outcome)
+        for one in trials
+    ]
+    table = pd.DataFrame(rows, columns=[*NAMES, "epochs", "loss", "outcome"])
+    return table.astype({"max_literals": "Int64"})
+
+
+def _summary(trials: list[Trial], best: Trial, metric: str) -> str:
+    n_stopped = sum(trial.outcome != FINISHED for trial in trials)
+    count = f"{counted(len(trials), 'trial')} ({n_stopped} stopped early)"
+    if best is trials[0]:
+        return f"In {count}, nothing clearly beat the first settings, so they stay."
+    return f"In {count}, the held-out {metric} fell from {trials[0].loss:.4g} to {best.loss:.4g}."
