@@ -6,9 +6,10 @@ Scores are (outputs, rows), and y is as `Task.encode` gives it. Nothing here kno
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from tsetlinkit._base.bits import Floats
@@ -54,14 +55,14 @@ class Loss(ABC):
         """Of y, for a dispersion of 1. With the canonical link, this is the hessian."""
 
     @abstractmethod
-    def value(self, y: Floats, scores: Floats) -> Floats:
+    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
         """Half the deviance, (1, rows): 0 for a perfect prediction."""
 
     @abstractmethod
     def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
         """The best constant scores, (outputs,), from each class's weight or the moments of y."""
 
-    def derivatives(self, y: Floats, scores: Floats) -> Derivatives:
+    def derivatives(self, y: NDArray[Any], scores: Floats) -> Derivatives:
         """For the canonical link. Override it for another, or to share work."""
         mean = self.mean(scores)
         return Derivatives(self.value(y, scores)[0], y - mean, self.variance(mean))
@@ -88,7 +89,7 @@ class SquaredError(Loss):
     def variance(self, mean: Floats) -> Floats:
         return np.ones_like(mean)
 
-    def value(self, y: Floats, scores: Floats) -> Floats:
+    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
         return (y - scores) ** 2 / 2
 
     def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
@@ -112,14 +113,14 @@ class LogLoss(Loss):
     def variance(self, mean: Floats) -> Floats:
         return mean * (1 - mean)
 
-    def value(self, y: Floats, scores: Floats) -> Floats:
+    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
         """Here y may also hold probabilities, or a row for each of several labels."""
         return np.logaddexp(0, scores) - y * scores
 
     def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
         return np.diff(_log_frequencies(class_totals))
 
-    def derivatives(self, y: Floats, scores: Floats) -> Derivatives:
+    def derivatives(self, y: NDArray[Any], scores: Floats) -> Derivatives:
         signs = 2 * y - 1
         right = expit(signs * scores)
         hessians = self.variance(right) + LEAST_HESSIAN
@@ -138,10 +139,10 @@ class _FlippedLogLoss(LogLoss):
     def mean(self, scores: Floats) -> Floats:
         return self.flip_rate + (1 - 2 * self.flip_rate) * expit(scores)
 
-    def value(self, y: Floats, scores: Floats) -> Floats:
+    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
         return self.derivatives(y, scores).losses[None]
 
-    def derivatives(self, y: Floats, scores: Floats) -> Derivatives:
+    def derivatives(self, y: NDArray[Any], scores: Floats) -> Derivatives:
         signs, span = 2 * y - 1, 1 - 2 * self.flip_rate
         clean = expit(signs * scores)
         right, slopes = self.flip_rate + span * clean, span * clean * (1 - clean)
@@ -163,7 +164,7 @@ class MultinomialLogLoss(Loss):
     def variance(self, mean: Floats) -> Floats:
         return mean * (1 - mean)
 
-    def value(self, y: Floats, scores: Floats) -> Floats:
+    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
         shifted = scores - scores.max(axis=0)
         own = np.take_along_axis(shifted, y.astype(np.intp)[None], axis=0)
         return np.asarray(np.log(np.exp(shifted).sum(axis=0)) - own)
@@ -172,7 +173,7 @@ class MultinomialLogLoss(Loss):
         logs = _log_frequencies(class_totals)
         return logs - logs.mean()
 
-    def derivatives(self, y: Floats, scores: Floats) -> Derivatives:
+    def derivatives(self, y: NDArray[Any], scores: Floats) -> Derivatives:
         mean, own = self.mean(scores), (y.astype(np.intp), np.arange(len(y)))
         losses, hessians = -np.log(mean[own] + _TINY), self.variance(mean)
         gradients = np.negative(mean, out=mean)

@@ -339,5 +339,5 @@ class _NumPyLogLoss(LogLoss):
     def mean(self, scores: Floats) -> Floats:
         return 1 / (1 + np.exp(-np.maximum(scores, -700)))
 
-    def value(self, y: Floats, scores: Floats) -> Floats:
+    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
         return np.asarray(np.maximum(scores, 0) + np.log(1 + np.exp(-abs(scores))) - y * scores)
