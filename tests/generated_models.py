@@ -169,6 +169,12 @@ _FEW = Booleanizer(n_thresholds=5, max_categories=5)
 _LEVELS = ImageBooleanizer("thermometer", n_thresholds=3)
 _GREY, _COLOUR = _array(5, 6, top=256), _array(3, 4, 2, top=256)
 
+FUZZY_RULES = {
+    "tolerances": (RuleClassifier(2, booleanizer=_FEW), _table, _TWO),
+    "tolerances, three classes": (RuleClassifier(2), _table, _THREE),
+    "tolerances, quantity": (RuleRegressor(2), _table, _quantity),
+}
+"""Rule models in which each rule has a tolerance of its own."""
 TABLES = {
     "rules": (RuleClassifier(2, booleanizer=_FEW), _table, _TWO),
     "rules, three classes": (RuleClassifier(2), _table, _THREE),
@@ -184,6 +190,7 @@ TABLES = {
     "fuzzy, two classes": (FuzzyTsetlinClassifier(6, tolerance=4), _table, _TWO),
     "hostile": (TsetlinClassifier(6), _hostile_table, _classes(*HOSTILE_TEXTS)),
     "hostile, rules": (RuleClassifier(2), _hostile_table, _classes(*HOSTILE_TEXTS[:2])),
+    **FUZZY_RULES,
 }
 """On frames of numbers, categories and Booleans."""
 ODD_TABLES = {
@@ -263,6 +270,7 @@ def generated(name, seed=0):
     while True:  # a model that nearly always says the same would prove little
         for part in parts:
             redraw = _random_machine if part._model.is_machine else _random_rules
+            redraw = _random_fuzzy_rules if name in FUZZY_RULES else redraw
             part._adopt(redraw(rng, part._model, is_regressor(part)))
         if pd.DataFrame(case.predictions).value_counts().max() < 0.8 * N_ROWS:
             return case
@@ -291,15 +299,35 @@ def _random_rules(rng, fitted, regression):
     return replace(fitted, rule_clauses=voter, support=support, if_missing=if_missing)
 
 
+def _random_fuzzy_rules(rng, fitted, regression):
+    """With repeated and implied literals, and equal clauses of equal and of other tolerances."""
+    n_bits, n_outputs = fitted.n_bits, len(fitted.clauses.bias)
+    clauses = [[], []]
+    for length in rng.integers(1, 5, 12):
+        drawn = rng.integers(2 * n_bits - 1, size=length)
+        clauses.append(rng.permutation([*drawn, *drawn[:1], *drawn[2:] + 1]).tolist())
+    clauses += clauses[2:8] + [clause[:1] for clause in clauses[2:5]]
+    tolerances = rng.choice([1, 2, 3, 5], len(clauses))
+    tolerances[:6], tolerances[14:17] = [1, 4, 1, 2, 300, 2], [3, 2, 2]
+    most = (10**9 if regression else 300) // tolerances[:, None]
+    votes = rng.integers(1, most + 1, (len(clauses), n_outputs))
+    votes *= rng.choice([-1, 1], votes.shape)
+    votes[:2] //= 4  # these go to the bias, which has 32 bits
+    votes[::5, 1:] = 0
+    bias = rng.integers(-50, 50, n_outputs) - tolerances[4] * votes[4]
+    fuzzy = Clauses.of(clauses, votes, bias, tolerances)
+    return replace(fitted, rule_clauses=fuzzy, support=None, if_missing=None)
+
+
 def _random_machine(rng, fitted, regression):
     machine = fitted.training.machine
-    longest = 2 * (machine.matching.tolerance or 0) or (6 if machine.matching.patches else 3)
+    longest = 2 * (machine.tolerance or 0) or (6 if machine.patches else 3)
     states = np.zeros_like(machine.states)
     for bank in states:
         for clause, literals in zip(bank, _random_clauses(rng, *bank.shape, longest), strict=True):
             clause[literals] = machine.boundary
     weights, thresholds = machine.weights, machine.thresholds
-    if not machine.matching.tolerance:
+    if not machine.tolerance:
         weights = rng.integers(-2 if machine.shared else 0, 3, weights.shape).astype(weights.dtype)
         if not regression and not machine.shared:
             thresholds = rng.integers(-1, 2, thresholds.shape).astype(thresholds.dtype)

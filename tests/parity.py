@@ -11,7 +11,6 @@ from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import Hyperparameters, Machine, alternating_polarity
-from tsetlinkit._model.clauses import Matching
 
 
 class InThreadGroups(NativeEngine):
@@ -87,8 +86,8 @@ def set_up(task, labels, n_classes, n_clauses, parameters, drop, n_bits, n_state
 
 
 def set_up_fuzzy(labels, shape, drop, n_bits, tolerance, **options):
-    polarity, matching = alternating_polarity(shape[1]), Matching(tolerance=tolerance)
-    machine = Machine.blank(shape[0], polarity, n_bits, 128, matching=matching, **options)
+    polarity = alternating_polarity(shape[1])
+    machine = Machine.blank(shape[0], polarity, n_bits, 128, tolerance=tolerance, **options)
     return machine, lambda epoch, order: epoch.against_all(order, labels, shape, drop)
 
 
@@ -101,7 +100,7 @@ def scrambled(rng, machine, n_included=2):
     top, near_end = rng.random(shape) < n_included / shape[2], rng.random(shape) < 0.5
     machine.states[:] = np.where(top, boundary, boundary - 1)
     machine.states[near_end] = np.where(top, 2 * machine.n_states - 1, 0)[near_end]
-    if not machine.matching.tolerance:
+    if not machine.tolerance:
         machine.weights[:] = rng.integers(-3, 9, machine.weights.shape)
     if rng.random() < 0.3:
         machine = replace(machine, stuck=rng.random(shape) < 0.2)
@@ -124,7 +123,7 @@ def assert_engines_agree(start, parameters, bits, plan, seed, n_epochs=2, engine
     reference = ReferenceEngine()
     expected = trained(reference)
     sums = reference.class_sums(expected.clauses(), bits)
-    outputs = reference.clause_outputs(expected.included_literals(), bits, start.matching)
+    outputs = reference.clause_outputs(expected.clauses(), bits)
     for engine in engines:
         actual = trained(engine)
         assert_array_equal(actual.states, expected.states)
@@ -133,5 +132,5 @@ def assert_engines_agree(start, parameters, bits, plan, seed, n_epochs=2, engine
         clauses = engine.clauses(actual)
         assert_array_equal(clauses.literals.items, expected.included_literals().items)
         assert_array_equal(engine.class_sums(clauses, bits), sums)
-        assert_array_equal(engine.clause_outputs(clauses.literals, bits, start.matching), outputs)
+        assert_array_equal(engine.clause_outputs(clauses, bits), outputs)
     return expected

@@ -11,7 +11,8 @@ import numpy as np
 from tsetlinkit._base.bits import Bits, RaggedArray, SparseBits
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
-from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.images import Patches
 
 ROOT = Path(__file__).resolve().parents[1]
 SELECTIONS = ["proportional", "mistakes", "margin", "always", "regression"]
@@ -47,15 +48,16 @@ def parts(x):
             return [x.true, x.unknown, False, len(x), x.n_bits]
         case SparseBits():
             return [None, None, True, x.ones, len(x), x.n_bits]
-        case Matching():
-            return [maybe(x.patches and list(astuple(x.patches))), maybe(x.tolerance)]
+        case Patches():
+            return astuple(x)
         case Clauses():
-            return [x.literals, x.outputs, x.weights, x.bias, x.matching]
+            return [x.literals, x.outputs, x.weights, x.bias, maybe(x.patches), maybe(x.tolerances)]
         case Schedule():
             return [x.outputs, x.rows, x.targets, x.keys, x.active, x.follows]
         case Machine():
             arrays = [x.states, x.weights, x.thresholds, x.polarity, x.stuck]
-            return [arrays, x.n_states, x.boundary, x.matching, x.negations, x.shared]
+            family = [maybe(x.patches), maybe(x.tolerance), x.negations, x.shared]
+            return [arrays, x.n_states, x.boundary, family]
         case Hyperparameters():
             rates = [x.T, np.array([x.s], dtype=float), x.coin_chance, x.boost, x.weighted]
             limits = [maybe(x.max_literals), maybe(x.weight_floor)]

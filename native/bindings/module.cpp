@@ -21,13 +21,11 @@ T field(nb::handle object, const char* name) {
   return nb::cast<T>(object.attr(name));
 }
 
-Matching matching_from(nb::handle matching) {
-  const nb::object patches = matching.attr("patches");
+std::optional<Patches> patches_from(nb::handle patches) {
+  if (patches.is_none()) return std::nullopt;
   const auto size = [&](const char* name) { return field<std::size_t>(patches, name); };
-  return {patches.is_none() ? std::optional<Patches>()
-                            : Patches{size("height"), size("width"), size("planes"),
-                                      size("window_height"), size("window_width")},
-          field<std::optional<std::int32_t>>(matching, "tolerance")};
+  return Patches{size("height"), size("width"), size("planes"), size("window_height"),
+                 size("window_width")};
 }
 
 // Hands out views of arrays, and keeps the arrays alive while the GIL is released.
@@ -74,10 +72,14 @@ class Borrowed {
   }
 
   Clauses clauses(nb::handle clauses) {
-    return {ragged(clauses.attr("literals")), ragged(clauses.attr("outputs")),
-            array<const std::int32_t>(clauses.attr("weights")),
-            array<const std::int32_t>(clauses.attr("bias")),
-            matching_from(clauses.attr("matching"))};
+    const nb::object tolerances = clauses.attr("tolerances");
+    return {
+        ragged(clauses.attr("literals")),
+        ragged(clauses.attr("outputs")),
+        array<const std::int32_t>(clauses.attr("weights")),
+        array<const std::int32_t>(clauses.attr("bias")),
+        patches_from(clauses.attr("patches")),
+        tolerances.is_none() ? std::nullopt : std::optional(array<const std::int32_t>(tolerances))};
   }
 
   Machine machine(nb::handle machine) {
@@ -88,7 +90,8 @@ class Borrowed {
             array_or_none<const bool>(machine.attr("stuck")),
             field<int>(machine, "n_states"),
             field<int>(machine, "boundary"),
-            matching_from(machine.attr("matching")),
+            patches_from(machine.attr("patches")),
+            field<std::optional<std::int32_t>>(machine, "tolerance"),
             field<bool>(machine, "negations"),
             field<bool>(machine, "shared")};
   }
@@ -190,21 +193,19 @@ NB_MODULE(_native, module) {
         views.array<std::int64_t>(sums));
   });
 
-  module.def("clause_outputs",
-             [](const std::string& kernel, std::size_t n_threads, nb::handle literals,
-                nb::handle matching, nb::handle bits, nb::handle outputs) {
-               Borrowed views;
-               run(clause_outputs, kernel, n_threads, views.ragged(literals),
-                   matching_from(matching), views.bits(bits), views.array<Word>(outputs));
-             });
+  module.def("clause_outputs", [](const std::string& kernel, std::size_t n_threads,
+                                  nb::handle clauses, nb::handle bits, nb::handle outputs) {
+    Borrowed views;
+    run(clause_outputs, kernel, n_threads, views.clauses(clauses), views.bits(bits),
+        views.array<Word>(outputs));
+  });
 
-  module.def("fuzzy_outputs",
-             [](const std::string& kernel, std::size_t n_threads, nb::handle literals,
-                nb::handle matching, nb::handle bits, nb::handle outputs) {
-               Borrowed views;
-               run(fuzzy_outputs, kernel, n_threads, views.ragged(literals),
-                   matching_from(matching), views.bits(bits), views.array<std::int32_t>(outputs));
-             });
+  module.def("fuzzy_outputs", [](const std::string& kernel, std::size_t n_threads,
+                                 nb::handle clauses, nb::handle bits, nb::handle outputs) {
+    Borrowed views;
+    run(fuzzy_outputs, kernel, n_threads, views.clauses(clauses), views.bits(bits),
+        views.array<std::int32_t>(outputs));
+  });
 
   module.def("clause_masks", [](const std::string& kernel, std::size_t n_threads,
                                 nb::handle literals, nb::handle bits, nb::handle masks) {

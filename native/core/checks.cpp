@@ -45,13 +45,12 @@ void check_bits(const Bits& bits) {
           "the mask of unknown bits does not match the rows");
 }
 
-void check_matching(const Matching& matching, const Bits& bits) {
-  check_bits(bits);
-  require(!matching.tolerance || (*matching.tolerance >= 1 && *matching.tolerance <= kMaxTolerance),
-          "the tolerance must be from 1 to 2^15");
-  if (!matching.patches) return;
-  const Patches& patches = *matching.patches;
-  require(!matching.tolerance && !bits.ones && bits.unknown_words.empty(),
+void check_tolerance(std::int32_t tolerance) {
+  require(tolerance >= 1 && tolerance <= kMaxTolerance, "a tolerance must be from 1 to 2^15");
+}
+
+void check_patches(const Patches& patches, bool is_fuzzy, const Bits& bits) {
+  require(!is_fuzzy && !bits.ones && bits.unknown_words.empty(),
           "patches need strict clauses, and packed rows without unknown bits");
   require(patches.window_height >= 1 && patches.window_height <= patches.height &&
               patches.window_width >= 1 && patches.window_width <= patches.width,
@@ -65,11 +64,13 @@ void check_matching(const Matching& matching, const Bits& bits) {
 
 // A fuzzy clause multiplies its weight, so unlike a strict one it could overflow a 64-bit sum.
 void check_fuzzy_votes(const Clauses& clauses) {
-  if (!clauses.matching.tolerance) return;
   std::int64_t total = 0;
-  for (const std::int64_t weight : clauses.weights)
-    total = std::min(total + std::abs(weight), kMaxVote);
-  require(total < kMaxVote / *clauses.matching.tolerance, "the fuzzy votes could pass 2^62");
+  for (std::size_t clause = 0; clause < clauses.size(); ++clause) {
+    for (auto i = clauses.outputs.starts[clause]; i < clauses.outputs.starts[clause + 1]; ++i) {
+      total += std::abs(std::int64_t{clauses.weights[i]}) * (*clauses.tolerances)[clause];
+      require(total < kMaxVote, "the fuzzy votes could pass 2^62");
+    }
+  }
 }
 
 void check_visits(const Machine& machine, const Schedule& schedule) {
@@ -140,19 +141,19 @@ void check_machine(const Machine& machine) {
 
 void check_training(const Machine& machine, const Hyperparameters& parameters, const Bits& bits,
                     const Schedule& schedule) {
-  check_matching(machine.matching, bits);
+  check_bits(bits);
+  if (machine.tolerance) check_tolerance(*machine.tolerance);
+  if (machine.patches) check_patches(*machine.patches, machine.tolerance.has_value(), bits);
   check_machine(machine);
-  require(machine.n_literals() == (1 + machine.negations) * machine.matching.clause_bits(bits),
+  require(machine.n_literals() == (1 + machine.negations) * clause_bits(machine.patches, bits),
           "the states do not match the clauses and the width of the rows");
   require(machine.n_states == 128 || all_below(machine.states, 2 * machine.n_states),
           "a state is not below 2 * n_states");
   require(!machine.shared || *std::ranges::min_element(machine.polarity) == 1,
           "the polarity of shared clauses must be +1");
-  require(
-      !machine.matching.tolerance || !(machine.shared || parameters.weighted || parameters.frozen),
-      "fuzzy clauses are never shared, weighted or frozen");
-  require(!machine.matching.tolerance ||
-              std::ranges::all_of(machine.weights, [](int w) { return w == 1; }),
+  require(!machine.tolerance || !(machine.shared || parameters.weighted || parameters.frozen),
+          "fuzzy clauses are never shared, weighted or frozen");
+  require(!machine.tolerance || std::ranges::all_of(machine.weights, [](int w) { return w == 1; }),
           "the weights of fuzzy clauses must be 1");
 
   require(parameters.vote_target >= 1 && parameters.vote_target <= kMaxVoteTarget,
@@ -180,20 +181,23 @@ void check_training(const Machine& machine, const Hyperparameters& parameters, c
   check_headroom(machine.thresholds, n_steps);
 }
 
-void check_literals(const RaggedArray& literals, const Matching& matching, const Bits& bits) {
-  check_matching(matching, bits);
-  check_ragged(literals, 2 * matching.clause_bits(bits),
+void check_clauses(const Clauses& clauses, const Bits& bits) {
+  check_bits(bits);
+  if (clauses.patches) check_patches(*clauses.patches, clauses.tolerances.has_value(), bits);
+  check_ragged(clauses.literals, 2 * clause_bits(clauses.patches, bits),
                "a clause names a literal that the rows do not have");
+  if (!clauses.tolerances) return;
+  require(clauses.tolerances->size() == clauses.size(), "the tolerances do not match the clauses");
+  std::ranges::for_each(*clauses.tolerances, check_tolerance);
 }
 
-void check_clauses(const Clauses& clauses, const Bits& bits) {
-  check_literals(clauses.literals, clauses.matching, bits);
-  check_fuzzy_votes(clauses);
+void check_votes(const Clauses& clauses) {
   check_ragged(clauses.outputs, clauses.bias.size(),
                "a clause votes on an output that is not there");
-  require(clauses.outputs.size() == clauses.literals.size() &&
+  require(clauses.outputs.size() == clauses.size() &&
               clauses.weights.size() == clauses.outputs.items.size(),
           "the weights do not match the clauses");
+  if (clauses.tolerances) check_fuzzy_votes(clauses);
 }
 
 }  // namespace tsetlin

@@ -12,7 +12,7 @@ void check_ragged(const RaggedArray&, std::size_t limit, const char* out_of_rang
 void check_masks(const Masks&, std::size_t n_bits);
 void check_machine(const Machine&);
 void check_training(const Machine&, const Hyperparameters&, const Bits&, const Schedule&);
-void check_literals(const RaggedArray& literals, const Matching&, const Bits&);
 void check_clauses(const Clauses&, const Bits&);
+void check_votes(const Clauses&);  // after check_clauses
 
 }  // namespace tsetlin

@@ -46,14 +46,10 @@ struct Patches {
   std::size_t n_bits() const { return n_position_bits() + window_height * window_width * planes; }
 };
 
-struct Matching {
-  std::optional<Patches> patches;
-  std::optional<std::int32_t> tolerance;
-
-  std::size_t clause_bits(const Bits& bits) const {
-    return patches ? patches->n_bits() : bits.n_bits;
-  }
-};
+// How many bits a clause sees.
+inline std::size_t clause_bits(const std::optional<Patches>& patches, const Bits& bits) {
+  return patches ? patches->n_bits() : bits.n_bits;
+}
 
 struct Machine {
   std::span<std::uint8_t> states;      // banks x clauses x literals
@@ -62,7 +58,8 @@ struct Machine {
   std::span<const std::int8_t> polarity;
   std::span<const bool> stuck;  // like `states`, or empty
   int n_states, boundary;
-  Matching matching;
+  std::optional<Patches> patches;
+  std::optional<std::int32_t> tolerance;
   bool negations, shared;
 
   std::size_t n_outputs() const { return thresholds.size(); }
@@ -102,7 +99,14 @@ struct Clauses {
   RaggedArray outputs;                    // per clause, the outputs that it votes on
   std::span<const std::int32_t> weights;  // parallel to outputs.items
   std::span<const std::int32_t> bias;     // per output
-  Matching matching;
+  std::optional<Patches> patches;
+  std::optional<std::span<const std::int32_t>> tolerances;  // per clause, if they are fuzzy
+
+  static Clauses without_votes(const RaggedArray& literals) {
+    return {literals, {}, {}, {}, {}, {}};
+  }
+
+  std::size_t size() const { return literals.size(); }
 };
 
 template <class T>

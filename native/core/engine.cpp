@@ -123,30 +123,29 @@ bool pack(const Kernel& kernel, const Threads& threads, const Unpacked& matrix,
 void class_sums(const Kernel& kernel, const Threads& threads, const Clauses& clauses,
                 const Bits& bits, std::span<std::int64_t> sums) {
   check_clauses(clauses, bits);
+  check_votes(clauses);
   require(sums.size() == bits.n_rows * clauses.bias.size(), "the result has the wrong size");
-  run_tasks(count_blocks(clauses.matching, bits), threads,
+  run_tasks(count_blocks(clauses, bits), threads,
             [&](Worker& worker) { kernel.class_sums(clauses, bits, sums, worker); });
 }
 
-void clause_outputs(const Kernel& kernel, const Threads& threads, const RaggedArray& literals,
-                    const Matching& matching, const Bits& bits, std::span<Word> outputs) {
-  check_literals(literals, matching, bits);
-  require(!matching.tolerance, "the output of a fuzzy clause is more than a bit");
-  require(outputs.size() == bits.n_rows * ceil_div(literals.size(), kWordBits),
+void clause_outputs(const Kernel& kernel, const Threads& threads, const Clauses& clauses,
+                    const Bits& bits, std::span<Word> outputs) {
+  check_clauses(clauses, bits);
+  require(!clauses.tolerances, "the output of a fuzzy clause is more than a bit");
+  require(outputs.size() == bits.n_rows * ceil_div(clauses.size(), kWordBits),
           "the result has the wrong size");
-  run_tasks(count_blocks(matching, bits), threads, [&](Worker& worker) {
-    kernel.clause_outputs(literals, matching, bits, outputs, worker);
-  });
+  run_tasks(count_blocks(clauses, bits), threads,
+            [&](Worker& worker) { kernel.clause_outputs(clauses, bits, outputs, worker); });
 }
 
-void fuzzy_outputs(const Kernel& kernel, const Threads& threads, const RaggedArray& literals,
-                   const Matching& matching, const Bits& bits, std::span<std::int32_t> outputs) {
-  check_literals(literals, matching, bits);
-  require(matching.tolerance.has_value(), "fuzzy clauses need a tolerance");
-  require(outputs.size() == bits.n_rows * literals.size(), "the result has the wrong size");
-  run_tasks(count_blocks(matching, bits), threads, [&](Worker& worker) {
-    kernel.fuzzy_outputs(literals, matching, bits, outputs, worker);
-  });
+void fuzzy_outputs(const Kernel& kernel, const Threads& threads, const Clauses& clauses,
+                   const Bits& bits, std::span<std::int32_t> outputs) {
+  check_clauses(clauses, bits);
+  require(clauses.tolerances.has_value(), "fuzzy clauses need tolerances");
+  require(outputs.size() == bits.n_rows * clauses.size(), "the result has the wrong size");
+  run_tasks(count_blocks(clauses, bits), threads,
+            [&](Worker& worker) { kernel.fuzzy_outputs(clauses, bits, outputs, worker); });
 }
 
 }  // namespace tsetlin

@@ -23,11 +23,11 @@ void class_sums(const Kernel&, const Threads&, const Clauses&, const Bits&,
                 std::span<std::int64_t> sums);
 
 // `outputs` is rows x words, a bit per clause.
-void clause_outputs(const Kernel&, const Threads&, const RaggedArray& literals, const Matching&,
-                    const Bits&, std::span<Word> outputs);
+void clause_outputs(const Kernel&, const Threads&, const Clauses&, const Bits&,
+                    std::span<Word> outputs);
 
 // `outputs` is rows x clauses.
-void fuzzy_outputs(const Kernel&, const Threads&, const RaggedArray& literals, const Matching&,
-                   const Bits&, std::span<std::int32_t> outputs);
+void fuzzy_outputs(const Kernel&, const Threads&, const Clauses&, const Bits&,
+                   std::span<std::int32_t> outputs);
 
 }  // namespace tsetlin

@@ -11,11 +11,12 @@ constexpr const char* kMismatch = "the arrays do not match in shape";
 
 void clause_masks(const Kernel& kernel, const Threads& threads, const RaggedArray& literals,
                   const Bits& bits, const Grid<Word>& masks) {
-  check_literals(literals, Matching{}, bits);
+  const Clauses clauses = Clauses::without_votes(literals);
+  check_clauses(clauses, bits);
   require(masks.n_rows == literals.size() && masks.width == ceil_div(bits.n_rows, kWordBits),
           kMismatch);
-  run_tasks(count_blocks(Matching{}, bits), threads,
-            [&](Worker& worker) { kernel.clause_masks(literals, bits, masks, worker); });
+  run_tasks(count_blocks(clauses, bits), threads,
+            [&](Worker& worker) { kernel.clause_masks(clauses, bits, masks, worker); });
 }
 
 void masked_sums(const Kernel& kernel, const Threads& threads, const Masks& masks,

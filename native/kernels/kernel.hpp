@@ -15,14 +15,14 @@ namespace tsetlin {
 // cache and is quick to repair. A wide one spreads the cost of walking the clauses over more rows.
 inline constexpr std::size_t kNarrowBlock = 256, kWideBlock = 1024;
 
-inline std::size_t block_for_prediction(const Matching& matching, const Bits& bits) {
-  const bool is_strict = !matching.patches && !matching.tolerance;
+inline std::size_t block_for_prediction(const Clauses& clauses, const Bits& bits) {
+  const bool is_strict = !clauses.patches && !clauses.tolerances;
   return is_strict && bits.n_rows >= 4 * kWideBlock && bits.n_bits <= 4096 ? kWideBlock
                                                                            : kNarrowBlock;
 }
 
-inline std::size_t count_blocks(const Matching& matching, const Bits& bits) {
-  return ceil_div(bits.n_rows, block_for_prediction(matching, bits));
+inline std::size_t count_blocks(const Clauses& clauses, const Bits& bits) {
+  return ceil_div(bits.n_rows, block_for_prediction(clauses, bits));
 }
 
 struct Training {
@@ -49,11 +49,9 @@ struct Kernel {
   void (*list_included)(std::span<const std::uint8_t> states, int boundary,
                         std::vector<std::int32_t>& literals);
   void (*class_sums)(const Clauses&, const Bits&, std::span<std::int64_t>, Worker&);
-  void (*clause_outputs)(const RaggedArray&, const Matching&, const Bits&, std::span<Word>,
-                         Worker&);
-  void (*fuzzy_outputs)(const RaggedArray&, const Matching&, const Bits&, std::span<std::int32_t>,
-                        Worker&);
-  void (*clause_masks)(const RaggedArray&, const Bits&, const Grid<Word>&, Worker&);
+  void (*clause_outputs)(const Clauses&, const Bits&, std::span<Word>, Worker&);
+  void (*fuzzy_outputs)(const Clauses&, const Bits&, std::span<std::int32_t>, Worker&);
+  void (*clause_masks)(const Clauses&, const Bits&, const Grid<Word>&, Worker&);
   void (*masked_sums)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
   void (*add_scores)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
   void (*descend)(const Descent&, Worker&);

@@ -51,9 +51,18 @@ Bits bits() {
           size()};
 }
 
-Matching matching() {
-  return {flag() ? std::optional(Patches{size(), size(), size(), size(), size()}) : std::nullopt,
-          maybe<std::int32_t>()};
+std::optional<Patches> patches() {
+  return flag() ? std::optional(Patches{size(), size(), size(), size(), size()}) : std::nullopt;
+}
+
+Clauses clauses() {
+  return {
+      ragged(),
+      ragged(),
+      array<std::int32_t>(),
+      array<std::int32_t>(),
+      patches(),
+      flag() ? std::optional<std::span<const std::int32_t>>(array<std::int32_t>()) : std::nullopt};
 }
 
 Machine machine() {
@@ -64,7 +73,8 @@ Machine machine() {
           array<bool>(),
           small(),
           small(),
-          matching(),
+          patches(),
+          maybe<std::int32_t>(),
           flag(),
           flag()};
 }
@@ -98,22 +108,12 @@ void run_included(const Kernel& kernel, const Threads& threads) {
   write(literals);
 }
 
-void run_class_sums(const Kernel& kernel, const Threads& threads) {
-  const Clauses clauses{ragged(), ragged(), array<std::int32_t>(), array<std::int32_t>(),
-                        matching()};
-  const Bits rows = bits();
-  const auto sums = array<std::int64_t>();
-  class_sums(kernel, threads, clauses, rows, sums);
-  write(sums);
-}
-
 template <class Output, auto evaluate>
 void run_outputs(const Kernel& kernel, const Threads& threads) {
-  const RaggedArray literals = ragged();
-  const Matching how = matching();
+  const Clauses given = clauses();
   const Bits rows = bits();
   const auto outputs = array<Output>();
-  evaluate(kernel, threads, literals, how, rows, outputs);
+  evaluate(kernel, threads, given, rows, outputs);
   write(outputs);
 }
 
@@ -133,7 +133,7 @@ int main(int argc, char** argv) {
   const std::string name = argv[1];
   const auto run = name == "train"            ? run_train
                    : name == "included"       ? run_included
-                   : name == "class_sums"     ? run_class_sums
+                   : name == "class_sums"     ? run_outputs<std::int64_t, class_sums>
                    : name == "clause_outputs" ? run_outputs<Word, clause_outputs>
                    : name == "fuzzy_outputs"  ? run_outputs<std::int32_t, fuzzy_outputs>
                                               : run_pack;

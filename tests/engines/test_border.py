@@ -11,7 +11,7 @@ from tsetlinkit._engines import _native, native
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.schedule import FOCUSED, Epoch
 from tsetlinkit._model.automata import Hyperparameters, Machine, alternating_polarity
-from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
 
 
@@ -70,11 +70,11 @@ FOLLOWS = np.array([False, True] * 3)
 @pytest.mark.parametrize(
     ("machine", "schedule", "message"),
     [
-        ({"matching": Matching(replace(IMAGE, window_width=4))}, {}, "window does not fit"),
-        ({"matching": Matching(replace(IMAGE, planes=2))}, {}, "not images of this size"),
-        ({"matching": Matching(IMAGE, tolerance=2)}, {}, "patches need strict clauses"),
-        ({"matching": Matching(tolerance=0)}, {}, "tolerance must be"),
-        ({"matching": Matching(tolerance=2), "weights": np.zeros((2, 4), np.int32)}, {}, "be 1"),
+        ({"patches": replace(IMAGE, window_width=4)}, {}, "window does not fit"),
+        ({"patches": replace(IMAGE, planes=2)}, {}, "not images of this size"),
+        ({"patches": IMAGE, "tolerance": 2}, {}, "patches need strict clauses"),
+        ({"tolerance": 0}, {}, "tolerance must be"),
+        ({"tolerance": 2, "weights": np.zeros((2, 4), np.int32)}, {}, "be 1"),
         ({"include_threshold": 20}, {}, "include threshold"),
         ({"negations": False}, {}, "states do not match"),
         ({"stuck": np.ones(5, bool)}, {}, "faults do not match"),
@@ -121,6 +121,10 @@ def test_the_core_itself_lets_no_weight_overflow(job):
         ({"literals": RaggedArray.of([2, -1] + [0] * 6, [0])}, "list starts"),
         ({"literals": RaggedArray.of([1], [0])}, "weights do not match"),
         ({"bias": np.int32([0])}, "output that is not there"),
+        ({"tolerances": np.int32([])}, "tolerances do not match"),
+        ({"tolerances": np.int32([1] * 7 + [0])}, "tolerance must be"),
+        ({"tolerances": np.int32([1] * 7 + [2**15 + 1])}, "tolerance must be"),
+        ({"tolerances": np.ones(8, np.int32), "patches": IMAGE}, "patches need strict clauses"),
     ],
 )
 def test_prediction_refuses(job, change, message):

@@ -10,7 +10,6 @@ from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import FOCUSED, Epoch
 from tsetlinkit._model.automata import Hyperparameters, Machine
-from tsetlinkit._model.clauses import Matching
 
 RUNS = 2000
 ROW = Bits.of(np.array([[1, 0]]))  # the literals are true, false, false, true
@@ -164,14 +163,14 @@ def test_a_focused_rival_is_the_class_with_votes_above_minus_T(engine):
     ],
 )
 def test_fuzzy_feedback(engine, tolerance, target, max_literals, moves):
-    states, matching = [130, 130, 100, 100], Matching(tolerance=tolerance)
-    machine = one_clause(states, 128, matching=matching, include_threshold=128)
+    states = [130, 130, 100, 100]
+    machine = one_clause(states, 128, tolerance=tolerance, include_threshold=128)
     stepped(engine, machine, [0], [target], max_literals=max_literals)
     assert (machine.states.ravel() - states).tolist() == moves
 
 
 def test_a_silent_fuzzy_clause_forgets_bits_over_s_literals_of_each_kind(engine):
-    machine = one_clause([130] * 4, 128, matching=Matching(tolerance=1), include_threshold=128)
+    machine = one_clause([130] * 4, 128, tolerance=1, include_threshold=128)
     stepped(engine, machine, [0], [+1], s=1.0)
     assert machine.states.reshape(2, 2).sum(axis=1).tolist() == [258, 258]
 

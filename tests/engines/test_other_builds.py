@@ -18,10 +18,11 @@ from parity import (
 from standalone import Standalone, build
 from tools import need_program
 
-from tsetlinkit._base.bits import pack
+from tsetlinkit._base.bits import Bits, pack
 from tsetlinkit._engines import native
+from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._model.automata import Hyperparameters
-from tsetlinkit._model.clauses import STRICT, Matching
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
 
 PARAMETERS = Hyperparameters(T=20, s=4.0, weighted=True, learn_threshold=True, max_literals=12)
@@ -45,19 +46,19 @@ def engines(request, monkeypatch):
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize(
-    ("n_bits", "form", "matching"),
+    ("n_bits", "form", "patches"),
     [
-        (20, "sparse", STRICT),
-        (150, "missing", STRICT),
-        (198, "packed", Matching(Patches(9, 11, 2, 3, 4))),
+        (20, "sparse", None),
+        (150, "missing", None),
+        (198, "packed", Patches(9, 11, 2, 3, 4)),
     ],
     ids=["narrow", "wide", "patches"],
 )
-def test_strict_clauses(engines, task, n_bits, form, matching):
+def test_strict_clauses(engines, task, n_bits, form, patches):
     rng = np.random.default_rng(n_bits + TASKS.index(task))
     bits, labels = rows_in_form(rng, 40, n_bits, 3, form)
     start, parameters, plan = set_up(
-        task, labels, 3, 130, PARAMETERS, 0.1, n_bits, 128, matching=matching
+        task, labels, 3, 130, PARAMETERS, 0.1, n_bits, 128, patches=patches
     )
     before = scrambled(rng, start)
     after = assert_engines_agree(before, parameters, bits, plan, 0, 1, engines)
@@ -70,6 +71,16 @@ def test_fuzzy_clauses(engines):
     parameters = Hyperparameters(T=30, s=20.0, max_literals=25)
     after = assert_engines_agree(start, parameters, bits, plan, 0, 1, engines)
     assert (after.states >= 200).any()
+
+
+def test_each_clause_has_its_own_tolerance(engines):
+    bits = Bits.of(np.array([[1, 1], [1, 0], [0, 1], [0, 0]]))
+    literals, tolerances = [[0, 0, 1], [0, 0, 1], [0, 1], [], []], [3, 2, 1, 1, 7]
+    clauses = Clauses.of(literals, np.array([[1], [10], [100], [-1], [-1]]), np.ones(1), tolerances)
+    outputs = [[3, 2, 1, 1, 7], [2, 1, 0, 1, 7], [1, 0, 0, 1, 7], [0, 0, 0, 1, 7]]
+    for engine in ReferenceEngine(), *engines:
+        assert engine.clause_outputs(clauses, bits).tolist() == outputs
+        assert engine.class_sums(clauses, bits).tolist() == [[116], [5], [-6], [-7]]
 
 
 def test_many_rows(engines):

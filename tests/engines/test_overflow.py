@@ -13,7 +13,7 @@ from tsetlinkit._base.limits import MAX_STEPS, MAX_VOTE
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._model.automata import MAX_T, Hyperparameters, Machine
-from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses, Matching
+from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses
 
 ONE = Bits.of(np.ones((1, 1)))
 
@@ -54,7 +54,8 @@ def test_sums_go_far_beyond_32_bits(engine, vote, tolerance):
     n = 3000
     lists = RaggedArray.of([1] * n, [0] * n)
     votes = np.full(n, vote, np.int32), np.int32([vote])
-    sums = engine.class_sums(Clauses(lists, lists, *votes, Matching(tolerance=tolerance)), ONE)
+    tolerances = tolerance and np.full(n, tolerance, np.int32)
+    sums = engine.class_sums(Clauses(lists, lists, *votes, tolerances=tolerances), ONE)
     assert sums.item() == vote * n * (tolerance or 1) + vote
 
 

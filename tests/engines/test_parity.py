@@ -22,7 +22,7 @@ from parity import (
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._model.automata import Hyperparameters
-from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
 
 clause_counts = st.integers(1, 12) | st.sampled_from([63, 64, 65, 130])
@@ -94,7 +94,7 @@ def test_strict_clauses(
 def test_patches(task, seed, patches, n_clauses, n_states, parameters, drop, negations, blank):
     rng, n_bits = np.random.default_rng(seed), patches.n_image_bits
     bits, labels = clustered_rows(rng, 6 if n_clauses > 100 else 20, n_bits, 3)
-    options = {"matching": Matching(patches), "negations": negations}
+    options = {"patches": patches, "negations": negations}
     start, parameters, plan = set_up(
         task, labels, 3, n_clauses, parameters, drop, n_bits, n_states, **options
     )
@@ -167,28 +167,28 @@ def test_training_across_blocks_and_tapes(task, n_bits, form):
     n_bits=widths,
     n_clauses=st.integers(1, 140),
     form=forms,
-    tolerance=st.none() | st.integers(1, 50) | st.just(2**15),
+    tolerances=st.none() | st.lists(st.integers(1, 50) | st.just(2**15), min_size=1),
 )
-def test_prediction_with_any_weights(seed, n_rows, n_bits, n_clauses, form, tolerance):
+def test_prediction_with_any_weights(seed, n_rows, n_bits, n_clauses, form, tolerances):
     rng = np.random.default_rng(seed)
     bits, _ = rows_in_form(rng, n_rows, n_bits, 3, form)
     usually_true = np.flatnonzero(bits.literals()[:1].any(axis=0)) if n_rows else np.arange(2)
     lengths = rng.choice([0, 1, 2, 5, 16, 17, 40, 150], n_clauses).clip(max=len(usually_true))
-    clauses = [rng.choice(usually_true, length, replace=False) for length in lengths]
+    literals = [rng.choice(usually_true, n, replace=rng.random() < 0.5) for n in lengths]
     votes_on = rng.random((n_clauses, 3)) < 0.6
     limit = rng.choice([2, 300, 2**31 - 1])
-    voter = Clauses(
-        literals=RaggedArray.joined(clauses),
+    clauses = Clauses(
+        literals=RaggedArray.joined(literals),
         outputs=RaggedArray.of(votes_on.sum(axis=1), np.nonzero(votes_on)[1]),
         weights=rng.integers(-limit, limit, votes_on.sum(), dtype=np.int32),
         bias=rng.integers(-limit, limit, 3, dtype=np.int32),
-        matching=Matching(tolerance=tolerance),
+        tolerances=tolerances and rng.choice(np.int32(tolerances), n_clauses),
     )
     reference = ReferenceEngine()
     outputs, sums = (
-        reference.clause_outputs(voter.literals, bits, voter.matching),
-        reference.class_sums(voter, bits),
+        reference.clause_outputs(clauses, bits),
+        reference.class_sums(clauses, bits),
     )
     for engine in ENGINES:
-        assert_array_equal(engine.clause_outputs(voter.literals, bits, voter.matching), outputs)
-        assert_array_equal(engine.class_sums(voter, bits), sums)
+        assert_array_equal(engine.clause_outputs(clauses, bits), outputs)
+        assert_array_equal(engine.class_sums(clauses, bits), sums)

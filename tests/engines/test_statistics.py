@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from tsetlinkit._base.bits import Bits, RaggedArray, pack, unpack
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._engines.reference import ReferenceEngine
+from tsetlinkit._model.clauses import Clauses
 
 
 @pytest.fixture(params=KERNELS)
@@ -26,7 +27,7 @@ def test_masks(engine, data):
     fires, _, _ = data
     bits, clauses = Bits.of(fires.T), RaggedArray.joined([[0], [5], [1, 7], []])
     masks = engine.clause_masks(clauses, bits)
-    assert_array_equal(masks, pack(engine.clause_outputs(clauses, bits).T))
+    assert_array_equal(masks, pack(engine.clause_outputs(Clauses.without_votes(clauses), bits).T))
     assert_array_equal(unpack(masks, len(bits))[2], fires[1] & ~fires[2])
 
 

@@ -23,7 +23,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._cli.main import main
 from tsetlinkit._export.verilog import KEYWORDS
-from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
 
 both_styles = pytest.mark.parametrize("pipelined", [False, True], ids=["plain", "pipelined"])
 MODULE, BENCH = Path("m.v"), Path("m_tb.v")
@@ -68,10 +68,11 @@ def with_clauses(clauses, votes, bias, tolerance=None):
     """A model of four bits that votes as given, on all 16 rows."""
     X, n_classes = np.arange(16)[:, None] >> np.arange(4) & 1, max(2, len(bias))
     model = TsetlinClassifier(2, n_epochs=1, random_state=0).fit(X, np.arange(16) % n_classes)
-    voter = Clauses.of(clauses, np.reshape(votes, (len(clauses), len(bias))), np.array(bias))
-    model._adopt(
-        replace(model._model, rule_clauses=replace(voter, matching=Matching(tolerance=tolerance)))
+    tolerances = tolerance and [tolerance] * len(clauses)
+    voter = Clauses.of(
+        clauses, np.reshape(votes, (len(clauses), len(bias))), np.array(bias), tolerances
     )
+    model._adopt(replace(model._model, rule_clauses=voter))
     return Case(model, X)
 
 

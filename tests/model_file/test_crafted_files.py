@@ -47,6 +47,8 @@ def changed(kind, folder, place, value):
         ("signals", ("booleanizer", "channels", 0, "precision"), 0, "16, 32 or 64"),
         ("signals", ("booleanizer", "names"), ["a"], "a name for each"),
         ("signals", ("booleanizer", "extent"), [2**40, 2], "the limit is"),
+        ("fuzzy", ("tolerance",), 0, "tolerance must be"),
+        ("shrunk", ("tolerance",), 2**15 + 1, "tolerance must be"),
         ("fuzzy", ("history", 0), None, "record of an epoch"),
         ("fuzzy", ("calibration", "default_scale"), 1e308, "default_scale must be"),
         ("shrunk", ("shrinkage", "bytes_after"), "x", "bytes_after must be"),
@@ -105,3 +107,22 @@ def test_a_tiny_scale_trains_on_without_overflow(tmp_path):
     with pytest.warns(DataWarning, match="leaves the range") as caught:
         model.partial_fit(np.zeros((2, 10, 2)), [1, 2])
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("tolerances", "keys", "message"),
+    [
+        ([3, 1], {}, "tolerances must be int32 of the shape"),
+        ([3, 1, 0], {}, "tolerances must hold numbers from 1 to 32768"),
+        ([3, 1, 2**15 + 1], {}, "tolerances must hold numbers from 1 to 32768"),
+        ([3, 1, 1.5], {}, "tolerances must be a list of integers"),
+        ([3, 1, 2], {"if_missing": [{}, {}, {}]}, "cannot have if_missing"),
+        ([3, 1, 2], {"inference_only": True, "tolerance": 2}, "both a tolerance"),
+    ],
+)
+def test_wrong_tolerances(tmp_path, tolerances, keys, message):
+    description, arrays = container.read(SAVED / "v2-tolerances.tsetlin")
+    arrays = dict(arrays, tolerances=np.array(tolerances))
+    container.write(tmp_path / "model", description | keys, arrays)
+    with pytest.raises(ModelFileError, match=message):
+        load(tmp_path / "model")

@@ -14,7 +14,6 @@ from safetensors import safe_open
 from tsetlinkit import load
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.calibration import Calibration
-from tsetlinkit._model.clauses import Matching
 from tsetlinkit._model.images import Patches
 from tsetlinkit._model.measurements import Shrinkage, Stability
 from tsetlinkit._model.model import Model
@@ -107,7 +106,7 @@ def test_a_member_of_a_composite_is_a_machine_with_the_documented_keys(by_kind):
 
 
 def test_renaming_fields_changes_no_file(written, tmp_path):
-    kinds = Model, TrainingState, Calibration, Stability, Shrinkage, Matching, Patches
+    kinds = Model, TrainingState, Calibration, Stability, Shrinkage, Patches
     names = {field.name for kind in kinds for field in fields(kind)}
     # Less the words that are also an estimator's parameters, a module or another library's names.
     names -= {

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,7 +11,7 @@ from tsetlinkit import Booleanizer
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._engines.base import get_engine
-from tsetlinkit._model.clauses import STRICT, Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Patches
 from tsetlinkit._rules.simplification import lossless
@@ -26,11 +27,10 @@ BITS = ["x>1", "x>2", "x>3", "x?", "a", "b", "c", "d", "other", "shop?", "free",
 LITERALS = BITS + [f"!{bit}" for bit in BITS]
 
 
-def voter_of(clauses, votes, matching=STRICT, names=LITERALS):
+def voter_of(clauses, votes, tolerances=None, names=LITERALS):
     votes = np.array(votes, dtype=np.float64).reshape(len(clauses), -1)
     clauses = [sorted(map(names.index, clause.split())) for clause in clauses]
-    voter = Clauses.of(clauses, votes, np.zeros(votes.shape[1]))
-    return Clauses(voter.literals, voter.outputs, voter.weights, voter.bias, matching)
+    return Clauses.of(clauses, votes, np.zeros(votes.shape[1]), tolerances)
 
 
 def said(voter, names=LITERALS):
@@ -73,17 +73,30 @@ def test_clauses_of_one_meaning_merge_across_classes_and_cancel():
 
 def test_a_fuzzy_clause_keeps_every_literal_and_goes_only_if_it_never_votes():
     clauses = ["x>1 x>2", "x>2", "x>2 !x>2", "a b x>2 !x>2", "", "x>1 x>2"]
-    voter = lossless(voter_of(clauses, [1, 1, 1, 1, -1, 1], Matching(tolerance=2)), COLUMNS).voter
+    voter = lossless(voter_of(clauses, [1, 1, 1, 1, -1, 1], [2] * 6), COLUMNS).voter
     assert said(voter) == {"x>1 x>2": [2], "x>2": [1], "x>2 !x>2": [1]}
     assert voter.bias.tolist() == [-2]
+
+
+def test_each_clause_keeps_its_own_tolerance():
+    texts = ["x>1 x>2", "x>1 x>2", "x>1 x>2", "x>1 x>2", "x>2", "a a", "a", "a b", "a b", "", ""]
+    tolerances = [1, 2, 3, 2, 1, 2, 2, 1, 2, 1, 5]
+    small, origins = lossless(voter_of(texts, [1] * 11, tolerances), COLUMNS)
+    assert origins.tolist() == [0, 1, 2, 4, 5, 6, 8]
+    kept = [" ".join(LITERALS[one] for one in small.literals[at]) for at in range(7)]
+    assert kept == ["x>1 x>2", "x>1 x>2", "x>1 x>2", "x>2", "a a", "a", "a b"]
+    assert small.tolerances.tolist() == [1, 2, 3, 1, 2, 2, 2]
+    assert (small.weights.tolist(), small.bias.tolist()) == ([1, 2, 1, 1, 1, 1, 1], [6])
 
 
 def test_a_clause_that_asks_only_for_a_position_is_a_constant():
     columns = Column("column", "number", (0.0, 1.0)), Column("pixel", "flag")
     names = ["q>0", "q>1", "on", "!q>0", "!q>1", "!on"]
     clauses = ["q>0 !q>1", "q>1 !q>0", "q>0 q>1 on"]
-    patches = Matching(Patches(1, 3, 1, 1, 1))
-    voter = lossless(voter_of(clauses, [5, 7, 1], patches, names), columns).voter
+    patches = Patches(1, 3, 1, 1, 1)
+    voter = lossless(
+        replace(voter_of(clauses, [5, 7, 1], names=names), patches=patches), columns
+    ).voter
     assert (said(voter, names), voter.bias.tolist()) == ({"q>1 on": [1]}, [5])
 
 
@@ -93,22 +106,24 @@ def test_votes_that_would_overflow_stay_apart_but_idle_clauses_still_go():
     assert len(voter.literals) == 2
 
 
-def crowded(rng, n_bits, n_clauses, matching):
+def crowded(rng, n_bits, n_clauses, tolerances, patches=None):
     """Clauses on a few neighbouring bits, so that they clash, overlap and repeat."""
     firsts, clauses = rng.integers(n_bits, size=n_clauses), []
+    several = tolerances is not None and len(set(tolerances)) > 1
     for first in firsts:
         near = (first + np.arange(min(6, n_bits))) % n_bits
         options = np.append(near, near + n_bits)
-        clauses.append(np.sort(rng.choice(options, rng.integers(5), replace=False)).tolist())
+        clauses.append(np.sort(rng.choice(options, rng.integers(5), replace=several)).tolist())
     # An output for each clause, or errors could cancel.
     outputs = RaggedArray.of([1] * n_clauses, np.arange(n_clauses))
     ones = np.ones(n_clauses, np.int32)
-    return Clauses(RaggedArray.joined(clauses), outputs, ones, 0 * ones, matching)
+    own = None if tolerances is None else rng.choice(np.int32(tolerances), n_clauses)
+    return Clauses(RaggedArray.joined(clauses), outputs, ones, 0 * ones, patches, own)
 
 
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
-@pytest.mark.parametrize("tolerance", [None, 1, 2, 3])
-def test_no_sum_changes_on_any_possible_row(tolerance):
+@pytest.mark.parametrize("tolerances", [None, [1], [2], [3], [1, 2, 3]])
+def test_no_sum_changes_on_any_possible_row(tolerances):
     cells = {
         "x": [1, 2, 3, 4, np.nan],
         "town": ["a", "b", "unseen", None],
@@ -117,7 +132,7 @@ def test_no_sum_changes_on_any_possible_row(tolerance):
     }
     rows = as_table(pd.DataFrame(product(*cells.values()), columns=list(cells)))
     bits = Booleanizer()._adopt(tuple(COLUMNS), named=True)._encode(rows, "test")
-    voter = crowded(np.random.default_rng(0), len(BITS), 3000, Matching(tolerance=tolerance))
+    voter = crowded(np.random.default_rng(0), len(BITS), 3000, tolerances)
     small, engine = lossless(voter, COLUMNS).voter, get_engine()
     assert len(small.literals) < len(voter.literals) * 0.6
     assert_array_equal(engine.class_sums(small, bits), engine.class_sums(voter, bits))
@@ -127,9 +142,9 @@ def test_no_sum_changes_on_any_possible_row(tolerance):
 def test_no_sum_changes_with_the_columns_of_any_family(name):
     case, engine = generated(name), get_engine()
     own, bits = case.model._model.clauses, case.bits
-    columns = case.model.booleanizer_._clause_columns(own.matching.patches)
+    columns = case.model.booleanizer_._clause_columns(own.patches)
     n_bits = sum(column.n_bits for column in columns)
-    for voter in own, crowded(np.random.default_rng(0), n_bits, 500, own.matching):
+    for voter in own, crowded(np.random.default_rng(0), n_bits, 500, own.tolerances, own.patches):
         small = lossless(voter, columns).voter
         assert_array_equal(engine.class_sums(small, bits), engine.class_sums(voter, bits))
         again = lossless(small, columns).voter

@@ -51,7 +51,7 @@ def test_rules_and_explanations(name):
     model, X = generated(name).model, generated(name).X[:10]
     small = shrink(model)
     ours, theirs = small.explain(X), model.explain(X)
-    if model._model.clauses.matching.patches:  # an implied literal no longer takes a share
+    if model._model.clauses.patches:  # an implied literal no longer takes a share
         assert_allclose(
             ours.baseline + ours.contributions.sum(axis=1),
             theirs.baseline + theirs.contributions.sum(axis=1),

@@ -10,7 +10,7 @@ class FuzzyOutputs {
 
  public:
   FuzzyOutputs(const Training& training, const Shard& shard, Worker& worker)
-      : tolerance_(*training.machine.matching.tolerance),
+      : tolerance_(*training.machine.tolerance),
         n_digits_(std::bit_width(Word(tolerance_))),
         n_slack_digits_(slack_digits(training.machine.n_literals(), tolerance_)),
         polarity_(training.machine.polarity.subspan(shard.first_clause, shard.n_clauses)),

@@ -10,7 +10,7 @@ class PatchOutputs {
  public:
   PatchOutputs(const Training& training, const Included& included, std::size_t n_clauses,
                Worker& worker)
-      : patches_(*training.machine.matching.patches),
+      : patches_(*training.machine.patches),
         included_(included),
         worker_(worker),
         images_(training.bits),

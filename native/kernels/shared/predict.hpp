@@ -10,9 +10,9 @@
 template <class Lanes>
 class Blocks {
  public:
-  Blocks(const RaggedArray& literals, const Matching& matching, const Bits& bits, Worker& worker)
-      : literals_(literals), matching_(matching), bits_(bits), worker_(worker), columns_(bits) {
-    if (matching.patches) reach_of_.emplace(*matching.patches, matching.patches->planes, 1);
+  Blocks(const Clauses& clauses, const Bits& bits, Worker& worker)
+      : clauses_(clauses), bits_(bits), worker_(worker), columns_(bits) {
+    if (clauses.patches) reach_of_.emplace(*clauses.patches, clauses.patches->planes, 1);
   }
 
   // False when none is left.
@@ -23,7 +23,8 @@ class Blocks {
     std::size_t rows[Lanes::kCount];
     std::iota(rows, rows + n_rows(), first_row_);
     columns_.load({rows, n_rows()});
-    worker_.report((bits_.n_bits + literals_.items.size() + literals_.size()) * Lanes::kWords);
+    worker_.report((bits_.n_bits + clauses_.literals.items.size() + clauses_.size()) *
+                   Lanes::kWords);
     return true;
   }
 
@@ -31,16 +32,22 @@ class Blocks {
   std::size_t n_rows() const { return std::min(Lanes::kCount, bits_.n_rows - first_row_); }
 
   Lanes strict_output(std::size_t clause) {
-    if (literals_[clause].empty()) return {};
-    return reach_of_ ? on_some_patch((*reach_of_)(literals_[clause]))
-                     : columns_.all_of(literals_[clause]);
+    const auto literals = clauses_.literals[clause];
+    if (literals.empty()) return {};
+    return reach_of_ ? on_some_patch((*reach_of_)(literals)) : columns_.all_of(literals);
   }
 
   // One Lanes per binary digit, valid until the next call.
   std::span<const Lanes> fuzzy_output(std::size_t clause) {
-    const std::size_t tolerance = *matching_.tolerance, n_digits = std::bit_width(tolerance);
-    const std::span<Lanes> slack(digits_, slack_digits(literals_[clause].size(), tolerance));
-    count_slack(literals_[clause], tolerance, columns_, slack);
+    const auto literals = clauses_.literals[clause];
+    const std::size_t tolerance = (*clauses_.tolerances)[clause],
+                      n_digits = std::bit_width(tolerance);
+    if (tolerance == 1) {  // nothing to count
+      digits_[0] = columns_.all_of(literals);
+      return {digits_, 1};
+    }
+    const std::span<Lanes> slack(digits_, slack_digits(literals.size(), tolerance));
+    count_slack(literals, tolerance, columns_, slack);
     for (std::size_t d = 0; d < n_digits; ++d) digits_[d] = output_digit(slack, d);
     return slack.first(n_digits);
   }
@@ -48,7 +55,7 @@ class Blocks {
  private:
   Lanes on_some_patch(const Reach& reach) {
     constexpr std::size_t kAtOnce = 8 / Lanes::kVectors;
-    const Patches& patches = *matching_.patches;
+    const Patches& patches = *clauses_.patches;
     Lanes found{};
     for (Walk<1> walk(reach, patches.width); !walk.has_ended();) {
       const Lanes* corners[kAtOnce];
@@ -66,8 +73,7 @@ class Blocks {
     return found;
   }
 
-  const RaggedArray literals_;
-  const Matching matching_;
+  const Clauses clauses_;
   const Bits& bits_;
   Worker& worker_;
   Columns<Lanes> columns_;
@@ -81,16 +87,15 @@ void class_sums_in(const Clauses& clauses, const Bits& bits, std::span<std::int6
                    Worker& worker) {
   const std::size_t n_outputs = clauses.bias.size();
   std::vector<VoteCounts<Lanes>> counts(n_outputs);
-  for (Blocks<Lanes> blocks(clauses.literals, clauses.matching, bits, worker);
-       blocks.take_next();) {
+  for (Blocks<Lanes> blocks(clauses, bits, worker); blocks.take_next();) {
     for (auto& count : counts) count.clear();
-    for (std::size_t clause = 0; clause < clauses.literals.size(); ++clause) {
+    for (std::size_t clause = 0; clause < clauses.size(); ++clause) {
       const auto vote = [&](const Lanes& output, std::size_t digit) {
         for (auto i = clauses.outputs.starts[clause]; i < clauses.outputs.starts[clause + 1]; ++i) {
           counts[clauses.outputs.items[i]].add(output, std::int64_t{clauses.weights[i]} << digit);
         }
       };
-      if (clauses.matching.tolerance) {
+      if (clauses.tolerances) {
         const auto digits = blocks.fuzzy_output(clause);
         for (std::size_t d = 0; d < digits.size(); ++d) vote(digits[d], d);
       } else {
@@ -109,11 +114,11 @@ void class_sums_in(const Clauses& clauses, const Bits& bits, std::span<std::int6
 }
 
 template <class Lanes>
-void clause_masks_in(const RaggedArray& literals, const Bits& bits, const Grid<Word>& masks,
+void clause_masks_in(const Clauses& clauses, const Bits& bits, const Grid<Word>& masks,
                      Worker& worker) {
-  for (Blocks<Lanes> blocks(literals, {}, bits, worker); blocks.take_next();) {
+  for (Blocks<Lanes> blocks(clauses, bits, worker); blocks.take_next();) {
     const std::size_t first_word = blocks.first_row() / kWordBits, n_rows = blocks.n_rows();
-    for (std::size_t clause = 0; clause < literals.size(); ++clause) {
+    for (std::size_t clause = 0; clause < clauses.size(); ++clause) {
       const Lanes output = blocks.strict_output(clause);
       for (std::size_t w = 0; w * kWordBits < n_rows; ++w) {
         masks[clause][first_word + w] = output.word(w) & first_bits(n_rows, w);
@@ -123,13 +128,13 @@ void clause_masks_in(const RaggedArray& literals, const Bits& bits, const Grid<W
 }
 
 template <class Lanes>
-void clause_outputs_in(const RaggedArray& literals, const Matching& matching, const Bits& bits,
-                       std::span<Word> outputs, Worker& worker) {
-  const std::size_t n_words = ceil_div(literals.size(), kWordBits);
-  for (Blocks<Lanes> blocks(literals, matching, bits, worker); blocks.take_next();) {
+void clause_outputs_in(const Clauses& clauses, const Bits& bits, std::span<Word> outputs,
+                       Worker& worker) {
+  const std::size_t n_words = ceil_div(clauses.size(), kWordBits);
+  for (Blocks<Lanes> blocks(clauses, bits, worker); blocks.take_next();) {
     for (std::size_t w = 0; w < n_words; ++w) {
       Tile<Lanes> tile{};
-      for (std::size_t b = 0; b < std::min(kWordBits, literals.size() - w * kWordBits); ++b) {
+      for (std::size_t b = 0; b < std::min(kWordBits, clauses.size() - w * kWordBits); ++b) {
         tile.bits[b] = blocks.strict_output(w * kWordBits + b);
       }
       tile.transpose();
@@ -140,42 +145,42 @@ void clause_outputs_in(const RaggedArray& literals, const Matching& matching, co
   }
 }
 
-inline void fuzzy_outputs(const RaggedArray& literals, const Matching& matching, const Bits& bits,
-                          std::span<std::int32_t> outputs, Worker& worker) {
+inline void fuzzy_outputs(const Clauses& clauses, const Bits& bits, std::span<std::int32_t> outputs,
+                          Worker& worker) {
   using Lanes = NarrowLanes;
-  for (Blocks<Lanes> blocks(literals, matching, bits, worker); blocks.take_next();) {
-    for (std::size_t clause = 0; clause < literals.size(); ++clause) {
+  for (Blocks<Lanes> blocks(clauses, bits, worker); blocks.take_next();) {
+    for (std::size_t clause = 0; clause < clauses.size(); ++clause) {
       Tile<Lanes> tile{};
       std::ranges::copy(blocks.fuzzy_output(clause), tile.bits);
       tile.transpose();
       for (std::size_t lane = 0; lane < blocks.n_rows(); ++lane) {
-        outputs[(blocks.first_row() + lane) * literals.size() + clause] = tile.row(lane);
+        outputs[(blocks.first_row() + lane) * clauses.size() + clause] = tile.row(lane);
       }
     }
-    worker.report(literals.size() * Lanes::kCount);
+    worker.report(clauses.size() * Lanes::kCount);
   }
 }
 
-inline bool is_wide(const Matching& matching, const Bits& bits) {
-  return block_for_prediction(matching, bits) == kWideBlock;
+inline bool is_wide(const Clauses& clauses, const Bits& bits) {
+  return block_for_prediction(clauses, bits) == kWideBlock;
 }
 
 inline void class_sums(const Clauses& clauses, const Bits& bits, std::span<std::int64_t> sums,
                        Worker& worker) {
-  const auto run =
-      is_wide(clauses.matching, bits) ? class_sums_in<WideLanes> : class_sums_in<NarrowLanes>;
+  const auto run = is_wide(clauses, bits) ? class_sums_in<WideLanes> : class_sums_in<NarrowLanes>;
   run(clauses, bits, sums, worker);
 }
 
-inline void clause_masks(const RaggedArray& literals, const Bits& bits, const Grid<Word>& masks,
+inline void clause_masks(const Clauses& clauses, const Bits& bits, const Grid<Word>& masks,
                          Worker& worker) {
-  const auto run = is_wide({}, bits) ? clause_masks_in<WideLanes> : clause_masks_in<NarrowLanes>;
-  run(literals, bits, masks, worker);
+  const auto run =
+      is_wide(clauses, bits) ? clause_masks_in<WideLanes> : clause_masks_in<NarrowLanes>;
+  run(clauses, bits, masks, worker);
 }
 
-inline void clause_outputs(const RaggedArray& literals, const Matching& matching, const Bits& bits,
-                           std::span<Word> outputs, Worker& worker) {
+inline void clause_outputs(const Clauses& clauses, const Bits& bits, std::span<Word> outputs,
+                           Worker& worker) {
   const auto run =
-      is_wide(matching, bits) ? clause_outputs_in<WideLanes> : clause_outputs_in<NarrowLanes>;
-  run(literals, matching, bits, outputs, worker);
+      is_wide(clauses, bits) ? clause_outputs_in<WideLanes> : clause_outputs_in<NarrowLanes>;
+  run(clauses, bits, outputs, worker);
 }

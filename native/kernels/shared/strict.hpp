@@ -18,7 +18,7 @@ class StrictClauses {
         first_clause_(shard.first_clause),
         automata_(machine_, shard.n_clauses),
         included_(shard.n_clauses, machine_.boundary,
-                  2 * machine_.matching.clause_bits(training.bits)),
+                  2 * clause_bits(machine_.patches, training.bits)),
         coins_(machine_.n_literals(), parameters_.coin_chance),
         outputs_(training, included_, shard.n_clauses, worker),
         none_pending_{0, {}},

@@ -209,8 +209,8 @@ inline void train_shards(const Training& training, const NextShard& next, GroupM
 
 inline void train(const Training& training, const NextShard& next, GroupMember& member,
                   Worker& worker) {
-  const Matching& matching = training.machine.matching;
-  (matching.tolerance ? train_shards<FuzzyClauses>
-   : matching.patches ? train_shards<StrictClauses<PatchOutputs>>
-                      : train_shards<StrictClauses<RowOutputs>>)(training, next, member, worker);
+  const Machine& machine = training.machine;
+  (machine.tolerance ? train_shards<FuzzyClauses>
+   : machine.patches ? train_shards<StrictClauses<PatchOutputs>>
+                     : train_shards<StrictClauses<RowOutputs>>)(training, next, member, worker);
 }

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack, unpack
 from tsetlinkit._engines.base import Engine
-from tsetlinkit._model.clauses import STRICT, Clauses
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.task import Task
 
@@ -31,7 +31,7 @@ def count_support(
     n_clauses = len(clauses.literals)
     rows, masses = np.append(np.zeros(n_clauses, np.int64), len(bits)), np.zeros(n_clauses + 1)
     totals = np.zeros((len(task.classes) or 1, n_clauses + 1))
-    step = _ROWS_AT_ONCE if clauses.matching == STRICT else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
+    step = _ROWS_AT_ONCE if clauses.is_plain else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
     for first in range(0, len(bits), step):
         chunk = slice(first, first + step)
         masks = _firing(engine, clauses, bits.take(chunk))
@@ -70,9 +70,9 @@ def _sums(engine: Engine, masks: Words, values: NDArray[Any]) -> NDArray[np.floa
 
 
 def _firing(engine: Engine, clauses: Clauses, bits: AnyBits) -> Words:
-    if clauses.matching == STRICT:
+    if clauses.is_plain:
         return engine.clause_masks(clauses.literals, bits)
-    return pack((engine.clause_outputs(clauses.literals, bits, clauses.matching) > 0).T)
+    return pack((engine.clause_outputs(clauses, bits) > 0).T)
 
 
 def literal_frequencies(bits: AnyBits) -> NDArray[np.float64]:

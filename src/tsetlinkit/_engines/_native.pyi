@@ -4,7 +4,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
-from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
 
 def kernels() -> list[str]: ...
 def train(
@@ -34,22 +34,10 @@ def class_sums(
     kernel: str, n_threads: int, clauses: Clauses, bits: AnyBits, sums: NDArray[np.int64], /
 ) -> None: ...
 def clause_outputs(
-    kernel: str,
-    n_threads: int,
-    literals: RaggedArray,
-    matching: Matching,
-    bits: AnyBits,
-    outputs: Words,
-    /,
+    kernel: str, n_threads: int, clauses: Clauses, bits: AnyBits, outputs: Words, /
 ) -> None: ...
 def fuzzy_outputs(
-    kernel: str,
-    n_threads: int,
-    literals: RaggedArray,
-    matching: Matching,
-    bits: AnyBits,
-    outputs: NDArray[np.int32],
-    /,
+    kernel: str, n_threads: int, clauses: Clauses, bits: AnyBits, outputs: NDArray[np.int32], /
 ) -> None: ...
 def clause_masks(
     kernel: str, n_threads: int, literals: RaggedArray, bits: AnyBits, masks: Words, /

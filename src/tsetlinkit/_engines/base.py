@@ -9,7 +9,7 @@ from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
-from tsetlinkit._model.clauses import STRICT, Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
 
 
 def get_engine(n_jobs: int | None = None) -> "Engine":
@@ -28,9 +28,7 @@ class Engine(Protocol):
     def clauses(self, machine: Machine) -> Clauses:
         """The same as `machine.clauses()`."""
 
-    def clause_outputs(
-        self, literals: RaggedArray, bits: AnyBits, matching: Matching = STRICT
-    ) -> NDArray[Any]:
+    def clause_outputs(self, clauses: Clauses, bits: AnyBits) -> NDArray[Any]:
         """(rows, clauses): Booleans, or for fuzzy clauses int32."""
 
     def class_sums(self, clauses: Clauses, bits: AnyBits) -> NDArray[np.int64]:

@@ -15,7 +15,7 @@ from tsetlinkit._base.limits import check_memory
 from tsetlinkit._engines import _native
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
-from tsetlinkit._model.clauses import STRICT, Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
 
 KERNELS = tuple(_native.kernels())
 """Those that this CPU can run, fastest first."""
@@ -57,21 +57,20 @@ class NativeEngine:
         literals = _native.included(self.kernel, self.n_threads, machine, lengths)
         return machine.clauses(RaggedArray.of(lengths.ravel(), literals))
 
-    def clause_outputs(
-        self, literals: RaggedArray, bits: AnyBits, matching: Matching = STRICT
-    ) -> NDArray[Any]:
+    def clause_outputs(self, clauses: Clauses, bits: AnyBits) -> NDArray[Any]:
+        n_clauses = len(clauses.literals)
         check_memory(
-            len(bits) * len(literals) * (9 / 8 if matching.tolerance is None else 4),
-            f"The outputs of {len(literals):,} clauses on {len(bits):,} rows",
+            len(bits) * n_clauses * (4 if clauses.is_fuzzy else 9 / 8),
+            f"The outputs of {n_clauses:,} clauses on {len(bits):,} rows",
             "Take fewer rows at a time.",
         )
-        if matching.tolerance is not None:
-            outputs = np.empty((len(bits), len(literals)), dtype=np.int32)
-            _native.fuzzy_outputs(self.kernel, self.n_threads, literals, matching, bits, outputs)
+        if clauses.is_fuzzy:
+            outputs = np.empty((len(bits), n_clauses), dtype=np.int32)
+            _native.fuzzy_outputs(self.kernel, self.n_threads, clauses, bits, outputs)
             return outputs
-        words = empty_words(len(bits), len(literals))
-        _native.clause_outputs(self.kernel, self.n_threads, literals, matching, bits, words)
-        return unpack(words, len(literals))
+        words = empty_words(len(bits), n_clauses)
+        _native.clause_outputs(self.kernel, self.n_threads, clauses, bits, words)
+        return unpack(words, n_clauses)
 
     def class_sums(self, clauses: Clauses, bits: AnyBits) -> NDArray[np.int64]:
         check_memory(
@@ -142,9 +141,9 @@ class NativeEngine:
 
 def _microseconds_per_clause(machine: Machine) -> float:
     """Roughly, for one row."""
-    per_literal = 2e-6 if machine.matching.tolerance else 3e-7
+    per_literal = 2e-6 if machine.tolerance else 3e-7
     time = 5e-4 + per_literal * machine.states.shape[2]
-    if patches := machine.matching.patches:
+    if patches := machine.patches:
         time += 8e-3 * math.ceil(patches.positions[0] * patches.positions[1] / 512)
     return time
 

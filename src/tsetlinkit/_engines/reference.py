@@ -15,7 +15,8 @@ from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, pack, unp
 from tsetlinkit._base.stream import CERTAIN
 from tsetlinkit._engines.schedule import FOCUSED, Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
-from tsetlinkit._model.clauses import STRICT, Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.images import Patches
 
 Booleans = NDArray[np.bool_]
 
@@ -39,7 +40,7 @@ class ReferenceEngine:
         for step, (output, target) in enumerate(steps):
             bank = 0 if machine.shared else output
             if schedule.follows is None or not schedule.follows[step]:
-                patches = patches_of(literals[schedule.rows[step]], machine.matching)
+                patches = patches_of(literals[schedule.rows[step]], machine.patches)
                 visit = _Visit(
                     machine, parameters, schedule, bank, events[bank], patches[:, :n_literals]
                 )
@@ -52,22 +53,21 @@ class ReferenceEngine:
     def clauses(self, machine: Machine) -> Clauses:
         return machine.clauses()
 
-    def clause_outputs(
-        self, literals: RaggedArray, bits: AnyBits, matching: Matching = STRICT
-    ) -> NDArray[Any]:
-        included = np.zeros((len(literals), 2 * matching.clause_bits(bits.n_bits)), dtype=bool)
-        included[literals.owners(), literals.items] = True
+    def clause_outputs(self, clauses: Clauses, bits: AnyBits) -> NDArray[Any]:
+        literals, patches = clauses.literals, clauses.patches
+        included = np.zeros((len(literals), 2 * (patches or bits).n_bits), dtype=np.int32)
+        np.add.at(included, (literals.owners(), literals.items), 1)
         outputs = np.zeros((len(bits), len(literals)), dtype=np.int32)
         for row, values in enumerate(bits.literals()):
-            outputs[row] = evaluate(included, patches_of(values, matching), matching).max(axis=1)
-        return outputs if matching.tolerance else (outputs > 0) & included.any(axis=1)
+            on_each = evaluate(included, patches_of(values, patches), clauses.max_outputs[:, None])
+            outputs[row] = on_each.max(axis=1)
+        return outputs if clauses.is_fuzzy else (outputs > 0) & included.any(axis=1)
 
     def class_sums(self, clauses: Clauses, bits: AnyBits) -> NDArray[np.int64]:
-        outputs = self.clause_outputs(clauses.literals, bits, clauses.matching)
-        return outputs @ clauses.matrix().toarray() + clauses.bias
+        return self.clause_outputs(clauses, bits) @ clauses.matrix().toarray() + clauses.bias
 
     def clause_masks(self, literals: RaggedArray, bits: AnyBits) -> Words:
-        return pack(self.clause_outputs(literals, bits).T)
+        return pack(self.clause_outputs(Clauses.without_votes(literals), bits).T)
 
     def masked_sums(self, masks: Words, values: Floats) -> Floats:
         sums = [_sum_over(rows, one) for rows in unpack(masks, values.shape[1]) for one in values]
@@ -138,7 +138,7 @@ class _Visit:
 
         # An empty clause fires in training, or it could never learn; unless it is frozen.
         included = self.states >= machine.boundary
-        self.matches = evaluate(included, patches, machine.matching)
+        self.matches = evaluate(included, patches, machine.tolerance or 1)
         self.outputs = self.matches.max(axis=1) * self.active
         if parameters.frozen:
             self.outputs *= included.any(axis=1)
@@ -169,7 +169,7 @@ class _Visit:
             if polarity[clause] != direction:
                 moves = type_two(fires, literals | included)  # only excluded literals move
                 weight_change = -int(fires and (floor is None or weights[clause] > floor))
-            elif machine.matching.tolerance:
+            elif machine.tolerance:
                 moves = fuzzy_type_one(literals, included, included.sum() < budget)
                 moves, weight_change = moves if fires else self._fuzzy_forgetting(event, clause), 0
             else:
@@ -241,17 +241,20 @@ def fuzzy_type_one(literals: Booleans, included: Booleans, may_grow: bool) -> ND
     return np.where(literals, int(may_grow), np.where(included, 0, -1))
 
 
-def patches_of(literals: Booleans, matching: Matching) -> Booleans:
+def patches_of(literals: Booleans, patches: Patches | None) -> Booleans:
     """(patches, literals) of a row's literals. Without convolution, the row is the only patch."""
-    if matching.patches:
-        return matching.patches.literals(literals[: len(literals) // 2])
-    return literals[None]
+    return patches.literals(literals[: len(literals) // 2]) if patches else literals[None]
 
 
-def evaluate(included: Booleans, patches: Booleans, matching: Matching) -> NDArray[np.int_]:
-    """(clauses, patches). A clause's output is the largest in its row."""
+def evaluate(
+    included: NDArray[Any], patches: Booleans, tolerance: int | NDArray[np.int64]
+) -> NDArray[np.int_]:
+    """(clauses, patches). A clause's output is the largest in its row.
+
+    `included` tells how often each clause lists each literal. A strict clause has the tolerance 1.
+    """
     false_literals = (included.astype(np.float32) @ ~patches.T).astype(int)
-    return np.maximum(0, (matching.tolerance or 1) - false_literals)
+    return np.maximum(0, tolerance - false_literals)
 
 
 # The random decisions of one bank. native/kernels/shared/draws.hpp makes the same ones.

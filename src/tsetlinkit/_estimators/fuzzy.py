@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -10,9 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
-from tsetlinkit._machines.families import FuzzyFamily
+from tsetlinkit._machines.families import FuzzyFamily, default_tolerance
 from tsetlinkit._machines.initial import machine_from_arrays
-from tsetlinkit._model.clauses import Matching
 
 
 class FuzzyTsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
@@ -106,7 +105,7 @@ class FuzzyTsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
             raise InputError("Pass tolerance too, such as the source's `tolerance_`.")
         machine = replace(
             machine_from_arrays(model, parameters, include, states),
-            matching=Matching(tolerance=int(model.tolerance)),
+            tolerance=int(model.tolerance),
             include_threshold=int(model.include_threshold),
         )
         n_banks, n_clauses = machine.weights.shape
@@ -121,4 +120,7 @@ class FuzzyTsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
     @property
     def tolerance_(self) -> int:
         """The tolerance in use: the one given, or the default for these bits."""
-        return cast(int, self._model.clauses.matching.tolerance)
+        model = self._model
+        if not len(model.clauses.literals):  # shrinking has left no clause to tell
+            return int(self.tolerance or default_tolerance(model.n_bits))
+        return int(model.clauses.max_outputs.max())

@@ -30,7 +30,6 @@ from tsetlinkit._machines.initial import (
 )
 from tsetlinkit._machines.train import Trainer, weighed
 from tsetlinkit._model.automata import Machine
-from tsetlinkit._model.clauses import Matching
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task, classes_of, classification, read_labels
 from tsetlinkit._model_file.checks import check_machine, check_model
@@ -64,7 +63,7 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         Column k * n_clauses + j is clause j of bank k.
         """
         voter = self._model.clauses
-        outputs = self._engine().clause_outputs(voter.literals, self._bits(X), voter.matching)
+        outputs = self._engine().clause_outputs(voter, self._bits(X))
         return outputs.view(np.uint8) if outputs.dtype == bool else outputs
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -249,7 +248,7 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         all_bits = as_table(np.zeros((1, machine.n_bits), dtype=np.uint8))
         booleanizer = fitted_booleanizer(self.booleanizer, all_bits)
         if patch_shape is not None:
-            machine = replace(machine, matching=Matching(booleanizer._patches(patch_shape)))
+            machine = replace(machine, patches=booleanizer._patches(patch_shape))
         return self.set_params(n_clauses=n_clauses)._start_from(booleanizer, task, machine, y_range)
 
     def _start_from(

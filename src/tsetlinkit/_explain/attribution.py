@@ -21,6 +21,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._explain import check_has
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import BLANK, Column, first_bits, literal_inputs
 from tsetlinkit._model.images import Patches
 from tsetlinkit._model.model import Model
@@ -38,11 +39,10 @@ _MOST_BYTES = 4 << 30
 def attribution_of(model: Model, engine: Engine, frequencies: Floats | None) -> "Attribution":
     """`frequencies` say how often each literal is true on the reference rows."""
     check_has(model, "contributions")
-    matching = model.clauses.matching
-    if matching.patches:
-        return PatchAttribution(model, engine, matching.patches)
-    if matching.tolerance:
-        return FuzzyAttribution(model, engine, matching.tolerance)
+    if patches := model.clauses.patches:
+        return PatchAttribution(model, engine, patches)
+    if model.clauses.is_fuzzy:
+        return FuzzyAttribution(model, engine)
     if frequencies is None:
         raise InputError("This model has seen no rows to compare with. Pass reference=.")
     return Shapley(model, engine, frequencies)
@@ -139,7 +139,7 @@ class Shapley(Attribution):
     def _of(self, bits: AnyBits) -> Floats:
         n_inputs, n_scores = self.shape
         found = np.zeros((n_inputs * n_scores, len(bits)))
-        fails = ~self.engine.clause_outputs(self.conditions, bits).T.copy()
+        fails = ~self.engine.clause_outputs(Clauses.without_votes(self.conditions), bits).T.copy()
         for clauses, parts in self._blocks(max(len(bits), _SHORT, n_scores)):
             values = _shapley_values(fails[parts], self.chances[parts]).reshape(-1, len(bits))
             weights = np.repeat(self.weights[clauses], parts.shape[1], axis=0)
@@ -266,10 +266,11 @@ class FuzzyAttribution(Attribution):
     method = "held conditions"
     description = "Each vote is shared among the conditions that hold; these are not Shapley values"
 
-    def __init__(self, model: Model, engine: Engine, tolerance: int) -> None:
+    def __init__(self, model: Model, engine: Engine) -> None:
         super().__init__(model, engine)
-        self.tolerance, self.lengths = tolerance, np.diff(model.clauses.literals.starts)
-        self.least = np.maximum(0, tolerance - self.lengths)
+        self.tolerances = model.clauses.max_outputs
+        self.lengths = np.diff(model.clauses.literals.starts)
+        self.least = np.maximum(0, self.tolerances - self.lengths)
         self.baseline = model.scores(model.clauses.bias) + self.least @ self.weights
         self.includes = _incidence(model.clauses.literals, len(self.literal_inputs))
         inputs = RaggedArray.of(np.ones_like(self.literal_inputs), self.literal_inputs)
@@ -280,8 +281,8 @@ class FuzzyAttribution(Attribution):
 
     def _of(self, bits: AnyBits) -> Floats:
         clauses, holds = self.model.clauses, bits.literals()
-        outputs = self.engine.clause_outputs(clauses.literals, bits, clauses.matching)
-        n_holding = self.lengths - (self.tolerance - outputs)  # wherever the clause fires
+        outputs = self.engine.clause_outputs(clauses, bits)
+        n_holding = self.lengths - (self.tolerances - outputs)  # wherever the clause fires
         each = (outputs - self.least) / np.maximum(n_holding, 1)
         found = np.empty((len(bits), *self.shape))
         for score, weights in enumerate(self.weights.T):
@@ -309,7 +310,7 @@ class PatchAttribution(Attribution):
         """(clauses, bits of the window)"""
         self.n_tests = self.tests.sum(axis=1)
         blank = Bits.of(np.zeros((1, patches.n_image_bits)))
-        constant = self.engine.clause_outputs(clauses.literals, blank, clauses.matching)[0]
+        constant = self.engine.clause_outputs(clauses, blank)[0]
         constant = constant & (self.n_tests == 0)
         self.baseline = model.scores(clauses.bias) + constant @ self.weights
         image = self.literal_inputs[: patches.n_image_bits].reshape(
@@ -324,13 +325,14 @@ class PatchAttribution(Attribution):
 
     def _of(self, bits: AnyBits) -> Floats:
         engine, clauses, patches = self.engine, self.model.clauses, self.patches
-        fires = engine.clause_outputs(clauses.literals, bits, clauses.matching) & (self.n_tests > 0)
+        fires = engine.clause_outputs(clauses, bits) & (self.n_tests > 0)
         found = np.zeros((len(bits), *self.shape))
         for row, image in enumerate(bits.literals()[:, : patches.n_image_bits]):
             if not (firing := np.flatnonzero(fires[row])).size:
                 continue
             as_rows = Bits.of(patches.literals(image)[:, : patches.n_bits])
-            matches = engine.clause_outputs(clauses.literals.take(firing), as_rows)
+            on_rows = Clauses.without_votes(clauses.literals.take(firing))
+            matches = engine.clause_outputs(on_rows, as_rows)
             each = self.weights[firing].T / (matches.sum(axis=0) * self.n_tests[firing])
             matched, tests = sparse.csr_array(matches), self.tests[firing].toarray()
             for score, values in enumerate(each):
@@ -340,5 +342,6 @@ class PatchAttribution(Attribution):
 
 
 def _incidence(lists: RaggedArray, width: int) -> sparse.csr_array:
-    entries = np.ones(len(lists.items), dtype=np.int8), lists.items, lists.starts
+    """How often each list has each item."""
+    entries = np.ones(len(lists.items), dtype=np.int32), lists.items, lists.starts
     return sparse.csr_array(entries, shape=(len(lists), width))

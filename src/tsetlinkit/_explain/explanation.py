@@ -13,6 +13,7 @@ from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import printable
 from tsetlinkit._explain.attribution import Attribution
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._rules.extraction import RuleExtractor
 from tsetlinkit._rules.rules import Rules
@@ -73,14 +74,14 @@ class Explanation:
         """The rules that hold on the row at this position. See `Rule.part` for empty cells."""
         whole(-len(self), len(self) - 1).check("row", row)
         clauses, bits = self._model.rule_clauses, self._bits.take(np.array([row]))
-        outputs = self._engine.clause_outputs(clauses.literals, bits, clauses.matching)[0]
+        outputs = self._engine.clause_outputs(clauses, bits)[0]
         holding = np.flatnonzero(outputs).tolist()
         rules = self._extractor.rules(self._model.support, holding, self._parts_holding(bits))
-        if (tolerance := clauses.matching.tolerance) is None:
+        if not clauses.is_fuzzy:
             return rules
-        return Rules(
-            replace(rule, failed=tolerance - int(outputs[rule._clause]) if rule._conditions else 0)
-            for rule in rules
+        failed = (clauses.max_outputs - outputs).tolist()
+        return rules._part(
+            [replace(one, failed=failed[one._clause] if one._conditions else 0) for one in rules]
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -119,8 +120,8 @@ class Explanation:
         candidates = list(parts(model.rule_clauses.literals, model.if_missing or (), model.columns))
         if not candidates:
             return []
-        literals = RaggedArray.joined([part.literals for part in candidates])
-        return list(compress(candidates, self._engine.clause_outputs(literals, row)[0].tolist()))
+        clauses = Clauses.without_votes(RaggedArray.joined([part.literals for part in candidates]))
+        return list(compress(candidates, self._engine.clause_outputs(clauses, row)[0].tolist()))
 
     def _squeezed(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         is_one_score = values.shape[-1] == 1 and not self._model.task.is_multilabel

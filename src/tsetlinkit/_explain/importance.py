@@ -13,7 +13,6 @@ from tsetlinkit._booleanize.inputs import row_chunks
 from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._explain.attribution import attribution_of
-from tsetlinkit._model.clauses import STRICT
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.model import Model
 
@@ -24,10 +23,10 @@ _FEWEST_ROWS, _MOST_DRAWN_ROWS = 100, 2000
 
 def importance(model: Model, engine: Engine, bits: AnyBits) -> pd.Series:
     """The mean absolute contributions, largest first. The rows are their own reference."""
-    matching = model.clauses.matching
-    if len(bits) == 1 and matching == STRICT:
+    patches = model.clauses.patches
+    if len(bits) == 1 and model.clauses.is_plain:
         warn("importance compares the rows of X, so for one row it is all zeros. Use explain.")
-    n_patches = math.prod(matching.patches.positions) if matching.patches else 1
+    n_patches = math.prod(patches.positions) if patches else 1
     affordable = _WORK // (len(model.clauses.literals.items) * n_patches + len(model.input_names))
     step = max(1, len(bits) // max(affordable, _FEWEST_ROWS))
     attribution = attribution_of(model, engine, literal_frequencies(bits))
@@ -39,7 +38,7 @@ def importance(model: Model, engine: Engine, bits: AnyBits) -> pd.Series:
 def feature_importances(model: Model, engine: Engine) -> NDArray[np.float64]:
     """The same on rows like those of training, as fractions. All are 0 if there is no rule."""
     frequencies = model.literal_frequencies
-    if frequencies is None or model.clauses.matching.patches:
+    if frequencies is None or model.clauses.patches:
         raise AttributeError(
             "A convolutional or untrained machine has no feature_importances_. Use importance."
         )

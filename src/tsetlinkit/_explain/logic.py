@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, RaggedArray
 from tsetlinkit._engines.base import Engine
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.model import Model
 from tsetlinkit._rules.formulas import Formula, Formulas
@@ -54,4 +55,5 @@ def _any_fires(engine: Engine, clauses: list[list[int]], bits: AnyBits) -> NDArr
     """Here a clause without literals is true."""
     if not all(clauses):
         return np.ones(len(bits), dtype=bool)
-    return engine.clause_outputs(RaggedArray.joined(clauses), bits).sum(axis=1) > 0
+    outputs = engine.clause_outputs(Clauses.without_votes(RaggedArray.joined(clauses)), bits)
+    return outputs.sum(axis=1) > 0

@@ -88,7 +88,7 @@ def for_filled_cells(model: Model) -> Model:
 
 def read_bits(model: Model) -> NDArray[np.bool_]:
     """For each bit of a row, whether it can matter."""
-    if model.clauses.matching.patches:
+    if model.clauses.patches:
         return np.ones(model.n_bits, dtype=bool)
     return np.bincount(model.clauses.literals.items % model.n_bits, minlength=model.n_bits) > 0
 
@@ -106,7 +106,7 @@ def clause_votes(clauses: Clauses, at: int) -> Iterator[tuple[int, int]]:
 
 def largest_sum(clauses: Clauses) -> int:
     """A bound on the size of any sum, with or without the bias, after any of the clauses."""
-    most = clauses.weights.astype(np.int64) * (clauses.matching.tolerance or 1)
+    most = clauses.weights * clauses.max_outputs[clauses.outputs.owners()]
     low, high = (bound(clauses.bias, 0).astype(np.int64) for bound in (np.minimum, np.maximum))
     np.add.at(low, clauses.outputs.items, np.minimum(most, 0))
     np.add.at(high, clauses.outputs.items, np.maximum(most, 0))

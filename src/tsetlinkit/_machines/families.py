@@ -14,7 +14,6 @@ from tsetlinkit._base.limits import check_memory
 from tsetlinkit._base.parameters import check_unchanged
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
-from tsetlinkit._model.clauses import Matching
 from tsetlinkit._model.images import Patches
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
@@ -39,7 +38,7 @@ class Family(ABC):
     def suited_to(self, model: Model) -> Self:
         """With the defaults that follow from the model's first batch."""
         machine, frequencies = model.require_training().machine, model.literal_frequencies
-        if machine.negations or machine.matching.patches or frequencies is None:
+        if machine.negations or machine.patches or frequencies is None:
             return self
         return replace(self, rarity=rarity_of(frequencies[: machine.n_bits]))
 
@@ -77,14 +76,14 @@ class Family(ABC):
 
     def holds(self, model: Model) -> bool:
         """Whether a machine from a file, shrunk or not, is one of this family."""
-        task, matching = model.task, model.clauses.matching
+        task, clauses = model.task, model.clauses
         blank = type(self)({**self.parameters, "n_clauses": 1}).blank(task, 1, None, 0)
         machine = model.training.machine if model.training else blank
         return bool(
             (model.shared, len(model.clauses.bias)) == (blank.shared, len(blank.weights))
-            and (matching.tolerance is None) == (blank.matching.tolerance is None)
+            and clauses.is_fuzzy == (blank.tolerance is not None)
             and (machine.include_threshold is None) == (blank.include_threshold is None)
-            and (matching.patches is None or "patch_shape" in self.parameters)
+            and (clauses.patches is None or "patch_shape" in self.parameters)
             and task.is_regression == isinstance(self, RegressionFamily)
             and task.is_regression == (model.vote_limit is not None)
             and ((machine.polarity == 1).all() if model.shared else not task.is_multilabel)
@@ -99,7 +98,12 @@ class Family(ABC):
         return float(self.parameters["drop_clause"])
 
     def _banks(
-        self, n_banks: int, polarity: NDArray[np.int8], n_bits: int, matching: Matching
+        self,
+        n_banks: int,
+        polarity: NDArray[np.int8],
+        n_bits: int,
+        patches: Patches | None = None,
+        tolerance: int | None = None,
     ) -> Machine:
         threshold = self.parameters.get("include_threshold")
         one_clause = Machine.blank(
@@ -107,7 +111,8 @@ class Family(ABC):
             polarity[:1],
             n_bits,
             int(self.parameters.get("n_states", MAX_STATES)),
-            matching=matching,
+            patches=patches,
+            tolerance=tolerance,
             negations=bool(self.parameters["negations"]),
             include_threshold=threshold and int(threshold),
         )
@@ -127,7 +132,7 @@ class ClassicFamily(Family):
 
     def blank(self, task: Task, n_bits: int, patches: Patches | None, seed: int) -> Machine:
         polarity = alternating_polarity(self._n_clauses)
-        return self._banks(len(task.classes) or 1, polarity, n_bits, Matching(patches))
+        return self._banks(len(task.classes) or 1, polarity, n_bits, patches)
 
     def schedule(
         self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
@@ -163,7 +168,7 @@ class RegressionFamily(Family):
         return votes.clip(0, model.vote_limit).astype(np.intp)
 
     def blank(self, task: Task, n_bits: int, patches: Patches | None, seed: int) -> Machine:
-        bank = self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, Matching(patches))
+        bank = self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, patches)
         return replace(bank, regression=True)
 
     def schedule(
@@ -176,7 +181,7 @@ class CoalescedFamily(Family):
     """One bank, with a signed weight from each clause to each class or label."""
 
     def blank(self, task: Task, n_bits: int, patches: Patches | None, seed: int) -> Machine:
-        pool = self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, Matching(patches))
+        pool = self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, patches)
         shape = len(task.classes) or 1, self._n_clauses
         check_fits(pool.sharing(np.broadcast_to(np.int32(1), shape)), 1)  # before signs are drawn
         return pool.sharing(Epoch(seed, 0).signs(shape))
@@ -199,13 +204,13 @@ class FuzzyFamily(Family):
     """A bank for each class, and a row trains them all. Two classes share one of twice the size."""
 
     def blank(self, task: Task, n_bits: int, patches: Patches | None, seed: int) -> Machine:
-        tolerance = int(self.parameters["tolerance"] or max(1, math.isqrt(n_bits) // 2))
+        tolerance = int(self.parameters["tolerance"] or default_tolerance(n_bits))
         n_banks = task.n_outputs
         polarity = alternating_polarity(self._n_clauses * (2 if n_banks == 1 else 1))
-        return self._banks(n_banks, polarity, n_bits, Matching(tolerance=tolerance))
+        return self._banks(n_banks, polarity, n_bits, tolerance=tolerance)
 
     def learning(self, machine: Machine) -> Hyperparameters:
-        given, tolerance, n_bits = self.parameters, machine.matching.tolerance or 1, machine.n_bits
+        given, tolerance, n_bits = self.parameters, machine.tolerance or 1, machine.n_bits
         if given["s"] and round(n_bits / given["s"]) == 0:
             warn(
                 f"With s={given['s']} and {n_bits} bits, round(bits / s) is 0, so no clause ever "
@@ -227,7 +232,7 @@ class FuzzyFamily(Family):
         return {
             "n_clauses": n_clauses // (2 if n_banks == 1 else 1),
             "negations": machine.negations,
-            "tolerance": machine.matching.tolerance,
+            "tolerance": machine.tolerance,
             "include_threshold": machine.include_threshold,
         }
 
@@ -291,3 +296,7 @@ def learning_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Hyperpara
 def default_epochs(n_rows: int) -> int:
     """30, but enough to show a tiny table 3,000 samples, and fewer on a large one."""
     return max(math.ceil(3_000 / n_rows), min(30, math.ceil(600_000 / n_rows)), 3)
+
+
+def default_tolerance(n_bits: int) -> int:
+    return max(1, math.isqrt(n_bits) // 2)

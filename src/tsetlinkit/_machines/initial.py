@@ -94,7 +94,7 @@ def check_resumable(family: Family, machine: Machine) -> None:
     for name, built in family.structure(machine).items():
         if (wanted := family.parameters[name]) is not None:
             check_unchanged(name, built, wanted)
-    patches, wanted = machine.matching.patches, family.parameters.get("patch_shape")
+    patches, wanted = machine.patches, family.parameters.get("patch_shape")
     built = patches and (patches.window_height, patches.window_width)
     # A signal is an image of one row.
     if built != (wanted and (1, *window_of(wanted))[-2:]):

@@ -21,12 +21,11 @@ from tsetlinkit._base.limits import (
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._model.clauses import (
     MAX_TOLERANCE,
-    STRICT,
     Clauses,
-    Matching,
     largest_size,
     narrowed,
 )
+from tsetlinkit._model.images import Patches
 
 MAX_STATES = 128
 MAX_T = 1 << 30
@@ -47,7 +46,9 @@ class Machine:
     polarity: NDArray[np.int8]
     """(clauses,), +1 or -1, the same in every bank."""
     n_states: int
-    matching: Matching = STRICT
+    patches: Patches | None = None
+    tolerance: int | None = None
+    """That of every clause of a fuzzy machine. See `Clauses`."""
     negations: bool = True
     """Without them, a clause has automata for the plain literals alone."""
     shared: bool = False
@@ -66,12 +67,13 @@ class Machine:
         n_bits: int,
         n_states: int,
         *,
-        matching: Matching = STRICT,
+        patches: Patches | None = None,
+        tolerance: int | None = None,
         negations: bool = True,
         include_threshold: int | None = None,
     ) -> Self:
         """Every automaton one step short of including its literal, and every weight 1."""
-        shape = n_banks, len(polarity), (1 + negations) * matching.clause_bits(n_bits)
+        shape = n_banks, len(polarity), (1 + negations) * (patches.n_bits if patches else n_bits)
         check_memory(
             math.prod(shape),
             f"{n_banks * shape[1]:,} clauses of {shape[2]:,} automata each",
@@ -83,7 +85,8 @@ class Machine:
             thresholds=np.zeros(n_banks, dtype=np.int32),
             polarity=polarity,
             n_states=n_states,
-            matching=matching,
+            patches=patches,
+            tolerance=tolerance,
             negations=negations,
             include_threshold=include_threshold,
         )
@@ -133,10 +136,10 @@ class Machine:
             raise InputError("Each polarity must be +1 or -1.")
         if self.stuck is not None and (self.stuck.shape != shape or self.stuck.dtype != bool):
             raise InputError(f"The faults must be Booleans of the shape {shape}.")
-        if self.matching.clause_bits(self.n_bits) != self.n_bits:
+        if self.patches and self.patches.n_bits != self.n_bits:
             raise InputError("The clauses do not have the literals of a patch.")
-        if self.matching.tolerance is not None:
-            whole(1, MAX_TOLERANCE).check("tolerance", self.matching.tolerance)
+        if self.tolerance is not None:
+            whole(1, MAX_TOLERANCE).check("tolerance", self.tolerance)
             whole(1, 2 * self.n_states - 1).check("include_threshold", self.include_threshold)
             if (self.weights != 1).any():
                 raise InputError("The weights of fuzzy clauses must be 1.")
@@ -220,7 +223,10 @@ class Machine:
         if self.regression and not self.negations:
             constant = self.weights[0, np.diff(literals.starts) == 0].sum(dtype=np.int64)
             bias = narrowed(bias.astype(np.int64) + constant, "The sum of the empty clauses")
-        return Clauses(literals, outputs, votes.ravel(), bias, self.matching)
+        tolerances = None
+        if self.tolerance is not None:
+            tolerances = np.full(len(literals), self.tolerance, dtype=np.int32)
+        return Clauses(literals, outputs, votes.ravel(), bias, self.patches, tolerances)
 
 
 @dataclass(frozen=True)

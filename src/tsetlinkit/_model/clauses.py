@@ -1,46 +1,28 @@
 """Clauses and their integer votes, which are stored in 32 bits and summed in 64."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import MAX_VOTE
+from tsetlinkit._base.parameters import check_array
 from tsetlinkit._model.images import Patches
 
 MAX_TOLERANCE = 1 << 15
 
 
 @dataclass(frozen=True)
-class Matching:
-    """At most one of the two is set. With neither, a clause gives 1 if all its literals are true.
-
-    A strict clause without literals gives 0 in prediction.
-    """
-
-    patches: Patches | None = None
-    """A clause gives 1 if all its literals are true on some patch."""
-    tolerance: int | None = None
-    """A fuzzy clause gives this less the number of its false literals, and at least 0."""
-
-    def clause_bits(self, n_row_bits: int) -> int:
-        """How many bits a clause sees, on rows of this width."""
-        return self.patches.n_bits if self.patches else n_row_bits
-
-
-STRICT = Matching()
-
-
-@dataclass(frozen=True)
 class Clauses:
-    """Clauses and their integer votes. A clause adds its output times its vote to a sum.
+    """A clause adds its output times each of its votes to a sum.
 
-    Literal i is bit i, and literal n_bits + i is its negation.
+    A strict clause gives 1 if it has literals and all are true. Literal i is bit i, and literal
+    n_bits + i is its negation. Clauses may have `patches` or `tolerances`, but not both.
     """
 
     literals: RaggedArray
@@ -51,20 +33,78 @@ class Clauses:
     """The signed vote for each of `outputs.items`."""
     bias: NDArray[np.int32]
     """Per output, the sum when no clause fires."""
-    matching: Matching = STRICT
+    patches: Patches | None = None
+    """A convolutional clause gives 1 if all its literals are true on some patch."""
+    tolerances: NDArray[np.int32] | None = None
+    """A fuzzy clause gives its own less the number of its false literals, and at least 0.
+
+    A literal counts as often as it is listed, even if another implies it. With a tolerance of 1
+    the clause is like a strict one, except that it also fires if it has no literal.
+    """
 
     @classmethod
     def of(
-        cls, clauses: Sequence[Sequence[int]], votes: NDArray[np.float64], bias: NDArray[np.float64]
+        cls,
+        literals: Sequence[Sequence[int]],
+        votes: NDArray[Any],
+        bias: NDArray[Any],
+        tolerances: ArrayLike | None = None,
     ) -> Self:
         """From whole votes, (clauses, outputs). Clauses without a vote are dropped."""
+        clauses = cls.without_votes(RaggedArray.joined(literals))
+        if tolerances is not None:
+            clauses = replace(clauses, tolerances=np.asarray(tolerances, dtype=np.int32))
         kept = np.flatnonzero(votes.any(axis=1))
-        voting = votes[kept] != 0
-        return cls(
-            RaggedArray.joined([clauses[at] for at in kept.tolist()]),
-            RaggedArray.of(voting.sum(axis=1), np.nonzero(voting)[1]),
-            narrowed(votes[kept][voting], "A weight"),
-            narrowed(bias, "A bias"),
+        return clauses.take(kept).with_votes(votes[kept], bias)
+
+    @classmethod
+    def without_votes(cls, literals: RaggedArray) -> Self:
+        """Strict clauses of which only the outputs are wanted."""
+        nothing = np.zeros(0, dtype=np.int32)
+        return cls(literals, RaggedArray(np.zeros_like(literals.starts), nothing), nothing, nothing)
+
+    @property
+    def is_fuzzy(self) -> bool:
+        return self.tolerances is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether they are strict and read the whole row, so that each is one AND of its bits."""
+        return self.patches is None and self.tolerances is None
+
+    @property
+    def max_outputs(self) -> NDArray[np.int64]:
+        """What each clause gives if all its literals are true."""
+        if self.tolerances is None:
+            return np.ones(len(self.literals), dtype=np.int64)
+        return self.tolerances.astype(np.int64)
+
+    @property
+    def common_tolerance(self) -> int | None:
+        """None if the clauses are strict, or if their tolerances differ."""
+        if self.tolerances is None:
+            return None
+        highest = int(self.tolerances.max(initial=1))
+        return highest if (self.tolerances == highest).all() else None
+
+    def take(self, chosen: NDArray[np.integer[Any]] | slice) -> Self:
+        """Some of the clauses, with their votes and the whole bias."""
+        return replace(
+            self,
+            literals=self.literals.take(chosen),
+            outputs=self.outputs.take(chosen),
+            weights=RaggedArray(self.outputs.starts, self.weights).take(chosen).items,
+            tolerances=None if self.tolerances is None else self.tolerances[chosen].copy(),
+        )
+
+    def with_votes(self, votes: NDArray[Any], bias: NDArray[Any]) -> Self:
+        """With other whole votes, (clauses, outputs)."""
+        voting = votes != 0
+        return replace(
+            self,
+            outputs=RaggedArray.of(voting.sum(axis=1), np.nonzero(voting)[1]),
+            weights=narrowed(votes[voting], "A weight"),
+            bias=narrowed(bias, "A bias"),
         )
 
     def matrix(self) -> sparse.csr_array:
@@ -80,6 +120,13 @@ class Clauses:
             raise InputError("There must be votes for each clause, and a weight for each vote.")
         narrowed(self.weights, "A weight")
         narrowed(self.bias, "A bias")
+        if self.tolerances is not None:
+            shape = (len(self.literals),)
+            check_array("tolerances", self.tolerances, np.int32, shape, 1, MAX_TOLERANCE)
+            if self.patches:
+                raise InputError("Clauses over patches cannot have a tolerance.")
+            if abs(self.weights) @ self.max_outputs[self.outputs.owners()].astype(float) >= 2**62:
+                raise InputError("The weights times their tolerances must add up to below 2^62.")
 
 
 def largest_size(votes: NDArray[Any]) -> float:

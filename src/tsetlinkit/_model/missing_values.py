@@ -61,11 +61,11 @@ def with_parts(rules: Clauses, fractions: Sequence[Shares], columns: Sequence[Co
         merged[part.literals] = merged.get(part.literals, 0) + votes_of(part, votes)
     more = np.array(list(merged.values())).reshape(len(merged), len(rules.bias))
     extra = Clauses.of(list(merged), more, np.zeros(len(rules.bias)))
-    return Clauses(
-        RaggedArray.concatenated([rules.literals, extra.literals]),
-        RaggedArray.concatenated([rules.outputs, extra.outputs]),
-        np.concatenate([rules.weights, extra.weights]),
-        rules.bias,
+    return replace(
+        rules,
+        literals=RaggedArray.concatenated([rules.literals, extra.literals]),
+        outputs=RaggedArray.concatenated([rules.outputs, extra.outputs]),
+        weights=np.concatenate([rules.weights, extra.weights]),
     )
 
 
@@ -121,15 +121,8 @@ def on_filled_cells(clauses: Clauses, columns: Sequence[Column]) -> Clauses:
     if not added:
         return clauses
     needing = clauses.literals.owners()[np.isin(clauses.literals.items, added)]
-    kept = np.setdiff1d(np.arange(len(clauses.literals)), needing)
-    weights = clauses.weights[np.isin(clauses.outputs.owners(), kept)]
-    return Clauses(
-        clauses.literals.take(kept),
-        clauses.outputs.take(kept),
-        weights,
-        clauses.bias,
-        clauses.matching,
-    )
+    n_false = np.bincount(needing, minlength=len(clauses.literals))
+    return clauses.take(np.flatnonzero(n_false < clauses.max_outputs))
 
 
 def _column_of(literal: int, firsts: list[int]) -> int:

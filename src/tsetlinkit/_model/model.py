@@ -53,7 +53,7 @@ class Model:
     support: Support | None = None
     """On the training rows. A mean of models has none: no site has counted the others' rules."""
     if_missing: tuple[blanks.Shares, ...] | None = None
-    """For each rule. Without them, an empty cell meets no condition but `is missing`."""
+    """For each rule, if strict. Without them, an empty cell meets no condition but `is missing`."""
     stability: Stability | None = None
 
     # Of a Tsetlin machine.
@@ -102,7 +102,7 @@ class Model:
     @property
     def clause_columns(self) -> tuple[Column, ...]:
         """What the bits of a clause mean: those of a row, or of a patch."""
-        patches = self.rule_clauses.matching.patches
+        patches = self.rule_clauses.patches
         return self.image.patch_columns(patches) if self.image and patches else self.columns
 
     @cached_property
@@ -121,13 +121,13 @@ class Model:
 
         So whatever changes how a model predicts needs a name here.
         """
-        matching, image = self.rule_clauses.matching, self.image
+        clauses, image = self.rule_clauses, self.image
         columns = () if image else self.columns
         features = {
             "multilabel": self.task.is_multilabel,
             "clipped sums": self.vote_limit is not None,
-            "fuzzy clauses": matching.tolerance is not None,
-            "patches": matching.patches is not None,
+            "fuzzy clauses": clauses.is_fuzzy,
+            "patches": clauses.patches is not None,
             "images": image is not None,
             "adaptive pixels": image is not None and image.is_adaptive,
         }

@@ -17,7 +17,6 @@ from tsetlinkit._base.parameters import (
 )
 from tsetlinkit._model import missing_values as blanks
 from tsetlinkit._model.automata import MAX_T, Machine, TrainingState
-from tsetlinkit._model.clauses import MAX_TOLERANCE
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.images import Image, Patches
 from tsetlinkit._model.model import Model
@@ -45,7 +44,7 @@ _OFFSET = real("of a size up to 1e200", lambda offset: abs(offset) <= 1e200)
 
 def check_machine(machine: Machine, inputs: tuple[Column, ...] | Image) -> None:
     """Before its clauses are listed."""
-    n_bits = _checked_clause_bits(inputs, patches := machine.matching.patches)
+    n_bits = _checked_clause_bits(inputs, patches := machine.patches)
     if machine.states.ndim == 3 and machine.states.shape[2] != (1 + machine.negations) * n_bits:
         raise InputError(
             f"The clauses have {machine.states.shape[2]} literals, but "
@@ -58,9 +57,7 @@ def check_machine(machine: Machine, inputs: tuple[Column, ...] | Image) -> None:
 def check_model(model: Model) -> None:
     clauses = model.rule_clauses
     if model.training is None:
-        if clauses.matching.tolerance is not None:
-            whole(1, MAX_TOLERANCE).check("tolerance", clauses.matching.tolerance)
-        clauses.check(2 * _checked_clause_bits(model.inputs, clauses.matching.patches))
+        clauses.check(2 * _checked_clause_bits(model.inputs, clauses.patches))
     whole(0, 2**64 - 1).check("The seed", model.seed)
     BOOLEAN.check("shared", model.shared)
     _check_scores(model)
@@ -144,6 +141,8 @@ def _check_rule_model(model: Model) -> None:
 
 
 def _check_if_missing(model: Model, if_missing: tuple[blanks.Shares, ...]) -> None:
+    if model.rule_clauses.is_fuzzy:
+        raise InputError("Rules with tolerances cannot have if_missing.")
     list_of(_SHARES).check("if_missing", if_missing)
     with_bit = {column.name for column in model.columns if column.has_gaps}
     compared = blanks.compared_inputs(model.rule_clauses.literals, model.columns)

@@ -18,7 +18,7 @@ from tsetlinkit._files import container
 from tsetlinkit._files.container import Arrays
 from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
-from tsetlinkit._model.clauses import STRICT, Clauses, Matching
+from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses
 from tsetlinkit._model.images import Patches
 from tsetlinkit._model.measurements import Shrinkage, Stability, Support
 from tsetlinkit._model.model import Model
@@ -112,7 +112,7 @@ def _model(description: Description, arrays: Arrays, booleanizer: Encoder) -> Mo
         check_machine(training.machine, booleanizer._inputs)
         clauses = get_engine().clauses(training.machine)
     else:
-        clauses = _clauses(arrays, _matching(description) if is_machine else STRICT)
+        clauses = _shrunk_clauses(description, arrays) if is_machine else _clauses(arrays)
     model = Model(
         task=task,
         inputs=booleanizer._inputs,
@@ -217,7 +217,8 @@ def _training(description: Description, arrays: Arrays, task: Task) -> TrainingS
         thresholds=arrays["thresholds"],
         polarity=arrays["polarity"],
         n_states=description["n_states"],
-        matching=_matching(description),
+        patches=_patches(description),
+        tolerance=description.get("tolerance"),
         negations=_checked("negations", description.get("negations", True), BOOLEAN),
         shared=_checked("shared", description.get("shared", False), BOOLEAN),
         include_threshold=description.get("include_threshold"),
@@ -228,16 +229,28 @@ def _training(description: Description, arrays: Arrays, task: Task) -> TrainingS
     return TrainingState(machine, arrays["class_totals"], description["weight_unit"], history)
 
 
-def _matching(description: Description) -> Matching:
-    patches = None
-    if description.get("patches") is not None:
-        with _keys_of(description, "patches") as take:
-            keys = "height", "width", "planes", "window_height", "window_width"
-            patches = Patches(*(_checked(key, take(key), whole(1)) for key in keys))
-    return Matching(patches, description.get("tolerance"))
+def _patches(description: Description) -> Patches | None:
+    if description.get("patches") is None:
+        return None
+    with _keys_of(description, "patches") as take:
+        keys = "height", "width", "planes", "window_height", "window_width"
+        return Patches(*(_checked(key, take(key), whole(1)) for key in keys))
 
 
-def _clauses(arrays: Arrays, matching: Matching) -> Clauses:
+def _shrunk_clauses(description: Description, arrays: Arrays) -> Clauses:
+    clauses = replace(_clauses(arrays), patches=_patches(description))
+    if (tolerance := description.get("tolerance")) is None:
+        return clauses
+    whole(1, MAX_TOLERANCE).check("tolerance", tolerance)
+    if clauses.is_fuzzy:
+        raise ValueError("there is both a tolerance of all clauses and one for each")
+    # Sized by the starts, which are not yet checked and may be empty.
+    return replace(
+        clauses, tolerances=np.full_like(clauses.literals.starts[1:], tolerance, np.int32)
+    )
+
+
+def _clauses(arrays: Arrays) -> Clauses:
     def widened(name: str, dtype: type[np.integer[Any]]) -> NDArray[Any]:
         array = arrays[name]
         if array.dtype.kind not in "iu" or array.ndim != 1 or (array.astype(dtype) != array).any():
@@ -247,7 +260,8 @@ def _clauses(arrays: Arrays, matching: Matching) -> Clauses:
     literals = RaggedArray(widened("literal_starts", np.int64), widened("literals", np.int32))
     outputs = RaggedArray(widened("output_starts", np.int64), widened("outputs", np.int32))
     weights, bias = widened("weights", np.int32), widened("bias", np.int32)
-    return Clauses(literals, outputs, weights, bias, matching)
+    tolerances = widened("tolerances", np.int32) if "tolerances" in arrays else None
+    return Clauses(literals, outputs, weights, bias, tolerances=tolerances)
 
 
 def _support(arrays: Arrays) -> Support | None:

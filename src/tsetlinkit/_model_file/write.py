@@ -11,7 +11,8 @@ from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._files import container
 from tsetlinkit._files.container import Arrays, Contents
 from tsetlinkit._model.automata import TrainingState
-from tsetlinkit._model.clauses import Clauses, Matching
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.images import Patches
 from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.model import Model
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
@@ -120,7 +121,8 @@ def _machine(training: TrainingState) -> Contents:
         "negations": machine.negations,
         "shared": machine.shared,
         "include_threshold": machine.include_threshold,
-        **_matching(machine.matching),
+        "patches": _patches(machine.patches),
+        "tolerance": machine.tolerance,
         "weight_unit": training.weight_unit,
         "history": training.history,
     }
@@ -137,9 +139,16 @@ def _machine(training: TrainingState) -> Contents:
 
 
 def _shrunk_machine(model: Model) -> Contents:
-    clauses = model.rule_clauses
-    description = {"inference_only": True, "shared": model.shared} | _matching(clauses.matching)
-    return description, {name: _narrowest(array) for name, array in _clauses(clauses).items()}
+    clauses, arrays = model.rule_clauses, _clauses(model.rule_clauses)
+    description = {
+        "inference_only": True,
+        "shared": model.shared,
+        "patches": _patches(clauses.patches),
+        "tolerance": clauses.common_tolerance,
+    }
+    if clauses.common_tolerance:
+        del arrays["tolerances"]
+    return description, {name: _narrowest(array) for name, array in arrays.items()}
 
 
 def _rule_model(model: Model) -> Contents:
@@ -155,19 +164,20 @@ def _rule_model(model: Model) -> Contents:
     return {} if model.if_missing is None else {"if_missing": model.if_missing}, arrays
 
 
-def _matching(matching: Matching) -> dict[str, Any]:
-    patches = matching.patches and {
-        "height": matching.patches.height,
-        "width": matching.patches.width,
-        "planes": matching.patches.planes,
-        "window_height": matching.patches.window_height,
-        "window_width": matching.patches.window_width,
+def _patches(patches: Patches | None) -> dict[str, int] | None:
+    if patches is None:
+        return None
+    return {
+        "height": patches.height,
+        "width": patches.width,
+        "planes": patches.planes,
+        "window_height": patches.window_height,
+        "window_width": patches.window_width,
     }
-    return {"patches": patches, "tolerance": matching.tolerance}
 
 
 def _clauses(clauses: Clauses) -> Arrays:
-    return {
+    arrays: Arrays = {
         "literal_starts": clauses.literals.starts,
         "literals": clauses.literals.items,
         "output_starts": clauses.outputs.starts,
@@ -175,6 +185,7 @@ def _clauses(clauses: Clauses) -> Arrays:
         "weights": clauses.weights,
         "bias": clauses.bias,
     }
+    return arrays if clauses.tolerances is None else arrays | {"tolerances": clauses.tolerances}
 
 
 def _narrowest(array: NDArray[Any]) -> NDArray[Any]:

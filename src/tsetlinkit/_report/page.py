@@ -201,7 +201,8 @@ def _weights(
 
 def _conditions(rule: Rule) -> Markup:
     parts = [part for one in rule._conditions for part in (tag("em", " AND "), _condition(one))]
-    return joined(parts[1:]) if parts else tag("em", "always")
+    lead = [tag("em", rule._failure_text())] if rule.may_fail else []
+    return joined([*lead, *parts[1:]]) if parts else tag("em", "always")
 
 
 def _condition(condition: Condition) -> Markup:

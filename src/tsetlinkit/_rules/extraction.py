@@ -70,6 +70,8 @@ class RuleExtractor:
         def rule(at: int) -> Rule:
             clause, own = merged.clauses[at], _rounded(weights[at], decimals)
             output, by_class = favoured_class(labels, own)
+            tolerance = merged.tolerances[at]
+            step = round(max(own) / tolerance, decimals)
             return Rule(
                 labels[output] if labels else None,
                 max(own),
@@ -77,7 +79,8 @@ class RuleExtractor:
                 clause,
                 weights=by_class,
                 _classes=classes,
-                _on_patch=clauses.matching.patches is not None,
+                _on_patch=clauses.patches is not None,
+                **_fuzzy_fields(tolerance, len(merged.conditions[at]), step),
                 **_support_fields(support, model.task, clause, output),
                 **self._rule_model_fields(clause, own, parts.get(clause)),
             )
@@ -135,26 +138,27 @@ def rules_by_class(
     """A rule for each vote of `only` these clauses. A lone output is that of the second class."""
     merged = MergedClauses.of(clauses, vocabulary, only)
     labels, classes = task.classes.tolist(), _class_fractions(support, task)
-    tolerance, first_class = clauses.matching.tolerance or 1, len(labels) - len(clauses.bias)
+    first_class = len(labels) - len(clauses.bias)
 
-    def rule(output: int, vote: int, conditions: tuple[Condition, ...], clause: int) -> Rule:
-        at, may_fail = first_class + output, min(tolerance - 1, len(conditions))
+    def rule(output: int, vote: int, at: int | None = None) -> Rule:
+        """Of the merged clause at this position, or else of the bias."""
+        conditions, clause = ((), -1) if at is None else (merged.conditions[at], merged.clauses[at])
+        tolerance = 1 if at is None else merged.tolerances[at]
         return Rule(
-            labels[at],
-            vote * tolerance if conditions else vote,
+            labels[first_class + output],
+            vote,
             conditions,
             clause,
-            may_fail=may_fail,
-            per_failure=-vote if may_fail else 0,
             _classes=classes,
-            _on_patch=clauses.matching.patches is not None,
-            **_support_fields(support, task, clause, at),
+            _on_patch=clauses.patches is not None,
+            **_fuzzy_fields(tolerance, len(conditions), vote // tolerance),
+            **_support_fields(support, task, clause, first_class + output),
         )
 
-    votes, biases = merged.votes.tocoo(), merged.bias.tolist()
-    found = [(output, rule(output, bias, (), -1)) for output, bias in enumerate(biases)]
+    votes = merged.votes.tocoo()
+    found = [(output, rule(output, bias)) for output, bias in enumerate(merged.bias.tolist())]
     found += [
-        (output, rule(output, vote, merged.conditions[at], merged.clauses[at]))
+        (output, rule(output, vote, at))
         for at, output, vote in np.column_stack([votes.row, votes.col, votes.data]).tolist()
     ]
     found.sort(key=lambda pair: (pair[0], -pair[1].weight, len(pair[1]._conditions)))
@@ -168,8 +172,10 @@ class MergedClauses:
     conditions: list[tuple[Condition, ...]]
     clauses: list[int]
     """For each, the first of the clauses that it stands for."""
+    tolerances: list[int]
+    """1 for strict clauses."""
     votes: sparse.csr_array
-    """(merged clauses, outputs), for a clause output of 1."""
+    """(merged clauses, outputs), when every condition holds."""
     bias: NDArray[np.int64]
     """With the votes of empty fuzzy clauses, which always fire."""
 
@@ -177,11 +183,12 @@ class MergedClauses:
     def of(
         cls, clauses: Clauses, vocabulary: Vocabulary, only: Sequence[int] | None = None
     ) -> Self:
-        literals, tolerance, matrix = clauses.literals, clauses.matching.tolerance, clauses.matrix()
-        read = vocabulary.separate_conditions if tolerance else vocabulary.conditions
-        firsts: dict[tuple[Condition, ...], int] = {}
+        literals, tolerances = clauses.literals, clauses.max_outputs
+        matrix = sparse.diags_array(tolerances, format="csr", dtype=np.int64) @ clauses.matrix()
+        read = vocabulary.separate_conditions if clauses.is_fuzzy else vocabulary.conditions
+        firsts: dict[tuple[tuple[Condition, ...], int], int] = {}
         pairs = [
-            (firsts.setdefault(conditions, clause), clause)
+            (firsts.setdefault((conditions, tolerances.item(clause)), clause), clause)
             for clause in (range(len(literals)) if only is None else only)
             if (conditions := read(literals[clause].tolist()))
         ]
@@ -190,8 +197,9 @@ class MergedClauses:
             (np.ones(len(pairs), dtype=np.int64), tuple(places)), shape=(len(literals),) * 2
         )
         kept, is_empty = list(firsts.values()), np.diff(literals.starts) == 0
-        bias = clauses.bias + (tolerance or 0) * (is_empty @ matrix)
-        return cls(list(firsts), kept, (merger @ matrix)[kept], bias)
+        bias = clauses.bias + clauses.is_fuzzy * (is_empty @ matrix)
+        conditions_kept = [conditions for conditions, _ in firsts]
+        return cls(conditions_kept, kept, tolerances[kept].tolist(), (merger @ matrix)[kept], bias)
 
 
 def with_feature_names(model: Model, feature_names: Any) -> Model:
@@ -229,6 +237,14 @@ def _voting_as(parts: Mapping[int, Part], clauses: Clauses) -> Clauses:
     for at, part in parts.items():
         weights[clauses.outputs.span(at)] = votes_of(part, votes)[clauses.outputs[at]]
     return replace(clauses, weights=weights)
+
+
+def _fuzzy_fields(tolerance: int, n_conditions: int, step: float) -> dict[str, Any]:
+    """`step` is the rule's weight over its tolerance."""
+    if tolerance == 1:
+        return {}
+    may_fail = min(tolerance - 1, n_conditions)
+    return {"tolerance": tolerance, "may_fail": may_fail, "per_failure": 0 - step}
 
 
 def _support_fields(support: Support | None, task: Task, clause: int, at: int) -> dict[str, Any]:

@@ -75,6 +75,8 @@ class Rule:
     """The fraction of those resamples that find the rule."""
     part: float | None = None
     """In an explanation, how far it holds on a row with empty cells. `weight` is that part."""
+    tolerance: int = 1
+    """Each failed condition takes one part in this many from `weight`, and from all `weights`."""
     _on_patch: bool = False
     _classes: "ClassFractions | None" = field(default=None, compare=False)
     _part_of_weight: float | None = None
@@ -89,8 +91,15 @@ class Rule:
     def __str__(self) -> str:
         conjunction = " AND ".join(self.conditions)
         if self.may_fail:
-            return f"up to {self.may_fail} may fail, {self.per_failure:+} each: {conjunction}"
+            return self._failure_text() + conjunction
         return "on some patch: " * self._on_patch + conjunction if conjunction else "always"
+
+    def _failure_text(self) -> str:
+        """What comes before the conditions of a fuzzy rule."""
+        cost = np.format_float_positional(self.per_failure, sign=True, trim="-")
+        if self.weights:
+            cost = f"-1/{self.tolerance}"
+        return f"up to {self.may_fail} may fail, {cost} each: "
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f" for {self.label!r}"

@@ -90,6 +90,8 @@ class ScoredRules(Rules):
         `weight_CLASS` for each. `intercept` adds a first row `always`."""
         rules = [self._always(), *self] if intercept else list(self)
         frame = Rules(rules).to_frame()
+        if any(rule.may_fail for rule in rules):
+            frame["tolerance"] = [rule.tolerance for rule in rules]
         if self._by_class:
             for label in self._labels:
                 frame[f"weight_{label}"] = [(rule.weights or {})[label] for rule in rules]
@@ -167,6 +169,9 @@ class ScoredRules(Rules):
     def _remarks(self, rule: Rule) -> str:
         if rule.part is not None:
             return f"{percent(rule.part)} of its weight, with {' and '.join(rule._noted)} missing"
+        if rule.failed:
+            left = rule.tolerance - rule.failed
+            return f"{rule.failed} failed, so {left}/{rule.tolerance} of its weight"
         remarks = [self._support(rule)]
         if rule.frequency is not None:
             remarks.append(f"found in {rule.frequency:.0%}")

@@ -6,6 +6,7 @@ Both read a conjunction as sets of cell values (`CaseSpace`), and so know that `
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations, groupby, product
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from scipy import sparse
 
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._model.clauses import Clauses, Matching, largest_size, narrowed
+from tsetlinkit._model.clauses import Clauses, largest_size, narrowed
 from tsetlinkit._model.columns import Column, bit_sources, first_bits
 
 _MOST_BITS = 7
@@ -231,19 +232,20 @@ def lossless(voter: Clauses, columns: Sequence[Column]) -> Lossless:
 
     `columns` say what the bits of a clause mean. The sums stay the same on the bits of any row,
     but not on bits that no row gives, such as `x > 7` without `x > 5`. If merged votes would
-    overflow, only the clauses without a literal or without a vote go.
+    overflow, only the clauses without a literal or without a vote go. If any tolerance is above 1,
+    every clause keeps its literals, and merges only with those of its own tolerance.
     """
-    logic = _Logic(columns, voter.matching)
+    logic = _Logic(columns, voter)
     items, starts = voter.literals.items.tolist(), voter.literals.starts.tolist()
     n_clauses = len(voter.literals)
-    firsts: dict[Clause, int] = {}
+    firsts: dict[tuple[Clause, int], int] = {}
     places, constants = np.full(n_clauses, -1), np.zeros(n_clauses, dtype=np.int64)
-    for at in range(n_clauses):
-        meaning = logic.meaning(items[starts[at] : starts[at + 1]])
+    for at, tolerance in enumerate(voter.max_outputs.tolist()):
+        meaning = logic.meaning(items[starts[at] : starts[at + 1]], tolerance)
         if isinstance(meaning, int):
             constants[at] = meaning
         else:
-            places[at] = firsts.setdefault(meaning, at)
+            places[at] = firsts.setdefault((meaning, tolerance), at)
 
     votes, bias = _merged(voter, places, constants)
     overflows = max(largest_size(votes.data), largest_size(bias)) > MAX_VOTE
@@ -254,17 +256,16 @@ def lossless(voter: Clauses, columns: Sequence[Column]) -> Lossless:
 
     n_votes = np.diff(votes.indptr)
     origins = np.flatnonzero(n_votes)
-    if overflows or logic.counts_failures:
-        literals = voter.literals.take(origins)
-    else:
-        literals = RaggedArray.joined([meaning for meaning, at in firsts.items() if n_votes[at]])
-    outputs, weights = (
-        RaggedArray.of(n_votes[origins], votes.indices),
-        narrowed(votes.data, "A weight"),
+    kept = replace(
+        voter.take(origins),
+        outputs=RaggedArray.of(n_votes[origins], votes.indices),
+        weights=narrowed(votes.data, "A weight"),
+        bias=narrowed(bias, "A bias"),
     )
-    return Lossless(
-        Clauses(literals, outputs, weights, narrowed(bias, "A bias"), voter.matching), origins
-    )
+    if not (overflows or logic.counts_failures):
+        tightest = [meaning for (meaning, _), at in firsts.items() if n_votes[at]]
+        kept = replace(kept, literals=RaggedArray.joined(tightest))
+    return Lossless(kept, origins)
 
 
 def _merged(
@@ -282,9 +283,9 @@ def _merged(
 class _Logic:
     """What a clause's literals come to, given that those of one input column are related."""
 
-    def __init__(self, columns: Sequence[Column], matching: Matching) -> None:
-        self._space, self._matching = CaseSpace(columns), matching
-        self.counts_failures = (matching.tolerance or 1) > 1
+    def __init__(self, columns: Sequence[Column], clauses: Clauses) -> None:
+        self._space, self._clauses = CaseSpace(columns), clauses
+        self.counts_failures = bool((clauses.max_outputs > 1).any())
         inputs: dict[str, int] = {}
         of_column = [inputs.setdefault(column.name, len(inputs)) for column in columns]
         self._column_of = [at for at, _ in self._space.sources] * 2
@@ -293,14 +294,13 @@ class _Logic:
         self._known: dict[Clause, Clause | None] = {}
         self._failures: dict[Clause, int] = {}
 
-    def meaning(self, literals: list[int]) -> Clause | int:
+    def meaning(self, literals: list[int], tolerance: int) -> Clause | int:
         """The same for clauses that say the same; or the clause's output, if that is constant."""
-        tolerance = self._matching.tolerance
         if not literals:
-            return tolerance or 0
+            return tolerance if self._clauses.is_fuzzy else 0
         if self.counts_failures:
             groups = _grouped(literals, self._column_of)
-            if sum(map(self._fewest_failures, groups)) >= (tolerance or 1):
+            if sum(map(self._fewest_failures, groups)) >= tolerance:
                 return 0
             return tuple(sorted((self._tightest((one,)) or (one,))[0] for one in literals))
         tightest: list[int] = []
@@ -308,7 +308,7 @@ class _Logic:
             if (own := self._tightest(group)) is None:
                 return 0
             tightest += own
-        patches = self._matching.patches
+        patches = self._clauses.patches
         if patches and all(one % patches.n_bits < patches.n_position_bits for one in tightest):
             return 1  # it asks for a position alone, and some patch is there
         return tuple(sorted(tightest))

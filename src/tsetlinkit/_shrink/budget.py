@@ -11,11 +11,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, RaggedArray
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.calibration import Calibration
-from tsetlinkit._model.clauses import narrowed
 from tsetlinkit._model.model import Model
 from tsetlinkit._shrink.imitation import distillation_loss
 from tsetlinkit._shrink.pruning import PrunedModel
@@ -91,15 +90,9 @@ def _rounded(model: Model, pruning: PrunedModel) -> Model:
     bias = pruning.with_votes(votes * unit / factor).bias * factor / unit
     if task.is_multilabel:  # a label's score is its sum plus the offset
         bias += (factor - 1) * model.score_offset
-    voting, former = votes.any(axis=1), model.rule_clauses
-    origins, votes = pruning.kept[voting], votes[voting]
-    clauses = replace(
-        former,
-        literals=former.literals.take(origins),
-        outputs=RaggedArray.of(np.count_nonzero(votes, axis=1), np.nonzero(votes)[1]),
-        weights=narrowed(votes[votes != 0], "A weight"),
-        bias=narrowed(np.round(bias), "A bias"),
-    )
+    voting = votes.any(axis=1)
+    origins = pruning.kept[voting]
+    clauses = model.rule_clauses.take(origins).with_votes(votes[voting], np.round(bias))
     small = with_clauses(model, clauses, origins)
     if not small.is_machine:
         return replace(small, stability=None)  # it was that of other weights

@@ -31,6 +31,8 @@ class PrunedModel:
     """Their places in the original."""
     outputs: sparse.csr_array
     """(clauses, rows)"""
+    sizes: Floats
+    """Each clause's tolerance over the largest. The square of this scales its ridge."""
     first_votes: Floats
     """(clauses, outputs). A vote keeps its sign, so a monotonic model stays so; 0 stays 0."""
     votes: Floats
@@ -41,18 +43,16 @@ class PrunedModel:
         cls, clauses: Clauses, engine: Engine, bits: AnyBits, distillation: DistillationLoss
     ) -> Self:
         n_clauses, step = len(clauses.literals), 1 + _OUTPUTS_AT_ONCE // len(bits)
-        parts = (clauses.literals.take(slice(at, at + step)) for at in range(0, n_clauses, step))
+        parts = (clauses.take(slice(at, at + step)) for at in range(0, n_clauses, step))
         outputs = sparse.vstack(
-            [
-                sparse.csr_array(engine.clause_outputs(part, bits, clauses.matching).T)
-                for part in parts
-            ],
+            [sparse.csr_array(engine.clause_outputs(part, bits).T) for part in parts],
             format="csr",
             dtype=np.float32,
         )
         votes = distillation.unit * clauses.matrix().toarray()
         bias = distillation.unit * clauses.bias.astype(np.float64)
-        return cls(distillation, np.arange(n_clauses), outputs, votes, votes, bias)
+        sizes = clauses.max_outputs / clauses.max_outputs.max()
+        return cls(distillation, np.arange(n_clauses), outputs, sizes, votes, votes, bias)
 
     def without(self, dropped: list[int]) -> Self:
         """The bias takes over the mean of their votes."""
@@ -61,6 +61,7 @@ class PrunedModel:
             self,
             kept=self.kept[kept],
             outputs=self.outputs[kept],
+            sizes=self.sizes[kept],
             first_votes=self.first_votes[kept],
             votes=self.votes[kept],
             bias=self.bias + self._means()[dropped] @ self.votes[dropped],
@@ -82,7 +83,10 @@ class PrunedModel:
             - 2 * means[:, None] * (self.outputs @ weights)
             + np.outer(means**2, totals)
         )
-        stretch = np.sqrt(np.append(spreads[free].clip(0) + self._ridge, totals + _BIAS_RIDGE))
+        firmness = self.sizes[free[0]] ** 2
+        stretch = np.sqrt(
+            np.append(spreads[free].clip(0) + self._ridge * firmness, totals + _BIAS_RIDGE)
+        )
 
         def unpacked(point: Floats) -> tuple[Floats, Floats]:
             values, votes = point / stretch, np.zeros_like(self.votes)
@@ -94,8 +98,8 @@ class PrunedModel:
             loss, residuals = self.distillation.loss(self._sums(votes, bias))
             of_bias, moved = residuals.sum(axis=0), votes[free] - first
             of_votes = self.outputs @ residuals.astype(np.float32) - np.outer(means, of_bias)
-            gradient = np.append(of_votes[free] + self._ridge * moved, of_bias)
-            return loss + self._ridge * float(moved @ moved) / 2, gradient / stretch
+            gradient = np.append(of_votes[free] + self._ridge * firmness * moved, of_bias)
+            return loss + self._ridge * float(firmness * moved @ moved) / 2, gradient / stretch
 
         signs = np.append(np.sign(first), np.zeros(len(self.bias)))
         found = optimize.minimize(
@@ -159,7 +163,8 @@ class _Block:
         outputs = pruning.outputs[members].toarray().astype(np.float64)
         outputs -= (outputs @ hessian / (hessian.sum() + _BIAS_RIDGE))[:, None]
         outputs *= np.sqrt(hessian)
-        self._inverse = linalg.inv(outputs @ outputs.T + pruning._ridge * np.eye(len(members)))
+        ridge = np.diag(pruning._ridge * pruning.sizes[members] ** 2)
+        self._inverse = linalg.inv(outputs @ outputs.T + ridge)
 
     def losses(self) -> Floats:
         return self._votes**2 / (2 * self._inverse.diagonal())

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._model.clauses import STRICT, Clauses
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.missing_values import compared_inputs
 from tsetlinkit._model.model import Model
 from tsetlinkit._rules.simplification import lossless
@@ -13,7 +13,7 @@ from tsetlinkit._rules.simplification import lossless
 
 def without_loss(model: Model) -> Model:
     """Without automata, and with the same sums on every row."""
-    if model.training and model.clauses.matching != STRICT:  # only Shapley values need them
+    if model.training and not model.clauses.is_plain:  # only Shapley values need them
         model = replace(model, literal_frequencies=None)
     shrunk = lossless(model.rule_clauses, model.clause_columns)
     if model.clauses is not model.rule_clauses and not _compare_the_same_columns(model, *shrunk):

@@ -79,9 +79,7 @@ class Fold:
             y = self.metric.y[seen[self.metric.sample_weight[seen] > 0]]
             start = family.scaled(start, (float(y.min()), float(y.max())))
             samples = replace(samples, labels=family.vote_targets(start, y))
-        machine = family.blank(
-            start.task, samples.bits.n_bits, start.clauses.matching.patches, start.seed
-        )
+        machine = family.blank(start.task, samples.bits.n_bits, start.clauses.patches, start.seed)
         start = replace(start, training=replace(start.require_training(), machine=machine))
         return family.suited_to(start), start, samples
 
@@ -185,8 +183,8 @@ def _rows_per_batch(machine: Machine) -> int:
     n_banks, n_clauses, n_literals = machine.states.shape
     n_rows = _WORK_PER_BATCH // (n_clauses * max(n_literals, _LEAST_WIDTH))
     n_rows = max(n_rows, _ROWS_TO_LOAD_A_BANK * n_banks)
-    if patches := machine.matching.patches:
+    if patches := machine.patches:
         n_rows //= math.ceil(math.prod(patches.positions) / _POSITIONS_PER_UNIT)
-    if machine.matching.tolerance is not None:  # a row trains every bank
+    if machine.tolerance is not None:  # a row trains every bank
         n_rows //= n_banks
     return max(_LEAST_BATCH, n_rows)

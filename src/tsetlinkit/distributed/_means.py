@@ -32,6 +32,11 @@ _MACHINE_ARRAYS = "states", "weights", "polarity"
 def real_fit(state: Model) -> WeightedClauses:
     """With weights in log-odds or the target's units. The target's offset is not included."""
     voter, unit = state.rule_clauses, state.score_scale
+    if voter.is_fuzzy:
+        raise InputError(
+            "Only strict rules can be merged or summarized, and this model's are fuzzy. "
+            "Fit each model with max_rules and max_conditions."
+        )
     clauses = [tuple(voter.literals[at].tolist()) for at in range(len(voter.literals))]
     return WeightedClauses(
         clauses, unit * voter.matrix().toarray(), unit * voter.bias.astype(np.float64)

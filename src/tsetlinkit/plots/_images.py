@@ -159,8 +159,7 @@ def _heaviest(
     """For each line of the plot, its name, and its clauses with their votes."""
     said, task = MergedClauses.of(model.clauses, Vocabulary(model.clause_columns)), model.task
     are_votes = model.is_machine and not task.is_regression
-    unit = (model.clauses.matching.tolerance or 1) if are_votes else model.score_scale
-    votes = said.votes.toarray() * unit
+    votes = said.votes.toarray() * (1 if are_votes else model.score_scale)
     names = [task.name or "y"] if task.is_regression else task.classes.tolist()
     if votes.shape[1] < len(names):  # a vote against the second class is one for the first
         votes = np.hstack([-votes, votes])
@@ -183,7 +182,7 @@ class _Tiles:
     """Draws a clause in a box of height 1."""
 
     def __init__(self, model: Model, grid: _Grid) -> None:
-        self.model, self.grid, self.patches = model, grid, model.clauses.matching.patches
+        self.model, self.grid, self.patches = model, grid, model.clauses.patches
         self.vocabulary = Vocabulary(model.clause_columns)
         self.window = grid.height, grid.width
         if self.patches:
@@ -217,7 +216,7 @@ class _Tiles:
     def add_legend(self, ax: "Axes") -> None:
         from matplotlib.patches import Patch
 
-        is_fuzzy = self.model.clauses.matching.tolerance is not None
+        is_fuzzy = self.model.clauses.is_fuzzy
         asked = "wanted" if is_fuzzy else "required"
         entries: dict[str, Any] = {f"{asked} on": _ON, f"{asked} off": _OFF}
         entries |= {"both" if is_fuzzy else "in between": _BOTH} if self.has_both else {}

@@ -72,7 +72,7 @@ def decision_regions(
         image, extent=extent, origin="lower", aspect="auto", alpha=0.22, interpolation="nearest"
     )
     has_boxes = isinstance(model, TsetlinClassifier)
-    if has_boxes and n_boxes != 0 and not model._model.clauses.matching.patches:
+    if has_boxes and n_boxes != 0 and not model._model.clauses.patches:
         own_names = [model.booleanizer_._names[at] for at in pair]
         by_class = dict(zip(classes.tolist(), colours, strict=True))
         _draw_boxes(ax, _in_favour(model.rules(rows), n_boxes), own_names, by_class, extent)

@@ -55,8 +55,8 @@ def separability(model: TsetlinClassifier, X: Any, y: Any) -> dict[Any, Separabi
         raise InputError(f"The margin is solved for at most {_MOST_CLAUSES} clauses a class.")
     clauses, results = model._model.clauses, {}
     for bank, label in enumerate(model.classes_.tolist()):
-        literals = clauses.literals.part(bank * n_clauses, (bank + 1) * n_clauses)
-        outputs = model._engine().clause_outputs(literals, bits, clauses.matching)
+        own = clauses.take(slice(bank * n_clauses, (bank + 1) * n_clauses))
+        outputs = model._engine().clause_outputs(own, bits)
         results[label] = _of_bank(model, bank, outputs, np.where(labels == bank, 1, -1))
     return results
 

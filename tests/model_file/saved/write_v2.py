@@ -2,12 +2,14 @@
 
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import tsetlinkit as tk
+from tsetlinkit._model.clauses import Clauses
 
 ROWS = {
     "größe": [None, 7.5, 7.5, 1.0, None],
@@ -34,19 +36,29 @@ def main():
         (tk.RuleRegressor, rules, price),
     ):
         model = family(**parameters, random_state=0).fit(X, y, sample_weight=weights)
-        rows, path = pd.DataFrame(ROWS), Path(__file__).with_name(f"v2-{family.__name__}")
-        method = "predict" if y is price else "predict_proba"
-        with warnings.catch_warnings(action="ignore", category=tk.DataWarning):
-            expected = {
-                "rows": ROWS,
-                "results": {method: getattr(model, method)(rows).tolist()},
-                "baseline": model.explain(rows).baseline.tolist(),
-                "rules": str(model.rules()).splitlines(),
-                "parameters": parameters,
-            }
-        model.save(path.with_suffix(".tsetlin"))
-        lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in expected.items())
-        path.with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        write(family.__name__, model, parameters)
+    model = tk.RuleRegressor(max_rules=3).fit(X, price)
+    literals, votes = [[0, 0, 1, 5], [4, 6], [2, 3, 7]], np.array([[7], [-40], [11]])
+    clauses = Clauses.of(literals, votes, np.array([5]), tolerances=[3, 1, 2])
+    fuzzy = replace(model._model, rule_clauses=clauses, support=None, if_missing=None)
+    model._adopt(replace(fuzzy, score_scale=0.5))
+    write("tolerances", model, {"max_rules": 3})
+
+
+def write(name, model, parameters):
+    rows, path = pd.DataFrame(ROWS), Path(__file__).with_name(f"v2-{name}")
+    method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
+    with warnings.catch_warnings(action="ignore", category=tk.DataWarning):
+        expected = {
+            "rows": ROWS,
+            "results": {method: getattr(model, method)(rows).tolist()},
+            "baseline": model.explain(rows).baseline.tolist(),
+            "rules": str(model.rules()).splitlines(),
+            "parameters": parameters,
+        }
+    model.save(path.with_suffix(".tsetlin"))
+    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in expected.items())
+    path.with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":

@@ -23,12 +23,14 @@ class _Clause(NamedTuple):
     """The top, bottom, left and right of the corners of the patches on which it may fire."""
     votes: tuple[int, ...]
     first_sum: int = 0
+    tolerance: tuple[int, ...] = ()
+    """Its own, where the clauses have no common one."""
 
 
 def voting(model: Model, names: Prefixes) -> str:
     """The C of `member_add_votes`."""
     clauses, bias = _smaller(list(_clauses(model))), model.clauses.bias
-    patches, tolerance = model.clauses.matching.patches, model.clauses.matching.tolerance
+    patches, is_fuzzy = model.clauses.patches, model.clauses.is_fuzzy
     stored = clauses or [_placeholder(model)]
     literal_type = _literal_type(stored)
     if patches:
@@ -36,12 +38,13 @@ def voting(model: Model, names: Prefixes) -> str:
             "patches", literal_type=literal_type, n_planes=patches.planes, width=patches.width
         )
     else:
-        template = "fuzzy" if tolerance else "strict"
+        template = "fuzzy" if is_fuzzy else "strict"
+        tolerance = model.clauses.common_tolerance or "clause->tolerance"
         matching = names.fill(template, literal_type=literal_type, tolerance=tolerance)
     return names.fill(
         "clauses",
         literal_type=literal_type,
-        literals="\n".join(_literal_lines(stored, model, ", " if tolerance else " AND "))
+        literals="\n".join(_literal_lines(stored, model, ", " if is_fuzzy else " AND "))
         or "    0,",
         fields=declared(_fields(stored, model)),
         clauses=syntax.items(map(_entry, stored)),
@@ -62,7 +65,7 @@ def voting_bytes(model: Model) -> int:
 
 def _placeholder(model: Model) -> _Clause:
     """C has no empty array."""
-    return _Clause([], (0, 0, 0, 0) if model.clauses.matching.patches else (), (0,))
+    return _Clause([], (0, 0, 0, 0) if model.clauses.patches else (), (0,))
 
 
 def _literal_type(clauses: list[_Clause]) -> str:
@@ -76,23 +79,27 @@ def _fields(clauses: list[_Clause], model: Model) -> list[Field]:
         Field(syntax.unsigned_type(len(model.clauses.bias)), "first_sum"),
         Field(syntax.signed_type(*votes), "votes", len(clauses[0].votes)),
     ]
-    if patches := model.clauses.matching.patches:
+    if patches := model.clauses.patches:
         corner_type = syntax.unsigned_type(max(patches.positions))
         fields += [Field(corner_type, side) for side in ("top", "bottom", "left", "right")]
+    if tolerances := [one for clause in clauses for one in clause.tolerance]:
+        fields.append(Field(syntax.unsigned_type(max(tolerances)), "tolerance"))
     return fields
 
 
 def _clauses(model: Model) -> Iterator[_Clause]:
     """Each with a vote for every sum."""
     clauses, frequencies, n_bits = model.clauses, model.literal_frequencies, model.n_bits
+    own_tolerances = None if clauses.common_tolerance else clauses.tolerances
     for at, votes in enumerate(clauses.matrix().toarray().tolist()):
         literals, corners = clauses.literals[at].astype(np.int64), tuple[int, ...]()
-        if patches := clauses.matching.patches:
+        if patches := clauses.patches:
             literals, corners = _in_image(literals, patches)
         if frequencies is not None:  # the sooner a false one comes, the less work
             literals = literals[np.argsort(frequencies[literals], kind="stable")]
         negated, bits = np.divmod(literals, n_bits)
-        yield _Clause((2 * bits + negated).tolist(), corners, tuple(votes))
+        tolerance = () if own_tolerances is None else (int(own_tolerances[at]),)
+        yield _Clause((2 * bits + negated).tolist(), corners, tuple(votes), tolerance=tolerance)
 
 
 def _in_image(
@@ -122,7 +129,10 @@ def _smaller(clauses: list[_Clause]) -> list[_Clause]:
     ]
 
     def size(table: list[_Clause]) -> int:
-        return sum(2 + len(one.literals) + len(one.corners) + len(one.votes) for one in table)
+        return sum(
+            2 + len(one.literals) + len(one.corners) + len(one.votes) + len(one.tolerance)
+            for one in table
+        )
 
     return min(clauses, single, key=size)
 
@@ -140,5 +150,5 @@ def _literal_lines(clauses: list[_Clause], model: Model, between: str) -> Iterat
 
 def _entry(clause: _Clause) -> str:
     votes = f"{{{', '.join(map(str, clause.votes))}}}"
-    fields = len(clause.literals), clause.first_sum, votes, *clause.corners
+    fields = len(clause.literals), clause.first_sum, votes, *clause.corners, *clause.tolerance
     return f"{{{', '.join(map(str, fields))}}}"

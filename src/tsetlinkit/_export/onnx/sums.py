@@ -41,8 +41,8 @@ def _blocks(
     """Clauses and their outputs, (clauses, rows)."""
     clauses, image = model.clauses, model.image
     pixel_bits = planes(graph, inputs.array, image) if image and inputs.array else None
-    if pixel_bits and clauses.matching.patches:
-        yield from _patch_outputs(graph, pixel_bits, clauses, clauses.matching.patches)
+    if pixel_bits and clauses.patches:
+        yield from _patch_outputs(graph, pixel_bits, clauses, clauses.patches)
         return
     negated, bits = np.divmod(clauses.literals.items, model.n_bits)
     wanted, places = np.unique(bits, return_inverse=True)
@@ -61,14 +61,16 @@ def _blocks(
         steps = np.arange(lengths[block].max())[:, None]
         indices = lines[np.where(steps < lengths[block], starts[block] + steps, -1)]
         failed = graph("Gather", failures, graph.compact(indices, np.int32))
-        yield block, _outputs(graph, failed, clauses.matching.tolerance)
+        yield block, _outputs(graph, failed, clauses, block)
 
 
-def _outputs(graph: Graph, failed: str, tolerance: int | None) -> str:
-    if tolerance is None:
+def _outputs(graph: Graph, failed: str, clauses: Clauses, block: NDArray[np.intp]) -> str:
+    if clauses.tolerances is None:
         return graph("Not", graph.cast(graph("ReduceMax", failed, whole(0), keepdims=0), bool))
     n_failed = graph("ReduceSum", graph.cast(failed, np.int32), whole(0), keepdims=0)
-    return graph("Max", graph("Sub", np.int32(tolerance), n_failed), np.int32(0))
+    common = clauses.common_tolerance
+    tolerances = np.int32(common) if common else clauses.tolerances[block, None]
+    return graph("Max", graph("Sub", tolerances, n_failed), np.int32(0))
 
 
 def _by_length(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.intp]]:

@@ -201,14 +201,15 @@ def _sums(query: Query, model: Model, n_parts: int = 0) -> list[Value]:
 
 def _clause_outputs(query: Query, model: Model) -> dict[int, Callable[[int], str]]:
     """For each clause that some row can meet, what writes its output times a weight."""
-    literals, tolerance = model.clauses.literals, model.clauses.matching.tolerance
+    literals, own = model.clauses.literals, model.clauses.tolerances
+    tolerances = [None] * len(literals) if own is None else own.tolist()
     _check_size(len(literals.items))
     vocabulary = Vocabulary(model.columns)
     written = Conditions(query, model.columns, len(literals.items)).written
-    translate = vocabulary.conditions if tolerance is None else vocabulary.separate_conditions
+    translate = vocabulary.conditions if own is None else vocabulary.separate_conditions
     return {
         at: partial(_vote, [written(one) if one else "1 = 0" for one in conditions], tolerance)
-        for at in range(len(literals))
+        for at, tolerance in enumerate(tolerances)
         if (conditions := translate(literals[at].tolist())) is not None
     }
 

@@ -160,14 +160,13 @@ def design_of(name: str, inputs: InputPorts, *, pipelined: bool) -> Design:
 
 
 def _scores(netlist: Netlist, clauses: Clauses, literal: Callable[[int], Signal]) -> list[Score]:
-    tolerance = clauses.matching.tolerance
     lows: list[int] = clauses.bias.tolist()
     terms: list[list[Signal]] = [[] for _ in lows]
-    for at in range(len(clauses.literals)):
+    for at, tolerance in enumerate(clauses.max_outputs.tolist()):
         literals = sorted(clauses.literals[at].tolist())
         # A fuzzy clause with fewer literals than its tolerance cannot lose all of it.
-        at_stake = min(len(literals), tolerance or 1)
-        certain = tolerance - at_stake if tolerance else 0
+        at_stake = min(len(literals), tolerance)
+        certain = tolerance - at_stake
         clause = _clause(netlist, list(map(literal, literals)), at_stake)
         for output, weight in clause_votes(clauses, at):
             lows[output] += weight * certain + min(weight, 0) * at_stake

@@ -1,0 +1,146 @@
+"""Rule models whose rules have tolerances of their own: every reader gives the same scores.
+
+The tests of the exports and of shrinking run on the same generated models.
+"""
+
+import re
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from generated_models import FUZZY_RULES, generated
+from numpy.testing import assert_allclose, assert_array_equal
+from parity import ENGINES
+from printed_rules import holds
+
+from tsetlinkit import InputError, RuleClassifier, RuleRegressor, distributed, load
+from tsetlinkit._engines.reference import ReferenceEngine
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._report import page
+
+pytestmark = pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
+
+
+@pytest.fixture(params=[(name, seed) for name in FUZZY_RULES for seed in (0, 1)], ids=str)
+def case(request):
+    return generated(*request.param)
+
+
+def scores_of(model, X):
+    """(rows, outputs)"""
+    return getattr(model, "decision_function", model.predict)(X).reshape(len(X), -1)
+
+
+def weights_of(rule):
+    return np.array(list(rule.weights.values()) if rule.weights else [rule.weight])
+
+
+def intercepts_of(rules):
+    intercept = rules.intercept
+    return np.array(list(intercept.values()) if isinstance(intercept, dict) else [intercept])
+
+
+def assert_close(actual, expected):
+    assert_allclose(actual, expected, rtol=0, atol=1e-9 * abs(expected).max())
+
+
+def test_every_engine_gives_the_sums_of_the_definition(case):
+    clauses, literals = case.model._model.clauses, case.bits.literals()
+    assert len(set(clauses.tolerances)) > 3
+    failed = [
+        (~literals[:, clauses.literals[at]]).sum(axis=1) for at in range(len(clauses.literals))
+    ]
+    outputs = np.maximum(0, clauses.tolerances - np.transpose(failed))
+    assert_array_equal(case.sums, outputs @ clauses.matrix().toarray() + clauses.bias)
+    for engine in ReferenceEngine(), *ENGINES:
+        assert_array_equal(engine.clause_outputs(clauses, case.bits), outputs)
+        assert_array_equal(engine.class_sums(clauses, case.bits), case.sums)
+
+
+def test_the_printed_rules_add_up_to_the_scores(case):
+    # A reader of the text compares in float64, and takes a flag to be 0 or 1.
+    X = case.X.assign(**case.X[["single", "half", "open", "flag"]].clip(0, 1).round())
+    rules = case.model.rules()
+    total = np.tile(intercepts_of(rules), (len(X), 1))
+    for rule in rules:
+        found = re.fullmatch(r"(?:up to (\d+) may fail, (\S+) each: )?(.*)", str(rule))
+        failed = sum(~holds(one, X).to_numpy() for one in found[3].split(" AND "))
+        cost = float(Fraction(found[2] or 0)) * (weights_of(rule) if rule.weights else 1)
+        votes = weights_of(rule) + failed[:, None] * cost
+        total += votes * (failed <= int(found[1] or 0))[:, None]
+    assert_close(total, scores_of(case.model, X))
+
+
+def test_contributions_and_fired_rules_add_up_to_the_scores(case):
+    explanation, scores = case.model.explain(case.X), scores_of(case.model, case.X)
+    assert explanation.method == "held conditions"
+    total = explanation.baseline + explanation.contributions.sum(axis=1)
+    assert_close(total.reshape(scores.shape), scores)
+    for row in range(20):
+        fired = explanation.fired(row)
+        votes = (weights_of(rule) * (1 - rule.failed / rule.tolerance) for rule in fired)
+        assert_close(sum(votes, intercepts_of(fired)), scores[row])
+    assert case.model.feature_importances_.sum() == pytest.approx(1)
+
+
+def test_a_saved_model_is_the_same(case, tmp_path):
+    case.model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert_array_equal(scores_of(loaded, case.X), scores_of(case.model, case.X))
+    assert list(loaded.rules()) == list(case.model.rules())
+
+
+@pytest.mark.parametrize("name", ["tolerances", "tolerances, three classes"])
+def test_a_counterfactual_flips_the_prediction(name):
+    case = generated(name)
+    for at in range(5):
+        row = case.X[at : at + 1]
+        found = case.model.counterfactual(row, columns=["size", "mass", "town", "shop", "flag"])
+        assert case.model.predict(row.assign(**found.changes)) == [found.prediction]
+        assert found.prediction != case.predictions[at]
+
+
+BITS = pd.DataFrame(np.arange(80)[:, None] >> np.arange(3) & 1, columns=list("abc"))
+
+
+def written(estimator, y, votes):
+    """a counts twice in the first rule, and the second is strict."""
+    model = estimator(1).fit(BITS, y)
+    assert not model._model.columns[0].has_gaps
+    b, c = (sum(column.n_bits for column in model._model.columns[:at]) for at in (1, 2))
+    clauses = Clauses.of([[0, 0, b], [b, c]], np.array(votes), np.zeros(len(votes[0])), [3, 1])
+    scaling = {"score_scale": 0.25, "score_offset": 0.0}
+    return model._adopt(
+        replace(model._model, rule_clauses=clauses, support=None, if_missing=None, **scaling)
+    )
+
+
+def test_what_is_printed():
+    model = written(RuleRegressor, BITS.c * 1.5, [[2], [-1]])
+    assert model.predict(BITS[:8]).tolist() == [0, 1, 0.5, 1.5, 0, 1, 0.25, 1.25]
+    assert str(model.rules()).splitlines()[2:] == [
+        "  +1.50  up to 2 may fail, -0.5 each: a AND a AND b",
+        "  -0.25  b AND c",
+    ]
+    assert model.rules().to_frame().tolerance.tolist() == [3, 1]
+    assert model.rules(BITS).to_frame().set_index("tolerance").rows.to_dict() == {3: 60, 1: 20}
+    explanation = model.explain(BITS[1:4])
+    assert str(explanation.fired(0)).endswith("a AND a AND b   1 failed, so 2/3 of its weight")
+    assert explanation.contributions.tolist() == [[1, 0, 0], [0, 0.5, 0], [1, 0.5, 0]]
+
+
+def test_a_rule_with_a_weight_for_each_class_prints_the_fraction_that_a_failure_costs():
+    y = np.array(list("xyz"))[BITS.c * (1 + BITS.b)]
+    model = written(RuleClassifier, y, [[0, -4, -8], [1, 0, 0]])
+    rule = model.rules()[0]
+    assert (rule.weights, rule.tolerance) == ({"x": 0, "y": -3, "z": -6}, 3)
+    assert str(rule) == "up to 2 may fail, -1/3 each: a AND a AND b"
+    assert page._conditions(rule).startswith("<em>up to 2 may fail, -1/3 each: </em><code>a")
+
+
+def test_fuzzy_rules_are_not_merged_as_if_they_were_strict():
+    model = written(RuleRegressor, BITS.c * 1.5, [[2], [-1]])
+    with pytest.raises(InputError, match="Only strict rules"):
+        distributed.summarize(model, BITS, BITS.c * 1.5)
