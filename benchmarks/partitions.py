@@ -14,9 +14,9 @@ from harness.targets import Target
 from sklearn.metrics import roc_auc_score
 
 from tsetlinkit import DataWarning, RuleClassifier
+from tsetlinkit._data.partitioned import Partition
 from tsetlinkit.distributed import merge, summarize
-from tsetlinkit.distributed._joint import fit_jointly
-from tsetlinkit.distributed._site_rows import Partition
+from tsetlinkit.distributed._partitions import fit_jointly
 
 N_PARTITIONS = 8
 MOST_BEHIND = 0.005
@@ -26,7 +26,7 @@ def joint(parts: list[Partition]) -> RuleClassifier:
     """The model is that of a cluster, but in one process the work can be metered."""
     model, sites = RuleClassifier(random_state=0), MeteredSites(parts)
     start = time.process_time()
-    model._adopt(fit_jointly(model, sites))
+    fit_jointly(model, sites)
     log = pd.DataFrame(map(vars, sites.log))
     coordinator_s = time.process_time() - start - log.site_s.sum()
     costs = log.groupby("task", sort=False).agg(

@@ -11,7 +11,7 @@ from tsetlinkit._files import container
 
 
 def stuck(model):
-    return model._machine.stuck
+    return model._model.machine.stuck
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor
+from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.support import count_support, literal_frequencies
 from tsetlinkit._data.targets import TargetReader
@@ -11,14 +12,14 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._rule_search.learner import rule_booleanizer
 from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules
-from tsetlinkit._training.rule_setup import with_other_categories
 
 
 def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stability=None):
     """`rules` maps a rule's text to its weights. A y of floats is a quantity."""
     table, y = as_table(X), np.asarray(y)
-    booleanizer = with_other_categories(Booleanizer(max_categories=1000).fit(X))
+    booleanizer = rule_booleanizer(Booleanizer(max_categories=1000), table, DEFAULT_LIMITS)
     wanted = RuleBits(booleanizer._columns, table)
     clauses = [tuple(wanted.literals(one)) for one in list(map(wanted.request, rules))]
     booleanizer._adopt(tuple(wanted.columns), named=table.names is not None)

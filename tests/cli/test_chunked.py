@@ -6,7 +6,8 @@ import pytest
 
 import tsetlinkit as tk
 from tsetlinkit._cli import inputs
-from tsetlinkit._scanned import coded, overview, rules
+from tsetlinkit._data import on_disk, sampling
+from tsetlinkit._rule_search import unlimited
 from tsetlinkit._tables.read import Scan
 
 FIT = "fit t.csv --chunked --quiet --ignore id --max-rules 3 --folds 0"
@@ -14,8 +15,8 @@ FIT = "fit t.csv --chunked --quiet --ignore id --max-rules 3 --folds 0"
 
 @pytest.fixture
 def table(tsetlin, monkeypatch):
-    monkeypatch.setattr(coded, "_BLOCK_ROWS", 256)
-    monkeypatch.setattr(overview, "_SAMPLE_ROWS", 300)
+    monkeypatch.setattr(on_disk, "_BLOCK_ROWS", 256)
+    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 300)
     monkeypatch.setattr(Scan.__init__, "__defaults__", (1 << 13,))
     rng, n_rows = np.random.default_rng(0), 1500
     a, c = rng.normal(size=n_rows), rng.choice(list("pqr"), n_rows)
@@ -68,8 +69,8 @@ def test_fit_says_what_is_of_all_rows_and_what_of_a_sample(table, tsetlin):
 
 
 def test_an_unlimited_model_names_its_sample(table, tsetlin, monkeypatch):
-    monkeypatch.setattr(rules, "_LEAST_SAMPLE", 200)
-    monkeypatch.setattr(rules, "_BYTES_WITHOUT_LIMIT", 1)
+    monkeypatch.setattr(unlimited, "_LEAST_SAMPLE", 200)
+    monkeypatch.setattr(unlimited, "_BYTES_WITHOUT_LIMIT", 1)
     line = "fit t.csv --chunked --quiet --target y --ignore id --unlimited --folds 0 -o model"
     assert "trained on a sample of at most 200 of the 1500 rows" in tsetlin(line).out
 

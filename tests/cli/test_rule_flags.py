@@ -224,7 +224,7 @@ def test_an_outlier_is_named_with_its_row(fit, way, kind):
 
 
 def test_an_outlier_that_the_sample_of_a_large_file_lacks(fit, monkeypatch):
-    monkeypatch.setattr("tsetlinkit._scanned.overview._SAMPLE_ROWS", 10)
+    monkeypatch.setattr("tsetlinkit._data.sampling._SAMPLE_ROWS", 10)
     y = np.where(ROW == 200, -5e6, ROW / 8)
     printed = fit("--chunked --clauses 10 --epochs 2", {"a": ROW % 2, "y": y})
     assert "-5000000 in data row 201." in printed.err

@@ -19,8 +19,8 @@ from tsetlinkit import (
     scan_table,
 )
 from tsetlinkit._cli.main import main
+from tsetlinkit._data import on_disk as coded
 from tsetlinkit._machines.train import Trainer
-from tsetlinkit._scanned import coded
 from tsetlinkit.distributed import _cluster
 
 MACHINE = TsetlinClassifier(10, n_epochs=3, random_state=0)

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 from tsetlinkit import Booleanizer, DataWarning, InputError, RuleClassifier, RuleRegressor, load
-from tsetlinkit.distributed._joint import fit_jointly
-from tsetlinkit.distributed._site_rows import Partition
+from tsetlinkit._data.partitioned import Partition
+from tsetlinkit.distributed._partitions import fit_jointly
 
 
 def table(n_rows, seed=0):
@@ -33,7 +33,7 @@ def joint(model, X, y, weights=None, cuts=4):
     sites = LocalSites(
         [Partition(take[at], y[at], None if weights is None else weights[at]) for at in parts]
     )
-    model._adopt(fit_jointly(model.set_params(random_state=0), sites))
+    fit_jointly(model.set_params(random_state=0), sites)
     return model, sites.sent
 
 

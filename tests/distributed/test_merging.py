@@ -18,10 +18,11 @@ from tsetlinkit import (
     load,
     shrink,
 )
+from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS
 from tsetlinkit._booleanize.fitting import translated, united
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._cli.main import main
-from tsetlinkit._training.rule_setup import rule_booleanizer
+from tsetlinkit._rule_search.learner import rule_booleanizer
 from tsetlinkit.distributed import merge, summarize
 
 
@@ -58,7 +59,10 @@ SCORES = np.concatenate([score for _, score in SITES])
 
 def test_every_literal_means_the_same_in_the_united_bits():
     rows = pd.concat([ALL, ALL[:9].assign(city="Lima"), ALL[:9].assign(city=None, note=None)])
-    booleanizers = [rule_booleanizer(None, as_table(X)) for X, _ in SITES]
+    booleanizers = [
+        rule_booleanizer(None, as_table(X), DEFAULT_LIMITS._replace(n_thresholds=32))
+        for X, _ in SITES
+    ]
     columns = united([one._columns for one in booleanizers])
     wide = Booleanizer()._adopt(columns, named=True)._encode(as_table(rows), "").literals()
     for one in booleanizers:

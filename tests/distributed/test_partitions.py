@@ -7,9 +7,9 @@ from local_sites import LocalSites
 from tools import need_module
 
 from tsetlinkit import Booleanizer, DataWarning, InputError, RuleClassifier, RuleRegressor
+from tsetlinkit._data.partitioned import Partition
 from tsetlinkit.distributed import _partitions, fit
-from tsetlinkit.distributed._joint import fit_jointly
-from tsetlinkit.distributed._site_rows import Partition
+from tsetlinkit.distributed._partitions import fit_jointly
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_a_frame_gives_the_model_of_sites_in_one_process(client, rows):
     frame = frame[frame.age >= 7]  # empties the first partition
     alone = model()
     parts = [Partition(part.compute(scheduler="sync"), "ill") for part in frame.to_delayed()]
-    alone._adopt(fit_jointly(alone, LocalSites(parts)))
+    fit_jointly(alone, LocalSites(parts))
     fitted = fit(model(), frame, "ill", client=client)
     assert str(fitted.rules()) == str(alone.rules())
     assert "Log-odds of ill" in str(fitted.rules())

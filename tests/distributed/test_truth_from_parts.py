@@ -7,16 +7,16 @@ from local_sites import LocalSites
 from numpy.testing import assert_allclose
 
 from tsetlinkit import DataWarning, RuleClassifier, RuleRegressor, scan_table
-from tsetlinkit._scanned import limited
-from tsetlinkit.distributed._joint import fit_jointly
-from tsetlinkit.distributed._site_rows import Partition
+from tsetlinkit._data import sampling
+from tsetlinkit._data.partitioned import Partition
+from tsetlinkit.distributed._partitions import fit_jointly
 
 pytestmark = pytest.mark.filterwarnings("error::tsetlinkit.DataWarning")
 
 
 @pytest.fixture(params=["scan", "partitions", "sorted partitions"])
 def fit(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(limited, "_SAMPLE_ROWS", 2000)
+    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 2000)
 
     def fitted(model, X, y, weights=None):
         X = pd.DataFrame(X).rename(columns=str)
@@ -30,7 +30,7 @@ def fit(request, tmp_path, monkeypatch):
             table = table.sort_values([X.columns[0], "y"])
         parts = (table.iloc[at] for at in np.array_split(np.arange(len(table)), 4))
         sites = LocalSites([Partition(part[list(X)], part.y, part.w) for part in parts])
-        return model._adopt(fit_jointly(model, sites))
+        return fit_jointly(model, sites)
 
     return fitted
 

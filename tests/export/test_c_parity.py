@@ -218,7 +218,7 @@ def test_extreme_models(tmp_path):
     ]
     patches = generated("patches")
     blank = deepcopy(patches.model)
-    machine = replace(blank._machine, states=np.zeros_like(blank.states_))
+    machine = replace(blank._model.machine, states=np.zeros_like(blank.states_))
     blank._adopt(replace(blank._model, rule_clauses=machine.clauses()))
     assert_same(tmp_path, [*(Case(model, case.X) for model in models), Case(blank, patches.X)])
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tsetlinkit._scanned import coded, limited, overview
+from tsetlinkit._data import on_disk, sampling
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.read import Scan
 from tsetlinkit._tables.source import Source
@@ -11,9 +11,8 @@ from tsetlinkit._tables.source import Source
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     """So that a few thousand rows take many chunks and blocks, and the sample misses most."""
-    monkeypatch.setattr(coded, "_BLOCK_ROWS", 256)
-    monkeypatch.setattr(overview, "_SAMPLE_ROWS", 300)
-    monkeypatch.setattr(limited, "_SAMPLE_ROWS", 300)
+    monkeypatch.setattr(on_disk, "_BLOCK_ROWS", 256)
+    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 300)
     monkeypatch.setattr(Scan.__init__, "__defaults__", (1 << 14,))
 
 

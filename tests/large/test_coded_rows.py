@@ -9,12 +9,12 @@ from numpy.testing import assert_array_equal
 
 from tsetlinkit import Booleanizer, InputError, RuleRegressor
 from tsetlinkit._base import stream
+from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS
 from tsetlinkit._booleanize.inputs import as_table
-from tsetlinkit._scanned.coded import coded_rows
-from tsetlinkit._scanned.codes import codes_for
-from tsetlinkit._scanned.labelled import LabelledScan
-from tsetlinkit._scanned.overview import overview_of
-from tsetlinkit._training.rule_setup import rule_booleanizer
+from tsetlinkit._data.on_disk import codes_for
+from tsetlinkit._data.sampling import overview_of
+from tsetlinkit._data.targets import TargetReader
+from tsetlinkit._rule_search.learner import rule_booleanizer
 
 
 def every_kind(rng, n_rows=700):
@@ -41,7 +41,7 @@ def test_codes_give_back_the_bits(limit, trained_with_gaps):
     table = as_table(gappy if trained_with_gaps else full)
     for booleanizer in (
         Booleanizer(limit, max_categories=limit).fit(table),
-        rule_booleanizer(Booleanizer(limit, max_categories=limit), table),
+        rule_booleanizer(Booleanizer(limit, max_categories=limit), table, DEFAULT_LIMITS),
     ):
         codes = codes_for(booleanizer)
         for frame in full, gappy, gappy.assign(kind="new"):
@@ -76,14 +76,14 @@ def test_the_overview_is_the_same_for_any_chunks_and_holds_what_is_rare(rows):
 def numbered(scan_of):
     """Coded rows whose answers are their positions in the file."""
     frame = pd.DataFrame({"x": np.arange(2100) % 7, "at": np.arange(2100)})
-    source = LabelledScan(scan_of(frame), "at")
-    return lambda: coded_rows(source, Booleanizer().fit(frame[["x"]]), RuleRegressor())
+    dataset = RuleRegressor()._dataset(scan_of(frame), "at", None, TargetReader(True))
+    return lambda: dataset.bits(Booleanizer().fit(frame[["x"]]))
 
 
 def test_mixed_parts_hold_every_row_once_and_each_spans_the_file(numbered):
     with numbered() as coded:
-        first, second = ([p.answers for p in coded.mixed(stream.derive(0, n))] for n in (1, 2))
-        assert_array_equal(np.concatenate([p.answers for p in coded.in_order()]), range(2100))
+        first, second = ([p.y for p in coded._mixed(stream.derive(0, n))] for n in (1, 2))
+        assert_array_equal(np.concatenate([p.y for p in coded._in_order()]), range(2100))
     assert_array_equal(np.sort(np.concatenate(first)), range(2100))
     for part in first:
         assert np.bincount(part.astype(int) // 210, minlength=10).min() >= 10
@@ -92,11 +92,11 @@ def test_mixed_parts_hold_every_row_once_and_each_spans_the_file(numbered):
 
 def test_held_out_rows_are_in_no_part(numbered):
     with numbered() as coded:
-        rest, held_out = coded.split(0.2)
-        for parts in rest.mixed(stream.derive(0, 1)), rest.in_order(), rest.parts(100):
-            seen = np.concatenate([part.answers for part in parts])
-            assert_array_equal(np.sort(np.append(seen, held_out.answers)), range(2100))
-    assert 400 < len(held_out.answers) == 2100 - rest.counts.sum() <= 420
+        rest, held_out = coded.hold_out(coded.task, 0.2, 0)
+        for parts in rest._mixed(stream.derive(0, 1)), rest._in_order(), rest.parts(100):
+            seen = np.concatenate([part.y for part in parts])
+            assert_array_equal(np.sort(np.append(seen, held_out.y)), range(2100))
+    assert 400 < len(held_out.y) == 2100 - rest.counts.sum() <= 420
 
 
 def test_the_file_has_no_name(numbered, tmp_path, monkeypatch):

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
 import tsetlinkit as tk
-from tsetlinkit._rule_search import fit
-from tsetlinkit._scanned import coded, overview, rules
-from tsetlinkit._scanned.samples import CodedSamples
+from tsetlinkit._data import on_disk, sampling
+from tsetlinkit._data.on_disk import FileRows
+from tsetlinkit._rule_search import fit, unlimited
 
 INPUTS = ["a", "b", "c", "g"]
 MACHINES = [
@@ -86,8 +86,8 @@ def test_rules_are_sought_on_a_sample_but_weighed_and_counted_on_all_rows(scan_o
 
 
 def test_an_unlimited_model_learns_from_a_sample_and_counts_all_rows(rows, scan_of, monkeypatch):
-    monkeypatch.setattr(rules, "_LEAST_SAMPLE", 300)
-    monkeypatch.setattr(rules, "_BYTES_WITHOUT_LIMIT", 1)
+    monkeypatch.setattr(unlimited, "_LEAST_SAMPLE", 300)
+    monkeypatch.setattr(unlimited, "_BYTES_WITHOUT_LIMIT", 1)
     with pytest.warns(tk.DataWarning, match="at most 300 of the 3,000 rows"):
         model = tk.RuleClassifier(None, None, random_state=0).fit(
             scan_of(rows[[*INPUTS, "y"]]), "y"
@@ -129,7 +129,7 @@ def test_a_warm_start_trains_on_from_a_frame_and_warns_once(rows, scan_of):
 
 def test_a_stopped_fit_resumes_from_its_checkpoint(rows, scan_of, tmp_path, monkeypatch):
     scan, path, epochs = scan_of(rows[[*INPUTS, "y"]]), tmp_path / "progress", []
-    undisturbed, batches = clone(MACHINES[0]).fit(scan, "y"), CodedSamples.batches
+    undisturbed, batches = clone(MACHINES[0]).fit(scan, "y"), FileRows.batches
 
     def stopping(self, epoch):
         epochs.append(epoch.number)
@@ -137,7 +137,7 @@ def test_a_stopped_fit_resumes_from_its_checkpoint(rows, scan_of, tmp_path, monk
             raise KeyboardInterrupt
         return batches(self, epoch)
 
-    monkeypatch.setattr(CodedSamples, "batches", stopping)
+    monkeypatch.setattr(FileRows, "batches", stopping)
     with pytest.raises(KeyboardInterrupt):
         clone(MACHINES[0]).fit(scan, "y", checkpoint=path)
     resumed = clone(MACHINES[0]).fit(scan, "y", checkpoint=path)
@@ -198,8 +198,8 @@ def test_what_needs_rows_in_memory_says_so(rows, scan_of):
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_rows(rows, scan_of, monkeypatch):
 
-    monkeypatch.setattr(coded, "_BLOCK_ROWS", 2048)
-    monkeypatch.setattr(overview, "_SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(on_disk, "_BLOCK_ROWS", 2048)
+    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 1000)
     peaks = []
     for n_copies in 1, 11, 44:  # the first run fills caches
         scan = scan_of(pd.concat([rows[[*INPUTS, "y"]]] * n_copies), chunk_bytes=1 << 16)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import reduce
 from operator import add
 from typing import Any, Generic, Protocol, Self, TypeVar
@@ -101,3 +101,11 @@ class Moments:
     def variance(self) -> float:
         """Exactly 0 if all are equal."""
         return self.squares / self.weight if self.low < self.high else 0.0
+
+
+class Additive:
+    """A dataclass of sums: those of two sets of rows add up to those of both."""
+
+    def __add__(self, other: Self) -> Self:
+        names = [one.name for one in fields(self)]  # type: ignore[arg-type]
+        return type(self)(*(getattr(self, name) + getattr(other, name) for name in names))

@@ -30,7 +30,7 @@ from tsetlinkit._evaluation.examples import Examples, readings
 from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._model.metrics import score_text
 from tsetlinkit._report.page import page
-from tsetlinkit._scanned.rules import most_rows_without_limit
+from tsetlinkit._rule_search.unlimited import most_rows_without_limit
 from tsetlinkit.distributed._cluster import connected
 
 _NO_SETTINGS = {"command", "table", "target", "output", "report", "checkpoint", "scheduler"} | {
@@ -184,7 +184,7 @@ def _print_scores(validation: Validation) -> None:
 def _print_saving(arguments: Namespace, examples: Examples, model: Any) -> None:
     rows = f"all {examples.n_rows} rows"
     if examples.scan and arguments.unlimited:
-        most = most_rows_without_limit(model.booleanizer_._n_bits, examples.task.n_outputs)
+        most = most_rows_without_limit(model.booleanizer_._n_bits, examples.task)
         if most < examples.n_rows:
             rows = f"a sample of at most {most} of the {examples.n_rows} rows"
             print(f"--unlimited holds its rows in memory, so it learnt from {rows}.")

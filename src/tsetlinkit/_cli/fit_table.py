@@ -13,12 +13,12 @@ from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._cli.inputs import TableReader
 from tsetlinkit._data.detection import TargetColumn, counted_rows, detect_task, weights_of
+from tsetlinkit._data.sampling import Overview, n_values_for, overview_of
+from tsetlinkit._data.scans import Labelled, LabelledScan
 from tsetlinkit._data.targets import check_filled
 from tsetlinkit._evaluation.diagnostics import extremes
 from tsetlinkit._evaluation.examples import Examples, as_read
 from tsetlinkit._model.task import Regression, Task
-from tsetlinkit._scanned.labelled import Labelled, LabelledScan, n_values_for
-from tsetlinkit._scanned.overview import Overview, overview_of
 from tsetlinkit._tables.read import Scan
 
 

@@ -19,10 +19,10 @@ from tsetlinkit._booleanize.unseen import gathered_surprises
 from tsetlinkit._cli.arguments import READING
 from tsetlinkit._cli.printing import tell
 from tsetlinkit._data.detection import encode_columns, weights_of
+from tsetlinkit._data.scans import training_of, types_of
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.loading import load
 from tsetlinkit._model.task import Task
-from tsetlinkit._scanned.like_training import training_of, types_of
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.read import Scan, is_too_large, read_whole
 from tsetlinkit._tables.source import Source

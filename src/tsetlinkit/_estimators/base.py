@@ -19,10 +19,13 @@ from sklearn.utils.metaestimators import available_if
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import check_names, check_parameters
+from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.dataset import LocalDataset, make_dataset
+from tsetlinkit._data.scans import LabelledScan, labelled, tables_of
 from tsetlinkit._data.support import count_support, literal_frequencies
-from tsetlinkit._data.targets import read_weights, warn_if_shuffled, weighting_of
+from tsetlinkit._data.targets import TargetReader, read_weights, warn_if_shuffled, weighting_of
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._explain import check_has
@@ -39,8 +42,6 @@ from tsetlinkit._model_file.write import write_model
 from tsetlinkit._rules.extraction import RuleExtractor, with_feature_names
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import Weighting
-from tsetlinkit._scanned.labelled import labelled
-from tsetlinkit._scanned.prediction import accuracy_of, class_sums_of, r2_of
 from tsetlinkit._tables.read import Scan
 
 _Method = TypeVar("_Method")
@@ -114,7 +115,7 @@ class ClauseEstimator(BaseEstimator):
         """
         task = self._model.task
         if source := labelled(X, y, sample_weight):
-            return (r2_of if task.is_regression else accuracy_of)(self, source)
+            return self._score_of_scan(source)
         warn_if_shuffled(X, y, sample_weight)
         predicted = self.predict(X)
         if task.is_regression:
@@ -236,6 +237,13 @@ class ClauseEstimator(BaseEstimator):
     @abstractmethod
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self: ...
 
+    def _dataset(self, X: Any, y: Any, sample_weight: Any, reader: TargetReader) -> LocalDataset:
+        booleanizer = self.booleanizer_ if reader.known else self.booleanizer
+        owner, verbose = type(self).__name__, bool(self.verbose)
+        return make_dataset(
+            X, y, sample_weight, reader, booleanizer=booleanizer, owner=owner, verbose=verbose
+        )
+
     def _adopt(self, model: Model, booleanizer: Encoder | None = None) -> Self:
         """Hold this model. The booleanizer, by default the present one, takes on its columns."""
         booleanizer = booleanizer or self.booleanizer_
@@ -289,9 +297,29 @@ class ClauseEstimator(BaseEstimator):
     def _sums(self, X: Any) -> NDArray[np.int64]:
         booleanizer, model = self._fitted_state
         if isinstance(X, Scan):
-            return class_sums_of(self, X)
+            return np.concatenate([self._sums(table) for table in tables_of(X, booleanizer)])
         voter, bits = booleanizer._encode_for(model.clauses, as_table(X), type(self).__name__)
         return self._engine().class_sums(voter, bits)
+
+    def _score_of_scan(self, source: LabelledScan) -> float:
+        task, chunks = self._model.task, source.read_for(self.booleanizer_).tables()
+        if task.is_multilabel:
+            raise InputError(
+                "This model predicts several labels a row, and a scan has one target column. "
+                "Compare predict(scan) with the labels, or read the table with read_table."
+            )
+        if not task.is_regression:
+            scores = [(self.score(*chunk), chunk[2].sum()) for chunk in chunks]
+            return float(
+                sum(score * weight for score, weight in scores) / sum(w for _, w in scores)
+            )
+        spread, error = Moments(), 0.0
+        for X, y, weights in chunks:
+            values = task.encode(y)
+            spread += Moments.of(values, weights)
+            error += float(np.sum(weights * (self.predict(X) - values) ** 2))
+        # As in scikit-learn, a constant target scores 1 if it is met, and else 0.
+        return 1 - error / spread.squares if spread.variance else float(not error)
 
     def _labelled_bits(
         self, X: Any, y: Any, sample_weight: Any = None

@@ -3,20 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin, is_regressor
 
-from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Encoder
-from tsetlinkit._booleanize.inputs import Table, as_table
-from tsetlinkit._data.batches import Samples, TrainingRows
-from tsetlinkit._data.support import literal_frequencies
-from tsetlinkit._data.targets import TargetReader, counted_rows, read_weights, warn_if_shuffled
+from tsetlinkit._booleanize.inputs import as_table, refuse_scan
+from tsetlinkit._data.batches import BitRows
+from tsetlinkit._data.targets import TargetReader, warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._machines.families import CoalescedFamily, Family, check_fits
@@ -28,14 +25,10 @@ from tsetlinkit._machines.initial import (
     untrained,
     warn_if_bits_were_guessed,
 )
-from tsetlinkit._machines.train import Trainer, weighed
+from tsetlinkit._machines.train import Trainer
 from tsetlinkit._model.automata import Machine
-from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task, classes_of, classification, read_labels
 from tsetlinkit._model_file.checks import check_machine, check_model
-from tsetlinkit._scanned.coded import coded_rows
-from tsetlinkit._scanned.labelled import LabelledScan, labelled
-from tsetlinkit._scanned.samples import CodedSamples
 
 
 class MachineEstimator(TransformerMixin, ClauseEstimator):
@@ -46,12 +39,17 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
 
         The first call fixes the bits of each column, and the classes: those in `classes`, or in y.
         """
+        refuse_scan(X)
         warn_if_shuffled(X, y, sample_weight)
         resume = self.__sklearn_is_fitted__()
-        booleanizer, trainer, rows = self._prepare(X, y, sample_weight, classes, resume=resume)
-        if not resume:
-            warn_if_bits_were_guessed(self.booleanizer, trainer.start, len(rows))
-        return self._adopt(trainer.one_pass(rows), booleanizer)
+        with self._training(X, y, sample_weight, classes, resume=resume) as (
+            encoder,
+            trainer,
+            rows,
+        ):
+            if not resume:
+                warn_if_bits_were_guessed(self.booleanizer, trainer.start, len(rows))
+            return self._adopt(trainer.one_pass(rows), encoder)
 
     def class_sums(self, X: Any) -> NDArray[np.int64]:
         """The integer votes, unclipped: (rows, classes), or (rows, 1) if there is one score."""
@@ -93,31 +91,27 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
     @property
     def states_(self) -> NDArray[np.uint8]:
         """(banks, clauses, literals). The literals are the bits and then any negations."""
-        return _read_only(self._machine.states)
+        return _read_only(self._model.machine.states)
 
     @property
     def include_(self) -> NDArray[np.bool_]:
         """(banks, clauses, literals), true where the clause includes the literal."""
-        return _read_only(self.states_ >= self._machine.boundary)
+        return _read_only(self.states_ >= self._model.machine.boundary)
 
     @property
     def weights_(self) -> NDArray[np.int32]:
         """(classes, clauses). A firing clause adds its weight times its polarity to the vote."""
-        return _read_only(self._machine.weights)
+        return _read_only(self._model.machine.weights)
 
     @property
     def polarity_(self) -> NDArray[np.int8]:
         """(clauses,), +1 for a clause that votes for its class and -1 for one against."""
-        return _read_only(self._machine.polarity)
+        return _read_only(self._model.machine.polarity)
 
     @property
     def thresholds_(self) -> NDArray[np.int32]:
         """(classes,), subtracted from the votes. Zero unless `learn_threshold` is on."""
-        return _read_only(self._machine.thresholds)
-
-    @property
-    def _machine(self) -> Machine:
-        return self._model.require_training().machine
+        return _read_only(self._model.machine.thresholds)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -129,11 +123,29 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         resume = self.warm_start and self.__sklearn_is_fitted__()
-        if source := labelled(X, y, sample_weight):
-            with self._prepared_scan(source, resume=resume) as (booleanizer, trainer, rows):
-                return self._adopt(trainer.fit(rows), booleanizer)
-        booleanizer, trainer, rows = self._prepare(X, y, sample_weight, None, resume=resume)
-        return self._adopt(trainer.fit(rows), booleanizer)
+        with self._training(X, y, sample_weight, resume=resume) as (encoder, trainer, rows):
+            return self._adopt(trainer.fit(rows), encoder)
+
+    @contextmanager
+    def _training(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any = None, *, resume: bool
+    ) -> Iterator[tuple[Encoder, Trainer, BitRows]]:
+        """All that precedes the first epoch. With `resume`, the present model is the start."""
+        family = self._family()
+        if resume:
+            check_resumable(family, self._model.machine)
+        else:
+            check_can_start(family)
+        reader = self._target_reader(y, classes, self._model.task if resume else None)
+        dataset = self._dataset(X, y, sample_weight, reader)
+        if resume:
+            family.check_range(self._model, dataset.y_range)
+            check_fits(self._model.machine, 2 + bool(self.early_stopping))
+            booleanizer, start = self.booleanizer_, replace(self._model, task=dataset.task)
+        else:
+            booleanizer, start = blank(family, dataset, seed_of(self.random_state))
+        with dataset.bits(booleanizer) as rows:
+            yield booleanizer, *Trainer.of(start, self._engine(), family, rows)
 
     def _target_reader(
         self, y: Any, classes: Any = None, known: Task | None = None
@@ -146,79 +158,6 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
                 "Pass sample_weight instead."
             )
         return reader
-
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, classes: Any, *, resume: bool
-    ) -> tuple[Encoder, Trainer, Samples]:
-        table = as_table(X)
-        weights = read_weights(sample_weight, table.shape[0])
-        family = self._checked_family(resume=resume)
-        reader = self._target_reader(y, classes, self._model.task if resume else None)
-        task, y = reader.read(y, len(weights))
-        y_range = float(y[weights > 0].min()), float(y[weights > 0].max())
-        sample = counted_rows(table, weights)
-        booleanizer, start = self._start(family, task, sample, y_range, resume=resume)
-        bits = booleanizer._encode(table, type(self).__name__)
-        start, visits = weighed(family, start, y, weights)
-        samples = Samples(bits, family.vote_targets(start, y), visits).visited()
-        return booleanizer, self._trainer(family, start, samples.bits), samples
-
-    @contextmanager
-    def _prepared_scan(
-        self, source: LabelledScan, *, resume: bool
-    ) -> Iterator[tuple[Encoder, Trainer, TrainingRows]]:
-        """As `_prepare`. The task is known only when all rows have been coded."""
-        family, table = self._checked_family(resume=resume), None
-        if resume:
-            booleanizer, source = self.booleanizer_, source.read_for(self.booleanizer_)
-        else:
-            table = source.overview(self.booleanizer)
-            patch_shape = family.parameters.get("patch_shape")
-            booleanizer = fitted_booleanizer(self.booleanizer, table, patch_shape)
-        with coded_rows(source, booleanizer, self) as coded:
-            answers, known = coded.answers, self._model.task if resume else None
-            task, y = self._target_reader(None, None, known).read(
-                answers.values, len(answers.values)
-            )
-            y_range = float(y.min()), float(y.max())
-            booleanizer, start = self._start(
-                family, task.named(source.target), cast(Table, table), y_range, resume=resume
-            )
-            mean_weights = answers.totals / coded.counts
-            start, visits = weighed(family, start, y, mean_weights, coded.counts)
-            labels_of = y.take if answers.are_classes else partial(family.vote_targets, start)
-            samples = CodedSamples(coded, labels_of, visits / mean_weights, bool(self.shuffle))
-            rows = samples.simplest()
-            some_bits = rows.at_most(coded.block_rows, start.seed).bits
-            yield booleanizer, self._trainer(family, start, some_bits), rows
-
-    def _checked_family(self, *, resume: bool) -> Family:
-        family = self._family()
-        if resume:
-            check_resumable(family, self._machine)
-        else:
-            check_can_start(family)
-        return family
-
-    def _start(
-        self,
-        family: Family,
-        task: Task,
-        sample: Table,
-        y_range: tuple[float, float],
-        *,
-        resume: bool,
-    ) -> tuple[Encoder, Model]:
-        if not resume:
-            return blank(family, task, sample, y_range, seed_of(self.random_state))
-        family.check_range(self._model, y_range)
-        check_fits(self._machine, 2 + bool(self.early_stopping))
-        return self.booleanizer_, replace(self._model, task=task)
-
-    def _trainer(self, family: Family, start: Model, bits: AnyBits) -> Trainer:
-        if not start.require_training().history:
-            start = replace(start, literal_frequencies=literal_frequencies(bits))
-        return Trainer(start, self._engine(), family.suited_to(start))
 
     @classmethod
     def _warm(cls, parameters: dict[str, Any]) -> Self:

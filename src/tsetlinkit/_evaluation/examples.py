@@ -15,10 +15,10 @@ from tsetlinkit._base.errors import DataWarning, listed
 from tsetlinkit._base.text import counted
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.cells import Categories, Datetimes, from_pandas, like_training
+from tsetlinkit._data.scans import LabelledScan
 from tsetlinkit._evaluation.folds import originals_in
 from tsetlinkit._model.columns import BLANK, DIGIT, Column, by_input
 from tsetlinkit._model.task import Task
-from tsetlinkit._scanned.labelled import LabelledScan
 
 _LEVELS = 6
 

@@ -11,6 +11,7 @@ import pandas as pd
 from tsetlinkit._base.copies import Rows
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.targets import WeightSummary
 from tsetlinkit._evaluation.cross_validation import MODEL, CrossValidator, MeanScore, Validation
 from tsetlinkit._evaluation.diagnostics import (
     about_columns,
@@ -24,7 +25,6 @@ from tsetlinkit._evaluation.examples import Examples, as_read
 from tsetlinkit._evaluation.folds import MOST_ROWS, Folds, drawn, make_folds, spread_over
 from tsetlinkit._model.model import Model
 from tsetlinkit._rules.rules import Rules, main_rules
-from tsetlinkit._training.row_weights import WeightCensus
 
 _MAIN_RULES_PER_CLASS = 3
 _MAIN_RULES = 10
@@ -139,8 +139,8 @@ class Findings:
         if weights is None or examples.group is not None or examples.time is not None:
             return examples
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # the fit has warned
-            census = WeightCensus.of(as_table(examples.X), weights)
-            if not census.reading(getattr(self.estimator, "weight_type", "auto")).are_counts:
+            census = WeightSummary.of(as_table(examples.X), weights)
+            if not census.weight_type(getattr(self.estimator, "weight_type", "auto")).are_counts:
                 return examples
         rows = spread_over(weights, int(min(weights.sum(), MOST_ROWS)), self.estimator.random_state)
         if (examples.originals(rows) != np.arange(len(rows))).any():

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._data.batches import Samples
+from tsetlinkit._data.batches import Batch
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._machines.families import Order
@@ -19,15 +19,15 @@ from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses
 
 ClassSums = NDArray[np.int64]
-Batches = Callable[[Epoch], Iterable[tuple[Epoch, Samples]]]
-"""As `TrainingRows.batches`."""
+Batches = Callable[[Epoch], Iterable[tuple[Epoch, Batch]]]
+"""As `BitRows.batches`."""
 Result = TypeVar("Result", covariant=True)
 
 
 class Learner(Protocol[Result]):
     """Whatever holds a machine while it trains."""
 
-    def train(self, epoch: Epoch, batch: Samples) -> None: ...
+    def train(self, epoch: Epoch, batch: Batch) -> None: ...
 
     def outcome(self) -> Result:
         """Of the epoch that has just ended."""
@@ -51,9 +51,9 @@ class UpdateRule:
     hyperparameters: Hyperparameters
     shuffle: bool
 
-    def schedule(self, epoch: Epoch, batch: Samples, shape: tuple[int, ...]) -> Schedule:
-        order = epoch.order(len(batch), batch.uneven_visits, shuffle=self.shuffle)
-        return self.steps(epoch, order, batch.labels, shape)
+    def schedule(self, epoch: Epoch, batch: Batch, shape: tuple[int, ...]) -> Schedule:
+        order = epoch.order(len(batch), batch.uneven_weights, shuffle=self.shuffle)
+        return self.steps(epoch, order, batch.y, shape)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class _LocalLearner:
     def __init__(self, plan: TrainingPlan, engine: Engine) -> None:
         self._plan, self._engine, self._machine = plan, engine, plan.start.copy()
 
-    def train(self, epoch: Epoch, batch: Samples) -> None:
+    def train(self, epoch: Epoch, batch: Batch) -> None:
         rule, machine = self._plan.rule, self._machine
         schedule = rule.schedule(epoch, batch, machine.weights.shape)
         self._engine.train(machine, rule.hyperparameters, batch.bits, schedule)

@@ -37,7 +37,7 @@ class Family(ABC):
 
     def suited_to(self, model: Model) -> Self:
         """With the defaults that follow from the model's first batch."""
-        machine, frequencies = model.require_training().machine, model.literal_frequencies
+        machine, frequencies = model.machine, model.literal_frequencies
         if machine.negations or machine.patches or frequencies is None:
             return self
         return replace(self, rarity=rarity_of(frequencies[: machine.n_bits]))

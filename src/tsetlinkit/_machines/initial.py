@@ -17,6 +17,7 @@ from tsetlinkit._base.parameters import check_unchanged, whole
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.images import default_encoder, window_of
 from tsetlinkit._booleanize.inputs import Table
+from tsetlinkit._data.dataset import LocalDataset
 from tsetlinkit._machines.families import Family, check_fits
 from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.automata import MAX_STATES, Machine, TrainingState, alternating_polarity
@@ -65,10 +66,9 @@ def untrained(
     return family.scaled(model, y_range)
 
 
-def blank(
-    family: Family, task: Task, table: Table, y_range: tuple[float, float], seed: int
-) -> tuple[Encoder, Model]:
-    """With bits that are chosen on the table."""
+def blank(family: Family, dataset: LocalDataset, seed: int) -> tuple[Encoder, Model]:
+    """With bits that are chosen on the dataset's sample."""
+    task, table = dataset.task, dataset.sample()
     parameters, patch_shape = family.parameters, family.parameters.get("patch_shape")
     if sparse.issparse(table.matrix) and patch_shape is None:
         # Each column is a bit or more, and a million of them take a while to describe.
@@ -79,7 +79,7 @@ def blank(
     check_fits(machine, 1 + bool(parameters["early_stopping"]))
     n_clauses = math.prod(machine.states.shape[:2])
     empty = machine.clauses(RaggedArray.of(np.zeros(n_clauses, np.int64), np.zeros(0, np.int32)))
-    return booleanizer, untrained(family, task, booleanizer, machine, empty, seed, y_range)
+    return booleanizer, untrained(family, task, booleanizer, machine, empty, seed, dataset.y_range)
 
 
 def check_can_start(family: Family) -> None:

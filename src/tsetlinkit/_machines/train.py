@@ -4,15 +4,17 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple, cast
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._data.batches import Samples, TrainingRows
+from tsetlinkit._data.batches import Batch, BitRows, WeightGroups
+from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._data.targets import class_factors
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._engines.schedule import Epoch
@@ -58,7 +60,20 @@ class Trainer:
     engine: Engine
     family: Family
 
-    def fit(self, rows: TrainingRows) -> Model:
+    @classmethod
+    def of(
+        cls, start: Model, engine: Engine, family: Family, rows: BitRows
+    ) -> tuple[Self, BitRows]:
+        """A trainer, and the rows as it takes them: with y in votes, and weights as visits."""
+        start, visits = _weighed(family, start, rows.weight_groups())
+        rows = rows.adapted(visits, partial(family.vote_targets, start))
+        if not start.require_training().history:
+            start = replace(
+                start, literal_frequencies=literal_frequencies(rows.typical_bits(start.seed))
+            )
+        return cls(start, engine, family.suited_to(start)), rows
+
+    def fit(self, rows: BitRows) -> Model:
         parameters = self.family.parameters
         n_epochs = int(parameters["n_epochs"] or default_epochs(len(rows)))
         if parameters["early_stopping"]:
@@ -66,13 +81,13 @@ class Trainer:
             return self._fit_until_no_gain(rows, n_epochs, fraction, patience)
         return self._fit_on_all(rows, n_epochs)
 
-    def one_pass(self, rows: TrainingRows) -> Model:
+    def one_pass(self, rows: BitRows) -> Model:
         """A new batch is honest evidence for the calibration until the machine has seen it."""
         scored = rows.at_most(_SCORED_ROWS, self.start.seed)
         model = self._train(self._first, rows, scored, 1, _Checkpoints(self, rows))
         return self._calibrated_on(model, self.start if self._first.history else model, scored)
 
-    def _fit_on_all(self, rows: TrainingRows, n_epochs: int) -> Model:
+    def _fit_on_all(self, rows: BitRows, n_epochs: int) -> Model:
         """Votes on training rows are too confident, so the calibration is cross-validated.
 
         On a large table the two differ little, and the folds are skipped.
@@ -88,7 +103,7 @@ class Trainer:
         return model if state.calibration.n_rows else self._calibrated_on(model, model, scored)
 
     def _fit_until_no_gain(
-        self, rows: TrainingRows, n_epochs: int, held_out_fraction: float, patience: int
+        self, rows: BitRows, n_epochs: int, held_out_fraction: float, patience: int
     ) -> Model:
         """Keep the epoch with the least loss on held-out rows."""
         first, task, n_before = self._first, self.start.task, len(self._first.history)
@@ -132,8 +147,8 @@ class Trainer:
     def _train(
         self,
         state: _Snapshot,
-        rows: TrainingRows,
-        scored: Samples,
+        rows: BitRows,
+        scored: Batch,
         n_epochs: int,
         checkpoints: "_Checkpoints",
     ) -> Model:
@@ -152,7 +167,7 @@ class Trainer:
                     checkpoints.save(_Snapshot(outcome.machine, tuple(history), state.calibration))
         return self._model_at(state, clauses)
 
-    def _cross_calibrate(self, rows: TrainingRows, n_epochs: int) -> Calibration:
+    def _cross_calibrate(self, rows: BitRows, n_epochs: int) -> Calibration:
         seed, calibration = self.start.seed, self._no_evidence
         samples = rows.at_most(_CALIBRATION_ROWS, seed)
         n_epochs = min(n_epochs, default_epochs(len(samples)))  # more hardly moves the scale
@@ -173,27 +188,27 @@ class Trainer:
                 calibration = self._calibrated(calibration, sums, held_out)
         return calibration
 
-    def _calibrated_on(self, model: Model, witness: Model, scored: Samples) -> Model:
+    def _calibrated_on(self, model: Model, witness: Model, scored: Batch) -> Model:
         if model.task.is_regression:
             return model
         sums = self.engine.class_sums(witness.clauses, scored.bits)
         return replace(model, calibration=self._calibrated(self._first.calibration, sums, scored))
 
-    def _calibrated(self, prior: Calibration, sums: ClassSums, rows: Samples) -> Calibration:
+    def _calibrated(self, prior: Calibration, sums: ClassSums, rows: Batch) -> Calibration:
         """The prior, with the evidence of these votes."""
         if self.start.task.is_regression:
             return prior
-        return prior.updated(*contests(self.start, sums, rows.labels, rows.visits), len(rows))
+        return prior.updated(*contests(self.start, sums, rows.y, rows.weights), len(rows))
 
-    def _score(self, sums: ClassSums, rows: Samples) -> float:
+    def _score(self, sums: ClassSums, rows: Batch) -> float:
         if self.start.task.is_regression:  # in votes, which is how the rows hold y
-            errors = sums[:, 0].clip(0, self.start.vote_limit) - rows.labels
-            error = np.average(errors**2.0, weights=rows.visits)
-            return float(1 - error / max(rows.labels.var(), 1))
-        right = self.start.predict_encoded(sums) == rows.labels
-        return float(np.average(right.reshape(len(rows), -1).all(axis=1), weights=rows.visits))
+            errors = sums[:, 0].clip(0, self.start.vote_limit) - rows.y
+            error = np.average(errors**2.0, weights=rows.weights)
+            return float(1 - error / max(rows.y.var(), 1))
+        right = self.start.predict_encoded(sums) == rows.y
+        return float(np.average(right.reshape(len(rows), -1).all(axis=1), weights=rows.weights))
 
-    def _record(self, number: int, outcome: Outcome, scored: Samples) -> Record:
+    def _record(self, number: int, outcome: Outcome, scored: Batch) -> Record:
         return {
             "epoch": number + 1,
             f"train_{self._metric}": self._score(outcome.sums[0], scored),
@@ -201,11 +216,17 @@ class Trainer:
         }
 
     def _run(
-        self, state: _Snapshot, rows: TrainingRows, last: int, *watched: Samples
+        self, state: _Snapshot, rows: BitRows, last: int, *watched: Batch
     ) -> closing[Outcomes]:
         epochs = [Epoch(self.start.seed, number) for number in range(len(state.history), last)]
         bits = [samples.bits for samples in watched]
-        plan = TrainingPlan(state.machine, self._rule, rows.batches, epochs, bits)
+        plan = TrainingPlan(
+            state.machine,
+            self._rule,
+            partial(rows.batches, shuffle=self._rule.shuffle),
+            epochs,
+            bits,
+        )
         return closing(run_plan(plan, self.engine))
 
     def _model_at(self, state: _Snapshot, clauses: Clauses | None = None) -> Model:
@@ -264,26 +285,22 @@ def contests(
     return votes, y.ravel().astype(np.intp), weights.repeat(y.shape[1])
 
 
-def weighed(
-    family: Family,
-    start: Model,
-    labels: NDArray[Any],
-    weights: NDArray[np.float64],
-    counts: NDArray[np.int64] | None = None,
-) -> tuple[Model, NDArray[np.float64]]:
-    """The state with the weights counted in, and the visits. A row may stand for `counts` rows."""
-    training, task = start.require_training(), start.task
-    totals, classes = training.class_totals, task.classes
+def _weighed(family: Family, start: Model, groups: WeightGroups) -> tuple[Model, Floats]:
+    """The model with these weights counted in, and the visits in an epoch to each group's rows."""
+    training, task, (y, weights, counts) = start.require_training(), start.task, groups
+    totals = training.class_totals
     if not (task.is_regression or task.is_multilabel):
-        summed = weights if counts is None else weights * counts
-        totals = totals + np.bincount(labels, summed, len(classes))
-        factors = class_factors(family.parameters.get("class_weight"), classes, totals)
-        weights = weights * factors[labels]
+        totals = totals + np.bincount(
+            y, weights if counts is None else weights * counts, len(totals)
+        )
+        weights = (
+            weights * class_factors(family.parameters["class_weight"], task.classes, totals)[y]
+        )
     if not weights.any():
         raise InputError("class_weight leaves every row with zero weight. Raise it for some class.")
-    largest = weights.max()
-    shares, sizes = weights[weights > 0] / largest, None if counts is None else counts[weights > 0]
-    mean = float(np.average(shares, weights=sizes) * largest)  # exact if all are equal
+    largest, sizes = weights.max(), None if counts is None else counts[weights > 0]
+    # Relative to the largest, so that the mean is exact if all are equal.
+    mean = float(np.average(weights[weights > 0] / largest, weights=sizes) * largest)
     unit = training.weight_unit or mean
     if mean > _MOST_VISITS * unit:
         raise InputError(
@@ -297,7 +314,7 @@ def weighed(
 class _Checkpoints:
     """The snapshots of one training in the checkpoint in force. Without one, nothing is saved."""
 
-    def __init__(self, trainer: Trainer, rows: TrainingRows, n_states: int = 1) -> None:
+    def __init__(self, trainer: Trainer, rows: BitRows, n_states: int = 1) -> None:
         start, self._first = trainer.start, trainer._first
         self._checkpoint, self._slots = current_checkpoint(), []
         if checkpoint := self._checkpoint:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._model import missing_values as blanks
-from tsetlinkit._model.automata import TrainingState
+from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
@@ -160,6 +160,10 @@ class Model:
         """`clauses` are those of the training's machine, as an engine lists them."""
         shared = training.machine.shared
         return replace(self, training=training, rule_clauses=clauses, shared=shared)
+
+    @property
+    def machine(self) -> Machine:
+        return self.require_training().machine
 
     def require_training(self) -> TrainingState:
         if self.training is None:

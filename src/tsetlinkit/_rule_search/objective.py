@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +13,7 @@ from scipy.optimize import lsq_linear
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._base.partitions import Additive
 from tsetlinkit._model.losses import LEAST_HESSIAN, Derivatives, LogLoss, Loss
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction
@@ -82,14 +83,6 @@ class Objective:
         """The outputs of the rules, and the derivatives."""
         outputs = rows.outputs(model.rules)
         return outputs, self.derivatives(rows.y, model.weights.T @ outputs, model.flip_rate)
-
-
-class Additive:
-    """A dataclass of sums: those of two sets of rows add up to those of both."""
-
-    def __add__(self, other: Self) -> Self:
-        names = [one.name for one in fields(self)]  # type: ignore[arg-type]
-        return type(self)(*(getattr(self, name) + getattr(other, name) for name in names))
 
 
 @dataclass(frozen=True)

@@ -58,15 +58,11 @@ class SearchSpace:
 
     def __init__(self, folds: list[Fold], fixed: Collection[str]) -> None:
         self._fold = fold = folds[0]
-        self._is_fuzzy = fold.start.require_training().machine.tolerance is not None
+        self._is_fuzzy = fold.start.machine.tolerance is not None
         self._free = [name for name in NAMES if name not in fixed]
         self.own = {name: getattr(fold.estimator, name) for name in NAMES}
         usual, own = type(fold.estimator)().n_clauses, int(self.own["n_clauses"])
-        affordable = (
-            own
-            * _MOST_AUTOMATA
-            // sum(one.start.require_training().machine.states.size for one in folds)
-        )
+        affordable = own * _MOST_AUTOMATA // sum(one.start.machine.states.size for one in folds)
         most = min(max(8 * usual, 4 * own), max(own, affordable), MAX_CLAUSES)
         defaults = {"n_clauses": min(usual, most), "T": None, "s": None, "max_literals": None}
         self.defaults = self.own | {name: defaults[name] for name in self._free}
@@ -96,11 +92,7 @@ class SearchSpace:
             settings["T"] = _whole(values["T"], MAX_T)
         if "s" in values:
             # A fuzzy clause would never forget with an s far above the number of bits.
-            most = (
-                self._fold.start.require_training().machine.n_bits
-                if self._is_fuzzy
-                else values["s"]
-            )
+            most = self._fold.start.machine.n_bits if self._is_fuzzy else values["s"]
             settings["s"] = float(max(1, min(values["s"], most)))
         if "max_literals" in values:
             is_lifted = not self._is_fuzzy and values["max_literals"] > _LONGEST_BUDGET

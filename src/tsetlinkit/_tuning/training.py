@@ -2,9 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.copies import Rows
 from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.inputs import Table
-from tsetlinkit._data.batches import Samples
+from tsetlinkit._data.batches import Batch
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Split
-from tsetlinkit._machines.epochs import ClassSums
+from tsetlinkit._machines.epochs import Outcome, TrainingPlan, UpdateRule, run_here
 from tsetlinkit._machines.families import Family, check_fits, default_epochs
 from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.model import Model
@@ -46,7 +47,7 @@ class Fold:
     metric: TuningMetric
     start: Model
     """Untrained. Its booleanizer has seen only the training rows."""
-    samples: Samples
+    rows: Batch
     split: Split
     held_out_bits: AnyBits
 
@@ -59,35 +60,33 @@ class Fold:
         # A split is bound to cut off rare categories, and `fit` will warn of anything else.
         with warnings.catch_warnings(action="ignore", category=DataWarning):
             X = table.take(seen)
-            booleanizer, trainer, samples = estimator._prepare(X, y, weights, classes, resume=False)
+            with estimator._training(X, y, weights, classes, resume=False) as prepared:
+                booleanizer, trainer, rows = prepared
             bits = booleanizer._encode(table.take(held_out), type(estimator).__name__)
-        return cls(estimator, metric, trainer.start, samples, split, bits)
+        return cls(estimator, metric, trainer.start, cast(Batch, rows), split, bits)
 
     @property
     def held_out(self) -> Rows:
         return self.split[1]
 
-    def prepared(self, settings: Settings) -> tuple[Family, Model, Samples]:
+    def prepared(self, settings: Settings) -> tuple[Family, Model, Batch]:
         """As `fit` would begin with these settings. The automata take no memory yet."""
-        family, start, samples = (
-            with_settings(self.estimator, settings)._family(),
-            self.start,
-            self.samples,
-        )
+        family = with_settings(self.estimator, settings)._family()
+        start, rows = self.start, self.rows
         if start.task.is_regression:  # the vote that stands for a value depends on T
             seen = self.split[0]
             y = self.metric.y[seen[self.metric.sample_weight[seen] > 0]]
             start = family.scaled(start, (float(y.min()), float(y.max())))
-            samples = replace(samples, labels=family.vote_targets(start, y))
-        machine = family.blank(start.task, samples.bits.n_bits, start.clauses.patches, start.seed)
+            rows = replace(rows, y=family.vote_targets(start, y))
+        machine = family.blank(start.task, rows.bits.n_bits, start.clauses.patches, start.seed)
         start = replace(start, training=replace(start.require_training(), machine=machine))
-        return family.suited_to(start), start, samples
+        return family.suited_to(start), start, rows
 
     def in_effect(self, settings: Settings) -> dict[str, Any]:
         """With the family's default in place of each None."""
         family, start, _ = self.prepared(settings)
         with warnings.catch_warnings(action="ignore", category=DataWarning):
-            learning = family.learning(start.require_training().machine)
+            learning = family.learning(start.machine)
         return {
             "n_clauses": int(family.parameters["n_clauses"]),
             "T": learning.T,
@@ -108,20 +107,23 @@ class Evaluation(NamedTuple):
 
 def evaluations(folds: list[Fold], settings: Settings, time: TimeBudget) -> Iterator[Evaluation]:
     estimator, first = folds[0].estimator, folds[0]
-    n_epochs = int(estimator.n_epochs or default_epochs(len(first.samples)))
+    n_epochs = int(estimator.n_epochs or default_epochs(len(first.rows)))
     stages = _stages(n_epochs, _slowness(first, settings))
-    rows = np.concatenate([fold.held_out for fold in folds])
-    check_fits(first.prepared(settings)[1].require_training().machine, len(folds))
-    learners = [_Learner(fold, settings) for fold in folds]
+    held_out = np.concatenate([fold.held_out for fold in folds])
+    check_fits(first.prepared(settings)[1].machine, len(folds))
+
+    def check_time(at: int, epochs_done: int, fraction: float) -> None:
+        done = (epochs_done + (at + fraction) / len(folds)) / n_epochs
+        time.check(1 if estimator.early_stopping else done)
+
+    runs = [_run(one, settings, n_epochs, partial(check_time, at)) for at, one in enumerate(folds)]
     kept, epochs_without_gain = None, 0
-    for epoch in range(1, n_epochs + 1):
-        for at, learner in enumerate(learners):
-            for fraction in learner.epoch():
-                done = (epoch - 1 + (at + fraction) / len(learners)) / n_epochs
-                time.check(1 if estimator.early_stopping else done)
+    for epoch, ends in enumerate(zip(*runs, strict=True), start=1):
         if not (epoch in stages or epoch == n_epochs or estimator.early_stopping):
             continue
-        losses = first.metric.losses(rows, [learner.votes() for learner in learners])
+        losses = first.metric.losses(
+            held_out, [(model, outcome.sums[0]) for model, outcome in ends]
+        )
         epochs_without_gain += 1
         if kept is None or not estimator.early_stopping or losses.mean() < kept.mean():
             kept, epochs_without_gain = losses, 0
@@ -147,36 +149,33 @@ def _stages(n_epochs: int, slowness: float) -> dict[int, int]:
     return stages
 
 
-class _Learner:
-    def __init__(self, fold: Fold, settings: Settings) -> None:
-        self._fold, self._engine = fold, fold.estimator._engine()
-        self._family, self._start, self._samples = fold.prepared(settings)
-        with warnings.catch_warnings(action="ignore", category=DataWarning):  # left to `fit`
-            self._learning = self._family.learning(self._start.require_training().machine)
-        self._machine, self._n_batches = self._start.require_training().machine.copy(), 0
+def _run(
+    fold: Fold, settings: Settings, n_epochs: int, check_time: Callable[[int, float], None]
+) -> Iterator[tuple[Model, Outcome]]:
+    """Each epoch's outcome, beside the model that turns its votes into scores."""
+    family, start, rows = fold.prepared(settings)
+    machine, n_batches = start.machine, 0
 
-    def epoch(self) -> Iterator[float]:
-        """Gives the fraction that is done after each batch, so that the caller can watch the clock.
-
-        The batches follow from sizes alone, so the result does not depend on the load.
-        """
-        samples, machine, seed = self._samples, self._machine, self._start.seed
-        order = Epoch(seed, self._n_batches).order(
-            len(samples), samples.uneven_visits, shuffle=bool(self._fold.estimator.shuffle)
+    def batches(epoch: Epoch) -> Iterator[tuple[Epoch, Batch]]:
+        """Short enough to watch the clock. They follow from sizes alone, and not from the load."""
+        nonlocal n_batches
+        order = Epoch(start.seed, n_batches).order(
+            len(rows), rows.uneven_weights, shuffle=bool(fold.estimator.shuffle)
         )
         full, done = _rows_per_batch(machine), 0
         while done < len(order):
             # The first rows cost the most, as every clause still fires and learns.
-            size = full if len(order) <= full else min(full, _LEAST_BATCH << self._n_batches)
-            batch, draws = order[done : done + size], Epoch(seed, self._n_batches)
-            schedule = self._family.schedule(draws, batch, samples.labels, machine.weights.shape)
-            self._engine.train(machine, self._learning, samples.bits, schedule)
-            self._n_batches, done = self._n_batches + 1, done + len(batch)
-            yield done / len(order)
+            size = full if len(order) <= full else min(full, _LEAST_BATCH << n_batches)
+            batch = rows.take(order[done : done + size])
+            yield Epoch(start.seed, n_batches), replace(batch, weights=np.ones(len(batch)))
+            n_batches, done = n_batches + 1, done + len(batch)
+            check_time(epoch.number, done / len(order))
 
-    def votes(self) -> tuple[Model, ClassSums]:
-        clauses = self._engine.clauses(self._machine)
-        return self._start, self._engine.class_sums(clauses, self._fold.held_out_bits)
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # left to `fit`
+        rule = UpdateRule(family.schedule, family.learning(machine), shuffle=False)
+    epochs = [Epoch(start.seed, number) for number in range(n_epochs)]
+    plan = TrainingPlan(machine, rule, batches, epochs, [fold.held_out_bits])
+    return ((start, outcome) for outcome in run_here(plan, fold.estimator._engine()))
 
 
 def _rows_per_batch(machine: Machine) -> int:

@@ -15,11 +15,11 @@ from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import NONE, real, whole
 from tsetlinkit._base.text import counted
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.scans import labelled
 from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import seed_of
-from tsetlinkit._scanned.labelled import labelled
 from tsetlinkit._tuning import search
 from tsetlinkit._tuning.budget import TimeBudget
 from tsetlinkit._tuning.search import FINISHED, NAMES, SearchSpace, Trial, load_optuna

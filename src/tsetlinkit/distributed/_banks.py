@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tsetlinkit._base.bits import AnyBits
-from tsetlinkit._data.batches import Samples
+from tsetlinkit._data.batches import Batch
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._machines.epochs import (
@@ -50,10 +50,10 @@ def run_on_cluster(client: Any, plan: TrainingPlan, engine: Engine) -> Outcomes:
 
 
 @dataclass
-class _Batch:
+class _CachedBatch:
     """On a worker, it keeps its last few schedules for the other banks there."""
 
-    samples: Samples
+    samples: Batch
     schedules: tuple[tuple[Epoch, Schedule], ...] = ()
 
     def schedule(self, rule: UpdateRule, epoch: Epoch, shape: tuple[int, ...]) -> Schedule:
@@ -71,7 +71,7 @@ class _Task:
     """Of the whole machine's weights."""
     n_threads: int
 
-    def train(self, banks: Machine, epoch: Epoch, batch: _Batch) -> Machine:
+    def train(self, banks: Machine, epoch: Epoch, batch: _CachedBatch) -> Machine:
         """The task may run twice, so it changes a copy."""
         whole = self.banks.stop - self.banks.start, self.shape[1], banks.states.shape[2]
         banks = replace(banks, states=np.broadcast_to(banks.states, whole)).copy()
@@ -102,13 +102,13 @@ class _ClusterLearner:
         self._client, self._tasks = client, tasks
         self._banks = self._sent([_compact(machine.banks(task.banks)) for task in tasks])
         (self._watched,) = self._sent([tuple(watched)])
-        self._batch: Samples | None = None
+        self._batch: Batch | None = None
         self._options: dict[str, Any] = {"pure": False, "priority": 0}
 
-    def train(self, epoch: Epoch, batch: Samples) -> None:
+    def train(self, epoch: Epoch, batch: Batch) -> None:
         client = self._client
         if batch is not self._batch:
-            self._batch, (self._rows,) = batch, self._sent([_Batch(batch)])
+            self._batch, (self._rows,) = batch, self._sent([_CachedBatch(batch)])
             # Or the batches of a file would pile up on the cluster.
             gathered(client, client.map(bool, self._banks, **self._options))
         self._banks = [

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._data.scans import LabelledScan
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._machines.epochs import run_by
-from tsetlinkit._scanned.labelled import LabelledScan
 from tsetlinkit._tables.read import Scan
 from tsetlinkit.distributed._banks import run_on_cluster
 from tsetlinkit.distributed._cluster import connected, dask_module

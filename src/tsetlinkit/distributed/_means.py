@@ -140,7 +140,7 @@ def pooled_machine(models: Sequence[TsetlinClassifier]) -> TsetlinClassifier:
             "Machines can be pooled only if they have the same bits. Fit one Booleanizer, and "
             "pass it to each as booleanizer=."
         )
-    machines = [model._machine for model in models]
+    machines = [model._model.machine for model in models]
     joined: dict[str, Any] = {
         name: np.concatenate([getattr(one, name) for one in machines], int(name != "polarity"))
         for name in _MACHINE_ARRAYS
@@ -148,7 +148,7 @@ def pooled_machine(models: Sequence[TsetlinClassifier]) -> TsetlinClassifier:
     thresholds = np.array([one.thresholds for one in machines], np.int64).sum(axis=0)
     joined["thresholds"] = narrowed(thresholds, "A pooled threshold")
     machine = replace(machines[0], **joined, stuck=None)
-    T = sum(one._family().suited_to(one._model).learning(one._machine).T for one in models)
+    T = sum(one._family().suited_to(one._model).learning(one._model.machine).T for one in models)
     changes = {"n_clauses": len(machine.polarity), "T": T, "warm_start": True}
     pool = TsetlinClassifier(**models[0].get_params(deep=False) | changes)
     return pool._start_from(deepcopy(models[0].booleanizer_), models[0]._model.task, machine)

@@ -8,11 +8,12 @@ from operator import add
 from typing import Any, Self
 
 from tsetlinkit._base.errors import InputError, diverted, warn
-from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-from tsetlinkit._training.rule_setup import RuleFit
+from tsetlinkit._base.partitions import Partitions
+from tsetlinkit._data.partitioned import Partition, PartitionedDataset
+from tsetlinkit._estimators.rule_models import RuleClassifier, RuleEstimator, RuleRegressor
+from tsetlinkit._rule_search.encoding import MOST_COLUMNS
+from tsetlinkit._rule_search.learner import RuleFit, find_rules
 from tsetlinkit.distributed._cluster import dask_module, gathered
-from tsetlinkit.distributed._joint import fit_jointly
-from tsetlinkit.distributed._site_rows import Partition
 
 _FAN_IN = 8
 _GIST = 30
@@ -38,7 +39,16 @@ def fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client: 
     ]
     held = dask_module("dask").delayed(_held, pure=False)
     tasks = [held(at, *parts) for at, parts in enumerate(zip(blocks, *beside, strict=True))]
-    return estimator._adopt_result(fit_jointly(estimator, _Partitions.of(client, tasks)))
+    return fit_jointly(estimator, _Partitions.of(client, tasks))
+
+
+def fit_jointly(estimator: RuleEstimator, partitions: Partitions[Partition]) -> Any:
+    """The search for a few rules, whatever carries its tasks. It serves max_rules=None too."""
+    settings = estimator._settings()
+    dataset = PartitionedDataset(
+        partitions, estimator._target_reader(is_limited=True), MOST_COLUMNS
+    )
+    return estimator._adopt_fit(find_rules(dataset, estimator._loss(dataset.task), settings))
 
 
 def fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
@@ -51,12 +61,12 @@ def fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -
         raise reply.error
     for message in reply.warned:
         warn(str(message), type(message))
-    return estimator._adopt_result(reply.answer)
+    return estimator._adopt_fit(reply.answer)
 
 
 def _state_after_fit(estimator: Any, _: int, rows: Partition) -> Any:
     estimator.fit(rows.X, rows.y, rows.sample_weight)
-    return RuleFit(estimator.booleanizer_, estimator._model, getattr(estimator, "outliers_", ()))
+    return RuleFit(estimator._model, estimator.booleanizer_, getattr(estimator, "outliers_", ()))
 
 
 def _blocks(values: Any, name: str, *, optimize: bool = False) -> list[Any]:

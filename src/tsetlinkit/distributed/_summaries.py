@@ -22,19 +22,14 @@ from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import parts
 from tsetlinkit._model.model import Model
 from tsetlinkit._model_file.booleanizers import describe_bits
+from tsetlinkit._rule_search.learner import directions_of, weighted_loss
 from tsetlinkit._rule_search.objective import LEAST_VARIANCE, LossSums, WeightedLoss
-from tsetlinkit._rule_search.selection import (
-    FeatureIndex,
-    chosen_from,
-    clause_loss_sums,
-)
+from tsetlinkit._rule_search.selection import FeatureIndex, chosen_from, clause_loss_sums
 from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, rounding_unit
-from tsetlinkit._training.rule_setup import directions_of, loss_of, n_outputs_of, standardised
 from tsetlinkit.distributed._means import real_fit
 
 Summary = Mapping[str, NDArray[Any]]
@@ -61,7 +56,7 @@ def summarize(
     if y is None:
         raise InputError("A summary needs y. Pass the target of the site's rows.")
     state, engine = model._model, model._engine()
-    fit, target = real_fit(state), replace(state.target, scale=1.0)
+    fit, task = real_fit(state), state.task
     if len(fit.intercept) * len(fit.clauses) ** 2 > _MOST_CELLS:
         raise InputError(
             f"The model has {len(fit.clauses):,} rules, and a summary can cover "
@@ -77,7 +72,8 @@ def summarize(
     if not len(counted := np.flatnonzero(weights)):
         raise InputError("class_weight leaves every row here with zero weight. Leave the site out.")
     bits, truth, weights = bits.take(counted), truth[counted], weights[counted]
-    sums = _sums_in_part(engine, state, bits, loss_of(target, truth, weights))
+    loss = weighted_loss(task, model._loss(task), truth, weights, state.score_offset, 1.0)
+    sums = _sums_in_part(engine, state, bits, loss)
     own = None if sample_weight is None else given[counted]
     support = count_support(engine, state.rule_clauses, bits, state.task, truth, own)
     moments = Moments.of(truth)
@@ -127,20 +123,18 @@ def rules_from(model: Any, summaries: Sequence[Summary], max_rules: int | None) 
     checked = [_checked(summary, at, model) for at, summary in enumerate(summaries)]
     total = {name: np.sum([one[name] for one in checked], axis=0) for name in _shapes(state)}
     pool, n_rows = real_fit(state), int(total["rows"][-1])
-    target = replace(state.target, scale=1.0)
-    if target.classes is None:
-        spread = standardised(reduce(add, (_moments(*one["moments"]) for one in checked))).scale
-        target = replace(target, scale=spread)
+    moments = reduce(add, (_moments(*one["moments"]) for one in checked))
+    objective = model._loss(state.task)
     # As in a search: weights of rows with a mean of 1, and a target with a variance of 1.
-    factor, scale = n_rows / total["weight"], target.scale
+    factor, scale = n_rows / total["weight"], objective.standardisation(moments)[1]
     loss = factor * float(total["loss"]) / scale**2
-    noise = max(LOSSES[state.task.default_loss].dispersion(2 * loss, n_rows), LEAST_VARIANCE)
+    noise = max(objective.dispersion(2 * loss, n_rows), LEAST_VARIANCE)
     gradient, hessian = factor * total["slopes"] / scale, factor * total["curvatures"]
     sums = LossSums(loss, gradient, hessian, noise * n_rows, n_rows)
     pool = WeightedClauses(pool.clauses, pool.weights / scale, pool.intercept / scale)
     fit = chosen_from(_layout(model, state), pool, sums, max_rules)
     kept = np.array(list(map(pool.clauses.index, fit.clauses)), dtype=np.intp)
-    residual_sd = math.sqrt(noise) if target.classes is None else None
+    residual_sd = math.sqrt(noise) if state.task.is_regression else None
     unit = rounding_unit(fit.weights, state.task, scale, residual_sd, fine=max_rules is None)
     weights = np.round(fit.weights * scale / unit) * unit / scale
     # The intercept makes up for the rounding, by how often each rule holds.
@@ -166,9 +160,7 @@ def rules_from(model: Any, summaries: Sequence[Summary], max_rules: int | None) 
 
 def _layout(model: Any, state: Model) -> FeatureIndex:
     columns = state.columns
-    return FeatureIndex(
-        columns, directions_of(model.monotonic_cst, columns, n_outputs_of(state.target))
-    )
+    return FeatureIndex(columns, directions_of(model.monotonic_cst, columns, state.task.n_outputs))
 
 
 def _moments(n_rows: float, mean: float, variance: float) -> Moments:

@@ -16,6 +16,7 @@ from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import LEGAL, seed_of
 from tsetlinkit._machines.families import check_fits
+from tsetlinkit._machines.initial import blank, check_can_start
 from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.calibration import Calibration
 
@@ -109,7 +110,7 @@ def measure(
             faulty = inject(start, rate, stuck_at=value, random_state=own_seed)
             if timing == "before":
                 faulty.fit(X, y)
-            stuck, differs = faulty._machine.stuck, faulty.predict(X_test) != expected
+            stuck, differs = faulty._model.machine.stuck, faulty.predict(X_test) != expected
             row = {
                 "n_clauses": size,
                 "seed": seed,
@@ -135,10 +136,9 @@ def _check_machine(model: Any) -> None:
 
 def _untrained(model: MachineEstimator, X: Any, y: Any) -> MachineEstimator:
     """A copy with the state that `fit` would start from."""
-    family, table = model._checked_family(resume=False), as_table(X)
-    task, y = model._target_reader(y).read(y, table.shape[0])
-    y_range = float(y.min()), float(y.max())
-    booleanizer, start = model._start(family, task, table, y_range, resume=False)
+    check_can_start(family := model._family())
+    dataset = model._dataset(as_table(X), y, None, model._target_reader(y))
+    booleanizer, start = blank(family, dataset, seed_of(model.random_state))
     return copy(model)._adopt(start, booleanizer)
 
 

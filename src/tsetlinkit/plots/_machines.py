@@ -58,7 +58,7 @@ def learning_curve(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axe
 def clause_lengths(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
     """A histogram of the literals in a clause, for each polarity unless the clauses are shared."""
     lengths = _machine(model).include_.sum(axis=2)
-    if model._machine.shared:
+    if model._model.machine.shared:
         return _histogram({"shared by the classes": lengths.ravel()}, "literals", "clauses", ax)
     return _histogram(_by_polarity(model, lengths), "literals", "clauses", ax)
 
@@ -66,7 +66,7 @@ def clause_lengths(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axe
 def clause_weights(model: MachineEstimator, *, ax: "Axes | None" = None) -> "Axes":
     """A histogram of the clauses' weights, for each polarity; if shared, with their signs."""
     weights = _machine(model).weights_
-    if model._machine.shared:
+    if model._model.machine.shared:
         return _histogram({"for each class": weights.ravel()}, "weight", "votes", ax)
     return _histogram(_by_polarity(model, weights), "weight", "clauses", ax)
 

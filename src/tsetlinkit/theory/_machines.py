@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.inputs import as_table
-from tsetlinkit._data.batches import Samples
+from tsetlinkit._data.batches import Batch
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch, Schedule
 from tsetlinkit._estimators.base import ClauseEstimator, taking_any_table
@@ -65,7 +65,7 @@ class _SingleBank(ClassifierMixin, BaseEstimator):
             )
         booleanizer, seed = Booleanizer().fit(table), seed_of(self.random_state)
         bits = booleanizer._encode(table, type(self).__name__)
-        rows = Samples(bits, 2 * class_indices(labels, classes) - 1, np.ones(len(bits)))
+        rows = Batch(bits, 2 * class_indices(labels, classes) - 1, np.ones(len(bits)))
         settings = Hyperparameters(T=self._vote_target(), s=float(self.s), selection=self.selection)
         rule = UpdateRule(_steps, settings, shuffle=True)
         epochs = [Epoch(seed, at) for at in range(self.n_epochs or default_epochs(len(bits)))]

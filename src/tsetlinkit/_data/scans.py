@@ -1,0 +1,266 @@
+"""A table file that is read in chunks: as a dataset to learn from, and as a model reads it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any, Generic, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from tsetlinkit._base.bits import Bits, Floats
+from tsetlinkit._base.errors import InputError, listed, suggestion
+from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
+from tsetlinkit._base.partitions import LocalPartitions, Moments, Partitions
+from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._booleanize.inputs import Table, as_table, chunk_table
+from tsetlinkit._booleanize.unseen import gathered_surprises
+from tsetlinkit._data.batches import Binner, Chunk, Records, TableRows
+from tsetlinkit._data.on_disk import FileRows, RecordFile, block_rows_for, codes_for, record_file
+from tsetlinkit._data.sampling import UnorderedSample, n_values_for, overview_of
+from tsetlinkit._data.targets import (
+    RELATIVE,
+    TargetReader,
+    TargetSummary,
+    WeightSummary,
+    WeightType,
+    check_filled,
+    read_weights,
+)
+from tsetlinkit._model.columns import Notation
+from tsetlinkit._model.task import read_quantities
+from tsetlinkit._tables.options import TrainingTable
+from tsetlinkit._tables.read import Scan
+
+
+class Labelled(NamedTuple):
+    X: pd.DataFrame
+    y: pd.Series
+    weights: NDArray[np.float64] | None
+
+
+@dataclass(frozen=True)
+class LabelledScan:
+    scan: Scan
+    target: str
+    weight: str | None = None
+
+    def chunks(self) -> Iterator[Labelled]:
+        """Without the rows of no weight."""
+        return map(self.parted, self.frames())
+
+    def sample(self) -> Labelled:
+        return self.parted(overview_of(self.frames(), n_values_for(None)).rows)
+
+    def tables(
+        self, frames: Iterable[pd.DataFrame] | None = None
+    ) -> Iterator[tuple[Table, pd.Series, Floats]]:
+        """Of its frames. Values that training never saw give one warning for all of them."""
+        with gathered_surprises() as surprises:
+            for X, y, weights in map(self.parted, frames or self.frames()):
+                yield chunk_table(X, surprises), y, np.ones(len(y)) if weights is None else weights
+
+    def read_for(self, booleanizer: Encoder) -> "LabelledScan":
+        """For a model that has its bits already."""
+        others = [name for name in (self.target, self.weight) if name is not None]
+        return LabelledScan(like_training(self.scan, booleanizer, others), self.target, self.weight)
+
+    def parted(self, frame: pd.DataFrame) -> Labelled:
+        weights = None if self.weight is None else frame[self.weight].to_numpy(np.float64)
+        check_filled(frame[self.target], "The target")
+        X = frame.drop(columns=list({self.target, self.weight} - {None}))
+        return Labelled(X, frame[self.target], weights)
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        if self.weight is None:
+            yield from self.scan.chunks()
+            return
+        role, has_rows = f"sample_weight {self.weight!r}", False
+        for frame in self.scan.chunks():
+            check_filled(cells := frame[self.weight], "sample_weight")
+            if cells.dtype.kind not in "biuf":
+                raise InputError(f"{role} must hold numbers. Name another column.")
+            if cells.any():
+                has_rows = True
+                yield frame[read_weights(cells, len(cells), role) > 0]
+        if not has_rows:
+            raise InputError(f"Every {role} is zero. At least one weight must be above zero.")
+
+
+class ScanDataset:
+    """One pass gives the task and the sample. A second writes the rows to a temporary file."""
+
+    def __init__(
+        self,
+        source: LabelledScan,
+        reader: TargetReader,
+        booleanizer: Encoder | None,
+        owner: str,
+        verbose: bool,
+    ) -> None:
+        if reader.known and booleanizer:
+            source = source.read_for(booleanizer)
+        self._source, self._reader, self._owner, self._verbose = source, reader, owner, verbose
+        self._summary: TargetSummary | None = None
+        self.moments, self.weight_type = Moments(), RELATIVE
+        if reader.weight_type is None:
+            overview = overview_of(self._summarised(), n_values_for(booleanizer))
+            self._sample = as_table(source.parted(overview.rows).X)
+        else:
+            self._sample = self._unordered_sample(reader.weight_type)
+        self.task, self._strata, self.class_factors = cast(TargetSummary, self._summary).read(
+            reader
+        )
+
+    @property
+    def y_range(self) -> tuple[float, float]:
+        return self.moments.low, self.moments.high
+
+    def sample(self) -> Table:
+        return self._sample
+
+    @contextmanager
+    def binned(self, binner: Binner[Chunk]) -> Iterator[Partitions[Iterable[Chunk]]]:
+        chunks = map(binner.records, self._tables())
+        with record_file(chunks, binner.chunk_rows, shuffle=False) as file:
+            yield LocalPartitions[Iterable[Chunk]]([_StoredChunks(file, binner)])
+
+    @contextmanager
+    def bits(self, booleanizer: Encoder) -> Iterator[FileRows]:
+        codes, block_rows = codes_for(booleanizer), block_rows_for(booleanizer._n_bits)
+        dtype = np.dtype(
+            [
+                ("codes", codes.dtype, (codes.width,)),
+                ("y", np.float64 if self.task.is_regression else np.uint16),
+                ("weight", np.float64, (int(self._source.weight is not None),)),
+            ]
+        )
+
+        def records_of(rows: TableRows) -> Records:
+            records = np.empty(len(rows.y), dtype)
+            records["codes"] = codes.of(cast(Bits, booleanizer._encode(rows.table, self._owner)))
+            records["y"], records["weight"] = rows.y, rows.weights[:, None]
+            return records
+
+        summary, ones = cast(TargetSummary, self._summary), np.ones(len(self.class_factors))
+        counts = np.bincount(self._strata, summary.counts, len(ones)).astype(np.int64)
+        totals = np.bincount(self._strata, summary.totals, len(ones)).astype(np.float64)
+        with record_file(map(records_of, self._tables()), block_rows, shuffle=True) as file:
+            yield FileRows(file, codes, self.task, block_rows, counts, totals, ones)
+
+    def _summarised(self) -> Iterator[pd.DataFrame]:
+        """The file's chunks, whose y is summed up on the way."""
+        is_regression = self._reader.is_regression
+        for frame in self._with_bar("Sampling"):
+            _, y, given = self._source.parted(frame)
+            weights = np.ones(len(y)) if given is None else given
+            if is_regression:
+                self.moments += Moments.of(read_quantities(y))
+            own = TargetSummary.of(y, weights, self._source.target, is_regression=is_regression)
+            self._summary = summary = self._summary + own if self._summary else own
+            if len(summary.labels) > MAX_CLASSES_OF_A_FILE:
+                raise InputError(
+                    f"The target {y.name!r} has more than {MAX_CLASSES_OF_A_FILE:,} different "
+                    "values, too many for classes. Group them or, if they are numbers, use a "
+                    "regressor."
+                )
+            if not np.isfinite(summary.totals.sum()):
+                raise InputError("The weights add up to infinity. Scale them down.")
+            yield frame
+
+    def _unordered_sample(self, weight_type: str) -> Table:
+        sample, summaries = UnorderedSample(), []
+        for X, _, weights in map(self._source.parted, self._summarised()):
+            sample.add(X, np.ones(len(X)) if weights is None else weights)
+            if weights is not None:
+                summaries.append(WeightSummary.of(as_table(X), weights))
+        self.weight_type = WeightType(are_counts=True)
+        if summaries:
+            self.weight_type = reduce(add, summaries).weight_type(weight_type)
+        X, weights = sample.thinned()
+        return self.weight_type.repeated(as_table(X), weights)
+
+    def _tables(self) -> Iterator[TableRows]:
+        for table, y, weights in self._source.tables(self._with_bar("Coding")):
+            if self.task.is_regression:
+                yield TableRows(table, self.task.encode(y), weights)
+            else:
+                positions, labels = pd.factorize(y)
+                yield TableRows(table, self.task.encode(labels)[positions], weights)
+
+    def _with_bar(self, title: str) -> Iterator[pd.DataFrame]:
+        hidden = not self._verbose
+        with tqdm(desc=title, unit=" rows", unit_scale=True, leave=False, disable=hidden) as bar:
+            for frame in self._source.frames():
+                yield frame
+                bar.update(len(frame))
+
+
+@dataclass(frozen=True)
+class _StoredChunks(Generic[Chunk]):
+    file: RecordFile
+    binner: Binner[Chunk]
+
+    def __iter__(self) -> Iterator[Chunk]:
+        step, n_rows = self.binner.chunk_rows, len(self.file)
+        for first in range(0, n_rows, step):
+            yield self.binner.restored(self.file.read([(first, min(first + step, n_rows))]))
+
+
+def labelled(X: Any, y: Any, sample_weight: Any) -> LabelledScan | None:
+    """From the arguments of `fit` or `score`. None if X is in memory."""
+    if not isinstance(X, Scan):
+        return X if isinstance(X, LabelledScan) else None
+    given = {"y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+    for role, name in given.items():
+        if not isinstance(name, str):
+            raise InputError(
+                f"With a scan, {role} is the name of one of its columns, not this "
+                f"{type(name).__name__}. Choose from {listed(X.names, 12)}."
+            )
+        if name not in X.names:
+            raise InputError(f"{role}={name!r} is not a column. {suggestion(name, X.names)}")
+    if set(X.names) <= set(given.values()):
+        raise InputError(f"There is no column to learn from beside {y!r}. Check the separator.")
+    return LabelledScan(X, y, sample_weight)
+
+
+def tables_of(scan: Scan, booleanizer: Encoder) -> Iterator[Table]:
+    """The chunks, for a model to predict."""
+    with gathered_surprises() as surprises:
+        for X in like_training(scan, booleanizer).chunks():
+            yield chunk_table(X, surprises)
+
+
+def like_training(scan: Scan, booleanizer: Encoder, others: Sequence[str] = ()) -> Scan:
+    """The model's columns by name, and the others. If it knows no names, all as they stand."""
+    if not hasattr(booleanizer, "feature_names_in_"):
+        return scan
+    columns = list(dict.fromkeys([*booleanizer.feature_names_in_, *others]))
+    if booleanizer._image_shape is not None:
+        return scan._narrowed(columns=columns)
+    given = {name: kind for name, kind in (scan._options.types or {}).items() if name in columns}
+    types = types_of(booleanizer) | given
+    return scan._narrowed(types=types, columns=columns, training=training_of(booleanizer))
+
+
+def types_of(booleanizer: Encoder) -> dict[str, str]:
+    """Text is verbatim, as the model matches spellings to those of training by itself."""
+    types = {column.name: column.value_type for column in booleanizer._columns}
+    return {name: "verbatim" if kind == "text" else kind for name, kind in types.items()}
+
+
+def training_of(booleanizer: Encoder) -> TrainingTable:
+    notations: dict[str, Notation] = {}
+    categories = {}
+    for column in booleanizer._columns:
+        notations.setdefault(column.name, column.notation)
+        if column.categories and not column.part:
+            named = {text for text in column.categories if text is not None}
+            # CSV writes an empty text and a gap alike.
+            categories[column.name] = named - {""} if column.had_gaps else named
+    return TrainingTable(notations, categories)

@@ -1,0 +1,397 @@
+"""From a dataset to a model of a few rules: the bits, the constraints, the search, the result."""
+
+import math
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from tqdm import tqdm
+
+from tsetlinkit._base.bits import Floats
+from tsetlinkit._base.errors import InputError, OutlierWarning, suggestion, warn
+from tsetlinkit._base.limits import check_memory
+from tsetlinkit._base.partitions import Partitions, Sums
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder, fit_shared
+from tsetlinkit._booleanize.column_kind import Limits
+from tsetlinkit._booleanize.images import default_encoder
+from tsetlinkit._booleanize.inputs import Table, as_table
+from tsetlinkit._data.batches import Records, TableRows
+from tsetlinkit._data.dataset import Dataset, MemoryDataset
+from tsetlinkit._data.sampling import GRID
+from tsetlinkit._data.targets import WeightType, class_factors
+from tsetlinkit._model.columns import Column, by_input, first_bits, number_text
+from tsetlinkit._model.images import Image
+from tsetlinkit._model.losses import Loss
+from tsetlinkit._model.measurements import Support
+from tsetlinkit._model.missing_values import MOST_COLUMNS
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Task
+from tsetlinkit._rule_search.encoding import (
+    bits_of,
+    clauses_of,
+    columns_for,
+    encode_bits,
+    encode_table,
+    literal_frequencies,
+    promising,
+    screened,
+)
+from tsetlinkit._rule_search.fit import FoundRules, RuleSearch, stability_of
+from tsetlinkit._rule_search.objective import Objective, WeightedLoss
+from tsetlinkit._rule_search.problem import (
+    BinnedData,
+    BinnedRows,
+    Conjunction,
+    Features,
+    chunk_rows,
+    one_thread,
+)
+from tsetlinkit._rule_search.selection import MOST_RULES
+from tsetlinkit._rule_search.space import LONGEST, Constraints, RuleSpace
+from tsetlinkit._rule_search.weights import Clause, WeightedClauses, fitted_rules, rounding_unit
+
+_BYTES_OF_A_CLASS_ON_A_ROW = 64
+"""The least that a search holds: y, scores, gradients, hessians and their temporaries."""
+_BY_ROW = "bins", "flags", "y", "counts", "weights", "keys"
+
+
+@dataclass(frozen=True)
+class RuleSettings:
+    """The parameters of a rule model, checked. See `RuleClassifier`."""
+
+    max_rules: int | None
+    max_conditions: int | None
+    min_samples_leaf: int
+    monotonic_cst: Any
+    interaction_cst: Any
+    n_resamples: int
+    class_weight: Mapping[Any, float] | str | None
+    booleanizer: Encoder | None
+    seed: int
+    n_jobs: int | None
+    verbose: bool
+    owner: str
+    """The class that messages name."""
+
+
+class RuleFit(NamedTuple):
+    model: Model
+    booleanizer: Encoder
+    """It chose the bits that the search started from."""
+    outliers: tuple[float, ...] = ()
+
+
+def find_rules(dataset: Dataset, loss: Loss, settings: RuleSettings) -> RuleFit:
+    task = dataset.task
+    booleanizer = rule_booleanizer(settings.booleanizer, dataset.sample(), GRID)
+    kept = (
+        _screened_columns(dataset, loss, booleanizer)
+        if isinstance(dataset, MemoryDataset)
+        else None
+    )
+    binner = _Binner.of(settings, booleanizer, dataset.weight_type, kept)
+    constraints = _constraints(settings, binner, task.n_outputs)
+    with dataset.binned(binner) as partitions, one_thread():
+        data = BinnedData(partitions, settings.n_jobs)
+        objective = _objective(task, loss, settings, data, dataset.weight_type)
+        search = RuleSearch(data, binner.features, constraints, objective)
+        hidden, total = not settings.verbose, constraints.max_rules
+        with tqdm(
+            desc="Finding rules", unit="rule", total=total, disable=hidden, leave=False
+        ) as bar:
+            found = search.found(report=lambda n_rules: bar.update(n_rules - bar.n))
+        _warn(search, found, task)
+        return RuleFit(_model(search, found, binner, settings), booleanizer, found.outliers)
+
+
+def rule_booleanizer(
+    given: Encoder | None, sample: Table | Partitions[Table], limits: Limits
+) -> Encoder:
+    """Each category column has a bit for any other value, so that a rule can list a set."""
+    is_local = isinstance(sample, Table)
+    booleanizer = deepcopy(given) or (
+        default_encoder(sample, None) if isinstance(sample, Table) else Booleanizer()
+    )
+    if not isinstance(booleanizer, Booleanizer):
+        if booleanizer.__sklearn_is_fitted__():
+            return booleanizer
+        if is_local:
+            return booleanizer.fit(sample)
+        raise InputError(
+            f"An {type(booleanizer).__name__} cannot be fitted on partitions. Fit it on a "
+            "sample first, and pass that as booleanizer."
+        )
+    if not booleanizer.__sklearn_is_fitted__():
+        if isinstance(sample, Table):
+            booleanizer._fit(sample, limits)
+        else:
+            fit_shared(booleanizer, sample, limits)
+    columns = tuple(
+        replace(column, categories=(*column.categories, None))
+        if column.categories and None not in column.categories
+        else column
+        for column in booleanizer._columns
+    )
+    return booleanizer._adopt(columns, named=hasattr(booleanizer, "feature_names_in_"))
+
+
+def weighted_loss(
+    task: Task, loss: Loss, y: NDArray[Any], weights: Floats, offset: float, scale: float
+) -> WeightedLoss:
+    _check_classes_fit(task, len(y))
+    return WeightedLoss(task, loss, (y - offset) / scale, weights)
+
+
+def _check_classes_fit(task: Task, n_rows: int) -> None:
+    check_memory(
+        _BYTES_OF_A_CLASS_ON_A_ROW * len(task.classes) * n_rows,
+        f"A rule model of {len(task.classes):,} classes on {n_rows:,} rows",
+        "Merge rare classes or use a TsetlinClassifier. If y is a quantity, use a regressor.",
+    )
+
+
+def _screened_columns(
+    dataset: MemoryDataset, loss: Loss, booleanizer: Encoder
+) -> NDArray[np.intp] | None:
+    """Those of a wide sparse matrix that are worth searching. None for all."""
+    task, (table, y, weights) = dataset.task, dataset.rows
+    _check_classes_fit(task, len(y))
+    if not sparse.issparse(table.matrix) or table.shape[1] <= MOST_COLUMNS:
+        return None
+    weights = weights * dataset.class_factors[task.strata(y)]
+    weighted = weighted_loss(
+        task, loss, y, weights / weights.max(), *loss.standardisation(dataset.moments)
+    )
+    return promising(booleanizer._encode(table, dataset.owner), weighted, booleanizer._columns)
+
+
+@dataclass(frozen=True)
+class _Binner:
+    """The `Binner` of the search."""
+
+    booleanizer: Encoder
+    features: Features
+    weight_type: WeightType
+    owner: str
+    kept: NDArray[np.intp] | None
+    """The columns of a wide sparse matrix that the features are, if not all."""
+
+    @classmethod
+    def of(
+        cls,
+        settings: RuleSettings,
+        booleanizer: Encoder,
+        weight_type: WeightType,
+        kept: NDArray[np.intp] | None,
+    ) -> Self:
+        every = booleanizer._columns
+        columns = every if kept is None else [every[at] for at in kept.tolist()]
+        features = Features(columns, _movable(settings.booleanizer, booleanizer))
+        return cls(booleanizer, features, weight_type, settings.owner, kept)
+
+    @property
+    def chunk_rows(self) -> int:
+        return chunk_rows(self.features)
+
+    def chunks(self, rows: TableRows) -> list[BinnedRows]:
+        return list(self._binned(rows).distinct())
+
+    def records(self, rows: TableRows) -> Records:
+        binned = self._binned(rows)
+        arrays = {"values": binned.values.T} | {name: getattr(binned, name) for name in _BY_ROW}
+        records = np.empty(
+            len(binned), [(name, a.dtype, a.shape[1:]) for name, a in arrays.items()]
+        )
+        for name, array in arrays.items():
+            records[name] = array
+        return records
+
+    def restored(self, records: Records) -> BinnedRows:
+        arrays: dict[str, Any] = {name: records[name].copy() for name in _BY_ROW}
+        return BinnedRows(self.features, records["values"].T, **arrays)
+
+    def _binned(self, rows: TableRows) -> BinnedRows:
+        booleanizer, (table, y, weights) = self.booleanizer, rows
+        if isinstance(booleanizer, Booleanizer):
+            booleanizer._check(table, self.owner)
+            searched = table if self.kept is None else as_table(table.matrix[:, self.kept])
+            encoded = encode_table(self.features, searched)
+        else:
+            encoded = encode_bits(
+                self.features, screened(booleanizer._encode(table, self.owner), None)
+            )
+        return BinnedRows.of(self.features, *encoded, [y, *self.weight_type.parted(weights)])
+
+
+def _movable(given: Encoder | None, booleanizer: Encoder) -> set[str]:
+    """The columns whose thresholds the user left open."""
+    if not isinstance(booleanizer, Booleanizer) or booleanizer.n_thresholds:
+        return set()
+    if given is not None and given.__sklearn_is_fitted__():
+        return set()
+    return set(booleanizer._names).difference(map(str, booleanizer.thresholds or ()))
+
+
+def _constraints(settings: RuleSettings, binner: _Binner, n_outputs: int) -> Constraints:
+    directions = directions_of(settings.monotonic_cst, binner.booleanizer._columns, n_outputs)
+    longest = min(settings.max_conditions or LONGEST, LONGEST)
+    return Constraints(
+        int(settings.max_rules or MOST_RULES),
+        int(min(longest, 2) if settings.interaction_cst == "pairwise" else longest),
+        int(settings.min_samples_leaf),
+        directions if binner.kept is None else [directions[at] for at in binner.kept],
+        _groups(settings.interaction_cst, binner.booleanizer._names),
+    )
+
+
+def directions_of(constraints: Any, columns: Sequence[Column], n_outputs: int) -> list[int]:
+    if constraints is None:
+        return [0] * len(columns)
+    inputs = by_input(columns)
+    if not isinstance(constraints, Mapping):
+        if len(constraints) != len(inputs):
+            raise InputError(
+                f"monotonic_cst has {len(constraints)} entries for {len(inputs)} columns. "
+                "Give one for each, or a dict by name."
+            )
+        constraints = dict(zip(inputs, constraints, strict=True))
+    for name, direction in constraints.items():
+        if name not in inputs:
+            raise InputError(
+                f"X has no column {name!r} to constrain. {suggestion(str(name), inputs)}"
+            )
+        if direction not in (-1, 0, 1):
+            raise InputError(f"The direction of {name!r} must be -1, 0 or 1, not {direction!r}.")
+        if direction and any(
+            part.part or (part.kind in ("category", "nonzero") and not part.ordered)
+            for part in inputs[name]
+        ):
+            raise InputError(
+                "Only a numeric column or an ordered one can raise or lower the score, "
+                f"not {name!r}."
+            )
+        if direction and n_outputs > 1:
+            raise InputError(
+                f"With {n_outputs} classes there is no one score for {name!r} to raise or lower. "
+                "Use two classes, or regression."
+            )
+    return [int(constraints.get(column.name, 0)) for column in columns]
+
+
+def _groups(constraint: Any, names: Sequence[str]) -> list[frozenset[str]] | None:
+    """Of `interaction_cst`. As in scikit-learn, the columns that it leaves out are a group too."""
+    if constraint is None or isinstance(constraint, str):
+        return [] if constraint == "no_interactions" else None
+    groups = []
+    for group in constraint:
+        for column in group:
+            if not (column in names if isinstance(column, str) else column < len(names)):
+                raise InputError(
+                    f"X has no column {column!r} for interaction_cst. "
+                    f"{suggestion(str(column), names)}"
+                )
+        groups.append(frozenset(one if isinstance(one, str) else names[one] for one in group))
+    return [*groups, frozenset(names).difference(*groups)]
+
+
+def _objective(
+    task: Task, loss: Loss, settings: RuleSettings, data: BinnedData, weight_type: WeightType
+) -> Objective:
+    totals, n_rows = data.total(partial(_class_totals, task))
+    if not np.isfinite(totals.sum()):
+        raise InputError("The weights add up to infinity. Scale them down.")
+    factors = class_factors(settings.class_weight, task.classes, totals)
+    factors = factors / factors.max() * (n_rows / totals.sum())
+    return Objective(task, loss, factors, heaviest=weight_type.heaviest)
+
+
+def _class_totals(task: Task, rows: BinnedRows) -> Sums:
+    totals = np.bincount(task.strata(rows.y), rows.counts * rows.weights, len(task.classes))
+    return Sums([totals, rows.counts.sum()])
+
+
+def _model(search: RuleSearch, found: FoundRules, binner: _Binner, settings: RuleSettings) -> Model:
+    """With rounded weights, and clauses on the bits that the rules need."""
+    objective, sums = found.objective, found.fit.sums
+    task, scale = objective.task, objective.scale
+    residual = math.sqrt(2 * sums.loss / sums.weight) if task.is_regression else None
+    unit = rounding_unit(found.fit.model.weights[1:], task, scale, residual, fine=False)
+    final, stability = search.rounded(found, unit / scale), None
+    if settings.n_resamples:
+        stability = stability_of(search, found, final, settings.seed, settings.n_resamples)
+    rules = final.rules[1:]
+    counts, masses, totals = search.data.total(partial(_support, objective, rules))
+    columns, clauses, frequencies = _on_bits(settings.booleanizer, binner, found.space, rules)
+    are_counts, inputs = binner.weight_type.are_counts, binner.booleanizer._inputs
+    model = fitted_rules(
+        WeightedClauses(clauses, final.weights[1:], final.weights[0]),
+        task,
+        inputs if isinstance(inputs, Image) else columns,
+        scale=scale,
+        offset=objective.offset,
+        unit=unit,
+        literal_frequencies=frequencies,
+        support=Support(counts.astype(np.int64), totals, None if are_counts else masses),
+        if_missing=[_fractions_by_input(binner.features, rule) for rule in rules],
+        stability=stability,
+    )
+    return replace(model, seed=settings.seed)
+
+
+def _on_bits(
+    given: Encoder | None, binner: _Binner, space: RuleSpace, rules: Sequence[Conjunction]
+) -> tuple[tuple[Column, ...], list[Clause], Floats]:
+    """The columns that the rules need, their clauses, and how often each literal is true."""
+    booleanizer, is_ours = binner.booleanizer, given is None or not given.__sklearn_is_fitted__()
+    trim = is_ours and not getattr(booleanizer, "max_categories", None)
+    columns = columns_for(space, rules, trim=trim)
+    clauses = clauses_of(binner.features, rules, columns)
+    frequencies = literal_frequencies(space, columns)
+    if binner.kept is not None:
+        searched = dict(zip(binner.kept.tolist(), columns, strict=True))
+        columns = tuple(searched.get(at, old) for at, old in enumerate(booleanizer._columns))
+        bits, n_bits = bits_of(binner.kept, columns), first_bits(columns)[-1]
+        literals, every = np.concatenate([bits, bits + n_bits]), np.repeat([0.0, 1.0], n_bits)
+        every[literals] = frequencies
+        clauses, frequencies = [tuple(literals[list(one)].tolist()) for one in clauses], every
+    return columns, clauses, frequencies
+
+
+def _support(objective: Objective, rules: Sequence[Conjunction], rows: BinnedRows) -> Sums:
+    """The rows on which each rule holds in full, and last all rows."""
+    holds, counts = rows.outputs([*rules, ()]) == 1, objective.weights(rows)[0]
+    masses, outcomes = counts * rows.weights, objective.task.outcomes(rows.y)
+    return Sums([holds @ counts, holds @ masses, (outcomes * masses) @ holds.T])
+
+
+def _fractions_by_input(features: Features, rule: Conjunction) -> dict[str, float]:
+    """The parts of a date are missing together."""
+    fractions: dict[str, float] = {}
+    for term in rule:
+        name = features.names[term.feature]
+        fractions[name] = round(fractions.get(name, 1.0) * term.fraction, 12)
+    return fractions
+
+
+def _warn(search: RuleSearch, found: FoundRules, task: Task) -> None:
+    name = task.name or "y"
+    if values := found.outliers:
+        what, rows = ("an outlier", "that row") if len(values) == 1 else ("outliers", "those rows")
+        warn(
+            f"{name} has {what} that no rule explains: {', '.join(map(number_text, values))}. The "
+            f"fit leaves {rows} out. If such values are real, consider the logarithm of {name}.",
+            OutlierWarning,
+        )
+    if not task.is_regression:
+        name = f"the chance of {name} = {task.classes.tolist()[-1]!r}"
+    for column, direction in search.resisted(found).items():
+        may, does = ("raise", "lowers") if direction > 0 else ("lower", "raises")
+        warn(
+            f"By monotonic_cst, {column!r} may only {may} {name}, but the data run the other way: "
+            f"it {does} it. No rule uses the column. Check the direction."
+        )

@@ -1,1 +1,0 @@
-"""From parameters and rows to a fitted state."""
