@@ -290,7 +290,7 @@ def _random_rules(rng, fitted, regression):
     n_counts = len(voter.literals) + 1
     totals = np.ones((len(fitted.support.totals), n_counts))
     columns = fitted.columns
-    with_bit = {column.name for column in columns if column.has_gaps}
+    with_bit = {column.name for column in columns if column.has_missing}
     if_missing = tuple(
         {name: rng.random() for name in names if name in with_bit}
         for names in compared_inputs(voter.literals, columns)

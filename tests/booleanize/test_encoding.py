@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tsetlinkit import Booleanizer, InputError, RuleClassifier, TsetlinClassifier
-from tsetlinkit._booleanize.encoding import Plan
+from tsetlinkit._booleanize.encoding import EncodingPlan
 from tsetlinkit._booleanize.inputs import as_table
 
 RNG = np.random.default_rng(0)
@@ -61,8 +61,13 @@ def assert_like_the_general_path(columns, X):
     for share in 0.05, 0.5, 1:
         wanted = np.sort(np.random.default_rng(0).permutation(n_bits)[: 1 + int(share * n_bits)])
         literals = np.concatenate([wanted, wanted + n_bits])
-        expected = outcome(lambda at=literals: Plan(columns).encode(by_column).literals()[:, at])
-        assert outcome(lambda at=wanted: Plan(columns, at).encode(table).literals()) == expected
+        expected = outcome(
+            lambda at=literals: EncodingPlan(columns).encode(by_column).literals()[:, at]
+        )
+        assert (
+            outcome(lambda at=wanted: EncodingPlan(columns, at).encode(table).literals())
+            == expected
+        )
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

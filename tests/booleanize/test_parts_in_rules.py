@@ -78,7 +78,7 @@ def test_latex_and_sympy():
         r"\text{month(d)} \in \{\text{Jan}, \text{Feb}\}",
     ]
     S = sympy.Symbol
-    assert [symbolic(one, has_gaps=one is lacks) for one in (lacks, after, months)] == [
+    assert [symbolic(one, has_missing=one is lacks) for one in (lacks, after, months)] == [
         ~S("t is missing") & ~S('t contains "free"'),
         S("d") > 86400,
         S("month(d) = Jan") | S("month(d) = Feb"),

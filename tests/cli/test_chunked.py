@@ -118,7 +118,7 @@ def test_a_late_error_leaves_the_old_predictions(table, tsetlin):
     assert sorted(path.name for path in Path().iterdir()) == ["model", "out.csv", "t.csv"]
 
 
-def test_surprises_in_many_chunks_are_one_warning(table, tsetlin):
+def test_unseen_values_in_many_chunks_are_one_warning(table, tsetlin):
     tsetlin(f"{FIT} --target y --ignore v -o model")
     table.loc[3, "c"], table.loc[1400, "c"] = "early", "late"
     table.to_csv("t.csv", index=False)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tsetlinkit import TsetlinClassifier
-from tsetlinkit._booleanize.encoding import Plan
+from tsetlinkit._booleanize.encoding import EncodingPlan
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
@@ -98,8 +98,8 @@ def test_fidelity_and_accuracy_are_those_of_the_sympy_formulas(birds, small):
 
 
 COLUMNS = [
-    Column("a", "number", thresholds=(1, 2, 3), has_gaps=True),
-    Column("b", "category", categories=("x", "y"), has_gaps=True),
+    Column("a", "number", thresholds=(1, 2, 3), has_missing=True),
+    Column("b", "category", categories=("x", "y"), has_missing=True),
     Column("c", "number", thresholds=(1, 2)),
     Column("d", "flag"),
 ]
@@ -114,7 +114,7 @@ EVERY_ROW = pd.DataFrame(
 @pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 def test_simplifying_never_changes_the_meaning(clauses):
     literals, space = (
-        Plan(tuple(COLUMNS)).encode(as_table(EVERY_ROW)).literals(),
+        EncodingPlan(tuple(COLUMNS)).encode(as_table(EVERY_ROW)).literals(),
         CaseSpace(COLUMNS),
     )
     terms = [term for term in map(space.term, clauses) if term is not None]

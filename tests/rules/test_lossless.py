@@ -17,10 +17,10 @@ from tsetlinkit._model.images import Patches
 from tsetlinkit._rules.simplification import lossless
 
 COLUMNS = (
-    Column("x", "number", (1.0, 2.0, 3.0), has_gaps=True),
+    Column("x", "number", (1.0, 2.0, 3.0), has_missing=True),
     Column("town", "category", categories=("a", "b")),
-    Column("shop", "category", categories=("c", "d", None), has_gaps=True),
-    Column("note", "word", part="free", has_gaps=True),
+    Column("shop", "category", categories=("c", "d", None), has_missing=True),
+    Column("note", "word", part="free", has_missing=True),
     Column("note", "word", part="now"),
 )
 BITS = ["x>1", "x>2", "x>3", "x?", "a", "b", "c", "d", "other", "shop?", "free", "note?", "now"]
@@ -142,7 +142,7 @@ def test_no_sum_changes_on_any_possible_row(tolerances):
 def test_no_sum_changes_with_the_columns_of_any_family(name):
     case, engine = generated(name), get_engine()
     own, bits = case.model._model.clauses, case.bits
-    columns = case.model.booleanizer_._clause_columns(own.patches)
+    columns = case.model._model.clause_columns
     n_bits = sum(column.n_bits for column in columns)
     for voter in own, crowded(np.random.default_rng(0), n_bits, 500, own.tolerances, own.patches):
         small = lossless(voter, columns).voter

@@ -11,7 +11,7 @@ from tsetlinkit._model.conditions import Vocabulary
 
 VOCABULARY = Vocabulary(
     [
-        Column("a", "number", thresholds=(5, 7, 10), has_gaps=True),  # bits 0 to 3
+        Column("a", "number", thresholds=(5, 7, 10), has_missing=True),  # bits 0 to 3
         Column("b", "category", categories=("x", "y", "< 0")),  # bits 4 to 6
         Column("c", "flag"),  # bit 7
     ]

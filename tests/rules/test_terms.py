@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tsetlinkit._booleanize.encoding import Plan
+from tsetlinkit._booleanize.encoding import EncodingPlan
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._model.columns import MOMENT, Column
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.simplification import CaseSpace, simplified
 
 TEXTS = ["z", "a", "b", "c", "a b", "a c", "b c", "a b c", None]
-WORDS = [Column("x", "word", has_gaps=word == "a", part=word) for word in "abc"]
+WORDS = [Column("x", "word", has_missing=word == "a", part=word) for word in "abc"]
 DATES = [
     *map("".join, product(["1960", "2020"], ["-01", "-02", "-03"], ["-01 02:00", "-01 20:00"]))
 ]
 PARTS = [
-    Column("x", "number", (0,), has_gaps=True, part=MOMENT),
+    Column("x", "number", (0,), has_missing=True, part=MOMENT),
     Column("x", "category", categories=("Jan", "Feb"), has_other_categories=True, part="month"),
     Column("x", "number", (12,), part="hour"),
 ]
@@ -28,7 +28,7 @@ PARTS = [
 def test_simplification_is_exact_on_empty_cells(parts, cells):
     columns = [*parts, Column("p", "flag"), Column("q", "flag")]
     table = as_table(pd.DataFrame(product(cells, [0, 1], [0, 1]), columns=["x", "p", "q"]))
-    space, literals = CaseSpace(columns), Plan(tuple(columns)).encode(table).literals()
+    space, literals = CaseSpace(columns), EncodingPlan(tuple(columns)).encode(table).literals()
 
     def holds(clauses):
         return [any(row[clause].all() for clause in clauses) for row in literals]

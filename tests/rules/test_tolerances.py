@@ -108,7 +108,7 @@ BITS = pd.DataFrame(np.arange(80)[:, None] >> np.arange(3) & 1, columns=list("ab
 def written(estimator, y, votes):
     """a counts twice in the first rule, and the second is strict."""
     model = estimator(1).fit(BITS, y)
-    assert not model._model.columns[0].has_gaps
+    assert not model._model.columns[0].has_missing
     b, c = (sum(column.n_bits for column in model._model.columns[:at]) for at in (1, 2))
     clauses = Clauses.of([[0, 0, b], [b, c]], np.array(votes), np.zeros(len(votes[0])), [3, 1])
     scaling = {"score_scale": 0.25, "score_offset": 0.0}

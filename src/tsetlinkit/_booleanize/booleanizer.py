@@ -22,7 +22,7 @@ from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, TEXT, check_param
 from tsetlinkit._base.partitions import Partitions
 from tsetlinkit._booleanize.cells import level_text
 from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS, Given, Limits
-from tsetlinkit._booleanize.encoding import Plan
+from tsetlinkit._booleanize.encoding import EncodingPlan
 from tsetlinkit._booleanize.fitting import fit_columns, fit_partitions
 from tsetlinkit._booleanize.inputs import (
     Table,
@@ -78,10 +78,6 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
     def _image_shape(self) -> tuple[int, int, int] | None:
         """(height, width, channels). A signal has the height 1, and a table no such shape."""
         return None
-
-    def _clause_columns(self, patches: Patches | None) -> tuple[Column, ...]:
-        """What each bit of a clause means."""
-        return self._columns
 
     def _encode_for(self, clauses: Clauses, table: Table, owner: str) -> tuple[Clauses, AnyBits]:
         """Clauses and bits with the same sums as `clauses` on `_encode`, and maybe less work."""
@@ -240,7 +236,7 @@ class Booleanizer(Encoder):
 
     def _adopt(self, columns: tuple[Column, ...], *, named: bool) -> Self:
         self._forget()
-        self._plan = Plan(columns)
+        self._plan = EncodingPlan(columns)
         self.n_features_in_ = len(self._names)
         self._keep_names(self._names if named else ())
         return self

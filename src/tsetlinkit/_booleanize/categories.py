@@ -22,7 +22,7 @@ from tsetlinkit._booleanize.column_kind import (
     n_kept,
 )
 from tsetlinkit._booleanize.summaries import Order, TextCounts, common_order, commonest
-from tsetlinkit._booleanize.unseen import Surprises
+from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import CALENDAR, Column
 from tsetlinkit._tables.cells import MOST_CATEGORIES, tidy
 from tsetlinkit._tables.column_types import Spellings
@@ -56,13 +56,15 @@ class CategoryKind(ColumnKind):
     def columns(
         self, source: InputColumn, counts: ColumnCounts, spellings: Spellings
     ) -> list[Column]:
-        name, limits, has_gaps = source.name, source.limits, counts.has_gaps
+        name, limits, has_missing = source.name, source.limits, counts.has_missing
         limits.given.check_kind(name, "categories")
         if order := source.order:
-            return [Column(name, "category", categories=order, has_gaps=has_gaps, ordered=True)]
+            return [
+                Column(name, "category", categories=order, has_missing=has_missing, ordered=True)
+            ]
         texts = counts.values[0].counts
         lacks_some = sum(texts.values()) < counts.n_filled
-        column = category_column(name, texts, limits, has_gaps=has_gaps, partial=lacks_some)
+        column = category_column(name, texts, limits, has_missing=has_missing, partial=lacks_some)
         if "categorical" in source.summary.stored or source.notation.is_text or lacks_some:
             return [column]
         return [_respelt(column, texts, limits, spellings)]
@@ -72,18 +74,18 @@ class CategoryKind(ColumnKind):
         bits: NDArray[np.bool_],
         parts: Sequence[WantedBits],
         cells: Cells,
-        surprises: Surprises,
+        unseen: UnseenValues,
     ) -> NDArray[np.bool_]:
         (part,) = parts
-        places = _places(part.column, cells, surprises)
+        places = _places(part.column, cells, unseen)
         bits[part.first : part.values_end] = places == part.positions.astype(np.int32)[:, None]
         return cells.missing()
 
     def values(self, parts: Sequence[Column], cells: Cells) -> list[NDArray[Any]]:
-        places = _places(parts[0], cells, Surprises())
+        places = _places(parts[0], cells, UnseenValues())
         return [np.where(places < 0, np.nan, places)]
 
-    def united(self, versions: Sequence[Columns], *, has_gaps: bool) -> list[Column]:
+    def united(self, versions: Sequence[Columns], *, has_missing: bool) -> list[Column]:
         columns = [column for (column,) in versions]
         first, names = columns[0], {name for one in columns for name in one.named_categories}
         order = common_order([tuple(one.named_categories) for one in columns if one.ordered])
@@ -93,7 +95,7 @@ class CategoryKind(ColumnKind):
         column = replace(
             first,
             categories=(*(order if ordered else by_name), None),
-            has_gaps=has_gaps,
+            has_missing=has_missing,
             ordered=ordered,
             has_other_categories=any(one.has_other_categories for one in columns),
             case_matters=any(one.case_matters for one in columns),
@@ -103,7 +105,12 @@ class CategoryKind(ColumnKind):
 
 
 def category_column(
-    name: str, counts: Mapping[str, int], limits: Limits, *, has_gaps: bool, partial: bool = False
+    name: str,
+    counts: Mapping[str, int],
+    limits: Limits,
+    *,
+    has_missing: bool,
+    partial: bool = False,
 ) -> Column:
     """Among many, no bit goes to an ID, which teaches nothing. `partial` counts lack some."""
     cut = partial or len(counts) > min(limits.max_categories, MANY_CATEGORIES)
@@ -112,7 +119,7 @@ def category_column(
         name,
         "category",
         categories=categories,
-        has_gaps=has_gaps,
+        has_missing=has_missing,
         has_other_categories=partial or len(categories) < len(counts),
         case_matters=bool(categories and matches(set(counts) - set(categories), categories)),
     )
@@ -135,7 +142,7 @@ def _respelt(
         return column
     for level, count in counts.items():
         merged[renamed.get(level, level)] += count
-    tidy_column = category_column(column.name, merged, limits, has_gaps=column.has_gaps)
+    tidy_column = category_column(column.name, merged, limits, has_missing=column.has_missing)
     if tidy_column.case_matters or matches(renamed, merged) != renamed:
         spellings.merged.pop(column.name, None)
         return column
@@ -151,7 +158,7 @@ def _check_within(name: str, order: Order, levels: Iterable[str]) -> None:
         )
 
 
-def _places(column: Column, cells: Cells, surprises: Surprises) -> NDArray[np.int32]:
+def _places(column: Column, cells: Cells, unseen: UnseenValues) -> NDArray[np.int32]:
     """The bit that each cell sets, or -1."""
     texts = cells.as_categories()
     if len(texts.levels) > len(texts.codes):
@@ -160,23 +167,23 @@ def _places(column: Column, cells: Cells, surprises: Surprises) -> NDArray[np.in
     levels = texts.levels
     if new := [at for at, level in enumerate(levels) if level not in positions]:
         counts = texts.counts()
-        known = _known_spellings(column, [levels[at] for at in new if counts[at]], surprises)
+        known = _known_spellings(column, [levels[at] for at in new if counts[at]], unseen)
         levels = tuple(level and known.get(level, level) for level in levels)
     other = positions.get(None, -1)
     of_levels = np.array([*(positions.get(level, other) for level in levels), -1], dtype=np.int32)
     return of_levels.take(texts.codes)
 
 
-def _known_spellings(column: Column, new: list[str], surprises: Surprises) -> dict[str, str]:
+def _known_spellings(column: Column, new: list[str], unseen: UnseenValues) -> dict[str, str]:
     """The new levels that are categories in another spelling. The others are noted."""
     known: dict[str, str] = {}
     if new and not column.case_matters:
         known = matches(new, column.named_categories)
         new = [level for level in new if level not in known]
     if new and column.was_empty and not column.categories:
-        surprises.filled[column.name] = None
+        unseen.filled[column.name] = None
     if new and not column.has_other_categories:
-        noted = surprises.categories.setdefault(column.title, {})
+        noted = unseen.categories.setdefault(column.title, {})
         noted.update(dict.fromkeys(new if len(noted) < _MOST_NOTED else ()))
     return known
 

@@ -14,7 +14,7 @@ from tsetlinkit._base.bits import Bits, empty_words, pack
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._booleanize.inputs import PackedBits, row_chunks
 from tsetlinkit._booleanize.numbers import exceeds, precision_of, roundest
-from tsetlinkit._booleanize.unseen import PixelRanges, Surprises, from_to, sample_of
+from tsetlinkit._booleanize.unseen import PixelRanges, UnseenValues, from_to, sample_of
 from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.images import Channel, Span
 
@@ -131,7 +131,7 @@ def _warn_if_beside(threshold: float, spans: Sequence[Span]) -> None:
 
 
 def encode_pixels(
-    pixels: Any, channels: Sequence[Channel], extent: tuple[int, ...], surprises: Surprises
+    pixels: Any, channels: Sequence[Channel], extent: tuple[int, ...], unseen: UnseenValues
 ) -> Bits:
     """`pixels` is an array or PackedBits, with rows that can take the shape `extent`."""
     as_they_are = all(channel.holds_bits for channel in channels)
@@ -154,12 +154,12 @@ def encode_pixels(
             planes += _planes(channel, values)
         words[rows] = pack(np.stack(planes, axis=-1).reshape(len(chunk), -1))
     if grey:
-        surprises.grey = True
+        unseen.grey = True
     else:
         own = [(one, now) for one, now in zip(channels, ranges, strict=True) if not one.holds_bits]
         trained = tuple((*one.span, min(one.thresholds, default=math.inf)) for one, _ in own)
         ends = np.array([now for _, now in own]).reshape(-1, 2)
-        surprises.add_ranges(PixelRanges(trained, len(extent) == 2, len(pixels), ends))
+        unseen.add_ranges(PixelRanges(trained, len(extent) == 2, len(pixels), ends))
     return Bits(words, n_bits)
 
 

@@ -15,7 +15,7 @@ from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.partitions import Sums
 from tsetlinkit._booleanize.cells import Cells, as_type
 from tsetlinkit._booleanize.summaries import ColumnSummary, Order, ValueCounts
-from tsetlinkit._booleanize.unseen import Surprises
+from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import Column, Notation
 from tsetlinkit._tables.column_types import Spellings
 
@@ -96,14 +96,16 @@ class ColumnCounts:
     """They add up. A partition without a filled cell counts no `values`: its type says nothing."""
 
     n_filled: int
-    has_gaps: bool
+    has_missing: bool
     values: Sums
     """From `ColumnKind.count`."""
 
     def __add__(self, other: "ColumnCounts") -> "ColumnCounts":
         own, others = self.values, other.values
         values = own + others if own and others else own or others
-        return ColumnCounts(self.n_filled + other.n_filled, self.has_gaps or other.has_gaps, values)
+        return ColumnCounts(
+            self.n_filled + other.n_filled, self.has_missing or other.has_missing, values
+        )
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ class ColumnKind(ABC):
         bits: NDArray[np.bool_],
         parts: Sequence[WantedBits],
         cells: Cells,
-        surprises: Surprises,
+        unseen: UnseenValues,
     ) -> NDArray[np.bool_]:
         """Fill in `bits`, (bits, rows), and return the empty cells whose bits are unknown.
 
@@ -161,7 +163,7 @@ class ColumnKind(ABC):
         raise NotImplementedError(f"No one number decides the bits of {self.holds}.")
 
     @abstractmethod
-    def united(self, versions: Sequence[Columns], *, has_gaps: bool) -> list[Column]:
+    def united(self, versions: Sequence[Columns], *, has_missing: bool) -> list[Column]:
         """Columns that can say whatever those of several fits of one input say."""
 
 

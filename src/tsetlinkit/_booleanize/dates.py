@@ -20,7 +20,7 @@ from tsetlinkit._booleanize.column_kind import (
 )
 from tsetlinkit._booleanize.numbers import NumberKind, choose_thresholds, roundest
 from tsetlinkit._booleanize.summaries import ValueCounts
-from tsetlinkit._booleanize.unseen import Surprises
+from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import CALENDAR, MOMENT, PARTS, Column
 from tsetlinkit._tables.column_types import Spellings
 
@@ -49,7 +49,9 @@ class DateKind(ColumnKind):
         given = source.limits.given.cuts_of(name, "dates")
         only = (seconds.values[0],) if len(seconds.values) == 1 else None
         cuts = tuple(map(float, given or only or choose_thresholds(seconds, most, roundest_moment)))
-        columns = [Column(name, "number", cuts, has_gaps=counts.has_gaps, part=MOMENT, zone=zone)]
+        columns = [
+            Column(name, "number", cuts, has_missing=counts.has_missing, part=MOMENT, zone=zone)
+        ]
         moments = seconds.values.astype("M8[s]")
         are_months = (moments == moments.astype("M8[M]")).all()
         for part, own in zip(PARTS, of_parts, strict=True):
@@ -68,22 +70,22 @@ class DateKind(ColumnKind):
         bits: NDArray[np.bool_],
         parts: Sequence[WantedBits],
         cells: Cells,
-        surprises: Surprises,
+        unseen: UnseenValues,
     ) -> NDArray[np.bool_]:
         of_parts = _cells_of_parts([part.column for part in parts], cells)
         for part, own in zip(parts, of_parts, strict=True):
-            _kind_of(part.column.part).set_bits(bits, [part], own, surprises)
+            _kind_of(part.column.part).set_bits(bits, [part], own, unseen)
         return of_parts[0].missing()
 
     def values(self, parts: Sequence[Column], cells: Cells) -> list[NDArray[Any]]:
         pairs = zip(parts, _cells_of_parts(parts, cells), strict=True)
         return [_kind_of(column.part).values([column], own)[0] for column, own in pairs]
 
-    def united(self, versions: Sequence[Columns], *, has_gaps: bool) -> list[Column]:
+    def united(self, versions: Sequence[Columns], *, has_missing: bool) -> list[Column]:
         found, columns = by_part(versions), []
         for part in filter(found.__contains__, (MOMENT, *PARTS)):
             own = [(column,) for column in found[part]]
-            columns += _kind_of(part).united(own, has_gaps=has_gaps and part == MOMENT)
+            columns += _kind_of(part).united(own, has_missing=has_missing and part == MOMENT)
         return columns
 
 
@@ -98,7 +100,7 @@ class DurationKind(NumberKind):
         cuts = source.limits.given.cuts_of(source.name, "times") or choose_thresholds(
             counts.values[0], source.limits.n_thresholds, roundest_duration
         )
-        return [Column(source.name, "number", cuts, has_gaps=counts.has_gaps)]
+        return [Column(source.name, "number", cuts, has_missing=counts.has_missing)]
 
 
 def _kind_of(part: str) -> ColumnKind:

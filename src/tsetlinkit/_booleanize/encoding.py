@@ -15,7 +15,7 @@ from tsetlinkit._booleanize.column_kind import ColumnKind, WantedBits
 from tsetlinkit._booleanize.fitting import kind_of
 from tsetlinkit._booleanize.inputs import PackedBits, Table, row_chunks, rows_per_chunk
 from tsetlinkit._booleanize.numbers import above, as_cuts, exceeds, precision_of
-from tsetlinkit._booleanize.unseen import Surprises, TrainedRanges, not_bits, sample_of
+from tsetlinkit._booleanize.unseen import TrainedRanges, UnseenValues, not_bits, sample_of
 from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import TWO_VALUED, Column, first_bits
@@ -28,17 +28,17 @@ _Group = tuple[NDArray[np.intp], NDArray[Any]]
 _FEW_COLUMNS = 1024
 
 
-class Plan:
+class EncodingPlan:
     """How to get the `wanted` bits of these columns, in rising order; by default, all."""
 
     def __init__(self, columns: tuple[Column, ...], wanted: NDArray[np.intp] | None = None) -> None:
         self.columns = columns
         self._given = wanted
-        self._last_narrowed: tuple[Clauses, Plan, Clauses] | None = None
-        self._last_filled: tuple[Clauses, Plan, Clauses] | None = None
+        self._last_narrowed: tuple[Clauses, EncodingPlan, Clauses] | None = None
+        self._last_filled: tuple[Clauses, EncodingPlan, Clauses] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Plan, (self.columns, self._given)
+        return EncodingPlan, (self.columns, self._given)
 
     def encode(self, table: Table) -> AnyBits:
         matrix, comparisons = table.matrix, self._comparisons
@@ -49,19 +49,19 @@ class Plan:
                 return comparisons.of_sparse(matrix)
             if (words := packed_if_bits(matrix)) is not None:
                 return Bits(words, table.shape[1])
-        is_sparse, surprises = table.is_sparse, table.surprises or Surprises()
+        is_sparse, unseen = table.is_sparse, table.unseen or UnseenValues()
         bits: AnyBits
         if is_sparse and comparisons:
             bits = comparisons.of_sparse_in_chunks(matrix)
         else:
-            bits = (self._for_sparse if is_sparse else self)._in_chunks(table, surprises)
+            bits = (self._for_sparse if is_sparse else self)._in_chunks(table, unseen)
         if self._ranged and table.shape[0] >= self._ranges.fewest_rows:
-            surprises.add_ranges(self._ranges.measure(self._sample(table), table.shape[0]))
-        if table.surprises is None:
-            surprises.warn()
+            unseen.add_ranges(self._ranges.measure(self._sample(table), table.shape[0]))
+        if table.unseen is None:
+            unseen.warn()
         return bits
 
-    def suited(self, clauses: Clauses, table: Table) -> tuple["Plan", Clauses]:
+    def suited(self, clauses: Clauses, table: Table) -> tuple["EncodingPlan", Clauses]:
         """As `narrowed`. A full matrix is spared what only makes missing values neutral."""
         if not self._has_added_bits or not _is_filled_matrix(table.matrix):
             return self.narrowed(clauses)
@@ -72,10 +72,10 @@ class Plan:
             if (items < 0).any():  # a clause asks that such a cell is not missing
                 return self.narrowed(clauses)
             own = replace(own, literals=RaggedArray(own.literals.starts, items))
-            last = self._last_filled = clauses, *Plan(columns).narrowed(own)
+            last = self._last_filled = clauses, *EncodingPlan(columns).narrowed(own)
         return last[1:]
 
-    def narrowed(self, clauses: Clauses) -> tuple["Plan", Clauses]:
+    def narrowed(self, clauses: Clauses) -> tuple["EncodingPlan", Clauses]:
         """A plan for only the bits that the clauses read, and the clauses on those."""
         if self._comparisons and self._comparisons.keeps_bits:
             return self, clauses  # to pack every bit is quicker than to pick some
@@ -86,13 +86,13 @@ class Plan:
             read[0] |= not len(bits)  # rows must have a width
             items = (np.cumsum(read) - 1)[bits] + negated * np.count_nonzero(read)
             literals = RaggedArray(clauses.literals.starts, items.astype(np.int32))
-            plan = Plan(self.columns, self._wanted[np.flatnonzero(read)])
+            plan = EncodingPlan(self.columns, self._wanted[np.flatnonzero(read)])
             last = self._last_narrowed = clauses, plan, replace(clauses, literals=literals)
         return last[1:]
 
     @cached_property
     def _has_added_bits(self) -> bool:
-        return any(column.has_gaps > column.had_gaps for column in self.columns)
+        return any(column.has_missing > column.had_missing for column in self.columns)
 
     @cached_property
     def _wanted(self) -> NDArray[np.intp]:
@@ -127,10 +127,10 @@ class Plan:
         return np.asarray(table.matrix[rows])[:, list(self._ranged)]
 
     @cached_property
-    def _for_sparse(self) -> "Plan":
+    def _for_sparse(self) -> "EncodingPlan":
         """There, non-zero is true in a column of bits."""
         columns = (replace(c, kind="nonzero") if c.kind in TWO_VALUED else c for c in self.columns)
-        return Plan(tuple(columns), self._given)
+        return EncodingPlan(tuple(columns), self._given)
 
     @cached_property
     def _inputs(self) -> list[tuple[ColumnKind, list[WantedBits]]]:
@@ -144,33 +144,33 @@ class Plan:
             inputs.setdefault(column.name, []).append(part)
         return [(kind_of(parts[0].column), parts) for parts in inputs.values()]
 
-    def _in_chunks(self, table: Table, surprises: Surprises) -> Bits:
+    def _in_chunks(self, table: Table, unseen: UnseenValues) -> Bits:
         n_rows, n_bits = table.shape[0], len(self._wanted)
         # Column by column, a bit takes a byte and not a float, and each chunk has its overhead.
         width = max(n_bits // 8 if table.matrix is None else n_bits, table.shape[1])
         if n_rows <= rows_per_chunk(width):
-            return self._chunk(table.densified(), surprises)
+            return self._chunk(table.densified(), unseen)
         true, unknown = empty_words(n_rows, n_bits), None
         for rows in row_chunks(n_rows, width):
-            bits = self._chunk(table.take(rows).densified(), surprises)
+            bits = self._chunk(table.take(rows).densified(), unseen)
             true[rows] = bits.true
             if bits.unknown is not None:
                 unknown = np.zeros_like(true) if unknown is None else unknown
                 unknown[rows] = bits.unknown
         return Bits(true, n_bits, unknown)
 
-    def _chunk(self, chunk: Table, surprises: Surprises) -> Bits:
+    def _chunk(self, chunk: Table, unseen: UnseenValues) -> Bits:
         if self._comparisons and chunk.matrix is not None:
-            bits = self._comparisons.of_dense(chunk.matrix, surprises)
+            bits = self._comparisons.of_dense(chunk.matrix, unseen)
             if bits is not None:
                 return bits
-        return self._column_by_column(chunk, surprises)
+        return self._column_by_column(chunk, unseen)
 
-    def _column_by_column(self, chunk: Table, surprises: Surprises) -> Bits:
+    def _column_by_column(self, chunk: Table, unseen: UnseenValues) -> Bits:
         true, unknown = np.zeros((len(self._wanted), chunk.shape[0]), dtype=bool), None
         for at, (kind, parts) in enumerate(self._inputs):
             first = parts[0].column
-            missing = kind.set_bits(true, parts, like_training(first, chunk.column(at)), surprises)
+            missing = kind.set_bits(true, parts, like_training(first, chunk.column(at)), unseen)
             if not missing.any():
                 continue
             unknown = np.zeros_like(true) if unknown is None else unknown
@@ -178,8 +178,8 @@ class Plan:
             for part in parts:
                 if part.with_missing:
                     true[part.values_end], unknown[part.values_end] = missing, False
-            if not first.had_gaps:
-                noted = surprises.neutral_missing if first.gaps_are_new else surprises.missing
+            if not first.had_missing:
+                noted = unseen.neutral_missing if first.missing_is_new else unseen.missing
                 noted[first.name] = None
         return Bits(pack(true.T), len(true), None if unknown is None else pack(unknown.T))
 
@@ -204,8 +204,8 @@ class _Comparisons:
         self._sources = np.searchsorted(firsts, wanted, side="right") - 1
         kinds = np.array([column.kind for column in columns])
         self._two_valued = np.flatnonzero(np.isin(kinds, TWO_VALUED))
-        self._never_empty = np.array([not column.had_gaps for column in columns])
-        has_missing_bit = np.array([column.has_gaps for column in columns])
+        self._never_empty = np.array([not column.had_missing for column in columns])
+        has_missing_bit = np.array([column.has_missing for column in columns])
         is_last = wanted == firsts[self._sources + 1] - 1
         self._is_missing_bit = has_missing_bit[self._sources] & is_last
         self._nonzero = np.flatnonzero((kinds[self._sources] == "nonzero") & ~self._is_missing_bit)
@@ -226,13 +226,13 @@ class _Comparisons:
         self._n_cuts = int(np.count_nonzero(kinds[self._sources] == "number"))
         self._groups: dict[np.dtype[Any], list[_Group]] = {}
 
-    def of_dense(self, matrix: NDArray[Any], surprises: Surprises) -> Bits | None:
+    def of_dense(self, matrix: NDArray[Any], unseen: UnseenValues) -> Bits | None:
         """None for an infinity or an unexpected missing value, which the slow way reports."""
         is_finite = matrix.dtype.kind != "f" or np.count_nonzero(np.isfinite(matrix)) == matrix.size
         if not is_finite and (np.isinf(matrix) | (np.isnan(matrix) & self._never_empty)).any():
             return None
         if len(self._two_valued):
-            self._note_other_values(matrix, surprises)
+            self._note_other_values(matrix, unseen)
         values = matrix if self._one_each else _gathered(matrix, self._sources)
         true = self._compared(values)
         if len(self._nonzero):
@@ -283,12 +283,12 @@ class _Comparisons:
         found.sort_indices()
         return SparseBits(RaggedArray.of(np.diff(found.indptr), found.indices), len(is_bit))
 
-    def _note_other_values(self, matrix: NDArray[Any], surprises: Surprises) -> None:
+    def _note_other_values(self, matrix: NDArray[Any], unseen: UnseenValues) -> None:
         every = len(self._two_valued) == matrix.shape[1]
         flags = matrix if every else _gathered(matrix, self._two_valued)
         if np.count_nonzero(flags) > np.count_nonzero(flags == 1):
             places = self._two_valued[not_bits(flags).any(axis=0)].tolist()
-            surprises.not_bits.update(dict.fromkeys(self._columns[at].name for at in places))
+            unseen.not_bits.update(dict.fromkeys(self._columns[at].name for at in places))
 
     def _compared(self, values: NDArray[Any]) -> NDArray[np.bool_]:
         if (groups := self._groups.get(values.dtype)) is None:

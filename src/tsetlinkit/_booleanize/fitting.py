@@ -147,7 +147,9 @@ def _columns(sources: Sequence[InputColumn], counts: Iterable[ColumnCounts]) -> 
         else:
             name = source.name
             parts = [
-                Column(name, "category", has_gaps=True, has_other_categories=True, was_empty=True)
+                Column(
+                    name, "category", has_missing=True, has_other_categories=True, was_empty=True
+                )
             ]
         columns += [part.with_notation(source.notation) for part in parts]
     for note in spellings.notes(of_file=False):
@@ -246,16 +248,16 @@ def united(tables: Sequence[Columns]) -> Columns:
 
 
 def _united(versions: list[Columns]) -> list[Column]:
-    has_gaps, name = any(parts[0].has_gaps for parts in versions), versions[0][0].name
+    has_missing, name = any(parts[0].has_missing for parts in versions), versions[0][0].name
     # A column that was empty, or all IDs, has no bit but `is missing`, so it suits any other.
     with_bits = [parts for parts in versions if any(part.n_value_bits for part in parts)]
     if not with_bits:
         was_empty = all(parts[0].was_empty for parts in versions)
-        return [replace(versions[0][0], has_gaps=has_gaps, was_empty=was_empty)]
+        return [replace(versions[0][0], has_missing=has_missing, was_empty=was_empty)]
     check_agreement(name, "is read as", [kind_of(parts[0]).holds for parts in with_bits])
     check_agreement(name, "has the time zone", [parts[0].zone or "none" for parts in with_bits])
     check_agreement(name, "has the unit", [parts[0].unit for parts in with_bits if parts[0].unit])
-    return kind_of(with_bits[0][0]).united(with_bits, has_gaps=has_gaps)
+    return kind_of(with_bits[0][0]).united(with_bits, has_missing=has_missing)
 
 
 def translated(
@@ -264,7 +266,9 @@ def translated(
     """Clauses on the united bits that fire on the same rows."""
     sources, firsts = bit_sources(own), first_bits(union)
     places = {(column.name, column.part): at for at, column in enumerate(union)}
-    missing_bits = {c.name: firsts[at] + c.n_value_bits for at, c in enumerate(union) if c.has_gaps}
+    missing_bits = {
+        c.name: firsts[at] + c.n_value_bits for at, c in enumerate(union) if c.has_missing
+    }
     missing_bits |= {c.name: firsts[at] for at, c in enumerate(union) if c.part == BLANK}
 
     @cache

@@ -13,7 +13,7 @@ from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, check_parameters,
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.channels import ChannelSettings, encode_pixels, fit_channels
 from tsetlinkit._booleanize.inputs import Table, as_table, check_feature_names, warn_if_unnamed
-from tsetlinkit._booleanize.unseen import Surprises
+from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Channel, Image, Patches
@@ -122,9 +122,6 @@ class ImageBooleanizer(Encoder):
     def _columns(self) -> tuple[Column, ...]:
         return self._image.columns
 
-    def _clause_columns(self, patches: Patches | None) -> tuple[Column, ...]:
-        return self._image.patch_columns(patches) if patches else self._columns
-
     def _patches(self, patch_shape: Any) -> Patches:
         self._check_fitted()
         window, (height, width, _) = window_of(patch_shape), self._image_shape
@@ -156,10 +153,10 @@ class ImageBooleanizer(Encoder):
         pixels = _pixels_of(table)
         self._check_columns(table, owner)
         warn_if_unnamed(table, self._trained_names, owner)
-        surprises = table.surprises or Surprises()
-        bits = encode_pixels(pixels, self._image.channels, self._image.extent, surprises)
-        if table.surprises is None:
-            surprises.warn()
+        unseen = table.unseen or UnseenValues()
+        bits = encode_pixels(pixels, self._image.channels, self._image.extent, unseen)
+        if table.unseen is None:
+            unseen.warn()
         return bits
 
     def _check_columns(self, table: Table, owner: str) -> None:

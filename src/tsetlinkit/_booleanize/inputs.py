@@ -17,7 +17,7 @@ from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_COLUMNS, check_limit
 from tsetlinkit._base.parameters import one_of, whole
 from tsetlinkit._booleanize.cells import Cells, Numbers, from_array, from_narwhals, from_pandas
-from tsetlinkit._booleanize.unseen import Surprises
+from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import Notation, from_attrs
 from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.read import Scan
@@ -45,7 +45,7 @@ class Table:
     one_type: bool = False
     """An array, in which numbers beside a column of text may have become text too."""
     notations: Mapping[str, Notation] = field(default_factory=dict)
-    surprises: Surprises | None = None
+    unseen: UnseenValues | None = None
     """Of a chunk: where to note what training did not see, instead of warning."""
 
     @property
@@ -130,9 +130,9 @@ def as_table(X: Any) -> Table:
     return _from_array(X)
 
 
-def chunk_table(frame: pd.DataFrame, surprises: Surprises) -> Table:
-    """As X, it adds to `surprises` instead of warning."""
-    return replace(_from_pandas(frame), surprises=surprises)
+def chunk_table(frame: pd.DataFrame, unseen: UnseenValues) -> Table:
+    """As X, it adds to `unseen` instead of warning."""
+    return replace(_from_pandas(frame), unseen=unseen)
 
 
 def refuse_scan(X: Any) -> None:

@@ -23,7 +23,7 @@ from tsetlinkit._booleanize.column_kind import (
     n_kept,
 )
 from tsetlinkit._booleanize.summaries import ValueCounts
-from tsetlinkit._booleanize.unseen import Surprises, not_bits
+from tsetlinkit._booleanize.unseen import UnseenValues, not_bits
 from tsetlinkit._model.columns import TWO_VALUED, Column, Range
 from tsetlinkit._tables.column_types import Spellings
 
@@ -54,7 +54,9 @@ class NumberKind(ColumnKind):
     ) -> list[Column]:
         name, limits, boolean = source.name, source.limits, source.value_type == "boolean"
         return [
-            number_column(name, counts.values[0], limits, boolean=boolean, has_gaps=counts.has_gaps)
+            number_column(
+                name, counts.values[0], limits, boolean=boolean, has_missing=counts.has_missing
+            )
         ]
 
     def set_bits(
@@ -62,12 +64,12 @@ class NumberKind(ColumnKind):
         bits: NDArray[np.bool_],
         parts: Sequence[WantedBits],
         cells: Cells,
-        surprises: Surprises,
+        unseen: UnseenValues,
     ) -> NDArray[np.bool_]:
         (part,) = parts
         column, values = part.column, _finite_values(part.column, cells)
         if column.kind in TWO_VALUED and not_bits(values).any():
-            surprises.not_bits[column.name] = None
+            unseen.not_bits[column.name] = None
         if column.kind == "nonzero":
             true = (values < 0) | (values > 0)
         elif column.asks_sign:
@@ -83,9 +85,9 @@ class NumberKind(ColumnKind):
         with np.errstate(over="ignore"):
             return [_finite_values(column, cells).astype(f"float{column.precision}", copy=False)]
 
-    def united(self, versions: Sequence[Columns], *, has_gaps: bool) -> list[Column]:
+    def united(self, versions: Sequence[Columns], *, has_missing: bool) -> list[Column]:
         columns = [column for (column,) in versions]
-        first, kinds = replace(columns[0], has_gaps=has_gaps), {one.kind for one in columns}
+        first, kinds = replace(columns[0], has_missing=has_missing), {one.kind for one in columns}
         if "number" not in kinds:
             return [first if len(kinds) == 1 else replace(first, kind="flag")]
         precisions = [one.precision for one in columns if not one.asks_sign]
@@ -102,19 +104,21 @@ def bounded(counts: ValueCounts, limits: Limits) -> ValueCounts:
 
 
 def number_column(
-    name: str, value_counts: ValueCounts, limits: Limits, *, boolean: bool, has_gaps: bool
+    name: str, value_counts: ValueCounts, limits: Limits, *, boolean: bool, has_missing: bool
 ) -> Column:
     values = value_counts.values
     _check_finite(name, values)
     given = limits.given.cuts_of(name, "numbers")
     if not given and _are_long_codes(values):
         counts = dict(zip(map(str, values.tolist()), value_counts.counts.tolist(), strict=True))
-        return category_column(name, counts, limits, has_gaps=has_gaps)
+        return category_column(name, counts, limits, has_missing=has_missing)
     if not given and ((values == 0) | (values == 1)).all():
-        return Column(name, "boolean" if boolean else "flag", has_gaps=has_gaps)
+        return Column(name, "boolean" if boolean else "flag", has_missing=has_missing)
     thresholds = given or (limits.choose or choose_thresholds)(value_counts, limits.n_thresholds)
     precision, seen = precision_of(values.dtype), _range_of(value_counts)
-    return Column(name, "number", thresholds, has_gaps=has_gaps, precision=precision, range=seen)
+    return Column(
+        name, "number", thresholds, has_missing=has_missing, precision=precision, range=seen
+    )
 
 
 def _are_long_codes(values: NDArray[Any]) -> bool:

@@ -45,7 +45,9 @@ def sparse_columns(
     columns = Column("", "nonzero").alike(f"x{at}" for at in range(width))
     by_place = dict(zip(places, counts, strict=True))
     for at, value_counts in _without_short_counts(by_place, limits.given).items():
-        columns[at] = number_column(f"x{at}", value_counts, limits, boolean=False, has_gaps=False)
+        columns[at] = number_column(
+            f"x{at}", value_counts, limits, boolean=False, has_missing=False
+        )
     return tuple(columns)
 
 

@@ -27,7 +27,7 @@ from tsetlinkit._booleanize.column_kind import (
     n_kept,
 )
 from tsetlinkit._booleanize.summaries import TextCounts, commonest
-from tsetlinkit._booleanize.unseen import Surprises
+from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import BLANK, DIGIT, Column
 from tsetlinkit._tables.column_types import Spellings
 
@@ -56,8 +56,8 @@ class TextKind(ColumnKind):
         name, limits = source.name, source.limits
         limits.given.check_kind(name, "categories")
         if not (words := commonest(counts.values[0].counts, limits.max_words, _FEWEST_ROWS)):
-            return [category_column(name, {}, limits, has_gaps=counts.has_gaps, partial=True)]
-        if counts.has_gaps:
+            return [category_column(name, {}, limits, has_missing=counts.has_missing, partial=True)]
+        if counts.has_missing:
             words.insert(1, BLANK)
         return [Column(name, "word", part=word) for word in words]
 
@@ -66,7 +66,7 @@ class TextKind(ColumnKind):
         bits: NDArray[np.bool_],
         parts: Sequence[WantedBits],
         cells: Cells,
-        surprises: Surprises,
+        unseen: UnseenValues,
     ) -> NDArray[np.bool_]:
         texts = cells.as_categories().without_blanks()
         if wanted := [part for part in parts if len(part.positions)]:
@@ -79,19 +79,19 @@ class TextKind(ColumnKind):
                 bits[places[words.index(BLANK)]] = texts.missing()
         return texts.missing() & parts[0].column.can_be_unknown
 
-    def united(self, versions: Sequence[Columns], *, has_gaps: bool) -> list[Column]:
+    def united(self, versions: Sequence[Columns], *, has_missing: bool) -> list[Column]:
         name, words = versions[0][0].name, by_part(versions)
-        if has_gaps and not any(parts[0].has_gaps for parts in versions):
+        if has_missing and not any(parts[0].has_missing for parts in versions):
             # For a partition that saw no text.
             words.setdefault(BLANK, [Column(name, "word", part=BLANK)])
-            has_gaps = False
-        if has_gaps and BLANK in words:
+            has_missing = False
+        if has_missing and BLANK in words:
             raise InputError(
                 f"An empty {name!r} lacks every word in one model, but not in another that 0.1.0 "
                 "saved. Fit that one again."
             )
         firsts = (own[0] for own in words.values())
-        return [replace(one, has_gaps=has_gaps and not at) for at, one in enumerate(firsts)]
+        return [replace(one, has_missing=has_missing and not at) for at, one in enumerate(firsts)]
 
 
 def words_of(texts: Sequence[str], *, one_i: bool = True) -> Iterator[set[str]]:

@@ -34,7 +34,7 @@ def not_bits(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 @dataclass
-class Surprises:
+class UnseenValues:
     """By column name. The dicts of None serve as sets that keep their order."""
 
     categories: dict[str, dict[str, None]] = field(default_factory=dict)
@@ -101,11 +101,11 @@ class Surprises:
 
 
 @contextmanager
-def gathered_surprises() -> Iterator[Surprises]:
-    """For the chunks of one table, which warn together at the end. See `Table.surprises`."""
-    surprises = Surprises()
-    yield surprises
-    surprises.warn()
+def gathered_unseen_values() -> Iterator[UnseenValues]:
+    """For the chunks of one table, which warn together at the end. See `Table.unseen`."""
+    unseen = UnseenValues()
+    yield unseen
+    unseen.warn()
 
 
 def sample_of(n_rows: int, size: int = _SAMPLE) -> NDArray[np.intp] | slice:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import Table, chunk_table
-from tsetlinkit._booleanize.unseen import gathered_surprises
+from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._cli.arguments import READING
 from tsetlinkit._cli.printing import tell
 from tsetlinkit._data.detection import encode_columns, weights_of
@@ -137,9 +137,9 @@ class ModelReader(TableReader):
             if types == (retyped := types | dict(others))
             else _side_by_side(scan.chunks(), scan._narrowed(types=retyped).chunks())
         )
-        with gathered_surprises() as surprises:
+        with gathered_unseen_values() as unseen:
             for chunk, same_rows in pairs:
-                yield chunk_table(chunk[list(self._types)], surprises), same_rows[list(others)]
+                yield chunk_table(chunk[list(self._types)], unseen), same_rows[list(others)]
 
     def labelled(
         self, task: Task, weight: str | None = None, *, chunked: bool = False

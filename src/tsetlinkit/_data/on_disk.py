@@ -301,7 +301,7 @@ class _ColumnCells:
     def __init__(self, column: Column, first_bit: int) -> None:
         n_values, self._is_category = column.n_value_bits, column.kind == "category"
         self._first_word, self._shift = divmod(first_bit, 64)
-        self.gap, self._has_gap_bit = n_values + 1, column.has_gaps
+        self.gap, self._has_gap_bit = n_values + 1, column.has_missing
         cell, bit = np.ogrid[: self.gap + 1, -self._shift : column.n_bits]
         is_value = (bit >= 0) & (bit < n_values)
         lit = is_value & (bit + 1 == cell if self._is_category else bit < cell)

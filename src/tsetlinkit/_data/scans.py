@@ -18,7 +18,7 @@ from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.partitions import LocalPartitions, Moments, Partitions
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import Table, as_table, chunk_table
-from tsetlinkit._booleanize.unseen import gathered_surprises
+from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._data.batches import Binner, Chunk, Records, TableRows
 from tsetlinkit._data.on_disk import FileRows, RecordFile, block_rows_for, codes_for, record_file
 from tsetlinkit._data.sampling import UnorderedSample, n_values_for, overview_of
@@ -60,9 +60,9 @@ class LabelledScan:
         self, frames: Iterable[pd.DataFrame] | None = None
     ) -> Iterator[tuple[Table, pd.Series, Floats]]:
         """Of its frames. Values that training never saw give one warning for all of them."""
-        with gathered_surprises() as surprises:
+        with gathered_unseen_values() as unseen:
             for X, y, weights in map(self.parted, frames or self.frames()):
-                yield chunk_table(X, surprises), y, np.ones(len(y)) if weights is None else weights
+                yield chunk_table(X, unseen), y, np.ones(len(y)) if weights is None else weights
 
     def read_for(self, booleanizer: Encoder) -> "LabelledScan":
         """For a model that has its bits already."""
@@ -231,9 +231,9 @@ def labelled(X: Any, y: Any, sample_weight: Any) -> LabelledScan | None:
 
 def tables_of(scan: Scan, booleanizer: Encoder) -> Iterator[Table]:
     """The chunks, for a model to predict."""
-    with gathered_surprises() as surprises:
+    with gathered_unseen_values() as unseen:
         for X in like_training(scan, booleanizer).chunks():
-            yield chunk_table(X, surprises)
+            yield chunk_table(X, unseen)
 
 
 def like_training(scan: Scan, booleanizer: Encoder, others: Sequence[str] = ()) -> Scan:
@@ -262,5 +262,5 @@ def training_of(booleanizer: Encoder) -> TrainingTable:
         if column.categories and not column.part:
             named = {text for text in column.categories if text is not None}
             # CSV writes an empty text and a gap alike.
-            categories[column.name] = named - {""} if column.had_gaps else named
+            categories[column.name] = named - {""} if column.had_missing else named
     return TrainingTable(notations, categories)

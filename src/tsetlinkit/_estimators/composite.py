@@ -23,7 +23,7 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import check_names, check_parameters
 from tsetlinkit._booleanize.inputs import as_table, refuse_scan
-from tsetlinkit._booleanize.unseen import gathered_surprises
+from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
 from tsetlinkit._estimators.base import taking_any_table
 from tsetlinkit._estimators.classifier import TsetlinClassifier
@@ -324,9 +324,9 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: Any) -> NDArray[np.float64]:
         refuse_scan(X)
         every = self._members.values()
-        with gathered_surprises() as surprises:  # so that the members warn as one
+        with gathered_unseen_values() as unseen:  # so that the members warn as one
             is_read = not all(member.has_steps for member in every)
-            table = replace(as_table(X), surprises=surprises) if is_read else None
+            table = replace(as_table(X), unseen=unseen) if is_read else None
             votes = [one.votes(X if one.has_steps else table) / one.scale for one in every]
         return np.sum(votes, axis=0)
 

@@ -107,4 +107,4 @@ def _reading(parts: Sequence[Column]) -> str:
     else:
         which = "the commonest categories" if column.has_other_categories else "categories"
         text = f"{which} {listed(categories, 4)}"
-    return text + "; some missing" * any(part.had_gaps or part.part == BLANK for part in parts)
+    return text + "; some missing" * any(part.had_missing or part.part == BLANK for part in parts)

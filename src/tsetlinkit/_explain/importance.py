@@ -58,7 +58,7 @@ def _drawn(columns: Sequence[Column], frequencies: NDArray[np.float64], n_rows: 
     for column, first, end in zip(columns, firsts, firsts[1:], strict=False):
         if column.kind == "category":
             starts[first:end] = np.cumsum(true[first:end]) - true[first:end]
-        if column.has_gaps:
+        if column.has_missing:
             starts[end - 1] = 1 - true[end - 1]
     owners, rng = np.repeat(np.arange(len(columns)), np.diff(firsts)), np.random.default_rng(0)
     words, unknown = empty_words(n_rows, len(true)), empty_words(n_rows, len(true))

@@ -24,7 +24,7 @@ def formulas_of(
 ) -> Formulas:
     columns, n_classes = model.columns, len(model.clauses.bias)
     space, vocabulary = CaseSpace(columns), Vocabulary(columns)
-    with_missing = frozenset(column.name for column in columns if column.has_gaps)
+    with_missing = frozenset(column.name for column in columns if column.has_missing)
     predicted = engine.class_sums(model.clauses, bits).argmax(axis=1)
     formulas, holds = {}, np.zeros((len(bits), n_classes), dtype=bool)
     for bank, label in enumerate(model.task.classes.tolist()):

@@ -219,7 +219,7 @@ def _truth_asked(operator: str, value: str) -> bool | None:
 
 def _with_bit(column: Column, bit: _Bit) -> Column:
     if bit is None:
-        return replace(column, has_gaps=True)
+        return replace(column, has_missing=True)
     if isinstance(bit, tuple):
         return _with_categories(column, bit, [None])
     if isinstance(bit, str):

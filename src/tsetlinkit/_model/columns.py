@@ -78,7 +78,7 @@ class Column:
     thresholds: tuple[float, ...] = ()
     categories: tuple[str | None, ...] = ()
     """A last None stands for any other value. With its bit, a clause can say `x in {a, b}`."""
-    has_gaps: bool = False
+    has_missing: bool = False
     has_other_categories: bool = False
     """Training saw categories that got no bit, so a new one needs no warning."""
     part: str = ""
@@ -89,7 +89,7 @@ class Column:
     """Training saw a category without a bit that differs only by case from one with a bit."""
     was_empty: bool = False
     """Training saw nothing but missing values."""
-    gaps_are_new: bool = False
+    missing_is_new: bool = False
     """Training saw no missing value, so one is neutral. A bit `is missing` serves only that."""
     precision: int = 64
     """The bits of the floats in training. A wider value is rounded to them, then compared."""
@@ -144,14 +144,14 @@ class Column:
         return replace(self, **fields)
 
     @property
-    def had_gaps(self) -> bool:
+    def had_missing(self) -> bool:
         """In training."""
-        return self.has_gaps and not self.gaps_are_new
+        return self.has_missing and not self.missing_is_new
 
     @property
     def can_be_unknown(self) -> bool:
         """Of an input's first column: whether an empty cell fails a bit and its negation alike."""
-        return self.has_gaps or self.kind != "word"
+        return self.has_missing or self.kind != "word"
 
     @property
     def asks_sign(self) -> bool:
@@ -169,7 +169,7 @@ class Column:
 
     @property
     def n_bits(self) -> int:
-        return self.n_value_bits + self.has_gaps
+        return self.n_value_bits + self.has_missing
 
     def alike(self, names: Iterable[str]) -> list["Column"]:
         """Copies under other names. Their defaults stay in the class, so a million are cheap."""

@@ -121,7 +121,9 @@ class Vocabulary:
         self.sources = bit_sources(columns)
         self._column_of = [at for at, _ in self.sources] * 2
         self._has_parts = any(column.part for column in columns)
-        self._with_missing = {c.name for c in columns if c.has_gaps} if self._has_parts else set()
+        self._with_missing = (
+            {c.name for c in columns if c.has_missing} if self._has_parts else set()
+        )
         self._known: dict[int | tuple[int, ...], Condition | None] = {}
 
     def conditions(self, literals: Iterable[int]) -> tuple[Condition, ...] | None:

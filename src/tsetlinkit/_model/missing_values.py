@@ -21,7 +21,7 @@ from tsetlinkit._model.columns import Column, first_bits
 MOST_COLUMNS = 8
 """With a fraction in one rule. Each doubles the rule's clauses."""
 
-Shares = Mapping[str, float]
+Fractions = Mapping[str, float]
 """By input column, how far an empty cell meets what a rule asks of it."""
 
 
@@ -31,14 +31,14 @@ class Part(NamedTuple):
     rule: int
     literals: tuple[int, ...]
     empty: tuple[str, ...]
-    share: float
+    fraction: float
 
 
 def parts(
-    rules: RaggedArray, fractions: Sequence[Shares], columns: Sequence[Column]
+    rules: RaggedArray, fractions: Sequence[Fractions], columns: Sequence[Column]
 ) -> Iterator[Part]:
     firsts = first_bits(columns)
-    missing_bits = {c.name: firsts[at + 1] - 1 for at, c in enumerate(columns) if c.has_gaps}
+    missing_bits = {c.name: firsts[at + 1] - 1 for at, c in enumerate(columns) if c.has_missing}
     for rule, own in enumerate(fractions):
         names = {one: columns[_column_of(one, firsts)].name for one in rules[rule].tolist()}
         for size in range(1, len(own) + 1):
@@ -50,10 +50,12 @@ def parts(
 
 def votes_of(part: Part, votes: NDArray[np.int64]) -> NDArray[np.float64]:
     """`votes` are those of all rules, (rules, outputs)."""
-    return np.asarray(np.round(part.share * votes[part.rule]))
+    return np.asarray(np.round(part.fraction * votes[part.rule]))
 
 
-def with_parts(rules: Clauses, fractions: Sequence[Shares], columns: Sequence[Column]) -> Clauses:
+def with_parts(
+    rules: Clauses, fractions: Sequence[Fractions], columns: Sequence[Column]
+) -> Clauses:
     """The rules' own clauses, and after them those of their parts."""
     votes = rules.matrix().toarray()
     merged: dict[tuple[int, ...], NDArray[np.float64]] = {}
@@ -87,10 +89,10 @@ def compared_inputs(rules: RaggedArray, columns: Sequence[Column]) -> list[list[
 
 
 def made_neutral(columns: Sequence[Column], used: set[str]) -> tuple[Column, ...]:
-    """The inputs that had no missing value are marked, and those that are `used` gain `is missing`."""
+    """Inputs that were never missing are marked, and those that are `used` gain `is missing`."""
     return tuple(
-        replace(column, gaps_are_new=True, has_gaps=column.name in used)
-        if not (column.had_gaps or column.kind in ("nonzero", "word"))
+        replace(column, missing_is_new=True, has_missing=column.name in used)
+        if not (column.had_missing or column.kind in ("nonzero", "word"))
         and (not at or columns[at - 1].name != column.name)
         else column
         for at, column in enumerate(columns)
@@ -100,7 +102,9 @@ def made_neutral(columns: Sequence[Column], used: set[str]) -> tuple[Column, ...
 def as_trained(columns: Sequence[Column]) -> tuple[Column, ...]:
     """As they were before `made_neutral`."""
     return tuple(
-        replace(column, gaps_are_new=False, has_gaps=False) if column.gaps_are_new else column
+        replace(column, missing_is_new=False, has_missing=False)
+        if column.missing_is_new
+        else column
         for column in columns
     )
 
@@ -117,7 +121,7 @@ def renumbering(old: Sequence[Column], new: Sequence[Column]) -> NDArray[np.int3
 def on_filled_cells(clauses: Clauses, columns: Sequence[Column]) -> Clauses:
     """Without the clauses that need a missing value where training saw none."""
     ends = first_bits(columns)[1:]
-    added = [end - 1 for c, end in zip(columns, ends, strict=True) if c.has_gaps > c.had_gaps]
+    added = [end - 1 for c, end in zip(columns, ends, strict=True) if c.has_missing > c.had_missing]
     if not added:
         return clauses
     needing = clauses.literals.owners()[np.isin(clauses.literals.items, added)]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._model import missing_values as blanks
+from tsetlinkit._model import missing_values
 from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
@@ -52,7 +52,7 @@ class Model:
     # Of a rule model.
     support: Support | None = None
     """On the training rows. A mean of models has none: no site has counted the others' rules."""
-    if_missing: tuple[blanks.Shares, ...] | None = None
+    if_missing: tuple[missing_values.Fractions, ...] | None = None
     """For each rule, if strict. Without them, an empty cell meets no condition but `is missing`."""
     stability: Stability | None = None
 
@@ -71,7 +71,7 @@ class Model:
         """Those of the rules, and then those by which rules hold in part on missing values."""
         if not any(fractions := self.if_missing or ()):
             return self.rule_clauses
-        return blanks.with_parts(self.rule_clauses, fractions, self.columns)
+        return missing_values.with_parts(self.rule_clauses, fractions, self.columns)
 
     @property
     def is_machine(self) -> bool:

@@ -80,13 +80,13 @@ _COLUMN_KEYS = {
     "kind": _Key("kind", None, one_of("number", "flag", "boolean", "nonzero", "category", "word")),
     "thresholds": _Key("thresholds", (), _THRESHOLDS),
     "categories": _Key("categories", (), _CATEGORIES),
-    "has_gaps": _Key("has_gaps", False, BOOLEAN),
+    "has_gaps": _Key("has_missing", False, BOOLEAN),
     "has_other_categories": _Key("has_other_categories", False, BOOLEAN),
     "part": _Key("part", "", TEXT),
     "zone": _Key("zone", "", _ZONE),
     "case_matters": _Key("case_matters", False, BOOLEAN),
     "was_empty": _Key("was_empty", False, BOOLEAN),
-    "gaps_are_new": _Key("gaps_are_new", False, BOOLEAN),
+    "gaps_are_new": _Key("missing_is_new", False, BOOLEAN),
     "precision": _Key("precision", 64, _PRECISION),
     "unit": _Key("unit", "", TEXT),
     "decimal": _Key("decimal", "", TEXT),
@@ -289,7 +289,7 @@ def _suits_its_kind(entry: Mapping[str, Any]) -> bool:
 def _are_parts(first: Column, others: list[Column]) -> bool:
     if len({first.part, *(column.part for column in others)}) <= len(others):
         return False
-    if any(column.has_gaps for column in others):
+    if any(column.has_missing for column in others):
         return False
     if first.kind == "word":
         return all(column.kind == "word" for column in others)

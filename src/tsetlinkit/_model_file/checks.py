@@ -15,7 +15,7 @@ from tsetlinkit._base.parameters import (
     real,
     whole,
 )
-from tsetlinkit._model import missing_values as blanks
+from tsetlinkit._model import missing_values
 from tsetlinkit._model.automata import MAX_T, Machine, TrainingState
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.images import Image, Patches
@@ -29,10 +29,10 @@ _RECORD = Legal(
 )
 _SHARE = real("from 0 to 1", lambda share: 0 <= share <= 1)
 _SHARES = Legal(
-    f"a dict of up to {blanks.MOST_COLUMNS} shares from 0 to 1",
+    f"a dict of up to {missing_values.MOST_COLUMNS} shares from 0 to 1",
     lambda shares: (
         isinstance(shares, dict)
-        and len(shares) <= blanks.MOST_COLUMNS
+        and len(shares) <= missing_values.MOST_COLUMNS
         and all(map(_SHARE.accepts, shares.values()))
     ),
 )
@@ -140,12 +140,12 @@ def _check_rule_model(model: Model) -> None:
             raise InputError("support_weights must end in the weight of all rows.")
 
 
-def _check_if_missing(model: Model, if_missing: tuple[blanks.Shares, ...]) -> None:
+def _check_if_missing(model: Model, if_missing: tuple[missing_values.Fractions, ...]) -> None:
     if model.rule_clauses.is_fuzzy:
         raise InputError("Rules with tolerances cannot have if_missing.")
     list_of(_SHARES).check("if_missing", if_missing)
-    with_bit = {column.name for column in model.columns if column.has_gaps}
-    compared = blanks.compared_inputs(model.rule_clauses.literals, model.columns)
+    with_bit = {column.name for column in model.columns if column.has_missing}
+    compared = missing_values.compared_inputs(model.rule_clauses.literals, model.columns)
     if len(if_missing) != len(compared) or not all(
         shares.keys() <= with_bit.intersection(names)
         for shares, names in zip(if_missing, compared, strict=True)

@@ -120,7 +120,7 @@ def _score(name: str, score: MeanScore) -> Markup:
 def rule_section(findings: Findings) -> Markup:
     rules, n_rules, model = findings.rules, len(findings.all_rules), findings.model
     weighting = weighting_of(model, getattr(findings.estimator, "class_weight", None))
-    has_missing = any(column.had_gaps for column in model.columns)
+    has_missing = any(column.had_missing for column in model.columns)
     n_rows = findings.n_counted or findings.examples.n_rows
     weights = [rule.weights or {rule.label: rule.weight} for rule in rules]
     decimals = max((_decimals(weight) for row in weights for weight in row.values()), default=0)

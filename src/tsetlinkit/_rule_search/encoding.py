@@ -24,7 +24,7 @@ from tsetlinkit._base.bits import (
     unpack,
 )
 from tsetlinkit._booleanize.categories import matches
-from tsetlinkit._booleanize.encoding import Plan, values_of
+from tsetlinkit._booleanize.encoding import EncodingPlan, values_of
 from tsetlinkit._booleanize.inputs import Table, row_chunks
 from tsetlinkit._model.columns import Column, by_input, first_bits
 from tsetlinkit._rule_search.objective import WeightedLoss
@@ -44,7 +44,9 @@ _ROWS_AT_ONCE = 4096
 def encode_table(features: Features, table: Table) -> tuple[Floats, Words]:
     """The values and the flags of a table."""
     wanted = features.flag_bits if features.n_flags else np.zeros(1, dtype=np.intp)
-    bits = Plan(tuple(features.columns), wanted).encode(table)  # which also checks every cell
+    bits = EncodingPlan(tuple(features.columns), wanted).encode(
+        table
+    )  # which also checks every cell
     bits = bits if isinstance(bits, Bits) else screened(bits, None)
     if sparse.issparse(table.matrix) and features.n_valued:
         table = replace(table, matrix=table.matrix.tocsc())  # read by column from here on

@@ -75,7 +75,7 @@ class Features:
                 valued.append(at)
             elif column.n_value_bits:
                 flags.append((at, firsts[at], False))
-            if column.has_gaps:
+            if column.has_missing:
                 flags.append((at, firsts[at] + column.n_value_bits, True))
         self.n_valued, self.n_flags = len(valued), len(flags)
         self.column_of = np.array([*valued, *(at for at, _, _ in flags)], dtype=np.intp)
@@ -121,9 +121,9 @@ def _has_value(column: Column, movable: Collection[str]) -> bool:
     if column.kind == "word" or not column.n_value_bits:
         return False
     if column.kind in ONE_BIT_KINDS:
-        return column.has_gaps
+        return column.has_missing
     is_one_bit = len(column.thresholds) == 1 and column.name not in movable
-    return not is_one_bit or column.has_gaps
+    return not is_one_bit or column.has_missing
 
 
 def _cuts(column: Column) -> Floats:

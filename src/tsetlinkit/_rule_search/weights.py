@@ -92,7 +92,7 @@ def fitted_rules(
     unit: float,
     literal_frequencies: Floats | None,
     support: Support | None,
-    if_missing: Sequence[missing_values.Shares] | None = None,
+    if_missing: Sequence[missing_values.Fractions] | None = None,
     stability: tuple[Floats, Floats] | None = None,
 ) -> Model:
     """`scale` and `offset` are those of the fit's scores, whose weights are multiples of `unit`.
@@ -123,7 +123,7 @@ def fitted_rules(
     return _neutral(model, [if_missing[at] for at in kept.tolist()])
 
 
-def _neutral(model: Model, given: Sequence[missing_values.Shares]) -> Model:
+def _neutral(model: Model, given: Sequence[missing_values.Fractions]) -> Model:
     if model.image:  # it has no empty cells
         return replace(model, if_missing=tuple({} for _ in given))
     old, literals = model.columns, model.rule_clauses.literals
@@ -149,7 +149,7 @@ def _neutral(model: Model, given: Sequence[missing_values.Shares]) -> Model:
     )
     if model.task.link != "identity" or not used:
         return model
-    return _finer(model, any(column.had_gaps and column.name in used for column in columns))
+    return _finer(model, any(column.had_missing and column.name in used for column in columns))
 
 
 def _finer(model: Model, on_training_rows: bool) -> Model:

@@ -43,7 +43,7 @@ class RuleExtractor:
 
     @cached_property
     def _had_missing(self) -> set[str]:
-        return {column.name for column in self.model.columns if column.had_gaps}
+        return {column.name for column in self.model.columns if column.had_missing}
 
     def rules(
         self, support: Support | None, only: Sequence[int] | None = None, parts: Sequence[Part] = ()
@@ -121,7 +121,7 @@ class RuleExtractor:
             fields["if_missing"] = fractions = dict(self.model.if_missing[clause])
             fields["_noted"] = tuple(name for name in fractions if name in self._had_missing)
         if part:
-            fields |= {"part": part.share, "_noted": part.empty}
+            fields |= {"part": part.fraction, "_noted": part.empty}
         elif stability := self.model.stability:
             fields["standard_error"] = float(stability.standard_errors[clause, np.argmax(weights)])
             fields["frequency"] = float(stability.frequencies[clause])

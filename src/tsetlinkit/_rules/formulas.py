@@ -46,7 +46,7 @@ class Formula:
         from sympy import And, Or
 
         def in_sympy(condition: Condition) -> Any:
-            return symbolic(condition, has_gaps=condition.column in self._columns_with_missing)
+            return symbolic(condition, has_missing=condition.column in self._columns_with_missing)
 
         return Or(*(And(*map(in_sympy, term)) for term in self._terms))
 
@@ -137,7 +137,7 @@ def _latex_number(text: str) -> str:
     return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text)
 
 
-def symbolic(condition: Condition, *, has_gaps: bool) -> Any:
+def symbolic(condition: Condition, *, has_missing: bool) -> Any:
     """Numbers are compared as numbers, dates as seconds since 1970. Other facts are symbols."""
     import sympy
 
@@ -157,7 +157,7 @@ def symbolic(condition: Condition, *, has_gaps: bool) -> Any:
         return is_category(condition.equals)
     if condition.one_of:
         return sympy.Or(*map(is_category, condition.one_of))
-    facts = [~missing] * has_gaps + [~is_category(category) for category in condition.not_in]
+    facts = [~missing] * has_missing + [~is_category(category) for category in condition.not_in]
     if condition.is_true is not None:
         facts.append(column if condition.is_true else ~column)
     if math.isfinite(condition.above):

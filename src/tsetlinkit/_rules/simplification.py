@@ -45,11 +45,11 @@ class CaseSpace:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns, self.sources = columns, bit_sources(columns)
         self._first_bits = first_bits(columns)
-        with_gaps = {column.name: at for at, column in enumerate(columns) if column.has_gaps}
+        with_gaps = {column.name: at for at, column in enumerate(columns) if column.has_missing}
         self._gap_holders = {
             at: with_gaps[column.name]
             for at, column in enumerate(columns)
-            if column.name in with_gaps and not column.has_gaps
+            if column.name in with_gaps and not column.has_missing
         }
 
     def cases(self, at: int) -> Cases:
@@ -193,7 +193,7 @@ def _minimized(space: CaseSpace, group: list[Term]) -> list[Term] | None:
 def _bits_of(space: CaseSpace, terms: list[Term]) -> list[int]:
     """Those that the terms use, and `is missing` for their columns: negations depend on it."""
     bits = {literal % len(space.sources) for term in terms for literal in space.literals(term)}
-    for at in {at for term in terms for at in term if space.columns[at].has_gaps}:
+    for at in {at for term in terms for at in term if space.columns[at].has_missing}:
         bits.update(space.literals({at: frozenset([space.columns[at].n_bits])}))
     return sorted(bits)
 

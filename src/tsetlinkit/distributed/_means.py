@@ -16,7 +16,7 @@ from tsetlinkit._booleanize.fitting import translated, united
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._model.clauses import Clauses, narrowed
-from tsetlinkit._model.missing_values import Shares, as_trained, renumbering
+from tsetlinkit._model.missing_values import Fractions, as_trained, renumbering
 from tsetlinkit._model.model import Model
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
 from tsetlinkit._rule_search.weights import (
@@ -116,9 +116,9 @@ def _mean_shares(
     states: Sequence[Model],
     fits: Sequence[WeightedClauses],
     factors: NDArray[Any],
-) -> list[Shares]:
+) -> list[Fractions]:
     """For each rule, the sites' shares, each by the size of the site's part in its weight."""
-    found: dict[tuple[int, ...], list[tuple[float, Shares]]] = {one: [] for one in mean.clauses}
+    found: dict[tuple[int, ...], list[tuple[float, Fractions]]] = {one: [] for one in mean.clauses}
     for state, fit, factor in zip(states, fits, factors, strict=True):
         for at, clause in enumerate(fit.clauses):
             own = state.if_missing[at] if state.if_missing else {}

@@ -108,7 +108,7 @@ def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: WeightedLos
     places = {clause: 1 + at for at, clause in enumerate(clauses)}
     outputs = np.eye(1 + len(fit.clauses), 1 + len(clauses))
     for part in found:
-        outputs[1 + part.rule, places[part.literals]] = part.share
+        outputs[1 + part.rule, places[part.literals]] = part.fraction
     sums = clause_loss_sums(
         engine, bits, loss, WeightedClauses(clauses, outputs[1:, 1:].T @ fit.weights, fit.intercept)
     )

@@ -145,7 +145,7 @@ def _manual(ensemble: Ensemble, inputs: InputRow, names: Prefixes, first_bytes: 
     )
     lines += [*names.code(calls).splitlines(), ""]
     lines += paragraph(_bits(ensemble, first_bytes))
-    if not inputs.are_floats and any(c.gaps_are_new for m in ensemble.models for c in m.columns):
+    if not inputs.are_floats and any(c.missing_is_new for m in ensemble.models for c in m.columns):
         lines += paragraph("With this type of input no cell may be empty, in packed bits either.")
     lines += paragraph("Nothing is allocated and no state is kept, so any thread may call these.")
     return "/* " + "\n * ".join(lines[:-1]).replace(" * \n", " *\n") + "\n */"

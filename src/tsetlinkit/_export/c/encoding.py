@@ -138,7 +138,7 @@ def _column_tests(source: BitSource, inputs: InputRow) -> Iterator[_Test]:
         for bit, threshold in enumerate(thresholds, source.first_bit):
             kind, value = _comparison(threshold, precision_of(column), inputs.dtype)
             yield _Test(prefix + kind, value, place, bit)
-    if column.has_gaps:
+    if column.has_missing:
         yield _Test("IS_MISSING", "0", place, source.first_bit + column.n_value_bits)
 
 

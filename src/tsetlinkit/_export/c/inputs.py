@@ -165,7 +165,7 @@ def _united(versions: list[Column]) -> Column:
 
 def _check_type(source: BitSource, input_type: str) -> None:
     column, role = source.column, source.slot.role
-    may_be_empty = column.had_gaps or (role == "category" and column.missing_words)
+    may_be_empty = column.had_missing or (role == "category" and column.missing_words)
     if role == "date" and input_type != "float64":
         held, hint = "dates", "'float64'"
     elif np.dtype(input_type).kind == "f":

@@ -36,13 +36,13 @@ class InputPorts:
                 "An image or a signal has no empty cells. Leave the option missing out."
             )
         columns = model.columns
-        self.has_unknown = missing or any(column.had_gaps for column in columns)
+        self.has_unknown = missing or any(column.had_missing for column in columns)
         self.model = model = model if self.has_unknown else for_filled_cells(model)
         firsts = np.array(first_bits(columns))
         self._n_bits, self._firsts = int(firsts[-1]), firsts
         self._column_of = np.repeat(np.arange(len(columns)), np.diff(firsts))
         self._is_missing_bit = np.zeros(self._n_bits, dtype=bool)
-        self._is_missing_bit[firsts[1:][[column.has_gaps for column in columns]] - 1] = True
+        self._is_missing_bit[firsts[1:][[column.has_missing for column in columns]] - 1] = True
         self._read = np.flatnonzero(read_bits(model))
 
         cells = {name: at for at, name in enumerate(dict.fromkeys(one.name for one in columns))}
