@@ -23,7 +23,7 @@ BUDGET = 32_000
 def without_lightest(model: Any, X: Any) -> Any:
     """The heaviest clauses that fit. The bias takes over the mean vote of the rest on X."""
     small = shrink(model)
-    voter, means = small._fitted.voter, small.class_sums(X).mean(axis=0)
+    voter, means = small._model.clauses, small.class_sums(X).mean(axis=0)
     # Ties go at random, or the first classes would keep all their clauses.
     shuffled = np.random.default_rng(0).permutation(len(voter.literals))
     order = shuffled[np.argsort(-abs(voter.matrix()).sum(axis=1)[shuffled], kind="stable")]

@@ -77,7 +77,7 @@ def members(model):
 
 def assert_same_model(model, expected):
     for own, other in zip(members(model), members(expected), strict=True):
-        one, two = own._fitted.voter, other._fitted.voter
+        one, two = own._model.clauses, other._model.clauses
         assert_array_equal(one.literals.items, two.literals.items)
         assert_array_equal(one.literals.starts, two.literals.starts)
         assert_array_equal(one.weights, two.weights)

@@ -115,7 +115,7 @@ def one_rule():
 def test_columns_that_no_rule_reads_are_still_checked(one_rule, X, message):
     assert [c.split()[0] for rule in one_rule.rules() for c in rule.conditions] == ["wide"]
     found = outcome(lambda: one_rule._sums(X))
-    engine, voter = one_rule._engine(), one_rule._fitted.voter
+    engine, voter = one_rule._engine(), one_rule._model.clauses
     assert found == outcome(lambda: engine.class_sums(voter, one_rule._bits(X)))
     assert message in (found if isinstance(found, str) else found[1][0])
 
@@ -131,7 +131,7 @@ def test_predictions_follow_the_model_as_it_trains_on():
     seen = set()
     for _ in range(3):
         sums = model.partial_fit(NUMBERS, y, classes=[False, True]).class_sums(NUMBERS)
-        expected = model._engine().class_sums(model._fitted.voter, model._bits(NUMBERS))
+        expected = model._engine().class_sums(model._model.clauses, model._bits(NUMBERS))
         assert_array_equal(sums, expected)
         assert_array_equal(pickle.loads(pickle.dumps(model)).class_sums(NUMBERS), expected)
         seen.add(sums.tobytes())

@@ -70,7 +70,7 @@ def test_the_printed_rules_are_the_whole_model(houses, task, limits):
     expected = model.predict(new) if task == "quantity" else model.decision_function(new)
     errors = abs(scores.reshape(expected.shape) - expected)
     assert errors[new.notna().all(axis=1)].max() < 1e-6
-    assert errors.max() <= len(model.rules()) * model._fitted.target.scale / 2 + 1e-6
+    assert errors.max() <= len(model.rules()) * model._model.score_scale / 2 + 1e-6
 
 
 def test_it_finds_the_planted_rules_in_the_targets_units(houses):

@@ -93,7 +93,7 @@ def test_an_unlimited_model_learns_from_a_sample_and_counts_all_rows(rows, scan_
             scan_of(rows[[*INPUTS, "y"]]), "y"
         )
     assert model.score(rows[INPUTS], rows.y) > 0.9
-    assert model._fitted.support.rows[-1] == 3000
+    assert model._model.support.rows[-1] == 3000
 
 
 @pytest.mark.parametrize("model", [MACHINES[0], RULES[0]], ids=["machine", "rules"])

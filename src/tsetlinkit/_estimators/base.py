@@ -266,10 +266,6 @@ class ClauseEstimator(BaseEstimator):
     def _model(self) -> Model:
         return self._fitted_state.model
 
-    @property
-    def _fitted(self) -> Model:
-        return self._model
-
     def __sklearn_tags__(self) -> Any:
         return taking_any_table(super().__sklearn_tags__())
 

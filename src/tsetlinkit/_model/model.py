@@ -16,7 +16,6 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.measurements import Shrinkage, Stability, Support
-from tsetlinkit._model.target import Target
 from tsetlinkit._model.task import Task
 
 _NUMBERS = dict.fromkeys(("number", "flag", "boolean", "nonzero"), "numbers")
@@ -173,18 +172,3 @@ class Model:
                 "rules()."
             )
         return self.training
-
-    @property
-    def voter(self) -> Clauses:
-        return self.clauses
-
-    @property
-    def rule_voter(self) -> Clauses:
-        return self.rule_clauses
-
-    @property
-    def target(self) -> Target:
-        task = self.task
-        classes = None if task.is_regression else task.classes
-        scaling = self.score_scale, self.score_offset
-        return Target(classes, task.name, *scaling, self.vote_limit, task.is_multilabel)
