@@ -4,18 +4,10 @@ import math
 from argparse import Namespace
 
 from tsetlinkit._base.text import printable
-from tsetlinkit._cli.inputs import (
-    ModelReader,
-    open_table_model,
-)
+from tsetlinkit._cli.inputs import ModelReader, open_table_model
 from tsetlinkit._cli.printing import print_aligned
 from tsetlinkit._data.detection import all_zero
-from tsetlinkit._model.metrics import (
-    ClassCounts,
-    ClassMetrics,
-    Metrics,
-    score_text,
-)
+from tsetlinkit._model.metrics import ClassCounts, ClassMetrics, Metrics, score_text
 from tsetlinkit._model.task import Task
 from tsetlinkit._rules.rules import outcome_text
 

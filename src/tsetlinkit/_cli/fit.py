@@ -17,12 +17,7 @@ from tsetlinkit._base.errors import DataWarning, InputError, OutlierWarning, Sam
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.arguments import MACHINE_FLAGS, flag_of, is_given, wants_machine
-from tsetlinkit._cli.fit_estimator import (
-    check_flags,
-    constraint_flags,
-    estimator,
-    rule_model,
-)
+from tsetlinkit._cli.fit_estimator import check_flags, constraint_flags, estimator, rule_model
 from tsetlinkit._cli.fit_table import read_examples, reader_for, scan_examples
 from tsetlinkit._cli.printing import print_aligned, with_flags
 from tsetlinkit._evaluation.cross_validation import MODEL, Validation

@@ -11,10 +11,7 @@ import pandas as pd
 from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
 from tsetlinkit._base.signatures import CSV_CELL, Signature
 from tsetlinkit._cli import outputs
-from tsetlinkit._cli.inputs import (
-    ModelReader,
-    open_table_model,
-)
+from tsetlinkit._cli.inputs import ModelReader, open_table_model
 from tsetlinkit._data.targets import weighting_of
 from tsetlinkit._tables.write import csv_bytes, without_formulas
 
