@@ -15,6 +15,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._booleanize.images import ImageBooleanizer
     from tsetlinkit._booleanize.inputs import PackedBits
     from tsetlinkit._deploy.export import export
+    from tsetlinkit._deploy.shrink import shrink
     from tsetlinkit._estimators.classifier import TsetlinClassifier
     from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
     from tsetlinkit._estimators.composite import CompositeClassifier
@@ -22,7 +23,6 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.loading import load
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-    from tsetlinkit._shrink.function import shrink
     from tsetlinkit._tables.read import read_table, scan_table
     from tsetlinkit._tuning.tune import tune
 
@@ -69,7 +69,7 @@ _HOMES = {
     "load": "_estimators.loading",
     "read_table": "_tables.read",
     "scan_table": "_tables.read",
-    "shrink": "_shrink.function",
+    "shrink": "_deploy.shrink",
     "tune": "_tuning.tune",
 }
 

@@ -8,8 +8,8 @@ from tsetlinkit._base import signatures
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
+from tsetlinkit._deploy.shrink import shrink
 from tsetlinkit._estimators.loading import load
-from tsetlinkit._shrink.function import shrink
 
 
 def run(arguments: Namespace) -> None:

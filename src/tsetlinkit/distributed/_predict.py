@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsetlinkit._base.errors import InputError, diverted
 from tsetlinkit._base.parameters import one_of
+from tsetlinkit._deploy.shrink import shrink
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
-from tsetlinkit._shrink.function import shrink
 from tsetlinkit.distributed._cluster import dask_module
 from tsetlinkit.distributed._relay import Relay
 

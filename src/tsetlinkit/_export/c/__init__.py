@@ -10,8 +10,8 @@ from pathlib import Path
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import one_of
 from tsetlinkit._export.c import syntax, texts
-from tsetlinkit._export.c.clauses import voting, voting_bytes
-from tsetlinkit._export.c.encoding import encoding, encoding_bytes
+from tsetlinkit._export.c.clauses import voting_bytes, voting_code
+from tsetlinkit._export.c.encoding import encoding_bytes, encoding_code
 from tsetlinkit._export.c.inputs import INPUT_TYPES, InputRow
 from tsetlinkit._export.c.syntax import Field, Prefixes, inert, is_prefix, size_of
 from tsetlinkit._export.ensemble import Ensemble, for_filled_cells, largest_sum
@@ -80,7 +80,7 @@ def _header(ensemble: Ensemble, inputs: InputRow, names: Prefixes) -> str:
         if ensemble.is_composite:
             own = Prefixes(names.model, f"{names.model}_m{at}")
             title = syntax.comment(f"---- The member {ensemble.names[at]}. ----")
-        members += [title, encoding(model, inputs, own), voting(model, own)]
+        members += [title, encoding_code(model, inputs, own), voting_code(model, own)]
         bits, unknown = (_from(name, first_bytes[at]) for name in ("bits", "unknown"))
         sums = _from("sums", _first_sums(ensemble)[at])
         if_any = f"unknown ? {unknown} : NULL" if at else unknown

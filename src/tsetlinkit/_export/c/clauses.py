@@ -27,7 +27,7 @@ class _Clause(NamedTuple):
     """Its own, where the clauses have no common one."""
 
 
-def voting(model: Model, names: Prefixes) -> str:
+def voting_code(model: Model, names: Prefixes) -> str:
     """The C of `member_add_votes`."""
     clauses, bias = _smaller(list(_clauses(model))), model.clauses.bias
     patches, is_fuzzy = model.clauses.patches, model.clauses.is_fuzzy

@@ -39,7 +39,7 @@ class _Test(NamedTuple):
     n_inputs: int = 1
 
 
-def encoding(model: Model, inputs: InputRow, names: Prefixes) -> str:
+def encoding_code(model: Model, inputs: InputRow, names: Prefixes) -> str:
     """The C of `member_set_bits`."""
     if image := model.image:
         tests, meanings = zip(*_image_tests(image, inputs.dtype), strict=True)

@@ -12,7 +12,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._export.onnx.graph import Graph, texts, whole
 from tsetlinkit._export.onnx.inputs import GraphInputs, declare_inputs
-from tsetlinkit._export.onnx.sums import sums
+from tsetlinkit._export.onnx.sums import class_sums
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Link
 
@@ -43,7 +43,7 @@ def _declare_outputs(graph: Graph, inputs: GraphInputs, ensemble: Ensemble) -> N
     if ensemble.is_composite:
         _classes(graph, ensemble, _composite_totals(graph, inputs, ensemble), len(task.classes))
         return
-    totals, width = sums(graph, inputs, model), len(model.clauses.bias)
+    totals, width = class_sums(graph, inputs, model), len(model.clauses.bias)
     if task.is_regression:
         votes = totals
         if model.vote_limit is not None:
@@ -88,7 +88,7 @@ def _classes(graph: Graph, ensemble: Ensemble, totals: str, width: int) -> None:
 def _composite_totals(graph: Graph, inputs: GraphInputs, ensemble: Ensemble) -> str:
     contributions = []
     for model, scale in zip(ensemble.models, ensemble.scales, strict=True):
-        votes = sums(graph, inputs, model)
+        votes = class_sums(graph, inputs, model)
         if len(model.clauses.bias) == 1:
             votes = graph("Mul", votes, np.array([-0.5, 0.5]))
         contributions.append(graph("Div", votes, np.float64(scale)))

@@ -19,7 +19,7 @@ _CELLS_PER_BLOCK = 1 << 15
 """Clauses times positions that one convolution gives for each row."""
 
 
-def sums(graph: Graph, inputs: GraphInputs, model: Model) -> str:
+def class_sums(graph: Graph, inputs: GraphInputs, model: Model) -> str:
     """(rows, outputs) of doubles, in which they are exact, and multiply faster than integers."""
     clauses = model.clauses
     if largest_sum(clauses) > 2**52:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import BOOLEAN
 from tsetlinkit._export.ensemble import Ensemble
-from tsetlinkit._export.verilog.bench import BenchRows, bench
+from tsetlinkit._export.verilog.bench import BenchRows, bench_lines
 from tsetlinkit._export.verilog.circuit import Design, InputPorts, design_of
 from tsetlinkit._export.verilog.netlist import entry, paragraph, statement, vector
 from tsetlinkit._model.columns import Column, number_text
@@ -71,7 +71,7 @@ def files(
     design = design_of(_module_name(name, path.stem), inputs, pipelined=pipelined)
     written = {path: _text([*_header(design, ensemble.title), "", *_module(design)])}
     if rows is not None:
-        written[path.with_name(f"{path.stem}_tb{path.suffix}")] = _text(bench(design, rows))
+        written[path.with_name(f"{path.stem}_tb{path.suffix}")] = _text(bench_lines(design, rows))
     return written
 
 

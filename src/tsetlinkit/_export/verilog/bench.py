@@ -107,7 +107,7 @@ class BenchRows(NamedTuple):
     sums: NDArray[np.int64]
 
 
-def bench(design: Design, rows: BenchRows) -> Iterator[str]:
+def bench_lines(design: Design, rows: BenchRows) -> Iterator[str]:
     vectors = _vectors(design, rows)
     inputs, outputs = design.inputs.ports, design.output_widths
     memories = {port: f"{'given' if port in inputs else 'expected'}_{port}" for port in vectors}

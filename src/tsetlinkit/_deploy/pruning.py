@@ -1,25 +1,67 @@
-"""Dropping the clauses that the others can best make up for, and weighing the rest anew."""
+"""Pruning a model in rounds until it fits in so many bytes.
 
-from collections.abc import Iterator
+Each round drops the clauses that the others can best make up for, and refits the weights of the
+rest to the original's scores.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize, sparse
+from scipy.special import log_softmax
 
 from tsetlinkit._base.bits import AnyBits, Floats
+from tsetlinkit._base.errors import InputError
 from tsetlinkit._engines.base import Engine
+from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._shrink.imitation import DistillationLoss
+from tsetlinkit._model.losses import LOSSES, Loss, MultinomialLogLoss
+from tsetlinkit._model.model import Model
 
+_FRACTION_PER_ROUND = 0.2
+_LITERALS_PER_VOTE = 1.5
+"""Roughly what a vote costs. This only orders the clauses; the budget is held to the exact size."""
+_MOST_IN_A_BYTE = 127
+_MOST_OUTPUTS = 200_000_000
+_LEAST_ROWS, _MOST_ROWS = 2000, 30_000
 _RIDGE = 0.3
 """Holds a vote near its first value where the rows say little."""
 _BIAS_RIDGE = 1e-3
 _BLOCK = 512
 _REFIT_STEPS = 25
 _OUTPUTS_AT_ONCE = 1 << 24
+_TEMPERATURE = 3.0
+"""Softened probabilities also say which class came second, so each row teaches more."""
+
+
+@dataclass(frozen=True)
+class DistillationLoss:
+    """A loss that is least at the original's sums. Arrays are (rows, outputs), in `unit`s."""
+
+    base: Loss
+    unit: float
+    """What one vote is worth: a logit, or a standard deviation of the predictions."""
+    offset: float
+    least: Floats
+    most: Floats
+    """Between these lie the predictions, or probabilities, that are as good as the original's."""
+
+    def loss(self, sums: Floats) -> tuple[float, Floats]:
+        """Summed over the rows, and its gradient."""
+        if self.base.link == "softmax":  # that loss takes classes, and these are probabilities
+            logs = log_softmax(sums, axis=1)
+            return -float((self.least * logs).sum()), np.exp(logs) - self.least
+        mean = self.base.mean(scores := sums + self.offset)
+        wanted = mean.clip(self.least, self.most)
+        return float(self.base.value(wanted, scores).sum()), mean - wanted
+
+    def hessian(self, sums: Floats) -> Floats:
+        return self.base.variance(self.base.mean(sums.T + self.offset)).T
 
 
 @dataclass(frozen=True)
@@ -151,6 +193,109 @@ class PrunedModel:
     def _sums(self, votes: Floats, bias: Floats) -> Floats:
         sums: Floats = self.outputs.T @ votes.astype(np.float32) + bias
         return sums
+
+
+def pruned(
+    model: Model, engine: Engine, bits: AnyBits, size_of: Callable[[Model], int], max_bytes: int
+) -> Model:
+    """With as many clauses as fit, weighed to give the former scores on these rows."""
+    clauses = model.rule_clauses
+    if not len(clauses.literals):
+        raise _too_little(max_bytes, size_of(model))
+    n_rows = min(max(_MOST_OUTPUTS // len(clauses.literals), _LEAST_ROWS), _MOST_ROWS)
+    if len(bits) > n_rows:  # at random, as evenly spaced rows may all be of one class
+        bits = bits.take(np.sort(np.random.default_rng(0).choice(len(bits), n_rows, replace=False)))
+    distillation = _distillation_loss(model, engine.class_sums(clauses, bits))
+    pruning = PrunedModel.of(clauses, engine, bits, distillation)
+    costs = np.diff(clauses.literals.starts) + _LITERALS_PER_VOTE * np.diff(clauses.outputs.starts)
+
+    def fits(candidate: PrunedModel) -> bool:
+        return size_of(_rounded(model, candidate)) <= max_bytes
+
+    bare = pruning.without(list(range(len(costs)))).refitted()
+    if not fits(bare):
+        raise _too_little(max_bytes, size_of(_rounded(model, bare)))
+    while not fits(pruning):
+        if len(pruning.kept) <= 1:
+            return _rounded(model, bare)
+        pruning = _round_of_pruning(pruning, costs[pruning.kept], fits)
+    return _rounded(model, pruning)
+
+
+def _too_little(max_bytes: int, least: int) -> InputError:
+    return InputError(
+        f"max_bytes={max_bytes} is too little: this model takes "
+        f"{least:,} bytes with no clause at all. Raise it."
+    )
+
+
+def _distillation_loss(model: Model, sums: NDArray[Any]) -> DistillationLoss:
+    loss = LOSSES[model.task.default_loss]
+    if not model.task.is_regression:
+        unit = model.logit_scale * model.score_scale / _TEMPERATURE
+        if sums.shape[1] > model.task.n_outputs:  # a machine has a sum for each of two classes
+            loss = MultinomialLogLoss()
+        offset = unit * (model.score_offset / model.score_scale)
+        wanted = loss.mean(unit * sums.T + offset).T
+        return DistillationLoss(loss, unit, offset, wanted, wanted)
+    low, high = (-np.inf, np.inf) if model.vote_limit is None else (0, model.vote_limit)
+    clipped = sums.clip(low, high)
+    unit = 1 / max(float(clipped.std()), 1.0)
+    # Where the original is clipped, any sum beyond the limit gives its prediction.
+    least, most = np.where(sums <= low, -np.inf, clipped), np.where(sums >= high, np.inf, clipped)
+    return DistillationLoss(loss, unit, 0.0, unit * least, unit * most)
+
+
+def _round_of_pruning(
+    pruning: PrunedModel, costs: NDArray[np.float64], fits: Callable[[PrunedModel], bool]
+) -> PrunedModel:
+    order, to_save = [], _FRACTION_PER_ROUND * costs.sum()
+    for clause in pruning.least_missed(costs):
+        order.append(clause)
+        if (to_save := to_save - costs[clause]) <= 0:
+            break
+    if fits(pruning.without(order)):  # then fewer may do
+        counts = range(1, len(order))
+        order = order[
+            : 1 + bisect_left(counts, True, key=lambda n: fits(pruning.without(order[:n])))
+        ]
+    return pruning.without(order).refitted()
+
+
+def _rounded(model: Model, pruning: PrunedModel) -> Model:
+    """With whole votes. A machine's are rescaled to use the range of a byte."""
+    unit, task = pruning.distillation.unit, model.task
+    largest, factor = abs(pruning.votes).max(initial=0) / unit, 1.0
+    if largest and model.is_machine:
+        factor = _MOST_IN_A_BYTE / max(largest, 1)
+        if task.is_regression:  # the limit of the sum must stay whole
+            factor = max(1, int(factor))
+    votes = np.round(pruning.votes * factor / unit)
+    bias = pruning.with_votes(votes * unit / factor).bias * factor / unit
+    if task.is_multilabel:  # a label's score is its sum plus the offset
+        bias += (factor - 1) * model.score_offset
+    voting = votes.any(axis=1)
+    origins = pruning.kept[voting]
+    clauses = model.rule_clauses.take(origins).with_votes(votes[voting], np.round(bias))
+    small = with_clauses(model, clauses, origins)
+    if not small.is_machine:
+        return replace(small, stability=None)  # it was that of other weights
+    if not task.is_regression:
+        return replace(small, calibration=Calibration(small.logit_scale / factor))
+    limit = model.vote_limit and model.vote_limit * int(factor)
+    return replace(small, score_scale=model.score_scale / factor, vote_limit=limit)
+
+
+def with_clauses(model: Model, clauses: Clauses, origins: NDArray[np.intp]) -> Model:
+    """`origins` has for each new clause one of the present ones that fires on the same rows."""
+    fractions = model.if_missing
+    return replace(
+        model,
+        rule_clauses=clauses,
+        support=model.support and model.support.take(origins),
+        if_missing=None if fractions is None else tuple(fractions[at] for at in origins),
+        stability=model.stability and model.stability.take(origins),
+    )
 
 
 class _Block:

@@ -4,21 +4,25 @@ from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score, r2_score
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import NONE, whole
+from tsetlinkit._deploy.pruning import pruned, with_clauses
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.c import table_bytes
 from tsetlinkit._export.ensemble import Ensemble
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.measurements import Shrinkage
+from tsetlinkit._model.missing_values import compared_inputs
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
-from tsetlinkit._shrink.budget import pruned
-from tsetlinkit._shrink.states import without_loss
+from tsetlinkit._rules.simplification import lossless
 
 
 def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = None) -> Any:
@@ -42,7 +46,7 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
 
     before, engine = model._model, model._engine()
     bits, y = (None, None) if X is None else model._labelled_bits(X, y)
-    after = without_loss(before)
+    after = _without_loss(before)
     sizes, changes = [_size_of(after)] * 2, {}
     if bits is not None:
         if max_bytes is not None and sizes[0] > max_bytes:
@@ -59,6 +63,23 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
     n_literals = len(before.rule_clauses.literals.items), len(after.rule_clauses.literals.items)
     shrinkage = Shrinkage(*n_clauses, *n_literals, *sizes, **changes)
     return copy(model)._adopt(replace(after, shrinkage=shrinkage), copy(model.booleanizer_))
+
+
+def _without_loss(model: Model) -> Model:
+    """Without automata, and with the same sums on every row."""
+    if model.training and not model.clauses.is_plain:  # only Shapley values need them
+        model = replace(model, literal_frequencies=None)
+    shrunk = lossless(model.rule_clauses, model.clause_columns)
+    if model.clauses is not model.rule_clauses and not _compare_the_same_columns(model, *shrunk):
+        return model
+    return with_clauses(replace(model, training=None), *shrunk)
+
+
+def _compare_the_same_columns(model: Model, clauses: Clauses, origins: NDArray[np.intp]) -> bool:
+    """Rules that say the same of filled cells can differ on empty ones, so none may merge."""
+    old, columns = model.rule_clauses.literals, model.columns
+    is_whole = len(origins) == len(old)
+    return is_whole and compared_inputs(clauses.literals, columns) == compared_inputs(old, columns)
 
 
 def _size_of(model: Model) -> int:

@@ -1,1 +1,0 @@
-"""Smaller models for inference only."""
