@@ -27,15 +27,15 @@ BITS = ["x>1", "x>2", "x>3", "x?", "a", "b", "c", "d", "other", "shop?", "free",
 LITERALS = BITS + [f"!{bit}" for bit in BITS]
 
 
-def voter_of(clauses, votes, tolerances=None, names=LITERALS):
+def clauses_of(clauses, votes, tolerances=None, names=LITERALS):
     votes = np.array(votes, dtype=np.float64).reshape(len(clauses), -1)
     clauses = [sorted(map(names.index, clause.split())) for clause in clauses]
     return Clauses.of(clauses, votes, np.zeros(votes.shape[1]), tolerances)
 
 
-def said(voter, names=LITERALS):
-    votes = voter.matrix().toarray().tolist()
-    return {" ".join(names[one] for one in voter.literals[at]): v for at, v in enumerate(votes)}
+def said(built, names=LITERALS):
+    votes = built.matrix().toarray().tolist()
+    return {" ".join(names[one] for one in built.literals[at]): v for at, v in enumerate(votes)}
 
 
 @pytest.mark.parametrize(
@@ -59,29 +59,31 @@ def said(voter, names=LITERALS):
     ],
 )
 def test_a_strict_clause_is_tightened_or_dropped(clause, left):
-    assert said(lossless(voter_of([clause], [1]), COLUMNS).voter) == ({left: [1]} if left else {})
+    assert said(lossless(clauses_of([clause], [1]), COLUMNS).clauses) == (
+        {left: [1]} if left else {}
+    )
 
 
 def test_clauses_of_one_meaning_merge_across_classes_and_cancel():
     clauses = ["a", "x>2", "x>1 x>2", "a !b", "x>2 !x?", "now"]
-    voter, origins = lossless(
-        voter_of(clauses, [[2, 0], [1, 0], [0, 3], [-2, 0], [4, 0], [0, 1]]), COLUMNS
+    built, origins = lossless(
+        clauses_of(clauses, [[2, 0], [1, 0], [0, 3], [-2, 0], [4, 0], [0, 1]]), COLUMNS
     )
-    assert said(voter) == {"x>2": [5, 3], "now": [0, 1]}
+    assert said(built) == {"x>2": [5, 3], "now": [0, 1]}
     assert origins.tolist() == [1, 5]
 
 
 def test_a_fuzzy_clause_keeps_every_literal_and_goes_only_if_it_never_votes():
     clauses = ["x>1 x>2", "x>2", "x>2 !x>2", "a b x>2 !x>2", "", "x>1 x>2"]
-    voter = lossless(voter_of(clauses, [1, 1, 1, 1, -1, 1], [2] * 6), COLUMNS).voter
-    assert said(voter) == {"x>1 x>2": [2], "x>2": [1], "x>2 !x>2": [1]}
-    assert voter.bias.tolist() == [-2]
+    built = lossless(clauses_of(clauses, [1, 1, 1, 1, -1, 1], [2] * 6), COLUMNS).clauses
+    assert said(built) == {"x>1 x>2": [2], "x>2": [1], "x>2 !x>2": [1]}
+    assert built.bias.tolist() == [-2]
 
 
 def test_each_clause_keeps_its_own_tolerance():
     texts = ["x>1 x>2", "x>1 x>2", "x>1 x>2", "x>1 x>2", "x>2", "a a", "a", "a b", "a b", "", ""]
     tolerances = [1, 2, 3, 2, 1, 2, 2, 1, 2, 1, 5]
-    small, origins = lossless(voter_of(texts, [1] * 11, tolerances), COLUMNS)
+    small, origins = lossless(clauses_of(texts, [1] * 11, tolerances), COLUMNS)
     assert origins.tolist() == [0, 1, 2, 4, 5, 6, 8]
     kept = [" ".join(LITERALS[one] for one in small.literals[at]) for at in range(7)]
     assert kept == ["x>1 x>2", "x>1 x>2", "x>1 x>2", "x>2", "a a", "a", "a b"]
@@ -94,16 +96,16 @@ def test_a_clause_that_asks_only_for_a_position_is_a_constant():
     names = ["q>0", "q>1", "on", "!q>0", "!q>1", "!on"]
     clauses = ["q>0 !q>1", "q>1 !q>0", "q>0 q>1 on"]
     patches = Patches(1, 3, 1, 1, 1)
-    voter = lossless(
-        replace(voter_of(clauses, [5, 7, 1], names=names), patches=patches), columns
-    ).voter
-    assert (said(voter, names), voter.bias.tolist()) == ({"q>1 on": [1]}, [5])
+    built = lossless(
+        replace(clauses_of(clauses, [5, 7, 1], names=names), patches=patches), columns
+    ).clauses
+    assert (said(built, names), built.bias.tolist()) == ({"q>1 on": [1]}, [5])
 
 
 def test_votes_that_would_overflow_stay_apart_but_idle_clauses_still_go():
-    voter = lossless(voter_of(["a", "", "a", "a"], [2**31 - 1, 5, 0, 2**31 - 1]), COLUMNS).voter
-    assert voter.weights.tolist() == [2**31 - 1] * 2
-    assert len(voter.literals) == 2
+    built = lossless(clauses_of(["a", "", "a", "a"], [2**31 - 1, 5, 0, 2**31 - 1]), COLUMNS).clauses
+    assert built.weights.tolist() == [2**31 - 1] * 2
+    assert len(built.literals) == 2
 
 
 def crowded(rng, n_bits, n_clauses, tolerances, patches=None):
@@ -132,10 +134,10 @@ def test_no_sum_changes_on_any_possible_row(tolerances):
     }
     rows = as_table(pd.DataFrame(product(*cells.values()), columns=list(cells)))
     bits = Booleanizer()._adopt(tuple(COLUMNS), named=True)._encode(rows, "test")
-    voter = crowded(np.random.default_rng(0), len(BITS), 3000, tolerances)
-    small, engine = lossless(voter, COLUMNS).voter, get_engine()
-    assert len(small.literals) < len(voter.literals) * 0.6
-    assert_array_equal(engine.class_sums(small, bits), engine.class_sums(voter, bits))
+    built = crowded(np.random.default_rng(0), len(BITS), 3000, tolerances)
+    small, engine = lossless(built, COLUMNS).clauses, get_engine()
+    assert len(small.literals) < len(built.literals) * 0.6
+    assert_array_equal(engine.class_sums(small, bits), engine.class_sums(built, bits))
 
 
 @pytest.mark.parametrize("name", [name for name in ALL if name not in COMPOSITES])
@@ -144,9 +146,9 @@ def test_no_sum_changes_with_the_columns_of_any_family(name):
     own, bits = case.model._model.clauses, case.bits
     columns = case.model._model.clause_columns
     n_bits = sum(column.n_bits for column in columns)
-    for voter in own, crowded(np.random.default_rng(0), n_bits, 500, own.tolerances, own.patches):
-        small = lossless(voter, columns).voter
-        assert_array_equal(engine.class_sums(small, bits), engine.class_sums(voter, bits))
-        again = lossless(small, columns).voter
+    for built in own, crowded(np.random.default_rng(0), n_bits, 500, own.tolerances, own.patches):
+        small = lossless(built, columns).clauses
+        assert_array_equal(engine.class_sums(small, bits), engine.class_sums(built, bits))
+        again = lossless(small, columns).clauses
         assert_array_equal(again.literals.items, small.literals.items)
-    assert len(small.literals) < len(voter.literals)
+    assert len(small.literals) < len(built.literals)

@@ -27,18 +27,16 @@ _RECORD = Legal(
     "a dict of numbers",
     lambda record: isinstance(record, dict) and all(map(FINITE.accepts, record.values())),
 )
-_SHARE = real("from 0 to 1", lambda share: 0 <= share <= 1)
-_SHARES = Legal(
+_FRACTION = real("from 0 to 1", lambda fraction: 0 <= fraction <= 1)
+_FRACTIONS = Legal(
     f"a dict of up to {missing_values.MOST_COLUMNS} shares from 0 to 1",
-    lambda shares: (
-        isinstance(shares, dict)
-        and len(shares) <= missing_values.MOST_COLUMNS
-        and all(map(_SHARE.accepts, shares.values()))
+    lambda fractions: (
+        isinstance(fractions, dict)
+        and len(fractions) <= missing_values.MOST_COLUMNS
+        and all(map(_FRACTION.accepts, fractions.values()))
     ),
 )
-
-
-_SCALE_OF_A_QUANTITY = real("from 0 to 1e200", lambda scale: 0 <= scale <= 1e200)
+_REGRESSION_SCALE = real("from 0 to 1e200", lambda scale: 0 <= scale <= 1e200)
 _OFFSET = real("of a size up to 1e200", lambda offset: abs(offset) <= 1e200)
 
 
@@ -87,7 +85,7 @@ def _checked_clause_bits(inputs: tuple[Column, ...] | Image, patches: Patches | 
 
 def _check_scores(model: Model) -> None:
     task, n_sums = model.task, len(model.rule_clauses.bias)
-    (_SCALE_OF_A_QUANTITY if task.is_regression else SCALE).check("The scale", model.score_scale)
+    (_REGRESSION_SCALE if task.is_regression else SCALE).check("The scale", model.score_scale)
     _OFFSET.check("The offset", model.score_offset)
     (TEXT | NONE).check("The target's name", task.name)
     (whole(1, 2**53) | NONE).check("vote_limit", model.vote_limit)
@@ -143,11 +141,11 @@ def _check_rule_model(model: Model) -> None:
 def _check_if_missing(model: Model, if_missing: tuple[missing_values.Fractions, ...]) -> None:
     if model.rule_clauses.is_fuzzy:
         raise InputError("Rules with tolerances cannot have if_missing.")
-    list_of(_SHARES).check("if_missing", if_missing)
+    list_of(_FRACTIONS).check("if_missing", if_missing)
     with_bit = {column.name for column in model.columns if column.has_missing}
     compared = missing_values.compared_inputs(model.rule_clauses.literals, model.columns)
     if len(if_missing) != len(compared) or not all(
-        shares.keys() <= with_bit.intersection(names)
-        for shares, names in zip(if_missing, compared, strict=True)
+        fractions.keys() <= with_bit.intersection(names)
+        for fractions, names in zip(if_missing, compared, strict=True)
     ):
         raise InputError("if_missing must name, for each rule, columns that it compares.")

@@ -28,7 +28,7 @@ Cases = frozenset[int]
 """Some of the cases that a column's bits tell apart.
 
 With n value bits, cases 0 to n are the bins between thresholds, or the categories and then "any
-other". Case n + 1, only in a column that had gaps in training, is an empty cell.
+other". Case n + 1, only in a column that had missing values in training, is an empty cell.
 """
 
 Term = dict[int, Cases]
@@ -45,11 +45,11 @@ class CaseSpace:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns, self.sources = columns, bit_sources(columns)
         self._first_bits = first_bits(columns)
-        with_gaps = {column.name: at for at, column in enumerate(columns) if column.has_missing}
-        self._gap_holders = {
-            at: with_gaps[column.name]
+        with_missing = {column.name: at for at, column in enumerate(columns) if column.has_missing}
+        self._missing_holders = {
+            at: with_missing[column.name]
             for at, column in enumerate(columns)
-            if column.name in with_gaps and not column.has_missing
+            if column.name in with_missing and not column.has_missing
         }
 
     def cases(self, at: int) -> Cases:
@@ -94,7 +94,7 @@ class CaseSpace:
         for choice in product(*options):
             # An empty cell has no words or parts, so no formula can depend on them there.
             empty = {at for at, cases in choice if not cases & self._filled(at)}
-            yield {at: cases for at, cases in choice if self._gap_holders.get(at) not in empty}
+            yield {at: cases for at, cases in choice if self._missing_holders.get(at) not in empty}
 
     def literals(self, term: Term) -> list[int]:
         """The fewest literals that say a term which came from `term` or `split`."""
@@ -104,7 +104,7 @@ class CaseSpace:
 
     def _implied_filled(self, term: Term) -> set[int]:
         """The columns that hold the empty case for a word or part with a condition."""
-        return {self._gap_holders[at] for at in term if at in self._gap_holders}
+        return {self._missing_holders[at] for at in term if at in self._missing_holders}
 
     def _filled(self, at: int) -> Cases:
         return frozenset(range(self.columns[at].n_value_bits + 1))
@@ -176,12 +176,12 @@ def _minimized(space: CaseSpace, group: list[Term]) -> list[Term] | None:
     bits = _bits_of(space, rest)
     if len(bits) > _MOST_BITS:
         return None
-    truth = dict(_patterns(space, rest, bits))
+    table = dict(_patterns(space, rest, bits))
     variables = symbols(f"b:{len(bits)}")
     formula = SOPform(
         variables,
-        [list(pattern) for pattern, holds in truth.items() if holds],
-        [list(pattern) for pattern in product((0, 1), repeat=len(bits)) if pattern not in truth],
+        [list(pattern) for pattern, holds in table.items() if holds],
+        [list(pattern) for pattern in product((0, 1), repeat=len(bits)) if pattern not in table],
     )
     bit_of = dict(zip(variables, bits, strict=True))
     cubes = [And.make_args(cube) for cube in Or.make_args(formula) if cube != false]
@@ -222,12 +222,12 @@ def _term_of(space: CaseSpace, cube: Any, bit_of: dict[Any, int]) -> Term:
 
 
 class Lossless(NamedTuple):
-    voter: Clauses
+    clauses: Clauses
     origins: NDArray[np.intp]
     """For each of its clauses, the first of the former ones that said the same."""
 
 
-def lossless(voter: Clauses, columns: Sequence[Column]) -> Lossless:
+def lossless(clauses: Clauses, columns: Sequence[Column]) -> Lossless:
     """Without implied literals, and clauses that are constant, repeated or cancelled out.
 
     `columns` say what the bits of a clause mean. The sums stay the same on the bits of any row,
@@ -235,29 +235,29 @@ def lossless(voter: Clauses, columns: Sequence[Column]) -> Lossless:
     overflow, only the clauses without a literal or without a vote go. If any tolerance is above 1,
     every clause keeps its literals, and merges only with those of its own tolerance.
     """
-    logic = _Logic(columns, voter)
-    items, starts = voter.literals.items.tolist(), voter.literals.starts.tolist()
-    n_clauses = len(voter.literals)
+    logic = _Logic(columns, clauses)
+    items, starts = clauses.literals.items.tolist(), clauses.literals.starts.tolist()
+    n_clauses = len(clauses.literals)
     firsts: dict[tuple[Clause, int], int] = {}
     places, constants = np.full(n_clauses, -1), np.zeros(n_clauses, dtype=np.int64)
-    for at, tolerance in enumerate(voter.max_outputs.tolist()):
+    for at, tolerance in enumerate(clauses.max_outputs.tolist()):
         meaning = logic.meaning(items[starts[at] : starts[at + 1]], tolerance)
         if isinstance(meaning, int):
             constants[at] = meaning
         else:
             places[at] = firsts.setdefault((meaning, tolerance), at)
 
-    votes, bias = _merged(voter, places, constants)
+    votes, bias = _merged(clauses, places, constants)
     overflows = max(largest_size(votes.data), largest_size(bias)) > MAX_VOTE
     if overflows:
         is_empty = np.diff(starts) == 0
         places = np.where(is_empty, -1, np.arange(n_clauses))
-        votes, bias = _merged(voter, places, constants * is_empty)
+        votes, bias = _merged(clauses, places, constants * is_empty)
 
     n_votes = np.diff(votes.indptr)
     origins = np.flatnonzero(n_votes)
     kept = replace(
-        voter.take(origins),
+        clauses.take(origins),
         outputs=RaggedArray.of(n_votes[origins], votes.indices),
         weights=narrowed(votes.data, "A weight"),
         bias=narrowed(bias, "A bias"),
@@ -269,15 +269,15 @@ def lossless(voter: Clauses, columns: Sequence[Column]) -> Lossless:
 
 
 def _merged(
-    voter: Clauses, places: NDArray[np.intp], constants: NDArray[np.int64]
+    clauses: Clauses, places: NDArray[np.intp], constants: NDArray[np.int64]
 ) -> tuple[sparse.csr_array, NDArray[np.int64]]:
     """The votes of each clause added at its place, and the bias with those of constant clauses."""
-    matrix, live = voter.matrix(), np.flatnonzero(places >= 0)
+    matrix, live = clauses.matrix(), np.flatnonzero(places >= 0)
     merging = np.ones(len(live), dtype=np.int64), (places[live], live)
     votes = sparse.csr_array(merging, shape=(len(places),) * 2) @ matrix
     votes.eliminate_zeros()
     votes.sort_indices()
-    return votes, voter.bias + constants @ matrix
+    return votes, clauses.bias + constants @ matrix
 
 
 class _Logic:
