@@ -58,8 +58,8 @@ def _telling(X):
         model = RuleClassifier(1, random_state=0).fit(X, np.arange(len(X)) % 2)
     n_literals = 2 * model._model.n_bits
     votes = np.random.default_rng(0).integers(-(10**6), 10**6, (n_literals, 1))
-    voter = Clauses.of([[literal] for literal in range(n_literals)], votes, np.zeros(1))
-    model._adopt(replace(model._model, rule_clauses=voter, if_missing=None))
+    clauses = Clauses.of([[literal] for literal in range(n_literals)], votes, np.zeros(1))
+    model._adopt(replace(model._model, rule_clauses=clauses, if_missing=None))
     return model
 
 

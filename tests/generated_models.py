@@ -286,17 +286,17 @@ def _random_rules(rng, fitted, regression):
     n_rules, n_outputs = 20, len(fitted.clauses.bias)
     clauses = [clause or [0] for clause in _random_clauses(rng, n_rules, 2 * fitted.n_bits, 3)]
     votes = rng.integers(-2, 3, (n_rules, n_outputs)) * (1237 if regression else 25)
-    voter = Clauses.of(clauses, votes, 25 * rng.integers(-1, 2, n_outputs))
-    n_counts = len(voter.literals) + 1
+    rule_clauses = Clauses.of(clauses, votes, 25 * rng.integers(-1, 2, n_outputs))
+    n_counts = len(rule_clauses.literals) + 1
     totals = np.ones((len(fitted.support.totals), n_counts))
     columns = fitted.columns
     with_bit = {column.name for column in columns if column.has_missing}
     if_missing = tuple(
         {name: rng.random() for name in names if name in with_bit}
-        for names in compared_inputs(voter.literals, columns)
+        for names in compared_inputs(rule_clauses.literals, columns)
     )
     support = Support(np.ones(n_counts, np.int64), totals)
-    return replace(fitted, rule_clauses=voter, support=support, if_missing=if_missing)
+    return replace(fitted, rule_clauses=rule_clauses, support=support, if_missing=if_missing)
 
 
 def _random_fuzzy_rules(rng, fitted, regression):

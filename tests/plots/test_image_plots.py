@@ -3,7 +3,6 @@ import io
 import numpy as np
 import pytest
 from family_cases import trained
-from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from tsetlinkit import ImageBooleanizer, InputError, TsetlinClassifier, plots
@@ -15,11 +14,6 @@ ON_PATCHES = [
     "patches, quantity",
     "patches, coalesced",
 ]
-
-
-@pytest.fixture
-def ax():
-    return Figure().subplots()
 
 
 def meanings(ax, image):

@@ -10,11 +10,6 @@ from sklearn.tree import DecisionTreeClassifier
 from tsetlinkit import InputError, TsetlinClassifier, plots
 
 
-@pytest.fixture
-def ax():
-    return Figure().subplots()
-
-
 def colour_at(ax, x, y):
     image = ax.images[0]
     left, right, bottom, top = image.get_extent()

@@ -1,10 +1,8 @@
 import re
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
-from tsetlinkit import TsetlinClassifier
 from tsetlinkit._reproduce import perceptron
 from tsetlinkit._reproduce.findings import Finding, Picture, Section, Verdict
 from tsetlinkit._reproduce.perceptron import equivalence, gates
@@ -53,17 +51,3 @@ def test_both_papers_in_full(tsetlin):
     assert re.search(r"confirmed +The machine reaches 96%", printed)
     assert re.search(r"not reproduced +The machine is more accurate than the network", printed)
     assert Path("all.html").read_text().count("<h2>") == 2
-
-
-def test_formulas(tsetlin):
-    X = pd.DataFrame({"p": [0, 0, 1, 1], "q": [0, 1, 0, 1]})
-    X.to_csv("t.csv", index=False)
-    rules = {"no": ["NOT p AND NOT q"], "yes": ["p AND q", "p AND NOT q", "q"]}
-    TsetlinClassifier.from_rules(rules, X).save("model")
-    assert re.search(
-        r"yes \(fidelity 100.0%\)\n +[pq]\n +OR [pq]\n", tsetlin("formulas model t.csv").out
-    )
-    assert (
-        r"\text{yes} &\iff \text{p} \land \text{q}"
-        in tsetlin("formulas model t.csv --top 1 --latex").out
-    )

@@ -2,17 +2,15 @@ from pathlib import Path
 
 import pytest
 
-from tsetlinkit._cli.main import main
 from tsetlinkit.theory import stationary
 
 BISTABLE = "-a 0.9 -b 0.7 -c 0.5 -s 4"
 
 
 @pytest.fixture
-def theory(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def theory(tsetlin):
     Path("t.csv").write_text("sex,lived\n" + "f,1\n" * 18 + "f,0\nm,1\n,1\n" + "m,0\n" * 30)
-    return lambda line: (main(["theory", *line.split()]), *capsys.readouterr())
+    return lambda line, status=0: tsetlin(f"theory {line}", status)
 
 
 @pytest.mark.parametrize(
@@ -41,8 +39,8 @@ def theory(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_each_topic(theory, line, words):
-    status, out, err = theory(line)
-    assert (status, err) == (0, "")
+    out, err = theory(line)
+    assert err == ""
     assert words in out
 
 
@@ -68,15 +66,14 @@ def test_pictures_are_written_in_the_format_of_their_name(theory):
     ],
 )
 def test_a_mistake_is_one_line(theory, line, words):
-    status, out, err = theory(line)
-    assert (status, out, err.count("\n")) == (1, "", 1)
+    out, err = theory(line, status=1)
+    assert (out, err.count("\n")) == ("", 1)
     assert words in err
 
 
-def test_one_of_anything_is_singular(capsys):
-    problem = ["--gate", "AND", "-s", "3", "-N", "1", "--samples", "1"]
-    main(["theory", "simulate", *problem, "--runs", "1"])
-    main(["theory", "after", *problem])
-    printed = capsys.readouterr().out
-    assert "1 run of the native engine, after 1 sample:" in printed
-    assert "After 1 sample:" in printed
+def test_one_of_anything_is_singular(theory):
+    problem = "--gate AND -s 3 -N 1 --samples 1"
+    assert (
+        "1 run of the native engine, after 1 sample:" in theory(f"simulate {problem} --runs 1").out
+    )
+    assert "After 1 sample:" in theory(f"after {problem}").out

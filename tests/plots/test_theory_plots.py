@@ -5,14 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tsetlinkit import InputError, plots
 from tsetlinkit.theory import Chain, Experiment, Problem, simulate
 
-Figure = pytest.importorskip("matplotlib.figure").Figure
-
 EXPERIMENT = Experiment(Problem.one_bit(a=0.9, b=0.7, c=0.5), s=4, n_states=3)
-
-
-@pytest.fixture
-def ax():
-    return Figure().subplots()
 
 
 def legend(ax):
