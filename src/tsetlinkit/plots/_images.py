@@ -50,9 +50,9 @@ def patches(
     flattened images needs their `shape`.
     """
     whole(1).check("k", k)
-    reading, grid = _model_and_grid(model, shape)
-    lines = _heaviest(reading, k, labels)
-    tiles, is_new = _Tiles(reading, grid), ax is None
+    fitted, grid = _model_and_grid(model, shape)
+    lines = _heaviest(fitted, k, labels)
+    tiles, is_new = _Tiles(fitted, grid), ax is None
     ax, step = axes_or_new(ax), 1 + _CAPTION + _TILE_SPACING / 2
     for line, (_, clauses) in enumerate(lines):
         for place, (clause, vote) in enumerate(clauses):
@@ -60,16 +60,14 @@ def patches(
             tiles.draw(ax, clause, left, top)
             ax.text(left, top - 0.04, f"{vote:+.6g}", va="bottom", fontsize="small")
     width = max(len(clauses) for _, clauses in lines) * (tiles.width + 2 * _TILE_SPACING)
-    ax.set(
-        xlim=(-_TILE_SPACING / 2, width - _TILE_SPACING),
-        ylim=(len(lines) * step - _CAPTION, -_CAPTION),
-    )
+    height = len(lines) * step
+    ax.set(xlim=(-_TILE_SPACING / 2, width - _TILE_SPACING), ylim=(height - _CAPTION, -_CAPTION))
     ax.set(xticks=[], aspect="equal", frame_on=False)
     ax.set_yticks(np.arange(len(lines)) * step + 0.5, [as_text(name) for name, _ in lines])
     ax.tick_params(length=0)
     tiles.add_legend(ax)
     if is_new and (figure := ax.get_figure(root=False)) is not None:
-        scale = min(_INCHES_PER_UNIT, _MOST_INCHES / max(width, len(lines) * step))
+        scale = min(_INCHES_PER_UNIT, _MOST_INCHES / max(width, height))
         figure.set(size_inches=(max(scale * width + 1, 6.4), scale * len(lines) * step + 0.8))
     return ax
 
@@ -82,25 +80,25 @@ def pixel_votes(
     shape: Sequence[int] | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """One image or signal as the model's bits show it, and each pixel's share of the score.
+    """One image or signal as the model's bits show it, and what each pixel adds to the score.
 
-    The shares are those of `explain`, for the predicted class or for `label`, summed over an
+    The contributions are those of `explain`, for the predicted class or for `label`, summed over an
     image's channels. A model that was fitted on flattened images needs their `shape`.
     """
     require_matplotlib()
-    reading, grid = _model_and_grid(model, shape)
-    explanation = model.explain(_as_batch(image, model, shape))
+    fitted, grid = _model_and_grid(model, shape)
+    explanation = model.explain(_as_batch(image, fitted, shape))
     if len(explanation) != 1:
         raise InputError(f"This plot shows one image, not {len(explanation)}. Pass X[i].")
-    title, shares = _contributions_to_score(explanation, label)
-    true = explanation._bits.literals()[0, : reading.n_bits]
-    inputs, n_inputs = literal_inputs(reading.columns)[: len(true)], len(reading.input_names)
+    title, contributions = _contributions_to_score(explanation, label)
+    true = explanation._bits.literals()[0, : fitted.n_bits]
+    inputs, n_inputs = literal_inputs(fitted.columns)[: len(true)], len(fitted.input_names)
     seen = np.bincount(inputs, true, n_inputs) / np.bincount(inputs, None, n_inputs).clip(1)
     sizes = grid.height, grid.width, grid.n_channels
 
     ax = axes_or_new(ax)
     draw = _draw_signal if grid.is_signal else _draw_image
-    heat = draw(ax, seen.reshape(sizes), shares.reshape(sizes))
+    heat = draw(ax, seen.reshape(sizes), contributions.reshape(sizes))
     largest = abs(heat.get_array()).max() or 1
     heat.set(cmap="RdBu", clim=(-largest, largest))
     what = "Shapley value" if explanation.method == "shapley" else "share of the votes"
@@ -129,11 +127,10 @@ def _model_and_grid(estimator: object, shape: Any) -> tuple[Model, _Grid]:
             f"This plot needs one model of clauses, not a {type(estimator).__name__}. From a "
             "pipeline, pass its last step; from a composite, one of its estimators_."
         )
-    model, known = estimator._model, estimator.booleanizer_._image_shape
-    if known is not None:
+    if (model := estimator._model).image:
         if shape is not None:
             raise InputError("The model knows the shape of its images. Leave shape out.")
-        return model, _Grid(*known)
+        return model, _Grid(*model.image.shape)
     n_inputs = len(model.input_names)
     if shape is None:
         raise InputError(
@@ -157,9 +154,9 @@ def _heaviest(
     model: Model, k: int, labels: Sequence[Any] | None
 ) -> list[tuple[Any, list[tuple[int, float]]]]:
     """For each line of the plot, its name, and its clauses with their votes."""
-    said, task = MergedClauses.of(model.clauses, Vocabulary(model.clause_columns)), model.task
+    merged, task = MergedClauses.of(model.clauses, Vocabulary(model.clause_columns)), model.task
     are_votes = model.is_machine and not task.is_regression
-    votes = said.votes.toarray() * (1 if are_votes else model.score_scale)
+    votes = merged.votes.toarray() * (1 if are_votes else model.score_scale)
     names = [task.name or "y"] if task.is_regression else task.classes.tolist()
     if votes.shape[1] < len(names):  # a vote against the second class is one for the first
         votes = np.hstack([-votes, votes])
@@ -172,7 +169,7 @@ def _heaviest(
     lines = []
     for at in chosen:
         order = np.argsort(-votes[:, at], kind="stable")[: min(k, (votes[:, at] > 0).sum())]
-        lines.append((names[at], [(said.clauses[i], float(votes[i, at])) for i in order]))
+        lines.append((names[at], [(merged.clauses[i], float(votes[i, at])) for i in order]))
     if not any(clauses for _, clauses in lines):
         raise InputError("No clause with a condition votes for these classes. Train for longer.")
     return lines
@@ -274,14 +271,14 @@ def _show(
     ax.imshow(colours, extent=(left, left + width, top + height, top), interpolation="nearest")
 
 
-def _as_batch(image: Any, model: Any, shape: Any) -> Any:
+def _as_batch(image: Any, model: Model, shape: Any) -> Any:
     """Whatever is not one image is left for the model to read or refuse."""
     if isinstance(image, pd.Series):
         return image.to_frame().T
     if not isinstance(image, np.ndarray | list | tuple):
         return image
     array = np.asarray(image)
-    full = model.booleanizer_._image.extent if shape is None else tuple(np.atleast_1d(shape))
+    full = model.image.extent if model.image else tuple(np.atleast_1d(shape))
     alone = {full, full[:-1]} if full[-1] == 1 else {full}
     batch = array[None] if array.shape in alone or array.ndim == 1 else array
     is_flattened = shape is not None and batch.shape[1:] in alone
@@ -304,13 +301,13 @@ def _contributions_to_score(explanation: Explanation, label: Any) -> tuple[str, 
     return title, contributions[:, at]
 
 
-def _draw_image(ax: "Axes", seen: Floats, shares: Floats) -> Any:
+def _draw_image(ax: "Axes", seen: Floats, contributions: Floats) -> Any:
     height, width, n_channels = seen.shape
     shift, grey = width * (1 + _IMAGE_SPACING), seen.mean(axis=2)
     style: dict[str, Any] = {"interpolation": "nearest"}
     picture = seen if n_channels == 3 else grey
     ax.imshow(picture, cmap="gray", vmin=0, vmax=1, extent=(0, width, height, 0), **style)
-    heat = ax.imshow(shares.sum(axis=2), extent=(shift, shift + width, height, 0), **style)
+    heat = ax.imshow(contributions.sum(axis=2), extent=(shift, shift + width, height, 0), **style)
     is_bright = grey > (grey.min() + grey.max()) / 2
     y, x = np.nonzero(np.diff(is_bright, axis=0))
     ax.hlines(y + 1, shift + x, shift + x + 1, color="0.15", linewidth=0.7)
@@ -320,10 +317,10 @@ def _draw_image(ax: "Axes", seen: Floats, shares: Floats) -> Any:
     return heat
 
 
-def _draw_signal(ax: "Axes", seen: Floats, shares: Floats) -> Any:
+def _draw_signal(ax: "Axes", seen: Floats, contributions: Floats) -> Any:
     """A band for each channel."""
     _, length, n_channels = seen.shape
-    heat = ax.imshow(shares[0].T, aspect="auto", interpolation="nearest")
+    heat = ax.imshow(contributions[0].T, aspect="auto", interpolation="nearest")
     lines = np.arange(n_channels) + 0.4 - 0.8 * seen[0]
     ax.step(np.arange(length), lines, where="mid", color="0.1", linewidth=1)
     ax.set(xlabel="position", yticks=range(n_channels) if n_channels > 1 else [])
