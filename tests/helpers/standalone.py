@@ -14,7 +14,7 @@ from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SELECTIONS = ["proportional", "mistakes", "margin", "always", "regression"]
 
 

@@ -18,7 +18,7 @@ WARNINGS = (
 )
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
-_DRIVER = (Path(__file__).parent / "export" / "driver.c.in").read_text()
+_DRIVER = (Path(__file__).parents[1] / "export" / "driver.c.in").read_text()
 _INPUT_AND_OUTPUT = """
 #include <stdio.h>
 #include <stdlib.h>
