@@ -15,7 +15,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from parity import ENGINES
 from printed_rules import holds
 
-from tsetlinkit import InputError, RuleClassifier, RuleRegressor, distributed, load
+from tsetlinkit import (
+    FuzzyTsetlinClassifier,
+    InputError,
+    RuleClassifier,
+    RuleRegressor,
+    distributed,
+    load,
+    shrink,
+)
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._report import page
@@ -144,3 +152,13 @@ def test_fuzzy_rules_are_not_merged_as_if_they_were_strict():
     model = written(RuleRegressor, BITS.c * 1.5, [[2], [-1]])
     with pytest.raises(InputError, match="Only strict rules"):
         distributed.summarize(model, BITS, BITS.c * 1.5)
+
+
+@pytest.mark.parametrize(("given", "tolerance"), [(5, 5), (None, 4)])
+def test_a_machine_shrunk_to_no_clause_still_tells_its_tolerance(given, tolerance):
+    X, y = np.random.default_rng(0).integers(2, size=(40, 64)), np.arange(40) % 2
+    model = FuzzyTsetlinClassifier(2, tolerance=given, n_epochs=1, random_state=0).fit(X, y)
+    bare = shrink(model)
+    assert model.tolerance_ == bare.tolerance_ == tolerance
+    bare._adopt(replace(bare._model, rule_clauses=bare._model.clauses.take(slice(0))))
+    assert bare.tolerance_ == tolerance
