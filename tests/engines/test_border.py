@@ -148,7 +148,7 @@ def test_arrays_that_arrive_unaligned_are_read():
         assert not moved.flags.aligned
         return moved
 
-    voter = Clauses.of([[0], [1, 2]], np.array([[3], [4]]), np.array([1]))
-    voter = replace(voter, weights=astray(voter.weights), bias=astray(voter.bias))
+    clauses = Clauses.of([[0], [1, 2]], np.array([[3], [4]]), np.array([1]))
+    clauses = replace(clauses, weights=astray(clauses.weights), bias=astray(clauses.bias))
     bits = Bits(astray(Bits.of(np.array([[1, 1], [0, 1], [0, 0]])).true), 2)
-    assert NativeEngine().class_sums(voter, bits).tolist() == [[4], [5], [1]]
+    assert NativeEngine().class_sums(clauses, bits).tolist() == [[4], [5], [1]]

@@ -60,8 +60,8 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
 
         Column k * n_clauses + j is clause j of bank k.
         """
-        voter = self._model.clauses
-        outputs = self._engine().clause_outputs(voter, self._bits(X))
+        clauses = self._model.clauses
+        outputs = self._engine().clause_outputs(clauses, self._bits(X))
         return outputs.view(np.uint8) if outputs.dtype == bool else outputs
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:

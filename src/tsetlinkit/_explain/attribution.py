@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import roots_legendre
 
-from tsetlinkit._base.bits import AnyBits, Bits, RaggedArray
+from tsetlinkit._base.bits import AnyBits, Bits, Floats, RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._engines.base import Engine
@@ -26,8 +26,6 @@ from tsetlinkit._model.columns import BLANK, Column, first_bits, literal_inputs
 from tsetlinkit._model.images import Patches
 from tsetlinkit._model.model import Model
 from tsetlinkit._rules.simplification import CaseSpace, Term
-
-Floats = NDArray[np.float64]
 
 _CELLS_AT_ONCE = 1 << 22
 _LOG_OF_ZERO = -1000.0
