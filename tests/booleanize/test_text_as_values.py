@@ -19,6 +19,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._booleanize.booleanizer import fit_shared
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._tables.dates import parse_date
 
 ROWS = range(60)
 COLUMNS = {
@@ -160,3 +161,17 @@ def test_a_stray_cell_does_not_change_what_the_others_mean(trained, new):
     booleanizer = Booleanizer().fit(pd.DataFrame({"v": trained}))
     with pytest.raises(InputError, match="not written as they were then"):
         booleanizer.transform(pd.DataFrame({"v": new}))
+
+
+def test_a_fit_parses_each_date_once(monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        "tsetlinkit._tables.cells.parse_date",
+        lambda cell, declared: calls.append(cell) or parse_date(cell, declared=declared),
+    )
+    days = [f"{day}/03/2023" for day in range(1, 29)]
+    X = pd.DataFrame({"v": [*days, "n/a"]})
+    names = Booleanizer().fit(X).get_feature_names_out()
+    assert calls == days
+    assert names[0].startswith("v > 2023-03-")
+    assert "v is missing" in names

@@ -112,6 +112,8 @@ class Categories:
     def trimmed(self) -> "Categories":
         """Without the levels that no cell holds."""
         in_use = np.unique(self.codes[self.codes >= 0])
+        if len(in_use) == len(self.levels):
+            return self
         codes = np.where(self.codes < 0, -1, np.searchsorted(in_use, self.codes))
         levels = tuple(self.levels[at] for at in in_use.tolist())
         return Categories(codes, levels, self.declared, self.order, self.stored_numbers)
@@ -378,6 +380,7 @@ def _levels_as(
     All levels settle the decimal mark and the order of a date, whichever rows are taken.
     """
     raw, known = texts.raw_column(), Known(kind, frozenset(notation.missing_words))
+    raw.parsed = texts.memo.pop("parsed", {})  # by the column's summary
     if kind == "boolean" and any(cell.form.kind == "text" for cell in parsed(raw, known)):
         known = known._replace(declared="number")
     forms = (cell.form for cell in parsed(raw, known))

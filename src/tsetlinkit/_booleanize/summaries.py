@@ -94,6 +94,8 @@ class ColumnSummary:
             for level, n, cell in zip(raw.values, raw.counts, parsed(raw, Known()), strict=True):
                 if cell.form.kind == "missing":
                     words[level] = int(n)
+            if len(raw.values) == len(cells.levels) and 2 * forms.n_rows("date") > n_filled:
+                cells.memo["parsed"] = raw.parsed  # dates are slow to parse, and are converted next
             stored |= {"number"} if cells.stored_numbers else set()
         return cls(n_filled, frozenset(stored), forms, words, sketch, orders)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
 from functools import cache
+from itertools import repeat
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -222,7 +223,15 @@ def parsed(column: RawColumn, known: Known) -> list[Cell]:
     """Each of its values."""
     if known not in column.parsed:
         stored = column.stored_numbers
-        column.parsed[known] = [_cell(text, known, text in stored) for text in column.values]
+        # A cell that was found to be of the declared type reads no differently now.
+        can_reuse = known.declared in VALUE_KINDS and not known.categories
+        earlier = (can_reuse and column.parsed.get(Known())) or repeat(None)
+        column.parsed[known] = [
+            cell
+            if cell and cell.form.kind == known.declared and cell.text not in known.missing_words
+            else _cell(text, known, text in stored)
+            for text, cell in zip(column.values, earlier, strict=False)
+        ]
     cells: list[Cell] = column.parsed[known]
     return cells
 
