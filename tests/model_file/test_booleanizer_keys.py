@@ -1,0 +1,31 @@
+"""The keys of a column are spelled out, so a new field of `Column` must be given one."""
+
+import json
+from dataclasses import fields
+
+from tsetlinkit import Booleanizer
+from tsetlinkit._model.columns import MOMENT, Column, Range
+from tsetlinkit._model_file.booleanizers import describe_booleanizer, restore_booleanizer
+
+COLUMNS = (
+    Column("x0", "flag"),
+    Column("x1", "flag"),
+    Column("price", "number", (1.5,), precision=32, range=Range(0.0, 9.0, 0.5, 30, False)),
+    Column("size", "category", categories=("S", None), ordered=True, case_matters=True),
+    Column("empty", "category", has_missing=True, has_other_categories=True, was_empty=True),
+    Column("day", "number", (0.0,), part=MOMENT, zone="UTC", date_order="dmy", missing_is_new=True),
+    Column("x6", "flag", unit="%", decimal=",", table_width=8, missing_words=("none",)),
+)
+
+
+def test_every_field_of_a_column_survives_a_file():
+    for field in fields(Column):
+        values = {getattr(column, field.name) for column in COLUMNS}
+        assert values - {field.default}, f"Set {field.name} in one of COLUMNS."
+    description = describe_booleanizer(Booleanizer()._adopt(COLUMNS, named=True))
+    restored = restore_booleanizer(json.loads(json.dumps(description)))._columns
+    assert restored == COLUMNS
+    assert [column.range for column in restored] == [column.range for column in COLUMNS]
+    assert description["columns"][0] == {"name": None, "kind": "flag", "count": 2}
+    assert description["columns"][3]["has_gaps"]
+    assert description["columns"][4]["gaps_are_new"]
