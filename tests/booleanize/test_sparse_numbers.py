@@ -24,6 +24,7 @@ from tools import need_module
 from tsetlinkit import Booleanizer, RuleClassifier, RuleRegressor, TsetlinClassifier, export, load
 from tsetlinkit._base.partitions import LocalPartitions
 from tsetlinkit._booleanize.booleanizer import fit_shared
+from tsetlinkit._booleanize.encoding import EncodingPlan
 from tsetlinkit._booleanize.inputs import as_table
 
 N, RNG = 400, np.random.default_rng(0)
@@ -172,3 +173,14 @@ def test_the_sparse_types_of_pandas_are_read_as_dense(fill):
     dense = NUMBERS.astype(float).mask(NUMBERS == 0, fill)
     frame = dense.astype(pd.SparseDtype(float, fill))
     assert Booleanizer().fit(frame)._columns == Booleanizer().fit(dense)._columns
+
+
+def test_a_narrow_sparse_matrix_is_encoded_once_for_a_rule_model(monkeypatch):
+    widths, encode = [], EncodingPlan.encode
+    monkeypatch.setattr(
+        EncodingPlan,
+        "encode",
+        lambda plan, table: widths.append(table.shape[1]) or encode(plan, table),
+    )
+    RuleClassifier(max_rules=1, random_state=0).fit(MIXED[:, -30:], NUMBERS.grade > 2)
+    assert widths == [30]

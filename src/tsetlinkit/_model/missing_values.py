@@ -18,7 +18,7 @@ from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
 
-MOST_COLUMNS = 8
+MOST_NEUTRAL_COLUMNS = 8
 """With a fraction in one rule. Each doubles the rule's clauses."""
 
 Fractions = Mapping[str, float]

@@ -29,10 +29,10 @@ _RECORD = Legal(
 )
 _FRACTION = real("from 0 to 1", lambda fraction: 0 <= fraction <= 1)
 _FRACTIONS = Legal(
-    f"a dict of up to {missing_values.MOST_COLUMNS} shares from 0 to 1",
+    f"a dict of up to {missing_values.MOST_NEUTRAL_COLUMNS} shares from 0 to 1",
     lambda fractions: (
         isinstance(fractions, dict)
-        and len(fractions) <= missing_values.MOST_COLUMNS
+        and len(fractions) <= missing_values.MOST_NEUTRAL_COLUMNS
         and all(map(_FRACTION.accepts, fractions.values()))
     ),
 )
