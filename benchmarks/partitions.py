@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 from tsetlinkit import DataWarning, RuleClassifier
 from tsetlinkit._data.partitioned import Partition
 from tsetlinkit.distributed import merge, summarize
-from tsetlinkit.distributed._partitions import fit_jointly
+from tsetlinkit.distributed._fit import fit_jointly
 
 N_PARTITIONS = 8
 MOST_BEHIND = 0.005

@@ -18,7 +18,7 @@ from tsetlinkit._export import LANGUAGES
 RESULTS = {
     "_explain.counterfactual": ["Counterfactual"],
     "_explain.explanation": ["Explanation"],
-    "_model.measurements": ["Shrinkage"],
+    "_model.model": ["Shrinkage"],
     "_rules.formulas": ["Formula", "Formulas"],
     "_rules.rules": ["Rule", "Rules"],
     "_rules.scored": ["ScoredRules"],

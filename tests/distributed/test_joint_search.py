@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 
 from tsetlinkit import Booleanizer, DataWarning, InputError, RuleClassifier, RuleRegressor, load
 from tsetlinkit._data.partitioned import Partition
-from tsetlinkit.distributed._partitions import fit_jointly
+from tsetlinkit.distributed._fit import fit_jointly
 
 
 def table(n_rows, seed=0):

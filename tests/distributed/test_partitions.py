@@ -8,8 +8,9 @@ from tools import need_module
 
 from tsetlinkit import Booleanizer, DataWarning, InputError, RuleClassifier, RuleRegressor
 from tsetlinkit._data.partitioned import Partition
-from tsetlinkit.distributed import _partitions, fit
-from tsetlinkit.distributed._partitions import fit_jointly
+from tsetlinkit.distributed import _fit as _partitions
+from tsetlinkit.distributed import fit
+from tsetlinkit.distributed._fit import fit_jointly
 
 
 @pytest.fixture(scope="module")

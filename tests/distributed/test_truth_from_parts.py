@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from tsetlinkit import DataWarning, RuleClassifier, RuleRegressor, scan_table
 from tsetlinkit._data import sampling
 from tsetlinkit._data.partitioned import Partition
-from tsetlinkit.distributed._partitions import fit_jointly
+from tsetlinkit.distributed._fit import fit_jointly
 
 pytestmark = pytest.mark.filterwarnings("error::tsetlinkit.DataWarning")
 

@@ -21,7 +21,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._base.bits import unpack
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.measurements import Support
+from tsetlinkit._model.model import Support
 
 
 def parts_of(case):

@@ -27,8 +27,8 @@ from tsetlinkit import (
     TsetlinRegressor,
 )
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import compared_inputs
+from tsetlinkit._model.model import Support
 
 N_TRAINING_ROWS, N_ROWS = 90, 300
 

@@ -15,8 +15,7 @@ from tsetlinkit import load
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.images import Patches
-from tsetlinkit._model.measurements import Shrinkage, Stability
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Shrinkage, Stability
 
 SAVED = sorted((Path(__file__).parent / "saved").rglob("*.tsetlin"))
 PAGE = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text(encoding="utf-8")

@@ -14,7 +14,7 @@ MAX_BITS_OF_A_COLUMN = 1 << 20
 MAX_CLASSES = 1 << 20
 """Or labels."""
 MAX_CLASSES_OF_A_FILE = 1 << 16
-"""In a scan or for the command. A coded row holds its class in 16 bits."""
+"""In a scan or for the command. An encoded row holds its class in 16 bits."""
 MAX_CLAUSES = 1 << 24
 MAX_CLAUSE_BITS = (1 << 23) - 1
 """In training, the engine holds a literal in 24 bits."""

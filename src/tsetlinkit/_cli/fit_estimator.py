@@ -11,7 +11,7 @@ from tsetlinkit._cli.arguments import MACHINE_FLAGS, NO_INTERACTIONS, TUNED, val
 from tsetlinkit._cli.fit_table import column_named
 from tsetlinkit._estimators.parameters import LEGAL, SPECIFICITY
 from tsetlinkit._evaluation.examples import Examples
-from tsetlinkit._machines.families import learning_of
+from tsetlinkit._machines.families import hyperparameters_of
 from tsetlinkit._model.automata import MAX_T
 from tsetlinkit._tuning.search import load_optuna
 from tsetlinkit._tuning.tune import SECONDS, as_arguments, tune
@@ -165,8 +165,10 @@ def _tuned(arguments: Namespace, examples: Examples, model: Any) -> Any:
         fixed=list(_given(arguments, *TUNED)),
         cv=splits,
     )
-    learning = learning_of(found.estimator._checked_parameters())
-    model = found.estimator.set_params(T=learning.T, s=learning.s)  # to show defaults as well
+    hyperparameters = hyperparameters_of(found.estimator._checked_parameters())
+    model = found.estimator.set_params(
+        T=hyperparameters.T, s=hyperparameters.s
+    )  # to show defaults as well
     print(f"{found._summary} To get this model again, in place of --tune:")
     print(f"  {_as_flags(model)}\n  {_as_call(model)}\n", flush=True)
     return model

@@ -41,7 +41,7 @@ _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _SURELY_DECIMAL = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 
 Types = Mapping[str, str]
-Batch = tuple[Any, NDArray[Any], NDArray[np.float64]]
+LabelledChunk = tuple[Any, NDArray[Any], NDArray[np.float64]]
 """X, the encoded y, and the weights."""
 
 
@@ -143,7 +143,7 @@ class ModelReader(TableReader):
 
     def labelled(
         self, task: Task, weight: str | None = None, *, chunked: bool = False
-    ) -> Iterator[Batch]:
+    ) -> Iterator[LabelledChunk]:
         """The rows with their targets: one batch, unless `chunked`."""
         targets = self._target_names(task)
         if weight in targets:

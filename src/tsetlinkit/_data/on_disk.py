@@ -268,7 +268,7 @@ class _Cells:
             for column, first in zip(columns, firsts, strict=True)
             if column.n_bits
         ]
-        self.dtype: np.dtype[Any] = np.min_scalar_type(max(one.gap for one in self._columns))
+        self.dtype: np.dtype[Any] = np.min_scalar_type(max(one.missing for one in self._columns))
         self.width = len(self._columns)
 
     def of(self, bits: Bits) -> NDArray[Any]:
@@ -293,7 +293,7 @@ class _Cells:
 
 
 class _ColumnCells:
-    """Cell k has its k-th bit as the highest true one; cell 0 has none, and the last is a gap.
+    """Cell k has its k-th bit as the highest true one. Cell 0 has none, and the last is missing.
 
     Words are (words, rows) here.
     """
@@ -301,11 +301,11 @@ class _ColumnCells:
     def __init__(self, column: Column, first_bit: int) -> None:
         n_values, self._is_category = column.n_value_bits, column.kind == "category"
         self._first_word, self._shift = divmod(first_bit, 64)
-        self.gap, self._has_gap_bit = n_values + 1, column.has_missing
-        cell, bit = np.ogrid[: self.gap + 1, -self._shift : column.n_bits]
+        self.missing, self._has_missing_bit = n_values + 1, column.has_missing
+        cell, bit = np.ogrid[: self.missing + 1, -self._shift : column.n_bits]
         is_value = (bit >= 0) & (bit < n_values)
         lit = is_value & (bit + 1 == cell if self._is_category else bit < cell)
-        self._true = pack(np.where(cell == self.gap, bit == n_values, lit)).T.copy()
+        self._true = pack(np.where(cell == self.missing, bit == n_values, lit)).T.copy()
         self._values = pack(is_value)[0]
 
     def cells(self, true: Words, unknown: Words | None) -> NDArray[np.intp]:
@@ -318,14 +318,16 @@ class _ColumnCells:
                 cells[lit] = below + 64 * at - self._shift + 1
             else:
                 cells += np.bitwise_count(own)
-        if self._has_gap_bit:
-            cells[true[self._first_word + len(self._true) - 1] & self._true[-1, -1] > 0] = self.gap
+        if self._has_missing_bit:
+            cells[true[self._first_word + len(self._true) - 1] & self._true[-1, -1] > 0] = (
+                self.missing
+            )
         elif unknown is not None:
-            cells[unknown[self._first_word] & self._values[0] > 0] = self.gap
+            cells[unknown[self._first_word] & self._values[0] > 0] = self.missing
         return cells
 
     def set_bits(self, true: Words, unknown: Words, cells: NDArray[Any]) -> None:
-        gaps, places = np.flatnonzero(cells == self.gap), cells.astype(np.intp)
+        missing, places = np.flatnonzero(cells == self.missing), cells.astype(np.intp)
         for at, (words, values) in enumerate(zip(self._true, self._values, strict=True)):
             true[self._first_word + at] |= words.take(places)
-            unknown[self._first_word + at, gaps] |= values
+            unknown[self._first_word + at, missing] |= values

@@ -23,7 +23,7 @@ from tsetlinkit._data.targets import (
     name_of,
     read_weights,
 )
-from tsetlinkit._model.task import Task, read_labels, read_quantities
+from tsetlinkit._model.task import Task, read_labels, read_regression_target
 
 
 class Partition(NamedTuple):
@@ -85,7 +85,7 @@ def _read(is_regression: bool, _: int, partition: Partition) -> _Read:
         _check_aligned(X, weights, "sample_weight")
     if not (n_rows := X.shape[0]):
         return None
-    checked = (read_quantities if is_regression else read_labels)(y, n_rows)
+    checked = (read_regression_target if is_regression else read_labels)(y, n_rows)
     # One partition may have no weight at all, as long as some other has.
     are_zero = weights is not None and pd.Series(np.ravel(weights)).isin([0]).all()
     weights = np.zeros(n_rows) if are_zero else read_weights(weights, n_rows)

@@ -31,7 +31,7 @@ class Overview:
 
 
 def overview_of(chunks: Iterable[pd.DataFrame], n_values: int) -> Overview:
-    """Every column shows its first gap, and the first row of each of `n_values` values.
+    """Every column shows its first missing value, and a row for each of `n_values` values.
 
     The sample takes no seed: as in memory, a table has the same bits for every model's seed.
     """
@@ -68,15 +68,15 @@ class _FirstSights:
     def __init__(self, n_values: int) -> None:
         self._n_values = n_values
         self._values: dict[tuple[Any, str], set[Any]] = {}
-        self._with_gaps: set[Any] = set()
+        self._with_missing: set[Any] = set()
 
     def among(self, chunk: pd.DataFrame) -> NDArray[np.bool_]:
         """The rows that show something for the first time."""
         shows = np.zeros(len(chunk), dtype=bool)
         for name, cells in chunk.items():
-            if name not in self._with_gaps and (gaps := cells.isna().to_numpy()).any():
-                self._with_gaps.add(name)
-                shows[gaps.argmax()] = True
+            if name not in self._with_missing and (missing := cells.isna().to_numpy()).any():
+                self._with_missing.add(name)
+                shows[missing.argmax()] = True
             for part, values in _parts(cells):
                 seen = self._values.setdefault((name, part), set())
                 if len(seen) < self._n_values:
@@ -101,7 +101,7 @@ def _parts(cells: pd.Series) -> Iterator[tuple[str, pd.Series]]:
 
 class UnorderedSample:
     """Rows drawn by a hash of their content, so whatever their order. Beside them, what a sample
-    may miss: each column's extremes, its gaps, and two rows of each category."""
+    may miss: each column's extremes, a missing value, and two rows of each category."""
 
     def __init__(self) -> None:
         self._parts: list[tuple[pd.DataFrame, NDArray[np.float64], NDArray[np.uint64]]] = []
@@ -131,9 +131,9 @@ class UnorderedSample:
         return X, self._parts[0][1]
 
     def _telling(self, name: Any, cells: pd.Series, depth: int) -> list[int]:
-        is_number, gaps = cells.dtype.kind in "biufM", cells.isna().to_numpy()
-        places = [int(gaps.argmax())]
-        if is_number and not gaps.all():
+        is_number, missing = cells.dtype.kind in "biufM", cells.isna().to_numpy()
+        places = [int(missing.argmax())]
+        if is_number and not missing.all():
             filled = cells.reset_index(drop=True).dropna()
             places += [*filled.nsmallest(depth).index, *filled.nlargest(depth).index]
         if name not in self._too_varied:

@@ -32,7 +32,7 @@ from tsetlinkit._data.targets import (
     read_weights,
 )
 from tsetlinkit._model.columns import Notation
-from tsetlinkit._model.task import read_quantities
+from tsetlinkit._model.task import read_regression_target
 from tsetlinkit._tables.options import TrainingTable
 from tsetlinkit._tables.read import Scan
 
@@ -159,7 +159,7 @@ class ScanDataset:
             _, y, given = self._source.parted(frame)
             weights = np.ones(len(y)) if given is None else given
             if is_regression:
-                self.moments += Moments.of(read_quantities(y))
+                self.moments += Moments.of(read_regression_target(y))
             own = TargetSummary.of(y, weights, self._source.target, is_regression=is_regression)
             self._summary = summary = self._summary + own if self._summary else own
             if len(summary.labels) > MAX_CLASSES_OF_A_FILE:
@@ -261,6 +261,6 @@ def training_of(booleanizer: Encoder) -> TrainingTable:
         notations.setdefault(column.name, column.notation)
         if column.categories and not column.part:
             named = {text for text in column.categories if text is not None}
-            # CSV writes an empty text and a gap alike.
+            # CSV writes an empty text and a missing value alike.
             categories[column.name] = named - {""} if column.had_missing else named
     return TrainingTable(notations, categories)

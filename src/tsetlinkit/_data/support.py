@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack, unpack
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.measurements import Support
+from tsetlinkit._model.model import Support
 from tsetlinkit._model.task import Task
 
 _ROWS_AT_ONCE = 8192

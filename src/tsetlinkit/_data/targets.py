@@ -28,14 +28,14 @@ from tsetlinkit._model.task import (
     label_names,
     read_indicators,
     read_labels,
-    read_quantities,
+    read_regression_target,
 )
 from tsetlinkit._rules.scored import Weighting
 
 _LARGE, _FEW_ROWS, _NEARLY_ALL = 10, 50, 0.75
 _MOST_COUNT = 2.0**53
 _TRIMMED = 0.01
-"""The share of rows whose relative weights the search may cut to those of the next."""
+"""The fraction of rows whose relative weights the search may cut to those of the next."""
 _MOST_REPEATED_CELLS = 4_000_000
 
 
@@ -59,7 +59,7 @@ class TargetReader:
         """The task, and y as it encodes it."""
         known, name = self.known, name_of(y)
         if self.is_regression:
-            return (known or Regression()).named(name), read_quantities(y, n_rows)
+            return (known or Regression()).named(name), read_regression_target(y, n_rows)
         if self.is_multilabel(y):
             names = known.classes if known else None
             if self.classes is not None:
@@ -231,8 +231,8 @@ class WeightType(NamedTuple):
         """The rows to choose bits on: each as often as it counts, or in proportion if too often."""
         if not self.are_counts or (weights == 1).all():
             return table
-        share = min(1, max(_MOST_REPEATED_CELLS // table.shape[1], len(weights)) / weights.sum())
-        times = np.maximum(np.ceil(weights * share), np.minimum(weights, 2)).astype(np.intp)
+        fraction = min(1, max(_MOST_REPEATED_CELLS // table.shape[1], len(weights)) / weights.sum())
+        times = np.maximum(np.ceil(weights * fraction), np.minimum(weights, 2)).astype(np.intp)
         return table.take(np.repeat(np.arange(len(weights)), times))
 
 

@@ -18,9 +18,8 @@ from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.c import table_bytes
 from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.measurements import Shrinkage
 from tsetlinkit._model.missing_values import compared_inputs
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import Task
 from tsetlinkit._rules.simplification import lossless
 

@@ -34,8 +34,7 @@ from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.importance import feature_importances, importance
 from tsetlinkit._files.checkpoint import checkpoint_at
-from tsetlinkit._model.measurements import Shrinkage
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import read_labels
 from tsetlinkit._model_file import SavedModel
 from tsetlinkit._model_file.write import write_model
@@ -146,12 +145,12 @@ class ClauseEstimator(BaseEstimator):
         return extractor.rules(support)
 
     def explain(self, X: Any, *, reference: Any = None, feature_names: Any = None) -> Explanation:
-        """For each row, the rules that fired and each column's share of the score.
+        """For each row, the rules that fired and each column's contribution to the score.
 
-        The shares add up to the row's score less a baseline. They are exact Shapley values, and the
-        baseline is the mean score when each column is drawn on its own from the training rows, or
-        from the rows of `reference`. Convolutional and fuzzy machines instead share each vote among
-        the conditions that earned it: see `Explanation.method`.
+        The contributions add up to the row's score less a baseline. They are exact Shapley values,
+        and the baseline is the mean score when each column is drawn on its own from the training
+        rows, or from the rows of `reference`. Convolutional and fuzzy machines instead divide each
+        vote among the conditions that earned it: see `Explanation.method`.
         """
         model, bits = with_feature_names(self._model, feature_names), self._bits(X)
         frequencies = model.literal_frequencies
@@ -294,8 +293,8 @@ class ClauseEstimator(BaseEstimator):
         booleanizer, model = self._fitted_state
         if isinstance(X, Scan):
             return np.concatenate([self._sums(table) for table in tables_of(X, booleanizer)])
-        voter, bits = booleanizer._encode_for(model.clauses, as_table(X), type(self).__name__)
-        return self._engine().class_sums(voter, bits)
+        clauses, bits = booleanizer._encode_for(model.clauses, as_table(X), type(self).__name__)
+        return self._engine().class_sums(clauses, bits)
 
     def _score_of_scan(self, source: LabelledScan) -> float:
         task, chunks = self._model.task, source.read_for(self.booleanizer_).tables()

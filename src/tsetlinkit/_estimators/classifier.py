@@ -78,7 +78,7 @@ class TsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
     early_stopping : bool, default=False
         Hold out rows in `fit`, stop when their log-loss stops falling, and keep the best epoch.
     validation_fraction : float, default=0.1
-        The share of rows that early stopping holds out.
+        The fraction of rows that early stopping holds out.
     n_iter_no_change : int, default=5
         How many epochs without a gain end the training.
     class_weight : dict or "balanced", default=None

@@ -139,8 +139,8 @@ class Findings:
         if weights is None or examples.group is not None or examples.time is not None:
             return examples
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # the fit has warned
-            census = WeightSummary.of(as_table(examples.X), weights)
-            if not census.weight_type(getattr(self.estimator, "weight_type", "auto")).are_counts:
+            summary = WeightSummary.of(as_table(examples.X), weights)
+            if not summary.weight_type(getattr(self.estimator, "weight_type", "auto")).are_counts:
                 return examples
         rows = spread_over(weights, int(min(weights.sum(), MOST_ROWS)), self.estimator.random_state)
         if (examples.originals(rows) != np.arange(len(rows))).any():

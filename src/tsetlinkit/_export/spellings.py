@@ -27,7 +27,7 @@ TYPESET = {"'": "\u2018\u2019", '"': "\u201c\u201d", "-": "\u2013\u2014"}
 """What `plain` turns into each of these."""
 Folding = Literal["words", "any case", "same case"]
 """That of free text, or one of the two of categories."""
-WeightType = list[tuple[str, str]]
+Reading = list[tuple[str, str]]
 """What a character becomes: kinds, each with its character if that matters."""
 # The kinds of character. Each is also what stands in for a character that does not matter.
 BREAK, SPACE, LETTER, MARK, NUMERAL, SIGN, APOSTROPHE = "- ?~#!'"
@@ -65,7 +65,7 @@ class Sought:
         if folding == "words" and "i" in self._alphabet:
             self._alphabet.add(DOT_ABOVE)
 
-    def readings(self) -> Iterator[tuple[str, WeightType]]:
+    def readings(self) -> Iterator[tuple[str, Reading]]:
         """What each character becomes, in their order. Any that is left out is a BREAK."""
         changed = expansions(self.folding)
         if self.folding != "words":
@@ -87,13 +87,13 @@ class Sought:
     def _may_occur(self, piece: str) -> bool:
         return self._alphabet.issuperset(piece) and _without_marks(piece) in self._unmarked
 
-    def _in_category(self, expansion: str) -> WeightType:
+    def _in_category(self, expansion: str) -> Reading:
         if not all(map(self._may_occur, expansion.split())):
             return [(BREAK, "")]
         return [(SPACE, "") if one.isspace() else (LETTER, one) for one in expansion]
 
-    def _in_text(self, expansion: str) -> WeightType:
-        found: WeightType = []
+    def _in_text(self, expansion: str) -> Reading:
+        found: Reading = []
         for run in re.finditer("[?~#]+|.", "".join(map(kind_of, expansion))):
             piece = expansion[run.start() : run.end()]
             # Marks that have no letter before them are no part of a word.
@@ -222,7 +222,7 @@ def other_orders(text: str) -> Iterator[tuple[int, str, list[str]]]:
         yield run.start(), marks, sorted(same)
 
 
-def _shortened(reading: WeightType) -> WeightType:
+def _shortened(reading: Reading) -> Reading:
     """Without the stand-ins that add nothing to the one before."""
     found = reading[:1]
     for kind, one in reading[1:]:

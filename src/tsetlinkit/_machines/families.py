@@ -19,12 +19,12 @@ from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
 
 Order = NDArray[np.intp]
-_COMMON_SHARE = 1 / 8
+_COMMON_FREQUENCY = 1 / 8
 _MOST_RARITY = 10.0
 """With a still larger s, a clause takes too long to shed the other words of its first text."""
 _SIGNED_WEIGHTS = {"weighted": True, "weight_floor": None, "selection": "proportional"}
 _BYTES_OF_A_VOTE = 40
-"""As a weight, as the engine's bit planes, and in a voter while that is built."""
+"""As a weight, as the engine's bit planes, and in the clauses while they are listed."""
 _ROUNDING = 1e-9
 
 
@@ -59,12 +59,12 @@ class Family(ABC):
 
     @abstractmethod
     def schedule(
-        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+        self, epoch: Epoch, order: Order, y: NDArray[Any], shape: tuple[int, ...]
     ) -> Schedule:
         """The steps of an epoch, for a machine whose weights have this shape."""
 
-    def learning(self, machine: Machine) -> Hyperparameters:
-        return learning_of(self.parameters, self.rarity)
+    def hyperparameters(self, machine: Machine) -> Hyperparameters:
+        return hyperparameters_of(self.parameters, self.rarity)
 
     def structure(self, machine: Machine) -> dict[str, Any]:
         """The parameters that cannot change while training goes on, as the machine has them."""
@@ -135,9 +135,9 @@ class ClassicFamily(Family):
         return self._banks(len(task.classes) or 1, polarity, n_bits, patches)
 
     def schedule(
-        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+        self, epoch: Epoch, order: Order, y: NDArray[Any], shape: tuple[int, ...]
     ) -> Schedule:
-        return epoch.multiclass(order, labels, shape, self._drop)
+        return epoch.multiclass(order, y, shape, self._drop)
 
 
 class RegressionFamily(Family):
@@ -148,7 +148,7 @@ class RegressionFamily(Family):
         return replace(super().suited_to(model), parameters=parameters)
 
     def scaled(self, model: Model, y_range: tuple[float, float]) -> Model:
-        (low, high), T = y_range, learning_of(self.parameters).T
+        (low, high), T = y_range, hyperparameters_of(self.parameters).T
         return replace(model, score_scale=(high - low) / T, score_offset=low, vote_limit=T)
 
     def check_range(self, model: Model, y_range: tuple[float, float]) -> None:
@@ -172,9 +172,9 @@ class RegressionFamily(Family):
         return replace(bank, regression=True)
 
     def schedule(
-        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+        self, epoch: Epoch, order: Order, y: NDArray[Any], shape: tuple[int, ...]
     ) -> Schedule:
-        return epoch.schedule(0 * order, order, labels[order], shape, self._drop)
+        return epoch.schedule(0 * order, order, y[order], shape, self._drop)
 
 
 class CoalescedFamily(Family):
@@ -186,18 +186,18 @@ class CoalescedFamily(Family):
         check_fits(pool.sharing(np.broadcast_to(np.int32(1), shape)), 1)  # before signs are drawn
         return pool.sharing(Epoch(seed, 0).signs(shape))
 
-    def learning(self, machine: Machine) -> Hyperparameters:
+    def hyperparameters(self, machine: Machine) -> Hyperparameters:
         T = self.parameters["T"] or max(1, int(self._n_clauses / self.rarity))
-        return learning_of({**self.parameters, "T": T, **_SIGNED_WEIGHTS}, self.rarity)
+        return hyperparameters_of({**self.parameters, "T": T, **_SIGNED_WEIGHTS}, self.rarity)
 
     def schedule(
-        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+        self, epoch: Epoch, order: Order, y: NDArray[Any], shape: tuple[int, ...]
     ) -> Schedule:
-        if labels.ndim == 2:
-            share = min(1.0, (self.parameters["q"] or math.inf) / max(1, shape[0] - 1))
-            return epoch.multilabel(order, labels, shape, self._drop, absent_fraction=share)
+        if y.ndim == 2:
+            fraction = min(1.0, (self.parameters["q"] or math.inf) / max(1, shape[0] - 1))
+            return epoch.multilabel(order, y, shape, self._drop, absent_fraction=fraction)
         focused = bool(self.parameters["focused"])
-        return epoch.shared_multiclass(order, labels, shape, self._drop, focused=focused)
+        return epoch.shared_multiclass(order, y, shape, self._drop, focused=focused)
 
 
 class FuzzyFamily(Family):
@@ -209,7 +209,7 @@ class FuzzyFamily(Family):
         polarity = alternating_polarity(self._n_clauses * (2 if n_banks == 1 else 1))
         return self._banks(n_banks, polarity, n_bits, tolerance=tolerance)
 
-    def learning(self, machine: Machine) -> Hyperparameters:
+    def hyperparameters(self, machine: Machine) -> Hyperparameters:
         given, tolerance, n_bits = self.parameters, machine.tolerance or 1, machine.n_bits
         if given["s"] and round(n_bits / given["s"]) == 0:
             warn(
@@ -223,9 +223,9 @@ class FuzzyFamily(Family):
         )
 
     def schedule(
-        self, epoch: Epoch, order: Order, labels: NDArray[Any], shape: tuple[int, ...]
+        self, epoch: Epoch, order: Order, y: NDArray[Any], shape: tuple[int, ...]
     ) -> Schedule:
-        return epoch.against_all(order, labels, shape, self._drop)
+        return epoch.against_all(order, y, shape, self._drop)
 
     def structure(self, machine: Machine) -> dict[str, Any]:
         n_banks, n_clauses = machine.weights.shape
@@ -249,22 +249,22 @@ def check_fits(machine: Machine, n_copies: int) -> None:
     )
 
 
-def rarity_of(shares: NDArray[np.float64]) -> float:
+def rarity_of(frequencies: NDArray[np.float64]) -> float:
     """From how often each bit is true: 1 for common bits, and up to 10 for the words of a text.
 
     A clause forgets a bit that is true on fewer than about 1 / s of its class's rows. With no
     negations to fall back on, s must therefore grow as the bits get rarer; and as few clauses
     then fire on a row, T must shrink.
     """
-    shares = shares[shares > 0]
-    if not len(shares):
+    frequencies = frequencies[frequencies > 0]
+    if not len(frequencies):
         return 1.0
-    typical = math.exp(np.average(np.log(shares), weights=shares))  # over the true cells
+    typical = math.exp(np.average(np.log(frequencies), weights=frequencies))  # over the true cells
     # Rounded, so that a seed's model does not hang on the last digit of a logarithm.
-    return round(min(max(_COMMON_SHARE / typical, 1.0), _MOST_RARITY), 1)
+    return round(min(max(_COMMON_FREQUENCY / typical, 1.0), _MOST_RARITY), 1)
 
 
-def learning_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Hyperparameters:
+def hyperparameters_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Hyperparameters:
     """The regression machine lacks the parameters of the perceptron, `selection` among them."""
     n_clauses, weighted = int(parameters["n_clauses"]), bool(parameters["weighted"])
     selection = parameters.get("selection", "regression")

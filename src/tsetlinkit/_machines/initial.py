@@ -59,7 +59,7 @@ def untrained(
         inputs=booleanizer._inputs,
         rule_clauses=clauses,
         seed=seed,
-        calibration=Calibration((2 if is_lead else 1) / family.learning(machine).T),
+        calibration=Calibration((2 if is_lead else 1) / family.hyperparameters(machine).T),
         shared=machine.shared,
         training=TrainingState(machine, np.zeros(len(task.classes) or 1)),
     )

@@ -261,7 +261,7 @@ class Trainer:
     @cached_property
     def _rule(self) -> UpdateRule:
         family, shuffle = self.family, bool(self.family.parameters["shuffle"])
-        return UpdateRule(family.schedule, family.learning(self._first.machine), shuffle)
+        return UpdateRule(family.schedule, family.hyperparameters(self._first.machine), shuffle)
 
     @property
     def _metric(self) -> str:

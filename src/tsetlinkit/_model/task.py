@@ -153,7 +153,7 @@ class Regression(Task):
     link, default_loss, is_regression = "identity", "squared_error", True
 
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
-        return read_quantities(y, n_rows)
+        return read_regression_target(y, n_rows)
 
     def decode(self, y: NDArray[Any]) -> NDArray[Any]:
         return y
@@ -257,7 +257,7 @@ def class_indices(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int
     return np.array([positions[label] for label in found.tolist()], dtype=np.intp)[codes]
 
 
-def read_quantities(y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
+def read_regression_target(y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
     if y is None:
         raise InputError("A regressor requires y to be passed, but the target y is None.")
     if is_matrix(y):

@@ -20,8 +20,7 @@ from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses
 from tsetlinkit._model.images import Patches
-from tsetlinkit._model.measurements import Shrinkage, Stability, Support
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Shrinkage, Stability, Support
 from tsetlinkit._model.task import Multilabel, Regression, Task, classification
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import restore_booleanizer

@@ -13,8 +13,7 @@ from tsetlinkit._files.container import Arrays, Contents
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
-from tsetlinkit._model.measurements import Shrinkage
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
 

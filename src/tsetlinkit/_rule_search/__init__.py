@@ -3,6 +3,7 @@
 The search for a few rules asks the rows only for sums, so they may be in memory, in a file or in
 partitions. It asks the `Loss` for all that differs between tasks. From the top down:
 
+- `learner`: from a `Dataset` and the estimator's parameters to a `Model`
 - `fit`: the whole search, with outliers, resamples and checkpoints
 - `local_search`: the loop, in which the true loss accepts or rejects each change
 - `proposers`, `moves`, `thresholds`: candidate rules; their ranking; better thresholds
@@ -10,6 +11,6 @@ partitions. It asks the `Loss` for all that differs between tasks. From the top 
 - `objective`: sums of the loss over the rows, and the best weights for given rules
 - `problem`, `encoding`: features and binned rows; from a table to those, and back to clauses
 
-`selection` merges the rules of several models from summaries of their rows. `ensemble` is the model
-without a limit on its rules. All three end in `weights`.
+`selection` merges the rules of several models from summaries of their rows. `unlimited` and
+`ensemble` find the model without a limit on its rules. All three end in `weights`.
 """

@@ -167,7 +167,7 @@ class Proposer:
 
     n_clauses: int
     n_samples: int
-    learning: Hyperparameters
+    hyperparameters: Hyperparameters
 
     def __call__(self, problem: BoostingProblem, residuals: Floats, epoch: Epoch) -> list[Clause]:
         """The machine's distinct clauses that keep to the problem's limits."""
@@ -193,7 +193,7 @@ class Proposer:
         polarity = alternating_polarity(self.per_output(len(banks)))
         machine = Machine.blank(len(banks), polarity, bits.n_bits, MAX_STATES)
         schedule = epoch.schedule(step_banks, rows, targets, machine.weights.shape)
-        problem.engine.train(machine, self.learning, bits, schedule)
+        problem.engine.train(machine, self.hyperparameters, bits, schedule)
         return machine.clauses().literals
 
 
@@ -268,8 +268,8 @@ def _few_rules(problem: BoostingProblem) -> WeightedClauses:
 
 
 def _machine(n_clauses: int, n_samples: int, T: int, s: float, budget: int | None) -> Proposer:
-    learning = Hyperparameters(T=T, s=s, boost=True, weighted=True, max_literals=budget)
-    return Proposer(n_clauses, n_samples, learning)
+    hyperparameters = Hyperparameters(T=T, s=s, boost=True, weighted=True, max_literals=budget)
+    return Proposer(n_clauses, n_samples, hyperparameters)
 
 
 ADDITIVE = Boosting(single_bits, most_rounds=20, most_kept=4000, ridge=2.0)

@@ -27,8 +27,7 @@ from tsetlinkit._data.targets import WeightType, class_factors
 from tsetlinkit._model.columns import Column, by_input, first_bits, number_text
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.losses import Loss
-from tsetlinkit._model.measurements import Support
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.encoding import (
     MOST_COLUMNS,

@@ -12,8 +12,7 @@ from tsetlinkit._model import missing_values
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.images import Image
-from tsetlinkit._model.measurements import Stability, Support
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Stability, Support
 from tsetlinkit._model.task import Task
 
 _SHOWN_STEP = 0.01

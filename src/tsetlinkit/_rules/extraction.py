@@ -14,9 +14,8 @@ from scipy import sparse
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Condition, Vocabulary
-from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import Part, votes_of
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model.task import Task
 from tsetlinkit._rules.rules import ClassFractions, Rule, Rules
 from tsetlinkit._rules.scored import (

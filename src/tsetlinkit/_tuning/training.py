@@ -86,12 +86,12 @@ class Fold:
         """With the family's default in place of each None."""
         family, start, _ = self.prepared(settings)
         with warnings.catch_warnings(action="ignore", category=DataWarning):
-            learning = family.learning(start.machine)
+            hyperparameters = family.hyperparameters(start.machine)
         return {
             "n_clauses": int(family.parameters["n_clauses"]),
-            "T": learning.T,
-            "s": learning.s,
-            "max_literals": learning.max_literals,
+            "T": hyperparameters.T,
+            "s": hyperparameters.s,
+            "max_literals": hyperparameters.max_literals,
         }
 
 
@@ -172,7 +172,7 @@ def _run(
             check_time(epoch.number, done / len(order))
 
     with warnings.catch_warnings(action="ignore", category=DataWarning):  # left to `fit`
-        rule = UpdateRule(family.schedule, family.learning(machine), shuffle=False)
+        rule = UpdateRule(family.schedule, family.hyperparameters(machine), shuffle=False)
     epochs = [Epoch(start.seed, number) for number in range(n_epochs)]
     plan = TrainingPlan(machine, rule, batches, epochs, [fold.held_out_bits])
     return ((start, outcome) for outcome in run_here(plan, fold.estimator._engine()))

@@ -1,19 +1,30 @@
-"""Which way a fit takes across a cluster."""
+"""A fit on a cluster: which way it takes, and a Dask frame or array as the partitions of one."""
 
 import os
-from functools import partial
-from typing import Any
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from typing import Any, Self
 
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import InputError, diverted, warn
+from tsetlinkit._base.partitions import Partitions
+from tsetlinkit._data.partitioned import Partition, PartitionedDataset
 from tsetlinkit._data.scans import LabelledScan
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.composite import CompositeClassifier
-from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+from tsetlinkit._estimators.rule_models import RuleClassifier, RuleEstimator, RuleRegressor
 from tsetlinkit._machines.epochs import run_by
+from tsetlinkit._rule_search.encoding import MOST_COLUMNS
+from tsetlinkit._rule_search.learner import RuleFit, find_rules
 from tsetlinkit._tables.read import Scan
 from tsetlinkit.distributed._banks import run_on_cluster
-from tsetlinkit.distributed._cluster import connected, dask_module
-from tsetlinkit.distributed._partitions import fit_partitioned, fit_whole
+from tsetlinkit.distributed._cluster import connected, dask_module, gathered
+
+_FAN_IN = 8
+_GIST = 30
+"""Warnings that begin alike for this many characters are of one kind."""
 
 
 def fit(
@@ -60,6 +71,173 @@ def fit(
             "A rule model reads a scan on this computer alone. Fit it without the cluster, or let "
             "the workers read the file: pass dask.dataframe.read_parquet(path) to distributed.fit."
         )
-    fit_rules = fit_partitioned if is_dask(X) else fit_whole
+    fit_rules = _fit_partitioned if is_dask(X) else _fit_whole
     with connected(client) as client:
         return fit_rules(estimator, X, y, sample_weight, client)
+
+
+def _fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
+    """Fit a rule model where the partitions are, and return it."""
+    if not isinstance(estimator, RuleClassifier | RuleRegressor):
+        raise InputError(
+            f"Partitioned data gives a rule model, not a {type(estimator).__name__}: a machine "
+            "learns from one row after another. Use RuleClassifier or RuleRegressor, or pass "
+            "X.compute() if it fits in memory."
+        )
+    if y is None:
+        raise InputError("y is None. Pass a Dask series or array, or the name of a column of X.")
+    # Dask's optimizer joins the partitions of a narrow selection, so y would no longer match X.
+    is_alone = isinstance(y, str) and isinstance(sample_weight, str | None)
+    blocks = _blocks(X, "X", optimize=is_alone)
+    beside = [
+        _blocks_beside(values, name, len(blocks))
+        for name, values in [("y", y), ("sample_weight", sample_weight)]
+    ]
+    held = dask_module("dask").delayed(_held, pure=False)
+    tasks = [held(at, *parts) for at, parts in enumerate(zip(blocks, *beside, strict=True))]
+    return fit_jointly(estimator, _Partitions.of(client, tasks))
+
+
+def fit_jointly(estimator: RuleEstimator, partitions: Partitions[Partition]) -> Any:
+    """The search for a few rules, whatever carries its tasks. It serves max_rules=None too."""
+    settings = estimator._settings()
+    dataset = PartitionedDataset(
+        partitions, estimator._target_reader(is_limited=True), MOST_COLUMNS
+    )
+    return estimator._adopt_fit(find_rules(dataset, estimator._loss(dataset.task), settings))
+
+
+def _fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
+    """Fit on one worker, and return the estimator."""
+    task = partial(_change, partial(_state_after_fit, estimator), 0, _held(0, X, y, sample_weight))
+    # The rows go in the task, so that the scheduler can send them again if the worker dies.
+    with dask_module("dask").config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+        reply = gathered(client, client.submit(task, pure=False))
+    if reply.error:
+        raise reply.error
+    for message in reply.warned:
+        warn(str(message), type(message))
+    return estimator._adopt_fit(reply.answer)
+
+
+def _state_after_fit(estimator: Any, _: int, rows: Partition) -> Any:
+    estimator.fit(rows.X, rows.y, rows.sample_weight)
+    return RuleFit(estimator._model, estimator.booleanizer_, getattr(estimator, "outliers_", ()))
+
+
+def _blocks(values: Any, name: str, *, optimize: bool = False) -> list[Any]:
+    if hasattr(values, "map_partitions") and hasattr(values, "divisions"):
+        return list(values.to_delayed(optimize_graph=optimize))
+    if not hasattr(values, "map_blocks") or not values.ndim:
+        raise InputError(
+            f"{name} is a {type(values).__name__}. With partitioned data it must be a Dask frame, "
+            "series or array too; y and sample_weight may also name a column of X."
+        )
+    if any(len(sizes) > 1 for sizes in values.chunks[1:]):
+        values = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
+    return list(values.to_delayed().ravel())
+
+
+def _blocks_beside(values: Any, name: str, n_partitions: int) -> list[Any]:
+    if values is None or isinstance(values, str):
+        return [values] * n_partitions
+    if len(blocks := _blocks(values, name)) != n_partitions:
+        raise InputError(
+            f"X has {n_partitions} partitions but {name} has {len(blocks)}. Partition them alike; "
+            f"or keep {name} as a column of the frame, and pass its name."
+        )
+    return blocks
+
+
+@dataclass(frozen=True)
+class _Reply:
+    """An answer, or why there is none. A worker would log a raised error as its own failure."""
+
+    answer: Any
+    partition: int
+    error: InputError | None = None
+    warned: tuple[Warning, ...] = ()
+
+    def __sizeof__(self) -> int:
+        """By this, Dask knows when to spill, and that a task is cheaper to move than a site."""
+        arrays: list[pickle.PickleBuffer] = []
+        rest = dask_module("cloudpickle").dumps(self.answer, 5, arrays.append)
+        return len(rest) + sum(memoryview(array).nbytes for array in arrays)
+
+    def __add__(self, other: "_Reply") -> "_Reply":
+        if self.error or other.error:
+            return self if self.error else other
+        warned = tuple(_one_of_each_kind([*self.warned, *other.warned]).values())
+        try:
+            return replace(self, answer=self.answer + other.answer, warned=warned)
+        except InputError as error:
+            return _Reply(None, other.partition, error)
+
+
+@dataclass(frozen=True)
+class _Partitions:
+    """`Partitions`. Sums are taken on the workers, in a tree of a fixed shape."""
+
+    client: Any
+    futures: list[Any]
+    warned: set[str]
+
+    @classmethod
+    def of(cls, client: Any, tasks: list[Any]) -> Self:
+        return cls(client, client.compute(tasks), set())
+
+    def __len__(self) -> int:
+        return len(self.futures)
+
+    def total(self, task: Callable[[Any], Any]) -> Any:
+        replies = self.client.map(partial(_ask, task), self.futures, pure=False)
+        while len(replies) > 1:
+            groups = [replies[at : at + _FAN_IN] for at in range(0, len(replies), _FAN_IN)]
+            replies = self.client.map(_added, groups, pure=False)
+        reply = gathered(self.client, replies[0])
+        if reply.error:
+            raise InputError(f"In partition {reply.partition}: {reply.error}")
+        for gist, message in _one_of_each_kind(reply.warned).items():
+            if gist not in self.warned:
+                self.warned.add(gist)
+                warn(str(message), type(message))
+        return reply.answer
+
+    def mapped(self, task: Callable[[int, Any], Any]) -> "_Partitions":
+        futures = self.client.map(
+            partial(_change, task), range(len(self)), self.futures, pure=False
+        )
+        return replace(self, futures=futures)
+
+    def take(self, positions: Sequence[int]) -> Self:
+        return replace(self, futures=[self.futures[at] for at in positions])
+
+
+def _one_of_each_kind(messages: Sequence[Warning]) -> dict[str, Warning]:
+    kinds: dict[str, Warning] = {}
+    for message in messages:
+        kinds.setdefault(str(message)[:_GIST], message)
+    return kinds
+
+
+def _held(number: int, X: Any, y: Any, sample_weight: Any) -> _Reply:
+    return _Reply(Partition(X, y, sample_weight), number)
+
+
+def _ask(task: Callable[[Any], Any], held: _Reply) -> _Reply:
+    try:
+        return held if held.error else replace(held, answer=task(held.answer))
+    except InputError as error:
+        return _Reply(None, held.partition, error)
+
+
+def _change(task: Callable[[int, Any], Any], position: int, held: _Reply) -> _Reply:
+    """Only reading and coding warn."""
+    own: list[Warning] = []
+    with diverted(own.append):
+        reply = _ask(partial(task, position), held)
+    return replace(reply, warned=(*held.warned, *own))
+
+
+def _added(replies: list[_Reply]) -> _Reply:
+    return reduce(add, replies)

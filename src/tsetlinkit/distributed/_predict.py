@@ -1,21 +1,64 @@
 """Prediction over the partitions of a Dask frame or array."""
 
-from typing import Any
+import uuid
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from tsetlinkit._base.errors import InputError, diverted
+from tsetlinkit._base.errors import DataWarning, InputError, diverted, users_line, warn_at
 from tsetlinkit._base.parameters import one_of
 from tsetlinkit._deploy.shrink import shrink
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit.distributed._cluster import dask_module
-from tsetlinkit.distributed._relay import Relay
+
+_TOPIC = "tsetlinkit"
+_given: set[str] = set()
+"""The calls that have warned. Each partition may, but the user hears of the first."""
+
 
 _METHODS = one_of("predict", "predict_proba", "decision_function", "class_sums")
+
+
+@dataclass(frozen=True)
+class Relay:
+    """Gives a warning from a lazy task to the user who asked for that task."""
+
+    call: str
+    line: tuple[str, int]
+    topic: str | None
+    """On which the current client listens, if there is one."""
+
+    @classmethod
+    def here(cls) -> Self:
+        try:
+            client = dask_module("distributed").get_client()
+        except ValueError:
+            return cls(uuid.uuid4().hex, users_line(), None)
+        client.subscribe_topic(topic := f"{_TOPIC}-{client.id}", lambda event: _give(*event[1]))
+        return cls(uuid.uuid4().hex, users_line(), topic)
+
+    def send(self, warning: Warning) -> None:
+        dask, message = dask_module("distributed"), str(warning)
+        try:
+            worker = dask.get_worker()
+        except ValueError:  # one of Dask's local schedulers
+            _give(self.call, message, *self.line)
+            return
+        if self.topic:
+            worker.log_event(self.topic, [self.call, message, *self.line])
+        else:  # Dask hands this to every client
+            dask.warn(message, DataWarning)
+
+
+def _give(call: str, message: str, *line: Any) -> None:
+    if call not in _given:
+        _given.add(call)
+        warn_at(message, *line)
 
 
 def predict(model: Any, X: Any, method: str = "predict") -> Any:

@@ -22,20 +22,18 @@ from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-from tsetlinkit._model.measurements import Support
 from tsetlinkit._model.missing_values import parts
-from tsetlinkit._model.model import Model
+from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model_file.booleanizers import describe_bits
 from tsetlinkit._rule_search.learner import directions_of, weighted_loss
 from tsetlinkit._rule_search.objective import LEAST_VARIANCE, LossSums, WeightedLoss
 from tsetlinkit._rule_search.selection import FeatureIndex, chosen_from, clause_loss_sums
 from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, rounding_unit
-from tsetlinkit.distributed._means import real_fit
 
 Summary = Mapping[str, NDArray[Any]]
 
 _MOST_CELLS = 10_000_000
-"""Of the curvature: 80 MB."""
+"""Of the hessian: 80 MB."""
 _POSITIVE = "weight", "rows", "sample_weights"
 
 
@@ -55,45 +53,59 @@ def summarize(
         )
     if y is None:
         raise InputError("A summary needs y. Pass the target of the site's rows.")
-    state, engine = model._model, model._engine()
-    fit, task = real_fit(state), state.task
+    fitted, engine = model._model, model._engine()
+    fit, task = real_fit(fitted), fitted.task
     if len(fit.intercept) * len(fit.clauses) ** 2 > _MOST_CELLS:
         raise InputError(
             f"The model has {len(fit.clauses):,} rules, and a summary can cover "
             f"{math.isqrt(_MOST_CELLS // len(fit.intercept)):,}. Fit the sites' models with a "
             "lower max_rules."
         )
-    bits, truth = model._labelled_bits(X, y)
-    assert truth is not None
+    bits, y = model._labelled_bits(X, y)
+    assert y is not None
     weights = given = read_weights(sample_weight, len(bits))
     if isinstance(model, RuleClassifier):
-        totals = np.bincount(truth, weights, len(model.classes_)).astype(np.float64)
-        weights = weights * class_factors(model.class_weight, model.classes_, totals)[truth]
+        totals = np.bincount(y, weights, len(model.classes_)).astype(np.float64)
+        weights = weights * class_factors(model.class_weight, model.classes_, totals)[y]
     if not len(counted := np.flatnonzero(weights)):
         raise InputError("class_weight leaves every row here with zero weight. Leave the site out.")
-    bits, truth, weights = bits.take(counted), truth[counted], weights[counted]
-    loss = weighted_loss(task, model._loss(task), truth, weights, state.score_offset, 1.0)
-    sums = _sums_in_part(engine, state, bits, loss)
+    bits, y, weights = bits.take(counted), y[counted], weights[counted]
+    loss = weighted_loss(task, model._loss(task), y, weights, fitted.score_offset, 1.0)
+    sums = _sums_in_part(engine, fitted, bits, loss)
     own = None if sample_weight is None else given[counted]
-    support = count_support(engine, state.rule_clauses, bits, state.task, truth, own)
-    moments = Moments.of(truth)
+    support = count_support(engine, fitted.rule_clauses, bits, fitted.task, y, own)
+    moments = Moments.of(y)
     return ({} if support.weights is None else {"sample_weights": support.weights}) | {
         "model": _fingerprint(model),
         "weight": np.array(weights.sum()),
         "loss": np.array(sums.loss),
         "slopes": sums.gradient,
         "curvatures": sums.hessian,
-        "moments": np.array([len(truth), moments.mean, moments.variance]),
+        "moments": np.array([len(y), moments.mean, moments.variance]),
         "rows": support.rows,
         "totals": np.asarray(support.totals),
         "literal_rows": literal_counts(bits),
     }
 
 
-def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: WeightedLoss) -> LossSums:
-    """By rule. Its output is that of its clause, plus each part's times the part's share."""
-    fit, columns = real_fit(state), state.columns
-    found = list(parts(state.rule_clauses.literals, state.if_missing or (), columns))
+def real_fit(model: Model) -> WeightedClauses:
+    """With weights in log-odds or the target's units. The target's offset is not included."""
+    own, unit = model.rule_clauses, model.score_scale
+    if own.is_fuzzy:
+        raise InputError(
+            "Only strict rules can be merged or summarized, and this model's are fuzzy. "
+            "Fit each model with max_rules and max_conditions."
+        )
+    clauses = [tuple(own.literals[at].tolist()) for at in range(len(own.literals))]
+    return WeightedClauses(
+        clauses, unit * own.matrix().toarray(), unit * own.bias.astype(np.float64)
+    )
+
+
+def _sums_in_part(engine: Engine, model: Model, bits: AnyBits, loss: WeightedLoss) -> LossSums:
+    """By rule. Its output is that of its clause, plus each part's times the part's fraction."""
+    fit, columns = real_fit(model), model.columns
+    found = list(parts(model.rule_clauses.literals, model.if_missing or (), columns))
     if found:
         masks = engine.clause_masks(RaggedArray.joined([part.literals for part in found]), bits)
         found = list(compress(found, map(np.any, masks)))
@@ -117,25 +129,25 @@ def _sums_in_part(engine: Engine, state: Model, bits: AnyBits, loss: WeightedLos
     )
 
 
-def rules_from(model: Any, summaries: Sequence[Summary], max_rules: int | None) -> Model:
-    """The best of the state's rules, weighed anew. `model` has the parameters."""
-    state = model._model
-    checked = [_checked(summary, at, model) for at, summary in enumerate(summaries)]
-    total = {name: np.sum([one[name] for one in checked], axis=0) for name in _shapes(state)}
-    pool, n_rows = real_fit(state), int(total["rows"][-1])
+def rules_from(estimator: Any, summaries: Sequence[Summary], max_rules: int | None) -> Model:
+    """The best of the estimator's rules, weighed anew."""
+    model = estimator._model
+    checked = [_checked(summary, at, estimator) for at, summary in enumerate(summaries)]
+    total = {name: np.sum([one[name] for one in checked], axis=0) for name in _shapes(model)}
+    pool, n_rows = real_fit(model), int(total["rows"][-1])
     moments = reduce(add, (_moments(*one["moments"]) for one in checked))
-    objective = model._loss(state.task)
+    objective = estimator._loss(model.task)
     # As in a search: weights of rows with a mean of 1, and a target with a variance of 1.
     factor, scale = n_rows / total["weight"], objective.standardisation(moments)[1]
     loss = factor * float(total["loss"]) / scale**2
-    noise = max(objective.dispersion(2 * loss, n_rows), LEAST_VARIANCE)
+    dispersion = max(objective.dispersion(2 * loss, n_rows), LEAST_VARIANCE)
     gradient, hessian = factor * total["slopes"] / scale, factor * total["curvatures"]
-    sums = LossSums(loss, gradient, hessian, noise * n_rows, n_rows)
+    sums = LossSums(loss, gradient, hessian, dispersion * n_rows, n_rows)
     pool = WeightedClauses(pool.clauses, pool.weights / scale, pool.intercept / scale)
-    fit = chosen_from(_layout(model, state), pool, sums, max_rules)
+    fit = chosen_from(_feature_index(estimator, model), pool, sums, max_rules)
     kept = np.array(list(map(pool.clauses.index, fit.clauses)), dtype=np.intp)
-    residual_sd = math.sqrt(noise) if state.task.is_regression else None
-    unit = rounding_unit(fit.weights, state.task, scale, residual_sd, fine=max_rules is None)
+    residual_sd = math.sqrt(dispersion) if model.task.is_regression else None
+    unit = rounding_unit(fit.weights, model.task, scale, residual_sd, fine=max_rules is None)
     weights = np.round(fit.weights * scale / unit) * unit / scale
     # The intercept makes up for the rounding, by how often each rule holds.
     gram = sums.hessian.mean(axis=0)
@@ -146,21 +158,23 @@ def rules_from(model: Any, summaries: Sequence[Summary], max_rules: int | None) 
     )
     chosen = fitted_rules(
         WeightedClauses(fit.clauses, weights, intercept),
-        state.task,
-        state.inputs,
+        model.task,
+        model.inputs,
         scale=scale,
-        offset=state.score_offset,
+        offset=model.score_offset,
         unit=unit,
         literal_frequencies=total["literal_rows"] / n_rows,
         support=support.take(kept),
-        if_missing=None if state.if_missing is None else [state.if_missing[at] for at in kept],
+        if_missing=None if model.if_missing is None else [model.if_missing[at] for at in kept],
     )
-    return replace(chosen, seed=state.seed)
+    return replace(chosen, seed=model.seed)
 
 
-def _layout(model: Any, state: Model) -> FeatureIndex:
-    columns = state.columns
-    return FeatureIndex(columns, directions_of(model.monotonic_cst, columns, state.task.n_outputs))
+def _feature_index(estimator: Any, model: Model) -> FeatureIndex:
+    columns = model.columns
+    return FeatureIndex(
+        columns, directions_of(estimator.monotonic_cst, columns, model.task.n_outputs)
+    )
 
 
 def _moments(n_rows: float, mean: float, variance: float) -> Moments:
@@ -169,16 +183,16 @@ def _moments(n_rows: float, mean: float, variance: float) -> Moments:
     return Moments(n_rows, mean, n_rows * spread**2, mean - spread, mean + spread)
 
 
-def _fingerprint(model: ClauseEstimator) -> NDArray[np.uint8]:
-    state = model._model
-    fit = real_fit(state)
-    parts = fit.clauses, fit.weights.tolist(), fit.intercept.tolist(), float(state.score_offset)
-    text = json.dumps([describe_bits(model.booleanizer_), *parts], sort_keys=True)
+def _fingerprint(estimator: ClauseEstimator) -> NDArray[np.uint8]:
+    model = estimator._model
+    fit = real_fit(model)
+    parts = fit.clauses, fit.weights.tolist(), fit.intercept.tolist(), float(model.score_offset)
+    text = json.dumps([describe_bits(estimator.booleanizer_), *parts], sort_keys=True)
     return np.frombuffer(hashlib.sha256(text.encode()).digest(), dtype=np.uint8).copy()
 
 
-def _shapes(state: Model) -> dict[str, tuple[int, ...]]:
-    size, n_outputs = len(state.rule_clauses.literals) + 1, len(state.rule_clauses.bias)
+def _shapes(model: Model) -> dict[str, tuple[int, ...]]:
+    size, n_outputs = len(model.rule_clauses.literals) + 1, len(model.rule_clauses.bias)
     return {
         "weight": (),
         "loss": (),
@@ -186,17 +200,17 @@ def _shapes(state: Model) -> dict[str, tuple[int, ...]]:
         "curvatures": (n_outputs, size, size),
         "moments": (3,),
         "rows": (size,),
-        "totals": (len(state.task.classes) or 1, size),
-        "literal_rows": (2 * state.n_bits,),
+        "totals": (len(model.task.classes) or 1, size),
+        "literal_rows": (2 * model.n_bits,),
     }
 
 
 def _checked(summary: Summary, at: int, model: ClauseEstimator) -> dict[str, NDArray[Any]]:
-    cure = "Give each site the model that merge(models) returns, and pass what summarize gives."
+    hint = "Give each site the model that merge(models) returns, and pass what summarize gives."
     if not isinstance(summary, Mapping) or "model" not in summary:
-        raise InputError(f"summaries[{at}] is not a summary. {cure}")
+        raise InputError(f"summaries[{at}] is not a summary. {hint}")
     if not np.array_equal(summary["model"], _fingerprint(model)):
-        raise InputError(f"summaries[{at}] is of another model. {cure}")
+        raise InputError(f"summaries[{at}] is of another model. {hint}")
     shapes = _shapes(model._model)
     if "sample_weights" in summary:
         shapes["sample_weights"] = shapes["rows"]

@@ -11,7 +11,7 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import instance
 from tsetlinkit._estimators.classifier import TsetlinClassifier
-from tsetlinkit._machines.families import learning_of
+from tsetlinkit._machines.families import hyperparameters_of
 
 _MOST_CLAUSES = 2000
 _FEWEST_NEW_ROWS = 200
@@ -64,7 +64,7 @@ def separability(model: TsetlinClassifier, X: Any, y: Any) -> dict[Any, Separabi
 def _of_bank(
     model: TsetlinClassifier, bank: int, outputs: NDArray[np.bool_], targets: NDArray[Any]
 ) -> Separability:
-    settings = learning_of(model._checked_parameters())
+    settings = hyperparameters_of(model._checked_parameters())
     threshold = int(model.thresholds_[bank])
     # Each row times the weights is the vote, signed so that right is positive.
     rows, weights = outputs * model.polarity_, model.weights_[bank].astype(np.float64)

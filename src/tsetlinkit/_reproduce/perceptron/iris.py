@@ -23,7 +23,7 @@ from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._estimators.classifier import TsetlinClassifier
-from tsetlinkit._machines.families import learning_of
+from tsetlinkit._machines.families import hyperparameters_of
 from tsetlinkit._model.automata import MAX_STATES, Machine, alternating_polarity
 from tsetlinkit._reproduce.findings import Picture, Section, Verdict
 from tsetlinkit.plots import decision_regions, learning_curve
@@ -248,7 +248,10 @@ def _changes_inside_cells(model: Any, X: pd.DataFrame) -> int:
 
 def _measure_at(split: Split, s: float) -> dict[str, float]:
     """On the engine itself, so that the time is that of learning alone."""
-    engine, hyperparameters = get_engine(), learning_of(classifier(split.seed, s=s).get_params())
+    engine, hyperparameters = (
+        get_engine(),
+        hyperparameters_of(classifier(split.seed, s=s).get_params()),
+    )
     bits, test_bits = Bits.of(split.X), Bits.of(split.X_test)
     machine = Machine.blank(
         len(set(split.y)), alternating_polarity(N_CLAUSES), bits.n_bits, MAX_STATES
