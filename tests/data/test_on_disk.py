@@ -14,6 +14,7 @@ from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.on_disk import codes_for
 from tsetlinkit._data.sampling import overview_of
 from tsetlinkit._data.targets import TargetReader
+from tsetlinkit._model.task import Regression
 from tsetlinkit._rule_search.learner import rule_booleanizer
 
 
@@ -76,7 +77,7 @@ def test_the_overview_is_the_same_for_any_chunks_and_holds_what_is_rare(rows):
 def numbered(scan_of):
     """Coded rows whose answers are their positions in the file."""
     frame = pd.DataFrame({"x": np.arange(2100) % 7, "at": np.arange(2100)})
-    dataset = RuleRegressor()._dataset(scan_of(frame), "at", None, TargetReader(True))
+    dataset = RuleRegressor()._dataset(scan_of(frame), "at", None, TargetReader(Regression()))
     return lambda: dataset.bits(Booleanizer().fit(frame[["x"]]))
 
 

@@ -12,6 +12,7 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._model.task import Regression
 from tsetlinkit._rule_search.learner import rule_booleanizer
 from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules
 
@@ -36,7 +37,9 @@ def written(X, y, rules, intercept=0.0, *, unit=0.01, sample_weight=None, stabil
             for name, own in by_column.items()
         }
 
-    task, y = TargetReader(is_regression=y.dtype.kind == "f").read(pd.Series(y, name="y"), len(y))
+    task, y = TargetReader(Regression() if y.dtype.kind == "f" else None).read(
+        pd.Series(y, name="y"), len(y)
+    )
     intercept = np.atleast_1d(intercept)
     weights = np.array(list(rules.values()), dtype=float).reshape(len(rules), len(intercept))
     every = Clauses.of(clauses, np.ones_like(weights), np.zeros(len(intercept)))

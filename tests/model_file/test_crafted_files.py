@@ -126,3 +126,12 @@ def test_wrong_tolerances(tmp_path, tolerances, keys, message):
     container.write(tmp_path / "model", description | keys, arrays)
     with pytest.raises(ModelFileError, match=message):
         load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [("RuleClassifier", "offset", 3.0), ("labels", "offset", 0.0), ("labels", "scale", 0.25)],
+)
+def test_scores_that_disagree_with_the_sums_are_refused(tmp_path, name, key, value):
+    with pytest.raises(ModelFileError, match="sign of its sums"):
+        load(changed(name, tmp_path, ("target", key), value))

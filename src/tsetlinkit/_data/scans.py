@@ -102,7 +102,7 @@ class ScanDataset:
         owner: str,
         verbose: bool,
     ) -> None:
-        if reader.known and booleanizer:
+        if reader.continues and booleanizer:
             source = source.read_for(booleanizer)
         self._source, self._reader, self._owner, self._verbose = source, reader, owner, verbose
         self._summary: TargetSummary | None = None

@@ -19,7 +19,6 @@ from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import (
     Multilabel,
-    Regression,
     Task,
     class_indices,
     classes_of,
@@ -28,7 +27,6 @@ from tsetlinkit._model.task import (
     label_names,
     read_indicators,
     read_labels,
-    read_regression_target,
 )
 from tsetlinkit._rules.scored import Weighting
 
@@ -43,23 +41,28 @@ _MOST_REPEATED_CELLS = 4_000_000
 class TargetReader:
     """How an estimator reads y and the weights of rows."""
 
-    is_regression: bool
+    task: Task | None
+    """None for a classifier that takes its classes from y."""
     allows_labels: bool = False
     """Whether y may be an indicator matrix."""
     classes: Any = None
     """As given to `partial_fit`."""
-    known: Task | None = None
-    """That of the model, if training continues."""
+    continues: bool = False
+    """Whether the task and the booleanizer are those of a trained model."""
     class_weight: Mapping[Any, float] | str | None = None
     """If given, the rows of a class without a weight are left out."""
     weight_type: str | None = None
     """If given, weights may count rows, and the choice of bits does not depend on the row order."""
 
+    @property
+    def is_regression(self) -> bool:
+        return self.task is not None and self.task.is_regression
+
     def read(self, y: Any, n_rows: int) -> tuple[Task, NDArray[Any]]:
         """The task, and y as it encodes it."""
-        known, name = self.known, name_of(y)
-        if self.is_regression:
-            return (known or Regression()).named(name), read_regression_target(y, n_rows)
+        known, name = self.task, name_of(y)
+        if known and known.is_regression:
+            return known.named(name), known.encode(y, n_rows)
         if self.is_multilabel(y):
             names = known.classes if known else None
             if self.classes is not None:
@@ -74,7 +77,7 @@ class TargetReader:
         return task.named(name), class_indices(labels, task.classes)
 
     def is_multilabel(self, y: Any) -> bool:
-        return self.known.is_multilabel if self.known else self.allows_labels and is_matrix(y)
+        return self.task.is_multilabel if self.task else self.allows_labels and is_matrix(y)
 
     def class_factors(self, task: Task, y: NDArray[Any], weights: Floats) -> Floats:
         """The weight of each stratum of the task."""

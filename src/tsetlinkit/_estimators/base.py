@@ -237,7 +237,7 @@ class ClauseEstimator(BaseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self: ...
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, reader: TargetReader) -> LocalDataset:
-        booleanizer = self.booleanizer_ if reader.known else self.booleanizer
+        booleanizer = self.booleanizer_ if reader.continues else self.booleanizer
         owner, verbose = type(self).__name__, bool(self.verbose)
         return make_dataset(
             X, y, sample_weight, reader, booleanizer=booleanizer, owner=owner, verbose=verbose

@@ -27,7 +27,7 @@ from tsetlinkit._machines.initial import (
 )
 from tsetlinkit._machines.train import Trainer
 from tsetlinkit._model.automata import Machine
-from tsetlinkit._model.task import Task, classes_of, classification, read_labels
+from tsetlinkit._model.task import Regression, Task, classes_of, classification, read_labels
 from tsetlinkit._model_file.checks import check_machine, check_model
 
 
@@ -136,7 +136,7 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
             check_resumable(family, self._model.machine)
         else:
             check_can_start(family)
-        reader = self._target_reader(y, classes, self._model.task if resume else None)
+        reader = self._target_reader(y, classes, resume=resume)
         dataset = self._dataset(X, y, sample_weight, reader)
         if resume:
             family.check_range(self._model, dataset.y_range)
@@ -147,11 +147,10 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         with dataset.bits(booleanizer) as rows:
             yield booleanizer, *Trainer.of(start, self._engine(), family, rows)
 
-    def _target_reader(
-        self, y: Any, classes: Any = None, known: Task | None = None
-    ) -> TargetReader:
+    def _target_reader(self, y: Any, classes: Any = None, *, resume: bool = False) -> TargetReader:
         allows_labels = issubclass(self._family_type, CoalescedFamily)
-        reader = TargetReader(is_regressor(self), allows_labels, classes, known)
+        task = self._model.task if resume else Regression() if is_regressor(self) else None
+        reader = TargetReader(task, allows_labels, classes, continues=resume)
         if reader.is_multilabel(y) and self.class_weight is not None:
             raise InputError(
                 "class_weight weighs a row by its one class, and y gives several labels. "

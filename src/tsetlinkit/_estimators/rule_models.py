@@ -12,7 +12,7 @@ from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._model.losses import LOSSES, Loss
-from tsetlinkit._model.task import Task
+from tsetlinkit._model.task import Regression, Task
 from tsetlinkit._rule_search.learner import RuleFit, RuleSettings, find_rules
 from tsetlinkit._rule_search.unlimited import find_many_rules
 
@@ -45,7 +45,7 @@ class RuleEstimator(ClauseEstimator):
 
     def _target_reader(self, *, is_limited: bool) -> TargetReader:
         return TargetReader(
-            is_regressor(self),
+            Regression() if is_regressor(self) else None,
             class_weight=getattr(self, "class_weight", None),
             weight_type=self.weight_type if is_limited else None,
         )
