@@ -84,3 +84,11 @@ def test_the_readme_lists_every_page():
     readme, *pages = PAGES
     listed = re.findall(r"\(docs/([\w-]+\.md)", readme.read_text("utf-8").split("## Manual")[1])
     assert set(listed) == {page.name for page in pages}
+
+
+def test_the_contributors_guide_names_files_that_exist():
+    guide = (ROOT / "docs/architecture.md").read_text("utf-8")
+    paths = re.findall(r"`(\w+/[\w/]+\.(?:py|cpp|hpp|txt|toml))`", guide)
+    assert len(paths) > 30
+    folders = ROOT, ROOT / "src/tsetlinkit", ROOT / "native"
+    assert [one for one in paths if not any((top / one).exists() for top in folders)] == []
