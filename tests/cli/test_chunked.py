@@ -130,3 +130,9 @@ def test_unseen_values_in_many_chunks_are_one_warning(table, tsetlin):
 def test_a_table_that_is_read_twice_warns_once(table, tsetlin):
     table.replace({"c": {"q": "NA"}}).to_csv("t.csv", index=False)
     assert tsetlin(f"{FIT} --target v").err.count("'NA' was read as missing") == 1
+
+
+@pytest.mark.parametrize("flag", ["--group", "--time"])
+def test_the_column_that_splits_the_folds_is_no_input(table, tsetlin, flag):
+    tsetlin(f"fit t.csv --chunked --quiet --target y --ignore id --folds 2 {flag} v -o model")
+    assert list(tk.load("model").feature_names_in_) == ["a", "c"]

@@ -57,7 +57,7 @@ def scan_examples(arguments: Namespace, reader: TableReader) -> tuple[Examples, 
     if target.task.is_regression:
         scan = scan._narrowed(types=types | {name: "number"})
         found = _sampled(arguments, scan, note_ends)
-    table = _Table(scan, name, arguments.weight, arguments=arguments, found=found, column=target)
+    table = _Table(scan, name, arguments.weight, arguments=arguments, column=target)
     examples = _examples(arguments, found.rows, target.y(found.rows[name]), target.task)
     return replace(examples, n_rows=found.n_rows, scan=table, extremes=ends), target
 
@@ -137,18 +137,11 @@ def _sampled(arguments: Namespace, scan: Scan, note: Callable[[pd.Series], None]
 
 @dataclass(frozen=True, kw_only=True)
 class _Table(LabelledScan):
-    """Spares the fit another pass for its sample."""
+    """With the inputs that the flags leave, and the target as its task reads it."""
 
     arguments: Namespace
-    found: Overview
     column: TargetColumn
 
     def parted(self, frame: pd.DataFrame) -> Labelled:
-        part = super().parted(frame)
-        return part._replace(y=self.column.y(part.y))
-
-    def _inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return _inputs(self.arguments, frame)
-
-    def _overview(self, n_values: int) -> Overview:
-        return self.found
+        _, y, weights = super().parted(frame)
+        return Labelled(_inputs(self.arguments, frame), self.column.y(y), weights)
