@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
@@ -65,6 +67,16 @@ class RaggedArray:
         lengths = self.starts[1:][chosen] - firsts
         shifts = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
         return RaggedArray.of(lengths, self.items[np.arange(len(shifts)) + shifts])
+
+    def tuples(self) -> list[tuple[int, ...]]:
+        """The inverse of `joined`."""
+        items = self.items.tolist()
+        return [tuple(items[first:end]) for first, end in pairwise(self.starts.tolist())]
+
+    def incidence(self, width: int, dtype: type[np.integer[Any]]) -> sparse.csr_array:
+        """(lists, width): how often each list has each item."""
+        entries = np.ones(len(self.items), dtype), self.items, self.starts
+        return sparse.csr_array(entries, shape=(len(self), width))
 
     def owners(self) -> NDArray[np.intp]:
         """For each item, the list that it is in."""

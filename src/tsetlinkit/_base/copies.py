@@ -59,8 +59,7 @@ def originals_of(matrix: Any, y: NDArray[Any]) -> Rows:
 
 def originals_of_bits(bits: AnyBits, y: NDArray[Any]) -> Rows:
     if isinstance(bits, SparseBits):
-        cells = np.ones(len(bits.ones.items), dtype=np.uint8), bits.ones.items, bits.ones.starts
-        return originals_of(sparse.csr_array(cells, shape=(len(bits), bits.n_bits)), y)
+        return originals_of(bits.ones.incidence(bits.n_bits, np.uint8), y)
     if bits.true.shape[1] >= _MANY_WORDS:
         return originals_of(bits.true, y)
     as_bytes = np.ascontiguousarray(bits.true).view(np.uint8)

@@ -66,11 +66,27 @@ def list_of(item: Legal) -> Legal:
 
 
 FINITE = real("that is finite", lambda _: True)
+POSITIVE = real("above 0", lambda value: value > 0)
+FRACTION = real("from 0 to 1", lambda fraction: 0 <= fraction <= 1)
+PROPER_FRACTION = real("between 0 and 1", lambda fraction: 0 < fraction < 1)
+SEED = whole(0, 2**64 - 1)
 SCALE = real("from 1e-50 to 1e50", lambda scale: 1e-50 <= scale <= 1e50)
 """Of votes. Products of a few such numbers stay within floats."""
 TEXT = instance(str, "text")
 NONE = Legal("None", lambda value: value is None)
 BOOLEAN = Legal("True or False", lambda value: isinstance(value, bool | np.bool_))
+
+
+def as_list(given: Any) -> list[Any]:
+    """For a parameter that takes one value or several. A text is one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def sizes_of(shape: Any, most_axes: int) -> tuple[int, ...] | None:
+    """For a parameter that takes a shape or one length. None if it is neither."""
+    sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
+    is_shape = 1 <= len(sizes) <= most_axes and all(map(whole(1).accepts, sizes))
+    return tuple(map(int, sizes)) if is_shape else None
 
 
 def check_parameters(table: Mapping[str, Legal], values: Mapping[str, object]) -> None:

@@ -241,6 +241,10 @@ class Booleanizer(Encoder):
         self._keep_names(self._names if named else ())
         return self
 
+    def _change_bits(self, columns: tuple[Column, ...]) -> Self:
+        """Other bits of the same input columns."""
+        return self._adopt(columns, named=bool(self._trained_names))
+
     def _patches(self, patch_shape: Any) -> Patches:
         raise InputError(
             "patch_shape needs images or signals, but a Booleanizer reads a table or a sparse "

@@ -16,11 +16,10 @@ from tsetlinkit._booleanize.inputs import PackedBits, row_chunks
 from tsetlinkit._booleanize.numbers import exceeds, precision_of, roundest
 from tsetlinkit._booleanize.unseen import PixelRanges, UnseenValues, from_to, sample_of
 from tsetlinkit._engines.native import packed_if_bits
-from tsetlinkit._model.images import Channel, Span
+from tsetlinkit._model.images import WHITE, Channel, Span
 
-_WHITE = 255
-_USUAL_THRESHOLD = 75 / _WHITE
-_MARGIN = 1.5 / _WHITE  # on whole numbers, the same as OpenCV's rounded mean less 2
+_USUAL_THRESHOLD = 75 / WHITE
+_MARGIN = 1.5 / WHITE  # on whole numbers, the same as OpenCV's rounded mean less 2
 RADIUS, _SIGMA = 5, 2.0
 """The 11 x 11 neighbourhood of the papers, with the deviation that OpenCV gives that size."""
 _SAMPLE = 1 << 20
@@ -108,7 +107,7 @@ def _extremes_by_channel(pixels: Any, n_channels: int) -> tuple[list[Span], list
 
 
 def _two_valued(values: NDArray[Any], high: float) -> bool:
-    return high in (0, 1, _WHITE) and bool(((values == 0) | (values == int(high))).all())
+    return high in (0, 1, WHITE) and bool(((values == 0) | (values == int(high))).all())
 
 
 def _extremes(values: NDArray[Any]) -> Span:
@@ -186,17 +185,17 @@ def local_mean(values: NDArray[Any]) -> NDArray[np.float64]:
 
 def _nominal_span(low: float, high: float) -> Span | None:
     """0 to 1 or 0 to 255, if images with these extremes use most of it."""
-    return next(((0, top) for top in (1, _WHITE) if low >= 0 and top / 2 < high <= top), None)
+    return next(((0, top) for top in (1, WHITE) if low >= 0 and top / 2 < high <= top), None)
 
 
 def _cut_at(fraction: float, span: Span) -> float:
     """A cut this far along the span. Images give the same bits from 0 to 1 as from 0 to 255."""
     low, high = span
-    level = math.floor(fraction * _WHITE + 1e-9)
-    if span == (0, _WHITE):
+    level = math.floor(fraction * WHITE + 1e-9)
+    if span == (0, WHITE):
         return float(level)
     if span == (0, 1):
-        return round((level + 0.5) / _WHITE, 3)
+        return round((level + 0.5) / WHITE, 3)
     if low == high:
         return low
     return round(low + fraction * (high - low), 3 - math.floor(math.log10(high - low)))

@@ -25,7 +25,7 @@ from tsetlinkit._model.columns import CALENDAR, MOMENT, PARTS, Column
 from tsetlinkit._tables.column_types import Spellings
 
 _ROUND_SECONDS = 86_400, 21_600, 3600, 1800, 900, 300, 60, 30, 10, 5, 1
-_FIRST_WEEKDAY = 3  # 1970 began on a Thursday
+FIRST_WEEKDAY = 3  # 1970 began on a Thursday
 
 _NUMBERS, _CATEGORIES = NumberKind(), CategoryKind()
 
@@ -126,7 +126,7 @@ def _numbers(clock: NDArray[np.datetime64], part: str) -> NDArray[np.int64]:
     if part == MOMENT:
         return -(-whole("us") // 10**6)  # rounded up, so that `>` a whole second stays exact
     if part == "weekday":
-        return (whole("D") + _FIRST_WEEKDAY) % 7
+        return (whole("D") + FIRST_WEEKDAY) % 7
     return whole("M") % 12 if part == "month" else whole("h") % 24
 
 

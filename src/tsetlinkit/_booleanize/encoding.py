@@ -68,10 +68,9 @@ class EncodingPlan:
         last = self._last_filled
         if last is None or last[0] is not clauses:
             columns, own = as_trained(self.columns), on_filled_cells(clauses, self.columns)
-            items = renumbering(self.columns, columns)[own.literals.items]
-            if (items < 0).any():  # a clause asks that such a cell is not missing
+            own = own.renumbered(renumbering(self.columns, columns))
+            if (own.literals.items < 0).any():  # a clause asks that such a cell is not missing
                 return self.narrowed(clauses)
-            own = replace(own, literals=RaggedArray(own.literals.starts, items))
             last = self._last_filled = clauses, *EncodingPlan(columns).narrowed(own)
         return last[1:]
 

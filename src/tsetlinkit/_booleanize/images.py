@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Bits, check_unpacked, unpack
 from tsetlinkit._base.errors import InputError, warn
-from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, check_parameters, one_of, whole
+from tsetlinkit._base.parameters import (
+    BOOLEAN,
+    FINITE,
+    NONE,
+    check_parameters,
+    one_of,
+    sizes_of,
+    whole,
+)
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.channels import ChannelSettings, encode_pixels, fit_channels
 from tsetlinkit._booleanize.inputs import Table, as_table, check_feature_names, warn_if_unnamed
@@ -228,15 +236,14 @@ def _warn_if_channels_first(shape: tuple[int, ...], *, signals: bool) -> None:
 
 def window_of(patch_shape: Any, table: Table | None = None) -> tuple[int, ...]:
     """(height, width), or (length,) for signals."""
-    sizes = tuple(patch_shape) if isinstance(patch_shape, tuple | list) else (patch_shape,)
-    if len(sizes) not in (1, 2) or not all(map(whole(1).accepts, sizes)):
+    if (sizes := sizes_of(patch_shape, 2)) is None:
         raise InputError(
             "patch_shape must be (height, width), or a length for signals, in whole numbers "
             f"from 1 up, not {patch_shape!r}."
         )
     if table is not None:
         _check_rows(patch_shape, len(sizes), table)
-    return tuple(map(int, sizes))
+    return sizes
 
 
 def _check_rows(patch_shape: Any, n_axes: int, table: Table) -> None:

@@ -1,7 +1,6 @@
 """Whatever was passed as X, behind one interface: a `Table` of cells or of one matrix."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -13,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import Bits, Words, empty_words, unpack
-from tsetlinkit._base.errors import InputError, listed, warn
+from tsetlinkit._base.errors import InputError, listed, repeats, warn
 from tsetlinkit._base.limits import MAX_COLUMNS, check_limit
-from tsetlinkit._base.parameters import one_of, whole
+from tsetlinkit._base.parameters import one_of, sizes_of
 from tsetlinkit._booleanize.cells import Cells, Numbers, from_array, from_narwhals, from_pandas
 from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import Notation, from_attrs
@@ -182,7 +181,7 @@ def _from_sparse(X: Any) -> Table:
 def _from_pandas(frame: pd.DataFrame) -> Table:
     _check_shape(frame.shape)
     names = tuple(map(str, frame.columns))
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := repeats(names):
         raise InputError(f"Column names are repeated: {listed(repeated)}. Rename or drop them.")
     numbered = list(frame.columns) == list(range(len(names)))
     notations = from_attrs(frame.attrs)
@@ -345,13 +344,12 @@ class PackedBits:
 
 
 def _row_shape(shape: Any) -> tuple[int, ...]:
-    sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
-    if not 1 <= len(sizes) <= 3 or not all(map(whole(1).accepts, sizes)):
+    if (sizes := sizes_of(shape, 3)) is None:
         raise InputError(
             "shape must be that of one row: a number of bits, or (height, width[, planes]), "
             f"not {shape!r}."
         )
-    return tuple(map(int, sizes))
+    return sizes
 
 
 def _octets(array: ArrayLike, row_shape: tuple[int, ...]) -> NDArray[np.uint8]:

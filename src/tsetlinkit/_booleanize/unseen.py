@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import listed, warn
 from tsetlinkit._model.columns import Column, Range, number_text
-
-_LIT_PIXEL = 255
+from tsetlinkit._model.images import WHITE
 
 _FEWEST_ROWS = 10
 _SAMPLE = 256
@@ -29,7 +28,7 @@ _DARK = 8
 
 def not_bits(values: NDArray[Any]) -> NDArray[np.bool_]:
     """The values other than 0, 1 and 255, and missing ones."""
-    found: NDArray[np.bool_] = (values != 0) & (values != 1) & (values != np.uint8(_LIT_PIXEL))
+    found: NDArray[np.bool_] = (values != 0) & (values != 1) & (values != np.uint8(WHITE))
     return found & ~np.isnan(values) if values.dtype.kind == "f" else found
 
 
@@ -220,10 +219,8 @@ def _goes_on(then: Range, lowest: float, highest: float, n: float) -> bool:
     width = then.high - then.low
     if 0 < 0.8 * then.low <= lowest and highest <= 1.25 * then.high:
         return True
-    is_later, is_earlier = (
-        lowest >= then.high - _ADJACENT * width,
-        highest <= then.low + _ADJACENT * width,
-    )
+    is_later = lowest >= then.high - _ADJACENT * width
+    is_earlier = highest <= then.low + _ADJACENT * width
     numbers_rows = then.whole and 0.8 * then.n <= width <= 2 * then.n and lowest % 1 == 0
     if (
         numbers_rows

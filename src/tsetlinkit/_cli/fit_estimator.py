@@ -6,7 +6,7 @@ from typing import Any
 
 import tsetlinkit
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.parameters import Legal, whole
+from tsetlinkit._base.parameters import POSITIVE, SEED, Legal, whole
 from tsetlinkit._cli.arguments import MACHINE_FLAGS, NO_INTERACTIONS, TUNED, value_of, wants_machine
 from tsetlinkit._cli.fit_table import column_named
 from tsetlinkit._estimators.parameters import LEGAL, SPECIFICITY
@@ -14,12 +14,12 @@ from tsetlinkit._evaluation.examples import Examples
 from tsetlinkit._machines.families import hyperparameters_of
 from tsetlinkit._model.automata import MAX_T
 from tsetlinkit._tuning.search import load_optuna
-from tsetlinkit._tuning.tune import SECONDS, as_arguments, tune
+from tsetlinkit._tuning.tune import as_arguments, tune
 from tsetlinkit._tuning.validation import default_splits
 
 # Without the None and the random generators that Python may pass and a command line cannot.
 _LEGAL = {
-    "--seed": whole(0, 2**64 - 1),
+    "--seed": SEED,
     "--jobs": Legal("a whole number other than 0", LEGAL["n_jobs"].accepts),
     "--folds": Legal("0, or a whole number from 2 up", lambda n: n == 0 or n >= 2),
     "--max-rules": whole(1),
@@ -31,7 +31,7 @@ _LEGAL = {
     "-s": SPECIFICITY,
     "--epochs": whole(1),
     "--max-literals": whole(1, 2**31),
-    "--tune": SECONDS,
+    "--tune": POSITIVE,
 }
 
 
@@ -166,9 +166,8 @@ def _tuned(arguments: Namespace, examples: Examples, model: Any) -> Any:
         cv=splits,
     )
     hyperparameters = hyperparameters_of(found.estimator._checked_parameters())
-    model = found.estimator.set_params(
-        T=hyperparameters.T, s=hyperparameters.s
-    )  # to show defaults as well
+    # To show defaults as well.
+    model = found.estimator.set_params(T=hyperparameters.T, s=hyperparameters.s)
     print(f"{found._summary} To get this model again, in place of --tune:")
     print(f"  {_as_flags(model)}\n  {_as_call(model)}\n", flush=True)
     return model

@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import pandas as pd
-from tqdm import tqdm
 
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
@@ -14,7 +14,7 @@ from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._cli.inputs import TableReader
 from tsetlinkit._data.detection import TargetColumn, counted_rows, detect_task, weights_of
 from tsetlinkit._data.sampling import Overview, n_values_for, overview_of
-from tsetlinkit._data.scans import Labelled, LabelledScan
+from tsetlinkit._data.scans import Labelled, LabelledScan, with_bar
 from tsetlinkit._data.targets import check_filled
 from tsetlinkit._evaluation.diagnostics import extremes
 from tsetlinkit._evaluation.examples import Examples, as_read
@@ -123,16 +123,15 @@ def _varied(cells: pd.Series, flag: str) -> pd.Series:
 
 def _sampled(arguments: Namespace, scan: Scan, note: Callable[[pd.Series], None]) -> Overview:
     """One pass over the file, in which `note` is given the target of each chunk."""
-    bar = tqdm(desc="Sampling", unit=" rows", unit_scale=True, leave=False, disable=arguments.quiet)
 
-    def chunks() -> Iterator[pd.DataFrame]:
-        for chunk in counted_rows(scan.chunks(), arguments.weight):
+    def chunks() -> Generator[pd.DataFrame, None, None]:
+        frames = counted_rows(scan.chunks(), arguments.weight)
+        for chunk in with_bar(frames, "Sampling", verbose=not arguments.quiet):
             note(chunk[arguments.target])
-            bar.update(len(chunk))
             yield chunk
 
-    with bar:
-        return overview_of(chunks(), n_values_for(Booleanizer(ordered=dict(arguments.ordered))))
+    with closing(chunks()) as every:  # so that the bar is gone before an error is shown
+        return overview_of(every, n_values_for(Booleanizer(ordered=dict(arguments.ordered))))
 
 
 @dataclass(frozen=True, kw_only=True)

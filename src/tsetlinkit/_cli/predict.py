@@ -12,7 +12,6 @@ from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
 from tsetlinkit._base.signatures import CSV_CELL, Signature
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
-from tsetlinkit._data.targets import weighting_of
 from tsetlinkit._tables.write import csv_bytes, without_formulas
 
 
@@ -23,7 +22,7 @@ def run(arguments: Namespace) -> None:
         raise InputError(
             f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
         )
-    weighting = weighting_of(model._model, getattr(model, "class_weight", None))
+    weighting = model._weighting()
     if arguments.probabilities and weighting:
         warn(
             f"These are the probabilities {weighting.condition}, as the model was fitted with "

@@ -11,12 +11,13 @@ import pandas as pd
 from tsetlinkit import plots, theory
 from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._base.parameters import whole
+from tsetlinkit._base.parameters import SEED
 from tsetlinkit._base.signatures import PICTURE, PICTURE_CREATOR
 from tsetlinkit._base.text import counted
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import TableReader
 from tsetlinkit._cli.printing import print_aligned
+from tsetlinkit._data.detection import INDICATORS
 from tsetlinkit.plots._axes import rendered, require_matplotlib
 from tsetlinkit.theory._advice import Advice, Setting
 from tsetlinkit.theory._chain import Law
@@ -94,7 +95,7 @@ def absorption(arguments: Namespace) -> None:
 
 
 def simulate(arguments: Namespace) -> None:
-    whole(0, 2**64 - 1).check("--seed", arguments.seed)
+    SEED.check("--seed", arguments.seed)
     experiment = _experiment(arguments)
     simulate = partial(theory.simulate, experiment, arguments.samples, random_state=arguments.seed)
     runs = simulate(n_runs=arguments.runs, n_checkpoints=_CHECKPOINTS, n_jobs=-1)
@@ -176,8 +177,7 @@ def _booleans(cells: pd.Series, value: str | None, flag: str) -> pd.Series:
         if value not in known:
             raise InputError(f"{cells.name!r} is never {value!r}. {suggestion(value, known)}")
         return cells == value
-    spellings = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
-    booleans = cells.str.casefold().map(spellings)
+    booleans = cells.str.casefold().map(INDICATORS)
     if booleans.hasnans:
         raise InputError(
             f"{cells.name!r} is not Boolean. Say which value counts as true with {flag} VALUE, "

@@ -25,7 +25,7 @@ _WHOLE = re.compile(r"([+-]?[0-9]+)(?:[.,]0{1,2}|\.0{4,})?")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _CODE = re.compile(r"0[0-9]+")
 _TRUTHS = {"true": "1", "false": "0"}
-_INDICATORS = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
+INDICATORS = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
 
 
 class TargetColumn(NamedTuple):
@@ -55,7 +55,7 @@ def detect_task(cells: pd.Series, counts: pd.Series, chosen: str | None) -> Targ
 def encode_columns(task: Task, columns: pd.DataFrame) -> NDArray[Any]:
     """As `task.encode`, for a fitted model and the target or label columns of a new file."""
     if task.is_multilabel:
-        cells = columns.astype(object).map(lambda cell: _INDICATORS.get(str(cell).casefold(), cell))
+        cells = columns.astype(object).map(lambda cell: INDICATORS.get(str(cell).casefold(), cell))
         return read_indicators(cells, len(cells))[1]
     cells = columns.iloc[:, 0]
     return _finite(cells).to_numpy() if task.is_regression else _positions(cells, task.classes)

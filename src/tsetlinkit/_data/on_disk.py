@@ -319,9 +319,8 @@ class _ColumnCells:
             else:
                 cells += np.bitwise_count(own)
         if self._has_missing_bit:
-            cells[true[self._first_word + len(self._true) - 1] & self._true[-1, -1] > 0] = (
-                self.missing
-            )
+            last_word = true[self._first_word + len(self._true) - 1]
+            cells[last_word & self._true[-1, -1] > 0] = self.missing
         elif unknown is not None:
             cells[unknown[self._first_word] & self._values[0] > 0] = self.missing
         return cells

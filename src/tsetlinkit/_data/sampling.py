@@ -149,7 +149,7 @@ def _size(X: pd.DataFrame) -> int:
     return max(1, min(_SAMPLE_ROWS, _SAMPLE_CELLS // X.shape[1]))
 
 
-def n_values_for(booleanizer: Encoder | None, defaults: Limits = DEFAULT_LIMITS) -> int:
+def n_values_for(booleanizer: Encoder | None) -> int:
     """How many values of a column its fit must see: one more than can get a bit."""
-    limits = booleanizer._limits(defaults) if isinstance(booleanizer, Booleanizer) else defaults
+    limits = booleanizer._limits() if isinstance(booleanizer, Booleanizer) else DEFAULT_LIMITS
     return 1 + max([int(limits.max_categories), *map(len, limits.given.orders.values())])

@@ -112,9 +112,8 @@ class ScanDataset:
             self._sample = as_table(source.parted(overview.rows).X)
         else:
             self._sample = self._unordered_sample(reader.weight_type)
-        self.task, self._strata, self.class_factors = cast(TargetSummary, self._summary).read(
-            reader
-        )
+        summary = cast(TargetSummary, self._summary)
+        self.task, self._strata, self.class_factors = summary.read(reader)
 
     @property
     def y_range(self) -> tuple[float, float]:
@@ -155,7 +154,7 @@ class ScanDataset:
     def _summarised(self) -> Iterator[pd.DataFrame]:
         """The file's chunks, whose y is summed up on the way."""
         is_regression = self._reader.is_regression
-        for frame in self._with_bar("Sampling"):
+        for frame in with_bar(self._source.frames(), "Sampling", verbose=self._verbose):
             _, y, given = self._source.parted(frame)
             weights = np.ones(len(y)) if given is None else given
             if is_regression:
@@ -185,19 +184,14 @@ class ScanDataset:
         return self.weight_type.repeated(as_table(X), weights)
 
     def _tables(self) -> Iterator[TableRows]:
-        for table, y, weights in self._source.tables(self._with_bar("Coding")):
+        for table, y, weights in self._source.tables(
+            with_bar(self._source.frames(), "Coding", verbose=self._verbose)
+        ):
             if self.task.is_regression:
                 yield TableRows(table, self.task.encode(y), weights)
             else:
                 positions, labels = pd.factorize(y)
                 yield TableRows(table, self.task.encode(labels)[positions], weights)
-
-    def _with_bar(self, title: str) -> Iterator[pd.DataFrame]:
-        hidden = not self._verbose
-        with tqdm(desc=title, unit=" rows", unit_scale=True, leave=False, disable=hidden) as bar:
-            for frame in self._source.frames():
-                yield frame
-                bar.update(len(frame))
 
 
 @dataclass(frozen=True)
@@ -264,3 +258,13 @@ def training_of(booleanizer: Encoder) -> TrainingTable:
             # CSV writes an empty text and a missing value alike.
             categories[column.name] = named - {""} if column.had_missing else named
     return TrainingTable(notations, categories)
+
+
+def with_bar(
+    frames: Iterable[pd.DataFrame], title: str, *, verbose: bool
+) -> Iterator[pd.DataFrame]:
+    """The same frames, with a progress bar that counts their rows."""
+    with tqdm(desc=title, unit=" rows", unit_scale=True, leave=False, disable=not verbose) as bar:
+        for frame in frames:
+            yield frame
+            bar.update(len(frame))

@@ -30,7 +30,7 @@ def count_support(
     """`y` is encoded. `weights` are the sample weights, without class weights."""
     n_clauses = len(clauses.literals)
     rows, masses = np.append(np.zeros(n_clauses, np.int64), len(bits)), np.zeros(n_clauses + 1)
-    totals = np.zeros((len(task.classes) or 1, n_clauses + 1))
+    totals = np.zeros((task.n_outcomes, n_clauses + 1))
     step = _ROWS_AT_ONCE if clauses.is_plain else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
     for first in range(0, len(bits), step):
         chunk = slice(first, first + step)

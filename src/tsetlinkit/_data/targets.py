@@ -82,7 +82,7 @@ class TargetReader:
     def class_factors(self, task: Task, y: NDArray[Any], weights: Floats) -> Floats:
         """The weight of each stratum of the task."""
         if self.class_weight is None:  # y need not hold classes
-            return np.ones(len(task.classes) or 1)
+            return np.ones(task.n_outcomes)
         totals = np.bincount(y, weights).astype(np.float64)
         factors = class_factors(self.class_weight, task.classes, totals)
         if not (totals * factors).any():

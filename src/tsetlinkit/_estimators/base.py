@@ -1,5 +1,6 @@
 """What every estimator can do once it is clauses and integer weights."""
 
+import math
 import os
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -19,7 +20,6 @@ from sklearn.utils.metaestimators import available_if
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import check_names, check_parameters
-from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.dataset import LocalDataset, make_dataset
@@ -34,6 +34,7 @@ from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.importance import feature_importances, importance
 from tsetlinkit._files.checkpoint import checkpoint_at
+from tsetlinkit._model.metrics import RegressionMetrics
 from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import read_labels
 from tsetlinkit._model_file import SavedModel
@@ -57,10 +58,9 @@ class FittedState(NamedTuple):
     model: Model
 
 
-class ClauseEstimator(BaseEstimator):
-    """A booleanizer and a `Model`. A subclass lists it before scikit-learn's mixin, for `score`."""
+class Estimator(BaseEstimator):
+    """What one model and a composite of several share. All that `fit` finds is in `_state`."""
 
-    _state: FittedState
     _saved_as: str
     """The public class that a saved file opens as."""
     __metadata_request__fit: ClassVar = {"checkpoint": UNUSED}  # a path is no data to route
@@ -87,6 +87,30 @@ class ClauseEstimator(BaseEstimator):
         warn_if_shuffled(X, y, sample_weight)
         with checkpoint_at(checkpoint):
             return self._fit(X, y, sample_weight)
+
+    @abstractmethod
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self: ...
+
+    def __sklearn_tags__(self) -> Any:
+        return taking_any_table(super().__sklearn_tags__())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in vars(self)
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _checked_parameters(self) -> dict[str, Any]:
+        parameters = {name: value for name, value in vars(self).items() if name in LEGAL}
+        check_parameters(LEGAL, parameters)
+        return parameters
+
+
+class ClauseEstimator(Estimator):
+    """A booleanizer and a `Model`. A subclass lists it before scikit-learn's mixin, for `score`."""
+
+    _state: FittedState
 
     def predict(self, X: Any) -> NDArray[Any]:
         """For each row, its class or its value. The first in `classes_` wins a tie."""
@@ -233,9 +257,6 @@ class ClauseEstimator(BaseEstimator):
             raise AttributeError("Only a model that tsetlinkit.shrink returned has shrinkage_.")
         return self._model.shrinkage
 
-    @abstractmethod
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self: ...
-
     def _dataset(self, X: Any, y: Any, sample_weight: Any, reader: TargetReader) -> LocalDataset:
         booleanizer = self.booleanizer_ if reader.continues else self.booleanizer
         owner, verbose = type(self).__name__, bool(self.verbose)
@@ -248,7 +269,7 @@ class ClauseEstimator(BaseEstimator):
         booleanizer = booleanizer or self.booleanizer_
         has_names = bool(booleanizer._trained_names)
         if isinstance(booleanizer, Booleanizer) and model.columns is not booleanizer._columns:
-            booleanizer = copy(booleanizer)._adopt(model.columns, named=has_names)
+            booleanizer = copy(booleanizer)._change_bits(model.columns)
         self._state = FittedState(booleanizer, replace(model, has_names=has_names))
         return self
 
@@ -257,24 +278,12 @@ class ClauseEstimator(BaseEstimator):
 
     @property
     def _fitted_state(self) -> FittedState:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        self._check_fitted()
         return self._state
 
     @property
     def _model(self) -> Model:
         return self._fitted_state.model
-
-    def __sklearn_tags__(self) -> Any:
-        return taking_any_table(super().__sklearn_tags__())
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_state" in vars(self)
-
-    def _checked_parameters(self) -> dict[str, Any]:
-        parameters = {name: value for name, value in vars(self).items() if name in LEGAL}
-        check_parameters(LEGAL, parameters)
-        return parameters
 
     def _saved(self) -> SavedModel:
         return SavedModel(self._saved_as, self._checked_parameters(), *self._fitted_state)
@@ -308,13 +317,12 @@ class ClauseEstimator(BaseEstimator):
             return float(
                 sum(score * weight for score, weight in scores) / sum(w for _, w in scores)
             )
-        spread, error = Moments(), 0.0
+        metrics = RegressionMetrics()
         for X, y, weights in chunks:
-            values = task.encode(y)
-            spread += Moments.of(values, weights)
-            error += float(np.sum(weights * (self.predict(X) - values) ** 2))
+            metrics.add(task.encode(y), self.predict(X), weights)
+        found = metrics.values()
         # As in scikit-learn, a constant target scores 1 if it is met, and else 0.
-        return 1 - error / spread.squares if spread.variance else float(not error)
+        return float(not found["RMSE"]) if math.isnan(found["R2"]) else found["R2"]
 
     def _labelled_bits(
         self, X: Any, y: Any, sample_weight: Any = None
@@ -336,3 +344,8 @@ def check_is_ours(model: Any, done_to_it: str) -> None:
 def taking_any_table(tags: Any) -> Any:
     tags.input_tags.allow_nan = tags.input_tags.sparse = True
     return tags
+
+
+def with_settings(estimator: Estimator, settings: Mapping[str, Any]) -> Any:
+    """An unfitted copy. Unlike `clone`, it leaves a booleanizer fitted that was given so."""
+    return type(estimator)(**estimator.get_params(deep=False) | dict(settings))

@@ -42,11 +42,8 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         refuse_scan(X)
         warn_if_shuffled(X, y, sample_weight)
         resume = self.__sklearn_is_fitted__()
-        with self._training(X, y, sample_weight, classes, resume=resume) as (
-            encoder,
-            trainer,
-            rows,
-        ):
+        training = self._training(X, y, sample_weight, classes, resume=resume)
+        with training as (encoder, trainer, rows):
             if not resume:
                 warn_if_bits_were_guessed(self.booleanizer, trainer.start, len(rows))
             return self._adopt(trainer.one_pass(rows), encoder)

@@ -11,6 +11,9 @@ from tsetlinkit._base.limits import MAX_CLAUSES
 from tsetlinkit._base.parameters import (
     BOOLEAN,
     NONE,
+    POSITIVE,
+    PROPER_FRACTION,
+    SEED,
     TEXT,
     Legal,
     instance,
@@ -60,7 +63,7 @@ LEGAL: dict[str, Legal] = {
     "patch_shape": _WINDOW | NONE,
     "negations": BOOLEAN,
     "focused": BOOLEAN,
-    "q": real("above 0", lambda q: q > 0) | NONE,
+    "q": POSITIVE | NONE,
     "tolerance": whole(1, MAX_TOLERANCE) | NONE,
     "include_threshold": whole(1, 2 * MAX_STATES - 1),
     "max_rules": whole(1) | NONE,
@@ -76,11 +79,11 @@ LEGAL: dict[str, Legal] = {
     "shuffle": BOOLEAN,
     "warm_start": BOOLEAN,
     "early_stopping": BOOLEAN,
-    "validation_fraction": real("between 0 and 1", lambda fraction: 0 < fraction < 1),
+    "validation_fraction": PROPER_FRACTION,
     "n_iter_no_change": whole(1),
     "class_weight": one_of("balanced") | instance(Mapping, "a dict from class to weight") | NONE,
     "booleanizer": instance(Encoder, "a Booleanizer or an ImageBooleanizer") | NONE,
-    "random_state": whole(0, 2**64 - 1)
+    "random_state": SEED
     | instance(np.random.RandomState, "a RandomState")
     | instance(np.random.Generator, "a Generator")
     | NONE,

@@ -214,9 +214,8 @@ def _conditions(clauses: RaggedArray, owners: NDArray[np.intp]) -> tuple[RaggedA
     used[items] = True
     alone = [(literal,) for literal in np.flatnonzero(used[:n_literals]).tolist()]
     renumbered = np.cumsum(used, dtype=np.int32) - 1
-    return RaggedArray.joined([*alone, *several]), RaggedArray.of(
-        list(map(len, asked)), renumbered[items]
-    )
+    by_clause = RaggedArray.of(list(map(len, asked)), renumbered[items])
+    return RaggedArray.joined([*alone, *several]), by_clause
 
 
 def _chances(columns: Sequence[Column], conditions: RaggedArray, frequencies: Floats) -> Floats:
@@ -270,9 +269,9 @@ class FuzzyAttribution(Attribution):
         self.lengths = np.diff(model.clauses.literals.starts)
         self.least = np.maximum(0, self.tolerances - self.lengths)
         self.baseline = model.scores(model.clauses.bias) + self.least @ self.weights
-        self.includes = _incidence(model.clauses.literals, len(self.literal_inputs))
+        self.includes = model.clauses.literals.incidence(len(self.literal_inputs), np.int32)
         inputs = RaggedArray.of(np.ones_like(self.literal_inputs), self.literal_inputs)
-        self.to_inputs = _incidence(inputs, len(model.input_names))
+        self.to_inputs = inputs.incidence(len(model.input_names), np.int32)
 
     def _cells_per_row(self) -> int:
         return max(self.includes.shape)
@@ -302,7 +301,7 @@ class PatchAttribution(Attribution):
     def __init__(self, model: Model, engine: Engine, patches: Patches) -> None:
         super().__init__(model, engine)
         self.patches, clauses = patches, model.clauses
-        includes = _incidence(clauses.literals, 2 * patches.n_bits)
+        includes = clauses.literals.incidence(2 * patches.n_bits, np.int32)
         either_way = includes[:, : patches.n_bits] + includes[:, patches.n_bits :]
         self.tests = either_way[:, patches.n_position_bits :]
         """(clauses, bits of the window)"""
@@ -337,9 +336,3 @@ class PatchAttribution(Attribution):
                 earned = matched @ (tests * values[:, None])
                 found[row, :, score] = np.bincount(self.inputs, earned.ravel(), self.shape[0])
         return found
-
-
-def _incidence(lists: RaggedArray, width: int) -> sparse.csr_array:
-    """How often each list has each item."""
-    entries = np.ones(len(lists.items), dtype=np.int32), lists.items, lists.starts
-    return sparse.csr_array(entries, shape=(len(lists), width))

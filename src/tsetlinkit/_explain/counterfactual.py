@@ -1,6 +1,6 @@
 """The smallest change to a row that flips its prediction."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack
 from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._base.parameters import real
+from tsetlinkit._base.parameters import as_list, real
 from tsetlinkit._base.text import printable
 from tsetlinkit._booleanize.cells import Categories, Datetimes, like_training
 from tsetlinkit._booleanize.inputs import Table
@@ -154,8 +154,7 @@ def _allowed(model: Model, columns: Any) -> set[str]:
     known = set(model.input_names)
     if columns is None:
         return known
-    is_list = isinstance(columns, Iterable) and not isinstance(columns, str)
-    for name in (names := list(columns) if is_list else [columns]):
+    for name in (names := as_list(columns)):
         if not isinstance(name, str) or name not in known:
             raise InputError(
                 f"There is no column {name!r}. {suggestion(str(name), model.input_names)}"

@@ -13,7 +13,7 @@ from tsetlinkit._booleanize.inputs import row_chunks
 from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._explain.attribution import attribution_of
-from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.columns import Column, bit_columns, first_bits
 from tsetlinkit._model.model import Model
 
 _WORK = 20_000_000
@@ -60,7 +60,7 @@ def _drawn(columns: Sequence[Column], frequencies: NDArray[np.float64], n_rows: 
             starts[first:end] = np.cumsum(true[first:end]) - true[first:end]
         if column.has_missing:
             starts[end - 1] = 1 - true[end - 1]
-    owners, rng = np.repeat(np.arange(len(columns)), np.diff(firsts)), np.random.default_rng(0)
+    owners, rng = bit_columns(columns), np.random.default_rng(0)
     words, unknown = empty_words(n_rows, len(true)), empty_words(n_rows, len(true))
     for rows in row_chunks(n_rows, len(true)):
         cells = rng.random((len(words[rows]), len(columns)))[:, owners]

@@ -132,7 +132,7 @@ class ClassicFamily(Family):
 
     def blank(self, task: Task, n_bits: int, patches: Patches | None, seed: int) -> Machine:
         polarity = alternating_polarity(self._n_clauses)
-        return self._banks(len(task.classes) or 1, polarity, n_bits, patches)
+        return self._banks(task.n_outcomes, polarity, n_bits, patches)
 
     def schedule(
         self, epoch: Epoch, order: Order, y: NDArray[Any], shape: tuple[int, ...]
@@ -182,7 +182,7 @@ class CoalescedFamily(Family):
 
     def blank(self, task: Task, n_bits: int, patches: Patches | None, seed: int) -> Machine:
         pool = self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, patches)
-        shape = len(task.classes) or 1, self._n_clauses
+        shape = task.n_outcomes, self._n_clauses
         check_fits(pool.sharing(np.broadcast_to(np.int32(1), shape)), 1)  # before signs are drawn
         return pool.sharing(Epoch(seed, 0).signs(shape))
 

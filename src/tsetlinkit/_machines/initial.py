@@ -38,7 +38,7 @@ def fitted_booleanizer(given: Encoder | None, table: Table, patch_shape: Any = N
     if not booleanizer.__sklearn_is_fitted__():
         return booleanizer.fit(table)
     if isinstance(booleanizer, Booleanizer):  # a rule model's has bits that only its rules need
-        booleanizer._adopt(as_trained(booleanizer._columns), named=bool(booleanizer._trained_names))
+        booleanizer._change_bits(as_trained(booleanizer._columns))
     return booleanizer
 
 
@@ -61,7 +61,7 @@ def untrained(
         seed=seed,
         calibration=Calibration((2 if is_lead else 1) / family.hyperparameters(machine).T),
         shared=machine.shared,
-        training=TrainingState(machine, np.zeros(len(task.classes) or 1)),
+        training=TrainingState(machine, np.zeros(task.n_outcomes)),
     )
     return family.scaled(model, y_range)
 

@@ -220,13 +220,8 @@ class Trainer:
     ) -> closing[Outcomes]:
         epochs = [Epoch(self.start.seed, number) for number in range(len(state.history), last)]
         bits = [samples.bits for samples in watched]
-        plan = TrainingPlan(
-            state.machine,
-            self._rule,
-            partial(rows.batches, shuffle=self._rule.shuffle),
-            epochs,
-            bits,
-        )
+        batches = partial(rows.batches, shuffle=self._rule.shuffle)
+        plan = TrainingPlan(state.machine, self._rule, batches, epochs, bits)
         return closing(run_plan(plan, self.engine))
 
     def _model_at(self, state: _Snapshot, clauses: Clauses | None = None) -> Model:
@@ -238,10 +233,8 @@ class Trainer:
     @contextmanager
     def _bar(self, title: str, n_epochs: int, n_done: int = 0) -> Iterator[Callable[[str], None]]:
         """Gives a function to call after each epoch, with a note on it."""
-        if not self.family.parameters[
-            "verbose"
-        ]:  # even a disabled bar starts a thread and takes a lock
-            yield lambda note: None
+        if not self.family.parameters["verbose"]:
+            yield lambda note: None  # even a disabled bar starts a thread and takes a lock
             return
         with tqdm(desc=title, unit="epoch", total=n_epochs, initial=n_done) as bar:
 
@@ -290,12 +283,10 @@ def _weighed(family: Family, start: Model, groups: WeightGroups) -> tuple[Model,
     training, task, (y, weights, counts) = start.require_training(), start.task, groups
     totals = training.class_totals
     if not (task.is_regression or task.is_multilabel):
-        totals = totals + np.bincount(
-            y, weights if counts is None else weights * counts, len(totals)
-        )
-        weights = (
-            weights * class_factors(family.parameters["class_weight"], task.classes, totals)[y]
-        )
+        masses = weights if counts is None else weights * counts
+        totals = totals + np.bincount(y, masses, len(totals))
+        factors = class_factors(family.parameters["class_weight"], task.classes, totals)
+        weights = weights * factors[y]
     if not weights.any():
         raise InputError("class_weight leaves every row with zero weight. Raise it for some class.")
     largest, sizes = weights.max(), None if counts is None else counts[weights > 0]
@@ -353,7 +344,6 @@ def _contents(state: _Snapshot) -> tuple[dict[str, Any], dict[str, NDArray[Any]]
         "states": machine.states,
         "weights": machine.weights,
         "thresholds": machine.thresholds,
+        "losses": calibration.losses,
     }
-    return {"history": history, "n_rows": calibration.n_rows}, arrays | {
-        "losses": calibration.losses
-    }
+    return {"history": history, "n_rows": calibration.n_rows}, arrays

@@ -15,6 +15,8 @@ from tsetlinkit._base.parameters import check_array
 from tsetlinkit._model.images import Patches
 
 MAX_TOLERANCE = 1 << 15
+Clause = tuple[int, ...]
+"""Its literals."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,11 @@ class Clauses:
             weights=narrowed(votes[voting], "A weight"),
             bias=narrowed(bias, "A bias"),
         )
+
+    def renumbered(self, numbers: NDArray[np.integer[Any]]) -> Self:
+        """On other bits. `numbers` has the new number of each literal."""
+        items = numbers[self.literals.items].astype(np.int32, copy=False)
+        return replace(self, literals=RaggedArray(self.literals.starts, items))
 
     def matrix(self) -> sparse.csr_array:
         """The votes, (clauses, outputs)."""

@@ -206,6 +206,11 @@ def first_bits(columns: Sequence[Column]) -> list[int]:
     return [0, *accumulate(column.n_bits for column in columns)]
 
 
+def bit_columns(columns: Sequence[Column]) -> NDArray[np.intp]:
+    """For each bit, the position of its column."""
+    return np.repeat(np.arange(len(columns)), [column.n_bits for column in columns])
+
+
 def literal_inputs(columns: Sequence[Column]) -> NDArray[np.intp]:
     """For each literal, the position of its input column."""
     positions: dict[str, int] = {}

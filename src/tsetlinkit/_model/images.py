@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._model.columns import Column
 
+WHITE = 255
 Span = tuple[float, float]
 
 

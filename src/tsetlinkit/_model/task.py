@@ -1,7 +1,6 @@
 """What a model predicts: how y is read, and how scores become predictions."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -14,7 +13,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.utils.validation import column_or_1d
 
-from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.errors import InputError, listed, repeats
 from tsetlinkit._base.limits import MAX_CLASSES, check_limit, check_memory
 from tsetlinkit._model.metrics import ClassMetrics, LabelMetrics, Metrics, RegressionMetrics
 
@@ -41,6 +40,11 @@ class Task(ABC):
     @property
     def n_outputs(self) -> int:
         """How many scores a row has."""
+        return self.n_outcomes
+
+    @property
+    def n_outcomes(self) -> int:
+        """The lines of `outcomes`: one for each class, or in regression one."""
         return len(self.classes) or 1
 
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[Any]:
@@ -336,7 +340,7 @@ def label_names(
     names = list(given)
     whole = all(isinstance(name, int | np.integer) for name in names)
     array = np.array(names) if whole else np.array(list(map(str, names)), dtype=object)
-    if repeated := [name for name, count in Counter(array.tolist()).items() if count > 1]:
+    if repeated := repeats(array.tolist()):
         raise InputError(f"Labels are repeated: {listed(repeated)}. Rename or drop them.")
     if known is not None and array.tolist() != known.tolist():
         raise InputError(

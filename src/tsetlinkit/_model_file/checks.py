@@ -6,8 +6,11 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import (
     BOOLEAN,
     FINITE,
+    FRACTION,
     NONE,
+    POSITIVE,
     SCALE,
+    SEED,
     TEXT,
     Legal,
     check_array,
@@ -22,18 +25,16 @@ from tsetlinkit._model.images import Image, Patches
 from tsetlinkit._model.model import Model
 
 _ROUNDING = 1e-6
-_POSITIVE = real("above 0", lambda value: value > 0)
 _RECORD = Legal(
     "a dict of numbers",
     lambda record: isinstance(record, dict) and all(map(FINITE.accepts, record.values())),
 )
-_FRACTION = real("from 0 to 1", lambda fraction: 0 <= fraction <= 1)
 _FRACTIONS = Legal(
     f"a dict of up to {missing_values.MOST_NEUTRAL_COLUMNS} shares from 0 to 1",
     lambda fractions: (
         isinstance(fractions, dict)
         and len(fractions) <= missing_values.MOST_NEUTRAL_COLUMNS
-        and all(map(_FRACTION.accepts, fractions.values()))
+        and all(map(FRACTION.accepts, fractions.values()))
     ),
 )
 _REGRESSION_SCALE = real("from 0 to 1e200", lambda scale: 0 <= scale <= 1e200)
@@ -56,7 +57,7 @@ def check_model(model: Model) -> None:
     clauses = model.rule_clauses
     if model.training is None:
         clauses.check(2 * _checked_clause_bits(model.inputs, clauses.patches))
-    whole(0, 2**64 - 1).check("The seed", model.seed)
+    SEED.check("The seed", model.seed)
     BOOLEAN.check("shared", model.shared)
     _check_scores(model)
     if (frequencies := model.literal_frequencies) is not None:
@@ -106,8 +107,8 @@ def _check_scores(model: Model) -> None:
 
 
 def _check_training(model: Model, training: TrainingState) -> None:
-    (_POSITIVE | NONE).check("weight_unit", training.weight_unit)
-    shape = (len(model.task.classes) or 1,)
+    (POSITIVE | NONE).check("weight_unit", training.weight_unit)
+    shape = (model.task.n_outcomes,)
     check_array("class_totals", training.class_totals, np.float64, shape, 0, np.inf)
     (whole(1, MAX_T) | NONE).check("vote_limit", model.vote_limit)
     for record in training.history:
@@ -118,7 +119,7 @@ def _check_rule_model(model: Model) -> None:
     n_rules = len(model.rule_clauses.literals)
     if model.if_missing is not None:
         _check_if_missing(model, model.if_missing)
-    _POSITIVE.check("The scale", model.score_scale)
+    POSITIVE.check("The scale", model.score_scale)
     if model.task.is_multilabel:
         raise InputError("A rule model gives one class a row.")
     if stability := model.stability:
@@ -130,7 +131,7 @@ def _check_rule_model(model: Model) -> None:
     check_array("support_rows", support.rows, np.int64, (n_rules + 1,), 0, np.inf)
     if support.rows[-1] < max(1, support.rows.max()):
         raise InputError("support_rows must end in the number of all rows.")
-    totals, shape = np.asarray(support.totals), (len(model.task.classes) or 1, n_rules + 1)
+    totals, shape = np.asarray(support.totals), (model.task.n_outcomes, n_rules + 1)
     check_array("support_totals", totals, np.float64, shape, -1e200, 1e200)
     if (weights := support.weights) is not None:
         check_array("support_weights", weights, np.float64, (n_rules + 1,), 0, 1e308)

@@ -100,11 +100,9 @@ def _model(description: Description, arrays: Arrays, booleanizer: Encoder) -> Mo
     arrays = {name: np.array(array) for name, array in arrays.items()}  # aligned, and our own
     with _keys_of(description, "target") as take:
         task = _task(take("classes"), take("name", None), take("multilabel", False))
-        scale, offset, vote_limit = (
-            take("scale", 1.0),
-            take("offset", 0.0),
-            take("vote_limit", None),
-        )
+        scale = take("scale", 1.0)
+        offset = take("offset", 0.0)
+        vote_limit = take("vote_limit", None)
     training = _training(description, arrays, task) if "states" in arrays else None
     is_machine = training is not None or "inference_only" in description
     if training:

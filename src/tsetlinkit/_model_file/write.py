@@ -25,21 +25,14 @@ def write_model(path: str | os.PathLike[str], saved: SavedModel | SavedComposite
 
 def _composite(saved: SavedComposite) -> Contents:
     members, arrays = container.joined(list(map(_member, saved.members)))
-    parameters = _parameters(saved.parameters)
-    return {
-        "estimator": "CompositeClassifier",
-        "parameters": parameters,
-        "members": members,
-    }, arrays
+    description = {"estimator": "CompositeClassifier", "parameters": _parameters(saved.parameters)}
+    return description | {"members": members}, arrays
 
 
 def _member(member: SavedMember) -> Contents:
     description, arrays = _estimator(member.machine)
-    return {
-        "name": member.name,
-        "scale": member.scale,
-        "frozen": member.frozen,
-    } | description, arrays
+    own = {"name": member.name, "scale": member.scale, "frozen": member.frozen}
+    return own | description, arrays
 
 
 def _estimator(saved: SavedModel) -> Contents:

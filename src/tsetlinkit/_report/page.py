@@ -9,7 +9,6 @@ import numpy as np
 
 from tsetlinkit._base.text import counted
 from tsetlinkit._base.version import __version__
-from tsetlinkit._data.targets import weighting_of
 from tsetlinkit._evaluation.cross_validation import MODEL, MeanScore, Validation
 from tsetlinkit._evaluation.examples import readings
 from tsetlinkit._evaluation.findings import Findings
@@ -119,7 +118,7 @@ def _score(name: str, score: MeanScore) -> Markup:
 
 def rule_section(findings: Findings) -> Markup:
     rules, n_rules, model = findings.rules, len(findings.all_rules), findings.model
-    weighting = weighting_of(model, getattr(findings.estimator, "class_weight", None))
+    weighting = findings.estimator._weighting()
     has_missing = any(column.had_missing for column in model.columns)
     n_rows = findings.n_counted or findings.examples.n_rows
     weights = [rule.weights or {rule.label: rule.weight} for rule in rules]

@@ -6,7 +6,6 @@ Of a wide sparse matrix, only the most promising columns are searched.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +25,11 @@ from tsetlinkit._base.bits import (
 from tsetlinkit._booleanize.categories import matches
 from tsetlinkit._booleanize.encoding import EncodingPlan, values_of
 from tsetlinkit._booleanize.inputs import Table, row_chunks
-from tsetlinkit._model.columns import Column, by_input, first_bits
+from tsetlinkit._model.clauses import Clause
+from tsetlinkit._model.columns import Column, bit_columns, by_input, first_bits
 from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.problem import Conjunction, Features, RuleTerm
 from tsetlinkit._rule_search.space import RuleSpace
-from tsetlinkit._rule_search.weights import Clause
 
 _KEPT_CATEGORIES = 64
 """Beside those that the rules name."""
@@ -44,10 +43,8 @@ _ROWS_AT_ONCE = 4096
 def encode_table(features: Features, table: Table) -> tuple[Floats, Words]:
     """The values and the flags of a table."""
     wanted = features.flag_bits if features.n_flags else np.zeros(1, dtype=np.intp)
-    bits = EncodingPlan(tuple(features.columns), wanted).encode(
-        table
-    )  # which also checks every cell
-    bits = bits if isinstance(bits, Bits) else screened(bits, None)
+    plan = EncodingPlan(tuple(features.columns), wanted)
+    bits = screened(plan.encode(table), None)  # encoding also checks every cell
     if sparse.issparse(table.matrix) and features.n_valued:
         table = replace(table, matrix=table.matrix.tocsc())  # read by column from here on
     values = np.empty((features.n_valued, table.shape[0]))
@@ -77,9 +74,8 @@ def encode_bits(features: Features, bits: Bits) -> tuple[Floats, Words]:
             if column.kind == "category":
                 values[at, rows] = own.argmax(axis=1)
             else:
-                values[at, rows] = np.append(features.rounded(at, cuts), np.finfo(float).max)[
-                    own.sum(axis=1)
-                ]
+                tops = np.append(features.rounded(at, cuts), np.finfo(float).max)
+                values[at, rows] = tops[own.sum(axis=1)]
             if unknown is not None:
                 values[at, rows][unknown[:, first]] = np.nan
     return _with_order_kept(features, values), flags
@@ -163,20 +159,14 @@ def literal_frequencies(space: RuleSpace, columns: Sequence[Column]) -> NDArray[
     weights = space.weights / space.weights[-1]
     true, known = np.zeros(firsts[-1]), np.ones(firsts[-1])
     flags = np.arange(features.n_valued, len(features))
-    ends = np.array(firsts)[features.column_of[flags] + 1] - 1
-    bits: NDArray[Any] = np.where(
-        features.is_missing_flag[flags], ends, np.array(firsts)[features.column_of[flags]]
-    )
-    true[bits], known[bits] = (
-        weights[features.first_cells[flags]],
-        1 - weights[features.missing_cells[flags]],
-    )
+    starts, owners = np.array(firsts), features.column_of[flags]
+    bits = np.where(features.is_missing_flag[flags], starts[owners + 1] - 1, starts[owners])
+    true[bits] = weights[features.first_cells[flags]]
+    known[bits] = 1 - weights[features.missing_cells[flags]]
     for at, cuts in enumerate(features.cuts):
         column, first = columns[features.column_of[at]], firsts[features.column_of[at]]
-        own, span = (
-            space.cell_weights(at) / space.weights[-1],
-            slice(first, first + column.n_value_bits),
-        )
+        own = space.cell_weights(at) / space.weights[-1]
+        span = slice(first, first + column.n_value_bits)
         known[span] = own.sum()
         if column.kind == "category":
             by_name = dict(zip(features.column(at).named_categories, own.tolist(), strict=False))
@@ -194,7 +184,7 @@ def promising(
     if not isinstance(bits, SparseBits) or len(columns) <= MOST_COLUMNS:
         return None
     is_number = np.array([column.kind == "number" for column in columns])
-    owners = np.repeat(np.arange(len(columns)), np.diff(first_bits(columns)))
+    owners = bit_columns(columns)
     found = _promising(bits, loss, np.flatnonzero(~is_number[owners]))
     return np.union1d(owners[found], np.flatnonzero(is_number))
 
@@ -223,16 +213,9 @@ def screened(bits: AnyBits, kept: NDArray[np.intp] | None) -> Bits:
     return Bits(np.concatenate(words), len(kept))
 
 
-def widened(clauses: RaggedArray, kept: NDArray[np.intp], n_bits: int) -> RaggedArray:
-    """Clauses on the kept bits, as clauses on all."""
-    literals = np.concatenate([kept, kept + n_bits]).astype(np.int32)
-    return RaggedArray(clauses.starts, literals[clauses.items])
-
-
 def _promising(bits: SparseBits, loss: WeightedLoss, among: NDArray[np.intp]) -> NDArray[np.intp]:
     """The commonest bits, and those that alone would lower the squared error most."""
-    entries = np.ones(len(bits.ones.items), dtype=np.int8), bits.ones.items, bits.ones.starts
-    by_column = sparse.csr_array(entries, shape=(len(bits), bits.n_bits)).T
+    by_column = bits.ones.incidence(bits.n_bits, np.int8).T
     mass = by_column @ loss.weights
     spread = mass * (1 - mass / loss.weights.sum())
     residuals = loss.weights * (loss.targets - loss.means()[:, None])
@@ -242,7 +225,6 @@ def _promising(bits: SparseBits, loss: WeightedLoss, among: NDArray[np.intp]) ->
     for residual, variance in zip(residuals, variances, strict=True):
         gains += (by_column @ residual) ** 2 / variance / (spread + _PRIOR_ROWS)
     gains = gains[among]
-    gains[np.argsort(-spread[among], kind="stable")[: int(_COMMON_FRACTION * MOST_COLUMNS)]] = (
-        np.inf
-    )
+    commonest = np.argsort(-spread[among], kind="stable")[: int(_COMMON_FRACTION * MOST_COLUMNS)]
+    gains[commonest] = np.inf
     return among[np.argsort(-gains, kind="stable")[:MOST_COLUMNS]]

@@ -22,13 +22,14 @@ from tsetlinkit._engines.base import Engine
 from tsetlinkit._engines.schedule import Epoch, Purpose, stratified_split
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._model.automata import MAX_STATES, Hyperparameters, Machine, alternating_polarity
+from tsetlinkit._model.clauses import Clause
 from tsetlinkit._rule_search.encoding import clauses_of, encode_bits
 from tsetlinkit._rule_search.fit import RuleSearch
 from tsetlinkit._rule_search.objective import LEAST_VARIANCE, Objective, WeightedLoss
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Features, one_thread
 from tsetlinkit._rule_search.selection import FeatureIndex
 from tsetlinkit._rule_search.space import CONFLICT, Constraints
-from tsetlinkit._rule_search.weights import Clause, WeightedClauses, summed_fits
+from tsetlinkit._rule_search.weights import WeightedClauses, summed_fits
 
 _HALVINGS = 10
 _ARRAYS = "starts", "literals", "weights", "intercept"
@@ -73,20 +74,14 @@ class BoostingProblem:
     def take(self, rows: NDArray[Any]) -> "BoostingProblem":
         return replace(self, bits=self.bits.take(rows), loss=self.loss.take(rows))
 
-    def progress(self, title: str, unit: str, total: int) -> tqdm:
-        return tqdm(desc=title, unit=unit, total=total, disable=not self.verbose, leave=False)
-
-    def rough_gains(self, masks: Words, gradients: Floats, hessian: Floats, ridge: float) -> Floats:
+    def rough_gains(self, masks: Words, gradients: Floats, hessian: Floats) -> Floats:
         """If only the intercept adjusts to each clause."""
         mass = self.engine.masked_sums(masks, hessian[None])[:, 0]
-        spread = mass * (1 - mass / hessian.sum()) + ridge
+        spread = mass * (1 - mass / hessian.sum()) + 1
         return np.square(self.engine.masked_sums(masks, gradients)).sum(axis=1) / spread
 
     def masks(self, clauses: list[Clause]) -> Words:
         return self.engine.clause_masks(RaggedArray.joined(clauses), self.bits)
-
-    def signs(self, clauses: list[Clause]) -> NDArray[np.int8]:
-        return self.index.clause_signs(clauses)
 
     def constant(self) -> WeightedClauses:
         intercept, link = self.loss.means(), self.loss.loss.link
@@ -109,8 +104,8 @@ class BoostingProblem:
         self, fit: WeightedClauses, ridges: Floats, n_steps: int, *, tolerance: float
     ) -> WeightedClauses:
         """Newton steps on the loss plus ridge * weight^2 / 2."""
-        masks = self.masks(fit.clauses)
-        weights, intercept, signs = fit.weights, fit.intercept, self.signs(fit.clauses)
+        masks, signs = self.masks(fit.clauses), self.index.clause_signs(fit.clauses)
+        weights, intercept = fit.weights, fit.intercept
         scores = self.scores(masks, weights, intercept)
         value = self.loss.value(scores)
         objective = value + np.sum(ridges @ weights**2) / 2
@@ -147,10 +142,7 @@ class RoundCheckpoint:
         if not self._checkpoint or f"{number}.starts" not in self._slot.arrays:
             return None
         starts, literals, *votes = (self._slot.arrays[f"{number}.{n}"].copy() for n in _ARRAYS)
-        bounds = zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)
-        return WeightedClauses(
-            [tuple(literals[first:end].tolist()) for first, end in bounds], *votes
-        )
+        return WeightedClauses(RaggedArray(starts, literals).tuples(), *votes)
 
     def record(self, number: int, fit: WeightedClauses) -> None:
         if self._checkpoint:
@@ -235,13 +227,13 @@ class Boosting:
         clauses = self.propose(problem, gradients, epoch)
         masks = problem.masks(clauses)
         if len(clauses) > self.most_kept:
-            gains = problem.rough_gains(masks, gradients, hessians.mean(axis=0), 1.0)
+            gains = problem.rough_gains(masks, gradients, hessians.mean(axis=0))
             kept = np.argsort(-gains, kind="stable")[: self.most_kept]
             clauses, masks = [clauses[at] for at in kept], masks[kept]
         fractions = np.bitwise_count(masks).sum(axis=1) / len(problem.bits)
         ridge = self.ridge * problem.loss.loss.penalty_scale
         ridges = np.full(len(clauses), ridge * max(np.sum(fractions * (1 - fractions)), 0.1))
-        zeros, signs = np.zeros((len(clauses), len(scores))), problem.signs(clauses)
+        zeros, signs = np.zeros((len(clauses), len(scores))), problem.index.clause_signs(clauses)
         step = problem.engine.descend(masks, (gradients, hessians), zeros, signs, ridges, 2)
         return WeightedClauses(clauses, *step), masks
 
@@ -258,7 +250,7 @@ def _few_rules(problem: BoostingProblem) -> WeightedClauses:
     features, labels = Features(index.columns), (loss.y, np.ones(len(loss.y)), loss.weights)
     rows = BinnedRows.of(features, *encode_bits(features, problem.bits), labels)
     limits = Constraints(_FEW, int(min(problem.max_conditions, 3)), 1, index.directions)
-    objective = Objective(loss.task, loss.loss, np.ones(len(loss.task.classes) or 1))
+    objective = Objective(loss.task, loss.loss, np.ones(loss.task.n_outcomes))
     found = RuleSearch(BinnedData.here(list(rows.distinct())), features, limits, objective).found()
     clauses = clauses_of(features, found.fit.model.rules[1:], index.columns)
     weights = found.fit.model.weights * found.objective.scale
@@ -312,10 +304,8 @@ def _staged(problem: BoostingProblem) -> WeightedClauses:
         return problem.constant()
     ensemble = _Ensemble(problem, splits, with_all_rows=not large)
     stages = _LARGE_STAGES if large else _STAGES
-    with problem.progress("Boosting", "stage", len(stages)) as bar:
-        for styles in stages:
-            ensemble.add_stage(styles)
-            bar.update()
+    for styles in tqdm(stages, "Boosting", unit="stage", leave=False, disable=not problem.verbose):
+        ensemble.add_stage(styles)
     return ensemble.average()
 
 
@@ -397,7 +387,7 @@ class _Ensemble:
 
 def _tightened(index: FeatureIndex, clauses: RaggedArray, max_conditions: float) -> list[Clause]:
     """The distinct clauses that are short enough and can be monotonic, less implied bounds."""
-    owner = np.repeat(np.arange(len(clauses)), np.diff(clauses.starts))
+    owner = clauses.owners()
     literals = clauses.items
     column, negated = index.column_of[literals], literals >= index.n_bits
     ordered = index.is_ordered[literals % index.n_bits]

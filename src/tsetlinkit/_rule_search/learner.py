@@ -24,6 +24,7 @@ from tsetlinkit._data.batches import Records, TableRows
 from tsetlinkit._data.dataset import Dataset, MemoryDataset
 from tsetlinkit._data.sampling import GRID
 from tsetlinkit._data.targets import WeightType, class_factors
+from tsetlinkit._model.clauses import Clause
 from tsetlinkit._model.columns import Column, by_input, first_bits, number_text
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.losses import Loss
@@ -52,7 +53,7 @@ from tsetlinkit._rule_search.problem import (
 )
 from tsetlinkit._rule_search.selection import MOST_RULES
 from tsetlinkit._rule_search.space import LONGEST, Constraints, RuleSpace
-from tsetlinkit._rule_search.weights import Clause, WeightedClauses, fitted_rules, rounding_unit
+from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, rounding_unit
 
 _BYTES_OF_A_CLASS_ON_A_ROW = 64
 """The least that a search holds: y, scores, gradients, hessians and their temporaries."""
@@ -88,11 +89,7 @@ class RuleFit(NamedTuple):
 def find_rules(dataset: Dataset, loss: Loss, settings: RuleSettings) -> RuleFit:
     task = dataset.task
     booleanizer = rule_booleanizer(settings.booleanizer, dataset.sample(), GRID)
-    kept = (
-        _screened_columns(dataset, loss, booleanizer)
-        if isinstance(dataset, MemoryDataset)
-        else None
-    )
+    kept = _screened_columns(dataset, loss, booleanizer)
     binner = _Binner.of(settings, booleanizer, dataset.weight_type, kept)
     constraints = _constraints(settings, binner, task.n_outputs)
     with dataset.binned(binner) as partitions, one_thread():
@@ -112,14 +109,13 @@ def rule_booleanizer(
     given: Encoder | None, sample: Table | Partitions[Table], limits: Limits
 ) -> Encoder:
     """Each category column has a bit for any other value, so that a rule can list a set."""
-    is_local = isinstance(sample, Table)
     booleanizer = deepcopy(given) or (
-        default_encoder(sample, None) if isinstance(sample, Table) else Booleanizer()
+        default_encoder(sample) if isinstance(sample, Table) else Booleanizer()
     )
     if not isinstance(booleanizer, Booleanizer):
         if booleanizer.__sklearn_is_fitted__():
             return booleanizer
-        if is_local:
+        if isinstance(sample, Table):
             return booleanizer.fit(sample)
         raise InputError(
             f"An {type(booleanizer).__name__} cannot be fitted on partitions. Fit it on a "
@@ -136,7 +132,7 @@ def rule_booleanizer(
         else column
         for column in booleanizer._columns
     )
-    return booleanizer._adopt(columns, named=hasattr(booleanizer, "feature_names_in_"))
+    return booleanizer._change_bits(columns)
 
 
 def weighted_loss(
@@ -155,9 +151,11 @@ def _check_classes_fit(task: Task, n_rows: int) -> None:
 
 
 def _screened_columns(
-    dataset: MemoryDataset, loss: Loss, booleanizer: Encoder
+    dataset: Dataset, loss: Loss, booleanizer: Encoder
 ) -> NDArray[np.intp] | None:
     """Those of a wide sparse matrix that are worth searching. None for all."""
+    if not isinstance(dataset, MemoryDataset):
+        return None
     task, (table, y, weights) = dataset.task, dataset.rows
     _check_classes_fit(task, len(y))
     if not sparse.issparse(table.matrix) or table.shape[1] <= MOST_COLUMNS:

@@ -26,7 +26,7 @@ _LEAST_DISPERSION = 1e-14
 """Less than this is the rounding of the target."""
 _LONGEST_STEP = 5.0
 """In log-odds. The quadratic loss holds only nearby."""
-_HALVINGS = 6
+_MOST_PASSES, _HALVINGS = 40, 6
 
 
 class RuleSet(NamedTuple):
@@ -202,7 +202,6 @@ def refit(
     signs: NDArray[np.int8],
     *,
     tolerance: float = 0.05,
-    most_passes: int = 40,
     to_beat: float = np.inf,
 ) -> Solution:
     """Minimise the loss plus ridge * weight^2 / 2, with weights of these signs.
@@ -227,7 +226,7 @@ def refit(
     fit = at(np.where(signs[:, None] * start.weights < 0, 0, start.weights))
     history: list[tuple[Floats, Floats]] = []
     inverse: Floats | None = None
-    for number in range(most_passes):
+    for number in range(_MOST_PASSES):
         gradient = downhill(fit)
         if inverse is None:
             hessian = regularised(fit.sums.hessian, ridges)

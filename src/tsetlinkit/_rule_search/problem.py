@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, partial, reduce
 from itertools import islice
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,10 @@ from threadpoolctl import ThreadpoolController
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats, RaggedArray, Words, pack, unpack
-from tsetlinkit._base.partitions import LocalPartitions, Partitions
+from tsetlinkit._base.partitions import LocalPartitions, Partitions, Result
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import ONE_BIT_KINDS, Column, first_bits
 
-Result = TypeVar("Result")
 _CHUNK_ROWS, _CHUNK_CELLS = 1 << 14, 1 << 24
 _MOST_ALIKE = 64
 _MOST_REMEMBERED = 1 << 22
@@ -220,11 +219,9 @@ class BinnedRows:
         if at >= features.n_valued:
             meets = self._flag(at) == (term.low == 0)
             missing_flag = int(features.missing_flag_of[at])
-            return (
-                meets
-                if missing_flag < 0
-                else np.where(self._flag(missing_flag), term.fraction, meets)
-            )
+            if missing_flag < 0:
+                return meets
+            return np.where(self._flag(missing_flag), term.fraction, meets)
         values = self.values[at]
         if term.listed:
             by_bin = np.full(len(features.cuts[at]) + 2, term.negated)
@@ -233,11 +230,8 @@ class BinnedRows:
         else:
             low, high = features.rounded(at, np.array([term.low, term.high]))
             meets = (values > low) & (values <= high)
-        return (
-            np.where(missing, term.fraction, meets)
-            if (missing := np.isnan(values)).any()
-            else meets
-        )
+        missing = np.isnan(values)
+        return np.where(missing, term.fraction, meets) if missing.any() else meets
 
     def cells(self) -> RaggedArray:
         """For each row, the cells of a histogram that it is in."""
@@ -298,8 +292,8 @@ class BinnedData:
     n_jobs: int | None = None
 
     @classmethod
-    def here(cls, chunks: Iterable[BinnedRows], n_jobs: int | None = None) -> Self:
-        return cls(LocalPartitions[Iterable[BinnedRows]]([chunks]), n_jobs)
+    def here(cls, chunks: Iterable[BinnedRows]) -> Self:
+        return cls(LocalPartitions[Iterable[BinnedRows]]([chunks]))
 
     def total(self, function: Callable[[BinnedRows], Result]) -> Result:
         """One pass: the results of all chunks, joined by `+`."""

@@ -9,11 +9,12 @@ from scipy.linalg import cho_solve, cholesky
 
 from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, unpack
 from tsetlinkit._engines.base import Engine
-from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.clauses import Clause
+from tsetlinkit._model.columns import Column, bit_columns, first_bits
 from tsetlinkit._rule_search.objective import LossSums, WeightedLoss, signed_minimum
 from tsetlinkit._rule_search.problem import one_thread
 from tsetlinkit._rule_search.space import CONFLICT
-from tsetlinkit._rule_search.weights import Clause, WeightedClauses
+from tsetlinkit._rule_search.weights import WeightedClauses
 
 _CELLS_AT_ONCE = 1 << 18
 _INTERCEPT_RIDGE = 1e-9
@@ -37,9 +38,8 @@ class FeatureIndex:
     def __init__(self, columns: Sequence[Column], directions: Sequence[int]) -> None:
         """A direction is +1 if the column may only raise the score, -1 if only lower it, or 0."""
         self.columns, self.directions = columns, directions
-        widths = np.array([column.n_bits for column in columns])
-        self.n_bits = int(widths.sum())
-        column_of = np.repeat(np.arange(len(columns)), widths)
+        column_of = bit_columns(columns)
+        self.n_bits = len(column_of)
         self.column_of = np.tile(column_of, 2)
         """Per literal."""
         places = np.arange(self.n_bits) - np.array(first_bits(columns))[column_of]

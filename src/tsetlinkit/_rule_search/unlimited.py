@@ -22,7 +22,7 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.losses import Loss
 from tsetlinkit._model.task import Task
-from tsetlinkit._rule_search.encoding import bits_of, promising, screened, widened
+from tsetlinkit._rule_search.encoding import bits_of, promising, screened
 from tsetlinkit._rule_search.ensemble import BoostingProblem, many_rules, sampling_rates
 from tsetlinkit._rule_search.learner import (
     RuleFit,
@@ -83,7 +83,7 @@ def find_many_rules(dataset: LocalDataset, loss: Loss, settings: RuleSettings) -
     )
     clauses = model.rule_clauses
     if kept_bits is not None:
-        clauses = replace(clauses, literals=widened(clauses.literals, kept_bits, model.n_bits))
+        clauses = clauses.renumbered(np.concatenate([kept_bits, kept_bits + model.n_bits]))
     return RuleFit(replace(model, rule_clauses=clauses, seed=settings.seed), booleanizer)
 
 
@@ -116,6 +116,5 @@ def _held_and_all(
     rates = sampling_rates(counts, most) * (class_factors > 0)
     totals, drawn = rows.totals * class_factors, rows.drawn(rates)
     factors, groups = totals / rows.totals * (counts.sum() / totals.sum()), task.strata(drawn.y)
-    return replace(
-        drawn, weights=drawn.weights * rates.max() / rates[groups] * factors[groups]
-    ), parts
+    weights = drawn.weights * rates.max() / rates[groups] * factors[groups]
+    return replace(drawn, weights=weights), parts

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsetlinkit._base.bits import Floats, RaggedArray
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._model import missing_values
-from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.clauses import Clause, Clauses
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.model import Model, Stability, Support
@@ -27,9 +27,6 @@ _FINEST_PART = 1000
 """The most votes to a unit, for rules that hold in part."""
 _LEAST_VOTES = 100
 """Of a rule that can hold in part, so that its fraction is right to a percent."""
-
-Clause = tuple[int, ...]
-"""Literals, sorted."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +130,6 @@ def _neutral(model: Model, given: Sequence[missing_values.Fractions]) -> Model:
     used = {name for own in fractions for name in own}
     columns = missing_values.made_neutral(old, used)
     numbers = missing_values.renumbering(old, columns)
-    renumbered = RaggedArray(literals.starts, numbers[literals.items])
     frequencies = None
     if model.literal_frequencies is not None:
         # Of a new bit, and of its negation.
@@ -142,7 +138,7 @@ def _neutral(model: Model, given: Sequence[missing_values.Fractions]) -> Model:
     model = replace(
         model,
         inputs=columns,
-        rule_clauses=replace(model.rule_clauses, literals=renumbered),
+        rule_clauses=model.rule_clauses.renumbered(numbers),
         literal_frequencies=frequencies,
         if_missing=fractions,
     )

@@ -1,7 +1,6 @@
 """From a model's clauses to its rules."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.errors import InputError, listed, repeats
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.missing_values import Part, votes_of
@@ -218,7 +217,7 @@ def with_feature_names(model: Model, feature_names: Any) -> Model:
             f"feature_names has {len(names):,} names, but the model has {len(old):,} columns. Give "
             "one for each; in a pipeline, pipeline[:-1].get_feature_names_out()."
         )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := repeats(names):
         raise InputError(
             f"feature_names repeats {listed(repeated)}. Give each column its own name."
         )

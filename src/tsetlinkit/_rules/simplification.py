@@ -16,12 +16,11 @@ from scipy import sparse
 
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._model.clauses import Clauses, largest_size, narrowed
-from tsetlinkit._model.columns import Column, bit_sources, first_bits
+from tsetlinkit._model.clauses import Clause, Clauses, largest_size, narrowed
+from tsetlinkit._model.columns import Column, bit_sources, first_bits, literal_inputs
 
 _MOST_BITS = 7
 """In one call of SymPy, which cannot be interrupted. Its cost is exponential in this."""
-Clause = tuple[int, ...]
 
 
 Cases = frozenset[int]
@@ -286,10 +285,8 @@ class _Logic:
     def __init__(self, columns: Sequence[Column], clauses: Clauses) -> None:
         self._space, self._clauses = CaseSpace(columns), clauses
         self.counts_failures = bool((clauses.max_outputs > 1).any())
-        inputs: dict[str, int] = {}
-        of_column = [inputs.setdefault(column.name, len(inputs)) for column in columns]
         self._column_of = [at for at, _ in self._space.sources] * 2
-        self._input_of = [of_column[at] for at in self._column_of]
+        self._input_of = literal_inputs(columns).tolist()
         self._has_catch_all = [None in column.categories for column in columns]
         self._known: dict[Clause, Clause | None] = {}
         self._failures: dict[Clause, int] = {}

@@ -15,6 +15,7 @@ from tsetlinkit._base.errors import DataWarning
 from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._data.batches import Batch
 from tsetlinkit._engines.schedule import Epoch
+from tsetlinkit._estimators.base import with_settings
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Split
 from tsetlinkit._machines.epochs import Outcome, TrainingPlan, UpdateRule, run_here
@@ -34,11 +35,6 @@ _ROWS_TO_LOAD_A_BANK = 100
 """Each call of the engine takes about as long as so many rows, before it trains."""
 _LEAST_BATCH = 16
 _FIRST_STAGE = 3
-
-
-def with_settings(estimator: MachineEstimator, settings: Settings) -> Any:
-    """An unfitted copy. Unlike `clone`, it leaves a booleanizer fitted that was given so."""
-    return type(estimator)(**estimator.get_params(deep=False) | dict(settings))
 
 
 @dataclass(frozen=True)

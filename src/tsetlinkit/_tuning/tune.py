@@ -12,26 +12,24 @@ import pandas as pd
 from tqdm import tqdm
 
 from tsetlinkit._base.errors import InputError, suggestion, warn
-from tsetlinkit._base.parameters import NONE, real, whole
+from tsetlinkit._base.parameters import NONE, POSITIVE, whole
 from tsetlinkit._base.text import counted
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.scans import labelled
 from tsetlinkit._data.targets import warn_if_shuffled
-from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.base import ClauseEstimator, with_settings
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._tuning import search
 from tsetlinkit._tuning.budget import TimeBudget
 from tsetlinkit._tuning.search import FINISHED, NAMES, SearchSpace, Trial, load_optuna
-from tsetlinkit._tuning.training import Fold, with_settings
+from tsetlinkit._tuning.training import Fold
 from tsetlinkit._tuning.validation import (
     TuningMetric,
     default_splits,
     given_splits,
     originals_in_table,
 )
-
-SECONDS = real("above 0", lambda seconds: seconds > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +126,7 @@ def tune(
 
 
 def _check_limits(seconds: float | None, n_trials: int | None) -> None:
-    (SECONDS | NONE).check("seconds", seconds)
+    (POSITIVE | NONE).check("seconds", seconds)
     (whole(1, 2**31) | NONE).check("n_trials", n_trials)
     if seconds is None and n_trials is None:
         raise InputError("The search needs a limit. Pass seconds, n_trials or both.")

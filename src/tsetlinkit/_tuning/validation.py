@@ -17,7 +17,8 @@ from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._evaluation.folds import Split, make_folds, originals_in
 from tsetlinkit._machines.epochs import ClassSums
-from tsetlinkit._model.calibration import Calibration, per_class
+from tsetlinkit._machines.train import contests
+from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.losses import MultinomialLogLoss
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
@@ -66,14 +67,10 @@ class TuningMetric:
         if self.task.is_regression:
             predictions = np.concatenate([model.predict(sums) for model, sums in votes])
             return weights * (predictions - y) ** 2
-        if not self.task.is_multilabel:
-            sums = np.concatenate([sums for _, sums in votes])
-            return weights * _log_losses(per_class(sums), y, weights)
-        scores = np.concatenate([model.scores(sums) for model, sums in votes]).reshape(-1, 1)
-        losses = _log_losses(
-            per_class(scores), y.ravel().astype(np.intp), weights.repeat(y.shape[1])
-        )
-        return weights * losses.reshape(y.shape).mean(axis=1)
+        # The classifiers of all folds turn votes into scores alike.
+        model, sums = votes[0][0], np.concatenate([sums for _, sums in votes])
+        losses = _log_losses(*contests(model, sums, y, weights))
+        return weights * losses.reshape(len(y), -1).mean(axis=1)
 
 
 def _log_losses(sums: NDArray[Any], y: Rows, weights: NDArray[np.float64]) -> Losses:

@@ -12,9 +12,8 @@ from tsetlinkit._base.errors import InputError, diverted, warn
 from tsetlinkit._base.partitions import Partitions
 from tsetlinkit._data.partitioned import Partition, PartitionedDataset
 from tsetlinkit._data.scans import LabelledScan
-from tsetlinkit._estimators.base import ClauseEstimator
-from tsetlinkit._estimators.composite import CompositeClassifier
-from tsetlinkit._estimators.rule_models import RuleClassifier, RuleEstimator, RuleRegressor
+from tsetlinkit._estimators.base import Estimator
+from tsetlinkit._estimators.rule_models import RuleEstimator
 from tsetlinkit._machines.epochs import run_by
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS
 from tsetlinkit._rule_search.learner import RuleFit, find_rules
@@ -51,7 +50,7 @@ def fit(
     checkpoint
         As in a machine's `fit`. The file is on this computer.
     """
-    if not isinstance(estimator, ClauseEstimator | CompositeClassifier):
+    if not isinstance(estimator, Estimator):
         raise InputError(
             f"distributed.fit takes an estimator of tsetlinkit, not a {type(estimator).__name__}. "
             'Fit a search under joblib.parallel_config("dask"); of a Pipeline, pass the last step.'
@@ -61,7 +60,7 @@ def fit(
         raise InputError(
             "X is in memory, so y and sample_weight must be too. Call their compute()."
         )
-    if not is_dask(X) and not isinstance(estimator, RuleClassifier | RuleRegressor):
+    if not is_dask(X) and not isinstance(estimator, RuleEstimator):
         with connected(client) as client, run_by(partial(run_on_cluster, client)):
             return estimator.fit(X, y, sample_weight, checkpoint=checkpoint)
     if checkpoint is not None:
@@ -78,7 +77,7 @@ def fit(
 
 def _fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
     """Fit a rule model where the partitions are, and return it."""
-    if not isinstance(estimator, RuleClassifier | RuleRegressor):
+    if not isinstance(estimator, RuleEstimator):
         raise InputError(
             f"Partitioned data gives a rule model, not a {type(estimator).__name__}: a machine "
             "learns from one row after another. Use RuleClassifier or RuleRegressor, or pass "

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.fitting import translated, united
-from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.base import ClauseEstimator, with_settings
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.parameters import LEGAL
-from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+from tsetlinkit._estimators.rule_models import RuleEstimator
 from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.missing_values import Fractions, as_trained, renumbering
 from tsetlinkit._model.model import Model
@@ -30,7 +29,6 @@ from tsetlinkit._rule_search.weights import (
 from tsetlinkit.distributed._summaries import Summary, real_fit, rules_from
 
 _MACHINE_ARRAYS = "states", "weights", "polarity"
-_RULE_MODELS = RuleClassifier, RuleRegressor
 
 
 def merge(
@@ -64,7 +62,7 @@ def merge(
     _check_parameters(models, ("monotonic_cst", "class_weight"))
     lengths = [model.max_conditions for model in models]
     limits = {"max_rules": max_rules, "max_conditions": None if None in lengths else max(lengths)}
-    merged = type(models[0])(**models[0].get_params(deep=False) | limits)
+    merged = with_settings(models[0], limits)
     merged._adopt(*_mean_of_rules(models))
     if summaries is not None:
         given = _listed(summaries, "summaries", "what summarize gave at each site")
@@ -81,7 +79,7 @@ def _listed(items: Any, name: str, what: str) -> list[Any]:
 
 def _check_alike(models: list[Any]) -> None:
     for model in models:
-        if not isinstance(model, (*_RULE_MODELS, TsetlinClassifier)):
+        if not isinstance(model, RuleEstimator | TsetlinClassifier):
             raise InputError(
                 f"A {type(model).__name__} cannot be merged. Pass RuleClassifiers, RuleRegressors "
                 "or TsetlinClassifiers; from a file, load(path)."
@@ -167,9 +165,8 @@ def _on_trained_bits(model: Model) -> Model:
     """Without the bits that only make missing values neutral. Its `clauses` are not to be used."""
     if model.image or model.if_missing is None:
         return model
-    columns, literals = as_trained(model.columns), model.rule_clauses.literals
-    items = renumbering(model.columns, columns)[literals.items]
-    clauses = replace(model.rule_clauses, literals=RaggedArray(literals.starts, items))
+    columns = as_trained(model.columns)
+    clauses = model.rule_clauses.renumbered(renumbering(model.columns, columns))
     return replace(model, inputs=columns, rule_clauses=clauses)
 
 
@@ -240,4 +237,4 @@ def _united_booleanizer(booleanizers: Sequence[Encoder]) -> Encoder:
             fault = f"the columns {listed(odd)}" if odd else "the order of their columns"
             raise InputError(f"The models differ in {fault}. Fit each on the same, in one order.")
     columns = united([one._columns for one in booleanizers])
-    return first._adopt(columns, named=bool(first._trained_names))
+    return first._change_bits(columns)

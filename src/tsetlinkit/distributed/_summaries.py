@@ -96,10 +96,8 @@ def real_fit(model: Model) -> WeightedClauses:
             "Only strict rules can be merged or summarized, and this model's are fuzzy. "
             "Fit each model with max_rules and max_conditions."
         )
-    clauses = [tuple(own.literals[at].tolist()) for at in range(len(own.literals))]
-    return WeightedClauses(
-        clauses, unit * own.matrix().toarray(), unit * own.bias.astype(np.float64)
-    )
+    weights, bias = own.matrix().toarray(), own.bias.astype(np.float64)
+    return WeightedClauses(own.literals.tuples(), unit * weights, unit * bias)
 
 
 def _sums_in_part(engine: Engine, model: Model, bits: AnyBits, loss: WeightedLoss) -> LossSums:
@@ -200,7 +198,7 @@ def _shapes(model: Model) -> dict[str, tuple[int, ...]]:
         "curvatures": (n_outputs, size, size),
         "moments": (3,),
         "rows": (size,),
-        "totals": (len(model.task.classes) or 1, size),
+        "totals": (model.task.n_outcomes, size),
         "literal_rows": (2 * model.n_bits,),
     }
 

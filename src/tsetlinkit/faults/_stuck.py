@@ -11,7 +11,7 @@ import pandas as pd
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.parameters import check_parameters, one_of, real, whole
+from tsetlinkit._base.parameters import FRACTION, check_parameters, one_of, whole
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import LEGAL, seed_of
@@ -21,7 +21,7 @@ from tsetlinkit._model.automata import Machine
 from tsetlinkit._model.calibration import Calibration
 
 _LEGAL = LEGAL | {
-    "rate": real("from 0 to 1", lambda rate: 0 <= rate <= 1),
+    "rate": FRACTION,
     "stuck_at": whole(0, 1),
     "when": one_of("before", "after"),
     "n_seeds": whole(1),

@@ -24,10 +24,8 @@ def rendered(
     plot: Callable[..., object], inches: tuple[float, float], panels: tuple[int, int], **saving: Any
 ) -> bytes:
     """A picture file of what `plot` draws on its `ax`. It needs no pyplot, and so no display."""
-    figure, content = (
-        require_matplotlib().Figure(inches, dpi=150, layout="constrained"),
-        io.BytesIO(),
-    )
+    figure = require_matplotlib().Figure(inches, dpi=150, layout="constrained")
+    content = io.BytesIO()
     plot(ax=figure.subplots(*panels))
     figure.savefig(content, **saving)
     return content.getvalue()

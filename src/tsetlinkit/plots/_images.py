@@ -10,7 +10,7 @@ import pandas as pd
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.parameters import whole
+from tsetlinkit._base.parameters import sizes_of, whole
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._model.columns import literal_inputs
@@ -137,8 +137,7 @@ def _model_and_grid(estimator: object, shape: Any) -> tuple[Model, _Grid]:
             f"The model was fitted on a table of {n_inputs} columns. If those are pixels, pass "
             "shape=(height, width[, channels]); if a signal, shape=(length,)."
         )
-    sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
-    if not (0 < len(sizes) <= 3 and all(map(whole(1).accepts, sizes))):
+    if (sizes := sizes_of(shape, 3)) is None:
         raise InputError(f"shape must be (height, width[, channels]) or (length,), not {shape!r}.")
     if math.prod(sizes) != n_inputs:
         raise InputError(

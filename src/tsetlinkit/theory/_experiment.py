@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import (
     BOOLEAN,
+    FRACTION,
     NONE,
+    PROPER_FRACTION,
     Legal,
     check_parameters,
     instance,
@@ -26,19 +28,18 @@ from tsetlinkit._estimators.parameters import LEGAL as _OF_ESTIMATORS
 from tsetlinkit._estimators.parameters import SPECIFICITY
 from tsetlinkit._model.automata import Hyperparameters, alternating_polarity
 
-_PROBABILITY = real("from 0 to 1", lambda p: 0 <= p <= 1)
 _CHANCE_OF_A_STEP = real("above 0, up to 1", lambda p: 0 < p <= 1)
 
 _LEGAL: dict[str, Legal] = _OF_ESTIMATORS | {
     "s": SPECIFICITY,
-    "a": _PROBABILITY,
-    "b": _PROBABILITY,
-    "c": _PROBABILITY,
-    "noise": _PROBABILITY,
+    "a": FRACTION,
+    "b": FRACTION,
+    "c": FRACTION,
+    "noise": FRACTION,
     "down": _CHANCE_OF_A_STEP,
     "up_including": _CHANCE_OF_A_STEP,
     "up_excluding": _CHANCE_OF_A_STEP,
-    "confidence": real("between 0 and 1", lambda p: 0 < p < 1),
+    "confidence": PROPER_FRACTION,
     "n_samples": whole(0, 10**18),
     "n_runs": whole(1, 10**6),
     "n_checkpoints": whole(1, 10**6),
@@ -259,7 +260,7 @@ def _probabilities(name: str, values: Any) -> tuple[float, ...]:
         raise InputError(f"{name} must be a list of probabilities, not {values!r}.")
     for value in values:
         if not isinstance(value, bool):
-            _PROBABILITY.check(f"Each entry of {name}", value)
+            FRACTION.check(f"Each entry of {name}", value)
     return tuple(map(float, values))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._booleanize.dates import FIRST_WEEKDAY
 from tsetlinkit._export import spellings
 from tsetlinkit._export.ensemble import Ensemble, cuts, precision_of, unknown_if_empty
 from tsetlinkit._export.onnx import patterns
@@ -24,7 +25,6 @@ from tsetlinkit._model.model import Model
 _ARRAY = "X"
 _OTHER = -1
 _DAYS_IN_400_YEARS = 146_097
-_FIRST_WEEKDAY = 3
 
 
 @dataclass(frozen=True)
@@ -285,7 +285,7 @@ def _date_part(graph: Graph, seconds: str, part: str) -> str:
         return remainder(quotient(seconds, 3600), 24)
     days = quotient(seconds, 86_400)
     if part == "weekday":
-        return remainder(plus(days, _FIRST_WEEKDAY), 7)
+        return remainder(plus(days, FIRST_WEEKDAY), 7)
     # The calendar repeats after 400 years. Counted from a 1 March, leap days come last.
     day = remainder(plus(days, -float(np.datetime64("2000-03-01").astype(int))), _DAYS_IN_400_YEARS)
     for days_in_four in _DAYS_IN_400_YEARS, 4 * 365 + 1:  # to the day of the century, then the year

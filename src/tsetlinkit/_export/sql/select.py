@@ -1,13 +1,13 @@
 """The SELECT: the sums, one rule a line, and then the prediction, scores and probabilities."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.parameters import BOOLEAN, one_of
+from tsetlinkit._base.parameters import BOOLEAN, as_list, one_of
 from tsetlinkit._base.text import printable
 from tsetlinkit._export.ensemble import Ensemble, clause_votes, largest_sum
 from tsetlinkit._export.sql.conditions import Conditions
@@ -68,7 +68,7 @@ def files(
 
 
 def _checked_keep(keep: object) -> list[str]:
-    names = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
+    names = as_list(keep)
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"keep must be a list of column names, not {keep!r}.")
     return list(dict.fromkeys(map(str, names)))

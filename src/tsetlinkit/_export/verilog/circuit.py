@@ -45,8 +45,8 @@ class InputPorts:
         self._is_missing_bit[firsts[1:][[column.has_missing for column in columns]] - 1] = True
         self._read = np.flatnonzero(read_bits(model))
 
-        cells = {name: at for at, name in enumerate(dict.fromkeys(one.name for one in columns))}
-        self._names = list(cells)
+        self._names = model.input_names
+        cells = {name: at for at, name in enumerate(self._names)}
         self._may_be_empty = {cells[name] for name in unknown_if_empty(columns)}
         self._cell_of = np.array([cells[column.name] for column in columns])[self._column_of]
         self.is_narrowed = max(self._n_bits, len(cells)) > WIDEST_PORT

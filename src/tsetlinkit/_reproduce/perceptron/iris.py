@@ -248,10 +248,8 @@ def _changes_inside_cells(model: Any, X: pd.DataFrame) -> int:
 
 def _measure_at(split: Split, s: float) -> dict[str, float]:
     """On the engine itself, so that the time is that of learning alone."""
-    engine, hyperparameters = (
-        get_engine(),
-        hyperparameters_of(classifier(split.seed, s=s).get_params()),
-    )
+    engine = get_engine()
+    hyperparameters = hyperparameters_of(classifier(split.seed, s=s).get_params())
     bits, test_bits = Bits.of(split.X), Bits.of(split.X_test)
     machine = Machine.blank(
         len(set(split.y)), alternating_polarity(N_CLAUSES), bits.n_bits, MAX_STATES
