@@ -2,8 +2,7 @@
 
 import sys
 import warnings
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -94,11 +93,6 @@ def listed(items: Iterable[object], limit: int = 5) -> str:
     every = list(items)
     shown = ", ".join(repr(item) for item in every[:limit])
     return shown if len(every) <= limit else f"{shown} and {len(every) - limit} more"
-
-
-def repeats(names: Iterable[Hashable]) -> list[Hashable]:
-    """Those that occur more than once."""
-    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

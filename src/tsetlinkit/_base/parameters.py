@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
@@ -87,6 +88,11 @@ def sizes_of(shape: Any, most_axes: int) -> tuple[int, ...] | None:
     sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
     is_shape = 1 <= len(sizes) <= most_axes and all(map(whole(1).accepts, sizes))
     return tuple(map(int, sizes)) if is_shape else None
+
+
+def repeats(names: Iterable[Hashable]) -> list[Hashable]:
+    """Those that occur more than once."""
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def check_parameters(table: Mapping[str, Legal], values: Mapping[str, object]) -> None:

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from tsetlinkit._base.bits import Bits, Words, empty_words, unpack
-from tsetlinkit._base.errors import InputError, listed, repeats, warn
+from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_COLUMNS, check_limit
-from tsetlinkit._base.parameters import one_of, sizes_of
+from tsetlinkit._base.parameters import one_of, repeats, sizes_of
 from tsetlinkit._booleanize.cells import Cells, Numbers, from_array, from_narwhals, from_pandas
 from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import Notation, from_attrs

@@ -16,7 +16,8 @@ from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
 
 from tsetlinkit._base import stream
-from tsetlinkit._base.errors import InputError, listed, repeats
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.parameters import repeats
 from tsetlinkit._booleanize.inputs import as_table, refuse_scan
 from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled

@@ -13,8 +13,9 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.utils.validation import column_or_1d
 
-from tsetlinkit._base.errors import InputError, listed, repeats
+from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.limits import MAX_CLASSES, check_limit, check_memory
+from tsetlinkit._base.parameters import repeats
 from tsetlinkit._model.metrics import ClassMetrics, LabelMetrics, Metrics, RegressionMetrics
 
 Link = Literal["identity", "logit", "softmax"]

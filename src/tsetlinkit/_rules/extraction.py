@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.errors import InputError, listed, repeats
+from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._base.parameters import repeats
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.missing_values import Part, votes_of
