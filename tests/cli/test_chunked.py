@@ -136,3 +136,13 @@ def test_a_table_that_is_read_twice_warns_once(table, tsetlin):
 def test_the_column_that_splits_the_folds_is_no_input(table, tsetlin, flag):
     tsetlin(f"fit t.csv --chunked --quiet --target y --ignore id --folds 2 {flag} v -o model")
     assert list(tk.load("model").feature_names_in_) == ["a", "c"]
+
+
+@pytest.mark.parametrize("flags", ["--target y", "--target v --task regression"])
+def test_a_machine_reads_the_file_once_for_a_sample_and_once_for_its_bits(
+    table, tsetlin, monkeypatch, flags
+):
+    passes, chunks = [], Scan.chunks
+    monkeypatch.setattr(Scan, "chunks", lambda scan: passes.append(1) or chunks(scan))
+    tsetlin(f"fit t.csv --chunked --quiet --ignore id --clauses 10 --epochs 1 --folds 0 {flags}")
+    assert len(passes) == 2

@@ -131,11 +131,11 @@ def test_a_stopped_fit_resumes_from_its_checkpoint(rows, scan_of, tmp_path, monk
     scan, path, epochs = scan_of(rows[[*INPUTS, "y"]]), tmp_path / "progress", []
     undisturbed, batches = clone(MACHINES[0]).fit(scan, "y"), FileRows.batches
 
-    def stopping(self, epoch):
+    def stopping(self, epoch, shuffle):
         epochs.append(epoch.number)
         if epochs == [0, 1]:
             raise KeyboardInterrupt
-        return batches(self, epoch)
+        return batches(self, epoch, shuffle=shuffle)
 
     monkeypatch.setattr(FileRows, "batches", stopping)
     with pytest.raises(KeyboardInterrupt):

@@ -4,6 +4,7 @@ import pytest
 from sklearn.base import BaseEstimator, is_classifier
 
 import tsetlinkit
+from tsetlinkit._estimators.parameters import LEGAL
 
 ESTIMATORS = [
     getattr(tsetlinkit, name)
@@ -23,3 +24,8 @@ def test_only_a_classifier_has_classes_and_probabilities(kind):
     estimator = kind(random_state=0).fit([[0], [1]] * 10, [0, 1] * 10)
     for name in "classes_", "predict_proba", "decision_function":
         assert hasattr(estimator, name) == is_classifier(estimator)
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_every_parameter_has_a_legal_range_and_so_is_saved(kind):
+    assert set(kind().get_params(deep=False)) - {"estimators"} <= set(LEGAL)

@@ -7,6 +7,7 @@ import time
 from copy import deepcopy
 
 import numpy as np
+import pandas as pd
 import pytest
 from family_cases import CASES, table
 from models import file_digest
@@ -23,6 +24,7 @@ from tsetlinkit import (
     scan_table,
 )
 from tsetlinkit._engines.native import NativeEngine
+from tsetlinkit._estimators.regressor import TsetlinRegressor
 from tsetlinkit._files import checkpoint
 from tsetlinkit._files.checkpoint import Checkpoint
 from tsetlinkit._rule_search.local_search import LocalSearch
@@ -169,3 +171,32 @@ def test_the_command_survives_kill_9(tmp_path):
     subprocess.run([*command, "cut", "--checkpoint", "c"], check=True, **options)
     assert (tmp_path / "cut").read_bytes() == (tmp_path / "calm").read_bytes()
     assert not path.exists()
+
+
+def test_the_same_bits_with_another_meaning_are_another_fit(tmp_path):
+    rng = np.random.default_rng(0)
+    pixels, y = rng.integers(0, 2, (60, 24)), rng.integers(0, 2, 60)
+    frame, small = pd.DataFrame(pixels).add_prefix("a"), {"n_epochs": 2, "random_state": 0}
+    patches = TsetlinClassifier(10, patch_shape=(2, 2), **small)
+    for at, (model, first, second) in enumerate(
+        [
+            (patches, (pixels.reshape(60, 4, 6), y), (pixels.reshape(60, 6, 4), y)),
+            (TsetlinClassifier(10, **small), (frame, y), (frame.add_prefix("b"), y)),
+            (TsetlinRegressor(10, **small), (frame, y), (frame, 2 * y + 1)),
+        ]
+    ):
+        model.fit(*first, checkpoint=tmp_path / str(at))
+        with pytest.raises(InputError, match="other rows or settings"):
+            model.fit(*second, checkpoint=tmp_path / str(at))
+
+
+def test_a_setting_may_be_spelt_otherwise_when_a_fit_resumes(tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 2, (60, 4, 6)), rng.integers(0, 2, 60)
+    first, second = (
+        TsetlinClassifier(
+            10, patch_shape=shape, class_weight=weights, n_epochs=2, random_state=0
+        ).fit(X, y, checkpoint=tmp_path / "c")
+        for shape, weights in [((2, 2), {0: 1.5}), ([2, 2], {np.int64(0): np.float64(1.5)})]
+    )
+    assert (first.states_ == second.states_).all()

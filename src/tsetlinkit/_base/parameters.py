@@ -134,3 +134,14 @@ def check_unchanged(name: str, built: object, wanted: object) -> None:
             f"The model was built with {name}={built} and cannot train on with {wanted}. "
             "Change it back, or fit a new model."
         )
+
+
+def as_json(value: Any) -> Any:
+    """A parameter as JSON can hold it, and the same however it was spelt."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return list(map(as_json, value))
+    if isinstance(value, Mapping):  # as pairs, because JSON would turn the keys into text
+        return {"pairs": as_json(list(value.items()))}
+    return value

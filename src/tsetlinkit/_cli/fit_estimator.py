@@ -165,7 +165,8 @@ def _tuned(arguments: Namespace, examples: Examples, model: Any) -> Any:
         fixed=list(_given(arguments, *TUNED)),
         cv=splits,
     )
-    hyperparameters = hyperparameters_of(found.estimator._checked_parameters())
+    family = found.estimator._family()
+    hyperparameters = hyperparameters_of({**family.parameters, **family.fixed})
     # To show defaults as well.
     model = found.estimator.set_params(T=hyperparameters.T, s=hyperparameters.s)
     print(f"{found._summary} To get this model again, in place of --tune:")

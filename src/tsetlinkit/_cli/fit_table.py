@@ -1,24 +1,25 @@
 """The table of `tsetlin fit`, whole or in chunks, split into the roles that the flags give."""
 
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
+from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._cli.inputs import TableReader
 from tsetlinkit._data.detection import TargetColumn, counted_rows, detect_task, weights_of
 from tsetlinkit._data.sampling import Overview, n_values_for, overview_of
-from tsetlinkit._data.scans import Labelled, LabelledScan, with_bar
-from tsetlinkit._data.targets import check_filled
+from tsetlinkit._data.scans import FirstPass, Labelled, LabelledScan, with_bar
+from tsetlinkit._data.targets import TargetSummary, check_filled
 from tsetlinkit._evaluation.diagnostics import extremes
 from tsetlinkit._evaluation.examples import Examples, as_read
-from tsetlinkit._model.task import Regression, Task
+from tsetlinkit._model.task import LARGEST_TARGET, Regression, Task, read_labels
 from tsetlinkit._tables.read import Scan
 
 
@@ -40,25 +41,23 @@ def scan_examples(arguments: Namespace, reader: TableReader) -> tuple[Examples, 
     """X and y are a sample. It has each column's first missing value, for the usual checks."""
     name, types = arguments.target, _declared_types(arguments)
     scan, target = reader.scan(types), TargetColumn(Regression(name=name))
-    counts, ends = Counter[str](), None
-
-    def count(cells: pd.Series) -> None:
-        if len(counts) <= MAX_CLASSES_OF_A_FILE:  # more are too many for classes
-            counts.update(cells.value_counts(sort=False).to_dict())
-
-    def note_ends(cells: pd.Series) -> None:
-        nonlocal ends
-        ends = extremes(pd.concat([ends, cells.astype("float64")]))
-
+    ends = None
     if arguments.task != "regression":
-        found = _sampled(arguments, scan, count)
-        texts = pd.Series(dict(counts.most_common()), dtype="int64")
+        found, summary, moments, _ = _first_pass(arguments, scan, is_regression=False)
+        texts = pd.Series(summary.counts, summary.labels)
+        texts = texts.sort_values(ascending=False, kind="stable")
         target = detect_task(found.rows[name], texts, arguments.task)
     if target.task.is_regression:
         scan = scan._narrowed(types=types | {name: "number"})
-        found = _sampled(arguments, scan, note_ends)
-    table = _Table(scan, name, arguments.weight, arguments=arguments, column=target)
-    examples = _examples(arguments, found.rows, target.y(found.rows[name]), target.task)
+        found, summary, moments, ends = _first_pass(arguments, scan, is_regression=True)
+    y = target.y(found.rows[name])
+    if not target.task.is_regression:
+        summary = replace(
+            summary, labels=read_labels(target.y(pd.Series(summary.labels, name=name)))
+        )
+    first_pass = FirstPass(found.rows, summary, moments)
+    table = _Table(scan, name, arguments.weight, first_pass, arguments=arguments, column=target)
+    examples = _examples(arguments, found.rows, y, target.task)
     return replace(examples, n_rows=found.n_rows, scan=table, extremes=ends), target
 
 
@@ -121,17 +120,35 @@ def _varied(cells: pd.Series, flag: str) -> pd.Series:
     return cells
 
 
-def _sampled(arguments: Namespace, scan: Scan, note: Callable[[pd.Series], None]) -> Overview:
-    """One pass over the file, in which `note` is given the target of each chunk."""
+def _first_pass(
+    arguments: Namespace, scan: Scan, *, is_regression: bool
+) -> tuple[Overview, TargetSummary, Moments, pd.Series | None]:
+    """The sample, the target's summary, and in regression its moments and its extreme rows."""
+    name, ends, moments = arguments.target, None, Moments()
+    summary = TargetSummary(np.zeros(0, object), np.zeros(0, np.int64), np.zeros(0), name)
 
     def chunks() -> Generator[pd.DataFrame, None, None]:
+        nonlocal ends, moments, summary
         frames = counted_rows(scan.chunks(), arguments.weight)
         for chunk in with_bar(frames, "Sampling", verbose=not arguments.quiet):
-            note(chunk[arguments.target])
+            y = chunk[name].astype("float64") if is_regression else chunk[name]
+            # Other cells are refused later, by their row.
+            usable = (abs(y) < LARGEST_TARGET if is_regression else y.notna()).to_numpy()
+            if is_regression:
+                ends = extremes(pd.concat([ends, y]))
+                moments += Moments.of(y[usable].to_numpy()) if usable.any() else Moments()
+            if usable.any() and len(summary.labels) <= MAX_CLASSES_OF_A_FILE:  # more are too many
+                weights = (
+                    weights_of(chunk[arguments.weight]) if arguments.weight else np.ones(len(y))
+                )
+                summary += TargetSummary.of(
+                    y[usable], weights[usable], name, is_regression=is_regression
+                )
             yield chunk
 
     with closing(chunks()) as every:  # so that the bar is gone before an error is shown
-        return overview_of(every, n_values_for(Booleanizer(ordered=dict(arguments.ordered))))
+        found = overview_of(every, n_values_for(Booleanizer(ordered=dict(arguments.ordered))))
+    return found, summary, moments, ends
 
 
 @dataclass(frozen=True, kw_only=True)

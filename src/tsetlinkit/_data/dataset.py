@@ -1,7 +1,7 @@
-"""The rows that a model learns from. `make_dataset` is the one place where `fit` reads X and y.
+"""The rows that a model learns from. `make_dataset` is where `fit` reads X and y.
 
 A dataset gives a sample to choose bits on, and then all its rows in the form that a learner needs.
-It is in memory, in a file (`ScanDataset`) or on a cluster (`PartitionedDataset`).
+It is in memory or in a file (`ScanDataset`). `distributed.fit` makes a `PartitionedDataset`.
 """
 
 from collections.abc import Iterable
@@ -40,14 +40,16 @@ def make_dataset(
     owner: str,
     verbose: bool,
 ) -> "LocalDataset":
-    """Rows without a weight are left out. `owner` is the class that messages name."""
+    """`owner` is the class that messages name."""
     if source := labelled(X, y, sample_weight):
         return ScanDataset(source, reader, booleanizer, owner, verbose)
     table = as_table(X)
     weights = read_weights(sample_weight, table.shape[0])
     task, y = reader.read(y, len(weights))
     factors = reader.class_factors(task, y, weights)
-    rows, weight_type = TableRows(table, y, weights).counted(factors[task.strata(y)]), RELATIVE
+    rows, weight_type = TableRows(table, y, weights), RELATIVE
+    if not reader.keeps_all_rows:
+        rows = rows.counted(factors[task.strata(y)])
     if reader.weight_type is not None:
         weight_type = WeightSummary.of(rows.table, rows.weights).weight_type(reader.weight_type)
     return MemoryDataset(task, rows, factors, weight_type, owner)
@@ -63,14 +65,16 @@ class MemoryDataset:
 
     @property
     def y_range(self) -> tuple[float, float]:
-        return float(self.rows.y.min()), float(self.rows.y.max())
+        y = self.rows.y[self.rows.weights > 0]
+        return float(y.min()), float(y.max())
 
     @property
     def moments(self) -> Moments:
         return Moments.of(self.rows.y)
 
     def sample(self) -> Table:
-        return self.weight_type.repeated(self.rows.table, self.rows.weights)
+        table, _, weights = self.rows.counted()
+        return self.weight_type.repeated(table, weights)
 
     def binned(self, binner: Binner[Chunk]) -> AbstractContextManager[Partitions[Iterable[Chunk]]]:
         return nullcontext(LocalPartitions([binner.chunks(self.rows)]))

@@ -40,6 +40,8 @@ class FileRows:
     codes: "Codes"
     task: Task
     block_rows: int
+    present: NDArray[np.intp]
+    """The groups that have rows, in the order of first sight, which fixes that of sums."""
     counts: NDArray[np.int64]
     """The rows of each group."""
     totals: Floats
@@ -75,7 +77,7 @@ class FileRows:
         return replace(rest, counts=counts), self._adapted(held_out)
 
     def weight_groups(self) -> WeightGroups:
-        present = np.flatnonzero(self.counts)
+        present = self.present
         return WeightGroups(
             present, self.totals[present] / self.counts[present], self.counts[present]
         )

@@ -43,11 +43,21 @@ class Labelled(NamedTuple):
     weights: NDArray[np.float64] | None
 
 
+class FirstPass(NamedTuple):
+    """What a `ScanDataset` needs of one pass over the file."""
+
+    sample: pd.DataFrame
+    summary: TargetSummary
+    moments: Moments
+
+
 @dataclass(frozen=True)
 class LabelledScan:
     scan: Scan
     target: str
     weight: str | None = None
+    first_pass: FirstPass | None = None
+    """If the caller has made it already."""
 
     def chunks(self) -> Iterator[Labelled]:
         """Without the rows of no weight."""
@@ -67,7 +77,9 @@ class LabelledScan:
     def read_for(self, booleanizer: Encoder) -> "LabelledScan":
         """For a model that has its bits already."""
         others = [name for name in (self.target, self.weight) if name is not None]
-        return LabelledScan(like_training(self.scan, booleanizer, others), self.target, self.weight)
+        return LabelledScan(
+            scan_like_training(self.scan, booleanizer, others), self.target, self.weight
+        )
 
     def parted(self, frame: pd.DataFrame) -> Labelled:
         weights = None if self.weight is None else frame[self.weight].to_numpy(np.float64)
@@ -107,12 +119,17 @@ class ScanDataset:
         self._source, self._reader, self._owner, self._verbose = source, reader, owner, verbose
         self._summary: TargetSummary | None = None
         self.moments, self.weight_type = Moments(), RELATIVE
-        if reader.weight_type is None:
-            overview = overview_of(self._summarised(), n_values_for(booleanizer))
-            self._sample = as_table(source.parted(overview.rows).X)
-        else:
+        if reader.weight_type is not None:
             self._sample = self._unordered_sample(reader.weight_type)
+        elif source.first_pass:
+            rows, self._summary, self.moments = source.first_pass
+            self._sample = as_table(source.parted(rows).X)
+        else:
+            rows = overview_of(self._summarised(), n_values_for(booleanizer)).rows
+            self._sample = as_table(source.parted(rows).X)
         summary = cast(TargetSummary, self._summary)
+        if not np.isfinite(summary.totals.sum()):
+            raise InputError("The weights add up to infinity. Scale them down.")
         self.task, self._strata, self.class_factors = summary.read(reader)
 
     @property
@@ -149,7 +166,9 @@ class ScanDataset:
         counts = np.bincount(self._strata, summary.counts, len(ones)).astype(np.int64)
         totals = np.bincount(self._strata, summary.totals, len(ones)).astype(np.float64)
         with record_file(map(records_of, self._tables()), block_rows, shuffle=True) as file:
-            yield FileRows(file, codes, self.task, block_rows, counts, totals, ones)
+            yield FileRows(
+                file, codes, self.task, block_rows, pd.unique(self._strata), counts, totals, ones
+            )
 
     def _summarised(self) -> Iterator[pd.DataFrame]:
         """The file's chunks, whose y is summed up on the way."""
@@ -167,8 +186,6 @@ class ScanDataset:
                     "values, too many for classes. Group them or, if they are numbers, use a "
                     "regressor."
                 )
-            if not np.isfinite(summary.totals.sum()):
-                raise InputError("The weights add up to infinity. Scale them down.")
             yield frame
 
     def _unordered_sample(self, weight_type: str) -> Table:
@@ -226,11 +243,11 @@ def labelled(X: Any, y: Any, sample_weight: Any) -> LabelledScan | None:
 def tables_of(scan: Scan, booleanizer: Encoder) -> Iterator[Table]:
     """The chunks, for a model to predict."""
     with gathered_unseen_values() as unseen:
-        for X in like_training(scan, booleanizer).chunks():
+        for X in scan_like_training(scan, booleanizer).chunks():
             yield chunk_table(X, unseen)
 
 
-def like_training(scan: Scan, booleanizer: Encoder, others: Sequence[str] = ()) -> Scan:
+def scan_like_training(scan: Scan, booleanizer: Encoder, others: Sequence[str] = ()) -> Scan:
     """The model's columns by name, and the others. If it knows no names, all as they stand."""
     if not hasattr(booleanizer, "feature_names_in_"):
         return scan

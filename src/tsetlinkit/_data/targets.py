@@ -50,7 +50,8 @@ class TargetReader:
     continues: bool = False
     """Whether the task and the booleanizer are those of a trained model."""
     class_weight: Mapping[Any, float] | str | None = None
-    """If given, the rows of a class without a weight are left out."""
+    keeps_all_rows: bool = False
+    """In memory, rows without a weight then stay until they are bits, which spares a copy of X."""
     weight_type: str | None = None
     """If given, weights may count rows, and the choice of bits does not depend on the row order."""
 

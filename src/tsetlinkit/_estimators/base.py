@@ -58,9 +58,10 @@ class FittedState(NamedTuple):
     model: Model
 
 
-class Estimator(BaseEstimator):
-    """What one model and a composite of several share. All that `fit` finds is in `_state`."""
+class ClauseEstimator(BaseEstimator):
+    """A booleanizer and a `Model`. A subclass lists it before scikit-learn's mixin, for `score`."""
 
+    _state: FittedState
     _saved_as: str
     """The public class that a saved file opens as."""
     __metadata_request__fit: ClassVar = {"checkpoint": UNUSED}  # a path is no data to route
@@ -87,30 +88,6 @@ class Estimator(BaseEstimator):
         warn_if_shuffled(X, y, sample_weight)
         with checkpoint_at(checkpoint):
             return self._fit(X, y, sample_weight)
-
-    @abstractmethod
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self: ...
-
-    def __sklearn_tags__(self) -> Any:
-        return taking_any_table(super().__sklearn_tags__())
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_state" in vars(self)
-
-    def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-
-    def _checked_parameters(self) -> dict[str, Any]:
-        parameters = {name: value for name, value in vars(self).items() if name in LEGAL}
-        check_parameters(LEGAL, parameters)
-        return parameters
-
-
-class ClauseEstimator(Estimator):
-    """A booleanizer and a `Model`. A subclass lists it before scikit-learn's mixin, for `score`."""
-
-    _state: FittedState
 
     def predict(self, X: Any) -> NDArray[Any]:
         """For each row, its class or its value. The first in `classes_` wins a tie."""
@@ -257,6 +234,20 @@ class ClauseEstimator(Estimator):
             raise AttributeError("Only a model that tsetlinkit.shrink returned has shrinkage_.")
         return self._model.shrinkage
 
+    @abstractmethod
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self: ...
+
+    def __sklearn_tags__(self) -> Any:
+        return taking_any_table(super().__sklearn_tags__())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in vars(self)
+
+    def _checked_parameters(self) -> dict[str, Any]:
+        parameters = {name: value for name, value in vars(self).items() if name in LEGAL}
+        check_parameters(LEGAL, parameters)
+        return parameters
+
     def _dataset(self, X: Any, y: Any, sample_weight: Any, reader: TargetReader) -> LocalDataset:
         booleanizer = self.booleanizer_ if reader.continues else self.booleanizer
         owner, verbose = type(self).__name__, bool(self.verbose)
@@ -278,7 +269,8 @@ class ClauseEstimator(Estimator):
 
     @property
     def _fitted_state(self) -> FittedState:
-        self._check_fitted()
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._state
 
     @property
@@ -346,6 +338,6 @@ def taking_any_table(tags: Any) -> Any:
     return tags
 
 
-def with_settings(estimator: Estimator, settings: Mapping[str, Any]) -> Any:
+def with_settings(estimator: BaseEstimator, settings: Mapping[str, Any]) -> Any:
     """An unfitted copy. Unlike `clone`, it leaves a booleanizer fitted that was given so."""
     return type(estimator)(**estimator.get_params(deep=False) | dict(settings))

@@ -14,13 +14,8 @@ from tsetlinkit._estimators.machine import MachineEstimator, sorted_classes
 from tsetlinkit._explain import check_has
 from tsetlinkit._explain.logic import formulas_of
 from tsetlinkit._machines.families import ClassicFamily
-from tsetlinkit._machines.initial import (
-    WrittenRules,
-    fitted_booleanizer,
-    machine_from_arrays,
-    machine_from_rules,
-    weighted_rules,
-)
+from tsetlinkit._machines.initial import fitted_booleanizer, machine_from_arrays, machine_from_rules
+from tsetlinkit._machines.written_rules import WrittenRules, weighted_rules
 from tsetlinkit._model.automata import Selection
 from tsetlinkit._model.task import class_indices, classes_of, classification, read_labels
 from tsetlinkit._rules.formulas import Formulas
@@ -74,7 +69,7 @@ class TsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
     shuffle : bool, default=True
         Visit the rows in a new random order in each epoch.
     warm_start : bool, default=False
-        Let `fit` train on from the present model.
+        Let `fit` continue training the present model.
     early_stopping : bool, default=False
         Hold out rows in `fit`, stop when their log-loss stops falling, and keep the best epoch.
     validation_fraction : float, default=0.1
@@ -163,7 +158,7 @@ class TsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
         classes: Any = None,
         **parameters: Any,
     ) -> Self:
-        """A machine with the given clauses, ready to predict and to train on.
+        """A machine with the given clauses, ready to predict and to continue training.
 
         The arrays are laid out as `include_`, `weights_`, `states_`, `polarity_`, `thresholds_` and
         `classes_` are. Give `include`, or `states` and `n_states`. The rest have defaults.
@@ -179,7 +174,7 @@ class TsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
 
     @classmethod
     def from_rules(cls, rules: WrittenRules, X: Any, y: Any = None, **parameters: Any) -> Self:
-        """A machine that starts from written rules, ready to predict and to train on.
+        """A machine that starts from written rules, ready to predict and to continue training.
 
         `rules` is another model's `rules()`, or a dict from class to a list of rules such as
         `"age > 30 AND city = Oslo"` and `("smoker", -5)`. A weight is 1 unless given; a negative

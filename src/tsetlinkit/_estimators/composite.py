@@ -4,30 +4,34 @@ import os
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import wraps
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import UNUSED
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.parameters import repeats
+from tsetlinkit._base.parameters import check_names, check_parameters, repeats
 from tsetlinkit._booleanize.inputs import as_table, refuse_scan
 from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
-from tsetlinkit._estimators.base import Estimator, with_settings
+from tsetlinkit._estimators.base import taking_any_table, with_settings
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
 from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
 from tsetlinkit._estimators.machine import MachineEstimator
-from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._estimators.parameters import LEGAL, seed_of
 from tsetlinkit._explain.explanation import Explanation
+from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._model_file import SavedComposite, SavedMember
 from tsetlinkit._model_file.write import write_model
@@ -86,7 +90,7 @@ class Member:
         return sums * np.array([-0.5, 0.5]) if sums.shape[1] == 1 else sums.astype(np.float64)
 
 
-class CompositeClassifier(Estimator, ClassifierMixin, BaseEstimator):
+class CompositeClassifier(ClassifierMixin, BaseEstimator):
     """Machines that are trained apart on the same rows, and whose scaled votes add up.
 
     Each member's votes are divided by their range on the rows given to `fit`. That scale is then
@@ -107,6 +111,7 @@ class CompositeClassifier(Estimator, ClassifierMixin, BaseEstimator):
 
     _saved_as = "CompositeClassifier"
     _state: dict[str, Member]
+    __metadata_request__fit: ClassVar = {"checkpoint": UNUSED}  # a path is no data to route
 
     def __init__(
         self,
@@ -119,8 +124,29 @@ class CompositeClassifier(Estimator, ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    # So that the class shows the signature of __init__.
+    @wraps(__init__, assigned=())  # type: ignore[misc]
+    def __new__(cls, *_: Any, **parameters: Any) -> Self:
+        check_names(cls, parameters, {})
+        return super().__new__(cls)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Train each member that is not frozen, and fix every member's scale.
+
+        `checkpoint` is as in a machine's `fit`.
+        """
+        warn_if_shuffled(X, y, sample_weight)
+        with checkpoint_at(checkpoint):
+            return self._fit(X, y, sample_weight)
+
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        """Train each member that is not frozen, and fix every member's scale."""
         refuse_scan(X)
         parameters, given = self._checked_parameters(), self._given()
         for name, estimator in given.items():
@@ -289,6 +315,11 @@ class CompositeClassifier(Estimator, ClassifierMixin, BaseEstimator):
             "fuzzy": FuzzyTsetlinClassifier(),
         }
 
+    def _checked_parameters(self) -> dict[str, Any]:
+        parameters = {"random_state": self.random_state, "n_jobs": self.n_jobs}
+        check_parameters(LEGAL, parameters)
+        return parameters
+
     def _scores(self, X: Any) -> NDArray[np.float64]:
         refuse_scan(X)
         every = self._members.values()
@@ -308,12 +339,19 @@ class CompositeClassifier(Estimator, ClassifierMixin, BaseEstimator):
 
     @property
     def _members(self) -> dict[str, Member]:
-        self._check_fitted()
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This CompositeClassifier is not fitted yet. Call fit first.")
         return self._state
 
     @property
     def _first(self) -> Member:
         return next(iter(self._members.values()))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        return taking_any_table(super().__sklearn_tags__())
 
 
 def _check_classes(fitted: Mapping[str, Member]) -> None:

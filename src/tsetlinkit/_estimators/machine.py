@@ -16,7 +16,7 @@ from tsetlinkit._data.batches import BitRows
 from tsetlinkit._data.targets import TargetReader, warn_if_shuffled
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.parameters import seed_of
-from tsetlinkit._machines.families import CoalescedFamily, Family, check_fits
+from tsetlinkit._machines.families import Family, check_fits
 from tsetlinkit._machines.initial import (
     blank,
     check_can_start,
@@ -145,9 +145,10 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
             yield booleanizer, *Trainer.of(start, self._engine(), family, rows)
 
     def _target_reader(self, y: Any, classes: Any = None, *, resume: bool = False) -> TargetReader:
-        allows_labels = issubclass(self._family_type, CoalescedFamily)
         task = self._model.task if resume else Regression() if is_regressor(self) else None
-        reader = TargetReader(task, allows_labels, classes, continues=resume)
+        reader = TargetReader(
+            task, self._family_type.allows_labels, classes, continues=resume, keeps_all_rows=True
+        )
         if reader.is_multilabel(y) and self.class_weight is not None:
             raise InputError(
                 "class_weight weighs a row by its one class, and y gives several labels. "

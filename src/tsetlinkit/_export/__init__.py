@@ -1,8 +1,8 @@
 """Writing a `Model` in another language.
 
 A language is a package here and an entry of `LANGUAGES`. Its exporter has `MEETS`, those of
-`Model.requirements` that it can write, and `files(ensemble, path, **options)`. The command's help
-reads this table, so nothing slow may be imported here.
+`Model.requirements` that it can write, and `files(ensemble, path)`, whose other parameters are
+its options. The command's help reads this table, so nothing slow may be imported here.
 """
 
 from importlib import import_module

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,6 @@ Order = NDArray[np.intp]
 _COMMON_FREQUENCY = 1 / 8
 _MOST_RARITY = 10.0
 """With a still larger s, a clause takes too long to shed the other words of its first text."""
-_SIGNED_WEIGHTS = {"weighted": True, "weight_floor": None, "selection": "proportional"}
 _BYTES_OF_A_VOTE = 40
 """As a weight, as the engine's bit planes, and in the clauses while they are listed."""
 _ROUNDING = 1e-9
@@ -34,6 +33,12 @@ class Family(ABC):
     """An estimator's, already checked."""
     rarity: float = 1.0
     """Scales the defaults of the settings; see `rarity_of`."""
+
+    fixed: ClassVar[Mapping[str, Any]] = {}
+    """Those of `TsetlinClassifier`'s parameters that this family sets itself."""
+    is_regression: ClassVar[bool] = False
+    allows_labels: ClassVar[bool] = False
+    """Whether y may be an indicator matrix."""
 
     def suited_to(self, model: Model) -> Self:
         """With the defaults that follow from the model's first batch."""
@@ -64,7 +69,7 @@ class Family(ABC):
         """The steps of an epoch, for a machine whose weights have this shape."""
 
     def hyperparameters(self, machine: Machine) -> Hyperparameters:
-        return hyperparameters_of(self.parameters, self.rarity)
+        return hyperparameters_of({**self.parameters, **self.fixed}, self.rarity)
 
     def structure(self, machine: Machine) -> dict[str, Any]:
         """The parameters that cannot change while training goes on, as the machine has them."""
@@ -84,7 +89,7 @@ class Family(ABC):
             and clauses.is_fuzzy == (blank.tolerance is not None)
             and (machine.include_threshold is None) == (blank.include_threshold is None)
             and (clauses.patches is None or "patch_shape" in self.parameters)
-            and task.is_regression == isinstance(self, RegressionFamily)
+            and task.is_regression == self.is_regression
             and task.is_regression == (model.vote_limit is not None)
             and ((machine.polarity == 1).all() if model.shared else not task.is_multilabel)
         )
@@ -143,12 +148,15 @@ class ClassicFamily(Family):
 class RegressionFamily(Family):
     """One bank, whose clauses all vote upwards."""
 
+    fixed: ClassVar = {"selection": "regression"}
+    is_regression = True
+
     def suited_to(self, model: Model) -> Self:
         parameters = {**self.parameters, "T": model.vote_limit}
         return replace(super().suited_to(model), parameters=parameters)
 
     def scaled(self, model: Model, y_range: tuple[float, float]) -> Model:
-        (low, high), T = y_range, hyperparameters_of(self.parameters).T
+        (low, high), T = y_range, self.hyperparameters(model.machine).T
         return replace(model, score_scale=(high - low) / T, score_offset=low, vote_limit=T)
 
     def check_range(self, model: Model, y_range: tuple[float, float]) -> None:
@@ -180,6 +188,9 @@ class RegressionFamily(Family):
 class CoalescedFamily(Family):
     """One bank, with a signed weight from each clause to each class or label."""
 
+    fixed: ClassVar = {"weighted": True, "weight_floor": None}
+    allows_labels = True
+
     def blank(self, task: Task, n_bits: int, patches: Patches | None, seed: int) -> Machine:
         pool = self._banks(1, np.ones(self._n_clauses, dtype=np.int8), n_bits, patches)
         shape = task.n_outcomes, self._n_clauses
@@ -188,7 +199,7 @@ class CoalescedFamily(Family):
 
     def hyperparameters(self, machine: Machine) -> Hyperparameters:
         T = self.parameters["T"] or max(1, int(self._n_clauses / self.rarity))
-        return hyperparameters_of({**self.parameters, "T": T, **_SIGNED_WEIGHTS}, self.rarity)
+        return hyperparameters_of({**self.parameters, "T": T, **self.fixed}, self.rarity)
 
     def schedule(
         self, epoch: Epoch, order: Order, y: NDArray[Any], shape: tuple[int, ...]
@@ -265,9 +276,9 @@ def rarity_of(frequencies: NDArray[np.float64]) -> float:
 
 
 def hyperparameters_of(parameters: Mapping[str, Any], rarity: float = 1.0) -> Hyperparameters:
-    """The regression machine lacks the parameters of the perceptron, `selection` among them."""
+    """From an estimator's parameters. It may lack those of the perceptron, such as `selection`."""
     n_clauses, weighted = int(parameters["n_clauses"]), bool(parameters["weighted"])
-    selection = parameters.get("selection", "regression")
+    selection = parameters.get("selection", "proportional")
     rarity = rarity if weighted else 1.0  # without weights, rare words only crowd out common ones
     # Weights multiply the votes, so a weighted machine needs a far higher target. But a vague
     # clause matches some patch of every row, and under a high target it keeps gaining weight.

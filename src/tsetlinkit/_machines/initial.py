@@ -13,7 +13,7 @@ from scipy import sparse
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.limits import MAX_VOTE
-from tsetlinkit._base.parameters import check_unchanged, whole
+from tsetlinkit._base.parameters import check_unchanged
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.images import default_encoder, window_of
 from tsetlinkit._booleanize.inputs import Table
@@ -27,8 +27,6 @@ from tsetlinkit._model.columns import ONE_BIT_KINDS
 from tsetlinkit._model.missing_values import as_trained
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
-from tsetlinkit._rules.rules import Rules
-from tsetlinkit._rules.scored import ScoredRules
 
 _SMALL_FIRST_BATCH = 10
 
@@ -114,9 +112,6 @@ def warn_if_bits_were_guessed(given: Encoder | None, model: Model, n_rows: int) 
         )
 
 
-WrittenRules = Mapping[Any, str | Sequence[str | tuple[str, int]]] | Rules
-
-
 def settled_states(include: NDArray[np.bool_], n_states: int) -> NDArray[np.uint8]:
     """Each automaton at the far end of its action, so that one sample cannot undo a clause."""
     return np.where(include, np.uint8(2 * n_states - 1), np.uint8(0))
@@ -168,42 +163,6 @@ def _whole_numbers(name: str, values: Any, dtype: type, low: int, high: int) -> 
     if not (numeric and ((low <= array) & (array <= high)).all() and (array % 1 == 0).all()):
         raise InputError(f"{name} must hold whole numbers from {low} to {high}.")
     return np.array(array, dtype=dtype, order="C")
-
-
-def weighted_rules(rules: WrittenRules) -> list[tuple[Any, str, int]]:
-    """Each as (class, text, weight)."""
-    if isinstance(rules, Rules):
-        if isinstance(rules, ScoredRules):
-            raise InputError(
-                "These rules have real weights, or are shared by the classes. Give a dict of their "
-                "texts by class."
-            )
-        if any(rule.may_fail or (rule._on_patch and rule.conditions) for rule in rules):
-            raise InputError(
-                "from_rules cannot build fuzzy clauses or clauses over patches. Pass the source's "
-                "arrays to from_arrays."
-            )
-        return [(rule.label, *_text_and_weight((str(rule), int(rule.weight)))) for rule in rules]
-    if not isinstance(rules, Mapping):
-        raise InputError("rules must be a dict from each class to a list of its rules.")
-    return [
-        (label, *_text_and_weight(entry))
-        for label, written in rules.items()
-        for entry in (written if isinstance(written, list | tuple | set) else [written])
-    ]
-
-
-def _text_and_weight(entry: Any) -> tuple[str, int]:
-    if isinstance(entry, str):
-        return entry, 1
-    if isinstance(entry, list | tuple) and len(entry) == 2 and isinstance(entry[0], str):
-        weight = entry[1]
-        if whole(-MAX_VOTE, MAX_VOTE).accepts(weight) and weight != 0:
-            return entry[0], int(weight)
-    raise InputError(
-        f"Cannot use {entry!r} as a rule. Give each class a list of texts, or of pairs of a text "
-        f"and a whole weight other than 0, of a size up to {MAX_VOTE:,}."
-    )
 
 
 def machine_from_rules(

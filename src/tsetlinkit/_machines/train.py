@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import as_json
 from tsetlinkit._data.batches import Batch, BitRows, WeightGroups
 from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._data.targets import class_factors
@@ -306,15 +307,12 @@ class _Checkpoints:
     """The snapshots of one training in the checkpoint in force. Without one, nothing is saved."""
 
     def __init__(self, trainer: Trainer, rows: BitRows, n_states: int = 1) -> None:
-        start, self._first = trainer.start, trainer._first
+        self._first = trainer._first
         self._checkpoint, self._slots = current_checkpoint(), []
         if checkpoint := self._checkpoint:
-            parameters = trainer.family.parameters.items()
-            settings = {name: str(one) for name, one in parameters if name not in _WITHOUT_EFFECT}
             description, arrays = _contents(self._first)
-            machine, classes = self._first.machine, start.task.classes.tolist()
-            fixed = machine.polarity, machine.stuck, classes, start.seed, rows.digest()
-            first = checkpoint.next_slot(settings, description, *arrays.values(), *fixed)
+            subject = *_fixed_parts(trainer), description, *arrays.values(), rows.digest()
+            first = checkpoint.next_slot(*subject)
             self._slots = [first, *(checkpoint.next_slot() for _ in range(1, n_states))]
 
     def saved(self) -> list[_Snapshot]:
@@ -336,6 +334,24 @@ class _Checkpoints:
         machine = replace(self._first.machine, **arrays)
         machine.check()
         return _Snapshot(machine, tuple(slot.description["history"]), calibration)
+
+
+def _fixed_parts(trainer: Trainer) -> list[Any]:
+    """What tells one training from another, beside its first snapshot and its rows."""
+    start, parameters = trainer.start, trainer.family.parameters
+    training, machine = start.require_training(), start.machine
+    return [
+        {name: as_json(one) for name, one in parameters.items() if name not in _WITHOUT_EFFECT},
+        repr(start.image)
+        if start.image
+        else [(c.title, c.thresholds, c.categories) for c in start.columns],
+        [start.task.classes.tolist(), start.task.name, start.score_scale, start.score_offset],
+        [start.seed, training.weight_unit, repr(machine.patches)],
+        training.class_totals,
+        start.literal_frequencies,
+        machine.polarity,
+        machine.stuck,
+    ]
 
 
 def _contents(state: _Snapshot) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

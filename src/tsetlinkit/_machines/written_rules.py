@@ -1,14 +1,17 @@
-"""The bits that written rules need. A rule's own thresholds are used, never nearby ones."""
+"""Written rules, and the bits that they need. A rule's own thresholds are used, not nearby ones."""
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC
+from typing import Any
 
 import numpy as np
 
 from tsetlinkit._base.errors import InputError, suggestion
+from tsetlinkit._base.limits import MAX_VOTE
+from tsetlinkit._base.parameters import whole
 from tsetlinkit._booleanize.cells import Categories, Numbers, like_training
 from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._booleanize.text import single_word
@@ -27,7 +30,12 @@ from tsetlinkit._model.columns import (
 )
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._rules.parsing import Comparison, parse_rule
+from tsetlinkit._rules.rules import Rules
+from tsetlinkit._rules.scored import ScoredRules
 from tsetlinkit._tables.dates import iso_date, parse_duration
+
+WrittenRules = Mapping[Any, str | Sequence[str | tuple[str, int]]] | Rules
+
 
 _TRUTH = {"1": True, "true": True, "0": False, "false": False}
 _BIT_TESTS = {"> 0": True, ">= 1": True, "<= 0": False, "< 1": False}
@@ -48,6 +56,42 @@ class _Literal:
 
 
 Request = tuple[str, list[_Literal]]
+
+
+def weighted_rules(rules: WrittenRules) -> list[tuple[Any, str, int]]:
+    """Each as (class, text, weight)."""
+    if isinstance(rules, Rules):
+        if isinstance(rules, ScoredRules):
+            raise InputError(
+                "These rules have real weights, or are shared by the classes. Give a dict of their "
+                "texts by class."
+            )
+        if any(rule.may_fail or (rule._on_patch and rule.conditions) for rule in rules):
+            raise InputError(
+                "from_rules cannot build fuzzy clauses or clauses over patches. Pass the source's "
+                "arrays to from_arrays."
+            )
+        return [(rule.label, *_text_and_weight((str(rule), int(rule.weight)))) for rule in rules]
+    if not isinstance(rules, Mapping):
+        raise InputError("rules must be a dict from each class to a list of its rules.")
+    return [
+        (label, *_text_and_weight(entry))
+        for label, written in rules.items()
+        for entry in (written if isinstance(written, list | tuple | set) else [written])
+    ]
+
+
+def _text_and_weight(entry: Any) -> tuple[str, int]:
+    if isinstance(entry, str):
+        return entry, 1
+    if isinstance(entry, list | tuple) and len(entry) == 2 and isinstance(entry[0], str):
+        weight = entry[1]
+        if whole(-MAX_VOTE, MAX_VOTE).accepts(weight) and weight != 0:
+            return entry[0], int(weight)
+    raise InputError(
+        f"Cannot use {entry!r} as a rule. Give each class a list of texts, or of pairs of a text "
+        f"and a whole weight other than 0, of a size up to {MAX_VOTE:,}."
+    )
 
 
 class RuleBits:

@@ -15,12 +15,12 @@ from sklearn.utils.validation import column_or_1d
 
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.limits import MAX_CLASSES, check_limit, check_memory
-from tsetlinkit._base.parameters import repeats
+from tsetlinkit._base.parameters import check_unchanged, repeats
 from tsetlinkit._model.metrics import ClassMetrics, LabelMetrics, Metrics, RegressionMetrics
 
 Link = Literal["identity", "logit", "softmax"]
 _HOW = "Give a column of 0 and 1 for each label, as scikit-learn's MultiLabelBinarizer does."
-_LARGEST = 1e150
+LARGEST_TARGET = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,9 +284,9 @@ def read_regression_target(y: Any, n_rows: int | None = None) -> NDArray[np.floa
         values = cells.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"y must hold numbers: {error}. For classes, use a classifier.") from error
-    if not (abs(values) < _LARGEST).all():
+    if not (abs(values) < LARGEST_TARGET).all():
         raise InputError(
-            f"y holds infinity, NaN or a value beyond {_LARGEST:g}. Remove those rows."
+            f"y holds infinity, NaN or a value beyond {LARGEST_TARGET:g}. Remove those rows."
         )
     return values
 
@@ -343,11 +343,8 @@ def label_names(
     array = np.array(names) if whole else np.array(list(map(str, names)), dtype=object)
     if repeated := repeats(array.tolist()):
         raise InputError(f"Labels are repeated: {listed(repeated)}. Rename or drop them.")
-    if known is not None and array.tolist() != known.tolist():
-        raise InputError(
-            f"The model was built with classes={known.tolist()} and cannot train on with "
-            f"{array.tolist()}. Change it back, or fit a new model."
-        )
+    if known is not None:
+        check_unchanged("classes", known.tolist(), array.tolist())
     return array
 
 

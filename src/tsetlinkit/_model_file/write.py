@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.parameters import as_json
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._files import container
 from tsetlinkit._files.container import Arrays, Contents
@@ -68,15 +69,9 @@ def _parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _argument(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return list(map(_argument, value))
-    if isinstance(value, Mapping):  # as pairs, because JSON would turn the keys into text
-        return {"pairs": _argument(list(value.items()))}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # it has given the seed, which is saved
-    return describe_booleanizer(value) if isinstance(value, Encoder) else value
+    return describe_booleanizer(value) if isinstance(value, Encoder) else as_json(value)
 
 
 def _target(model: Model) -> dict[str, Any]:

@@ -153,7 +153,7 @@ def _bits(features: Features, term: RuleTerm, column: Column) -> list[tuple[int,
     ]
 
 
-def literal_frequencies(space: RuleSpace, columns: Sequence[Column]) -> NDArray[np.float64]:
+def frequencies_on_bits(space: RuleSpace, columns: Sequence[Column]) -> NDArray[np.float64]:
     """How often each bit of `columns` is true, and then each negation."""
     features, firsts = space.features, first_bits(columns)
     weights = space.weights / space.weights[-1]

@@ -37,7 +37,7 @@ from tsetlinkit._rule_search.encoding import (
     columns_for,
     encode_bits,
     encode_table,
-    literal_frequencies,
+    frequencies_on_bits,
     promising,
     screened,
 )
@@ -348,7 +348,7 @@ def _on_bits(
     trim = is_ours and not getattr(booleanizer, "max_categories", None)
     columns = columns_for(space, rules, trim=trim)
     clauses = clauses_of(binner.features, rules, columns)
-    frequencies = literal_frequencies(space, columns)
+    frequencies = frequencies_on_bits(space, columns)
     if binner.kept is not None:
         searched = dict(zip(binner.kept.tolist(), columns, strict=True))
         columns = tuple(searched.get(at, old) for at, old in enumerate(booleanizer._columns))

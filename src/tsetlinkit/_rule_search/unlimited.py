@@ -115,6 +115,9 @@ def _held_and_all(
     # A common class is sampled thinly and weighted up, so that a rare one keeps its rows.
     rates = sampling_rates(counts, most) * (class_factors > 0)
     totals, drawn = rows.totals * class_factors, rows.drawn(rates)
-    factors, groups = totals / rows.totals * (counts.sum() / totals.sum()), task.strata(drawn.y)
+    factors, groups = (
+        totals / rows.totals * (counts.sum() / totals[rows.present].sum()),
+        task.strata(drawn.y),
+    )
     weights = drawn.weights * rates.max() / rates[groups] * factors[groups]
     return replace(drawn, weights=weights), parts

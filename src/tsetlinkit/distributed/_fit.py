@@ -12,7 +12,8 @@ from tsetlinkit._base.errors import InputError, diverted, warn
 from tsetlinkit._base.partitions import Partitions
 from tsetlinkit._data.partitioned import Partition, PartitionedDataset
 from tsetlinkit._data.scans import LabelledScan
-from tsetlinkit._estimators.base import Estimator
+from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._estimators.rule_models import RuleEstimator
 from tsetlinkit._machines.epochs import run_by
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS
@@ -50,7 +51,7 @@ def fit(
     checkpoint
         As in a machine's `fit`. The file is on this computer.
     """
-    if not isinstance(estimator, Estimator):
+    if not isinstance(estimator, ClauseEstimator | CompositeClassifier):
         raise InputError(
             f"distributed.fit takes an estimator of tsetlinkit, not a {type(estimator).__name__}. "
             'Fit a search under joblib.parallel_config("dask"); of a Pipeline, pass the last step.'
