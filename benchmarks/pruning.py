@@ -23,23 +23,25 @@ BUDGET = 32_000
 def without_lightest(model: Any, X: Any) -> Any:
     """The heaviest clauses that fit. The bias takes over the mean vote of the rest on X."""
     small = shrink(model)
-    voter, means = small._model.clauses, small.class_sums(X).mean(axis=0)
+    clauses, means = small._model.clauses, small.class_sums(X).mean(axis=0)
     # Ties go at random, or the first classes would keep all their clauses.
-    shuffled = np.random.default_rng(0).permutation(len(voter.literals))
-    order = shuffled[np.argsort(-abs(voter.matrix()).sum(axis=1)[shuffled], kind="stable")]
+    shuffled = np.random.default_rng(0).permutation(len(clauses.literals))
+    order = shuffled[np.argsort(-abs(clauses.matrix()).sum(axis=1)[shuffled], kind="stable")]
 
     def keeping(n_clauses: int, bias: Any) -> Any:
-        weights = voter.weights * np.isin(voter.outputs.owners(), order[:n_clauses])
+        weights = clauses.weights * np.isin(clauses.outputs.owners(), order[:n_clauses])
         other = copy(small)
-        other._adopt(replace(small._model, rule_clauses=replace(voter, weights=weights, bias=bias)))
+        other._adopt(
+            replace(small._model, rule_clauses=replace(clauses, weights=weights, bias=bias))
+        )
         return other
 
     def is_over(n_clauses: int) -> bool:
-        return shrink(keeping(n_clauses, voter.bias)).shrinkage_.bytes_after > BUDGET
+        return shrink(keeping(n_clauses, clauses.bias)).shrinkage_.bytes_after > BUDGET
 
     n_clauses = bisect_left(range(len(order) + 1), True, key=is_over) - 1
-    lost = means - keeping(n_clauses, voter.bias).class_sums(X).mean(axis=0)
-    return keeping(n_clauses, voter.bias + lost.round().astype(np.int32))
+    lost = means - keeping(n_clauses, clauses.bias).class_sums(X).mean(axis=0)
+    return keeping(n_clauses, clauses.bias + lost.round().astype(np.int32))
 
 
 def run() -> Iterator[Target]:

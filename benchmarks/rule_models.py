@@ -27,7 +27,9 @@ def random_clauses(
     mass = abs(residuals).sum(axis=0)
     n_clauses = self.per_output(len(residuals)) * len(residuals)
     rows = rng.choice(len(mass), n_clauses, p=mass / mass.sum())
-    lengths = rng.integers(1, 1 + (self.learning.max_literals or UNBOUNDED_LENGTH), n_clauses)
+    lengths = rng.integers(
+        1, 1 + (self.hyperparameters.max_literals or UNBOUNDED_LENGTH), n_clauses
+    )
     true = map(np.flatnonzero, problem.bits.take(rows).literals())
     return RaggedArray.joined(
         [sorted(set(rng.choice(t, n))) for t, n in zip(true, lengths, strict=True)]

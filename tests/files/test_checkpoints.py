@@ -20,11 +20,11 @@ from tsetlinkit import (
     RuleClassifier,
     RuleRegressor,
     TsetlinClassifier,
+    TsetlinRegressor,
     load,
     scan_table,
 )
 from tsetlinkit._engines.native import NativeEngine
-from tsetlinkit._estimators.regressor import TsetlinRegressor
 from tsetlinkit._files import checkpoint
 from tsetlinkit._files.checkpoint import Checkpoint
 from tsetlinkit._rule_search.local_search import LocalSearch
