@@ -57,7 +57,7 @@ def test_a_file_with_a_dotless_i_keeps_its_reading_and_is_not_exported(tmp_path)
     old = [
         replace(one, part=one.part.replace("i", "\u0131")) for one in model.booleanizer_._columns
     ]
-    model.booleanizer_._adopt(tuple(old), named=True)
+    model._adopt(replace(model._model, inputs=tuple(old)))
     assert model.predict(pd.DataFrame({"text": ["w\u0131n", "win"]})).tolist() == [True, False]
     with pytest.raises(InputError, match="Fit it again"):
         export(model, "sql", tmp_path / "m.sql")

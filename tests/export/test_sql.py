@@ -62,10 +62,10 @@ def as_frame(X):
 def without_case_twins(case):
     """No database holds both `a_b` and `A_B`."""
     model = deepcopy(case.model)
-    booleanizer = model.booleanizer_
     twin = {"A_B": "A_B!"}
-    columns = tuple(replace(c, name=twin.get(c.name, c.name)) for c in booleanizer._columns)
-    booleanizer._adopt(tuple(columns), named=bool(booleanizer._trained_names))
+    model._adopt(
+        model._model.renamed({one: twin.get(one, one) for one in model._model.input_names})
+    )
     return Case(model, case.X.rename(columns=twin))
 
 

@@ -30,7 +30,7 @@ def test_sums_give_the_weights_of_the_rows(edges, direction):
     pooled = start
     for _ in range(200):
         sums = clause_loss_sums(whole.engine, whole.bits, weighted, pooled)
-        pooled = newton_step(pooled, sums, penalties, whole.signs(clauses))
+        pooled = newton_step(pooled, sums, penalties, whole.index.clause_signs(clauses))
     local = whole.refit(start, penalties, 500, tolerance=1e-10)
     assert pooled.weights == pytest.approx(local.weights, abs=0.01)
     assert sums.loss == pytest.approx(weighted.value(whole.scores_of(local)), abs=0.05)
