@@ -60,7 +60,7 @@ class Packer {
       if constexpr (sizeof(Cell) == 4) word |= Word{mask_bits(Int32s(ones))} << i;
       if constexpr (sizeof(Cell) == 8) spread |= Vector(ones) & places << i;
     }
-    store(others_, others);
+    store(others_, Vector(others));  // as the type that it is loaded as, to stay in a register
     for (std::size_t w = 0; w < kVectorWords; ++w) word |= spread[w];
     return word;
   }
