@@ -219,6 +219,8 @@ class Model:
 
     def predict_encoded(self, sums: NDArray[np.int64]) -> NDArray[Any]:
         """As `Task.encode` gives y."""
+        if not (self.task.is_regression or self.score_offset):  # a scale changes no winner
+            return self.task.predict(self.task.combine(sums))
         clipped = sums if self.vote_limit is None else sums.clip(0, self.vote_limit)
         return self.task.predict(self.scores(clipped))
 
