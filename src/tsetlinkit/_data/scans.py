@@ -59,11 +59,9 @@ class LabelledScan:
     first_pass: FirstPass | None = None
     """If the caller has made it already."""
 
-    def chunks(self) -> Iterator[Labelled]:
-        """Without the rows of no weight."""
-        return map(self.parted, self.frames())
-
     def sample(self) -> Labelled:
+        if self.first_pass:
+            return self.parted(self.first_pass.sample)
         return self.parted(overview_of(self.frames(), n_values_for(None)).rows)
 
     def tables(
@@ -88,6 +86,7 @@ class LabelledScan:
         return Labelled(X, frame[self.target], weights)
 
     def frames(self) -> Iterator[pd.DataFrame]:
+        """Without the rows of no weight."""
         if self.weight is None:
             yield from self.scan.chunks()
             return
@@ -125,7 +124,8 @@ class ScanDataset:
             rows, self._summary, self.moments = source.first_pass
             self._sample = as_table(source.parted(rows).X)
         else:
-            rows = overview_of(self._summarised(), n_values_for(booleanizer)).rows
+            frames = (frame for frame, _ in self._summarised())
+            rows = overview_of(frames, n_values_for(booleanizer)).rows
             self._sample = as_table(source.parted(rows).X)
         summary = cast(TargetSummary, self._summary)
         if not np.isfinite(summary.totals.sum()):
@@ -170,11 +170,11 @@ class ScanDataset:
                 file, codes, self.task, block_rows, pd.unique(self._strata), counts, totals, ones
             )
 
-    def _summarised(self) -> Iterator[pd.DataFrame]:
-        """The file's chunks, whose y is summed up on the way."""
+    def _summarised(self) -> Iterator[tuple[pd.DataFrame, Labelled]]:
+        """The file's chunks, whole and parted. Their y is summed up on the way."""
         is_regression = self._reader.is_regression
         for frame in with_bar(self._source.frames(), "Sampling", verbose=self._verbose):
-            _, y, given = self._source.parted(frame)
+            _, y, given = parted = self._source.parted(frame)
             weights = np.ones(len(y)) if given is None else given
             if is_regression:
                 self.moments += Moments.of(read_regression_target(y))
@@ -186,11 +186,11 @@ class ScanDataset:
                     "values, too many for classes. Group them or, if they are numbers, use a "
                     "regressor."
                 )
-            yield frame
+            yield frame, parted
 
     def _unordered_sample(self, weight_type: str) -> Table:
         sample, summaries = UnorderedSample(), []
-        for X, _, weights in map(self._source.parted, self._summarised()):
+        for _, (X, _, weights) in self._summarised():
             sample.add(X, np.ones(len(X)) if weights is None else weights)
             if weights is not None:
                 summaries.append(WeightSummary.of(as_table(X), weights))
