@@ -1,8 +1,9 @@
 """From a dataset to the unlimited model, whose rules `ensemble` finds on rows in memory."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def find_many_rules(dataset: LocalDataset, loss: Loss, settings: RuleSettings) -
     columns, (offset, scale) = booleanizer._columns, loss.standardisation(dataset.moments)
     directions = directions_of(settings.monotonic_cst, columns, task.n_outputs)
     with dataset.bits(booleanizer) as rows:
-        held, parts = _held_and_all(rows, task, dataset.class_factors, booleanizer._n_bits)
+        held = _rows_to_search(rows, task, dataset.class_factors, booleanizer._n_bits)
         weighted = weighted_loss(
             task, loss, held.y, held.weights / held.weights.mean(), offset, scale
         )
@@ -63,13 +64,14 @@ def find_many_rules(dataset: LocalDataset, loss: Loss, settings: RuleSettings) -
             BoostingProblem(engine, index, bits, weighted, longest, settings.seed, settings.verbose)
         )
         every = Clauses.of(fit.clauses, np.ones((len(fit.clauses), 1)), np.zeros(1))
-        support = summed_support(
-            count_support(engine, every, screened(part.bits, kept_bits), task, part.y)
-            for part in parts()
-        )
         if isinstance(rows, Batch):
+            support = count_support(engine, every, bits, task, rows.y)
             frequencies = literal_frequencies(rows.bits)
         else:
+            parts = partial(_counted_parts, rows, dataset.class_factors)
+            support = summed_support(
+                count_support(engine, every, part.bits, task, part.y) for part in parts()
+            )
             frequencies = sum(literal_counts(part.bits) for part in parts()) / support.rows[-1]
     model = fitted_rules(
         fit,
@@ -92,19 +94,19 @@ def most_rows_without_limit(n_bits: int, task: Task) -> int:
     return max(_LEAST_SAMPLE, _BYTES_WITHOUT_LIMIT // (n_bits + 300 + 300 * task.n_outputs))
 
 
-def _held_and_all(
+def _counted_parts(rows: FileRows, class_factors: Floats) -> Iterator[Batch]:
+    for part in rows.parts(1 + _SCORES_AT_ONCE // rows.task.n_outputs):
+        if len(counted := part.adapted(class_factors[rows.task.strata(part.y)], np.asarray)):
+            yield counted
+
+
+def _rows_to_search(
     rows: Batch | FileRows, task: Task, class_factors: Floats, n_bits: int
-) -> tuple[Batch, Callable[[], Iterable[Batch]]]:
-    """The rows to search on, with their classes' weights; and all rows that count, in parts."""
+) -> Batch:
+    """With their classes' weights."""
     if isinstance(rows, Batch):
         weights = rows.weights * class_factors[task.strata(rows.y)]
-        return replace(rows, weights=weights / weights.max()), lambda: [rows]
-
-    def parts() -> Iterator[Batch]:
-        for part in rows.parts(1 + _SCORES_AT_ONCE // task.n_outputs):
-            if len(counted := part.adapted(class_factors[task.strata(part.y)], np.asarray)):
-                yield counted
-
+        return replace(rows, weights=weights / weights.max())
     counts, most = rows.counts * (class_factors > 0), most_rows_without_limit(n_bits, task)
     if most < counts.sum():
         warn(
@@ -120,4 +122,4 @@ def _held_and_all(
         task.strata(drawn.y),
     )
     weights = drawn.weights * rates.max() / rates[groups] * factors[groups]
-    return replace(drawn, weights=weights), parts
+    return replace(drawn, weights=weights)
