@@ -17,11 +17,11 @@ from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.c import table_bytes
 from tsetlinkit._export.ensemble import Ensemble
+from tsetlinkit._export.lossless import lossless
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.missing_values import compared_inputs
 from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import Task
-from tsetlinkit._rules.simplification import lossless
 
 
 def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = None) -> Any:

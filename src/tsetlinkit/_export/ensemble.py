@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.text import has_one_i
 from tsetlinkit._export import Language
+from tsetlinkit._export.lossless import lossless
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.missing_values import on_filled_cells
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
-from tsetlinkit._rules.simplification import lossless
 
 _REFUSAL = "This model needs {unmet}, which the export to {} lacks. Choose another target."
 _REFUSALS = {

@@ -11,10 +11,10 @@ from tsetlinkit import Booleanizer
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._engines.base import get_engine
+from tsetlinkit._export.lossless import lossless
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Patches
-from tsetlinkit._rules.simplification import lossless
 
 COLUMNS = (
     Column("x", "number", (1.0, 2.0, 3.0), has_missing=True),
