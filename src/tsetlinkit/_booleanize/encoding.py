@@ -172,14 +172,16 @@ class EncodingPlan:
             missing = kind.set_bits(true, parts, like_training(first, chunk.column(at)), unseen)
             if not missing.any():
                 continue
-            unknown = np.zeros_like(true) if unknown is None else unknown
-            unknown[parts[0].first : parts[-1].values_end] = missing
             for part in parts:
+                own = slice(part.first, part.values_end)
+                if first.fill is None:
+                    unknown = np.zeros_like(true) if unknown is None else unknown
+                    unknown[own] = missing
+                else:
+                    true[own] |= part.column.filled_bits[part.positions, None] & missing
                 if part.with_missing:
-                    true[part.values_end], unknown[part.values_end] = missing, False
-            if not first.had_missing:
-                noted = unseen.neutral_missing if first.missing_is_new else unseen.missing
-                noted[first.name] = None
+                    true[part.values_end] = missing
+            unseen.note_missing(first)
         return Bits(pack(true.T), len(true), None if unknown is None else pack(unknown.T))
 
 
@@ -215,6 +217,13 @@ class _Comparisons:
                 self._thresholds[own], self._precisions[own] = column.thresholds, column.precision
         self._thresholds, self._precisions = self._thresholds[wanted], self._precisions[wanted]
         self._thresholds[self._is_missing_bit] = np.inf
+        true, unknown = np.zeros(firsts[-1], dtype=bool), np.ones(firsts[-1], dtype=bool)
+        for at, column in enumerate(columns):
+            if column.fill is not None:
+                own = slice(firsts[at], firsts[at] + column.n_value_bits)
+                true[own], unknown[own] = column.filled_bits, False
+        self._true_if_empty = true[wanted] | self._is_missing_bit
+        self._unknown_if_empty = unknown[wanted] & ~self._is_missing_bit
         self._one_each = np.array_equal(self._sources, np.arange(len(columns)))
         self.keeps_bits = (
             self._one_each and not self._thresholds.any() and bool((self._precisions == 64).all())
@@ -239,8 +248,9 @@ class _Comparisons:
         if is_finite:
             return Bits(pack(true), true.shape[1])
         missing = np.isnan(values)
-        true |= missing & self._is_missing_bit
-        return Bits(pack(true), true.shape[1], pack(missing & ~self._is_missing_bit))
+        true |= missing & self._true_if_empty
+        unknown = pack(missing & self._unknown_if_empty) if self._unknown_if_empty.any() else None
+        return Bits(pack(true), true.shape[1], unknown)
 
     def of_sparse(self, matrix: Any) -> SparseBits:
         """Of a canonical CSR matrix. In a column of bits, non-zero is true."""

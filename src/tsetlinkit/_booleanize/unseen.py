@@ -39,11 +39,21 @@ class UnseenValues:
     categories: dict[str, dict[str, None]] = field(default_factory=dict)
     missing: dict[str, None] = field(default_factory=dict)
     neutral_missing: dict[str, None] = field(default_factory=dict)
+    filled_missing: dict[str, None] = field(default_factory=dict)
     filled: dict[str, None] = field(default_factory=dict)
     not_bits: dict[str, None] = field(default_factory=dict)
     grey: bool = False
     """In images that were bits."""
     numbers: dict[Hashable, Any] = field(default_factory=dict)
+
+    def note_missing(self, column: Column) -> None:
+        """That the input, whose first column this is, has an empty cell."""
+        if column.had_missing:
+            return
+        if column.fill is not None:
+            self.filled_missing[column.name] = None
+        else:
+            (self.neutral_missing if column.missing_is_new else self.missing)[column.name] = None
 
     def add_ranges(self, ranges: "RangeCounts | PixelRanges") -> None:
         self.numbers[ranges.key] = (
@@ -80,6 +90,11 @@ class UnseenValues:
             sentences.append(
                 f"Training saw no missing value in {listed(self.neutral_missing)}. It counts as "
                 "neutral: it meets a condition in part, by the share of training rows that do."
+            )
+        if self.filled_missing:
+            sentences.append(
+                f"Training saw no missing value in {listed(self.filled_missing)}. It counts as "
+                "the median or the commonest value of training."
             )
         if self.filled:
             sentences.append(

@@ -307,8 +307,11 @@ class _ColumnCells:
         cell, bit = np.ogrid[: self.missing + 1, -self._shift : column.n_bits]
         is_value = (bit >= 0) & (bit < n_values)
         lit = is_value & (bit + 1 == cell if self._is_category else bit < cell)
-        self._true = pack(np.where(cell == self.missing, bit == n_values, lit)).T.copy()
+        lit[-1, is_value[0]] = column.filled_bits
+        self._true = pack(lit | ((cell == self.missing) & (bit == n_values))).T.copy()
         self._values = pack(is_value)[0]
+        self._unknown = self._values if column.fill is None else 0 * self._values
+        self._missing_bit = pack(bit == n_values)[0, -1]
 
     def cells(self, true: Words, unknown: Words | None) -> NDArray[np.intp]:
         cells = np.zeros(true.shape[1], dtype=np.intp)
@@ -322,13 +325,13 @@ class _ColumnCells:
                 cells += np.bitwise_count(own)
         if self._has_missing_bit:
             last_word = true[self._first_word + len(self._true) - 1]
-            cells[last_word & self._true[-1, -1] > 0] = self.missing
+            cells[last_word & self._missing_bit > 0] = self.missing
         elif unknown is not None:
             cells[unknown[self._first_word] & self._values[0] > 0] = self.missing
         return cells
 
     def set_bits(self, true: Words, unknown: Words, cells: NDArray[Any]) -> None:
         missing, places = np.flatnonzero(cells == self.missing), cells.astype(np.intp)
-        for at, (words, values) in enumerate(zip(self._true, self._values, strict=True)):
+        for at, (words, values) in enumerate(zip(self._true, self._unknown, strict=True)):
             true[self._first_word + at] |= words.take(places)
             unknown[self._first_word + at, missing] |= values

@@ -69,7 +69,8 @@ class Column:
 
     An input column of text or dates gives several in a row, all with its name. Only the first has
     the bit `is missing`, but on an empty cell the bits of all and their negations are false.
-    Text has that bit only in files of 0.1.0, and else the word BLANK.
+    Text has that bit only in files of 0.1.0, and else the word BLANK. With a `fill`, an empty cell
+    instead has the bits of that value.
     """
 
     name: str
@@ -104,6 +105,12 @@ class Column:
     """The named categories stand in their own order, lowest first."""
     range: Range | None = field(default=None, compare=False)
     """It decides no bit, only a warning."""
+    fill: float | None = None
+    """The value whose bits, and negations, an empty cell has. `is missing` is true all the same.
+
+    Of a category it is the position in `categories`. Words and "nonzero" have none, and a date has
+    one for each part or for none.
+    """
 
     @property
     def title(self) -> str:
@@ -151,7 +158,20 @@ class Column:
     @property
     def can_be_unknown(self) -> bool:
         """Of an input's first column: whether an empty cell fails a bit and its negation alike."""
-        return self.has_missing or self.kind != "word"
+        return self.fill is None and (self.has_missing or self.kind != "word")
+
+    @property
+    def filled_bits(self) -> NDArray[np.bool_]:
+        """Which bits of the value are true on an empty cell: without a `fill`, none."""
+        if self.fill is None:
+            return np.zeros(self.n_value_bits, dtype=bool)
+        if self.kind == "category":
+            return np.asarray(np.arange(self.n_value_bits) == self.fill)
+        if self.asks_sign:
+            return np.full(self.n_value_bits, self.fill > 0)
+        with np.errstate(over="ignore"):
+            values = np.array([self.fill, *self.thresholds], f"float{self.precision}")
+        return np.asarray(values[0] > values[1:])
 
     @property
     def asks_sign(self) -> bool:

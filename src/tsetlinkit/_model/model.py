@@ -201,6 +201,7 @@ class Model:
             "multilabel": self.task.is_multilabel,
             "clipped sums": self.vote_limit is not None,
             "fuzzy clauses": clauses.is_fuzzy,
+            "filled cells": any(one.fill is not None for one in columns),
             "patches": clauses.patches is not None,
             "images": image is not None,
             "adaptive pixels": image is not None and image.is_adaptive,

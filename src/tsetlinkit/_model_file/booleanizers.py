@@ -27,7 +27,7 @@ from tsetlinkit._base.parameters import (
 )
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder, plain_value
 from tsetlinkit._booleanize.images import ImageBooleanizer
-from tsetlinkit._model.columns import CALENDAR, MOMENT, Column, Range
+from tsetlinkit._model.columns import CALENDAR, MOMENT, TWO_VALUED, Column, Range
 from tsetlinkit._model.images import Channel, Image
 
 _BYTES_OF_A_COLUMN = 400
@@ -95,6 +95,7 @@ _COLUMN_KEYS = {
     "missing_words": _Key("missing_words", (), list_of(TEXT)),
     "ordered": _Key("ordered", False, BOOLEAN),
     "range": _Key("range", None, _RANGE),
+    "fill": _Key("fill", None, FINITE),
 }
 """In the order of the file, after "name"."""
 _COLUMN = {"name": TEXT | NONE, "count": whole(1, MAX_COLUMNS)}
@@ -279,6 +280,8 @@ def _suits_its_kind(entry: Mapping[str, Any]) -> bool:
         return False
     if entry.get("ordered") and (kind != "category" or part):
         return False
+    if "fill" in entry and not _can_fill(entry):
+        return False
     if kind == "word":
         return bool(part)
     if part == MOMENT and any(abs(seconds) > _LATEST_MOMENT for seconds in thresholds):
@@ -286,10 +289,18 @@ def _suits_its_kind(entry: Mapping[str, Any]) -> bool:
     return part in ("", *{"number": (MOMENT, "hour"), "category": CALENDAR}.get(kind, ()))
 
 
+def _can_fill(entry: Mapping[str, Any]) -> bool:
+    if entry["kind"] == "category":
+        return entry["fill"] in range(len(entry.get("categories", ())))
+    if entry.get("part") == MOMENT:
+        return bool(abs(entry["fill"]) <= _LATEST_MOMENT)
+    return entry["kind"] in ("number", *TWO_VALUED)
+
+
 def _are_parts(first: Column, others: list[Column]) -> bool:
     if len({first.part, *(column.part for column in others)}) <= len(others):
         return False
-    if any(column.has_missing for column in others):
+    if any(one.has_missing or (one.fill is None) != (first.fill is None) for one in others):
         return False
     if first.kind == "word":
         return all(column.kind == "word" for column in others)
