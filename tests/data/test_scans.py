@@ -50,6 +50,28 @@ def test_a_table_of_one_block_gives_the_machine_of_memory(model, rows, scan_of):
     assert_array_equal(scanned.states_, clone(model).fit(rows[INPUTS], rows[name]).states_)
 
 
+@pytest.mark.parametrize("model", [MACHINES[2], MACHINES[4]], ids=["classes", "quantity"])
+def test_validation_rows_and_training_rows_may_each_be_a_scan(model, rows, scan_of):
+    name, rows = target_of(model), rows.assign(w=rows.b % 3)
+    seen, later = rows[:250], rows[250:500]
+    in_memory = {"X_val": later[INPUTS], "y_val": later[name], "sample_weight_val": later.w}
+    scanned = {"X_val": scan_of(later), "y_val": name, "sample_weight_val": "w"}
+    wanted = clone(model).fit(seen[INPUTS], seen[name], **in_memory).history_
+    for validation in in_memory, scanned:
+        history = clone(model).fit(scan_of(seen[[*INPUTS, name]]), name, **validation).history_
+        assert history == [pytest.approx(record) for record in wanted]
+
+
+def test_a_large_scan_of_validation_rows_is_sampled_from_end_to_end(rows, scan_of):
+    scan = scan_of(rows.sort_values("v")[[*INPUTS, "y"]])
+    model = clone(MACHINES[0]).fit(scan, "y", X_val=scan, y_val="y")
+    best = min(model.history_, key=lambda record: record["validation_loss"])
+    assert 500 <= model._model.calibration.n_rows <= 2 * on_disk._BLOCK_ROWS
+    assert best["validation_accuracy"] == pytest.approx(model.score(scan, "y"), abs=0.03)
+    with pytest.raises(tk.InputError, match="validation rows: With a scan, y is the name"):
+        clone(MACHINES[0]).fit(scan, "y", X_val=scan, y_val=rows.y)
+
+
 @pytest.mark.parametrize("model", [MACHINES[0], RULES[0]], ids=["machine", "rules"])
 def test_a_seed_gives_one_model_for_any_chunks_and_format(model, rows, scan_of):
     table = rows[[*INPUTS, "y"]]

@@ -49,6 +49,18 @@ def test_a_scan_travels_batch_by_batch(client, csv, monkeypatch):
     assert file_digest(model) == file_digest(deepcopy(MACHINE).fit(scan_table(csv), "species"))
 
 
+def test_validation_rows_go_to_the_cluster(client, birds):
+    X, y = birds
+    seen, given = (X[:200], y[:200]), {"X_val": X[200:], "y_val": y[200:]}
+    model = distributed.fit(deepcopy(MACHINE), *seen, client=client, **given)
+    assert file_digest(model) == file_digest(deepcopy(MACHINE).fit(*seen, **given))
+    with pytest.raises(InputError, match="a few rules uses no validation rows"):
+        distributed.fit(RuleClassifier(2), *seen, client=client, **given)
+    parted = need_module("dask.dataframe").from_pandas(X.assign(y=y), npartitions=2)
+    with pytest.raises(InputError, match="do not go with partitioned data"):
+        distributed.fit(RuleClassifier(2), parted, "y", client=client, **given)
+
+
 def test_a_fit_begun_on_the_cluster_ends_here(client, birds, tmp_path, monkeypatch):
     record = Trainer._record
     with monkeypatch.context() as patch:

@@ -133,6 +133,16 @@ def test_another_fit_is_refused_and_the_file_kept(first, tmp_path):
     assert path.read_bytes() == before
 
 
+def test_validation_rows_are_part_of_the_fit(tmp_path, snapshots):
+    (X, y), path = table(np.random.default_rng(1)), tmp_path / "c"
+    given = {"X_val": X, "y_val": y}
+    wanted = file_digest(deepcopy(MACHINE).fit(*ROWS, **given, checkpoint=path))
+    assert file_digest(deepcopy(MACHINE).fit(*ROWS, **given, checkpoint=snapshots[1])) == wanted
+    for other in {}, given | {"y_val": y[::-1]}, given | {"sample_weight_val": np.arange(len(y))}:
+        with pytest.raises(InputError, match="other rows or settings"):
+            deepcopy(MACHINE).fit(*ROWS, **other, checkpoint=path)
+
+
 def test_other_files_are_left_alone(tmp_path, monkeypatch):
     model, path = deepcopy(MACHINE).fit(*ROWS, checkpoint=tmp_path / "c"), tmp_path / "other"
     with pytest.raises(ModelFileError, match="is a checkpoint, not a model"):

@@ -55,6 +55,10 @@ class FileRows:
     def __len__(self) -> int:
         return int(self.counts[self.factors > 0].sum())
 
+    @property
+    def most_held_out(self) -> int:
+        return _HELD_OUT_BLOCKS * self.block_rows
+
     def batches(self, epoch: Epoch, *, shuffle: bool) -> Iterator[tuple[Epoch, Batch]]:
         parts = self._mixed(epoch.key(Purpose.SUBSET)) if shuffle else self._in_order()
         for number, batch in enumerate(filter(len, map(self._adapted, parts))):
@@ -69,7 +73,7 @@ class FileRows:
         return self.at_most(self.block_rows, seed).bits
 
     def hold_out(self, task: Task, fraction: float, seed: int) -> tuple[BitRows, Batch]:
-        most = _HELD_OUT_BLOCKS * self.block_rows / len(self.file)
+        most = self.most_held_out / len(self.file)
         rest = replace(self, held_fraction=min(fraction, most))
         spans = [(a, b) for (a, _), (b, _) in zip(self._blocks(), rest._blocks(), strict=True)]
         held_out = self._decoded(self.file.read(spans))

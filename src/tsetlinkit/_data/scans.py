@@ -115,7 +115,7 @@ class ScanDataset:
     ) -> None:
         if reader.continues and booleanizer:
             source = source.read_for(booleanizer)
-        self._source, self._reader, self._owner, self._verbose = source, reader, owner, verbose
+        self._source, self._reader, self.owner, self._verbose = source, reader, owner, verbose
         self._summary: TargetSummary | None = None
         self.moments, self.weight_type = Moments(), RELATIVE
         if reader.weight_type is not None:
@@ -158,7 +158,7 @@ class ScanDataset:
 
         def records_of(rows: TableRows) -> Records:
             records = np.empty(len(rows.y), dtype)
-            records["codes"] = codes.of(cast(Bits, booleanizer._encode(rows.table, self._owner)))
+            records["codes"] = codes.of(cast(Bits, booleanizer._encode(rows.table, self.owner)))
             records["y"], records["weight"] = rows.y, rows.weights[:, None]
             return records
 

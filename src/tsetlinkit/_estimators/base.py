@@ -26,6 +26,7 @@ from tsetlinkit._data.dataset import LocalDataset, make_dataset
 from tsetlinkit._data.scans import LabelledScan, labelled, tables_of
 from tsetlinkit._data.support import count_support, literal_frequencies
 from tsetlinkit._data.targets import TargetReader, read_weights, warn_if_shuffled, weighting_of
+from tsetlinkit._data.validation import ValidationRows, validation_rows
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._explain import check_has
@@ -78,16 +79,24 @@ class ClauseEstimator(BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Train a new model, or with a machine's `warm_start` the present one.
+
+        `X_val`, `y_val` and `sample_weight_val` are validation rows, in any form that X, y and
+        `sample_weight` may have. A machine or the unlimited model then trains on all of X, and
+        stops early by its loss on them. A model of a few rules refuses them.
 
         `checkpoint` names a file that progress is saved to. The same call after a crash goes on
         from there, and ends in the same model.
         """
         warn_if_shuffled(X, y, sample_weight)
+        validation = validation_rows(X_val, y_val, sample_weight_val)
         with checkpoint_at(checkpoint):
-            return self._fit(X, y, sample_weight)
+            return self._fit(X, y, sample_weight, validation)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """For each row, its class or its value. The first in `classes_` wins a tie."""
@@ -235,7 +244,9 @@ class ClauseEstimator(BaseEstimator):
         return self._model.shrinkage
 
     @abstractmethod
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self: ...
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, validation: ValidationRows | None
+    ) -> Self: ...
 
     def __sklearn_tags__(self) -> Any:
         return taking_any_table(super().__sklearn_tags__())

@@ -72,6 +72,7 @@ class TsetlinClassifier(MachineEstimator, ClassifierMixin, BaseEstimator):
         Let `fit` continue training the present model.
     early_stopping : bool, default=False
         Hold out rows in `fit`, stop when their log-loss stops falling, and keep the best epoch.
+        Given `X_val`, `fit` always does so, by those rows.
     validation_fraction : float, default=0.1
         The fraction of rows that early stopping holds out.
     n_iter_no_change : int, default=5

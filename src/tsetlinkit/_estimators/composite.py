@@ -24,6 +24,7 @@ from tsetlinkit._base.parameters import check_names, check_parameters, repeats
 from tsetlinkit._booleanize.inputs import as_table, refuse_scan
 from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
+from tsetlinkit._data.validation import ValidationRows, validation_rows
 from tsetlinkit._estimators.base import taking_any_table, with_settings
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
@@ -136,17 +137,22 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Train each member that is not frozen, and fix every member's scale.
 
-        `checkpoint` is as in a machine's `fit`.
+        The validation rows and `checkpoint` are as in a machine's `fit`. Each member stops on its
+        own, and the rows pass through the steps of its Pipeline.
         """
         warn_if_shuffled(X, y, sample_weight)
+        validation = validation_rows(X_val, y_val, sample_weight_val)
         with checkpoint_at(checkpoint):
-            return self._fit(X, y, sample_weight)
+            return self._fit(X, y, sample_weight, validation)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, validation: ValidationRows | None) -> Self:
         refuse_scan(X)
         parameters, given = self._checked_parameters(), self._given()
         for name, estimator in given.items():
@@ -155,7 +161,7 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
         fitted: dict[str, Member] = {}
         for at, (name, estimator) in enumerate(given.items()):
             defaults = {"random_state": int(stream.derive(seed, at)), "n_jobs": self.n_jobs}
-            member = Member(trained(estimator, X, y, sample_weight, defaults))
+            member = Member(trained(estimator, X, y, sample_weight, defaults, validation))
             _check_classes(fitted | {name: member})
             votes = member.votes(X)
             class_indices(read_labels(labels, len(votes)), member.machine.classes_)
@@ -411,7 +417,14 @@ def _layers(estimator: Any) -> list[Any]:
     return [estimator]
 
 
-def trained(estimator: Any, X: Any, y: Any, sample_weight: Any, defaults: dict[str, Any]) -> Any:
+def trained(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    defaults: dict[str, Any],
+    validation: ValidationRows | None = None,
+) -> Any:
     """A fitted copy. `defaults` fill in the machine's parameters that are None."""
     estimator = deepcopy(estimator)  # clone would discard a fitted booleanizer, or written rules
     layers = _layers(estimator)
@@ -421,7 +434,27 @@ def trained(estimator: Any, X: Any, y: Any, sample_weight: Any, defaults: dict[s
     machine.set_params(
         **{key: value for key, value in defaults.items() if vars(machine)[key] is None}
     )
+    if validation is not None:
+        _fit_by_steps(Member(estimator), X, y, sample_weight, validation)
+        return estimator
     routed = get_config()["enable_metadata_routing"]  # then each step asks for what it takes
     steps = [] if routed else [layer.steps[-1][0] for layer in layers[:-1]]
     path = "__".join([*steps, "sample_weight"])
     return estimator.fit(X, y, **({} if sample_weight is None else {path: sample_weight}))
+
+
+def _fit_by_steps(
+    member: Member, X: Any, y: Any, sample_weight: Any, validation: ValidationRows
+) -> None:
+    """A Pipeline would hand X_val to the machine as it is, without putting it through the steps."""
+    is_routed = sample_weight is not None and get_config()["enable_metadata_routing"]
+    for pipeline in member._pipelines:
+        refuse_scan(validation.X_val)
+        steps = pipeline[:-1]
+        asks = is_routed and steps.get_metadata_routing().consumes(
+            "fit_transform", ["sample_weight"]
+        )
+        X = steps.fit_transform(X, y, **({"sample_weight": sample_weight} if asks else {}))
+        pipeline.steps = [*steps.steps, pipeline.steps[-1]]  # with a cache, they are copies
+    validation = validation._replace(X_val=member.inputs(validation.X_val))
+    member.machine.fit(X, y, sample_weight, **validation._asdict())

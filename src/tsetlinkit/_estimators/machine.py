@@ -14,6 +14,7 @@ from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import as_table, refuse_scan
 from tsetlinkit._data.batches import BitRows
 from tsetlinkit._data.targets import TargetReader, warn_if_shuffled
+from tsetlinkit._data.validation import ValidationRows
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._machines.families import Family, check_fits
@@ -80,8 +81,8 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
     def history_(self) -> list[dict[str, float]]:
         """Per epoch: `epoch`, `train_accuracy` (on up to 2,000 rows) and `literals_per_clause`.
 
-        Early stopping adds `validation_accuracy` and `validation_loss`. A regressor has `r2` in
-        place of `accuracy`.
+        Early stopping or `X_val` adds `validation_accuracy` and `validation_loss`. A regressor has
+        `r2` in place of `accuracy`.
         """
         return [dict(record) for record in self._model.require_training().history]
 
@@ -115,20 +116,28 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _family(self) -> Family:
-        return self._family_type(self._checked_parameters())
+    def _family(self, **changes: Any) -> Family:
+        return self._family_type(self._checked_parameters() | changes)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, validation: ValidationRows | None) -> Self:
         resume = self.warm_start and self.__sklearn_is_fitted__()
-        with self._training(X, y, sample_weight, resume=resume) as (encoder, trainer, rows):
+        training = self._training(X, y, sample_weight, resume=resume, validation=validation)
+        with training as (encoder, trainer, rows):
             return self._adopt(trainer.fit(rows), encoder)
 
     @contextmanager
     def _training(
-        self, X: Any, y: Any, sample_weight: Any, classes: Any = None, *, resume: bool
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        classes: Any = None,
+        *,
+        resume: bool,
+        validation: ValidationRows | None = None,
     ) -> Iterator[tuple[Encoder, Trainer, BitRows]]:
         """All that precedes the first epoch. With `resume`, the present model is the start."""
-        family = self._family()
+        family = self._family() if validation is None else self._family(early_stopping=True)
         if resume:
             check_resumable(family, self._model.machine)
         else:
@@ -137,12 +146,13 @@ class MachineEstimator(TransformerMixin, ClauseEstimator):
         dataset = self._dataset(X, y, sample_weight, reader)
         if resume:
             family.check_range(self._model, dataset.y_range)
-            check_fits(self._model.machine, 2 + bool(self.early_stopping))
+            check_fits(self._model.machine, 2 + bool(family.parameters["early_stopping"]))
             booleanizer, start = self.booleanizer_, replace(self._model, task=dataset.task)
         else:
             booleanizer, start = blank(family, dataset, seed_of(self.random_state))
+        held_out = None if validation is None else validation.bits(dataset, booleanizer)
         with dataset.bits(booleanizer) as rows:
-            yield booleanizer, *Trainer.of(start, self._engine(), family, rows)
+            yield booleanizer, *Trainer.of(start, self._engine(), family, rows, held_out)
 
     def _target_reader(self, y: Any, classes: Any = None, *, resume: bool = False) -> TargetReader:
         task = self._model.task if resume else Regression() if is_regressor(self) else None

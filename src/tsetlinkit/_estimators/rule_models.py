@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regr
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._data.targets import TargetReader
+from tsetlinkit._data.validation import ValidationRows
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._model.losses import LOSSES, Loss
@@ -18,10 +19,16 @@ from tsetlinkit._rule_search.unlimited import find_many_rules
 
 
 class RuleEstimator(ClauseEstimator):
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, validation: ValidationRows | None) -> Self:
         settings, is_limited = self._settings(), self.max_rules is not None
         if not is_limited:
             self._check_unlimited()
+        elif validation is not None:
+            raise InputError(
+                "A model of a few rules uses no validation rows: it keeps a rule by the evidence "
+                "in the training rows. Add X_val to X, or set max_rules=None and "
+                "max_conditions=None."
+            )
         dataset = self._dataset(X, y, sample_weight, self._target_reader(is_limited=is_limited))
         learner = find_rules if is_limited else find_many_rules
         return self._adopt_fit(learner(dataset, self._loss(dataset.task), settings))

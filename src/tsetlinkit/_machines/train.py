@@ -39,6 +39,8 @@ _CALIBRATION_ROWS, _CALIBRATION_FOLDS = 6000, 3
 _LEAST_HELD_OUT = 1000
 _ROWS_THAT_NEED_NO_FOLDS = 30_000
 _MOST_VISITS = 1000
+_FARTHEST_VOTE = 1e100
+"""Its square is still finite."""
 _WITHOUT_EFFECT = "n_jobs", "verbose", "random_state", "booleanizer"
 """The parameters that do not change the model, once its starting state is given."""
 
@@ -60,10 +62,17 @@ class Trainer:
     start: Model
     engine: Engine
     family: Family
+    validation: Batch | None = None
+    """Rows for early stopping, which then holds out none of the training rows."""
 
     @classmethod
     def of(
-        cls, start: Model, engine: Engine, family: Family, rows: BitRows
+        cls,
+        start: Model,
+        engine: Engine,
+        family: Family,
+        rows: BitRows,
+        validation: Batch | None = None,
     ) -> tuple[Self, BitRows]:
         """A trainer, and the rows as it takes them: with y in votes, and weights as visits."""
         start, visits = _weighed(family, start, rows.weight_groups())
@@ -72,7 +81,9 @@ class Trainer:
             start = replace(
                 start, literal_frequencies=literal_frequencies(rows.typical_bits(start.seed))
             )
-        return cls(start, engine, family.suited_to(start)), rows
+        if validation is not None:
+            validation = _as_held_out(family, start, validation)
+        return cls(start, engine, family.suited_to(start), validation), rows
 
     def fit(self, rows: BitRows) -> Model:
         parameters = self.family.parameters
@@ -108,7 +119,9 @@ class Trainer:
     ) -> Model:
         """Keep the epoch with the least loss on held-out rows."""
         first, task, n_before = self._first, self.start.task, len(self._first.history)
-        seen, held_out = rows.hold_out(task, held_out_fraction, self.start.seed)
+        seen, held_out = rows, self.validation
+        if held_out is None:
+            seen, held_out = rows.hold_out(task, held_out_fraction, self.start.seed)
         if not len(held_out):
             raise InputError(
                 f"validation_fraction={held_out_fraction} holds out none of the {len(rows)} rows. "
@@ -205,7 +218,8 @@ class Trainer:
         if self.start.task.is_regression:  # in votes, which is how the rows hold y
             errors = sums[:, 0].clip(0, self.start.vote_limit) - rows.y
             error = np.average(errors**2.0, weights=rows.weights)
-            return float(1 - error / max(rows.y.var(), 1))
+            deviations = rows.y - np.average(rows.y, weights=rows.weights)
+            return float(1 - error / max(np.average(deviations**2, weights=rows.weights), 1))
         right = self.start.predict_encoded(sums) == rows.y
         return float(np.average(right.reshape(len(rows), -1).all(axis=1), weights=rows.weights))
 
@@ -303,6 +317,24 @@ def _weighed(family: Family, start: Model, groups: WeightGroups) -> tuple[Model,
     return replace(start, training=training), weights / unit
 
 
+def _as_held_out(family: Family, start: Model, rows: Batch) -> Batch:
+    """With the weights of the classes, or with y in votes. Unlike a training row's, those may lie
+    beyond the machine's range, so that its error counts in full."""
+    task, weights = start.task, rows.weights / rows.weights.max()
+    if task.is_regression:
+        with np.errstate(over="ignore"):
+            votes = (rows.y - start.score_offset) / (start.score_scale or np.inf)
+        return Batch(rows.bits, votes.clip(-_FARTHEST_VOTE, _FARTHEST_VOTE), weights)
+    if not task.is_multilabel:
+        totals = start.require_training().class_totals
+        weights *= class_factors(family.parameters["class_weight"], task.classes, totals)[rows.y]
+    if not weights.any():
+        raise InputError(
+            "class_weight leaves every validation row with zero weight. Add rows of other classes."
+        )
+    return rows.adapted(weights, np.asarray)
+
+
 class _Checkpoints:
     """The snapshots of one training in the checkpoint in force. Without one, nothing is saved."""
 
@@ -312,6 +344,8 @@ class _Checkpoints:
         if checkpoint := self._checkpoint:
             description, arrays = _contents(self._first)
             subject = *_fixed_parts(trainer), description, *arrays.values(), rows.digest()
+            if trainer.validation is not None:
+                subject = *subject, trainer.validation.digest()
             first = checkpoint.next_slot(*subject)
             self._slots = [first, *(checkpoint.next_slot() for _ in range(1, n_states))]
 

@@ -12,6 +12,7 @@ from tsetlinkit._base.errors import InputError, diverted, warn
 from tsetlinkit._base.partitions import Partitions
 from tsetlinkit._data.partitioned import Partition, PartitionedDataset
 from tsetlinkit._data.scans import LabelledScan
+from tsetlinkit._data.validation import validation_rows
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._estimators.rule_models import RuleEstimator
@@ -34,6 +35,9 @@ def fit(
     *,
     client: Any = None,
     sample_weight: Any = None,
+    X_val: Any = None,
+    y_val: Any = None,
+    sample_weight_val: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Any:
     """Fit the estimator on a Dask cluster, and return it.
@@ -48,6 +52,8 @@ def fit(
         With a Dask X, each is a Dask series or array that is partitioned alike, or a column's name.
     client
         A `dask.distributed.Client`, or a scheduler's address. None is Dask's current client.
+    X_val, y_val, sample_weight_val
+        As in the estimator's `fit`. Neither they nor X may be Dask collections.
     checkpoint
         As in a machine's `fit`. The file is on this computer.
     """
@@ -61,17 +67,24 @@ def fit(
         raise InputError(
             "X is in memory, so y and sample_weight must be too. Call their compute()."
         )
+    rows = validation_rows(X_val, y_val, sample_weight_val)
+    if rows is not None and any(map(is_dask, (X, *rows))):
+        raise InputError(
+            "Validation rows do not go with partitioned data. Leave X_val out, or call compute() "
+            "on each Dask collection."
+        )
+    validation = {} if rows is None else rows._asdict()
     if not is_dask(X) and not isinstance(estimator, RuleEstimator):
         with connected(client) as client, run_by(partial(run_on_cluster, client)):
-            return estimator.fit(X, y, sample_weight, checkpoint=checkpoint)
+            return estimator.fit(X, y, sample_weight, checkpoint=checkpoint, **validation)
     if checkpoint is not None:
         raise InputError("On a cluster, only a machine keeps a checkpoint. Leave it out.")
-    if isinstance(X, Scan | LabelledScan):
+    if isinstance(X, Scan | LabelledScan) or isinstance(X_val, Scan):
         raise InputError(
             "A rule model reads a scan on this computer alone. Fit it without the cluster, or let "
             "the workers read the file: pass dask.dataframe.read_parquet(path) to distributed.fit."
         )
-    fit_rules = _fit_partitioned if is_dask(X) else _fit_whole
+    fit_rules = _fit_partitioned if is_dask(X) else partial(_fit_whole, **validation)
     with connected(client) as client:
         return fit_rules(estimator, X, y, sample_weight, client)
 
@@ -107,9 +120,12 @@ def fit_jointly(estimator: RuleEstimator, partitions: Partitions[Partition]) -> 
     return estimator._adopt_fit(find_rules(dataset, estimator._loss(dataset.task), settings))
 
 
-def _fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
+def _fit_whole(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any, **validation: Any
+) -> Any:
     """Fit on one worker, and return the estimator."""
-    task = partial(_change, partial(_state_after_fit, estimator), 0, _held(0, X, y, sample_weight))
+    fitted = partial(_state_after_fit, estimator, **validation)
+    task = partial(_change, fitted, 0, _held(0, X, y, sample_weight))
     # The rows go in the task, so that the scheduler can send them again if the worker dies.
     with dask_module("dask").config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
         reply = gathered(client, client.submit(task, pure=False))
@@ -120,8 +136,8 @@ def _fit_whole(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) 
     return estimator._adopt_fit(reply.answer)
 
 
-def _state_after_fit(estimator: Any, _: int, rows: Partition) -> Any:
-    estimator.fit(rows.X, rows.y, rows.sample_weight)
+def _state_after_fit(estimator: Any, _: int, rows: Partition, **validation: Any) -> Any:
+    estimator.fit(rows.X, rows.y, rows.sample_weight, **validation)
     return RuleFit(estimator._model, estimator.booleanizer_, getattr(estimator, "outliers_", ()))
 
 
