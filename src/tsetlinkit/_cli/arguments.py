@@ -121,6 +121,7 @@ def _fit(command: _Parser) -> None:
     _lists(add, "--ordered", _named_list, "COLUMN=A,B,C", "its categories, lowest first")
     _lists(add, "--thresholds", _named_list, "COLUMN=T1,T2", "cut its numbers or dates only there")
     add("--weight", metavar="COLUMN", help="how much each row counts; not an input")
+    add("--validation", metavar="TABLE", help="stop --unlimited or --machine by these other rows")
     add("--balanced", action="store_true", help="give every class the same total weight")
     add("--seed", type=int, default=0, metavar="N", help="a seed gives one model (default: 0)")
     add("--jobs", type=int, default=-1, metavar="N", help="threads (default: one per core)")
@@ -177,6 +178,10 @@ def _fit_conflict(arguments: Namespace) -> str | None:
     for flag in "--group", "--time", "--weight":
         if value_of(arguments, flag) == arguments.target:
             return f"{flag} names the target. Name another column"
+    if arguments.validation is not None and not (arguments.unlimited or wants_machine(arguments)):
+        return "--validation needs --unlimited or --machine: a few rules use no validation rows"
+    if arguments.validation == arguments.table:
+        return "--validation names the training table. Give other rows, or leave it out"
     if arguments.weight_type and arguments.weight is None:
         return "--weight-type needs --weight COLUMN"
     if NO_INTERACTIONS in arguments.interactions and len(arguments.interactions) > 1:

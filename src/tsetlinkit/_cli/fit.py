@@ -17,8 +17,14 @@ from tsetlinkit._base.errors import DataWarning, InputError, OutlierWarning, Sam
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.arguments import MACHINE_FLAGS, flag_of, is_given, wants_machine
-from tsetlinkit._cli.fit_estimator import check_flags, constraint_flags, estimator, rule_model
-from tsetlinkit._cli.fit_table import read_examples, reader_for, scan_examples
+from tsetlinkit._cli.fit_estimator import (
+    check_flags,
+    constraint_flags,
+    estimator,
+    flagged_booleanizer,
+    rule_model,
+)
+from tsetlinkit._cli.fit_table import read_examples, read_validation, reader_for, scan_examples
 from tsetlinkit._cli.printing import print_aligned, with_flags
 from tsetlinkit._evaluation.cross_validation import MODEL, Validation
 from tsetlinkit._evaluation.examples import Examples, readings
@@ -32,6 +38,7 @@ _NO_SETTINGS = {"command", "table", "target", "output", "report", "checkpoint", 
     "jobs",
     "quiet",
     "overridden",
+    "validation",
 }
 
 
@@ -44,9 +51,10 @@ def run(arguments: Namespace) -> None:
         _check_cluster(arguments, is_chunked=is_chunked)
         examples, target = (scan_examples if is_chunked else read_examples)(arguments, reader)
         del reader  # it may hold all that came through a pipe
+        validation = read_validation(arguments, examples, flagged_booleanizer(arguments, examples))
         model = estimator(arguments, examples)
         with _noting_warnings() as warned:
-            _fit(model, examples, client, arguments.checkpoint)
+            _fit(model, examples, client, checkpoint=arguments.checkpoint, **validation)
     model.set_params(verbose=False)
     if arguments.output is not None:  # at once, so that nothing after this can lose the model
         model.save(arguments.output)
@@ -131,18 +139,20 @@ def _noting_warnings() -> Iterator[list[str]]:
         warnings.showwarning = show
 
 
-def _fit(model: Any, examples: Examples, client: Any, checkpoint: str | None) -> None:
+def _fit(model: Any, examples: Examples, client: Any, **options: Any) -> None:
     fit = model.fit if client is None else partial(distributed.fit, model, client=client)
     if examples.scan:
-        fit(examples.scan, None, checkpoint=checkpoint)
+        fit(examples.scan, None, **options)
     else:
-        fit(examples.X, examples.y, sample_weight=examples.weights, checkpoint=checkpoint)
+        fit(examples.X, examples.y, sample_weight=examples.weights, **options)
 
 
 def _score_note(arguments: Namespace) -> str:
     note = f", weighted by {arguments.weight}" * (arguments.weight is not None)
     if arguments.tune is not None:  # the rows that chose the settings must not pass for unseen
         note += "; optimistic for this model, as its settings were chosen on the same table"
+    if arguments.validation is not None:
+        note += ", without stopping by the validation rows"
     return note
 
 

@@ -92,14 +92,14 @@ def _common(arguments: Namespace, examples: Examples) -> dict[str, Any]:
             "Leave it out, or give --task classification."
         )
     return ({"class_weight": "balanced"} if arguments.balanced else {}) | {
-        "booleanizer": _booleanizer(arguments, examples),
+        "booleanizer": flagged_booleanizer(arguments, examples),
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,
         "verbose": not arguments.quiet,
     }
 
 
-def _booleanizer(arguments: Namespace, examples: Examples) -> Any:
+def flagged_booleanizer(arguments: Namespace, examples: Examples) -> Any:
     def named(flag: str) -> dict[str, list[str]]:
         given = value_of(arguments, flag)
         return {column_named(examples.X, name, flag).name: items for name, items in given}

@@ -1,24 +1,29 @@
 """The table of `tsetlin fit`, whole or in chunks, split into the roles that the flags give."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tsetlinkit._base.errors import InputError, suggestion
+from tsetlinkit._base.errors import DataWarning, InputError, suggestion
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Booleanizer
-from tsetlinkit._cli.inputs import TableReader
+from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._cli.inputs import ModelReader, TableReader
 from tsetlinkit._data.detection import TargetColumn, counted_rows, detect_task, weights_of
 from tsetlinkit._data.sampling import Overview, n_values_for, overview_of
 from tsetlinkit._data.scans import FirstPass, Labelled, LabelledScan, with_bar
 from tsetlinkit._data.targets import TargetSummary, check_filled
+from tsetlinkit._data.validation import ValidationRows, about_validation
 from tsetlinkit._evaluation.diagnostics import extremes
 from tsetlinkit._evaluation.examples import Examples, as_read
+from tsetlinkit._machines.initial import fitted_booleanizer
 from tsetlinkit._model.task import LARGEST_TARGET, Regression, Task, read_labels
 from tsetlinkit._tables.read import Scan
 
@@ -59,6 +64,21 @@ def scan_examples(arguments: Namespace, reader: TableReader) -> tuple[Examples, 
     table = _Table(scan, name, arguments.weight, first_pass, arguments=arguments, column=target)
     examples = _examples(arguments, found.rows, y, target.task)
     return replace(examples, n_rows=found.n_rows, scan=table, extremes=ends), target
+
+
+def read_validation(arguments: Namespace, examples: Examples, given: Any) -> dict[str, Any]:
+    """The arguments of `fit` for --validation. `given` is the booleanizer that flags ask for.
+
+    The file is read whole, with the types and notations of the training table.
+    """
+    if arguments.validation is None:
+        return {}
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # the fit gives them
+        booleanizer = fitted_booleanizer(given, as_table(examples.X))
+    with about_validation():
+        reader = ModelReader(arguments, booleanizer, arguments.validation)
+        [(X, y, weights)] = reader.labelled(examples.task, arguments.weight)
+    return ValidationRows(X, examples.task.decode(y), weights)._asdict()
 
 
 def column_named(frame: pd.DataFrame, name: str, flag: str) -> pd.Series:

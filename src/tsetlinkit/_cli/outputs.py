@@ -39,7 +39,7 @@ def check_file(
     if output == "-":  # which has the summary
         raise InputError(f"{flag} cannot write to standard output. Give a file name.")
     check_writable(output)
-    for source in (vars(arguments).get(name) for name in ("model", "table", "rows")):
+    for source in (vars(arguments).get(name) for name in ("model", "table", "rows", "validation")):
         is_there = isinstance(source, str) and Path(source).exists()
         if is_there and Path(output).is_file() and Path(output).samefile(str(source)):
             raise InputError(f"{flag} {output} would overwrite the input. Choose another name.")
