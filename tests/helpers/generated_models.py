@@ -26,9 +26,16 @@ from tsetlinkit import (
     TsetlinClassifier,
     TsetlinRegressor,
 )
+from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS
+from tsetlinkit._booleanize.fills import with_fills
+from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.support import count_support, literal_frequencies
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.columns import ROUNDING, first_bits
+from tsetlinkit._model.line_terms import LineTerm, line_between, with_lines, without_lines
 from tsetlinkit._model.missing_values import compared_inputs
 from tsetlinkit._model.model import Support
+from tsetlinkit._rule_search.learner import rule_booleanizer
 
 N_TRAINING_ROWS, N_ROWS = 90, 300
 
@@ -121,6 +128,11 @@ def _counts(rng, n):
     return sparse.csr_array(rng.choice([0.0, 0, 0, 1, 2, -1], (n, 30)))
 
 
+def _numbers(rng, n):
+    X = np.column_stack([rng.integers(0, 900, n), rng.normal(0, 1, n).round(4), rng.random(n)])
+    return np.where(rng.random(X.shape) < [0.1, 0.1 * (n == N_ROWS), 0], np.nan, X)
+
+
 def _array(*shape, top=2, dtype=np.uint8, step=1):
     return lambda rng, n: (rng.integers(0, top, (n, *shape)) * step).astype(dtype)
 
@@ -175,6 +187,23 @@ FUZZY_RULES = {
     "tolerances, quantity": (RuleRegressor(2), _table, _quantity),
 }
 """Rule models in which each rule has a tolerance of its own."""
+LINES = {
+    "lines": (RuleClassifier(2, booleanizer=_FEW), _table, _TWO),
+    "lines, three classes": (RuleClassifier(2), _table, _THREE),
+    "lines, quantity": (RuleRegressor(2), _table, _quantity),
+}
+"""A few rules and straight lines."""
+FILLED = {
+    "filled": (RuleClassifier(2), _table, _TWO),
+    "filled, three classes": (RuleClassifier(2, booleanizer=_FEW), _table, _THREE),
+    "filled, quantity": (RuleRegressor(2), _table, _quantity),
+}
+"""As from the guided machine: long fuzzy clauses on columns that have a fill."""
+ODD_RULES = {
+    "lines, array": (RuleRegressor(2), _numbers, _quantity),
+    "filled, array": (RuleRegressor(2), _numbers, _quantity),
+    "filled, dates": (RuleClassifier(2), _dates, _THREE),
+}
 TABLES = {
     "rules": (RuleClassifier(2, booleanizer=_FEW), _table, _TWO),
     "rules, three classes": (RuleClassifier(2), _table, _THREE),
@@ -256,16 +285,29 @@ ALL = TABLES | ODD_TABLES | IMAGES | PATCHES | COMPOSITES
 @cache
 def generated(name, seed=0):
     """The `Case` of a name in `ALL`. It is shared between tests, so do not change it."""
-    prototype, make_rows, make_targets = ALL[name]
+    prototype, make_rows, make_targets = (ALL | LINES | FILLED | ODD_RULES)[name]
     rng = np.random.default_rng([seed, *name.encode()])
     model = clone(prototype).set_params(random_state=seed)
     if "n_epochs" in model.get_params():
         model.set_params(n_epochs=1)
     with _quietly():
-        model.fit(make_rows(rng, N_TRAINING_ROWS), make_targets(rng, N_TRAINING_ROWS))
+        training = make_rows(rng, N_TRAINING_ROWS)
+        model.fit(training, make_targets(rng, N_TRAINING_ROWS))
+    if isinstance(model, RuleClassifier | RuleRegressor):
+        model._adopt(without_lines(model._model))  # chance may have given it one
     X, parts = make_rows(rng, N_ROWS), getattr(model, "estimators_", [model])
+    if name.startswith("filled"):
+        with _quietly():
+            plain = clone(model.booleanizer or Booleanizer()).fit(training)
+            plain = rule_booleanizer(plain, as_table(training), DEFAULT_LIMITS)
+            filled = with_fills(plain, as_table(training), "Booleanizer")
+        model._adopt(replace(model._model, inputs=filled._columns))
     for part in parts if isinstance(X, pd.DataFrame) else ():
         X = _probing(rng, X, part.booleanizer_._columns)
+    if name.startswith("lines"):
+        return _with_random_lines(rng, model, X)
+    if name.startswith("filled"):
+        return _with_random_ramps(rng, model, training, X)
     case = Case(model, X)
     while True:  # a model that nearly always says the same would prove little
         for part in parts:
@@ -274,6 +316,63 @@ def generated(name, seed=0):
             part._adopt(redraw(rng, part._model, is_regressor(part)))
         if pd.DataFrame(case.predictions).value_counts().max() < 0.8 * N_ROWS:
             return case
+
+
+def _with_random_lines(rng, model, X):
+    """On whole numbers and on floats of each width; two on one column, and one of a single step."""
+    ends = {"x0": [(100, 800)], "x1": [(-1.5, 1.75)], "x2": [(0.1, 0.6), (0.5, 0.9)]}
+    if isinstance(X, pd.DataFrame):
+        ends = {"size": [(-2, 7), (0, 1)], "mass": [(-1.5, 0.2), (0.2, 40)], "single": [(0.2, 2)]}
+        ends["half"] = [(0, 300)]
+    plain = _random_rules(rng, model._model, is_regressor(model))
+    n_outputs, terms = len(plain.rule_clauses.bias), []
+    size = plain.score_scale * abs(plain.rule_clauses.weights).max()
+    for name, pairs in ends.items():
+        for low, high in pairs:
+            line = line_between(low, high, whole=name in ("size", "x0"))
+            weights = rng.uniform(-size, size, n_outputs) / line.n_steps
+            terms.append(LineTerm(name, line, weights, round(rng.random(), 3)))
+            if isinstance(X, pd.DataFrame):  # on and next to where a step begins, and midway
+                at = low + line.step * (rng.integers(line.n_steps, size=20) + 1 - ROUNDING)
+                odd = [*at, *np.nextafter(at, np.inf), *np.nextafter(at, -np.inf), low, high]
+                odd += np.round(at, 1 - round(np.log10(line.step))).tolist()
+                X[name] = np.where(rng.random(len(X)) < 0.2, rng.choice(odd, len(X)), X[name])
+    support = Support(
+        np.ones(len(terms) + 1, np.int64), np.ones((len(plain.support.totals), len(terms) + 1))
+    )
+    return Case(model._adopt(with_lines(plain, terms, plain.score_scale, support)), X)
+
+
+def _with_random_ramps(rng, model, training, X):
+    """Each clause is true on a training row, and lists runs of thresholds and categories."""
+    fitted, clauses = model._model, []
+    bits, columns = Case(model, training).bits, fitted.columns
+    firsts, literals = first_bits(columns), bits.literals()
+    for row in literals[rng.integers(len(literals), size=24)]:
+        clauses.append(clause := [])
+        for at in np.flatnonzero(rng.random(len(columns)) < 0.7):
+            own = np.arange(firsts[at], firsts[at + 1])
+            true, false = own[row[own]], own[~row[own]] + fitted.n_bits
+            if columns[at].kind == "category":
+                clause += rng.permutation([*true, *false])[:2].repeat(rng.integers(1, 4)).tolist()
+            else:
+                clause += [*true[len(true) - rng.integers(4) :], *false[: rng.integers(4)]]
+        clause[:] = sorted(clause or [0])
+    tolerances = np.array([rng.integers(2, 3 + len(clause)) for clause in clauses])
+    votes = rng.integers(-3000, 3000, (len(clauses), len(fitted.rule_clauses.bias)))
+    engine, ramps = model._engine(), Clauses.of(clauses, votes, 0 * votes[0], tolerances)
+    ramps = replace(ramps, bias=-np.median(engine.class_sums(ramps, bits), axis=0).astype(np.int32))
+    y = _quantity(rng, len(bits)) if is_regressor(model) else rng.integers(2, size=len(bits))
+    support = count_support(engine, ramps, bits, fitted.task, y)
+    fitted = replace(
+        fitted,
+        rule_clauses=ramps,
+        score_scale=1e-4 if is_regressor(model) else 1e-5,
+        support=support,
+        if_missing=None,
+        literal_frequencies=literal_frequencies(bits),
+    )
+    return Case(model.set_params(max_rules=None, max_conditions=None)._adopt(fitted), X)
 
 
 def _random_clauses(rng, n_clauses, n_literals, longest):

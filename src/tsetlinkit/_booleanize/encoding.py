@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -200,18 +201,25 @@ class _Comparisons:
     """For columns that are all numbers or bits. One comparison gives what `NumberKind` would."""
 
     def __init__(self, columns: Sequence[Column], wanted: NDArray[np.intp]) -> None:
-        self._columns = columns
         firsts = np.array(first_bits(columns))
-        self._sources = np.searchsorted(firsts, wanted, side="right") - 1
-        kinds = np.array([column.kind for column in columns])
+        owners = np.searchsorted(firsts, wanted, side="right") - 1
+        is_input = np.array([not column.line for column in columns])
+        self._inputs = inputs = list(compress(columns, is_input))
+        self._sources = (np.cumsum(is_input) - 1)[owners]
+        """For each wanted bit, its column of X."""
+        self._lines = [
+            (line, places, wanted[places] - firsts[at])
+            for at in np.flatnonzero(~is_input).tolist()
+            if (line := columns[at].line) and len(places := np.flatnonzero(owners == at))
+        ]
+        kinds = np.array([column.kind for column in inputs])
         self._two_valued = np.flatnonzero(np.isin(kinds, TWO_VALUED))
-        self._never_empty = np.array([not column.had_missing for column in columns])
+        self._never_empty = np.array([not column.had_missing for column in inputs])
         has_missing_bit = np.array([column.has_missing for column in columns])
-        is_last = wanted == firsts[self._sources + 1] - 1
-        self._is_missing_bit = has_missing_bit[self._sources] & is_last
+        self._is_missing_bit = has_missing_bit[owners] & (wanted == firsts[owners + 1] - 1)
         self._nonzero = np.flatnonzero((kinds[self._sources] == "nonzero") & ~self._is_missing_bit)
         self._thresholds, self._precisions = np.zeros(firsts[-1]), np.full(firsts[-1], 64)
-        for at in np.flatnonzero(kinds == "number").tolist():
+        for at in np.flatnonzero(is_input)[kinds == "number"].tolist():
             if not (column := columns[at]).asks_sign:
                 own = slice(firsts[at], firsts[at] + len(column.thresholds))
                 self._thresholds[own], self._precisions[own] = column.thresholds, column.precision
@@ -224,10 +232,9 @@ class _Comparisons:
                 true[own], unknown[own] = column.filled_bits, False
         self._true_if_empty = true[wanted] | self._is_missing_bit
         self._unknown_if_empty = unknown[wanted] & ~self._is_missing_bit
-        self._one_each = np.array_equal(self._sources, np.arange(len(columns)))
-        self.keeps_bits = (
-            self._one_each and not self._thresholds.any() and bool((self._precisions == 64).all())
-        )
+        self._one_each = np.array_equal(self._sources, np.arange(len(inputs)))
+        ask_signs = not (self._lines or self._thresholds.any() or (self._precisions < 64).any())
+        self.keeps_bits = self._one_each and ask_signs
         """Whether each column gives one bit, which for a 0 or a 1 is that value."""
         self._counts_negatives = kinds != "number"
         self._are_lists = self.keeps_bits or np.count_nonzero(kinds != "number") > _FEW_COLUMNS
@@ -245,6 +252,8 @@ class _Comparisons:
         true = self._compared(values)
         if len(self._nonzero):
             true[:, self._nonzero] |= _gathered(values < 0, self._nonzero)
+        for line, places, positions in self._lines:
+            true[:, places] = line.bits(values[:, places[0]], positions).T
         if is_finite:
             return Bits(pack(true), true.shape[1])
         missing = np.isnan(values)
@@ -283,6 +292,9 @@ class _Comparisons:
         for precision in np.unique(self._precisions[cut]).tolist():
             own = self._precisions[cut] == precision
             true[:, own] = exceeds(values[:, own], self._thresholds[cut][own], precision)
+        for line, places, positions in self._lines:
+            among = np.searchsorted(cut, places)
+            true[:, among] = line.bits(values[:, among[0]], positions).T
         found = sparse.csr_array((len(true), len(is_bit)), dtype=bool)
         for places, part in (
             (present, matrix[:, self._sources[present]] != 0),
@@ -297,7 +309,7 @@ class _Comparisons:
         flags = matrix if every else _gathered(matrix, self._two_valued)
         if np.count_nonzero(flags) > np.count_nonzero(flags == 1):
             places = self._two_valued[not_bits(flags).any(axis=0)].tolist()
-            unseen.not_bits.update(dict.fromkeys(self._columns[at].name for at in places))
+            unseen.not_bits.update(dict.fromkeys(self._inputs[at].name for at in places))
 
     def _compared(self, values: NDArray[Any]) -> NDArray[np.bool_]:
         if (groups := self._groups.get(values.dtype)) is None:

@@ -40,7 +40,10 @@ _LARGEST = 1e300
 
 
 class NumberKind(ColumnKind):
-    """A bit `x > t` for each threshold. A column of 0 and 1 is one bit as it stands."""
+    """A bit `x > t` for each threshold. A column of 0 and 1 is one bit as it stands.
+
+    Any further parts are the number's lines, whose value is their steps.
+    """
 
     holds = "numbers"
 
@@ -66,7 +69,7 @@ class NumberKind(ColumnKind):
         cells: Cells,
         unseen: UnseenValues,
     ) -> NDArray[np.bool_]:
-        (part,) = parts
+        part, *lines = parts
         column, values = part.column, _finite_values(part.column, cells)
         if column.kind in TWO_VALUED and not_bits(values).any():
             unseen.not_bits[column.name] = None
@@ -78,12 +81,17 @@ class NumberKind(ColumnKind):
             cuts = np.array(column.thresholds)[part.positions, None]
             true = exceeds(values, cuts, column.precision)
         bits[part.first : part.values_end] = true
+        for one in lines:
+            assert one.column.line
+            if len(one.positions):
+                bits[one.first : one.values_end] = one.column.line.bits(values, one.positions)
         return cells.missing()
 
     def values(self, parts: Sequence[Column], cells: Cells) -> list[NDArray[Any]]:
-        (column,) = parts
+        values = _finite_values(parts[0], cells)
+        steps = [column.line.steps(values) for column in parts if column.line]
         with np.errstate(over="ignore"):
-            return [_finite_values(column, cells).astype(f"float{column.precision}", copy=False)]
+            return [values.astype(f"float{parts[0].precision}", copy=False), *steps]
 
     def united(self, versions: Sequence[Columns], *, has_missing: bool) -> list[Column]:
         columns = [column for (column,) in versions]

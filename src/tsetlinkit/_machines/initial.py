@@ -24,7 +24,7 @@ from tsetlinkit._model.automata import MAX_STATES, Machine, TrainingState, alter
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.columns import ONE_BIT_KINDS
-from tsetlinkit._model.missing_values import as_trained
+from tsetlinkit._model.missing_values import as_fitted
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
 
@@ -36,7 +36,7 @@ def fitted_booleanizer(given: Encoder | None, table: Table, patch_shape: Any = N
     if not booleanizer.__sklearn_is_fitted__():
         return booleanizer.fit(table)
     if isinstance(booleanizer, Booleanizer):  # a rule model's has bits that only its rules need
-        booleanizer._change_bits(as_trained(booleanizer._columns))
+        booleanizer._change_bits(as_fitted(booleanizer._columns))
     return booleanizer
 
 

@@ -109,6 +109,16 @@ class Clauses:
             bias=narrowed(bias, "A bias"),
         )
 
+    def followed_by(self, literals: Sequence[Sequence[int]], votes: NDArray[Any]) -> Self:
+        """With more strict clauses, as `of` takes them."""
+        more = Clauses.of(literals, votes.reshape(len(literals), len(self.bias)), self.bias)
+        return replace(
+            self,
+            literals=RaggedArray.concatenated([self.literals, more.literals]),
+            outputs=RaggedArray.concatenated([self.outputs, more.outputs]),
+            weights=np.concatenate([self.weights, more.weights]),
+        )
+
     def renumbered(self, numbers: NDArray[np.integer[Any]]) -> Self:
         """On other bits. `numbers` has the new number of each literal."""
         items = numbers[self.literals.items].astype(np.int32, copy=False)

@@ -1,6 +1,7 @@
 """What each bit means."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, replace
 from itertools import accumulate, groupby
@@ -9,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Kind = Literal["number", "flag", "boolean", "nonzero", "category", "word"]
+Kind = Literal["number", "flag", "boolean", "nonzero", "category", "word", "line"]
 
 TWO_VALUED: tuple[Kind, ...] = ("flag", "boolean")
 ONE_BIT_KINDS: tuple[Kind, ...] = (*TWO_VALUED, "nonzero", "word")
@@ -29,6 +30,9 @@ DIGIT = "#"
 """No word holds it, so the word `###` can stand for any number of three digits."""
 BLANK = "<blank>"
 """The word whose bit is `is missing`: an empty text has it, and lacks every other word."""
+
+ROUNDING = 0.5 + 2**-20
+"""A hair more than a half, so that a decimal midway between two steps goes up, as by hand."""
 
 
 class Notation(NamedTuple):
@@ -59,16 +63,51 @@ class Range(NamedTuple):
     whole: bool
 
 
+class Line(NamedTuple):
+    """A number as whole steps from `low`, flat beyond both ends. See `lines` for its rule.
+
+    The steps of x are `floor((min(max(x, low), high) - low) / step + ROUNDING)`. Each operation is
+    one of float64, on x as it is given: a narrower float or an integer is widened, and the
+    column's `precision` plays no part. The sum is never negative, so a cast may do for the floor.
+    """
+
+    low: float
+    high: float
+    step: float
+    """A power of ten. The ends are multiples of it."""
+
+    @property
+    def n_steps(self) -> int:
+        """Those of `high`."""
+        return math.floor((self.high - self.low) / self.step + ROUNDING)
+
+    @property
+    def n_digits(self) -> int:
+        return self.n_steps.bit_length()
+
+    def steps(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """NaN stays NaN."""
+        within = np.minimum(np.maximum(values, self.low, dtype=np.float64), self.high)
+        return np.asarray(np.floor((within - self.low) / self.step + ROUNDING))
+
+    def bits(self, values: NDArray[Any], positions: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """These of its column's bits, (positions, values). All are false for NaN."""
+        masks = np.where(positions, 1 << positions >> 1, -1).astype(np.int32)
+        return np.asarray(np.fmax(self.steps(values), 0).astype(np.int32) & masks[:, None] != 0)
+
+
 @dataclass(frozen=True)
 class Column:
     """A column of the table and its bits: those of its value, then perhaps `is missing`.
 
     number: `value > t` for each threshold. category: `value = c` for each category.
     flag (0/1 in training) and boolean: `value > 0`. nonzero (from a sparse matrix): `value != 0`.
-    word: the text holds the word `part`.
+    word: the text holds the word `part`. line: `steps > 0`, and then the binary digits of the
+    steps, lowest first.
 
-    An input column of text or dates gives several in a row, all with its name. Only the first has
-    the bit `is missing`, but on an empty cell the bits of all and their negations are false.
+    An input column of text or dates gives several in a row, all with its name; so does a number
+    that is followed by its lines. Only the first has the bit `is missing`, but on an empty cell the
+    bits of all and their negations are false.
     Text has that bit only in files of 0.1.0, and else the word BLANK. With a `fill`, an empty cell
     instead has the bits of that value.
     """
@@ -111,6 +150,8 @@ class Column:
     Of a category it is the position in `categories`. Words and "nonzero" have none, and a date has
     one for each part or for none.
     """
+    line: Line | None = None
+    """Only for the kind "line"."""
 
     @property
     def title(self) -> str:
@@ -174,6 +215,11 @@ class Column:
         return np.asarray(values[0] > values[1:])
 
     @property
+    def can_have_lines(self) -> bool:
+        """Whether it is a plain number, so that a slope can be put into words."""
+        return self.kind == "number" and not (self.part or self.is_duration) and self.fill is None
+
+    @property
     def asks_sign(self) -> bool:
         """Whether a number is compared with 0 alone, for which no precision is too narrow."""
         return self.thresholds in ((), (0,))
@@ -185,6 +231,8 @@ class Column:
 
     @property
     def n_value_bits(self) -> int:
+        if self.line:
+            return 1 + self.line.n_digits
         return 1 if self.kind in ONE_BIT_KINDS else len(self.thresholds) + len(self.categories)
 
     @property

@@ -14,6 +14,7 @@ from tsetlinkit._model.columns import (
     MOMENT,
     ONE_BIT_KINDS,
     Column,
+    Line,
     bit_sources,
     duration_text,
     moment_text,
@@ -62,6 +63,10 @@ class Condition:
     """The part of a date that is compared, as in `Column.part`; or DURATION."""
     word: str | None = None
     """The word that the text contains if `is_true`, and else lacks."""
+    line: Line | None = None
+    """The rule is this straight line, and its weight is for each step."""
+    digit: int | None = None
+    """With `line`, in a clause of `Model.clauses`: the binary digit of the steps that is 1."""
 
     @property
     def title(self) -> str:
@@ -88,6 +93,12 @@ class Condition:
     def _text(self) -> str:
         """Kept, because the clauses of a wide table share millions of conditions."""
         name = self.subject
+        if self.line:
+            low, high, step = map(number_text, self.line)
+            steps = f"{step} of {name}, from {low} to {high}"
+            if self.digit is None:
+                return f"for each {steps}"
+            return f"digit {self.digit} of the steps of {steps}, is {int(bool(self.is_true))}"
         if self.word is not None:
             return f"{name} {'contains' if self.is_true else 'lacks'} {word_text(self.word)}"
         if self.is_missing:
@@ -181,6 +192,11 @@ def _merge(column: Column, true: set[int], false: set[int]) -> Condition | None:
     false = false - {missing_bit}
     if not true | false:
         return Condition(name)
+    if column.line:  # a clause has only one of its literals
+        digit = max(true | false) - 1
+        if digit < 0:
+            return Condition(name, line=column.line)
+        return Condition(name, is_true=bool(true), line=column.line, digit=digit)
     if column.part == BLANK:
         return Condition(name, is_missing=bool(true))
     if column.kind in ONE_BIT_KINDS:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.lines import lines_of
 
 MOST_NEUTRAL_COLUMNS = 8
 """With a fraction in one rule. Each doubles the rule's clauses."""
@@ -32,6 +33,7 @@ class Part(NamedTuple):
     literals: tuple[int, ...]
     empty: tuple[str, ...]
     fraction: float
+    """Of the rule's votes. Those of a line are for each step, so this is its number of steps."""
 
 
 def parts(
@@ -39,13 +41,15 @@ def parts(
 ) -> Iterator[Part]:
     firsts = first_bits(columns)
     missing_bits = {c.name: firsts[at + 1] - 1 for at, c in enumerate(columns) if c.has_missing}
+    lines = lines_of(rules, columns)
     for rule, own in enumerate(fractions):
+        whole = lines[rule][1].n_steps if rule in lines else 1
         names = {one: columns[_column_of(one, firsts)].name for one in rules[rule].tolist()}
         for size in range(1, len(own) + 1):
             for empty in combinations(own, size):
                 kept = (one for one, name in names.items() if name not in empty)
                 literals = tuple(sorted([*kept, *map(missing_bits.__getitem__, empty)]))
-                yield Part(rule, literals, empty, math.prod(own[name] for name in empty))
+                yield Part(rule, literals, empty, whole * math.prod(own[name] for name in empty))
 
 
 def votes_of(part: Part, votes: NDArray[np.int64]) -> NDArray[np.float64]:
@@ -61,14 +65,7 @@ def with_parts(
     merged: dict[tuple[int, ...], NDArray[np.float64]] = {}
     for part in parts(rules.literals, fractions, columns):
         merged[part.literals] = merged.get(part.literals, 0) + votes_of(part, votes)
-    more = np.array(list(merged.values())).reshape(len(merged), len(rules.bias))
-    extra = Clauses.of(list(merged), more, np.zeros(len(rules.bias)))
-    return replace(
-        rules,
-        literals=RaggedArray.concatenated([rules.literals, extra.literals]),
-        outputs=RaggedArray.concatenated([rules.outputs, extra.outputs]),
-        weights=np.concatenate([rules.weights, extra.weights]),
-    )
+    return rules.followed_by(list(merged), np.array(list(merged.values())))
 
 
 def compared_inputs(rules: RaggedArray, columns: Sequence[Column]) -> list[list[str]]:
@@ -109,12 +106,23 @@ def as_trained(columns: Sequence[Column]) -> tuple[Column, ...]:
     )
 
 
+def as_fitted(columns: Sequence[Column]) -> tuple[Column, ...]:
+    """For a new model: without all that only an earlier one needed, such as its lines."""
+    return tuple(
+        column if column.fill is None else replace(column, fill=None)
+        for column in as_trained(columns)
+        if not column.line
+    )
+
+
 def renumbering(old: Sequence[Column], new: Sequence[Column]) -> NDArray[np.int32]:
-    """Each literal's number among columns that differ only in bits `is missing`; -1 if none."""
+    """Each literal's new number, or -1. The columns may differ in lines and bits `is missing`."""
     before, after = np.array(first_bits(old)), np.array(first_bits(new))
+    found = {(column.name, column.part, column.line): at for at, column in enumerate(new)}
+    places = np.array([found.get((column.name, column.part, column.line), -1) for column in old])
     owners = np.repeat(np.arange(len(old)), np.diff(before))
-    bits = np.arange(before[-1]) + (after - before)[owners]
-    remain = np.tile(bits < after[owners + 1], 2)
+    bits = np.arange(before[-1]) - before[owners] + after[places[owners]]
+    remain = np.tile(bits < after[places[owners] + 1], 2)
     return np.where(remain, np.concatenate([bits, bits + after[-1]]), -1).astype(np.int32)
 
 

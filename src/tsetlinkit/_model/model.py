@@ -13,8 +13,9 @@ from tsetlinkit._model import missing_values
 from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.columns import Column
+from tsetlinkit._model.columns import Column, Line
 from tsetlinkit._model.images import Image
+from tsetlinkit._model.lines import in_digits, lines_of
 from tsetlinkit._model.task import Task
 
 
@@ -48,22 +49,35 @@ class Support:
             self.rows[kept], totals, None if self.weights is None else self.weights[kept]
         )
 
+    def followed_by(self, other: "Support") -> "Support":
+        """With that of more clauses on the same rows."""
+
+        def joined(own: Any, more: Any) -> Any:
+            return None if own is None else np.concatenate([own[..., :-1], more], axis=-1)
+
+        totals, weights = joined(self.totals, other.totals), joined(self.weights, other.masses)
+        return Support(joined(self.rows, other.rows), totals, weights)
+
 
 @dataclass(frozen=True)
 class Stability:
     """What resamples of the training rows say of each rule."""
 
     standard_errors: NDArray[np.float64]
-    """(clauses, outputs), in the units of the score."""
+    """(clauses, outputs), in the units of the score; of a line, for each step."""
     frequencies: NDArray[np.float64]
     """(clauses,), the share of the resamples that find it."""
 
     def take(self, clauses: NDArray[np.intp]) -> "Stability":
         return Stability(self.standard_errors[clauses], self.frequencies[clauses])
 
+    def followed_by(self, other: "Stability") -> "Stability":
+        errors = np.concatenate([self.standard_errors, other.standard_errors])
+        return Stability(errors, np.concatenate([self.frequencies, other.frequencies]))
+
 
 _NUMBERS = dict.fromkeys(("number", "flag", "boolean", "nonzero"), "numbers")
-_KINDS = _NUMBERS | {"category": "categories", "word": "free text"}
+_KINDS = _NUMBERS | {"category": "categories", "word": "free text", "line": "lines"}
 """The requirement for each kind of column."""
 
 
@@ -120,7 +134,10 @@ class Model:
     has_names: bool = False
     """Training saw named columns, and not an array."""
     literal_frequencies: NDArray[np.float64] | None = None
-    """How often each literal was true in training: the baseline of explanations."""
+    """How often each literal was true in training: the baseline of explanations.
+
+    Those of a line's digits may be made up, but give its true mean number of steps.
+    """
     shrinkage: Shrinkage | None = None
 
     # Of a rule model.
@@ -142,10 +159,17 @@ class Model:
 
     @cached_property
     def clauses(self) -> Clauses:
-        """Those of the rules, and then those by which rules hold in part on missing values."""
-        if not any(fractions := self.if_missing or ()):
-            return self.rule_clauses
-        return missing_values.with_parts(self.rule_clauses, fractions, self.columns)
+        """Those of the rules; those by which rules hold in part on missing values; and last the
+        higher digits of lines. A model with these as its `rule_clauses` has no `lines`."""
+        clauses = self.rule_clauses
+        if any(fractions := self.if_missing or ()):
+            clauses = missing_values.with_parts(clauses, fractions, self.columns)
+        return in_digits(clauses, self.columns) if self.lines else clauses
+
+    @cached_property
+    def lines(self) -> dict[int, tuple[str, Line]]:
+        """For each rule that is a straight line, its input column and the line. See `lines.py`."""
+        return {} if self.image else lines_of(self.rule_clauses.literals, self.columns)
 
     @property
     def is_machine(self) -> bool:

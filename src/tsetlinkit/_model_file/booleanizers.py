@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,9 @@ from tsetlinkit._base.parameters import (
 )
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder, plain_value
 from tsetlinkit._booleanize.images import ImageBooleanizer
-from tsetlinkit._model.columns import CALENDAR, MOMENT, TWO_VALUED, Column, Range
+from tsetlinkit._model.columns import CALENDAR, MOMENT, TWO_VALUED, Column, Kind, Line, Range
 from tsetlinkit._model.images import Channel, Image
+from tsetlinkit._model.lines import MOST_STEPS
 
 _BYTES_OF_A_COLUMN = 400
 _LATEST_MOMENT = 1e17
@@ -65,6 +66,15 @@ _RANGE = Legal(
         and 0 < given[1] - given[0] < _WIDEST_RANGE
     ),
 )
+_LINE = Legal(
+    f"two rising numbers and a step, of which 1 to {MOST_STEPS:,} lie between them",
+    lambda given: (
+        list_of(FINITE).accepts(given)
+        and len(given) == 3
+        and given[2] > 0
+        and 0.5 <= (float(given[1]) - float(given[0])) / given[2] <= MOST_STEPS
+    ),
+)
 _ZONE = Legal("a known time zone", lambda zone: TEXT.accepts(zone) and _is_zone(zone))
 
 
@@ -77,7 +87,7 @@ class _Key(NamedTuple):
 
 
 _COLUMN_KEYS = {
-    "kind": _Key("kind", None, one_of("number", "flag", "boolean", "nonzero", "category", "word")),
+    "kind": _Key("kind", None, one_of(*get_args(Kind))),
     "thresholds": _Key("thresholds", (), _THRESHOLDS),
     "categories": _Key("categories", (), _CATEGORIES),
     "has_gaps": _Key("has_missing", False, BOOLEAN),
@@ -96,6 +106,7 @@ _COLUMN_KEYS = {
     "ordered": _Key("ordered", False, BOOLEAN),
     "range": _Key("range", None, _RANGE),
     "fill": _Key("fill", None, FINITE),
+    "line": _Key("line", None, _LINE),
 }
 """In the order of the file, after "name"."""
 _COLUMN = {"name": TEXT | NONE, "count": whole(1, MAX_COLUMNS)}
@@ -188,6 +199,8 @@ def _describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
         entry = {key: value for (key, own), value in pairs if value != own.default}
         if seen := column.range:
             entry["range"] = seen.low, seen.high, seen.small, seen.n, seen.whole
+        if line := column.line:
+            entry["line"] = line.low, line.high, line.step
         if is_numbered:
             entries.append({"name": None, **entry, "count": 1})
         else:
@@ -209,6 +222,9 @@ def _restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]
         if "range" in entry:
             low, high, small, n, is_whole = entry["range"]
             fields["range"] = Range(low=low, high=high, small=small, n=n, whole=is_whole)
+        if "line" in entry:
+            low, high, step = map(float, entry["line"])
+            fields["line"] = Line(low=low, high=high, step=step)
         column = Column(entry["name"], **fields)
         if "count" in entry:
             places = range(len(columns), len(columns) + entry["count"])
@@ -238,13 +254,15 @@ def _check_entries(entries: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _check_inputs(columns: Sequence[Column]) -> None:
-    """That the columns of one name stand together, and are words or the parts of a date."""
+    """That the columns of one name stand together, and are words, a date's parts or lines."""
     if not any(column.n_bits for column in columns):
         raise InputError("No column gives a bit.")
     seen = set()
     for name, group in groupby(columns, lambda column: column.name):
         first, *others = group
-        if name in seen or ((others or first.is_date) and not _are_parts(first, others)):
+        if name in seen or (
+            (others or first.is_date or first.line) and not _are_parts(first, others)
+        ):
             raise InputError(f"The columns named {name!r} do not belong together.")
         seen.add(name)
 
@@ -280,6 +298,8 @@ def _suits_its_kind(entry: Mapping[str, Any]) -> bool:
         return False
     if entry.get("ordered") and (kind != "category" or part):
         return False
+    if kind == "line" or "line" in entry:
+        return kind == "line" and entry.keys() == {"name", "kind", "line"}
     if "fill" in entry and not _can_fill(entry):
         return False
     if kind == "word":
@@ -298,6 +318,8 @@ def _can_fill(entry: Mapping[str, Any]) -> bool:
 
 
 def _are_parts(first: Column, others: list[Column]) -> bool:
+    if lines := [column.line for column in (first, *others) if column.line]:
+        return first.can_have_lines and len(set(lines)) == len(others)
     if len({first.part, *(column.part for column in others)}) <= len(others):
         return False
     if any(one.has_missing or (one.fill is None) != (first.fill is None) for one in others):

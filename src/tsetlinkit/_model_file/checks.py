@@ -20,7 +20,8 @@ from tsetlinkit._base.parameters import (
 )
 from tsetlinkit._model import missing_values
 from tsetlinkit._model.automata import MAX_T, Machine, TrainingState
-from tsetlinkit._model.columns import Column, first_bits
+from tsetlinkit._model.clauses import narrowed
+from tsetlinkit._model.columns import Column, bit_columns, first_bits
 from tsetlinkit._model.images import Image, Patches
 from tsetlinkit._model.model import Model
 
@@ -57,6 +58,7 @@ def check_model(model: Model) -> None:
     clauses = model.rule_clauses
     if model.training is None:
         clauses.check(2 * _checked_clause_bits(model.inputs, clauses.patches))
+    _check_lines(model)
     SEED.check("The seed", model.seed)
     BOOLEAN.check("shared", model.shared)
     _check_scores(model)
@@ -82,6 +84,20 @@ def _checked_clause_bits(inputs: tuple[Column, ...] | Image, patches: Patches | 
     ):
         raise InputError("The patches do not fit the booleanizer's images.")
     return patches.n_bits
+
+
+def _check_lines(model: Model) -> None:
+    if model.image or not any(column.line for column in model.columns):
+        return
+    clauses = model.rule_clauses
+    if model.is_machine or model.if_missing is None:
+        raise InputError("Only a model with if_missing can have lines.")
+    of_lines = np.array([column.line is not None for column in model.columns])
+    n_literals = of_lines[bit_columns(model.columns)][clauses.literals.items % model.n_bits].sum()
+    if not n_literals == len(model.lines) == len(set(model.lines.values())):
+        raise InputError("A line can have one rule, whose only literal is its first bit.")
+    for rule, (_, line) in model.lines.items():
+        narrowed(clauses.weights[clauses.outputs.span(rule)] * float(line.n_steps), "A line")
 
 
 def _check_scores(model: Model) -> None:

@@ -28,6 +28,7 @@ from tsetlinkit._model.clauses import Clause
 from tsetlinkit._model.columns import Column, by_input, first_bits, number_text
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.losses import Loss
+from tsetlinkit._model.missing_values import as_fitted
 from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.encoding import (
@@ -130,7 +131,7 @@ def rule_booleanizer(
         replace(column, categories=(*column.categories, None))
         if column.categories and None not in column.categories
         else column
-        for column in booleanizer._columns
+        for column in as_fitted(booleanizer._columns)
     )
     return booleanizer._change_bits(columns)
 
