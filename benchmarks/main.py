@@ -12,13 +12,14 @@ from harness.measuring import options
 
 # A name is a module with a function `run`, or module.function. Either yields Targets.
 PUBLISHED = "weighted", "convolution", "coalesced", "fuzzy", "fashion", "xor_2d"
-TRUTH = "noise", "planted", "stability", "suite", "suite_time"
+TRUTH = "noise", "planted", "stability"
 NAMES = [
     *("mnist", "two_threads", "convolution", "convolution.subset", "coalesced", "fuzzy"),
     *("tiny", "rule_prediction"),
     *("second_thread", "growth", "wide_sparse", "packing", "startup", "hot_loops"),
     *(f"published.{name}" for name in PUBLISHED),
-    *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models", "rule_speed"),
+    *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models"),
+    *("suite", "rule_speed", "rule_speed.million"),
     *(f"rule_truth.{name}" for name in TRUTH),
     "exported_c",
     *("workers", "partitions"),
@@ -26,11 +27,13 @@ NAMES = [
     *("reading", "large_table"),
     *("faults", "pruning", "tuning", "tuning.sweeps"),
 ]
+PARTS = [f"suite.{name}" for name in ("unlimited", "twenty_rules", "threads")]
+"""Run only by name, as `suite` includes them."""
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES + PARTS))
     parser.add_argument(
         "--trial",
         action="store_true",
@@ -42,11 +45,24 @@ def main() -> bool:
         metavar="JSON",
         help="Tsetlin.jl's figures; see benchmarks/fuzzy.py",
     )
+    parser.add_argument(
+        "--suite",
+        type=Path,
+        metavar="FOLDER",
+        help="other tables for the benchmark `suite`, laid out like its own",
+    )
+    parser.add_argument(
+        "--reuse-peers",
+        action="store_true",
+        help="in the benchmark `suite`, keep the peers' results of an earlier run",
+    )
     names = parser.parse_intermixed_args(namespace=options).names or NAMES
-    if unknown := set(names) - set(NAMES):
+    if unknown := set(names) - {*NAMES, *PARTS}:
         parser.error(f"no benchmark is named {', '.join(unknown)}; choose from {', '.join(NAMES)}")
     if not DATA.is_dir():
         parser.error(f"the reference data is not in {DATA}; see docs/performance.md")
+    if not (options.suite / "baselines.csv").is_file():
+        parser.error(f"there is no baselines.csv in {options.suite}")
     if options.tsetlin_jl and not options.tsetlin_jl.is_file():
         parser.error(f"there is no file {options.tsetlin_jl}")
 

@@ -25,6 +25,10 @@ def run() -> Iterator[Target]:
     yield Target(
         "seconds on titanic", fit_seconds(MODELS["default"], "titanic", "survived"), at_most=1
     )
+
+
+def million() -> Iterator[Target]:
+    """Of rows by 30 columns, beside a tenth of them."""
     for model, job in MODELS.items():
         small, large = (
             measure(job.but(data="random_numbers", data_options={"n_rows": n_rows}))

@@ -1,11 +1,9 @@
-"""Whether the default rule model can be believed, and what that costs in accuracy and time.
+"""Whether the default rule model can be believed.
 
 Only public names are used, so any release can be measured. Each benchmark prints a frame from a
-function that can also be called alone, on fewer sets. `rule_speed` has the peak memory, and
-`rule_models` the score on the other reference tables.
+function that can also be called alone, on fewer sets. `suite` has its score and its time.
 """
 
-import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, product
@@ -15,8 +13,7 @@ import numpy as np
 import pandas as pd
 from harness import data
 from harness import planted as made_up
-from harness.jobs import Job
-from harness.measuring import measure, options
+from harness.measuring import options
 from harness.targets import Target
 from sklearn.metrics import roc_auc_score
 
@@ -161,49 +158,6 @@ def stability() -> Iterator[Target]:
     yield Target("AUC on two classes", mean.auc, at_least=FIRST_RELEASE_AUC + 0.003)
     yield Target("conditions", mean.conditions, at_most=30)
     yield Target("share of decisions that flip", mean.flips, at_most=0.06)
-
-
-def scores_by_table(names: Sequence[str] = (), **parameters: Any) -> pd.DataFrame:
-    """By the protocol of the suite's baselines."""
-    known, results = data.suite_baselines(), {}
-    for name in names or known.index:
-        train, (X, y) = data.suite(name)
-        start = time.process_time()
-        model = fitted(*train, **parameters)
-        seconds = time.process_time() - start
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
-            by_rank = known.metric[name] == "roc_auc"
-            score = roc_auc_score(y, model.predict_proba(X)[:, 1]) if by_rank else model.score(X, y)
-        results[name] = {
-            "score": score,
-            "lightgbm": known.lightgbm[name],
-            "rules": len(model.rules()),
-            "conditions": n_conditions(model),
-            "cpu_s": seconds,
-        }
-    return pd.DataFrame(results).T
-
-
-def suite() -> Iterator[Target]:
-    mean = _printed_with_mean(scores_by_table(_names()))
-    yield Target("mean score", mean.score, at_least=0.846)
-
-
-def seconds_by_table(names: Sequence[str] = (), fits: int = 3) -> pd.DataFrame:
-    """The median time of a fit with the defaults, on one thread, with text as categories."""
-    known, results = data.suite_baselines(), {}
-    for name in names or known.index:
-        task = "Regressor" if known.metric[name] == "r2" else "Classifier"
-        table = {"name": name, "form": "categories"}
-        job = Job(f"Rule{task}", data="suite", data_options=table, fits=fits)
-        peer = job.but(model=f"LGBM{task}", library="lightgbm")
-        results[name] = {"ours": measure(job).fit_s, "lightgbm": measure(peer).fit_s}
-    return pd.DataFrame(results).T
-
-
-def suite_time() -> Iterator[Target]:
-    mean = _printed_with_mean(seconds_by_table(_names()))
-    yield Target("all tables, times LightGBM's time", mean.ours / mean.lightgbm, at_most=3)
 
 
 def _names() -> Sequence[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+SUITE = DATA / "suite"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 Part = tuple[Any, np.ndarray]
@@ -81,19 +82,19 @@ def table(name: str, target: str, form: str = "categories", held_out: float = 0.
     return (X[~test], y[~test]), (X[test], y[test]) if held_out else (X, y)
 
 
-def suite_baselines() -> Any:
+def suite_baselines(folder: Path = SUITE) -> Any:
     """A frame with each table's target, metric and the peers' scores."""
     import pandas as pd
 
-    return pd.read_csv(DATA / "suite" / "baselines.csv", index_col="table")
+    return pd.read_csv(folder / "baselines.csv", index_col="table")
 
 
-def suite(name: str, form: str = "raw") -> Split:
+def suite(name: str, form: str = "raw", folder: Path = SUITE) -> Split:
     """The first two thirds train. `form` is "raw" (text as read) or "categories"."""
     import pandas as pd
 
-    X = pd.read_csv(DATA / "suite" / f"{name}.csv.gz", keep_default_na=False, na_values=[""])
-    known = suite_baselines().loc[name]
+    X = pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""])
+    known = suite_baselines(folder).loc[name]
     target = X.pop(known.target)
     y = target.to_numpy(float) if known.metric == "r2" else target.factorize(sort=True)[0]
     if form != "raw":

@@ -36,6 +36,17 @@ class Job:
         return replace(self, **changes)
 
 
+@dataclass(frozen=True)
+class Learner:
+    """A model for the tables of the suite."""
+
+    model: str
+    """A function of `learners.py`, called with `settings`."""
+    library: str = OURS
+    settings: dict[str, Any] = field(default_factory=dict)
+    threads: int = 1
+
+
 def each_epoch(last: int) -> tuple[int, ...]:
     return tuple(range(1, last + 1))
 

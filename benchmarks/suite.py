@@ -1,0 +1,107 @@
+"""The unlimited model and twenty rules beside their peers, on the twenty tables of the suite.
+
+`run` is all of it. Each part also runs alone, and fits only the learners that it needs.
+"""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from harness.data import suite_baselines
+from harness.jobs import Learner
+from harness.measuring import on_tables, options
+from harness.targets import Target
+
+NO_LIMITS = {"max_rules": None, "max_conditions": None}
+LEARNERS = {  # the slowest first, so that both workers end together
+    "CatBoost": Learner("catboost", "catboost"),
+    "EBM": Learner("ebm", "interpret"),
+    "RuleFit": Learner("rulefit", "imodels"),
+    "unlimited": Learner("rules", settings=NO_LIMITS),
+    "20 rules": Learner("rules"),
+    "FIGS": Learner("figs", "imodels"),
+    "LightGBM": Learner("lightgbm", "lightgbm"),
+}
+EVERY_NTH_FOR_THREADS = 4
+
+
+def run() -> Iterator[Target]:
+    results = _measured(*LEARNERS)
+    for targets in _unlimited, _twenty_rules:
+        yield from targets(results)
+    yield from threads()
+
+
+def unlimited() -> Iterator[Target]:
+    return _unlimited(_measured("CatBoost", "unlimited", "LightGBM"))
+
+
+def twenty_rules() -> Iterator[Target]:
+    return _twenty_rules(_measured("RuleFit", "20 rules", "FIGS", "LightGBM"))
+
+
+def threads() -> Iterator[Target]:
+    """Wall time, so nothing else runs meanwhile."""
+    learners = {
+        f"{n} of 2 threads": Learner("rules", settings=NO_LIMITS, threads=n) for n in (1, 2)
+    }
+    results = on_tables(learners, _tables()[::EVERY_NTH_FOR_THREADS], alone=True)
+    _show("Wall seconds", results.wall_s, "sum", 2)
+    _show("CPU seconds", results.cpu_s, "sum", 2)
+    one, two = results.wall_s.sum()
+    yield Target("unlimited, gain from the second thread", one / two, at_least=1.8)
+    n_differ = (results.score.nunique(axis=1) > 1).sum()
+    yield Target("unlimited, tables whose score depends on the threads", n_differ, at_most=0)
+
+
+def _unlimited(results: pd.DataFrame) -> Iterator[Target]:
+    mean, loss, ours = results.score.mean(), results.log_loss.mean(), results.score.unlimited
+    _show("Kilobytes of the file", results.bytes[["unlimited", "CatBoost"]] / 1000, "mean", 0)
+    yield Target("unlimited, mean score", mean.unlimited, at_least=0.910)
+    yield Target("unlimited, lead over CatBoost", mean.unlimited - mean.CatBoost, at_least=0)
+    leads = ours - results.score.LightGBM
+    yield Target(
+        f"unlimited, least lead over LightGBM ({leads.idxmin()})", leads.min(), at_least=-0.015
+    )
+    yield Target(
+        "unlimited, mean log-loss, beside LightGBM's", loss.unlimited, at_most=loss.LightGBM
+    )
+    yield _time(results, "unlimited", 8)
+    sizes = results.bytes.unlimited / results.bytes.CatBoost
+    yield Target(
+        f"unlimited, largest file over CatBoost's ({sizes.idxmax()})", sizes.max(), at_most=1
+    )
+
+
+def _twenty_rules(results: pd.DataFrame) -> Iterator[Target]:
+    mean = results.score.mean()
+    _show("Rules", results.terms[["20 rules", "FIGS", "RuleFit"]], "mean", 1)
+    yield Target("20 rules, mean score", mean["20 rules"], at_least=0.860)
+    for peer in "FIGS", "RuleFit":
+        yield Target(f"20 rules, lead over {peer}", mean["20 rules"] - mean[peer], at_least=0)
+    yield _time(results, "20 rules", 5)
+
+
+def _time(results: pd.DataFrame, title: str, times: float) -> Target:
+    total = results.cpu_s.sum()
+    return Target(f"{title}, times LightGBM's time", total[title] / total.LightGBM, at_most=times)
+
+
+def _measured(*titles: str) -> pd.DataFrame:
+    results = on_tables({title: LEARNERS[title] for title in titles}, _tables())
+    _show("Score", results.score)
+    _show("Log-loss", results.log_loss)
+    _show("CPU seconds", results.cpu_s, "sum", 2)
+    return results
+
+
+def _tables() -> list[str]:
+    known = suite_baselines(options.suite)
+    if options.trial:  # the narrowest of each task
+        known = known.sort_values("columns").drop_duplicates("metric")
+    return list(known.index)
+
+
+def _show(title: str, frame: pd.DataFrame, total: str = "mean", digits: int = 4) -> None:
+    frame = frame.dropna(how="all")
+    frame = pd.concat([frame, frame.agg([total])])
+    print(f"\n{title}\n{frame.to_string(float_format=f'{{:.{digits}f}}'.format)}\n")
