@@ -30,10 +30,10 @@ from tsetlinkit._data.validation import ValidationRows, validation_rows
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._explain import check_has
-from tsetlinkit._explain.attribution import attribution_of
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.importance import feature_importances, importance
+from tsetlinkit._explain.methods import attribution_of
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._model.metrics import RegressionMetrics
 from tsetlinkit._model.model import Model, Shrinkage

@@ -12,7 +12,7 @@ from tsetlinkit._base.errors import warn
 from tsetlinkit._booleanize.inputs import row_chunks
 from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._engines.base import Engine
-from tsetlinkit._explain.attribution import attribution_of
+from tsetlinkit._explain.methods import attribution_of
 from tsetlinkit._model.columns import Column, bit_columns, first_bits
 from tsetlinkit._model.model import Model
 
