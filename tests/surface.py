@@ -17,6 +17,7 @@ from tsetlinkit._export import LANGUAGES
 
 RESULTS = {
     "_explain.counterfactual": ["Counterfactual"],
+    "_rules.slopes": ["Slope"],
     "_explain.explanation": ["Explanation"],
     "_model.model": ["Shrinkage"],
     "_rules.formulas": ["Formula", "Formulas"],

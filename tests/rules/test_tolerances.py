@@ -3,17 +3,16 @@
 The tests of the exports and of shrinking run on the same generated models.
 """
 
-import re
 from dataclasses import replace
-from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from generated_models import FUZZY_RULES, generated
+from generated_models import FILLED, FUZZY_RULES, generated
 from numpy.testing import assert_allclose, assert_array_equal
 from parity import ENGINES
-from printed_rules import holds
+from printed_rules import as_read, scores_from_text
 
 from tsetlinkit import (
     FuzzyTsetlinClassifier,
@@ -31,7 +30,7 @@ from tsetlinkit._report import page
 pytestmark = pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 
 
-@pytest.fixture(params=[(name, seed) for name in FUZZY_RULES for seed in (0, 1)], ids=str)
+@pytest.fixture(params=[*product(FUZZY_RULES, (0, 1)), *product(FILLED, (0,))], ids=str)
 def case(request):
     return generated(*request.param)
 
@@ -68,22 +67,13 @@ def test_every_engine_gives_the_sums_of_the_definition(case):
 
 
 def test_the_printed_rules_add_up_to_the_scores(case):
-    # A reader of the text compares in float64, and takes a flag to be 0 or 1.
-    X = case.X.assign(**case.X[["single", "half", "open", "flag"]].clip(0, 1).round())
-    rules = case.model.rules()
-    total = np.tile(intercepts_of(rules), (len(X), 1))
-    for rule in rules:
-        found = re.fullmatch(r"(?:up to (\d+) may fail, (\S+) each: )?(.*)", str(rule))
-        failed = sum(~holds(one, X).to_numpy() for one in found[3].split(" AND "))
-        cost = float(Fraction(found[2] or 0)) * (weights_of(rule) if rule.weights else 1)
-        votes = weights_of(rule) + failed[:, None] * cost
-        total += votes * (failed <= int(found[1] or 0))[:, None]
-    assert_close(total, scores_of(case.model, X))
+    X = as_read(case.X)
+    assert_close(scores_from_text(str(case.model.rules()), X), scores_of(case.model, X))
 
 
 def test_contributions_and_fired_rules_add_up_to_the_scores(case):
     explanation, scores = case.model.explain(case.X), scores_of(case.model, case.X)
-    assert explanation.method == "held conditions"
+    assert explanation.method == "shapley"
     total = explanation.baseline + explanation.contributions.sum(axis=1)
     assert_close(total.reshape(scores.shape), scores)
     for row in range(20):
@@ -128,15 +118,22 @@ def written(estimator, y, votes):
 def test_what_is_printed():
     model = written(RuleRegressor, BITS.c * 1.5, [[2], [-1]])
     assert model.predict(BITS[:8]).tolist() == [0, 1, 0.5, 1.5, 0, 1, 0.25, 1.25]
-    assert str(model.rules()).splitlines()[2:] == [
-        "  +1.50  up to 2 may fail, -0.5 each: a AND a AND b",
+    assert str(model.rules()).splitlines()[2:4] == [
+        "  +1.50  up to 2 may fail, -0.5 each: a (x2) AND b",
         "  -0.25  b AND c",
     ]
     assert model.rules().to_frame().tolerance.tolist() == [3, 1]
     assert model.rules(BITS).to_frame().set_index("tolerance").rows.to_dict() == {3: 60, 1: 20}
     explanation = model.explain(BITS[1:4])
-    assert str(explanation.fired(0)).endswith("a AND a AND b   1 failed, so 2/3 of its weight")
-    assert explanation.contributions.tolist() == [[1, 0, 0], [0, 0.5, 0], [1, 0.5, 0]]
+    assert "a (x2) AND b   1 failed, so 2/3 of its weight" in str(explanation.fired(0))
+    # The first rule is 1 for a and 0.5 for b, and each of a, b and c is true on half of the rows.
+    expected = [[0.5, -0.21875, 0.03125], [-0.5, 0.21875, 0.09375], [0.5, 0.21875, 0.09375]]
+    assert_allclose(explanation.contributions, expected, atol=1e-9)
+    assert str(explanation[0]).splitlines()[2:] == [
+        "       +0.50  a",
+        "       -0.22  NOT b",
+        "       +0.03  NOT c",
+    ]
 
 
 def test_a_rule_with_a_weight_for_each_class_prints_the_fraction_that_a_failure_costs():
@@ -144,7 +141,7 @@ def test_a_rule_with_a_weight_for_each_class_prints_the_fraction_that_a_failure_
     model = written(RuleClassifier, y, [[0, -4, -8], [1, 0, 0]])
     rule = model.rules()[0]
     assert (rule.weights, rule.tolerance) == ({"x": 0, "y": -3, "z": -6}, 3)
-    assert str(rule) == "up to 2 may fail, -1/3 each: a AND a AND b"
+    assert str(rule) == "up to 2 may fail, -1/3 each: a (x2) AND b"
     assert page._conditions(rule).startswith("<em>up to 2 may fail, -1/3 each: </em><code>a")
 
 
@@ -162,3 +159,30 @@ def test_a_machine_shrunk_to_no_clause_still_tells_its_tolerance(given, toleranc
     assert model.tolerance_ == bare.tolerance_ == tolerance
     bare._adopt(replace(bare._model, rule_clauses=bare._model.clauses.take(slice(0))))
     assert bare.tolerance_ == tolerance
+
+
+def test_a_rule_has_one_condition_a_column_and_the_fills_are_told():
+    case = generated("filled")
+    rules, columns = case.model.rules(), case.model._model.columns
+    for rule in rules:
+        assert len({one.column for one in rule._conditions}) == len(rule.conditions)
+    assert max(len(rule.conditions) for rule in rules) <= len(columns)
+    filled = case.X.dropna()[:20]
+    for name in "size", "shop", "open":  # these have no bit `is missing`
+        empty, same = filled.assign(**{name: None}), filled.assign(**{name: rules.fill[name]})
+        assert_array_equal(scores_of(case.model, empty), scores_of(case.model, same))
+    assert rules.to_frame(intercept=True).fill[0] == rules.fill
+    assert f"shop = {rules.fill['shop']}," in rules._repr_html_()
+    text = str(case.model.explain(filled[:1].assign(mass=np.nan)))
+    assert f"mass is missing, so counts as {rules.fill['mass']}" in text
+    assert len(repr(rules).splitlines()) < 60
+
+
+def test_a_counterfactual_fills_an_empty_cell():
+    case = generated("filled, quantity")
+    row = case.X.dropna()[:1].assign(town=None)
+    each = {town: case.model.predict(row.assign(town=town))[0] for town in ("Ayr", "Bath", "Cork")}
+    now = case.model.predict(row)[0]
+    for town in max(each, key=each.get), min(each, key=each.get):
+        found = case.model.counterfactual(row, to=each[town], columns="town")
+        assert found.changes == ({"town": town} if each[town] != now else {})

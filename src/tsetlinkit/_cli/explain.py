@@ -12,6 +12,7 @@ from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
+from tsetlinkit._explain.methods import has_shapley_values
 
 _FIRST_ROWS = 5
 _NO_FLIP = "No change was found that flips the prediction"
@@ -43,7 +44,7 @@ def run(arguments: Namespace) -> None:
 
 def _reference(arguments: Namespace, model: Any, table: pd.DataFrame) -> pd.DataFrame | None:
     """The table stands in for training rows that the model does not know, as after a merge."""
-    if model._model.literal_frequencies is not None or not model._model.clauses.is_plain:
+    if model._model.literal_frequencies is not None or not has_shapley_values(model._model):
         return None
     warn(
         f"{arguments.model} does not know its training rows, so each row is compared with the "

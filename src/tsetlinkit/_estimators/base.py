@@ -31,9 +31,10 @@ from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._explain import check_has
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
+from tsetlinkit._explain.effects import Effect, as_frame, effects_of
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.importance import feature_importances, importance
-from tsetlinkit._explain.methods import attribution_of
+from tsetlinkit._explain.methods import attribution_of, check_takes_reference
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._model.metrics import RegressionMetrics
 from tsetlinkit._model.model import Model, Shrinkage
@@ -159,13 +160,13 @@ class ClauseEstimator(BaseEstimator):
 
         The contributions add up to the row's score less a baseline. They are exact Shapley values,
         and the baseline is the mean score when each column is drawn on its own from the training
-        rows, or from the rows of `reference`. Convolutional and fuzzy machines instead divide each
-        vote among the conditions that earned it: see `Explanation.method`.
+        rows, or from the rows of `reference`. A convolution and `FuzzyTsetlinClassifier` instead
+        divide each vote among the conditions that earned it: see `Explanation.method`.
         """
         model, bits = with_feature_names(self._model, feature_names), self._bits(X)
         frequencies = model.literal_frequencies
         if reference is not None:
-            check_has(model, "Shapley values")
+            check_takes_reference(model)
             frequencies = literal_frequencies(self._bits(reference))
         return Explanation(
             attribution_of(model, self._engine(), frequencies),
@@ -181,6 +182,21 @@ class ClauseEstimator(BaseEstimator):
         """
         model = with_feature_names(self._model, feature_names)
         return importance(model, self._engine(), self._bits(X))
+
+    def effects(
+        self, X: Any = None, *, columns: Any = None, feature_names: Any = None
+    ) -> pd.DataFrame:
+        """What each value of a column adds to the score on average: its centred partial dependence.
+
+        The other columns are those of the rows of X, or else drawn as in training, each on its own.
+        `columns` are names; by default, all that a rule reads. `plots.effects` draws the result.
+
+        There is a row for each `column`, `class` and `condition`, with the `share` of rows that
+        meet it. A range of a number runs from above `low` to `high`. Its `effect` is that at the
+        low end, and a straight line gives it a `slope`.
+        """
+        model = with_feature_names(self._model, feature_names)
+        return as_frame(model, self._effects(model, X, columns))
 
     def counterfactual(
         self, row: Any, *, to: Any = None, columns: Any = None, feature_names: Any = None
@@ -300,6 +316,9 @@ class ClauseEstimator(BaseEstimator):
 
     def _bits(self, X: Any) -> AnyBits:
         return self.booleanizer_._encode(as_table(X), type(self).__name__)
+
+    def _effects(self, model: Model, X: Any, columns: Any) -> list[Effect]:
+        return effects_of(model, self._engine(), None if X is None else self._bits(X), columns)
 
     def _sums(self, X: Any) -> NDArray[np.int64]:
         booleanizer, model = self._fitted_state

@@ -4,27 +4,27 @@ Each way of reading a model lists here those of `Model.requirements` that it mee
 a new one is refused by name until the code has been taught it.
 """
 
-from tsetlinkit._base.errors import InputError, listed
+from typing import Any
+
+from tsetlinkit._base.errors import InputError, listed, suggestion
+from tsetlinkit._base.parameters import as_list
 from tsetlinkit._model.model import Model
 
 _STRICT_ON_TABLES = {"numbers", "categories", "free text", "dates"}
 _STRICT_ON_TABLES |= {"identity link", "logit link", "softmax link", "clipped sums"}
 _STRICT = _STRICT_ON_TABLES | {"multilabel", "images", "adaptive pixels"}
+_OF_RULE_MODELS = {"fuzzy clauses", "filled cells", "lines"}
 _MEETS = {
-    "rules": _STRICT | {"fuzzy clauses", "patches"},
-    "contributions": _STRICT | {"fuzzy clauses", "patches"},
-    "Shapley values": _STRICT,
-    "counterfactuals": _STRICT_ON_TABLES | {"fuzzy clauses"},
+    "rules": _STRICT | _OF_RULE_MODELS | {"patches"},
+    "contributions": _STRICT | _OF_RULE_MODELS | {"patches"},
+    "effects": _STRICT_ON_TABLES | _OF_RULE_MODELS | {"multilabel"},
+    "counterfactuals": _STRICT_ON_TABLES | _OF_RULE_MODELS,
     "formulas": _STRICT - {"multilabel"},
 }
 
-_BY_VOTES = (
-    "A convolutional or fuzzy machine is explained by its votes, not against other rows. "
-    "Leave reference out."
-)
 _REFUSALS = {
-    ("Shapley values", "patches"): _BY_VOTES,
-    ("Shapley values", "fuzzy clauses"): _BY_VOTES,
+    ("effects", "images"): "Effects are for the columns of a table, but this model takes images "
+    "or signals. Use explain or plots.pixel_votes.",
     ("counterfactuals", "images"): "A counterfactual is for a table, but this model takes images "
     "or signals. Use explain or plots.pixel_votes, or fit on X.reshape(len(X), -1) without "
     "patch_shape.",
@@ -42,3 +42,14 @@ def check_has(model: Model, reading: str) -> None:
             if refused == reading and requirement in unmet:
                 raise InputError(refusal)
         raise InputError(f"There are no {reading} for a model with {listed(sorted(unmet))}.")
+
+
+def named_inputs(model: Model, columns: Any) -> list[str]:
+    """Those of a user's `columns=`."""
+    known = set(model.input_names)
+    for name in (names := as_list(columns)):
+        if not isinstance(name, str) or name not in known:
+            raise InputError(
+                f"There is no column {name!r}. {suggestion(str(name), model.input_names)}"
+            )
+    return list(dict.fromkeys(names))

@@ -1,27 +1,31 @@
 """The smallest change to a row that flips its prediction."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack
-from tsetlinkit._base.errors import InputError, suggestion
-from tsetlinkit._base.parameters import as_list, real
+from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import real
 from tsetlinkit._base.text import printable
-from tsetlinkit._booleanize.cells import Categories, Datetimes, like_training
+from tsetlinkit._booleanize.cells import Categories, Cells, Datetimes, Numbers, like_training
 from tsetlinkit._booleanize.inputs import Table
+from tsetlinkit._booleanize.numbers import exceeds
 from tsetlinkit._engines.base import Engine
+from tsetlinkit._explain import named_inputs
 from tsetlinkit._model.calibration import per_class
 from tsetlinkit._model.columns import (
     BLANK,
     MOMENT,
     ONE_BIT_KINDS,
     Column,
+    Line,
     duration_text,
     first_bits,
     moment_text,
@@ -36,6 +40,8 @@ _MOST_WORDS = 20_000_000
 _MOST_ROWS = 500_000
 _MOST_EDIT_BITS = 1 << 30
 _MOST_EDITS = 12
+_LANDMARKS, _FINE_VALUES = 50, 2000
+"""The most values of a line to search among, and then to choose the nearest from."""
 
 GoalTest = Callable[[NDArray[np.int64]], tuple[NDArray[np.bool_], NDArray[np.float64]]]
 """From sums: whether the goal is met, and how near it is."""
@@ -69,9 +75,9 @@ class Edit:
 
     column: int
     value: Any
-    condition: Condition
+    condition: str
     distance: float
-    """From 0 to 1: the fraction of a number's thresholds that it crosses, else 1."""
+    """From 0 to 1: the fraction of a number's thresholds or lines that it crosses, else 1."""
     flips: Words
     """The bits that it changes: (2, words), the true ones and the unknown ones."""
 
@@ -82,7 +88,8 @@ def smallest_change(
     """Tries all changes of one cell, then of two, and so on."""
     row = bits.packed() if isinstance(bits, SparseBits) else bits
     test_goal = _goal_test(model, engine.class_sums(model.clauses, row), to)
-    edits = _edits_of(model, row, _allowed(model, columns))
+    allowed = model.input_names if columns is None else named_inputs(model, columns)
+    edits = _edits_of(model, table, row, set(allowed))
     unknown = np.zeros_like(row.true) if row.unknown is None else row.unknown
     start = np.concatenate([row.true, unknown])
     flips = np.array([edit.flips for edit in edits], dtype=np.uint64).reshape(-1, *start.shape)
@@ -90,21 +97,29 @@ def smallest_change(
     distances = np.array([edit.distance for edit in edits])
     cost = len(model.clauses.literals.items) + row.n_bits
     room = int(min(_MOST_ROWS, _WORK_PER_SIZE // cost, _MOST_WORDS // start.size))
+
+    def sums_of(words: Words) -> NDArray[np.int64]:
+        rows = Bits(words[:, 0].copy(), row.n_bits, words[:, 1].copy())
+        return engine.class_sums(model.clauses, rows)
+
     chosen, complete, minimal = np.zeros((1, 0), dtype=np.intp), True, True
     while len(chosen) and chosen.shape[1] <= _MOST_EDITS:
         words = np.repeat(start[None], len(chosen), axis=0)
         for edit in chosen.T:
             words ^= flips[edit]
-        sums = engine.class_sums(
-            model.clauses, Bits(words[:, 0].copy(), row.n_bits, words[:, 1].copy())
-        )
-        met, nearness = test_goal(sums)
+        met, nearness = test_goal(sums_of(words))
         if met.any():
             best = np.where(met, distances[chosen].sum(axis=1), np.inf).argmin()
             made = [edits[edit] for edit in chosen[best]]
+            after = words[best]
+            for at, edit in enumerate(made):  # a line may reach the goal with less of a change
+                nearer = [*_nearer_edits(model, table, row, edit), edit]
+                tried = after ^ edit.flips ^ np.array([one.flips for one in nearer])
+                first = int(test_goal(sums_of(tried))[0].argmax())
+                made[at], after = nearer[first], tried[first]
             changes = {model.columns[edit.column].title: edit.value for edit in made}
-            prediction = model.predict(sums[[best]]).tolist()[0]
-            conditions = tuple(str(edit.condition) for edit in made)
+            prediction = model.predict(sums_of(after[None])).tolist()[0]
+            conditions = tuple(edit.condition for edit in made)
             cells = (_cell_text(model, table, model.columns[edit.column]) for edit in made)
             now = tuple(dict.fromkeys(filter(None, cells)))
             return Counterfactual(changes, prediction, minimal, conditions, now)
@@ -113,10 +128,14 @@ def smallest_change(
     return None
 
 
-def _cell_text(model: Model, row: Table, column: Column) -> str:
+def _cells(model: Model, row: Table, column: Column) -> Cells:
     names = row.names if row.names and column.name in row.names else model.input_names
-    name, cells = name_text(column.name), row.column(names.index(column.name))
-    if (cells := like_training(column, cells)).missing()[0]:
+    return like_training(column, row.column(names.index(column.name)))
+
+
+def _cell_text(model: Model, row: Table, column: Column) -> str:
+    name, cells = name_text(column.name), _cells(model, row, column)
+    if cells.missing()[0]:
         return f"{name} is missing"
     if column.kind in ONE_BIT_KINDS:
         return ""
@@ -150,18 +169,6 @@ def _grown(
     return np.unique(np.sort(np.column_stack([leads[lead], added])), axis=0), False
 
 
-def _allowed(model: Model, columns: Any) -> set[str]:
-    known = set(model.input_names)
-    if columns is None:
-        return known
-    for name in (names := as_list(columns)):
-        if not isinstance(name, str) or name not in known:
-            raise InputError(
-                f"There is no column {name!r}. {suggestion(str(name), model.input_names)}"
-            )
-    return set(names)
-
-
 def _goal_test(model: Model, start: NDArray[np.int64], to: Any) -> GoalTest:
     if model.task.is_regression:
         real("for a regressor: the value to reach", lambda _: True).check("to", to)
@@ -186,7 +193,7 @@ def _goal_test(model: Model, start: NDArray[np.int64], to: Any) -> GoalTest:
     return towards_class
 
 
-def _edits_of(model: Model, row: Bits, allowed: set[str]) -> list[Edit]:
+def _edits_of(model: Model, table: Table, row: Bits, allowed: set[str]) -> list[Edit]:
     """A word or a part of a date changes on its own. Other empty cells can be filled."""
     literals, n_bits = row.literals()[0], row.n_bits
     now = np.stack([literals[:n_bits], ~(literals[:n_bits] | literals[n_bits:])])
@@ -200,12 +207,20 @@ def _edits_of(model: Model, row: Bits, allowed: set[str]) -> list[Edit]:
         )
     starts = zip(model.columns, firsts, strict=False)
     blank = {column.name for column, first in starts if column.part == BLANK and now[0, first]}
+    sloping = {name for name, _ in model.lines.values()}
     for at, column in enumerate(model.columns):
-        if column.part == BLANK or column.name in blank:
+        if column.part == BLANK or column.name in blank or column.line:
+            continue
+        if column.name in sloping and column.name in allowed:
+            edits += _edits_to(model, table, row, at, _landmarks(model, at, used[firsts[at] :]))
             continue
         span = slice(firsts[at], firsts[at + 1])
         n, empty = column.n_value_bits, bool(now[1, span].any())
-        if column.name not in allowed or not n or not used[span].any() or (empty and column.part):
+        if column.name not in allowed or not n or not used[span].any():
+            continue
+        if column.fill is not None:
+            empty = bool(_cells(model, table, column).missing()[0])
+        if empty and column.part:
             continue
         for pattern, literal, value, distance in _options(
             column, now[0, span][:n], used[span][:n], empty
@@ -215,8 +230,62 @@ def _edits_of(model: Model, row: Bits, allowed: set[str]) -> list[Edit]:
             after[0, span][:n] = pattern
             position = span.start + literal % n + n_bits * (literal >= n)
             (condition,) = vocabulary.conditions([position]) or (Condition(column.name),)
-            edits.append(Edit(at, value, condition, distance, pack(after ^ now)))
+            edits.append(Edit(at, value, str(condition), distance, pack(after ^ now)))
     return edits
+
+
+def _landmarks(model: Model, at: int, used: NDArray[np.bool_]) -> list[float]:
+    """Values to try for a number with lines: both sides of its cut-offs, and some on each line."""
+    column = model.columns[at]
+    cuts = np.flatnonzero(used[: column.n_value_bits]).tolist()
+    values = {_value(column, bit, above=above) for bit in cuts for above in (False, True)}
+    for name, line in model.lines.values():
+        values.update(_along(line, _LANDMARKS) if name == column.name else ())
+    return sorted(values)
+
+
+def _nearer_edits(model: Model, table: Table, row: Bits, edit: Edit) -> list[Edit]:
+    """Of a number with lines, those between its value and the edit's, the nearest first."""
+    column = model.columns[edit.column]
+    lines = [line for name, line in model.lines.values() if name == column.name]
+    values = sorted({value for line in lines for value in _along(line, _FINE_VALUES)})
+    edits = _edits_to(model, table, row, edit.column, values) if values else []
+    return sorted((one for one in edits if one.distance < edit.distance), key=lambda e: e.distance)
+
+
+def _along(line: Line, at_most: int) -> list[float]:
+    """Its ends, and between them the multiples of a power of ten."""
+    power = math.ceil(math.log10(max(line.step, (line.high - line.low) / at_most)) - 1e-9)
+    inner = range(math.ceil(line.low / 10.0**power), math.floor(line.high / 10.0**power) + 1)
+    values = [line.low, *(float(f"{n}e{power}") for n in inner), line.high]
+    return [int(value) if line.step >= 1 else value for value in values]
+
+
+def _edits_to(model: Model, table: Table, row: Bits, at: int, values: list[float]) -> list[Edit]:
+    """Of a number with lines. An empty cell is nearest to the middle of them."""
+    column, numbers = model.columns[at], np.array(values, dtype=np.float64)
+    lines = [one.line for one in model.columns if one.line and one.name == column.name]
+    cuts = np.array(column.thresholds)[:, None]
+    bits = np.vstack(
+        [
+            exceeds(numbers, cuts, column.precision),
+            np.zeros((int(column.has_missing), len(values)), dtype=bool),
+            *(line.bits(numbers, np.arange(1 + line.n_digits)) for line in lines),
+        ]
+    )
+    first, (true, false) = first_bits(model.columns)[at], row.literals().reshape(2, -1)
+    own = slice(first, first + len(bits))
+    flips = np.zeros((2, len(values), row.n_bits), dtype=bool)
+    flips[0, :, own], flips[1, :, own] = bits.T ^ true[own], ~(true | false)[own]
+    low, high = min(line.low for line in lines), max(line.high for line in lines)
+    cells = _cells(model, table, column)
+    now = (low + high) / 2 if cells.missing()[0] else float(cast(Numbers, cells).values[0])
+    distances = (abs(numbers - now) / (max(high, now) - min(low, now))).tolist()
+    words, name = np.stack(list(map(pack, flips)), axis=1), name_text(column.name)
+    return [
+        Edit(at, value, f"{name} = {number_text(value)}", distance, flipped)
+        for value, distance, flipped in zip(values, distances, words, strict=True)
+    ]
 
 
 def _options(
@@ -227,13 +296,13 @@ def _options(
     bits = np.arange(n)
     if column.kind == "category":
         for bit, category in enumerate(column.categories):
-            if category is not None and not now[bit]:
+            if category is not None and (empty or not now[bit]):
                 yield bits == bit, bit, category, 1.0
         return
     level = int(now.sum())
     for bit in np.flatnonzero(used if used.any() else bits == 0).tolist():
-        if bit >= level:
-            yield bits <= bit, bit, _value(column, bit, above=True), (bit + 1 - level) / n
+        if bit >= level or empty:
+            yield bits <= bit, bit, _value(column, bit, above=True), abs(bit + 1 - level) / n
         if bit < level or empty:
             yield bits < bit, n + bit, _value(column, bit, above=False), abs(level - bit) / n
 

@@ -14,8 +14,11 @@ from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import printable
 from tsetlinkit._explain.attribution import Attribution
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.columns import first_bits
+from tsetlinkit._model.conditions import name_text
 from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._rules.extraction import RuleExtractor
+from tsetlinkit._rules.graded import cell_text, fill_text, fill_value
 from tsetlinkit._rules.rules import Rules
 
 _ROWS_IN_REPR = 3
@@ -71,12 +74,13 @@ class Explanation:
         return self._squeezed(self._contributions)
 
     def fired(self, row: int = 0) -> Rules:
-        """The rules that hold on the row at this position. See `Rule.part` for empty cells."""
+        """The rules that hold on this row, by position. See `Rule.part` and `Rule.line`."""
         whole(-len(self), len(self) - 1).check("row", row)
         clauses, bits = self._model.rule_clauses, self._bits.take(np.array([row]))
         outputs = self._engine.clause_outputs(clauses, bits)[0]
-        holding = np.flatnonzero(outputs).tolist()
-        rules = self._extractor.rules(self._model.support, holding, self._parts_holding(bits))
+        holding = [at for at in np.flatnonzero(outputs).tolist() if at not in self._model.lines]
+        in_part = [*self._parts_holding(bits), *self._lines_holding(bits)]
+        rules = self._extractor.rules(self._model.support, holding, in_part)
         if not clauses.is_fuzzy:
             return rules
         failed = (clauses.max_outputs - outputs).tolist()
@@ -123,6 +127,16 @@ class Explanation:
         clauses = Clauses.without_votes(RaggedArray.joined([part.literals for part in candidates]))
         return list(compress(candidates, self._engine.clause_outputs(clauses, row)[0].tolist()))
 
+    def _lines_holding(self, row: AnyBits) -> list[Part]:
+        """Each line on which this row has a step, as a part of so many steps."""
+        found, literals = [], self._model.rule_clauses.literals
+        true = row.literals()[0] if self._model.lines else np.zeros(0)
+        for rule, (_, line) in self._model.lines.items():
+            (first,) = literals[rule].tolist()
+            if steps := true[first + 1 :][: line.n_digits] @ (1 << np.arange(line.n_digits)):
+                found.append(Part(rule, (first,), (), int(steps)))
+        return found
+
     def _squeezed(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         is_one_score = values.shape[-1] == 1 and not self._model.task.is_multilabel
         return values[..., 0] if is_one_score else values
@@ -148,6 +162,8 @@ class Explanation:
             lines += [head, *table]
         if description := self._attribution.description:
             lines.append(f"{description}.")
+        if self._extractor.is_graded:  # too many and too long to say more than the columns do
+            return "\n".join(map(printable, lines))
         fired = self.fired()
         rest = f"\n  ... {len(fired)} hold" * (len(fired) > _RULES_SHOWN)
         return "\n".join([*map(printable, lines), fired._brief(_RULES_SHOWN) + rest])
@@ -155,10 +171,10 @@ class Explanation:
     def _table(self, at: int) -> tuple[str, list[str]]:
         """One score of the first row, and the lines that add up to it."""
         score = self._model.scores(self._sums)[0, at]
-        values, names = self._contributions[0, :, at], self._model.input_names
+        values = self._contributions[0, :, at]
         order = np.argsort(-abs(values), kind="stable")[: np.count_nonzero(values)]
         rows = [("baseline", self._attribution.baseline[at])]
-        rows += [(_name_text(names[column]), values[column]) for column in order[:_COLUMNS_SHOWN]]
+        rows += [(self._column_text(column), values[column]) for column in order[:_COLUMNS_SHOWN]]
         if (rest := order[_COLUMNS_SHOWN:]).size:
             rows.append((f"{len(rest)} more", values[rest].sum()))
         largest = max(abs(score), *(abs(value) for _, value in rows[: 1 + _COLUMNS_SHOWN]))
@@ -166,6 +182,15 @@ class Explanation:
         lines = [f"  {value:+10.{decimals}f}  {name}" for name, value in rows]
         return f"{score:+.{decimals}f}", lines
 
-
-def _name_text(name: str) -> str:
-    return '"baseline"' if name == "baseline" else name
+    def _column_text(self, at: int) -> str:
+        """Its name. Where no rules follow, what the model can tell of the first row's cell."""
+        name, columns = self._model.input_names[at], self._model.columns
+        places = [place for place, column in enumerate(columns) if column.name == name]
+        if not self._extractor.is_graded or len(places) > 1:
+            return '"baseline"' if name == "baseline" else name
+        column, first = columns[places[0]], first_bits(columns)[places[0]]
+        holds = self._bits.literals()[0].reshape(2, -1)[:, first : first + column.n_bits]
+        if not (column.has_missing and holds[0, -1]) and holds.any():
+            return cell_text(column, holds.ravel())
+        counts = "" if column.fill is None else f", so counts as {fill_text(fill_value(column))}"
+        return f"{name_text(name)} is missing{counts}"

@@ -1,19 +1,17 @@
 """How much each input column matters: on some rows, or told from the model alone."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, Bits, empty_words, pack
+from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import warn
-from tsetlinkit._booleanize.inputs import row_chunks
 from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._engines.base import Engine
-from tsetlinkit._explain.methods import attribution_of
-from tsetlinkit._model.columns import Column, bit_columns, first_bits
+from tsetlinkit._explain.methods import attribution_of, has_shapley_values
+from tsetlinkit._explain.reference import Reference
 from tsetlinkit._model.model import Model
 
 _WORK = 20_000_000
@@ -24,7 +22,7 @@ _FEWEST_ROWS, _MOST_DRAWN_ROWS = 100, 2000
 def importance(model: Model, engine: Engine, bits: AnyBits) -> pd.Series:
     """The mean absolute contributions, largest first. The rows are their own reference."""
     patches = model.clauses.patches
-    if len(bits) == 1 and model.clauses.is_plain:
+    if len(bits) == 1 and has_shapley_values(model):
         warn("importance compares the rows of X, so for one row it is all zeros. Use explain.")
     n_patches = math.prod(patches.positions) if patches else 1
     affordable = _WORK // (len(model.clauses.literals.items) * n_patches + len(model.input_names))
@@ -43,27 +41,7 @@ def feature_importances(model: Model, engine: Engine) -> NDArray[np.float64]:
             "A convolutional or untrained machine has no feature_importances_. Use importance."
         )
     affordable = _WORK // (len(model.clauses.literals.items) + len(frequencies))
-    rows = _drawn(model.columns, frequencies, min(max(affordable, _FEWEST_ROWS), _MOST_DRAWN_ROWS))
+    n_rows = min(max(affordable, _FEWEST_ROWS), _MOST_DRAWN_ROWS)
+    rows = Reference(model.columns, frequencies).drawn(n_rows)
     sizes = attribution_of(model, engine, frequencies).mean_sizes(rows)
     return np.asarray(sizes / (sizes.sum() or 1), dtype=np.float64)
-
-
-def _drawn(columns: Sequence[Column], frequencies: NDArray[np.float64], n_rows: int) -> Bits:
-    """Rows like those of training, with each column drawn on its own.
-
-    A cell is a number from 0 to 1, and each of its bits is true on a stretch of those.
-    """
-    true, false = np.split(frequencies, 2)
-    firsts, starts = first_bits(columns), np.zeros(len(true))
-    for column, first, end in zip(columns, firsts, firsts[1:], strict=False):
-        if column.kind == "category":
-            starts[first:end] = np.cumsum(true[first:end]) - true[first:end]
-        if column.has_missing:
-            starts[end - 1] = 1 - true[end - 1]
-    owners, rng = bit_columns(columns), np.random.default_rng(0)
-    words, unknown = empty_words(n_rows, len(true)), empty_words(n_rows, len(true))
-    for rows in row_chunks(n_rows, len(true)):
-        cells = rng.random((len(words[rows]), len(columns)))[:, owners]
-        words[rows] = pack((starts <= cells) & (cells < starts + true))
-        unknown[rows] = pack(cells >= true + false) & ~words[rows]
-    return Bits(words, len(true), unknown)

@@ -14,6 +14,14 @@ def has_shapley_values(model: Model) -> bool:
     return model.clauses.is_plain or not model.is_machine
 
 
+def check_takes_reference(model: Model) -> None:
+    if not has_shapley_values(model):
+        raise InputError(
+            "A convolutional machine or a FuzzyTsetlinClassifier is explained by its votes, not "
+            "against other rows. Leave reference out."
+        )
+
+
 def attribution_of(model: Model, engine: Engine, frequencies: Floats | None) -> Attribution:
     """`frequencies` say how often each literal is true on the reference rows."""
     check_has(model, "contributions")

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tsetlinkit._base.bits import Floats, RaggedArray
-from tsetlinkit._model.columns import BLANK, Column, bit_columns, first_bits
+from tsetlinkit._base.bits import Bits, Floats, RaggedArray, empty_words, pack
+from tsetlinkit._booleanize.inputs import row_chunks
+from tsetlinkit._model.columns import BLANK, Column, Line, bit_columns, first_bits
 
 
 def conditions_of(
@@ -60,29 +61,78 @@ class Reference:
     def __init__(self, columns: Sequence[Column], frequencies: Floats) -> None:
         self._columns, self._frequencies = columns, frequencies
         self._firsts = first_bits(columns)
+        self._empty_shares: dict[str, float] = {}
         self._spans: dict[str, range] = {}
         for at, column in enumerate(columns):
             self._spans[column.name] = range(self._spans.get(column.name, [at])[0], at + 1)
 
+    def parts(self, name: str) -> range:
+        """The positions of the columns that an input column gives."""
+        return self._spans[name]
+
     def empty_share(self, name: str) -> float:
         """Of an input column. With a `fill` and no bit `is missing`, no cell is seen as empty."""
-        for at in self._spans[name]:
-            column, (true, false) = self._columns[at], self._of(at)
-            if column.has_missing or column.part == BLANK:
-                return float(true[-1])
-            if column.n_bits and column.kind != "word":
-                return max(0.0, float(1 - true[0] - false[0]))
-        return 0.0
+        if name not in self._empty_shares:
+            self._empty_shares[name] = self._empty_share(name)
+        return self._empty_shares[name]
 
-    def cells(self, at: int, empty_share: float) -> tuple[NDArray[np.bool_], Floats]:
+    def cells(self, at: int) -> tuple[NDArray[np.bool_], Floats]:
         """The `cell_literals` of a column, and the share of each filled cell among those."""
         column, literals = self._columns[at], cell_literals(self._columns[at])
         n, first = column.n_value_bits, self._columns[self._spans[column.name][0]]
+        empty_share = self.empty_share(column.name)
         if first.can_be_unknown:
             literals[-1, column.n_bits :] = False
         true = (self._of(at)[0][:n] - empty_share * literals[-1, :n]) / (1 - empty_share or 1)
         shares = [*true, 1 - true.sum()] if column.kind == "category" else -np.diff([1, *true, 0])
         return literals, np.clip(shares, 0, 1)
+
+    def quantiles(self, at: int) -> tuple[list[float], Floats]:
+        """Of a number: values that span its lines, and the share of filled cells up to each."""
+        column = self._columns[at]
+        lines = (self._columns[part].line for part in self._spans[column.name])
+        ends = [*column.thresholds, *(end for line in lines if line for end in line[:2])] or [0]
+        low, high = np.nextafter([min(ends), max(ends)], [-np.inf, np.inf]).tolist()
+        return [low, *column.thresholds, high], np.append(0, self.cells(at)[1].cumsum())
+
+    def mean_steps(self, first_bit: int, line: Line) -> float:
+        """On filled cells."""
+        true, false = self._frequencies.reshape(2, -1)[:, first_bit + 1 :][:, : line.n_digits]
+        return float(true @ 2.0 ** np.arange(line.n_digits) / (true[0] + false[0] or 1))
+
+    def drawn(self, n_rows: int) -> Bits:
+        """Rows like these, and always the same ones.
+
+        A cell is a number from 0 to 1, and each of its bits is true on a stretch of those. The
+        empty cells come last.
+        """
+        columns, firsts = self._columns, self._firsts
+        true, false = self._frequencies.reshape(2, -1).copy()
+        starts, filled_from, known = np.zeros(len(true)), np.ones(len(true)), true + false
+        owners = bit_columns(columns)
+        for column, first, end in zip(columns, firsts, firsts[1:], strict=False):
+            if column.has_missing and column.fill is not None:
+                true[first : end - 1] -= true[end - 1] * column.filled_bits
+                filled_from[first : end - 1] -= true[end - 1] * column.filled_bits
+            if column.kind == "category":
+                starts[first:end] = np.cumsum(true[first:end]) - true[first:end]
+            if column.has_missing:
+                starts[end - 1] = 1 - true[end - 1]
+            if column.line:
+                owners[first:end] = self._spans[column.name][0]
+        lines = [(firsts[at], column.line) for at, column in enumerate(columns) if column.line]
+        rng = np.random.default_rng(0)
+        words, unknown = empty_words(n_rows, len(true)), empty_words(n_rows, len(true))
+        for rows in row_chunks(n_rows, len(true)):
+            cells = rng.random((len(words[rows]), len(columns)))[:, owners]
+            bits = (starts <= cells) & (cells < starts + true) | (cells >= filled_from)
+            for first, line in lines:
+                (values, below), above = self.quantiles(owners[first]), cells[:, first]
+                drawn = np.interp(1 - above / (known[first] or 1), below, values, left=np.nan)
+                positions = np.arange(1 + line.n_digits)
+                bits[:, first + positions] = line.bits(drawn, positions).T
+            words[rows], unknown[rows] = pack(bits), pack((cells >= known) & ~bits)
+        return Bits(words, len(true), unknown)
 
     def failures(self, conditions: RaggedArray, most: int) -> sparse.csr_array:
         """(conditions, most + 1): how often 0, 1, 2... of a condition's literals are false.
@@ -99,6 +149,15 @@ class Reference:
             found[-1].resize(len(alike), most + 1)
         return sparse.vstack(found, format="csr")[np.argsort(order)]
 
+    def _empty_share(self, name: str) -> float:
+        for at in self._spans[name]:
+            column, (true, false) = self._columns[at], self._of(at)
+            if column.has_missing or column.part == BLANK:
+                return float(true[-1])
+            if column.n_bits and column.kind != "word":
+                return round(max(0.0, float(1 - true[0] - false[0])), 12)
+        return 0.0
+
     def _failures(self, name: str, conditions: RaggedArray, most: int) -> Floats:
         most, empty = min(most, int(np.diff(conditions.starts).max())), self.empty_share(name)
         if_filled = np.zeros((len(conditions), most + 1))
@@ -108,7 +167,7 @@ class Reference:
         order = np.argsort(parts, kind="stable")
         for own in np.split(order, np.flatnonzero(np.diff(parts[order])) + 1):
             at = int(parts[own[0]])
-            literals, shares = self.cells(at, empty)
+            literals, shares = self.cells(at)
             asking, rows = np.unique(owners[own], return_inverse=True)
             asked = bits[own] - self._firsts[at] + negated[own] * self._columns[at].n_bits
             shape = len(asking), literals.shape[1]

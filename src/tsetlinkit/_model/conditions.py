@@ -23,10 +23,11 @@ from tsetlinkit._model.columns import (
     word_text,
 )
 
-_MISTAKABLE = re.compile(r'[<>=,{}"]|(^|\s)AND(\s|$)|^\s|\s$|^$')
+_MISTAKABLE = re.compile(r'[<>=,{}"]|(^|\s)AND(\s|$)|^\s|\s$|^$|\(x\d+\)$')
 _READS_AS_LOGIC = re.compile(
     r"(^|\s)(and|or|not)(\s|$)|^(always|never)$|\sis\smissing|\s(contains|lacks)\s|\sin\s\{"
-    r'|[\w\s)](<=?|>=?|[!=]?=)[-\w\s.]|^(on some patch|up to \d+ may fail)|^["\s]|\s$|^$',
+    r'|[\w\s)](<=?|>=?|[!=]?=)[-\w\s.]|^(on some patch|up to \d+ may fail)|^["\s]|\s$|^$'
+    r"|^for each |\(x\d+\)$",
     re.IGNORECASE,
 )
 

@@ -1,10 +1,10 @@
 """From a model's clauses to its rules."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,12 @@ from scipy import sparse
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import repeats
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.columns import by_input
 from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.missing_values import Part, votes_of
 from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model.task import Task
+from tsetlinkit._rules.graded import Graded, GradedVocabulary, fill_value, n_tests
 from tsetlinkit._rules.rules import ClassFractions, Rule, Rules
 from tsetlinkit._rules.scored import (
     Heading,
@@ -27,6 +29,10 @@ from tsetlinkit._rules.scored import (
     favoured_class,
     weights_of,
 )
+from tsetlinkit._rules.slopes import Slope, Sloping, value_at
+
+Reader = Callable[[Iterable[int]], tuple[Condition, ...] | None]
+"""From a clause's literals to its conditions."""
 
 
 class RuleExtractor:
@@ -44,6 +50,22 @@ class RuleExtractor:
     def _had_missing(self) -> set[str]:
         return {column.name for column in self.model.columns if column.had_missing}
 
+    @cached_property
+    def is_graded(self) -> bool:
+        """Whether fuzzy rules have one condition a column. Those of a machine list each literal."""
+        return self.model.rule_clauses.is_fuzzy and not self.model.is_machine
+
+    @cached_property
+    def _read(self) -> Reader:
+        if self.is_graded:
+            return GradedVocabulary(self._vocabulary).conditions
+        return reader_of(self.model.rule_clauses, self._vocabulary)
+
+    @cached_property
+    def _fills(self) -> dict[str, Any]:
+        columns = () if self.model.image else self.model.columns
+        return {one.title: fill_value(one) for one in columns if one.fill is not None}
+
     def rules(
         self, support: Support | None, only: Sequence[int] | None = None, parts: Sequence[Part] = ()
     ) -> Rules:
@@ -60,7 +82,7 @@ class RuleExtractor:
         model, clauses = self.model, self.model.rule_clauses
         if parts:
             clauses, only = _voting_as(parts, clauses), [*(only or ()), *parts]
-        merged = MergedClauses.of(clauses, self._vocabulary, only)
+        merged = MergedClauses.of(clauses, self._read, only)
         are_votes = model.is_machine and not model.task.is_regression
         votes, decimals = merged.votes.toarray(), decimals_of_multiples(model.score_scale)
         weights = votes if are_votes else model.score_changes(votes)
@@ -71,7 +93,7 @@ class RuleExtractor:
             output, by_class = favoured_class(labels, own)
             tolerance = merged.tolerances[at]
             step = round(max(own) / tolerance, decimals)
-            return Rule(
+            found = Rule(
                 labels[output] if labels else None,
                 max(own),
                 merged.conditions[at],
@@ -79,25 +101,24 @@ class RuleExtractor:
                 weights=by_class,
                 _classes=classes,
                 _on_patch=clauses.patches is not None,
-                **_fuzzy_fields(tolerance, len(merged.conditions[at]), step),
+                **_fuzzy_fields(tolerance, n_tests(merged.conditions[at]), step),
                 **_support_fields(support, model.task, clause, output),
                 **self._rule_model_fields(clause, own, parts.get(clause)),
             )
+            return self._as_line(found, parts.get(clause)) if clause in model.lines else found
 
-        def influence(rule: Rule) -> float:
-            fraction = 0.5 if support is None else support.masses[rule._clause] / support.masses[-1]
-            return -max(map(abs, weights_of(rule))) * math.sqrt(max(0, fraction * (1 - fraction)))
-
-        rules = sorted(map(rule, np.flatnonzero(votes.any(axis=1)).tolist()), key=influence)
+        rules = list(map(rule, np.flatnonzero(votes.any(axis=1)).tolist()))
+        rules.sort(key=lambda rule: -_influence(rule, support))
         bias = merged.bias if are_votes else model.scores(merged.bias)
         intercepts = _rounded(bias, decimals)
         if model.task.is_regression and model.vote_limit is None:
             # The intercept is finer than the weights.
             finest = max(decimals, exact_decimals(float(f"{model.score_offset:.14g}")))
             intercepts = _rounded(bias, finest)
-            if model.if_missing is not None:  # and so may the votes be, for the sake of parts
-                whole_rules = (rule for rule in rules if rule.part is None)
-                decimals = max((exact_decimals(rule.weight) for rule in whole_rules), default=0)
+        if model.lines or (model.task.is_regression and model.if_missing is not None):
+            # So may the votes be, for the sake of parts and lines.
+            plain = (rule for rule in rules if rule.part is None and not rule.line)
+            decimals = max((exact_decimals(w) for one in plain for w in weights_of(one)), default=0)
         limit = model.vote_limit
         heading = Heading(
             model.task,
@@ -105,11 +126,40 @@ class RuleExtractor:
             decimals,
             are_votes,
             ceiling=None if limit is None else model.score_offset + model.score_scale * limit,
-            wraps=model.if_missing is not None,
+            wraps=model.if_missing is not None or self.is_graded,
             is_of_one_row=only is not None,
             weighting=self._weighting,
+            is_graded=self.is_graded,
+            fills=self._fills,
         )
         return ScoredRules(rules, heading)
+
+    def _as_line(self, rule: Rule, part: Part | None) -> Rule:
+        """From weights for each step, or for the steps of a row, to a readable amount."""
+        model = self.model
+        name, line = model.lines[rule._clause]
+        slope, votes = (
+            Slope.of(name, line),
+            model.rule_clauses.matrix()[[rule._clause]].toarray()[0],
+        )
+        n_steps, unit = round(slope.per / line.step), by_input(model.columns)[name][0].unit
+        slopes = _rounded(
+            model.score_changes(votes * n_steps), decimals_of_multiples(model.score_scale)
+        )
+        condition = Sloping(name, line=line, per=slope.per, unit=unit)
+        rule = replace(rule, line=slope, _conditions=(condition,), _slope=max(slopes))
+        if part:
+            return replace(
+                rule, part=part.fraction / n_steps, _value=value_at(line, part.fraction, votes)
+            )
+        share, error = rule.if_missing.get(name), rule.standard_error
+        return replace(
+            rule,
+            weight=max(slopes),
+            weights=favoured_class(model.task.classes.tolist(), slopes)[1],
+            standard_error=error and error * n_steps,
+            _value=None if share is None else value_at(line, share * line.n_steps, votes),
+        )
 
     def _rule_model_fields(
         self, clause: int, weights: Sequence[float], part: Part | None
@@ -135,7 +185,7 @@ def rules_by_class(
     only: Sequence[int] | None = None,
 ) -> Rules:
     """A rule for each vote of `only` these clauses. A lone output is that of the second class."""
-    merged = MergedClauses.of(clauses, vocabulary, only)
+    merged = MergedClauses.of(clauses, reader_of(clauses, vocabulary), only)
     labels, classes = task.classes.tolist(), _class_fractions(support, task)
     first_class = len(labels) - len(clauses.bias)
 
@@ -179,12 +229,9 @@ class MergedClauses:
     """With the votes of empty fuzzy clauses, which always fire."""
 
     @classmethod
-    def of(
-        cls, clauses: Clauses, vocabulary: Vocabulary, only: Sequence[int] | None = None
-    ) -> Self:
+    def of(cls, clauses: Clauses, read: Reader, only: Sequence[int] | None = None) -> Self:
         literals, tolerances = clauses.literals, clauses.max_outputs
         matrix = sparse.diags_array(tolerances, format="csr", dtype=np.int64) @ clauses.matrix()
-        read = vocabulary.separate_conditions if clauses.is_fuzzy else vocabulary.conditions
         firsts: dict[tuple[tuple[Condition, ...], int], int] = {}
         pairs = [
             (firsts.setdefault((conditions, tolerances.item(clause)), clause), clause)
@@ -230,12 +277,34 @@ def with_feature_names(model: Model, feature_names: Any) -> Model:
     return model.renamed(dict(zip(old, names, strict=True)))
 
 
+def reader_of(clauses: Clauses, vocabulary: Vocabulary) -> Reader:
+    # With a fill, a cell can be missing and meet a comparison too.
+    if clauses.is_fuzzy or any(column.fill is not None for column in vocabulary.columns):
+        return vocabulary.separate_conditions
+    return vocabulary.conditions
+
+
 def _voting_as(parts: Mapping[int, Part], clauses: Clauses) -> Clauses:
     """The clauses, of which those that hold in part give the votes of that part."""
-    votes, weights = clauses.matrix().toarray(), clauses.weights.copy()
+    votes, weights = clauses.matrix().toarray(), clauses.weights.astype(np.int64)
     for at, part in parts.items():
         weights[clauses.outputs.span(at)] = votes_of(part, votes)[clauses.outputs[at]]
-    return replace(clauses, weights=weights)
+    return replace(clauses, weights=cast(Any, weights))  # a line's may outgrow 32 bits
+
+
+def _influence(rule: Rule, support: Support | None) -> float:
+    """About how much it spreads the scores. Outputs above 0 are taken to be equally common."""
+    size = max(map(abs, weights_of(rule)))
+    if rule.line and rule.part is not None:
+        return size / 2
+    if rule.line:
+        mean = rule.if_missing.get(rule.line.column, 0.5)
+        size *= (rule.line.high - rule.line.low) / rule.line.per
+        return size * math.sqrt(mean * (1 - mean) / 3)
+    fraction = 0.5 if support is None else support.masses[rule._clause] / support.masses[-1]
+    n = rule.tolerance if isinstance(rule._conditions[0], Graded) else 1
+    mean, square = (n + 1) / (2 * n), (n + 1) * (2 * n + 1) / (6 * n**2)
+    return size * math.sqrt(max(0, fraction * (square - fraction * mean**2)))
 
 
 def _fuzzy_fields(tolerance: int, n_conditions: int, step: float) -> dict[str, Any]:

@@ -8,6 +8,9 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tsetlinkit._model.columns import (
     MOMENT,
     Column,
@@ -19,9 +22,10 @@ from tsetlinkit._model.columns import (
 from tsetlinkit._model.conditions import Condition, Vocabulary, category_text, name_text
 
 HOW_TO_READ = (
-    "Each entry of a list after >, <= or != can fail by itself, so a list of bounds is a ramp. "
-    "(x4) counts four times."
+    "Each entry of a list after >, <= or != can fail by itself, so a list of bounds is a ramp.",
+    "A failure that is marked (x4) counts four times.",
 )
+HOW_FILLS_COUNT = "An empty cell is missing, and in any other test counts as"
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Graded(Condition):
             pieces.insert(0, f"{name} > {_list(above)}")
         elif unequal:
             pieces.insert(0, f"{name} != {_list(unequal)}")
-        return " & ".join(pieces)
+        return " AND ".join(pieces)
 
 
 def _list(entries: Sequence[str]) -> str:
@@ -97,7 +101,7 @@ def fill_value(column: Column) -> Any:
 def fill_text(value: Any) -> str:
     """Of a `fill_value`."""
     if value is None:
-        return "a value that no rule names"
+        return "any other value"
     if isinstance(value, str):
         return category_text(value)
     return str(value).lower() if isinstance(value, bool) else number_text(value)
@@ -105,3 +109,12 @@ def fill_text(value: Any) -> str:
 
 def fills_text(fills: Mapping[str, Any]) -> str:
     return ", ".join(f"{name_text(title)} = {fill_text(value)}" for title, value in fills.items())
+
+
+def cell_text(column: Column, holds: NDArray[np.bool_]) -> str:
+    """All that a column's literals tell of a filled cell, such as `30 < age <= 35`."""
+    if column.kind == "category" and not holds[: len(column.named_categories)].any():
+        return f"{name_text(column.title)} = {fill_text(None)}"
+    return str(
+        (Vocabulary([column]).conditions(np.flatnonzero(holds).tolist()) or [column.name])[0]
+    )

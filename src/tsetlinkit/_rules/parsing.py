@@ -30,6 +30,10 @@ class Comparison:
 
 def parse_rule(rule: str, categories: Mapping[str, tuple[str, ...]]) -> list[Comparison]:
     """`categories` names every column and part of a date, with the categories known in it."""
+    if re.match(rf"\s*for each {_NUMBER} .*, from {_NUMBER} to", rule):
+        raise InputError(
+            f"{rule!r} is a straight line, and a Tsetlin machine has none. Leave it out."
+        )
     printed = {spell(name): [name] for spell in (quoted, name_text) for name in categories}
     with suppress(InputError):
         return _named(rule, printed, categories)

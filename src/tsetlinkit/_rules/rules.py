@@ -17,6 +17,8 @@ from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._model.task import Task
+from tsetlinkit._rules.graded import fills_text
+from tsetlinkit._rules.slopes import Slope
 
 _ROWS_IN_NOTEBOOK = 200
 _RULES_IN_REPR = 40
@@ -77,12 +79,19 @@ class Rule:
     """In an explanation, how far it holds on a row with empty cells. `weight` is that part."""
     tolerance: int = 1
     """Each failed condition takes one part in this many from `weight`, and from all `weights`."""
+    line: Slope | None = None
+    """Of a straight line, whose weights are for each `line.per`. In an explanation they are what
+    it adds to the row, and `part` is how many times `per` that is."""
     _on_patch: bool = False
     _classes: "ClassFractions | None" = field(default=None, compare=False)
     _part_of_weight: float | None = None
     """`sample_weight` over that of all rows."""
     _noted: tuple[str, ...] = ()
     """Of `if_missing`, the columns that training saw missing; with `part`, the empty ones."""
+    _value: float | None = None
+    """What a line counts an empty cell as; with `part`, the row's cell."""
+    _slope: float = 0
+    """Of a line: its `weight`, also where that is a row's part."""
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -103,7 +112,8 @@ class Rule:
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f" for {self.label!r}"
-        return f"<Rule{label}: {self.weight:+g} if {self}>"
+        joint = " if" if self.line is None else "" if self.part is None else ", from a line"
+        return f"<Rule{label}: {self.weight:+g}{joint} {self}>"
 
 
 class Rules(Sequence[Rule]):
@@ -135,7 +145,7 @@ class Rules(Sequence[Rule]):
         Fuzzy rules add `may_fail` and `per_failure`, and in an explanation `failed`.
         The fields `sample_weight`, `standard_error`, `frequency`, `part` and `if_missing` get a
         column if any rule has them. A machine's thresholds are among its rules, so `intercept`
-        changes nothing here.
+        changes nothing here. Straight lines add the fields of `Rule.line`.
         """
         frame = pd.DataFrame(
             [(rule.label, rule.weight, str(rule), len(rule._conditions)) for rule in self],
@@ -147,6 +157,9 @@ class Rules(Sequence[Rule]):
         for name in _OPTIONAL_COLUMNS:
             if any(getattr(rule, name) is not None for rule in self):
                 frame[name] = [getattr(rule, name) for rule in self]
+        if any(rule.line for rule in self):
+            for name in Slope._fields:
+                frame[name] = [getattr(rule.line, name, None) for rule in self]
         if any(rule.if_missing for rule in self):
             frame["if_missing"] = [rule.if_missing for rule in self]
         return frame
@@ -172,18 +185,24 @@ class Rules(Sequence[Rule]):
 
     def __repr__(self) -> str:
         rest = f"\n... {len(self)} rules in all; print() shows every one"
-        return self._brief(_RULES_IN_REPR) + rest * (len(self) > _RULES_IN_REPR)
+        n_shown = _RULES_IN_REPR // self._bulk()
+        return self._brief(n_shown) + rest * (len(self) > n_shown)
+
+    def _bulk(self) -> int:
+        """How many ordinary rules take as much room as one of these."""
+        return 1
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
             table = self.to_frame(intercept=True).to_html(
                 index=False,
-                max_rows=_ROWS_IN_NOTEBOOK,
+                max_rows=_ROWS_IN_NOTEBOOK // self._bulk(),
                 formatters={
                     "rows": "{:.0f}".format,
                     "share": percent,
                     "frequency": "{:.0%}".format,
                     "if_missing": fractions_text,
+                    "fill": fills_text,
                 },
                 na_rep="",
             )

@@ -3,16 +3,20 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
+from tsetlinkit._model.columns import number_text
+from tsetlinkit._model.conditions import name_text
 from tsetlinkit._model.task import Task
+from tsetlinkit._rules.graded import HOW_FILLS_COUNT, HOW_TO_READ, fills_text
 from tsetlinkit._rules.rules import (
     Rule,
     Rules,
@@ -22,11 +26,14 @@ from tsetlinkit._rules.rules import (
     percent,
     weight_text,
 )
+from tsetlinkit._rules.slopes import HOW_LINES_COUNT
 
-_MOST_DIGITS = 7
+_MOST_DIGITS, _DIGITS_OF_A_RISE = 7, 3
 _MOST_WEIGHT_COLUMNS, _WEIGHTS_WIDTH = 10, 94
 _ALIGNED_WIDTH = 70
 _WRAPPED_FROM = 110
+_NOTE_WIDTH = 100
+_BULK_OF_GRADED = 10
 _BREAKS = re.compile(r"(?<=,) | (?=AND )")
 _ON_MISSING = (
     "On an empty cell a rule counts in part: by the share of training rows that meet the condition."
@@ -63,6 +70,9 @@ class Heading:
     is_summary: bool = False
     is_of_one_row: bool = False
     weighting: Weighting | None = None
+    is_graded: bool = False
+    """The rules are fuzzy, with all that they ask of a column as one condition."""
+    fills: Mapping[str, Any] = field(default_factory=dict)
 
 
 class ScoredRules(Rules):
@@ -80,6 +90,14 @@ class ScoredRules(Rules):
         intercepts = self._heading.intercepts
         return dict(zip(self._labels, intercepts, strict=True)) if self._by_class else intercepts[0]
 
+    @property
+    def fill(self) -> dict[str, Any]:
+        """By column, the value that an empty cell counts as, in a model that has such values.
+
+        A date or a time is text. None is a category that no rule names.
+        """
+        return dict(self._heading.fills)
+
     def top(self, k: int) -> Rules:
         """The k most influential. They are a summary, not the whole model."""
         whole(1).check("k", k)
@@ -87,7 +105,8 @@ class ScoredRules(Rules):
 
     def to_frame(self, *, intercept: bool = False) -> pd.DataFrame:
         """As for any rules, with `mean` in regression, and where each class has a score a column
-        `weight_CLASS` for each. `intercept` adds a first row `always`."""
+        `weight_CLASS` for each. `intercept` adds a first row `always`, which also holds the
+        model's `fill`."""
         rules = [self._always(), *self] if intercept else list(self)
         frame = Rules(rules).to_frame()
         if any(rule.may_fail for rule in rules):
@@ -95,6 +114,8 @@ class ScoredRules(Rules):
         if self._by_class:
             for label in self._labels:
                 frame[f"weight_{label}"] = [(rule.weights or {})[label] for rule in rules]
+        if intercept and self.fill:
+            frame["fill"] = [self.fill, *[np.nan] * len(self)]
         return frame if self._labels else frame.drop(columns="class")
 
     def __str__(self) -> str:
@@ -105,16 +126,33 @@ class ScoredRules(Rules):
             of = " of the highest weight" * self._by_class
             lines.append(f"After +/- stands the standard error{of}, over resamples of the rows.")
         if not heading.is_of_one_row:
-            lines += [_ON_MISSING] * any(rule.if_missing for rule in self)
+            lines += [HOW_LINES_COUNT] * any(rule.line for rule in self)
+            lines += [_ON_MISSING] * any(rule.if_missing and not rule.line for rule in self)
+        lines += self._notes_on_graded()
+        if not heading.is_of_one_row:
             lines += [str(heading.weighting)] * bool(heading.weighting)
         note = " (only some are shown)" * heading.is_summary
         return "\n".join([printable(self._title() + note), *map(str.rstrip, lines)])
+
+    def _notes_on_graded(self) -> list[str]:
+        notes = list(HOW_TO_READ) * (self._heading.is_graded and bool(self))
+        fills = self.fill
+        if self._heading.is_summary:
+            asked = {condition.title for rule in self for condition in rule._conditions}
+            fills = {title: value for title, value in fills.items() if title in asked}
+        if not fills:
+            return notes
+        listed = _filled(_BREAKS.split(printable(fills_text(fills))), _NOTE_WIDTH, _NOTE_WIDTH)
+        return [*notes, f"{HOW_FILLS_COUNT}:", *(f"  {line}" for line in listed)]
+
+    def _bulk(self) -> int:
+        return _BULK_OF_GRADED if self._heading.is_graded else 1
 
     def _listed(self, rules: Sequence[Rule]) -> list[str]:
         """Each rule, and below it its weights, which are too many for columns."""
         lines = []
         for rule, cells in zip(rules, self._weight_cells(rules), strict=True):
-            first, *more = self._wrapped(printable(rule))
+            first, *more = self._wrapped(rule)
             lines += [f"  {first}   {printable(self._remarks(rule))}", *(f"    {m}" for m in more)]
             texts = dict(zip(weights_of(rule), map(str.strip, cells), strict=True))
             items = [
@@ -133,7 +171,7 @@ class ScoredRules(Rules):
         lines, leads = leads[: len(header)], leads[len(header) :]
         errors = list(map(self._error, rules))
         error_width = max(map(len, errors))
-        texts = [self._wrapped(printable(rule)) for rule in rules]
+        texts = [self._wrapped(rule) for rule in rules]
         width = max((len(text) for text, *_ in texts if len(text) <= _ALIGNED_WIDTH), default=0)
         for lead, error, (text, *more), rule in zip(leads, errors, texts, rules, strict=True):
             start = lead + error.ljust(error_width)
@@ -142,11 +180,11 @@ class ScoredRules(Rules):
         return lines
 
     def _weight_cells(self, rules: Sequence[Rule]) -> list[list[str]]:
-        """An intercept or a part can have more digits than the others. The points line up."""
+        """An intercept, a line or a part can have more digits. The points line up."""
         least = self._heading.decimals
         decimals = [
             max(least, *map(exact_decimals, weights_of(rule)))
-            if rule.part is not None or not rule._conditions
+            if rule.part is not None or rule.line or not rule._conditions
             else least
             for rule in rules
         ]
@@ -159,30 +197,45 @@ class ScoredRules(Rules):
     def _error(self, rule: Rule) -> str:
         if rule.standard_error is None:
             return ""
-        return f" +/- {error_text(rule.standard_error, self._heading.decimals)}"
+        decimals = exact_decimals(rule.weight) if rule.line else self._heading.decimals
+        return f" +/- {error_text(rule.standard_error, decimals)}"
 
-    def _wrapped(self, text: str) -> list[str]:
+    def _wrapped(self, rule: Rule) -> list[str]:
+        if rule.line and rule.part is not None:
+            return [printable(_reached(rule))]
+        text = printable(rule)
         if not self._heading.wraps or len(text) < _WRAPPED_FROM:
             return [text]
-        return _filled(_BREAKS.split(text), _ALIGNED_WIDTH, _WRAPPED_FROM)
+        if not (self._heading.is_graded and rule.may_fail):
+            return _filled(_BREAKS.split(text), _ALIGNED_WIDTH, _WRAPPED_FROM)
+        lines = [rule._failure_text().rstrip()]
+        for at, condition in enumerate(map(printable, rule.conditions)):
+            first, *more = _filled(_BREAKS.split(condition), _NOTE_WIDTH, _NOTE_WIDTH)
+            lines += [f"{'AND' * bool(at):4}{first}", *(f"{'':6}{line}" for line in more)]
+        return lines
 
     def _remarks(self, rule: Rule) -> str:
+        if rule.line and rule.part is not None:
+            to = f" to {rule.label}" * self._by_class
+            return f"{signed(rule._slope)}{to} {rule}"
         if rule.part is not None:
             return f"{percent(rule.part)} of its weight, with {' and '.join(rule._noted)} missing"
         if rule.failed:
             left = rule.tolerance - rule.failed
             return f"{rule.failed} failed, so {left}/{rule.tolerance} of its weight"
-        remarks = [self._support(rule)]
+        remarks = [rise_text(rule) if rule.line else self._support(rule)]
         if rule.frequency is not None:
             remarks.append(f"found in {rule.frequency:.0%}")
         if rule._noted and not self._heading.is_of_one_row:
             noted = {name: rule.if_missing[name] for name in rule._noted}
-            remarks.append(f"if missing: {fractions_text(noted)}")
+            remarks.append(f"if missing: {missing_text(rule, noted)}")
         return "; ".join(filter(None, remarks))
 
     def _caption(self) -> str:
         weighting = self._heading.weighting
-        return f"{self._title()}. {super()._caption()}." + f" {weighting}" * bool(weighting)
+        notes = [HOW_LINES_COUNT] * any(rule.line for rule in self)
+        notes += list(HOW_TO_READ) * self._heading.is_graded + [str(weighting)] * bool(weighting)
+        return " ".join([f"{self._title()}. {super()._caption()}.", *notes])
 
     def _part(self, rules: Sequence[Rule]) -> Rules:
         is_summary = self._heading.is_summary or len(rules) < len(self)
@@ -218,6 +271,36 @@ class ScoredRules(Rules):
         rows = counted(rule.rows, "row") + weight_text(rule)
         most = max(self._heading.decimals, exact_decimals(self._heading.intercepts[0]))
         return ", ".join(filter(None, [rows, outcome_of(rule, most_decimals=most)]))
+
+
+def rise_text(rule: Rule, style: str = "") -> str:
+    """A line's step, and if it has one weight, what it adds at its high end."""
+    assert rule.line
+    rise = rule.weight * (rule.line.high - rule.line.low) / rule.line.per
+    decimals = min(_decimals(rise, _DIGITS_OF_A_RISE), exact_decimals(float(f"{rise:.9g}")))
+    start = "" if rule.weights else f"up to {rise:+{style}.{decimals}f}, "
+    return f"{start}in steps of {number_text(rule.line.step)}"
+
+
+def missing_text(rule: Rule, fractions: Mapping[str, float]) -> str:
+    """How the rule counts if these of its columns are empty."""
+    if rule._value is None or not fractions:
+        return fractions_text(fractions)
+    return f"as at {number_text(rule._value)}"
+
+
+def _reached(rule: Rule) -> str:
+    """Where a row stands on a line."""
+    assert rule.line
+    assert rule._value is not None
+    name, value = name_text(rule.line.column), number_text(rule._value)
+    if rule._noted:
+        return f"{name} is missing, so as at {value}"
+    return f"{name} at {value}" + " or more" * (rule._value >= rule.line.high)
+
+
+def signed(weight: float) -> str:
+    return f"{weight:+.{exact_decimals(weight)}f}"
 
 
 def _filled(pieces: Sequence[str], first_width: int, width: int) -> list[str]:

@@ -16,7 +16,7 @@ from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._model.columns import literal_inputs
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.model import Model
-from tsetlinkit._rules.extraction import MergedClauses
+from tsetlinkit._rules.extraction import MergedClauses, reader_of
 from tsetlinkit.plots._axes import as_text, axes_or_new, require_matplotlib
 
 if TYPE_CHECKING:
@@ -153,7 +153,8 @@ def _heaviest(
     model: Model, k: int, labels: Sequence[Any] | None
 ) -> list[tuple[Any, list[tuple[int, float]]]]:
     """For each line of the plot, its name, and its clauses with their votes."""
-    merged, task = MergedClauses.of(model.clauses, Vocabulary(model.clause_columns)), model.task
+    read, task = reader_of(model.clauses, Vocabulary(model.clause_columns)), model.task
+    merged = MergedClauses.of(model.clauses, read)
     are_votes = model.is_machine and not task.is_regression
     votes = merged.votes.toarray() * (1 if are_votes else model.score_scale)
     names = [task.name or "y"] if task.is_regression else task.classes.tolist()
