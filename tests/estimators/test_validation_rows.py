@@ -57,6 +57,11 @@ def test_a_quantity_beyond_the_training_range_counts_in_full():
     assert best_record(model)["validation_r2"] == pytest.approx(model.score(X_VAL, far, weights))
 
 
+def test_a_constant_target_does_not_pass_for_a_perfect_fit():
+    model = KINDS["regressor"]().fit(X, 0.0 * y, X_val=X_VAL, y_val=X_VAL.a)
+    assert best_record(model)["validation_r2"] < 0
+
+
 def test_the_weights_of_rows_and_classes_apply():
     weights = np.arange(len(Y_VAL)) % 3
     model = CLASSIC(class_weight={0: 1, 1: 5}).fit(X, y, **VALIDATION, sample_weight_val=weights)
@@ -87,6 +92,7 @@ def test_a_warm_start_goes_on_by_the_validation_rows():
         ({"X_val": X_VAL[["a", "b"]]}, "(?s)validation rows: .*c"),
         ({"X_val": X_VAL[:0], "y_val": Y_VAL[:0]}, "validation rows: .*0"),
         ({"y_val": Y_VAL[:7]}, "validation rows: X has 120 rows but y has 7"),
+        ({"y_val": "a"}, "validation rows: y should be a 1d array"),
         ({"y_val": 2 * Y_VAL}, "validation rows: y holds 2, but the model's classes are 0, 1"),
         ({"y_val": Y_VAL.where(Y_VAL > 0)}, "validation rows: y has missing labels"),
         ({"sample_weight_val": -Y_VAL}, "validation rows: sample_weight holds a negative"),

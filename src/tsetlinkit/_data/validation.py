@@ -58,7 +58,8 @@ def about_validation() -> Iterator[None]:
     try:
         with diverted(warnings.append):
             yield
-    except InputError as error:
-        raise type(error)(f"{where} {error}") from error
+    except ValueError as error:  # also those of scikit-learn's checks of y
+        kind = type(error) if isinstance(error, InputError) else InputError
+        raise kind(f"{where} {error}") from error
     for warning in warnings:
         warn(f"{where} {warning}", type(warning))

@@ -323,7 +323,7 @@ def _as_held_out(family: Family, start: Model, rows: Batch) -> Batch:
     task, weights = start.task, rows.weights / rows.weights.max()
     if task.is_regression:
         with np.errstate(over="ignore"):
-            votes = (rows.y - start.score_offset) / (start.score_scale or np.inf)
+            votes = (rows.y - start.score_offset) / (start.score_scale or 1.0)
         return Batch(rows.bits, votes.clip(-_FARTHEST_VOTE, _FARTHEST_VOTE), weights)
     if not task.is_multilabel:
         totals = start.require_training().class_totals
