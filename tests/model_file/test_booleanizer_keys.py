@@ -4,7 +4,7 @@ import json
 from dataclasses import fields
 
 from tsetlinkit import Booleanizer
-from tsetlinkit._model.columns import MOMENT, Column, Range
+from tsetlinkit._model.columns import MOMENT, Column, Line, Range
 from tsetlinkit._model_file.booleanizers import describe_booleanizer, restore_booleanizer
 
 COLUMNS = (
@@ -15,6 +15,9 @@ COLUMNS = (
     Column("empty", "category", has_missing=True, has_other_categories=True, was_empty=True),
     Column("day", "number", (0.0,), part=MOMENT, zone="UTC", date_order="dmy", missing_is_new=True),
     Column("x6", "flag", unit="%", decimal=",", table_width=8, missing_words=("none",)),
+    Column("x7", "number", (2.0,)),
+    Column("x7", "line", line=Line(0.0, 4.0, 0.01)),
+    Column("town", "category", categories=("Ayr", None), fill=1.0),
 )
 
 

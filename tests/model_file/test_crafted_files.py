@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from generated_models import generated
 
 from tsetlinkit import DataWarning, ModelFileError, load
 from tsetlinkit._files import container
@@ -135,3 +136,42 @@ def test_wrong_tolerances(tmp_path, tolerances, keys, message):
 def test_scores_that_disagree_with_the_sums_are_refused(tmp_path, name, key, value):
     with pytest.raises(ModelFileError, match="sign of its sums"):
         load(changed(name, tmp_path, ("target", key), value))
+
+
+def with_key(at, **keys):
+    return lambda columns, _: columns[at].update(keys)
+
+
+def with_literal(shift):
+    def change(_, arrays):
+        arrays["literals"] = with_cell(-1, arrays["literals"][-1] + shift)(arrays["literals"])
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("lines", with_key(1, line=[1, 0, 1]), "two rising numbers and a step"),
+        ("lines", with_key(1, line=[0, 1, 1e-9]), "two rising numbers and a step"),
+        ("lines", with_key(1, line=[-1e308, 1e308, 1e303]), "two rising numbers and a step"),
+        ("lines", with_key(1, has_gaps=True), "fields of another kind"),
+        ("lines", with_key(0, line=[0, 1, 1]), "fields of another kind"),
+        ("lines", with_key(1, name="other"), "do not belong together"),
+        ("lines", with_key(0, fill=1), "do not belong together"),
+        ("lines", lambda columns, _: columns.insert(1, columns[1]), "do not belong together"),
+        ("lines", with_literal(1), "only literal is its first bit"),
+        ("lines", lambda _, a: a.update(weights=a["weights"] * 0 + 2**30), "A line comes to"),
+        ("filled", with_key(0, fill="3"), "fill must be"),
+        ("filled", with_key(4, fill=4), "fields of another kind"),
+        ("filled", with_key(4, fill=0.5), "fields of another kind"),
+        ("filled, dates", lambda columns, _: columns[1].pop("fill"), "do not belong together"),
+    ],
+)
+def test_wrong_lines_and_fills(tmp_path, name, change, message):
+    generated(name).model.save(tmp_path / "model")
+    description, arrays = container.read(tmp_path / "model")
+    change(description["booleanizer"]["columns"], arrays)
+    container.write(tmp_path / "model", description, arrays)
+    with pytest.raises(ModelFileError, match=message):
+        load(tmp_path / "model")

@@ -75,7 +75,7 @@ def keys_within(value):
 @pytest.mark.parametrize("kind", [*MODELS, "composite"])
 def test_each_kind_of_file_has_the_documented_keys_and_arrays(by_kind, kind):
     descriptions, arrays = zip(*by_kind[kind], strict=True)
-    assert set().union(*descriptions) == documented("Description", kind)
+    assert set().union(*descriptions) - {"compressed"} == documented("Description", kind)
     own_arrays = {name for name in set().union(*arrays) if "/" not in name}
     assert own_arrays == documented("Array", kind)
 
@@ -93,6 +93,12 @@ def test_a_booleanizer_has_the_documented_keys(by_kind):
     assert set().union(*entries) == quoted(row[2])
     parts = [entry.get("columns") or entry["channels"] for entry in entries]
     assert {"kind", "span"} <= keys_within(parts) <= quoted(section("Booleanizers"))
+
+
+def test_a_compressed_array_has_the_documented_keys(by_kind):
+    entries = [description.get("compressed", {}).values() for description, _ in by_kind["rules"]]
+    keys = keys_within(list(map(list, entries)))
+    assert keys | {"compressed"} == quoted(section("Compressed arrays"))
 
 
 def test_a_member_of_a_composite_is_a_machine_with_the_documented_keys(by_kind):

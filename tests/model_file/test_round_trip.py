@@ -38,6 +38,14 @@ def test_a_file_of_every_format_version_opens_whole(version, family):
         assert model.partial_fit(X, model.predict(X)).n_iter_ == model.n_epochs + 1
 
 
+@pytest.mark.parametrize("kind", ["lines", "fills"])
+@pytest.mark.filterwarnings("ignore:Training saw no missing value")
+def test_a_file_with_lines_or_fills_predicts_as_before(kind):
+    expected = json.loads((SAVED / f"v2-{kind}.json").read_text())
+    predicted = load(SAVED / f"v2-{kind}.tsetlin").predict(pd.DataFrame(expected["rows"]))
+    assert_allclose(predicted, expected["results"]["predict"])
+
+
 def test_a_file_without_counts_of_rows_opens_whole():
     model = load(SAVED / "v1-merged.tsetlin")
     expected = json.loads((SAVED / "v1-merged.json").read_text())

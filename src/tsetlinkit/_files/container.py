@@ -13,8 +13,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from tsetlinkit._base.atomic import write_atomically
-from tsetlinkit._base.errors import ModelFileError
+from tsetlinkit._base.errors import ModelFileError, TooLargeError
 from tsetlinkit._base.limits import MAX_DESCRIPTION_BYTES, check_limit, check_memory
+from tsetlinkit._files.compression import checked_size, compressed, decompressed
 
 FORMAT_VERSION = 2
 
@@ -22,6 +23,7 @@ CHECKPOINT = "checkpoint_of"
 """The key in a description that marks the progress of a fit, which is no model."""
 
 _KEY = "tsetlinkit"
+_COMPRESSED = "compressed"
 _OPENING = b'{"__metadata__":{"' + _KEY.encode() + b'":'
 _LENGTH_BYTES = 8
 _BYTES_OF_AN_ENTRY = 200
@@ -42,11 +44,24 @@ Contents = tuple[dict[str, Any], Arrays]
 """A description and its arrays."""
 
 
-def write(path: str | os.PathLike[str], description: Mapping[str, Any], arrays: Arrays) -> None:
-    text = json.dumps({"version": FORMAT_VERSION, **description}, allow_nan=False)
+def write(
+    path: str | os.PathLike[str],
+    description: Mapping[str, Any],
+    arrays: Arrays,
+    *,
+    compress: bool = False,
+) -> None:
     contents = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    size = sum(array.nbytes for array in contents.values())
+    check_memory(_COPIES * size, "Saving the model", "Shrink it first.")
+    entries = {}
+    for name in arrays if compress else ():
+        if smaller := compressed(contents[name]):
+            entries[name], contents[name] = smaller
+    own = {"version": FORMAT_VERSION} | ({_COMPRESSED: entries} if entries else {})
+    text = json.dumps({**own, **description}, allow_nan=False)
     contents["checksum"] = np.frombuffer(_checksum(text, contents), dtype=np.uint8)
-    _check_size(text, contents)
+    _check_description(text, contents)
     write_atomically(path, safetensors.numpy.save(contents, metadata={_KEY: text}))
 
 
@@ -78,7 +93,7 @@ def read(path: str | os.PathLike[str]) -> Contents:
     stored = arrays.pop("checksum", np.empty(0)).tobytes()
     if stored != _checksum(text, arrays):
         raise damaged(path, "its checksum does not match")
-    return description, arrays
+    return description, _decompressed(path, description.pop(_COMPRESSED, {}), arrays)
 
 
 def joined(parts: list[Contents]) -> tuple[list[dict[str, Any]], Arrays]:
@@ -99,15 +114,24 @@ def damaged(path: str | os.PathLike[str], cause: str) -> ModelFileError:
     return ModelFileError(f"{path} is damaged: {cause}. Copy it again, or train the model anew.")
 
 
-def _check_size(text: str, arrays: Arrays) -> None:
+def _decompressed(path: str | os.PathLike[str], entries: Any, arrays: Arrays) -> Arrays:
+    try:
+        size = sum(checked_size(entry, arrays[name]) for name, entry in entries.items())
+        check_memory(_COPIES * size, f"Opening {path}", "Open it on a larger computer.")
+        return arrays | {name: decompressed(entry, arrays[name]) for name, entry in entries.items()}
+    except TooLargeError:
+        raise
+    except _SIGNS_OF_DAMAGE as error:
+        raise damaged(path, f"its compressed arrays are not as it says ({error})") from error
+
+
+def _check_description(text: str, arrays: Arrays) -> None:
     check_limit(
         len(json.dumps(text)) + _BYTES_OF_AN_ENTRY * len(arrays),
         MAX_DESCRIPTION_BYTES,
         "bytes in the model's description of its columns and classes",
         "Use fewer or shorter names, thresholds and categories; or pickle the model.",
     )
-    size = sum(array.nbytes for array in arrays.values())
-    check_memory(_COPIES * size, "Saving the model", "Shrink it first.")
 
 
 def _no_number(word: str) -> NoReturn:

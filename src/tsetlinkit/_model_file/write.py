@@ -20,8 +20,12 @@ from tsetlinkit._model_file.booleanizers import describe_booleanizer
 
 
 def write_model(path: str | os.PathLike[str], saved: SavedModel | SavedComposite) -> None:
-    contents = _composite(saved) if isinstance(saved, SavedComposite) else _estimator(saved)
-    container.write(path, *contents)
+    if isinstance(saved, SavedComposite):
+        contents, models = _composite(saved), [one.machine.model for one in saved.members]
+    else:
+        contents, models = _estimator(saved), [saved.model]
+    # Automata are too many to compress in the time of a save, and look much like noise.
+    container.write(path, *contents, compress=not any(model.training for model in models))
 
 
 def _composite(saved: SavedComposite) -> Contents:

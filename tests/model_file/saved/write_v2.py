@@ -9,7 +9,12 @@ import numpy as np
 import pandas as pd
 
 import tsetlinkit as tk
+from tsetlinkit._booleanize.fills import with_fills
+from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.columns import Line
+from tsetlinkit._model.line_terms import LineTerm, with_lines, without_lines
 
 ROWS = {
     "größe": [None, 7.5, 7.5, 1.0, None],
@@ -43,6 +48,24 @@ def main():
     fuzzy = replace(model._model, rule_clauses=clauses, support=None, if_missing=None)
     model._adopt(replace(fuzzy, score_scale=0.5))
     write("tolerances", model, {"max_rules": 3})
+    write("lines", with_a_line(tk.RuleRegressor(max_rules=3).fit(X, price)), {"max_rules": 3})
+    write("fills", with_many_ramps(model, X, rng), {"max_rules": 3})
+
+
+def with_a_line(model):
+    term = LineTerm("größe", Line(0.5, 8.25, 0.001), np.array([0.0031]), 0.4)
+    plain = replace(without_lines(model._model), support=None)
+    return model._adopt(with_lines(plain, [term], 0.01))
+
+
+def with_many_ramps(model, X, rng):
+    """Enough for its arrays to be compressed."""
+    booleanizer = with_fills(tk.Booleanizer().fit(X), as_table(X), "Booleanizer")
+    literals = np.sort(rng.integers(2 * booleanizer._n_bits, size=(4, 150))).tolist()
+    clauses = Clauses.of(literals, rng.integers(1, 9, (4, 1)), np.array([5]), [70, 80, 90, 99])
+    frequencies = literal_frequencies(booleanizer._encode(as_table(X), "Booleanizer"))
+    fields = {"inputs": booleanizer._columns, "literal_frequencies": frequencies}
+    return model._adopt(replace(model._model, rule_clauses=clauses, **fields), booleanizer)
 
 
 def write(name, model, parameters):
