@@ -1,6 +1,7 @@
 """Models that were fitted apart."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,20 @@ from tsetlinkit import (
     shrink,
 )
 from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS
+from tsetlinkit._booleanize.fills import with_fills
 from tsetlinkit._booleanize.fitting import translated, united
 from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._cli.main import main
+from tsetlinkit._data.support import count_support, literal_frequencies
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.line_terms import (
+    LineTerm,
+    line_between,
+    line_terms,
+    with_lines,
+    without_lines,
+)
+from tsetlinkit._model.model import Support
 from tsetlinkit._rule_search.learner import rule_booleanizer
 from tsetlinkit.distributed import merge, summarize
 
@@ -112,6 +124,99 @@ def test_summaries_of_sites_add_up_in_any_units_and_keep_a_constraint():
     assert apart.predict(ALL) == pytest.approx(1e6 * together.predict(ALL), abs=0.03)
     assert apart.score(ALL, SCORES) > 0.45
     assert (apart.predict(ALL.assign(children=9)) <= apart.predict(ALL)).all()
+
+
+def with_line(X, y, low, high):
+    """A model of a rule on `city` and a line on `age`, as a search might find them."""
+    rest = y - 1.9 * (X.age.clip(low, high) - low)
+    model = RuleRegressor(1).fit(X.assign(age=np.arange(len(X)) % 7 * 9.5), rest)
+    line = line_between(low, high, whole=False)
+    term = LineTerm("age", line, np.array([1.9 * line.step]), 0.5)
+    support = Support(np.array([len(X)] * 2), np.ones((1, 2)))
+    return model._adopt(with_lines(without_lines(model._model), [term], 0.01, support))
+
+
+@pytest.fixture(scope="module")
+def sloped():
+    """Sites on one slope, of which two have the same line."""
+    rng, sites = np.random.default_rng(0), [X[["age", "city", "weight"]] for X, _ in SITES]
+    sites = [(X, 2 * X.age - 9.0 * (X.city == "Rome") + rng.normal(size=len(X))) for X in sites]
+    ends = (20, 62), (20, 62), (30, 50)
+    return sites, [with_line(X, y, *own) for (X, y), own in zip(sites, ends, strict=True)]
+
+
+def test_the_mean_has_the_lines_of_all_sites(sloped, tmp_path):
+    sites, models = sloped
+    merge(models).save(tmp_path / "mean")
+    mean, rows = load(tmp_path / "mean"), pd.concat([X for X, _ in sites])
+    rows.iloc[:20, 0] = np.nan
+    expected = np.average([model.predict(rows) for model in models], axis=0, weights=[1, 2, 1])
+    assert mean.predict(rows) == pytest.approx(expected, abs=0.002)
+    assert [line[:2] for _, line in mean._model.lines.values()] == [(20, 62), (30, 50)]
+
+
+def test_summaries_choose_a_line_and_weigh_it_for_all_rows(sloped, tmp_path):
+    sites, models = sloped
+    sites = [(X.assign(age=X.age.mask(X.index < 3)), y.mask(X.index < 3, 82)) for X, y in sites]
+    mean = merge(models)
+    merge(models, [summarize(mean, X, y) for X, y in sites], max_rules=2).save(tmp_path / "merged")
+    merged, (X, y) = load(tmp_path / "merged"), map(pd.concat, zip(*sites, strict=True))
+    model, (term,) = merged._model, line_terms(merged._model)
+    assert term.line[:2] == (20, 62)
+    assert term.weights / term.line.step == pytest.approx(2, abs=0.01)
+    assert (merged.predict(X) - y).std() < 1.2
+    assert merged.predict(X).mean() == pytest.approx(y.mean(), abs=0.01)
+    bits = merged._bits(X)
+    assert model.literal_frequencies == pytest.approx(literal_frequencies(bits))
+    counted = count_support(merged._engine(), model.rule_clauses, bits, model.task, y.to_numpy())
+    assert model.support.rows.tolist() == counted.rows.tolist()
+
+
+def unlimited(family, X, y, *, with_other):
+    """Random fuzzy clauses on the site's own bits and fills."""
+    rng, table = np.random.default_rng(len(X)), as_table(X)
+    bits = rule_booleanizer(None, table, DEFAULT_LIMITS) if with_other else Booleanizer().fit(X)
+    bits, model = with_fills(bits, table, ""), family(1).fit(X[["age"]], y)
+    literals = rng.integers(2 * bits._n_bits, size=(60, 12)).tolist()
+    votes = rng.integers(-3000, 3000, (61, len(model._model.clauses.bias)))
+    fuzzy = replace(
+        model._model,
+        inputs=bits._columns,
+        rule_clauses=Clauses.of(literals, votes[1:], votes[0], rng.integers(3, 12, 60)),
+        score_scale=1e-4,
+        if_missing=None,
+        literal_frequencies=None,
+        support=model._model.support.take(np.full(60, -1)),
+    )
+    return model.set_params(max_rules=None, max_conditions=None)._adopt(fuzzy, bits)
+
+
+@pytest.mark.parametrize(("bins", "with_other"), [(None, True), ([0], False), ([-1, 1], True)])
+def test_the_mean_of_unlimited_models_is_exact_on_empty_cells_too(bins, with_other, tmp_path):
+    family, method = (RuleClassifier, "decision_function") if bins else (RuleRegressor, "predict")
+    models = [
+        unlimited(family, X, np.digitize(y, bins) if bins else y, with_other=with_other)
+        for X, y in SITES
+    ]
+    assert len({model._model.columns[0].fill for model in models}) > 1
+    merge(models).save(tmp_path / "mean")
+    mean, rows = load(tmp_path / "mean"), pd.concat([ALL, ALL[:9].assign(city="Lima")])
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.2)
+    for X in ALL, rows:
+        expected = np.average([getattr(one, method)(X) for one in models], 0, [1, 2, 1])
+        assert getattr(mean, method)(X) == pytest.approx(expected, abs=1e-6)
+    with pytest.warns(DataWarning, match="no missing value in 'age', .* the median"):
+        mean.predict(rows)
+
+
+def test_what_unlimited_models_cannot_do():
+    X, y = SITES[0]
+    fuzzy, strict = unlimited(RuleRegressor, X, y, with_other=True), RuleRegressor(1).fit(X, y)
+    with pytest.raises(InputError, match="others have strict rules"):
+        merge([strict, fuzzy])
+    for call in lambda: summarize(fuzzy, X, y), lambda: merge([fuzzy], [summarize(strict, X, y)]):
+        with pytest.raises(InputError, match="Fit the sites' models with max_rules"):
+            call()
 
 
 def test_pooled_thresholds_do_not_wrap_around():

@@ -147,7 +147,7 @@ def test_a_rule_with_a_weight_for_each_class_prints_the_fraction_that_a_failure_
 
 def test_fuzzy_rules_are_not_merged_as_if_they_were_strict():
     model = written(RuleRegressor, BITS.c * 1.5, [[2], [-1]])
-    with pytest.raises(InputError, match="Only strict rules"):
+    with pytest.raises(InputError, match="has fuzzy clauses"):
         distributed.summarize(model, BITS, BITS.c * 1.5)
 
 

@@ -101,7 +101,10 @@ class CategoryKind(ColumnKind):
             case_matters=any(one.case_matters for one in columns),
             missing_words=tuple(sorted(missing_words)),
         )
-        return [column]
+        if first.fill is None:
+            return [column]
+        fill = column.categories.index(first.categories[int(first.fill)])
+        return [replace(column, fill=float(fill))]
 
 
 def category_column(
@@ -189,12 +192,12 @@ def _known_spellings(column: Column, new: list[str], unseen: UnseenValues) -> di
 
 
 def bits_set(column: Column, wide: Column) -> list[int]:
-    """For each of the united categories, the bit that it sets in one of the columns."""
+    """For each of the united categories, the bit that it sets in one of the columns, or -1."""
     positions = {category: at for at, category in enumerate(column.categories)}
     new = [name for name in wide.named_categories if name not in positions]
     respelt = {} if column.case_matters else matches(new, column.named_categories)
     names = (name and respelt.get(name, name) for name in wide.categories)
-    return [positions.get(name, positions[None]) for name in names]
+    return [positions.get(name, positions.get(None, -1)) for name in names]
 
 
 def matches(levels: Collection[str], known: Collection[str]) -> dict[str, str]:

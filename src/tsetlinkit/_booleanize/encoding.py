@@ -71,8 +71,10 @@ class EncodingPlan:
             columns, own = as_trained(self.columns), on_filled_cells(clauses, self.columns)
             own = own.renumbered(renumbering(self.columns, columns))
             if (own.literals.items < 0).any():  # a clause asks that such a cell is not missing
-                return self.narrowed(clauses)
-            last = self._last_filled = clauses, *EncodingPlan(columns).narrowed(own)
+                last = clauses, *self.narrowed(clauses)
+            else:
+                last = clauses, *EncodingPlan(columns).narrowed(own)
+            self._last_filled = last
         return last[1:]
 
     def narrowed(self, clauses: Clauses) -> tuple["EncodingPlan", Clauses]:

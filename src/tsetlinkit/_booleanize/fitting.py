@@ -241,7 +241,7 @@ def _counts(sources: list[InputColumn], table: Table) -> Sums:
 def united(tables: Sequence[Columns]) -> Columns:
     """Columns that can say whatever those of several fits say.
 
-    All must have the same input columns, and every category column must end in None.
+    All must have the same input columns, and no lines. A fill is the first's, if all have one.
     """
     inputs = [by_input(columns) for columns in tables]
     return tuple(part for name in inputs[0] for part in _united([own[name] for own in inputs]))
@@ -257,13 +257,19 @@ def _united(versions: list[Columns]) -> list[Column]:
     check_agreement(name, "is read as", [kind_of(parts[0]).holds for parts in with_bits])
     check_agreement(name, "has the time zone", [parts[0].zone or "none" for parts in with_bits])
     check_agreement(name, "has the unit", [parts[0].unit for parts in with_bits if parts[0].unit])
-    return kind_of(with_bits[0][0]).united(with_bits, has_missing=has_missing)
+    columns = kind_of(with_bits[0][0]).united(with_bits, has_missing=has_missing)
+    if any(parts[0].fill is None for parts in with_bits):
+        return [replace(column, fill=None) for column in columns]
+    return columns
 
 
 def translated(
     clauses: Iterable[Sequence[int]], own: Columns, union: Columns
 ) -> list[tuple[int, ...]]:
-    """Clauses on the united bits that fire on the same rows."""
+    """Clauses on the united bits that fire on the same rows, but for cells whose fill changes.
+
+    On a filled cell, at most one of the literals that stand for a literal is false.
+    """
     sources, firsts = bit_sources(own), first_bits(union)
     places = {(column.name, column.part): at for at, column in enumerate(union)}
     missing_bits = {

@@ -89,7 +89,8 @@ class UnseenValues:
         if self.neutral_missing:
             sentences.append(
                 f"Training saw no missing value in {listed(self.neutral_missing)}. It counts as "
-                "neutral: it meets a condition in part, by the share of training rows that do."
+                "neutral: it meets a condition in part, by the share of training rows that do, "
+                "and gives a line its mean."
             )
         if self.filled_missing:
             sentences.append(

@@ -1,5 +1,6 @@
 """Clauses and their integer votes, which are stored in 32 bits and summed in 64."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -159,3 +160,13 @@ def narrowed(values: NDArray[Any], what: str) -> NDArray[np.int32]:
             "Use smaller weights."
         )
     return values.astype(np.int32, copy=False)
+
+
+def exponent_below(value: float) -> int:
+    """That of the largest power of ten which is not above it, rounding errors aside."""
+    return math.floor(math.log10(max(value, 1e-300)) + 1e-9)
+
+
+def power_below(value: float) -> float:
+    """Votes are worth a power of ten, so that weights print exactly."""
+    return float(f"1e{exponent_below(value)}")

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.limits import MAX_VOTE
+from tsetlinkit._model.clauses import exponent_below, power_below
 from tsetlinkit._model.columns import Column, Line, first_bits
-from tsetlinkit._model.missing_values import made_neutral, renumbering
+from tsetlinkit._model.missing_values import made_neutral
 from tsetlinkit._model.model import Model, Stability, Support
 
 _FEWEST_STEPS = 3000
@@ -31,15 +32,18 @@ def line_between(low: float, high: float, *, whole: bool) -> Line | None:
     """
     if not 0 < (width := high - low) < math.inf:
         return None
-    exponent = _exponent(width / _FEWEST_STEPS)
+    exponent = exponent_below(width / _FEWEST_STEPS)
     exponent = max(exponent, 0) if whole else exponent
-    if exponent not in _EXPONENTS or _exponent(max(-low, high)) - exponent >= _DIGITS_OF_AN_END:
+    if (
+        exponent not in _EXPONENTS
+        or exponent_below(max(-low, high)) - exponent >= _DIGITS_OF_AN_END
+    ):
         return None
     ends = []
     for end, outwards in (low, math.floor), (high, math.ceil):
         exact = Decimal(repr(float(end)))
         is_multiple = (steps := exact.scaleb(-exponent)) == int(steps)
-        power = exponent if is_multiple else max(exponent, _exponent(width) - 2)
+        power = exponent if is_multiple else max(exponent, exponent_below(width) - 2)
         ends.append(float(f"{outwards(exact.scaleb(-power))}e{power}"))
     return Line(ends[0], ends[1], float(f"1e{exponent}"))
 
@@ -62,7 +66,7 @@ class LineTerm(NamedTuple):
 
     def _grain(self, unit: float) -> float:
         size = float(abs(self.weights).max())
-        return _power_below(min(3 * unit / self.line.n_steps, size / 10 or math.inf))
+        return power_below(min(3 * unit / self.line.n_steps, size / 10 or math.inf))
 
 
 def with_lines(
@@ -86,7 +90,7 @@ def with_lines(
     if not len(kept := np.flatnonzero(votes.any(axis=1))):
         return model
     terms = [terms[at] for at in kept.tolist()]
-    model = _on_columns(model, _columns_with(model.columns, terms))
+    model = model.on_columns(_columns_with(model.columns, terms))
     pairs = zip(model.columns, first_bits(model.columns), strict=False)
     firsts = {(column.name, column.line): first for column, first in pairs if column.line}
     own, factor = model.rule_clauses, model.score_scale / scale
@@ -128,7 +132,7 @@ def without_lines(model: Model) -> Model:
         support=model.support and model.support.take(kept),
         stability=model.stability and model.stability.take(kept),
     )
-    return _on_columns(model, tuple(column for column in model.columns if not column.line))
+    return model.on_columns(tuple(column for column in model.columns if not column.line))
 
 
 def _scale_for(model: Model, terms: Sequence[LineTerm], unit: float) -> float:
@@ -139,7 +143,7 @@ def _scale_for(model: Model, terms: Sequence[LineTerm], unit: float) -> float:
     wanted += [unit / _FINEST_PART] if model.task.link == "identity" else [unit]
     sizes = model.score_scale * (abs(own.matrix()).sum(axis=0) + abs(own.bias.astype(float)))
     sizes = sizes + sum(abs(term.weights) * 2.0**term.line.n_digits for term in terms)
-    return max(_power_below(min(wanted)), _power_below(11 * sizes.max() / MAX_VOTE))
+    return max(power_below(min(wanted)), power_below(11 * sizes.max() / MAX_VOTE))
 
 
 def _columns_with(columns: Sequence[Column], terms: Sequence[LineTerm]) -> tuple[Column, ...]:
@@ -150,16 +154,6 @@ def _columns_with(columns: Sequence[Column], terms: Sequence[LineTerm]) -> tuple
         assert column.can_have_lines or not lines
         found += [column, *(Column(column.name, "line", line=line) for line in lines)]
     return tuple(found)
-
-
-def _on_columns(model: Model, columns: tuple[Column, ...]) -> Model:
-    """They differ from its own only in bits that no rule reads. New ones count as never true."""
-    numbers, frequencies = renumbering(model.columns, columns), None
-    if model.literal_frequencies is not None:
-        frequencies = np.repeat([0.0, 1.0], first_bits(columns)[-1])
-        frequencies[numbers[numbers >= 0]] = model.literal_frequencies[numbers >= 0]
-    clauses = model.rule_clauses.renumbered(numbers)
-    return replace(model, inputs=columns, rule_clauses=clauses, literal_frequencies=frequencies)
 
 
 def _frequencies(model: Model, terms: Sequence[LineTerm]) -> NDArray[np.float64] | None:
@@ -177,11 +171,3 @@ def _frequencies(model: Model, terms: Sequence[LineTerm]) -> NDArray[np.float64]
         elif column.has_missing:
             filled = false[firsts[at + 1] - 1]
     return frequencies.ravel()
-
-
-def _exponent(value: float) -> int:
-    return math.floor(math.log10(max(value, 1e-300)) + 1e-9)
-
-
-def _power_below(value: float) -> float:
-    return float(f"1e{_exponent(value)}")

@@ -13,7 +13,7 @@ from tsetlinkit._model import missing_values
 from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.columns import Column, Line
+from tsetlinkit._model.columns import Column, Line, first_bits
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.lines import in_digits, lines_of
 from tsetlinkit._model.task import Task
@@ -196,6 +196,18 @@ class Model:
             return replace(self, inputs=columns)
         if_missing = tuple({names[old]: own[old] for old in own} for own in self.if_missing)
         return replace(self, inputs=columns, if_missing=if_missing)
+
+    def on_columns(self, columns: tuple[Column, ...]) -> Self:
+        """They differ from its own only in lines and bits `is missing` that no rule reads.
+
+        New bits count as never true in training.
+        """
+        numbers, frequencies = missing_values.renumbering(self.columns, columns), None
+        if self.literal_frequencies is not None:
+            frequencies = np.repeat([0.0, 1.0], first_bits(columns)[-1])
+            frequencies[numbers[numbers >= 0]] = self.literal_frequencies[numbers >= 0]
+        clauses = self.rule_clauses.renumbered(numbers)
+        return replace(self, inputs=columns, rule_clauses=clauses, literal_frequencies=frequencies)
 
     @property
     def clause_columns(self) -> tuple[Column, ...]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
 from tsetlinkit._booleanize.fitting import translated, united
@@ -17,7 +18,9 @@ from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._estimators.rule_models import RuleEstimator
 from tsetlinkit._model.clauses import Clauses, narrowed
-from tsetlinkit._model.missing_values import Fractions, as_trained, renumbering
+from tsetlinkit._model.columns import Line
+from tsetlinkit._model.line_terms import LineTerm, line_terms, with_lines, without_lines
+from tsetlinkit._model.missing_values import Fractions, as_trained
 from tsetlinkit._model.model import Model
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
 from tsetlinkit._rule_search.weights import (
@@ -26,7 +29,14 @@ from tsetlinkit._rule_search.weights import (
     rounding_unit,
     summed_fits,
 )
-from tsetlinkit.distributed._summaries import Summary, real_fit, rules_from
+from tsetlinkit.distributed._fuzzy_mean import fuzzy_mean
+from tsetlinkit.distributed._summaries import (
+    Summary,
+    check_is_strict,
+    is_unlimited,
+    real_fit,
+    rules_from,
+)
 
 _MACHINE_ARRAYS = "states", "weights", "polarity"
 
@@ -42,7 +52,8 @@ def merge(
     Rule models give the mean of their scores, each weighted by its training rows. They need the
     same columns and classes; their thresholds, categories and words may differ. With `summaries`,
     which are what `summarize` gives for that mean at each site, the best `max_rules` of its rules
-    are chosen and weighed for all the rows. None keeps each that helps, up to 200.
+    are chosen and weighed for all the rows. None keeps each that helps, up to 200. Unlimited
+    models have a mean, but no summaries.
 
     TsetlinClassifiers with the same bits give one machine with all their clauses.
     """
@@ -60,6 +71,8 @@ def merge(
             "at each site, and pass the results."
         )
     _check_parameters(models, ("monotonic_cst", "class_weight"))
+    if summaries is not None:
+        check_is_strict(models[0]._model)
     lengths = [model.max_conditions for model in models]
     limits = {"max_rules": max_rules, "max_conditions": None if None in lengths else max(lengths)}
     merged = with_settings(models[0], limits)
@@ -86,6 +99,12 @@ def _check_alike(models: list[Any]) -> None:
             )
     if len(kinds := {model._saved_as for model in models}) > 1:
         raise InputError(f"The models are {listed(sorted(kinds))}. Merge those of one kind.")
+    are_rules = isinstance(models[0], RuleEstimator)
+    if are_rules and len({is_unlimited(model._model) for model in models}) > 1:
+        raise InputError(
+            "Some models are unlimited, with fuzzy clauses, and others have strict rules, as has "
+            "any of release 0.1.0. Fit them all alike, or take the mean of their scores yourself."
+        )
     first, *others = (model._model.task.classes.tolist() for model in models)
     if odd := [classes for classes in others if classes != first]:
         raise InputError(
@@ -114,14 +133,24 @@ def _mean_of_rules(estimators: Sequence[ClauseEstimator]) -> tuple[Model, Encode
             "A mean of models does not know its rows, so it cannot be merged with others. Merge "
             "the sites' own models all at once."
         )
+    fractions = np.array(n_rows) / sum(n_rows)
+    terms = _mean_lines(models, fractions)
     models = list(map(_on_trained_bits, models))
-    fractions, fits = np.array(n_rows) / sum(n_rows), list(map(real_fit, models))
     booleanizer = _united_booleanizer(
         [
             copy(one)._adopt(model).booleanizer_
             for one, model in zip(estimators, models, strict=True)
         ]
     )
+    if is_unlimited(models[0]):
+        return fuzzy_mean(models, fractions, booleanizer._inputs), booleanizer
+    return _strict_mean(models, fractions, booleanizer, terms), booleanizer
+
+
+def _strict_mean(
+    models: Sequence[Model], fractions: Floats, booleanizer: Encoder, terms: Sequence[LineTerm]
+) -> Model:
+    fits = list(map(real_fit, models))
     for at, (fit, model) in enumerate(zip(fits, models, strict=True)):
         clauses = translated(fit.clauses, model.columns, booleanizer._columns)
         fits[at] = replace(fit, clauses=clauses)
@@ -130,6 +159,7 @@ def _mean_of_rules(estimators: Sequence[ClauseEstimator]) -> tuple[Model, Encode
     scale = 1.0
     if task.is_regression:
         largest = max(abs(mean.weights).max(initial=0), abs(mean.intercept).max())
+        largest = max([largest, *(abs(term.weights).max() * term.line.n_steps for term in terms)])
         scale = max(largest, 1e-12 * abs(offset)) or 1.0
     mean = WeightedClauses(mean.clauses, mean.weights / scale, mean.intercept / scale)
     inputs, seed = booleanizer._inputs, models[0].seed
@@ -144,30 +174,45 @@ def _mean_of_rules(estimators: Sequence[ClauseEstimator]) -> tuple[Model, Encode
             score_scale=unit,
             score_offset=unit * round(offset / unit),
             seed=seed,
-        ), booleanizer
+        )
     # No coarser than any site, whose unit is at most a hundredth of its residual.
     residual_sd = 100 * min(model.score_scale for model in models) / scale
+    unit = rounding_unit(mean.weights, task, scale, residual_sd, fine=True)
     result = fitted_rules(
         mean,
         task,
         inputs,
         scale=scale,
         offset=offset,
-        unit=rounding_unit(mean.weights, task, scale, residual_sd, fine=True),
+        unit=unit,
         literal_frequencies=None,
         support=None,
         if_missing=_mean_fractions(mean, models, fits, fractions),
     )
-    return replace(result, seed=seed), booleanizer
+    return replace(with_lines(result, terms, unit), seed=seed)
+
+
+def _mean_lines(models: Sequence[Model], fractions: Floats) -> list[LineTerm]:
+    """Equal lines become one. As for rules, each site's share counts by the size of its weight."""
+    found: dict[tuple[str, Line], list[LineTerm]] = {}
+    for model, fraction in zip(models, fractions, strict=True):
+        for term in line_terms(model):
+            own = term._replace(weights=fraction * term.weights)
+            found.setdefault((term.name, term.line), []).append(own)
+    terms = []
+    for (name, line), alike in found.items():
+        weights, shares = np.array([one.weights for one in alike]), [one.share for one in alike]
+        share = np.average(shares, weights=abs(weights).max(axis=1) + np.finfo(float).tiny)
+        terms.append(LineTerm(name, line, weights.sum(axis=0), round(float(share), 12)))
+    return terms
 
 
 def _on_trained_bits(model: Model) -> Model:
-    """Without the bits that only make missing values neutral. Its `clauses` are not to be used."""
+    """Without lines, and bits that only make missing values neutral. Its `clauses` are wrong."""
     if model.image or model.if_missing is None:
         return model
-    columns = as_trained(model.columns)
-    clauses = model.rule_clauses.renumbered(renumbering(model.columns, columns))
-    return replace(model, inputs=columns, rule_clauses=clauses)
+    model = without_lines(model)
+    return model.on_columns(as_trained(model.columns))
 
 
 def _mean_fractions(

@@ -1,6 +1,7 @@
 """Prediction over the partitions of a Dask frame or array."""
 
 import uuid
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -79,7 +80,9 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
             f"X is a {type(X).__name__}, not a Dask frame or array. Call model.{method}(X)."
         )
     empty = _empty_answer(model, method)
-    sent = dask.delayed(shrink(model), traverse=False)  # without its automata, it is far smaller
+    is_machine = isinstance(model, CompositeClassifier) or model._model.is_machine
+    # Without its automata, a machine is far smaller. A copy is safe from a later fit.
+    sent = dask.delayed(shrink(model) if is_machine else copy(model), traverse=False)
     relay = Relay.here()
     if hasattr(X, "map_blocks"):
         X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))

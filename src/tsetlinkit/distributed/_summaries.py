@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, RaggedArray
+from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._base.partitions import Moments
@@ -22,7 +22,8 @@ from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
-from tsetlinkit._model.missing_values import parts
+from tsetlinkit._model.line_terms import line_terms, with_lines, without_lines
+from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model_file.booleanizers import describe_bits
 from tsetlinkit._rule_search.learner import directions_of, weighted_loss
@@ -54,6 +55,7 @@ def summarize(
     if y is None:
         raise InputError("A summary needs y. Pass the target of the site's rows.")
     fitted, engine = model._model, model._engine()
+    check_is_strict(fitted)
     fit, task = real_fit(fitted), fitted.task
     if len(fit.intercept) * len(fit.clauses) ** 2 > _MOST_CELLS:
         raise InputError(
@@ -88,25 +90,40 @@ def summarize(
     }
 
 
-def real_fit(model: Model) -> WeightedClauses:
-    """With weights in log-odds or the target's units. The target's offset is not included."""
-    own, unit = model.rule_clauses, model.score_scale
-    if own.is_fuzzy:
+def is_unlimited(model: Model) -> bool:
+    """As the guided machine makes them. An unlimited model of 0.1.0 is strict rules."""
+    return bool(model.requirements & {"fuzzy clauses", "filled cells"})
+
+
+def check_is_strict(model: Model) -> None:
+    if is_unlimited(model):
         raise InputError(
-            "Only strict rules can be merged or summarized, and this model's are fuzzy. "
-            "Fit each model with max_rules and max_conditions."
+            "An unlimited model has fuzzy clauses, which a summary cannot cover. Fit the sites' "
+            "models with max_rules, or use merge(models) without summaries."
         )
+
+
+def real_fit(model: Model) -> WeightedClauses:
+    """With weights in log-odds or the target's units, those of lines for each step. The target's
+    offset is not included."""
+    own, unit = model.rule_clauses, model.score_scale
     weights, bias = own.matrix().toarray(), own.bias.astype(np.float64)
     return WeightedClauses(own.literals.tuples(), unit * weights, unit * bias)
 
 
 def _sums_in_part(engine: Engine, model: Model, bits: AnyBits, loss: WeightedLoss) -> LossSums:
-    """By rule. Its output is that of its clause, plus each part's times the part's fraction."""
+    """By rule. Its output is that of its clause, plus each part's times the part's fraction.
+
+    That of a line is its steps, whose digits are parts here.
+    """
     fit, columns = real_fit(model), model.columns
     found = list(parts(model.rule_clauses.literals, model.if_missing or (), columns))
     if found:
         masks = engine.clause_masks(RaggedArray.joined([part.literals for part in found]), bits)
         found = list(compress(found, map(np.any, masks)))
+    for rule, (_, line) in model.lines.items():
+        first = fit.clauses[rule][0] + 1
+        found += [Part(rule, (first + digit,), (), 2.0**digit) for digit in range(line.n_digits)]
     if not found:
         return clause_loss_sums(engine, bits, loss, fit)
     clauses = list(dict.fromkeys([*fit.clauses, *(part.literals for part in found)]))
@@ -117,6 +134,7 @@ def _sums_in_part(engine: Engine, model: Model, bits: AnyBits, loss: WeightedLos
     )
     places = {clause: 1 + at for at, clause in enumerate(clauses)}
     outputs = np.eye(1 + len(fit.clauses), 1 + len(clauses))
+    outputs[[1 + rule for rule in model.lines]] = 0
     for part in found:
         outputs[1 + part.rule, places[part.literals]] = part.fraction
     sums = clause_loss_sums(
@@ -139,14 +157,23 @@ def rules_from(estimator: Any, summaries: Sequence[Summary], max_rules: int | No
     factor, scale = n_rows / total["weight"], objective.standardisation(moments)[1]
     loss = factor * float(total["loss"]) / scale**2
     dispersion = max(objective.dispersion(2 * loss, n_rows), LEAST_VARIANCE)
-    gradient, hessian = factor * total["slopes"] / scale, factor * total["curvatures"]
+    units = _units_of_outputs(model, total["curvatures"])
+    gradient = factor * total["slopes"] / scale / units[:, None]
+    hessian = factor * total["curvatures"] / np.outer(units, units)
     sums = LossSums(loss, gradient, hessian, dispersion * n_rows, n_rows)
-    pool = WeightedClauses(pool.clauses, pool.weights / scale, pool.intercept / scale)
+    weights = pool.weights * units[1:, None] / scale
+    pool = WeightedClauses(pool.clauses, weights, pool.intercept / scale)
     fit = chosen_from(_feature_index(estimator, model), pool, sums, max_rules)
     kept = np.array(list(map(pool.clauses.index, fit.clauses)), dtype=np.intp)
     residual_sd = math.sqrt(dispersion) if model.task.is_regression else None
     unit = rounding_unit(fit.weights, model.task, scale, residual_sd, fine=max_rules is None)
     weights = np.round(fit.weights * scale / unit) * unit / scale
+    lines, terms = dict(zip(model.lines, line_terms(model), strict=True)), []
+    for at, rule in enumerate(kept.tolist()):
+        if rule in lines:
+            per_step = scale / units[1 + rule]
+            terms.append(lines[rule]._replace(weights=fit.weights[at] * per_step).rounded(unit))
+            weights[at] = terms[-1].weights / per_step
     # The intercept makes up for the rounding, by how often each rule holds.
     gram = sums.hessian.mean(axis=0)
     intercept = fit.intercept + gram[0, 1 + kept] / gram[0, 0] @ (fit.weights - weights)
@@ -154,18 +181,37 @@ def rules_from(estimator: Any, summaries: Sequence[Summary], max_rules: int | No
         Support(one["rows"].astype(np.int64), 1.0 * one["totals"], one.get("sample_weights"))
         for one in checked
     )
+    model = replace(model, literal_frequencies=total["literal_rows"] / n_rows, support=support)
+    is_line, plain = np.isin(kept, list(lines)), without_lines(model)
+    places = kept[~is_line] - np.searchsorted(list(lines), kept[~is_line])
     chosen = fitted_rules(
-        WeightedClauses(fit.clauses, weights, intercept),
+        WeightedClauses(
+            plain.rule_clauses.literals.take(places).tuples(), weights[~is_line], intercept
+        ),
         model.task,
-        model.inputs,
+        plain.inputs,
         scale=scale,
         offset=model.score_offset,
         unit=unit,
-        literal_frequencies=total["literal_rows"] / n_rows,
-        support=support.take(kept),
-        if_missing=None if model.if_missing is None else [model.if_missing[at] for at in kept],
+        literal_frequencies=plain.literal_frequencies,
+        support=support.take(kept[~is_line]),
+        if_missing=None if plain.if_missing is None else [plain.if_missing[at] for at in places],
     )
+    if terms:
+        chosen = with_lines(chosen, terms, unit, support.take(kept[is_line]))
+        counted = model.on_columns(chosen.columns).literal_frequencies
+        chosen = replace(chosen, literal_frequencies=counted)
     return replace(chosen, seed=model.seed)
+
+
+def _units_of_outputs(model: Model, hessian: Floats) -> Floats:
+    """For the intercept and each rule. In its own, a line varies as much as a rule can at most, so
+    that the two are shrunk and rounded alike."""
+    gram, units = hessian.mean(axis=0), np.ones(hessian.shape[1])
+    for rule in model.lines:
+        mean, square = gram[[0, 1 + rule], 1 + rule] / gram[0, 0]
+        units[1 + rule] = max(1, 2 * math.sqrt(max(0, square - mean**2)))
+    return units
 
 
 def _feature_index(estimator: Any, model: Model) -> FeatureIndex:
