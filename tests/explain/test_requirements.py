@@ -8,6 +8,7 @@ READINGS = {
     "explain": lambda model, X: model.explain(X),
     "importance": lambda model, X: model.importance(X),
     "feature_importances_": lambda model, X: model.feature_importances_,
+    "effects": lambda model, X: model.effects(),
     "counterfactual": lambda model, X: model.counterfactual(X[:1]),
     "formulas": lambda model, X: model.formulas(X),
 }

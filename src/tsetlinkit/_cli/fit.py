@@ -29,9 +29,11 @@ from tsetlinkit._cli.printing import print_aligned, with_flags
 from tsetlinkit._evaluation.cross_validation import MODEL, Validation
 from tsetlinkit._evaluation.examples import Examples, readings
 from tsetlinkit._evaluation.findings import Findings
+from tsetlinkit._explain.effects import score_name
 from tsetlinkit._model.metrics import score_text
 from tsetlinkit._report.page import page
 from tsetlinkit._rule_search.unlimited import most_rows_without_limit
+from tsetlinkit._rules.rules import exponent
 from tsetlinkit.distributed._cluster import connected
 
 _NO_SETTINGS = {"command", "table", "target", "output", "report", "checkpoint", "scheduler"} | {
@@ -62,6 +64,7 @@ def run(arguments: Namespace) -> None:
     findings = Findings(examples, model, arguments.folds, note, constraints, not arguments.quiet)
     _print_task(examples, target.reason, arguments.weight)
     print_aligned(readings(findings.model.columns))
+    _print_effects(findings)
     _print_rules(findings)
     if findings.validation:
         _print_scores(findings.validation)
@@ -164,6 +167,22 @@ def _print_task(examples: Examples, reason: str, weight: str | None) -> None:
     what = "a quantity" if task.is_regression else f"{len(task.classes)} classes"
     rows = f"{examples.n_rows} rows" + f", weighted by {weight}," * (weight is not None)
     print(printable(f"Predicting {task.name} ({what}) from {rows} of"))
+
+
+def _print_effects(findings: Findings) -> None:
+    if not (effects := findings.effects):
+        return
+    task, shares = findings.model.task, findings.importance / findings.importance.sum()
+    decimals = max(0, 1 - exponent(max(effect.sizes().max() for effect in effects)))
+    rows = []
+    for effect in effects:
+        score = int(effect.sizes().argmax())
+        lead = f"to {task.classes[score]}: " if task.n_outputs > 1 else ""
+        share = f"{shares[effect.column.name]:4.0%}" * (effect.title == effect.column.name)
+        rows.append((effect.title, share, lead + effect.in_words(score, decimals)))
+    what = "the score that each moves most" if task.n_outputs > 1 else score_name(findings.model)
+    print("\n" + printable(f"The main columns, their importance, and what they add to {what}:"))
+    print_aligned(rows)
 
 
 def _print_rules(findings: Findings) -> None:

@@ -31,10 +31,11 @@ from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
 from tsetlinkit._explain import check_has
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
-from tsetlinkit._explain.effects import Effect, as_frame, effects_of
+from tsetlinkit._explain.effects import Effect, as_frame
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._explain.importance import feature_importances, importance
 from tsetlinkit._explain.methods import attribution_of, check_takes_reference
+from tsetlinkit._explain.partial_dependence import effects_of
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._model.metrics import RegressionMetrics
 from tsetlinkit._model.model import Model, Shrinkage

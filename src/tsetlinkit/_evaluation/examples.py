@@ -19,6 +19,7 @@ from tsetlinkit._data.scans import LabelledScan
 from tsetlinkit._evaluation.folds import originals_in
 from tsetlinkit._model.columns import BLANK, DIGIT, Column, by_input
 from tsetlinkit._model.task import Task
+from tsetlinkit._rules.graded import fill_text, fill_value
 
 _LEVELS = 6
 
@@ -107,4 +108,7 @@ def _reading(parts: Sequence[Column]) -> str:
     else:
         which = "the commonest categories" if column.has_other_categories else "categories"
         text = f"{which} {listed(categories, 4)}"
-    return text + "; some missing" * any(part.had_missing or part.part == BLANK for part in parts)
+    text += "; some missing" * any(part.had_missing or part.part == BLANK for part in parts)
+    return (
+        text if column.fill is None else f"{text}; empty counts as {fill_text(fill_value(column))}"
+    )

@@ -23,11 +23,12 @@ from tsetlinkit._evaluation.diagnostics import (
 )
 from tsetlinkit._evaluation.examples import Examples, as_read
 from tsetlinkit._evaluation.folds import MOST_ROWS, Folds, drawn, make_folds, spread_over
+from tsetlinkit._explain.effects import Effect, main_columns
 from tsetlinkit._model.model import Model
 from tsetlinkit._rules.rules import Rules, main_rules
 
 _MAIN_RULES_PER_CLASS = 3
-_MAIN_RULES = 10
+_MAIN_RULES, _MAIN_FUZZY_RULES = 10, 3
 _ROWS_TO_CHOOSE_ON = 10_000
 _ROWS_FOR_IMPORTANCE = 2000
 _FOLDS_FOR_COLUMNS = 3
@@ -57,6 +58,11 @@ class Findings:
         """Whether the model may have too many rules to show."""
         return self.model.is_machine or self.estimator.max_rules is None
 
+    @property
+    def is_unlimited(self) -> bool:
+        """Whether its rules are so many and so long that the effects of its columns say more."""
+        return self.model.clauses.is_fuzzy and not self.model.is_machine
+
     @cached_property
     def all_rules(self) -> Rules:
         examples = self.examples
@@ -69,7 +75,8 @@ class Findings:
         """Those to show."""
         examples, rules = self.examples, self.all_rules
         if not self.model.is_machine or examples.task.is_regression:
-            return rules.top(_MAIN_RULES) if self.is_large else rules
+            n_main = _MAIN_FUZZY_RULES if self.is_unlimited else _MAIN_RULES
+            return rules.top(n_main) if self.is_large else rules
         rows, classes = self._drawn(_ROWS_TO_CHOOSE_ON), examples.task.classes.tolist()
         fires = self.estimator.transform(examples.X.iloc[rows]).view(bool)
         return main_rules(rules, fires, examples.y_encoded[rows], classes, _MAIN_RULES_PER_CLASS)
@@ -88,8 +95,21 @@ class Findings:
         n_held = len(self.examples.X)
         return n_held if self.model.is_machine and n_held < self.examples.n_rows else None
 
+    @cached_property
     def importance(self) -> pd.Series:
-        return self.estimator.importance(self.examples.X.iloc[self._drawn(_ROWS_FOR_IMPORTANCE)])
+        return self.estimator.importance(self._typical_rows)
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """Of the unlimited model's main columns."""
+        if not self.is_unlimited:
+            return []
+        columns = main_columns(list(self.importance.index), self.importance)
+        return list(self.estimator._effects(self.model, self._typical_rows, columns))
+
+    @property
+    def _typical_rows(self) -> pd.DataFrame:
+        return self.examples.X.iloc[self._drawn(_ROWS_FOR_IMPORTANCE)]
 
     @cached_property
     def validation(self) -> Validation | None:

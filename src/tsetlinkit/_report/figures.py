@@ -1,12 +1,6 @@
-"""The page's figures, and the small SVG charts that they are drawn on.
+"""The figures of importance and of errors. Those of errors use only held-out rows."""
 
-Those of errors use only held-out rows. The style sheet gives the colours.
-"""
-
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -16,6 +10,7 @@ from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._evaluation.folds import sample
 from tsetlinkit._model.metrics import IMBALANCED, confusion
 from tsetlinkit._model.task import Task
+from tsetlinkit._report.charts import Axis, Chart, figure
 from tsetlinkit._report.markup import Markup, table, tag
 
 _MOST_CLASSES = 12
@@ -24,14 +19,9 @@ _MOST_BARS = 12
 _BINS = 10
 _ROWS_PER_BIN = 20
 
-_WIDTH, _HEIGHT = 400, 290
-_LEFT, _RIGHT, _TOP, _BOTTOM = 62.0, 384.0, 12.0, 244.0
-_TICKS = 5
-_NO_SPREAD = 1e-3
-
 
 def figures(findings: Findings, by_size: Mapping[int, MeanScore]) -> list[Markup]:
-    task, importance = findings.model.task, _importance(findings.importance())
+    task, importance = findings.model.task, _importance(findings.importance)
     if (validation := findings.validation) is None:
         return [importance]
     is_partial = findings.model.is_machine or len(findings.rules) < len(findings.all_rules)
@@ -58,7 +48,7 @@ def _confusion_matrix(validation: Validation, task: Task) -> Markup:
     caption = "Held-out rows by their true class (down) and their predicted class (across)."
     if len(shown) < len(classes):
         caption += f" These are the {len(shown)} commonest of {len(classes)} classes."
-    return _figure("confusion", "Confusion matrix", matrix, caption)
+    return figure("confusion", "Confusion matrix", matrix, caption)
 
 
 def _residuals(validation: Validation) -> Markup:
@@ -72,7 +62,7 @@ def _residuals(validation: Validation) -> Markup:
         chart.dot(*point, "faint", 2.5)
     chart.level(0, "ideal")
     caption = f"The errors on {len(rows):,} held-out rows. Above the line, the model was too low."
-    return _figure("residuals", "Residuals", chart.svg(), caption)
+    return figure("residuals", "Residuals", chart.svg(), caption)
 
 
 def _calibration(validation: Validation, task: Task) -> Markup:
@@ -106,7 +96,7 @@ def _calibration(validation: Validation, task: Task) -> Markup:
     caption = (
         f"Held-out rows, grouped by {caption}. On the diagonal, it can be taken at face value."
     )
-    return _figure("calibration", "Calibration", chart.svg(), caption)
+    return figure("calibration", "Calibration", chart.svg(), caption)
 
 
 def _importance(by_column: pd.Series) -> Markup:
@@ -125,7 +115,7 @@ def _importance(by_column: pd.Series) -> Markup:
         caption += f" {len(used) - _MOST_BARS} more matter less."
     if len(used) < len(by_column):
         caption += f" Not used: {len(by_column) - len(used)} of {len(by_column)} columns."
-    return _figure("importance", "Importance", tag("div", *bars, class_="bars"), caption)
+    return figure("importance", "Importance", tag("div", *bars, class_="bars"), caption)
 
 
 def _by_size(
@@ -153,79 +143,4 @@ def _by_size(
     keys = (tag("span", name, class_=kind) for name, kind in ({"rules": "ours"} | kinds).items())
     content = tag("div", chart.svg(), tag("div", *keys, class_="legend"))
     caption = "A rule model fitted anew with each limit, on the same folds, with its spread."
-    return _figure("sizes", "Score against number of rules", content, caption)
-
-
-def _figure(name: str, title: str, content: Markup, caption: str) -> Markup:
-    return tag("figure", tag("h2", title), content, tag("figcaption", caption), id=name)
-
-
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    ticks: Sequence[float]
-    """Rising. The first and the last are the ends."""
-
-    @classmethod
-    def around(
-        cls, title: str, values: Any, least_step: float = 0, within: tuple[int, int] | None = None
-    ) -> "Axis":
-        """With round ticks that take in the values."""
-        if within and np.ptp(values) < _NO_SPREAD:
-            values = np.clip([np.min(values) / 2, np.max(values) * 2 or 1], *within)
-        low, high = float(np.min(values)), float(np.max(values))
-        rough = max(high - low, 1e-6 * abs(high)) / _TICKS if high > low else abs(high) / 10 or 1
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = max(next(n * power for n in (1, 2, 5, 10, 20) if n * power >= rough), least_step)
-        first = math.floor(low / step)
-        last = max(math.ceil(high / step), first + 1)
-        return cls(title, [n * step for n in range(first, last + 1)])
-
-    def place(self, value: float, start: float, end: float) -> float:
-        fraction = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-        return float(start + fraction * (end - start))
-
-
-class Chart:
-    def __init__(self, x: Axis, y: Axis) -> None:
-        self._x, self._y = x, y
-        self._marks: list[Markup] = []
-        for tick in x.ticks:
-            self.line([(tick, y.ticks[0]), (tick, y.ticks[-1])], "grid")
-            self._text(_short(tick), self._at(tick, 0)[0], _BOTTOM + 18, "middle")
-        for tick in y.ticks:
-            self.line([(x.ticks[0], tick), (x.ticks[-1], tick)], "grid")
-            self._text(_short(tick), _LEFT - 7, self._at(0, tick)[1] + 4, "end")
-        self._text(x.title, (_LEFT + _RIGHT) / 2, _HEIGHT - 6, "middle")
-        self._text(y.title, -(_TOP + _BOTTOM) / 2, 13, "middle", transform="rotate(-90)")
-
-    def line(self, points: Iterable[tuple[float, float]], kind: str) -> None:
-        path = " ".join("{:.1f},{:.1f}".format(*self._at(*point)) for point in points)
-        self._marks.append(tag("polyline", points=path, class_=kind))
-
-    def level(self, value: float, kind: str) -> None:
-        self.line([(self._x.ticks[0], value), (self._x.ticks[-1], value)], kind)
-
-    def dot(self, x: float, y: float, kind: str, radius: float = 4, note: str = "") -> None:
-        across, down = self._at(x, y)
-        title = [tag("title", note)] * bool(note)
-        self._marks.append(tag("circle", *title, cx=across, cy=down, r=radius, class_=kind))
-
-    def svg(self) -> Markup:
-        label = f"{self._y.title} against {self._x.title}"
-        box = f"0 0 {_WIDTH} {_HEIGHT}"
-        return tag("svg", *self._marks, viewBox=box, role="img", aria_label=label)
-
-    def _at(self, x: float, y: float) -> tuple[float, float]:
-        return self._x.place(x, _LEFT, _RIGHT), self._y.place(y, _BOTTOM, _TOP)
-
-    def _text(self, text: str, x: float, y: float, anchor: str, **more: str) -> None:
-        self._marks.append(tag("text", text, x=x, y=y, text_anchor=anchor, **more))
-
-
-def _short(value: float) -> str:
-    for size, suffix in (1e15, ""), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e4, "k"):
-        if abs(value) >= size:
-            unit = {"": 1, "k": 1e3}.get(suffix, size)
-            return f"{value / unit:.7g}{suffix}"
-    return f"{value:z.7g}"
+    return figure("sizes", "Score against number of rules", content, caption)

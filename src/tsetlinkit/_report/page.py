@@ -15,10 +15,20 @@ from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._model.metrics import MEANINGS, score_text
 from tsetlinkit._model.model import Model
+from tsetlinkit._report.effects import effect_section
 from tsetlinkit._report.figures import figures
 from tsetlinkit._report.markup import Markup, joined, table, tag
-from tsetlinkit._rules.rules import Rule, fractions_text, outcome_of, percent, weight_text
-from tsetlinkit._rules.scored import ScoredRules, Weighting, by_weight, error_text
+from tsetlinkit._rules.graded import HOW_TO_READ
+from tsetlinkit._rules.rules import Rule, outcome_of, percent, weight_text
+from tsetlinkit._rules.scored import (
+    ScoredRules,
+    Weighting,
+    by_weight,
+    error_text,
+    missing_text,
+    rise_text,
+)
+from tsetlinkit._rules.slopes import HOW_LINES_COUNT
 
 # The policy makes a browser refuse scripts and the network, whatever the page holds.
 _META = Markup(
@@ -34,6 +44,11 @@ _IN_PART = (
     " On an empty cell a rule counts in part: by the share of the training rows that meet the"
     ' condition, as shown under "if missing". A rule that says "is missing" counts in full.'
 )
+_FILLED = (
+    " An empty cell is missing, and in any other test counts as the value that is given under"
+    ' "How the columns were read".'
+)
+_FUZZY = " Each test that fails takes a part of its rule's weight, until none is left."
 _STABILITY = (
     ' After ± stands the standard error, over resamples of the rows; "found in" is the share of'
     " them that gave the rule."
@@ -57,13 +72,15 @@ def page(
     title = f"Predicting {task.name}"
     style = Markup(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
     what = "a quantity" if task.is_regression else f"one of {len(task.classes)} classes"
-    model = "A Tsetlin machine" if findings.model.is_machine else "A rule model"
+    is_machine = findings.model.is_machine or findings.is_unlimited
+    model = "A Tsetlin machine" if is_machine else "A rule model"
     lead = f"{model} that predicts {what}, learnt from {source}."
     columns = table(["column", "read as"], readings(findings.model.columns), "columns")
     main = tag(
         "main",
         _tiles(findings),
         _warnings([*findings.no_rule, *warnings, *findings.diagnostics]),
+        effect_section(findings.model, findings.effects),
         rule_section(findings),
         _scores(findings.validation),
         tag("div", *figures(findings, by_size), class_="figures"),
@@ -122,21 +139,29 @@ def rule_section(findings: Findings) -> Markup:
     has_missing = any(column.had_missing for column in model.columns)
     n_rows = findings.n_counted or findings.examples.n_rows
     weights = [rule.weights or {rule.label: rule.weight} for rule in rules]
-    decimals = max((_decimals(weight) for row in weights for weight in row.values()), default=0)
+    digits = [max(map(_decimals, row.values())) for row in weights]
+    decimals = max((n for n, rule in zip(digits, rules, strict=True) if not rule.line), default=0)
     named = not _has_one_score(model)
     columns: dict[str, list[Any]] = {
         "weight": [
-            _weights(row, decimals, rule.standard_error, named=named)
-            for row, rule in zip(weights, rules, strict=True)
+            _weights(row, n if rule.line else decimals, rule.standard_error, named=named)
+            for row, n, rule in zip(weights, digits, rules, strict=True)
         ],
         "when": list(map(_conditions, rules)),
         "holds for": [_support(rule, n_rows) for rule in rules],
-        "in those rows": [outcome_of(rule, ",") for rule in rules],
+        "in those rows": [(rise_text if rule.line else outcome_of)(rule, ",") for rule in rules],
     }
     notes = _IF_MISSING * has_missing if rules else _NO_RULE * (not n_rules)
     if any(rule.if_missing for rule in rules):
-        columns["if missing"] = [tag("small", fractions_text(rule.if_missing)) for rule in rules]
+        columns["if missing"] = [
+            tag("small", missing_text(rule, rule.if_missing)) for rule in rules
+        ]
         notes = _IN_PART
+    if any(column.fill is not None for column in model.columns):
+        notes = _FILLED
+    if findings.is_unlimited and rules:
+        notes = f"{_FUZZY} {' '.join(HOW_TO_READ)}{notes}"
+    notes = f" {HOW_LINES_COUNT}" * any(rule.line for rule in rules) + notes
     if any(rule.frequency is not None for rule in rules):
         columns["found in"] = [f"{rule.frequency:.0%}" for rule in rules]
         notes += _STABILITY

@@ -29,7 +29,7 @@ from tsetlinkit._rules.scored import (
     favoured_class,
     weights_of,
 )
-from tsetlinkit._rules.slopes import Slope, Sloping, value_at
+from tsetlinkit._rules.slopes import Sloping, slope_of, value_at
 
 Reader = Callable[[Iterable[int]], tuple[Condition, ...] | None]
 """From a clause's literals to its conditions."""
@@ -139,7 +139,7 @@ class RuleExtractor:
         model = self.model
         name, line = model.lines[rule._clause]
         slope, votes = (
-            Slope.of(name, line),
+            slope_of(name, line),
             model.rule_clauses.matrix()[[rule._clause]].toarray()[0],
         )
         n_steps, unit = round(slope.per / line.step), by_input(model.columns)[name][0].unit

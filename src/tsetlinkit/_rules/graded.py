@@ -1,10 +1,9 @@
 """The many literals of a fuzzy rule as one condition a column, and what an empty cell counts as."""
 
 import math
-from collections import Counter
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -12,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._model.columns import (
+    DURATION,
     MOMENT,
     Column,
     bit_columns,
-    duration_text,
-    moment_text,
     number_text,
 )
 from tsetlinkit._model.conditions import Condition, Vocabulary, category_text, name_text
@@ -32,60 +30,76 @@ HOW_FILLS_COUNT = "An empty cell is missing, and in any other test counts as"
 class Graded(Condition):
     """All that a fuzzy rule asks of one column, such as `{30, 35} < age <= 60 (x2)`."""
 
-    tests: tuple[tuple[Condition, int], ...] = ()
-    """Each with the number of failures that it counts for."""
+    text: str = ""
+    n_tests: int = 1
+    """The most failures that it can count."""
 
-    __hash__ = Condition.__hash__
+    def __str__(self) -> str:
+        return self.text
 
-    @cached_property
-    def _text(self) -> str:
-        above, at_most, unequal, pieces = [], [], [], []
-        for test, count in self.tests:
-            times = f" (x{count})" if count > 1 else ""
-            if test.above > -math.inf:
-                above.append(test.bound_text(test.above) + times)
-            elif test.at_most < math.inf:
-                at_most.append(test.bound_text(test.at_most) + times)
-            elif len(test.not_in) == 1:
-                unequal.append(category_text(test.not_in[0]) + times)
-            else:
-                pieces.append(f"{test}{times}")
-        name = self.subject
-        if at_most:
-            pieces.insert(0, f"{_list(above)} < " * bool(above) + f"{name} <= {_list(at_most)}")
-        elif above:
-            pieces.insert(0, f"{name} > {_list(above)}")
-        elif unequal:
-            pieces.insert(0, f"{name} != {_list(unequal)}")
-        return " AND ".join(pieces)
-
-
-def _list(entries: Sequence[str]) -> str:
-    return entries[0] if len(entries) == 1 else f"{{{', '.join(entries)}}}"
+    def __hash__(self) -> int:
+        return hash(self.text)
 
 
 class GradedVocabulary:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._column_of = bit_columns(vocabulary.columns).tolist() * 2
+        self._subjects = [name_text(column.title) for column in vocabulary.columns]
         self._known: dict[tuple[int, ...], Graded] = {}
+        self._entries: dict[int, tuple[str, str]] = {}
 
     def conditions(self, literals: Iterable[int]) -> tuple[Condition, ...]:
         column_of = self._column_of.__getitem__
-        groups = groupby(sorted(sorted(literals), key=column_of), column_of)
-        return tuple(self._graded(tuple(group)) for _, group in groups)
+        groups = (
+            tuple(own) for _, own in groupby(sorted(sorted(literals), key=column_of), column_of)
+        )
+        return tuple(self._known.get(group) or self._graded(group) for group in groups)
 
     def _graded(self, literals: tuple[int, ...]) -> Graded:
-        if literals not in self._known:
-            column = self._vocabulary.columns[self._column_of[literals[0]]]
-            tests = tuple(Counter(self._vocabulary.separate_conditions(literals)).items())
-            self._known[literals] = Graded(column.name, part=tests[0][0].part, tests=tests)
-        return self._known[literals]
+        lists: dict[str, list[str]] = {">": [], "<=": [], "!=": [], "": []}
+        for literal in dict.fromkeys(literals):
+            sign, text = self._entries.get(literal) or self._entry(literal)
+            count = bisect_right(literals, literal) - bisect_left(literals, literal)
+            lists[sign].append(f"{text} (x{count})" if count > 1 else text)
+        above, at_most, unequal, pieces = lists.values()
+        at = self._column_of[literals[0]]
+        column, name = self._vocabulary.columns[at], self._subjects[at]
+        if at_most:
+            low = f"{_list(above)} < " if above else ""
+            pieces.insert(0, f"{low}{name} <= {_list(at_most)}")
+        elif above or unequal:
+            pieces.insert(0, f"{name} {'>' if above else '!='} {_list(above or unequal)}")
+        part = column.part if column.is_date else ""
+        found = Graded(column.name, part=part, text=" AND ".join(pieces), n_tests=len(literals))
+        return self._known.setdefault(literals, found)
+
+    def _entry(self, literal: int) -> tuple[str, str]:
+        """The sign of the list that it goes in, if any, and its text there."""
+        (test,) = self._vocabulary.separate_conditions([literal])
+        if test.above > -math.inf:
+            sign, text = ">", test.bound_text(test.above)
+        elif test.at_most < math.inf:
+            sign, text = "<=", test.bound_text(test.at_most)
+        elif len(test.not_in) == 1:
+            sign, text = "!=", category_text(test.not_in[0])
+        else:
+            sign, text = "", str(test)
+        return self._entries.setdefault(literal, (sign, text))
+
+
+def _list(entries: Sequence[str]) -> str:
+    return entries[0] if len(entries) == 1 else f"{{{', '.join(entries)}}}"
 
 
 def n_tests(conditions: Sequence[Condition]) -> int:
     """The most that can fail."""
-    return sum(sum(n for _, n in one.tests) if isinstance(one, Graded) else 1 for one in conditions)
+    return sum(one.n_tests if isinstance(one, Graded) else 1 for one in conditions)
+
+
+def value_text(column: Column, value: float) -> str:
+    """A number, or for a date or a time that."""
+    return Condition("", part=DURATION if column.is_duration else column.part).bound_text(value)
 
 
 def fill_value(column: Column) -> Any:
@@ -94,7 +108,7 @@ def fill_value(column: Column) -> Any:
     if column.kind == "category":
         return column.categories[int(column.fill)]
     if column.part == MOMENT or column.is_duration:
-        return (duration_text if column.is_duration else moment_text)(column.fill)
+        return value_text(column, column.fill)
     return column.fill > 0 if column.kind == "boolean" else column.fill
 
 

@@ -31,12 +31,12 @@ class Slope(NamedTuple):
     high: float
     step: float
 
-    @classmethod
-    def of(cls, column: str, line: Line) -> "Slope":
-        """Per 1 if that reads well, and else per a power of ten."""
-        width, (least, most) = line.high - line.low, _WIDTHS_PER_ONE
-        power = 0 if least <= width <= most else math.floor(math.log10(width / _FEWEST_AMOUNTS))
-        return cls(column, max(float(f"1e{power}"), line.step), *line)
+
+def slope_of(column: str, line: Line) -> Slope:
+    """Per 1 if that reads well, and else per a power of ten."""
+    width, (least, most) = line.high - line.low, _WIDTHS_PER_ONE
+    power = 0 if least <= width <= most else math.floor(math.log10(width / _FEWEST_AMOUNTS))
+    return Slope(column, max(float(f"1e{power}"), line.step), *line)
 
 
 @dataclass(frozen=True)

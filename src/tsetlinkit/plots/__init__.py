@@ -1,8 +1,9 @@
 """Figures. Each function draws on `ax`, or on a new figure, and returns the axes.
 
-`faults` has several panels, so it takes and returns a list of them.
+`effects` and `faults` have several panels, so they take and return a list of them.
 """
 
+from tsetlinkit.plots._effects import effects
 from tsetlinkit.plots._images import patches, pixel_votes
 from tsetlinkit.plots._machines import clause_lengths, clause_weights, faults, learning_curve
 from tsetlinkit.plots._regions import decision_regions
@@ -12,6 +13,7 @@ __all__ = [
     "clause_lengths",
     "clause_weights",
     "decision_regions",
+    "effects",
     "faults",
     "learning_curve",
     "patches",
