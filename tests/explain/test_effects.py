@@ -99,3 +99,10 @@ def test_what_has_no_effects_is_refused():
         generated("rules").model.effects(columns=["mas"])
     with pytest.raises(InputError, match="Pass X"):
         TsetlinClassifier.from_arrays([[[1, 0]], [[0, 1]]]).effects()
+
+
+def test_a_column_without_a_bit_has_no_effect():
+    X = applicants().assign(same=1.5, blank=np.nan, name=[f"n{at}" for at in range(400)])
+    frame = written(X, X.age, {"age > 50": 8}).effects(X, columns=["same", "blank", "name"])
+    assert frame.column.unique().tolist() == ["same", "blank", "name"]
+    assert not frame.effect.any()

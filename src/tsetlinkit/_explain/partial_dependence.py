@@ -5,6 +5,7 @@ It is the partial dependence, centred. The other columns are those of some rows.
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress, pairwise
 from typing import Any, NamedTuple
@@ -81,61 +82,46 @@ class _Rows:
 
     def effects(self, name: str) -> list[Effect]:
         columns, places = self._model.columns, self._reference.parts(name)
-        bits = np.arange(self._firsts[places[0]], self._firsts[places[-1] + 1])
-        empty = np.hstack([self._reference.cells(at)[0][-1].reshape(2, -1) for at in places])
-        # A word or a part of a date changes by itself, so the rest of the cell must be filled.
-        rows = self._words
-        if columns[places[0]].part:
-            is_empty = (rows & self._mask(bits)[None] == self._packed(bits, empty[None])).all(
-                (0, 2)
-            )
-            rows = (
-                rows
-                if is_empty.all() or not self._reference.empty_share(name)
-                else rows[:, ~is_empty]
-            )
-        if_empty = self._mean_scores(rows, bits, empty[None], bits)[0]
+        bits, rows = self._bits_of(places), self._words
+        empty = np.hstack([self._reference.cells(at)[0][-1].reshape(2, -1) for at in places])[None]
+        if columns[places[0]].part and self._reference.empty_share(name):
+            # A word or a part of a date changes by itself, so the rest of the cell must be filled.
+            is_filled = (rows & self._mask(bits) != self._packed(bits, empty)).any(axis=(0, 2))
+            rows = rows[:, is_filled] if is_filled.any() else rows
+        (if_empty,) = self._mean_changes(rows, bits, empty)
         parts = [at for at in places if not columns[at].line and columns[at].part != BLANK]
-        parts = [
-            at for at in parts if self._used[slice(*self._firsts[at : at + 2])].any()
-        ] or parts[:1]
-        found = [self._effect(at, rows, bits, if_empty) for at in parts]
+        used = [at for at in parts if self._used[self._bits_of([at])].any()]
+        found = [self._effect(at, rows, if_empty) for at in used or parts[:1]]
         if columns[places[0]].kind != "word":
             return found
         cells = [cell for effect in found for cell in effect.cells]
-        return [replace(found[0], title=name, cells=cells)]
+        return [replace(effect, title=name, cells=cells) for effect in found[:1]]
 
-    def _effect(
-        self, at: int, rows: Words, cell_bits: NDArray[np.intp], if_empty: Floats
-    ) -> Effect:
-        """`cell_bits` are those of the whole input column."""
-        column, first = self._model.columns[at], self._firsts[at]
-        literals, shares = self._reference.cells(at)
-        n, empty_share = column.n_value_bits, self._reference.empty_share(column.name)
-        # Bins that no rule tells apart are scored once.
-        cuts = self._used[first : first + n] | (column.kind != "number")
-        alike = np.append(0, np.cumsum(cuts))
-        holds = literals[np.flatnonzero(np.append(True, cuts))].reshape(-1, 2, column.n_bits)
-        bits = cell_bits if column.can_have_lines else np.arange(first, self._firsts[at + 1])
-        no_steps = np.zeros((len(holds), 2, len(bits) - column.n_bits), dtype=bool)
-        no_steps[:, 1] = True
-        scores = self._mean_scores(rows, bits, np.concatenate([holds, no_steps], 2), cell_bits)[
-            alike
-        ]
+    def _effect(self, at: int, rows: Words, if_empty: Floats) -> Effect:
+        column, reference = self._model.columns[at], self._reference
+        (literals, shares), empty_share = reference.cells(at), reference.empty_share(column.name)
+        bits = self._bits_of(reference.parts(column.name) if column.can_have_lines else [at])
+        # Bins that no rule tells apart are scored once, and with no step on any line.
+        is_cut = self._used[bits[: column.n_value_bits]] | (column.kind != "number")
+        distinct = literals[np.flatnonzero(np.append(True, is_cut))]
+        holds = np.zeros((len(distinct), 2, len(bits)), dtype=bool)
+        holds[:, 1] = True
+        holds[:, :, : column.n_bits] = distinct.reshape(len(distinct), 2, column.n_bits)
+        changes = self._mean_changes(rows, bits, holds)[np.append(0, np.cumsum(is_cut))]
         lines = self._lines(column.name)
-        mean = shares @ scores + sum(rise * share for _, rise, share in lines)
+        mean = shares @ changes + sum(rise * share for _, rise, share in lines)
         mean += empty_share * (if_empty - mean)
         if column.kind == "number":
-            cells = self._ranges(at, cuts, scores - mean, lines)
-            view = _view(column, cells, self._reference.quantiles(at)[1])
+            cells = self._ranges(at, is_cut, changes - mean, lines)
+            view = _view(column, cells, reference.quantiles(at)[1])
         else:
-            cells, view = _named(column, literals, shares, scores - mean), ((0.0, 1.0), ())
+            cells, view = _named(column, literals, shares, changes - mean), ((0.0, 1.0), ())
         cells = [replace(cell, share=cell.share * (1 - empty_share)) for cell in cells]
         missing = str(Condition(column.name, is_missing=True))
-        empty = Cell(missing, EMPTY, empty_share, if_empty - mean)
-        return Effect(
-            column.title, column, cells, None if column.kind == "nonzero" else empty, *view
+        empty = (
+            None if column.kind == "nonzero" else Cell(missing, EMPTY, empty_share, if_empty - mean)
         )
+        return Effect(column.title, column, cells, empty, *view)
 
     def _ranges(
         self, at: int, is_cut: NDArray[np.bool_], effects: Floats, lines: list["_Rise"]
@@ -168,28 +154,26 @@ class _Rows:
                 found.append(_Rise(line, model.score_changes(votes), steps / line.n_steps))
         return found
 
-    def _mean_scores(
-        self,
-        rows: Words,
-        bits: NDArray[np.intp],
-        holds: NDArray[np.bool_],
-        cell_bits: NDArray[np.intp],
+    def _mean_changes(
+        self, rows: Words, bits: NDArray[np.intp], holds: NDArray[np.bool_]
     ) -> Floats:
-        """(cells, scores), with these bits set so. `holds` is (cells, plain and negated, bits).
-
-        Only the clauses that read the `cell_bits` count, as the others add the same to all cells.
-        """
-        reads = (cell_bits[:1].sum() <= self._read) & (self._read <= cell_bits[-1:].sum())
+        """(cells, scores), as these bits are set. `holds` is (cells, plain and negated, bits)."""
+        reads = np.isin(self._read, bits)
         clauses = self._model.clauses.take(np.unique(self._readers[reads]))
-        kept, step, found = rows & ~self._mask(bits), max(1, _WORDS_AT_ONCE // rows.size), []
-        for first in range(0, len(holds), step):
-            own = self._packed(bits, holds[first : first + step])
-            true, unknown = (kept[:, None] | own[:, :, None]).reshape(2, -1, rows.shape[2])
-            sums = self._engine.class_sums(
-                clauses, Bits(true.copy(), len(self._used), unknown.copy())
-            )
-            found.append(sums.reshape(own.shape[1], rows.shape[1], -1).mean(axis=1))
-        return self._model.score_changes(np.vstack(found))
+
+        def mean_sums(words: Words) -> Floats:
+            true, unknown = map(np.ascontiguousarray, words.reshape(2, -1, rows.shape[2]))
+            sums = self._engine.class_sums(clauses, Bits(true, len(self._used), unknown))
+            return np.asarray(sums.reshape(-1, rows.shape[1], sums.shape[1]).mean(axis=1))
+
+        kept, step = (rows & ~self._mask(bits))[:, None], max(1, _WORDS_AT_ONCE // rows.size)
+        chunks = np.split(holds, range(step, len(holds), step))
+        found = [mean_sums(kept | self._packed(bits, chunk)[:, :, None]) for chunk in chunks]
+        return self._model.score_changes(np.vstack(found) - mean_sums(rows))
+
+    def _bits_of(self, columns: Sequence[int]) -> NDArray[np.intp]:
+        """Of neighbouring columns."""
+        return np.arange(self._firsts[columns[0]], self._firsts[columns[-1] + 1])
 
     def _packed(self, bits: NDArray[np.intp], holds: NDArray[np.bool_]) -> Words:
         """(true and unknown, cells, words)"""

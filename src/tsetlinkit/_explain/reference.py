@@ -60,7 +60,7 @@ def cell_literals(column: Column) -> NDArray[np.bool_]:
 class Reference:
     def __init__(self, columns: Sequence[Column], frequencies: Floats) -> None:
         self._columns, self._frequencies = columns, frequencies
-        self._firsts = first_bits(columns)
+        self._firsts = np.array(first_bits(columns))
         self._empty_shares: dict[str, float] = {}
         self._spans: dict[str, range] = {}
         for at, column in enumerate(columns):

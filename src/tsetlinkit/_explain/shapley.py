@@ -73,8 +73,9 @@ def add_by_input(found: Floats, inputs: NDArray[np.intp], weights: Floats, value
     """Add to `found`, (inputs, scores, rows). The others have a line for each condition."""
     condition, score = np.nonzero(weights)
     cells, flat = inputs[condition] * found.shape[1] + score, found.reshape(-1, found.shape[2])
-    gather = weights[condition, score], (cells, condition)
-    flat += sparse.coo_array(gather, shape=(len(flat), len(values))) @ values
+    is_reached = np.bincount(cells, minlength=len(flat)) > 0
+    gather = weights[condition, score], (np.cumsum(is_reached)[cells] - 1, condition)
+    flat[is_reached] += sparse.coo_array(gather, shape=(is_reached.sum(), len(values))) @ values
 
 
 def _shapley_values(fails: NDArray[np.bool_], chances: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,9 @@ def figure(name: str, title: str, content: Markup, caption: str) -> Markup:
 class Axis:
     title: str
     ticks: Sequence[float]
-    """Rising. The first and the last are the ends."""
+    """Rising."""
+    low: float
+    high: float
     write: Callable[[float], str] | None = None
 
     @classmethod
@@ -45,10 +47,15 @@ class Axis:
     ) -> "Axis":
         first = math.floor(np.min(values) / step)
         last = max(math.ceil(np.max(values) / step), first + 1)
-        return cls(title, [n * step for n in range(first, last + 1)], write)
+        ticks = [n * step for n in range(first, last + 1)]
+        return cls(title, ticks, ticks[0], ticks[-1], write)
+
+    def trimmed(self, low: float, high: float) -> "Axis":
+        ticks = [tick for tick in self.ticks if low <= tick <= high]
+        return replace(self, ticks=ticks, low=low, high=high) if len(ticks) > 1 else self
 
     def place(self, value: float, start: float, end: float) -> float:
-        fraction = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        fraction = (value - self.low) / (self.high - self.low)
         return float(start + fraction * (end - start))
 
 
@@ -57,10 +64,10 @@ class Chart:
         self._x, self._y = x, y
         self._marks: list[Markup] = []
         for tick in x.ticks:
-            self.line([(tick, y.ticks[0]), (tick, y.ticks[-1])], "grid")
+            self.line([(tick, y.low), (tick, y.high)], "grid")
             self._text((x.write or _short)(tick), self._at(tick, 0)[0], _BOTTOM + 18, "middle")
         for tick in y.ticks:
-            self.line([(x.ticks[0], tick), (x.ticks[-1], tick)], "grid")
+            self.line([(x.low, tick), (x.high, tick)], "grid")
             self._text(_short(tick), _LEFT - 7, self._at(0, tick)[1] + 4, "end")
         self._text(x.title, (_LEFT + _RIGHT) / 2, _HEIGHT - 6, "middle")
         self._text(y.title, -(_TOP + _BOTTOM) / 2, 13, "middle", transform="rotate(-90)")
@@ -70,7 +77,7 @@ class Chart:
         self._marks.append(tag("polyline", points=path, class_=kind))
 
     def level(self, value: float, kind: str) -> None:
-        self.line([(self._x.ticks[0], value), (self._x.ticks[-1], value)], kind)
+        self.line([(self._x.low, value), (self._x.high, value)], kind)
 
     def dot(self, x: float, y: float, kind: str, radius: float = 4, note: str = "") -> None:
         across, down = self._at(x, y)

@@ -22,7 +22,7 @@ def effect_section(model: Model, effects: Sequence[Effect]) -> Markup:
     scale = Axis.around("effect", [effect.limits(scores) for effect in effects])
     panels = [
         tag("div", tag("h3", one.heading), (_curve if one.is_curve else _bars)(one, scores, scale))
-        for one in effects
+        for one in sorted(effects, key=lambda one: not one.is_curve)  # as they differ in height
     ]
     lead = (
         f"What each value of a column adds to {name}, on average over the other columns of the "
@@ -42,9 +42,10 @@ def effect_section(model: Model, effects: Sequence[Effect]) -> Markup:
 
 def _curve(effect: Effect, scores: Sequence[int], scale: Axis) -> Markup:
     (values, heights), empty = effect.curve(), effect.seen_empty
-    chart = Chart(_axis(effect, [*effect.span, *[effect.beside] * bool(empty)]), scale)
+    ends = effect.span[0], 1.5 * effect.beside - 0.5 * effect.span[1] if empty else effect.span[1]
+    chart = Chart(_axis(effect, ends).trimmed(*ends), scale)
     chart.level(0, "ideal")
-    foot, height = scale.ticks[0], _DECILE_HEIGHT * (scale.ticks[-1] - scale.ticks[0])
+    foot, height = scale.low, _DECILE_HEIGHT * (scale.high - scale.low)
     for decile in effect.deciles:
         chart.line([(decile, foot), (decile, foot + height)], "decile")
     for at, score in enumerate(scores):
@@ -64,7 +65,7 @@ def _axis(effect: Effect, ends: Sequence[float]) -> Axis:
     if column.part != MOMENT:
         return Axis.around(effect.title, ends)
     if width > 3 * _DAY:
-        return Axis.in_steps(effect.title, ends, np.ceil(width / 3 / _DAY) * _DAY, moment_text)
+        return Axis.in_steps(effect.title, ends, np.ceil(width / 4 / _DAY) * _DAY, moment_text)
     return Axis.in_steps(effect.title, ends, 2 * effect.clock_step, lambda at: moment_text(at)[5:])
 
 
@@ -74,12 +75,13 @@ def _bars(effect: Effect, scores: Sequence[int], scale: Axis) -> Markup:
         style = f"margin-left:{start:.1%};width:{end - start:.1%}"
         return tag("i", class_=f"class{at}", style=style, title=f"{value:+z.{decimals}f}")
 
-    decimals, rows = max(0, 1 - exponent(scale.ticks[1] - scale.ticks[0])), []
+    decimals, rows = max(0, 1 - exponent(scale.ticks[1] - scale.low)), []
     for cell in (cells := effect.bars(scores)):
         values = cell.effects[list(scores)].tolist()
         bars = tag("span", *map(bar, range(len(values)), values))
-        largest = f"{max(values, key=abs):+z,.{decimals}f}"
-        rows.append(tag("div", tag("span", cell.name), bars, tag("span", largest)))
+        at = int(np.abs(values).argmax())
+        largest = tag("span", f"{values[at]:+z,.{decimals}f}", class_=f"class{at}")
+        rows.append(tag("div", tag("span", cell.name), bars, largest))
     more = [tag("p", f"and {effect.n_seen - len(cells):,} more")] * (effect.n_seen > len(cells))
     style = f"--zero:{scale.place(0, 0, 1):.1%};--bars:{len(scores)}"
     return tag("div", *rows, *more, class_="signed", style=style)

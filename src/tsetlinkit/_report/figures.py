@@ -88,7 +88,7 @@ def _calibration(validation: Validation, task: Task) -> Markup:
         for title in titles
     )
     chart = Chart(x, y)
-    chart.line([(end, end) for end in (x.ticks[0], x.ticks[-1])], "ideal")
+    chart.line([(end, end) for end in (x.low, x.high)], "ideal")
     chart.line(points, "ours")
     for (mean, observed), rows in zip(points, members, strict=True):
         note = f"{rows.sum():,} rows: predicted {mean:.4g}, observed {observed:.4g}"

@@ -159,7 +159,7 @@ class Rules(Sequence[Rule]):
                 frame[name] = [getattr(rule, name) for rule in self]
         if any(rule.line for rule in self):
             for name in Slope._fields:
-                frame[name] = [getattr(rule.line, name, None) for rule in self]
+                frame[name] = [getattr(rule.line, name, np.nan) for rule in self]
         if any(rule.if_missing for rule in self):
             frame["if_missing"] = [rule.if_missing for rule in self]
         return frame
