@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from family_cases import trained
+from generated_models import generated
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from tools import need_module
@@ -35,6 +36,14 @@ def test_a_frame_keeps_its_index(client, case, method):
     np.testing.assert_array_equal(answer.to_numpy(), wanted)
     if answer.ndim == 2:
         assert answer.dtypes.equals(lazy.dtypes)
+
+
+@pytest.mark.parametrize("name", ["lines, array", "filled, array"])
+@pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
+def test_lines_and_fills_reach_the_workers(client, name):
+    case = generated(name)
+    lazy = distributed.predict(case.model, need_module("dask.array").from_array(case.X, (100, 2)))
+    np.testing.assert_array_equal(client.compute(lazy).result(), case.predictions)
 
 
 @pytest.mark.parametrize("case", ["patches", "patches, planes", "patches, quantity"])

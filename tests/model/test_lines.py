@@ -9,7 +9,7 @@ import pytest
 from generated_models import FILLED, LINES, ODD_RULES, Case, generated
 from scipy import sparse
 
-from tsetlinkit import RuleRegressor, TsetlinRegressor, load
+from tsetlinkit import RuleRegressor, TsetlinRegressor, load, scan_table
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._model.columns import Line
 from tsetlinkit._model.conditions import Vocabulary
@@ -88,6 +88,16 @@ def test_a_file_keeps_lines_and_fills(name, tmp_path):
     assert opened._model.columns == case.model._model.columns
     np.testing.assert_array_equal(Case(opened, case.X).sums, case.sums)
     assert len(set(case.predictions)) > 1
+
+
+@pytest.mark.parametrize("name", ["lines, quantity", "filled, quantity", "filled, dates"])
+def test_a_scan_is_predicted_as_its_frame(name, tmp_path):
+    case = generated(name)
+    if "open" in case.X:  # a file's Booleans must be true or false
+        case = Case(case.model, case.X.assign(open=case.X.open > 0))
+    case.X.to_parquet(tmp_path / "rows.parquet")
+    scanned = Case(case.model, scan_table(tmp_path / "rows.parquet"))
+    np.testing.assert_array_equal(scanned.sums, case.sums)
 
 
 def test_a_line_is_one_condition_under_any_name():

@@ -19,7 +19,7 @@ from tsetlinkit._booleanize.numbers import above, as_cuts, exceeds, precision_of
 from tsetlinkit._booleanize.unseen import TrainedRanges, UnseenValues, not_bits, sample_of
 from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.columns import TWO_VALUED, Column, first_bits
+from tsetlinkit._model.columns import TWO_VALUED, Column, first_bits, step_masks, steps_of
 from tsetlinkit._model.missing_values import as_trained, on_filled_cells, renumbering
 
 _Group = tuple[NDArray[np.intp], NDArray[Any]]
@@ -209,11 +209,7 @@ class _Comparisons:
         self._inputs = inputs = list(compress(columns, is_input))
         self._sources = (np.cumsum(is_input) - 1)[owners]
         """For each wanted bit, its column of X."""
-        self._lines = [
-            (line, places, wanted[places] - firsts[at])
-            for at in np.flatnonzero(~is_input).tolist()
-            if (line := columns[at].line) and len(places := np.flatnonzero(owners == at))
-        ]
+        self._lines = None if is_input[owners].all() else _LineBits(columns, wanted)
         kinds = np.array([column.kind for column in inputs])
         self._two_valued = np.flatnonzero(np.isin(kinds, TWO_VALUED))
         self._never_empty = np.array([not column.had_missing for column in inputs])
@@ -254,8 +250,8 @@ class _Comparisons:
         true = self._compared(values)
         if len(self._nonzero):
             true[:, self._nonzero] |= _gathered(values < 0, self._nonzero)
-        for line, places, positions in self._lines:
-            true[:, places] = line.bits(values[:, places[0]], positions).T
+        if lines := self._lines:
+            true[:, lines.places] = lines.bits(_gathered(values, lines.first_places))
         if is_finite:
             return Bits(pack(true), true.shape[1])
         missing = np.isnan(values)
@@ -294,9 +290,9 @@ class _Comparisons:
         for precision in np.unique(self._precisions[cut]).tolist():
             own = self._precisions[cut] == precision
             true[:, own] = exceeds(values[:, own], self._thresholds[cut][own], precision)
-        for line, places, positions in self._lines:
-            among = np.searchsorted(cut, places)
-            true[:, among] = line.bits(values[:, among[0]], positions).T
+        if lines := self._lines:
+            bits = lines.bits(values[:, np.searchsorted(cut, lines.first_places)])
+            true[:, np.searchsorted(cut, lines.places)] = bits
         found = sparse.csr_array((len(true), len(is_bit)), dtype=bool)
         for places, part in (
             (present, matrix[:, self._sources[present]] != 0),
@@ -327,6 +323,27 @@ class _Comparisons:
         precisions = np.minimum(self._precisions, precision_of(dtype))
         groups = {int(one): np.flatnonzero(precisions == one) for one in np.unique(precisions)}
         return [(at, as_cuts(self._thresholds[at], one, dtype)) for one, at in groups.items()]
+
+
+class _LineBits:
+    """The wanted bits of all lines at once, which one row gets as quickly as those of one."""
+
+    def __init__(self, columns: Sequence[Column], wanted: NDArray[np.intp]) -> None:
+        firsts = np.array(first_bits(columns))
+        owners = np.searchsorted(firsts, wanted, side="right") - 1
+        self.places = np.flatnonzero([columns[at].line is not None for at in owners.tolist()])
+        """In the output."""
+        owners = owners[self.places]
+        used, starts, self._line_of = np.unique(owners, return_index=True, return_inverse=True)
+        self.first_places = self.places[starts]
+        """One for each line."""
+        self._low, self._high, self._step = np.array([columns[at].line for at in used]).T
+        self._masks = step_masks(wanted[self.places] - firsts[owners])
+
+    def bits(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        """From a column of values for each line."""
+        steps = np.fmax(steps_of(values, self._low, self._high, self._step), 0).astype(np.int32)
+        return np.asarray(steps.take(self._line_of, axis=1) & self._masks != 0)
 
 
 def _gathered(matrix: NDArray[Any], places: NDArray[np.intp]) -> NDArray[Any]:

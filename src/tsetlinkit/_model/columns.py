@@ -87,13 +87,23 @@ class Line(NamedTuple):
 
     def steps(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """NaN stays NaN."""
-        within = np.minimum(np.maximum(values, self.low, dtype=np.float64), self.high)
-        return np.asarray(np.floor((within - self.low) / self.step + ROUNDING))
+        return steps_of(values, *self)
 
     def bits(self, values: NDArray[Any], positions: NDArray[np.intp]) -> NDArray[np.bool_]:
         """These of its column's bits, (positions, values). All are false for NaN."""
-        masks = np.where(positions, 1 << positions >> 1, -1).astype(np.int32)
-        return np.asarray(np.fmax(self.steps(values), 0).astype(np.int32) & masks[:, None] != 0)
+        steps = np.fmax(self.steps(values), 0).astype(np.int32)
+        return np.asarray(steps & step_masks(positions)[:, None] != 0)
+
+
+def steps_of(values: NDArray[Any], low: Any, high: Any, step: Any) -> NDArray[np.float64]:
+    """Of one `Line`, or with arrays of one for each column of `values`."""
+    within = np.minimum(np.maximum(values, low, dtype=np.float64), high)
+    return np.asarray(np.floor((within - low) / step + ROUNDING))
+
+
+def step_masks(positions: NDArray[np.intp]) -> NDArray[np.int32]:
+    """A bit of a line's column is true if the steps share a binary digit with its mask."""
+    return np.where(positions, 1 << positions >> 1, -1).astype(np.int32)
 
 
 @dataclass(frozen=True)
