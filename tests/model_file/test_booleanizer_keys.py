@@ -3,6 +3,8 @@
 import json
 from dataclasses import fields
 
+import pytest
+
 from tsetlinkit import Booleanizer
 from tsetlinkit._model.columns import MOMENT, Column, Line, Range
 from tsetlinkit._model_file.booleanizers import describe_booleanizer, restore_booleanizer
@@ -32,3 +34,13 @@ def test_every_field_of_a_column_survives_a_file():
     assert description["columns"][0] == {"name": None, "kind": "flag", "count": 2}
     assert description["columns"][3]["has_gaps"]
     assert description["columns"][4]["gaps_are_new"]
+
+
+@pytest.mark.parametrize("name", ["x0", "x1"])
+def test_a_line_does_not_shift_the_numbers_of_columns(name):
+    words = Column("", "nonzero").alike(f"x{at}" for at in range(2, 1000))
+    number, line = Column(name, "number", (0.0,)), Column(name, "line", line=Line(0.0, 4.0, 1.0))
+    columns = number, line, Column("other", "flag"), *words
+    description = describe_booleanizer(Booleanizer()._adopt(columns, named=True))
+    assert len(description["columns"]) == 4
+    assert restore_booleanizer(json.loads(json.dumps(description)))._columns == columns

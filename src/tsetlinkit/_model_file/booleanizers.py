@@ -187,11 +187,13 @@ def _lists(setting: Any) -> Any:
 
 
 def _describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
-    """A run of x0, x1, ... that are alike is one entry with a "count"."""
+    """A run of x0, x1, ... that are alike is one entry with a "count". Lines have no number."""
     entries: list[dict[str, Any]] = []
+    n_lines = 0
     values_of, last = attrgetter(*(own.field for own in _COLUMN_KEYS.values())), None
     for at, column in enumerate(columns):
-        values, is_numbered = values_of(column), column.name == f"x{at}"
+        values = values_of(column)
+        is_numbered = not column.line and column.name == f"x{at - n_lines}"
         if is_numbered and values == last:
             entries[-1]["count"] += 1
             continue
@@ -201,6 +203,7 @@ def _describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
             entry["range"] = seen.low, seen.high, seen.small, seen.n, seen.whole
         if line := column.line:
             entry["line"] = line.low, line.high, line.step
+            n_lines += 1
         if is_numbered:
             entries.append({"name": None, **entry, "count": 1})
         else:
@@ -212,6 +215,7 @@ def _describe_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
 def _restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]:
     _check_entries(entries)
     columns: list[Column] = []
+    n_lines = 0
     defaults = {own.field: own.default for own in _COLUMN_KEYS.values()}
     for entry in entries:
         fields: dict[str, Any] = defaults | {
@@ -225,10 +229,11 @@ def _restore_columns(entries: Sequence[Mapping[str, Any]]) -> tuple[Column, ...]
         if "line" in entry:
             low, high, step = map(float, entry["line"])
             fields["line"] = Line(low=low, high=high, step=step)
+            n_lines += 1
         column = Column(entry["name"], **fields)
         if "count" in entry:
-            places = range(len(columns), len(columns) + entry["count"])
-            columns += column.alike(f"x{at}" for at in places)
+            first = len(columns) - n_lines
+            columns += column.alike(f"x{at}" for at in range(first, first + entry["count"]))
         else:
             columns.append(column)
     _check_inputs(columns)
