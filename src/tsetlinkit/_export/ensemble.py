@@ -93,11 +93,6 @@ def read_bits(model: Model) -> NDArray[np.bool_]:
     return np.bincount(model.clauses.literals.items % model.n_bits, minlength=model.n_bits) > 0
 
 
-def unknown_if_empty(columns: Sequence[Column]) -> set[str]:
-    """The input columns in which an empty cell fails a bit and its negation alike."""
-    return {column.name for column in columns if column.can_be_unknown}
-
-
 def clause_votes(clauses: Clauses, at: int) -> Iterator[tuple[int, int]]:
     """Each output that one clause votes on, and the weight."""
     weights = clauses.weights[clauses.outputs.span(at)]

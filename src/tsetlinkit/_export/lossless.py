@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.limits import MAX_VOTE
+from tsetlinkit._export.cases import FailureCounts
 from tsetlinkit._model.clauses import Clause, Clauses, largest_size, narrowed
 from tsetlinkit._model.columns import Column, literal_inputs
 from tsetlinkit._rules.simplification import CaseSpace
@@ -28,7 +30,8 @@ def lossless(clauses: Clauses, columns: Sequence[Column]) -> Lossless:
     `columns` say what the bits of a clause mean. The sums stay the same on the bits of any row,
     but not on bits that no row gives, such as `x > 7` without `x > 5`. If merged votes would
     overflow, only the clauses without a literal or without a vote go. If any tolerance is above 1,
-    every clause keeps its literals, and merges only with those of its own tolerance.
+    or any column has a `fill`, every clause keeps its literals, and merges only with those that
+    have the same ones and the same tolerance.
     """
     logic = _Logic(columns, clauses)
     items, starts = clauses.literals.items.tolist(), clauses.literals.starts.tolist()
@@ -36,7 +39,7 @@ def lossless(clauses: Clauses, columns: Sequence[Column]) -> Lossless:
     firsts: dict[tuple[Clause, int], int] = {}
     places, constants = np.full(n_clauses, -1), np.zeros(n_clauses, dtype=np.int64)
     for at, tolerance in enumerate(clauses.max_outputs.tolist()):
-        meaning = logic.meaning(items[starts[at] : starts[at + 1]], tolerance)
+        meaning = logic.meaning(at, items[starts[at] : starts[at + 1]], tolerance)
         if isinstance(meaning, int):
             constants[at] = meaning
         else:
@@ -57,7 +60,7 @@ def lossless(clauses: Clauses, columns: Sequence[Column]) -> Lossless:
         weights=narrowed(votes.data, "A weight"),
         bias=narrowed(bias, "A bias"),
     )
-    if not (overflows or logic.counts_failures):
+    if not (overflows or logic.keeps_literals):
         tightest = [meaning for (meaning, _), at in firsts.items() if n_votes[at]]
         kept = replace(kept, literals=RaggedArray.joined(tightest))
     return Lossless(kept, origins)
@@ -80,22 +83,20 @@ class _Logic:
 
     def __init__(self, columns: Sequence[Column], clauses: Clauses) -> None:
         self._space, self._clauses = CaseSpace(columns), clauses
-        self.counts_failures = bool((clauses.max_outputs > 1).any())
+        # With a fill, `is missing` holds together with other literals, which no `Term` allows.
+        has_fills = any(column.fill is not None for column in columns)
+        self.keeps_literals = has_fills or bool((clauses.max_outputs > 1).any())
         self._column_of = [at for at, _ in self._space.sources] * 2
         self._input_of = literal_inputs(columns).tolist()
         self._has_catch_all = [None in column.categories for column in columns]
         self._known: dict[Clause, Clause | None] = {}
-        self._failures: dict[Clause, int] = {}
 
-    def meaning(self, literals: list[int], tolerance: int) -> Clause | int:
+    def meaning(self, at: int, literals: list[int], tolerance: int) -> Clause | int:
         """The same for clauses that say the same; or the clause's output, if that is constant."""
         if not literals:
             return tolerance if self._clauses.is_fuzzy else 0
-        if self.counts_failures:
-            groups = _grouped(literals, self._column_of)
-            if sum(map(self._fewest_failures, groups)) >= tolerance:
-                return 0
-            return tuple(sorted((self._tightest((one,)) or (one,))[0] for one in literals))
+        if self.keeps_literals:
+            return 0 if self._fewest_failures[at] >= tolerance else tuple(sorted(literals))
         tightest: list[int] = []
         for group in _grouped(literals, self._input_of):
             if (own := self._tightest(group)) is None:
@@ -127,17 +128,14 @@ class _Logic:
                 term[at] = possible if len(possible) == 1 else cases
         return tuple(self._space.literals(term))
 
-    def _fewest_failures(self, group: Clause) -> int:
-        """Of literals on one column, whatever its cell holds."""
-        if len(group) == 1:
-            return 0
-        if group not in self._failures:
-            at = self._column_of[group[0]]
-            terms = [self._space.term([one]) or {at: frozenset()} for one in group]
-            self._failures[group] = min(
-                sum(case not in term[at] for term in terms) for case in self._space.cases(at)
-            )
-        return self._failures[group]
+    @cached_property
+    def _fewest_failures(self) -> list[int]:
+        """Of each clause's literals, whatever the cells hold."""
+        counts = FailureCounts(self._clauses.literals, self._space.columns)
+        fewest = np.zeros(len(self._clauses.literals), dtype=np.int64)
+        for at in np.flatnonzero(counts.most_literals > 1).tolist():
+            fewest += counts.of(at).min(axis=1)
+        return list(fewest.tolist())
 
 
 def _grouped(literals: list[int], owners: list[int]) -> Iterator[Clause]:

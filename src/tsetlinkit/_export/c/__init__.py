@@ -19,7 +19,7 @@ from tsetlinkit._export.ensemble import Ensemble, for_filled_cells, largest_sum
 MEETS = {
     *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
-    *("fuzzy clauses", "patches", "composite"),
+    *("fuzzy clauses", "filled cells", "patches", "composite"),
 }
 _ROLES = {
     "category": "A category is its code. model_code finds it from UTF-8 as Python does, also in "
@@ -185,6 +185,8 @@ def _bits(ensemble: Ensemble, first_bytes: list[int]) -> str:
         "Packed bits are those of the booleanizer: bit i is (bits[i / 8] >> i % 8) & 1. `unknown` "
         "is NULL, or marks in the same way the bits that come from an empty cell, but for words."
     )
+    if any(column.fill is not None for model in ensemble.models for column in model.columns):
+        text += " A column that the booleanizer fills in has the bits of that value, and no mark."
     if ensemble.is_composite:
         text += f" The members' bits begin at the bytes {', '.join(map(str, first_bytes[:-1]))}."
     return text

@@ -11,7 +11,8 @@ from tsetlinkit._booleanize.channels import neighbour_weights
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.inputs import BitSource, InputRow, sources
 from tsetlinkit._export.c.syntax import Field, Prefixes, declared, size_of
-from tsetlinkit._export.ensemble import cuts, precision_of, read_bits, unknown_if_empty
+from tsetlinkit._export.cases import if_empty, unknown_if_empty
+from tsetlinkit._export.ensemble import cuts, precision_of, read_bits
 from tsetlinkit._model.columns import BLANK, CALENDAR, MOMENT, number_text
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.images import Image
@@ -22,13 +23,14 @@ _KINDS = {
     "EQUALS": "x == test->value",
     "NONZERO": "model_rank(x) != 0",
     "PRESENT": "1",
-    "CONTAINS": "!model_is_missing(x) && x > 0",
+    "ABSENT": "0",
     "HOUR_ABOVE": "model_hour(x) > test->value",
     "MONTH_EQUALS": "model_month(x) == test->value",
     "WEEKDAY_EQUALS": "model_weekday(x) == test->value",
     "BRIGHT": "member_is_bright(row, place)",
 }
 """What each kind of test asks of a value that is not missing."""
+_IF_EMPTY = {None: "UNKNOWN", False: "FAILS", True: "HOLDS"}
 
 
 class _Test(NamedTuple):
@@ -37,6 +39,7 @@ class _Test(NamedTuple):
     place: int
     bit: int
     n_inputs: int = 1
+    if_empty: bool | None = None
 
 
 def encoding_code(model: Model, inputs: InputRow, names: Prefixes) -> str:
@@ -71,6 +74,7 @@ def _fields(tests: Sequence[_Test], inputs: InputRow) -> list[Field]:
         Field(syntax.unsigned_type(max((test.bit for test in tests), default=0)), "bit"),
         Field(syntax.unsigned_type(max((test.n_inputs for test in tests), default=0)), "count"),
         Field("uint8_t", "kind"),
+        Field("uint8_t", "if_empty"),
     ]
 
 
@@ -85,17 +89,16 @@ def _table(
     kinds = [kind for kind in _KINDS if any(test.kind == kind for test in tests)]
     lines = [
         f"    {{{names.code(test.value)}, {test.place}, {test.bit}, {test.n_inputs}, "
-        f"{prefix}{test.kind}}}, " + syntax.comment(meaning)
+        f"{prefix}{test.kind}, {prefix}{_IF_EMPTY[test.if_empty]}}}, " + syntax.comment(meaning)
         for test, meaning in zip(tests, meanings, strict=True)
     ]
     cases = (f"{' ' * 16}case MEMBER_{kind}: holds = {_KINDS[kind]}; break;" for kind in kinds)
     return names.fill(
         "tests",
-        kinds=", ".join(prefix + kind for kind in ("IS_MISSING", *kinds)),
+        kinds=", ".join(prefix + kind for kind in kinds or ["ABSENT"]),
         fields=declared(_fields(tests, inputs)),
-        tests="\n".join(lines) or "    {0, 0, 0, 0, 0}, /* unused: C has no empty array */",
+        tests="\n".join(lines) or "    {0, 0, 0, 0, 0, 0}, /* unused: C has no empty array */",
         n_tests=len(tests),
-        unless_word=f" && test->kind != {prefix}CONTAINS" * ("CONTAINS" in kinds),
         place_step=steps[0],
         bit_step=steps[1],
         cases=names.code("\n".join(cases)),
@@ -107,39 +110,37 @@ def _table_tests(model: Model, inputs: InputRow) -> list[_Test]:
     every = (
         test
         for source in sources(model)
-        for test in (_column_tests if source.column.name in unknown else _word_tests)(
-            source, inputs
-        )
+        for test in _column_tests(source, inputs, is_unknown=source.column.name in unknown)
     )
     return list(_read_runs(every, model))
 
 
-def _word_tests(source: BitSource, inputs: InputRow) -> Iterator[_Test]:
-    kind = "IS_MISSING" if source.column.part == BLANK else "CONTAINS"
-    yield _Test(kind, "0", inputs.places[source.slot], source.first_bit)
-
-
-def _column_tests(source: BitSource, inputs: InputRow) -> Iterator[_Test]:
+def _column_tests(source: BitSource, inputs: InputRow, *, is_unknown: bool) -> Iterator[_Test]:
     column, place = source.column, inputs.places[source.slot]
+
+    def test(kind: str, value: str, bit: int, *, flips_back: bool = False) -> _Test:
+        holds = if_empty(column, bit, is_unknown=is_unknown)
+        return _Test(kind, value, place, source.first_bit + bit, 1, holds and not flips_back)
+
     prefix = f"{column.part.upper()}_" if column.is_date and column.part != MOMENT else ""
     if column.kind == "category":
         calendar = {name: at for at, name in enumerate(CALENDAR.get(column.part, ()))}
         codes = calendar or inputs.codes[source.slot]
         named = [str(codes[category]) for category in column.named_categories]
-        for bit, code in enumerate(named, source.first_bit):
-            yield _Test(f"{prefix}EQUALS", code, place, bit)
+        yield from (test(f"{prefix}EQUALS", code, bit) for bit, code in enumerate(named))
         if None in column.categories:  # set for any value, and flipped back for a named one
-            yield _Test("PRESENT", "0", place, other := source.first_bit + len(named))
-            yield from (_Test(f"{prefix}EQUALS", code, place, other) for code in named)
+            yield test("PRESENT", "0", other := len(named))
+            yield from (test(f"{prefix}EQUALS", code, other, flips_back=True) for code in named)
     elif column.kind == "nonzero":
-        yield _Test("NONZERO", "0", place, source.first_bit)
+        yield test("NONZERO", "0", 0)
+    elif column.part == BLANK:
+        yield test("ABSENT", "0", 0)
     else:
-        thresholds = column.thresholds if column.kind == "number" else (0.0,)
-        for bit, threshold in enumerate(thresholds, source.first_bit):
+        for bit, threshold in enumerate(column.thresholds if column.kind == "number" else (0.0,)):
             kind, value = _comparison(threshold, precision_of(column), inputs.dtype)
-            yield _Test(prefix + kind, value, place, bit)
+            yield test(prefix + kind, value, bit)
     if column.has_missing:
-        yield _Test("IS_MISSING", "0", place, source.first_bit + column.n_value_bits)
+        yield test("ABSENT", "0", column.n_value_bits)
 
 
 @lru_cache
@@ -169,11 +170,11 @@ def _read_runs(tests: Iterable[_Test], model: Model) -> Iterator[_Test]:
             runs[-1][1] += 1
         else:
             runs.append([test, 1])
-        following = _Test(test.kind, test.value, test.place + 1, test.bit + 1)
+        following = test._replace(place=test.place + 1, bit=test.bit + 1)
     for test, length in runs:
         if used := np.flatnonzero(read[test.bit : test.bit + length]).tolist():
             first, n_inputs = used[0], used[-1] - used[0] + 1
-            yield _Test(test.kind, test.value, test.place + first, test.bit + first, n_inputs)
+            yield test._replace(place=test.place + first, bit=test.bit + first, n_inputs=n_inputs)
 
 
 def _image_tests(image: Image, dtype: np.dtype[Any]) -> Iterator[tuple[_Test, str]]:

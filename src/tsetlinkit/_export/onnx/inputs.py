@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.dates import FIRST_WEEKDAY
 from tsetlinkit._export import spellings
-from tsetlinkit._export.ensemble import Ensemble, cuts, precision_of, unknown_if_empty
+from tsetlinkit._export.cases import if_empty, unknown_if_empty
+from tsetlinkit._export.ensemble import Ensemble, cuts, precision_of
 from tsetlinkit._export.onnx import patterns
 from tsetlinkit._export.onnx.graph import RESERVED, Graph, check_text, texts, whole
 from tsetlinkit._export.onnx.patterns import Pattern
@@ -42,7 +43,7 @@ class LiteralTensors(NamedTuple):
     true: str
     """Where a bit holds."""
     false: str
-    """Where its negation holds. On an empty cell neither does."""
+    """Where its negation holds. On an empty cell it may be that neither does."""
 
 
 class _Wanted(NamedTuple):
@@ -51,10 +52,11 @@ class _Wanted(NamedTuple):
     column: Column
     position: int
     """Among the column's bits."""
+    if_empty: bool | None
 
     @property
     def is_missing_bit(self) -> bool:
-        return self.position == self.column.n_value_bits
+        return self.position == self.column.n_value_bits or self.column.part == BLANK
 
 
 def declare_inputs(graph: Graph, ensemble: Ensemble, missing: str) -> GraphInputs:
@@ -142,16 +144,18 @@ def table_bits(
     firsts = np.array(first_bits(columns))
     sources = np.searchsorted(firsts, wanted, side="right") - 1
     places = zip(sources.tolist(), (wanted - firsts[sources]).tolist(), strict=True)
-    bits = [_Wanted(at, columns[at], position) for at, position in places]
+    bits, unknown = [], unknown_if_empty(columns)
+    for at, position in places:
+        holds = if_empty(columns[at], position, is_unknown=columns[at].name in unknown)
+        bits.append(_Wanted(at, columns[at], position, holds))
     if inputs.array:
         flat = graph("Transpose", graph("Flatten", inputs.array))
         return _of_numbers(graph, graph("Gather", flat, sources), bits)
-    found, can_be_unknown = [], unknown_if_empty(columns)
+    found = []
     for name, own in groupby(bits, lambda bit: bit.column.name):
         group = list(own)
         if _holds_text(group[0].column):
-            unknown = name in can_be_unknown
-            found.append(_of_text(graph, inputs.names[name], group, inputs.missing, unknown))
+            found.append(_of_text(graph, inputs.names[name], group, inputs.missing))
             continue
         line = graph("Unsqueeze", inputs.names[name], whole(0))
         for _, part in groupby(group, lambda bit: bit.at):
@@ -192,15 +196,14 @@ def _with_missing(
     missing_bits = np.array([[bit.is_missing_bit] for bit in bits])
     filled = graph("Not", missing)
     true = graph("And", graph("And", holds, ~missing_bits), filled)
-    false = graph("Xor", true, filled)
-    if missing_bits.any():
-        true = graph("Or", true, graph("And", missing, missing_bits))
-    return LiteralTensors(true, false)
+    sides = [true, graph("Xor", true, filled)]
+    for side, wanted in enumerate((True, False)):
+        if (on_empty := np.array([[bit.if_empty is wanted] for bit in bits])).any():
+            sides[side] = graph("Or", sides[side], graph("And", missing, on_empty))
+    return LiteralTensors(*sides)
 
 
-def _of_text(
-    graph: Graph, name: str, bits: Sequence[_Wanted], missing: str, can_be_unknown: bool
-) -> LiteralTensors:
+def _of_text(graph: Graph, name: str, bits: Sequence[_Wanted], missing: str) -> LiteralTensors:
     # Each distinct text is matched once.
     distinct, _, inverse = graph.several("Unique", 3, name, sorted=0)
     line, column = graph("Unsqueeze", distinct, whole(0)), bits[0].column
@@ -225,12 +228,7 @@ def _of_text(
         if None in column.categories:
             codes[codes == column.categories.index(None)] = _OTHER
         holds = graph("Equal", _category_codes(graph, line, column), codes)
-    if can_be_unknown:
-        found = _with_missing(graph, holds, empty, bits)
-    else:  # `missing` may itself hold words
-        is_blank = np.array([[bit.column.part == BLANK] for bit in bits])
-        true = graph("Or", graph("And", holds, graph("Not", empty)), graph("And", empty, is_blank))
-        found = LiteralTensors(true, graph("Not", true))
+    found = _with_missing(graph, holds, empty, bits)
     return LiteralTensors(*(graph("Gather", side, inverse, axis=1) for side in found))
 
 

@@ -11,7 +11,7 @@ from tsetlinkit._export.spellings import decomposed
 from tsetlinkit._export.sql import texts
 from tsetlinkit._export.sql.query import Query, Value
 from tsetlinkit._model.columns import CALENDAR, DIGIT, MOMENT, Column, by_input
-from tsetlinkit._model.conditions import Condition
+from tsetlinkit._model.conditions import Condition, Vocabulary
 
 _NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")
 """SQLite would cast these to 0, and DuckDB takes NaN for the greatest number."""
@@ -30,9 +30,44 @@ class Conditions:
         self._words_get_columns = n_literals > 2 * n_words and n_words <= room
         self._query, self._sql, self._inputs = query, query.dialect, by_input(columns)
         self._value = cache(self._new_value)
-        self.written = cache(self._written)
+        self._columns, self._vocabulary = columns, Vocabulary(columns)
+        self._has_fills = any(column.fill is not None for column in columns)
+        self._written = cache(self._new_condition)
+        self._literal = cache(self._new_literal)
 
-    def _written(self, condition: Condition) -> str:
+    def of_clause(self, literals: list[int], *, is_fuzzy: bool) -> list[str] | None:
+        """One for each literal, or fewer if those can be joined. None if no row meets them all."""
+        if is_fuzzy or self._has_fills:
+            sources = self._vocabulary.sources
+            return list(map(self._literal, sorted(literals, key=lambda one: one % len(sources))))
+        conditions = self._vocabulary.conditions(literals)
+        return None if conditions is None else list(map(self._written, conditions))
+
+    def value(self, column: Column) -> Value:
+        """What the column's conditions compare. It is NULL if the cell is empty."""
+        return self._value(self._inputs[column.name][0] if column.kind == "word" else column)
+
+    def reads(self, column: Column) -> list[Value]:
+        """The columns that its conditions name, if words get none of their own."""
+        value = self.value(column)
+        if column.part.startswith(DIGIT):
+            return [texts.digit_runs(self._query, self._inputs[column.name], value)]
+        return [value]
+
+    def without_fill(self, literal: int) -> str:
+        (condition,) = self._vocabulary.separate_conditions([literal])
+        return self._written(condition) if condition else "1 = 0"
+
+    def _new_literal(self, literal: int) -> str:
+        negated, bit = divmod(literal, len(self._vocabulary.sources))
+        at, position = self._vocabulary.sources[bit]
+        column, written = self._columns[at], self.without_fill(literal)
+        if column.fill is None or position == column.n_value_bits:
+            return written
+        holds = column.filled_bits[position] != negated
+        return f"({written} OR {self.value(column)} IS NULL)" if holds else written
+
+    def _new_condition(self, condition: Condition) -> str:
         parts = self._inputs[condition.column]
         column = next((part for part in parts if part.part == condition.part), parts[0])
         value = self._value(column)

@@ -5,6 +5,7 @@ trim, ltrim and rtrim. The command's help reads the table, so nothing slow may b
 """
 
 import math
+import re
 from collections.abc import Sequence
 
 from tsetlinkit._base.errors import InputError
@@ -85,7 +86,7 @@ DIALECTS = {"portable": Dialect()}
 
 
 def _quoted(value: str, quote: str) -> str:
-    if any(one == "\0" or "\ud800" <= one <= "\udfff" for one in value):
+    if re.search("[\0\ud800-\udfff]", value):
         raise InputError(
             f"SQL cannot hold {value!r}, which has a NUL character or is not valid Unicode. "
             "Rename it and train again, or export to C."

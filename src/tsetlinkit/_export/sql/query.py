@@ -1,5 +1,6 @@
 """A query as steps, each of which adds columns to those of the step before."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -29,6 +30,7 @@ class _Step:
     columns: list[str] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)
     """Defined just before it."""
+    is_recursive: bool = False
     joins: list[str] = field(default_factory=list)
 
 
@@ -40,6 +42,7 @@ class Query:
         self._names = UniqueNames(["true", "false"])  # SQLite renames columns that are called so
         self._steps: list[_Step] = []
         self._step_names: list[str] = []
+        self._pending: list[str] = []
         self._known: dict[str, Value] = {}
         self._sources: dict[bytes, str] = {}
         self.row = self.add("row_number", "row_number() OVER ()")
@@ -84,6 +87,20 @@ class Query:
             self._step(step).columns.append(f"{expression} AS {value}")
         return values
 
+    def add_table(
+        self, wish: str, comment: str, columns: Sequence[tuple[str, Sequence[str]]]
+    ) -> tuple[str, list[str]]:
+        """Constants for the next `add_last` to read. Gives the table's name and its columns'."""
+        self._check_width(len(columns))
+        name, names = self._tables.new(wish), [self._new_name(title) for title, _ in columns]
+        rows = zip(*(cells for _, cells in columns), strict=True)
+        values = ",\n".join(f"  ({', '.join(row)})" for row in rows)
+        table = self.dialect.step.format(
+            name=f"{name}({', '.join(names)})", select=f"VALUES\n{values}\n"
+        )
+        self._pending.append("".join(f"-- {line}\n" for line in textwrap.wrap(comment, 96)) + table)
+        return name, names
+
     def add_recursive(self, wish: str, read: Value, body: Callable[[str, str], str]) -> Value:
         """What a walk over a text has `done` when no `rest` is left.
 
@@ -92,6 +109,7 @@ class Query:
         walk, before = self._tables.new("walk"), self._step_names[read.step]
         step = self._step(read.step + 1)
         step.tables.append(f"{walk}(n, done, rest) AS (\n{body(before, walk)}\n)")
+        step.is_recursive = True
         done, n = self._new_name("done"), self._new_name("n")
         ended = f"SELECT n AS {n}, done AS {done} FROM {walk} WHERE rest = ''"
         step.joins.append(f"\n  JOIN ({ended}) AS {walk}_end ON {n} = {self.row}")
@@ -112,28 +130,33 @@ class Query:
 
     def select(self, results: Sequence[str]) -> str:
         dialect = self.dialect
-        if (width := max(self.n_columns, len(results))) > dialect.max_columns:
-            raise InputError(
-                f"The query would need {width:,} columns, and {dialect.limited_by} allows "
-                f"{dialect.max_columns:,}. Train on fewer columns or classes, use a rule model, or "
-                "export to ONNX."
-            )
+        self._check_width(max(self.n_columns, len(results)))
         tables, source = [], f"{self._table} AS data"
         for at, (name, step) in enumerate(zip(self._step_names, self._steps, strict=True)):
             columns = ",\n    ".join([f"{source}.*"] * (at > 0) + step.columns)
             select = f"\n  SELECT\n    {columns}\n  FROM {source}{''.join(step.joins)}\n"
             tables += [*step.tables, dialect.step.format(name=name, select=select)]
             source = name
-        opening = "WITH RECURSIVE " if any(step.tables for step in self._steps) else "WITH "
+        opening = "WITH RECURSIVE " if any(step.is_recursive for step in self._steps) else "WITH "
         columns, order = ",\n  ".join(results), f"ORDER BY {source}.{self.row}"
         return opening + ",\n".join(tables) + f"\nSELECT\n  {columns}\nFROM {source}\n{order}\n"
+
+    def _check_width(self, width: int) -> None:
+        dialect = self.dialect
+        if width > dialect.max_columns:
+            raise InputError(
+                f"The query would need {width:,} columns, and {dialect.limited_by} allows "
+                f"{dialect.max_columns:,}. Train on fewer columns or classes, use a rule model, or "
+                "export to ONNX."
+            )
 
     def _new_name(self, wish: str) -> str:
         return self.dialect.identifier(self._names.new(wish))
 
     def _step(self, at: int) -> _Step:
         if at == len(self._steps):
-            self._steps.append(_Step())
+            self._steps.append(_Step(tables=self._pending))
+            self._pending = []
             self._step_names.append(self._tables.new(f"step{at + 1}"))
         return self._steps[at]
 

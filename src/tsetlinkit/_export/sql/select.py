@@ -13,22 +13,24 @@ from tsetlinkit._export.ensemble import Ensemble, clause_votes, largest_sum
 from tsetlinkit._export.sql.conditions import Conditions
 from tsetlinkit._export.sql.dialects import DIALECTS, Dialect
 from tsetlinkit._export.sql.query import Query, UniqueNames, Value, chained
-from tsetlinkit._model.conditions import Vocabulary
+from tsetlinkit._export.sql.tables import tabulated_sums
 from tsetlinkit._model.model import Model
 
 MEETS = {
     *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text"),
-    *("fuzzy clauses", "composite"),
+    *("fuzzy clauses", "filled cells", "composite"),
 }
 _CONTRACT = """\
--- One row for each row of the table, in its order. NULL is missing: on it, only IS NULL is true.
+-- One row for each row of the table, in its order. NULL is an empty cell.
 -- Numbers are read as doubles, dates as ISO text without a zone, and text in Unicode form NFKC.
 -- The first steps read the cells as training did. The rules follow, one a line.
 """
 Columns = list[tuple[str, str]]
 """Names and expressions."""
 MAX_CONDITIONS = 200_000
+MOST_SPELLED_OUT = 5000
+"""Fuzzy clauses with more literals in all become a table, as DuckDB would plan them for long."""
 _NEXT_RULE = "\n      + "
 _PARTS = (
     "/* The rest are not rules. They are the parts of the rules above that count\n"
@@ -171,6 +173,11 @@ def _inverse_link(query: Query, ensemble: Ensemble, scores: list[str]) -> list[s
 def _sums(query: Query, model: Model, n_parts: int = 0) -> list[Value]:
     """A column for each output."""
     sql, clauses, classes = query.dialect, model.clauses, model.task.classes.tolist()
+    names = (
+        [f"sum for {name}" for name in classes] if len(clauses.bias) == len(classes) else ["sum"]
+    )
+    if clauses.is_fuzzy and len(clauses.literals.items) > MOST_SPELLED_OUT:
+        return tabulated_sums(query, model, names)
     outputs = _clause_outputs(query, model)
     n_votes = np.diff(clauses.outputs.starts)
     room = sql.max_columns // 2 - query.n_columns
@@ -194,7 +201,6 @@ def _sums(query: Query, model: Model, n_parts: int = 0) -> list[Value]:
                 labelled.add(output)
                 term = _PARTS + term
             terms[output].append(term)
-    names = [f"sum for {name}" for name in classes] if len(terms) == len(classes) else ["sum"]
     totals = (chained(_NEXT_RULE, own) for own in terms)
     return query.add_last(list(zip(names, totals, strict=True)))
 
@@ -204,13 +210,11 @@ def _clause_outputs(query: Query, model: Model) -> dict[int, Callable[[int], str
     literals, own = model.clauses.literals, model.clauses.tolerances
     tolerances = [None] * len(literals) if own is None else own.tolist()
     _check_size(len(literals.items))
-    vocabulary = Vocabulary(model.columns)
-    written = Conditions(query, model.columns, len(literals.items)).written
-    translate = vocabulary.conditions if own is None else vocabulary.separate_conditions
+    of_clause = Conditions(query, model.columns, len(literals.items)).of_clause
     return {
-        at: partial(_vote, [written(one) if one else "1 = 0" for one in conditions], tolerance)
+        at: partial(_vote, conditions, tolerance)
         for at, tolerance in enumerate(tolerances)
-        if (conditions := translate(literals[at].tolist())) is not None
+        if (conditions := of_clause(literals[at].tolist(), is_fuzzy=own is not None)) is not None
     }
 
 

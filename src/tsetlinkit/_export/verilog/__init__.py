@@ -17,7 +17,7 @@ from tsetlinkit._model.conditions import Vocabulary
 MEETS = {
     *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
-    "fuzzy clauses",
+    *("fuzzy clauses", "filled cells"),
 }
 _LONGEST = 100
 _IDENTIFIER = re.compile(rf"[A-Za-z_][A-Za-z0-9_]{{0,{_LONGEST - 1}}}")
@@ -150,18 +150,28 @@ def _outputs(design: Design) -> Iterator[str]:
 
 
 def _unknown(inputs: InputPorts) -> Iterator[str]:
+    has_fills = any(column.fill is not None for column in inputs.model.columns)
     if inputs.has_unknown:
+        others = "every other condition on the cell is false and so is its negation"
+        if has_fills:
+            others = (
+                'and so does each condition on the cell that says "or empty". The others are '
+                "false, and so are their negations in a column of a sparse matrix"
+            )
         yield from paragraph(
-            'Set a line of unknown if its cell is empty. Then "is missing" holds, every other '
-            "condition on the cell is false and so is its negation, and its bits are ignored. "
-            "Free text that lacks every word when it is empty is read from its bits alone."
+            f'Set a line of unknown if its cell is empty. Then "is missing" holds, {others}. Its '
+            "bits are ignored. Free text that lacks every word when it is empty is read from its "
+            "bits alone."
         )
         for line, name in enumerate(inputs.cell_names):
             yield from entry(f"unknown[{line}]", name)
     elif not inputs.model.image:
+        rule = "Every cell must be filled: no value of bits stands for an empty one."
+        if has_fills:
+            rule = 'For an empty cell, set those of its bits that say "or empty".'
         yield from paragraph(
-            "Every cell must be filled: no value of bits stands for an empty one. Training saw "
-            "none. For an input that marks them, export with missing=True (--missing)."
+            f"{rule} Training saw none. For an input that marks them, export with missing=True "
+            "(--missing)."
         )
 
 
@@ -181,7 +191,10 @@ def _bits(inputs: InputPorts) -> Iterator[str]:
             yield from entry(f"margin {at}", number_text(channel.margin or 0))
     for line, bit in enumerate(inputs.bits.tolist()):
         key = f"bits[{line}]" if inputs.is_used[line] else f"bits[{line}] (unused)"
-        yield from entry(key, _meaning(inputs, bit))
+        column, position = inputs.source(bit)
+        by_fill = column.fill is not None and position < column.n_value_bits
+        or_empty = ", or empty" * bool(by_fill and inputs.if_empty(bit))
+        yield from entry(key, _meaning(inputs, bit) + or_empty)
 
 
 def _meaning(inputs: InputPorts, bit: int) -> str:

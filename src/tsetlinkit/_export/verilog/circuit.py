@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._export.ensemble import clause_votes, for_filled_cells, read_bits, unknown_if_empty
+from tsetlinkit._export.cases import if_empty, unknown_if_empty
+from tsetlinkit._export.ensemble import clause_votes, for_filled_cells, read_bits
 from tsetlinkit._export.verilog.netlist import Netlist, Signal, number, signed_number, widened
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
@@ -47,7 +48,7 @@ class InputPorts:
 
         self._names = model.input_names
         cells = {name: at for at, name in enumerate(self._names)}
-        self._may_be_empty = {cells[name] for name in unknown_if_empty(columns)}
+        self._unknown = unknown_if_empty(columns)
         self._cell_of = np.array([cells[column.name] for column in columns])[self._column_of]
         self.is_narrowed = max(self._n_bits, len(cells)) > WIDEST_PORT
         self.bits: NDArray[np.intp] = np.arange(self._n_bits)
@@ -83,16 +84,23 @@ class InputPorts:
         at = self._column_of[bit]
         return self.model.columns[at], int(bit - self._firsts[at])
 
+    def if_empty(self, bit: int) -> bool | None:
+        """One of the booleanizer's bits on an empty cell. None if it and its negation both fail."""
+        column, position = self.source(bit)
+        return if_empty(column, position, is_unknown=column.name in self._unknown)
+
     def literal(self, netlist: Netlist, literal: int) -> Signal:
         negated, bit = divmod(literal, self._n_bits)
         line = Signal(f"bits[{np.searchsorted(self.bits, bit)}]", 1)
         kind, template = ("not", "~{0}") if negated else ("is", "{0}")
-        if not self.has_unknown or self._cell_of[bit] not in self._may_be_empty:
+        column, _ = self.source(bit)
+        if not self.has_unknown or (column.kind == "word" and column.name not in self._unknown):
             return netlist.wiring(kind, 1, template, line) if negated else line
         empty = Signal(f"unknown[{np.searchsorted(self._cells, self._cell_of[bit])}]", 1)
         if self._is_missing_bit[bit]:
             return netlist.wiring(kind, 1, template, empty)
-        return netlist.wiring(kind, 1, template + " & ~{1}", line, empty)
+        holds = self.if_empty(bit) is (not negated)
+        return netlist.wiring(kind, 1, template + (" | {1}" if holds else " & ~{1}"), line, empty)
 
     def values(self, rows: AnyBits) -> dict[str, NDArray[np.bool_]]:
         """What each port carries for these rows, (rows, lines)."""
