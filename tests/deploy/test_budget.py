@@ -34,7 +34,7 @@ def least_bytes(model, X):
 
 def compiled_bytes(model, folder):
     export(model, "c", folder / "model.h")
-    tables = "literals", "clauses", "bias", "tests"
+    tables = "literals", "clauses", "bias", "tests", *["lines"] * bool(model._model.lines)
     total = " + ".join(f"sizeof model_{table}" for table in tables)
     (folder / "main.c").write_text(
         f'#include <stdio.h>\n#include "model.h"\nint main(void) {{ printf("%zu", {total}); }}\n'

@@ -9,6 +9,7 @@ import pytest
 from awkward_tables import AWKWARD, TYPED, as_passed, awkward, typed
 from c_programs import SANITIZERS, Program
 from generated_models import ALL, Case, generated
+from line_cases import AWKWARD_LINES, line_case
 from numpy.testing import assert_array_equal
 
 from tsetlinkit import (
@@ -21,6 +22,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._base.bits import unpack
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.columns import Line
 from tsetlinkit._model.model import Support
 
 
@@ -248,3 +250,35 @@ def test_trained_models(tmp_path, birds):
     ]
     models = [RuleClassifier(), CompositeClassifier(members)]
     assert_same(tmp_path, [Case(one.set_params(random_state=0).fit(X, y), X) for one in models])
+
+
+@pytest.mark.parametrize(
+    ("input_type", "flags"),
+    [
+        ("float64", "-O2 -march=native -ffast-math -fno-finite-math-only -ffp-contract=fast"),
+        ("float64", "-fsingle-precision-constant"),
+        ("float32", "-O2 -freciprocal-math"),
+    ],
+)
+def test_lines_count_their_steps_as_python_does(tmp_path, input_type, flags):
+    lines = [one for one in AWKWARD_LINES if input_type == "float64" or one.low != 1.7e9]
+    case = line_case(lines, input_type)
+    program = Program(tmp_path, [case.model], *flags.split(), input_type=input_type)
+    assert_array_equal(program.on_rows(case.model, case.X), expected(case))
+    most = np.finfo(input_type).max
+    infinite = case.X.replace({most: np.inf, -most: -np.inf})
+    assert_array_equal(program.on_rows(case.model, infinite), expected(case))
+
+
+@pytest.mark.parametrize("input_type", ["int32", "int16", "uint16", "int8", "uint8"])
+def test_lines_on_integers_need_no_floating_point(tmp_path, input_type):
+    low, high = np.iinfo(input_type).min, np.iinfo(input_type).max
+    lines = [Line(0.0, 1.0, 1.0), Line(3.25, 90.5, 0.01), Line(20.0, 120.0, 10.0)]
+    step = 10.0 ** (len(str(high)) - 3)
+    lines.append(Line((low // step - 1) * step, (high // step + 1) * step, step))
+    if input_type == "int32":
+        lines += [Line(-2e9, 2e9, 1e8), Line(2e9 + 0.2, 2e9 + 0.7, 1e-4)]
+    case = line_case(lines, input_type)
+    assert_same(tmp_path, [case], input_type=input_type)
+    source = (tmp_path / "m0.h").read_text()
+    assert "double" not in source[source.index("---- The model.") : source.index("to the answer")]

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from c_programs import WARNINGS, write_headers
 from generated_models import ALL, HOSTILE_TEXTS, generated
+from line_cases import line_case
 from tools import run_program
 
 from tsetlinkit import (
@@ -24,6 +25,7 @@ from tsetlinkit._deploy.export import ensemble_of
 from tsetlinkit._export import LANGUAGES
 from tsetlinkit._export.c import table_bytes
 from tsetlinkit._export.c.syntax import identifiers
+from tsetlinkit._model.columns import Line
 
 CORTEX = ("-mthumb", "-ffreestanding", "-Os")
 
@@ -38,8 +40,11 @@ def folder(tmp_path_factory):
         ("single_text", "words", "float32"),
         ("bytes", "patches, planes", "uint8"),
         ("shorts", "image, adaptive", "int16"),
+        ("single_lines", "lines", "float32"),
+        ("byte_lines", None, "int8"),
     ]:
-        export(generated(case).model, "c", folder / f"{name}.h", name=name, input_type=input_type)
+        model = (generated(case) if case else line_case([Line(-9.0, 90.0, 0.1)])).model
+        export(model, "c", folder / f"{name}.h", name=name, input_type=input_type)
         includes += f'#include "{name}.h"\n'
     (folder / "all.c").write_text(includes * 2)
     return folder
@@ -62,7 +67,7 @@ def test_no_compiler_warns(folder, command):
 
 def test_it_needs_no_library_and_no_writable_memory_on_a_cortex_m0(folder):
     names = ["rules", "quantity", "fuzzy", "dates", "image, adaptive", "patches", "composite"]
-    models = [f"m{list(ALL).index(name)}" for name in names] + ["bytes"]
+    models = [f"m{list(ALL).index(name)}" for name in (*names, "lines")] + ["bytes", "byte_lines"]
     calls = " + ".join(f"{name}_predict(row)" for name in models)
     source = f'#include "all.c"\ndouble start(const void *row) {{ return {calls}; }}\n'
     (folder / "bare.c").write_text(source)
@@ -150,7 +155,8 @@ def test_the_size_that_shrinking_aims_at_is_that_of_the_compiled_tables(folder):
     for at, name in enumerate(ALL):
         form = ensemble_of(generated(name).model).prepared(LANGUAGES["c"])
         members = [f"_m{nth}" for nth in range(len(form.models))] if form.is_composite else [""]
-        size = " + ".join(f"sizeof m{at}{member}_{table}" for member in members for table in tables)
+        own = tables + ("lines",) * bool(form.models[0].lines)
+        size = " + ".join(f"sizeof m{at}{member}_{table}" for member in members for table in own)
         source += f'_Static_assert({size} == {table_bytes(form)}, "{name}");\n'
     (folder / "sizes.c").write_text(source)
     assert not run_program("arm-none-eabi-gcc", *CORTEX, "-fsyntax-only", "sizes.c", cwd=folder)
@@ -202,6 +208,32 @@ def test_a_type_that_cannot_hold_or_part_the_thresholds(tmp_path, values, input_
         export(model, "c", tmp_path / "model.h", input_type=input_type)
 
 
+@pytest.mark.parametrize(
+    ("line", "input_type", "message"),
+    [
+        (Line(0.0, 900.0, 1.0), "uint8", "outside the range"),
+        (Line(-40.0, 90.0, 1.0), "uint16", "outside the range"),
+        (Line(0.0, 1.0, 1e-4), "int16", "too fine"),
+        (Line(1.7e9, 1.7e9 + 40, 1.0), "float32", "too fine"),
+        (Line(0.0, 1e40, 1e37), "float32", "outside the range"),
+        (Line(0.0, 90.0, 0.3), "int16", "cannot be counted in integers"),
+    ],
+)
+def test_a_type_that_does_not_suit_a_line(tmp_path, line, input_type, message):
+    with pytest.raises(InputError, match=f"Column 'c0' has a line .*{message}"):
+        export(line_case([line]).model, "c", tmp_path / "model.h", input_type=input_type)
+
+
+def test_a_line_is_one_entry_whatever_its_steps(tmp_path):
+    def lines_of_source(step):
+        export(line_case([Line(0.0, 1.0, step)]).model, "c", tmp_path / "model.h")
+        return (tmp_path / "model.h").read_text().splitlines()
+
+    few, many = lines_of_source(0.1), lines_of_source(1e-6)
+    assert len(few) == len(many)
+    assert sum("for each 1e-06 of c0, from 0 to 1" in line for line in many) == 1
+
+
 @pytest.mark.parametrize("method", ["auto", "adaptive"])
 def test_images_from_0_to_1_do_not_take_bytes(tmp_path, method):
     X = np.random.default_rng(0).random((20, 4, 4))
@@ -239,6 +271,8 @@ def test_other_doubles_stop_the_compiler_only_where_they_would_round(tmp_path, f
         compiles("rules", "model_scores(p, p)")
     with pytest.raises(AssertionError, match="MODEL_ALLOW_ROUNDING"):
         compiles("quantity", "model_predict(p)")
+    with pytest.raises(AssertionError, match="MODEL_ALLOW_ROUNDING"):
+        compiles("lines", "model_predict(p)")
     if flags == NARROW_DOUBLE:
         with pytest.raises(AssertionError, match="--input-type float32"):
             compiles("rules", "model_predict(p)", input_type="float64")

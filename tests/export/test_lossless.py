@@ -91,6 +91,13 @@ def test_each_clause_keeps_its_own_tolerance():
     assert (small.weights.tolist(), small.bias.tolist()) == ([1, 2, 1, 1, 1, 1, 1], [6])
 
 
+@pytest.mark.parametrize("tolerances", [None, [2, 2]])
+def test_an_empty_cell_with_a_fill_is_missing_and_has_a_value(tolerances):
+    columns = replace(COLUMNS[0], fill=2.5), *COLUMNS[1:]
+    clauses = clauses_of(["x? x? x>2 x>2", "x? x? x>3 x>3"], [1, 1], tolerances)
+    assert said(lossless(clauses, columns).clauses) == {"x>2 x>2 x? x?": [1]}
+
+
 def test_a_clause_that_asks_only_for_a_position_is_a_constant():
     columns = Column("column", "number", (0.0, 1.0)), Column("pixel", "flag")
     names = ["q>0", "q>1", "on", "!q>0", "!q>1", "!on"]

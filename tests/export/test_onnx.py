@@ -19,6 +19,7 @@ from awkward_tables import (
     typed,
 )
 from generated_models import ALL, Case, generated
+from line_cases import line_case
 from scipy import sparse
 from sklearn.base import is_regressor
 from tools import need_module
@@ -107,6 +108,12 @@ def test_cells_are_read_as_in_python(name, exported):
     assert_agrees(exported(case.model, missing_text=GAP), case)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lines_count_their_steps_as_python_does(dtype, exported):
+    case = line_case(dtype=dtype)
+    assert_agrees(exported(case.model), case)
+
+
 @pytest.mark.parametrize("name", ["classic", "fuzzy", "patches, coalesced"])
 def test_many_blocks_of_clauses(name, exported, monkeypatch):
     monkeypatch.setattr(sums, "_LITERALS_PER_BLOCK", 5)
@@ -114,7 +121,7 @@ def test_many_blocks_of_clauses(name, exported, monkeypatch):
     assert_agrees(exported(generated(name).model), generated(name))
 
 
-@pytest.mark.parametrize("name", ["classic", "labels", "patches", "words", "quantity"])
+@pytest.mark.parametrize("name", ["classic", "labels", "patches", "words", "quantity", "lines"])
 def test_one_row_and_none(name, exported):
     case = generated(name)
     session = exported(case.model)

@@ -10,13 +10,14 @@ import pandas as pd
 import pytest
 from awkward_tables import AWKWARD, REAL_TABLES, TYPED, awkward, from_categories, real_table, typed
 from generated_models import COMPOSITES, ODD_TABLES, TABLES, Case, generated
+from line_cases import line_case
 from scipy import sparse
 from sklearn.base import is_regressor
 from tools import need_module
 
 from tsetlinkit import InputError, RuleClassifier, TsetlinClassifier, export
 from tsetlinkit._cli.main import main
-from tsetlinkit._export.sql import select
+from tsetlinkit._export.sql import select, tables
 from tsetlinkit._export.sql.dialects import DIALECTS, Dialect
 from tsetlinkit._model.clauses import Clauses
 
@@ -98,6 +99,53 @@ def test_every_family_agrees(name, run, query_of):
 def test_cells_are_read_as_in_python(name, run, query_of):
     case = awkward(name)
     assert_agrees(run(query_of(case.model), case.X), case)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_line_is_a_product_and_counts_its_steps_as_python_does(dtype, run, query_of):
+    case = line_case(dtype=dtype)
+    query = query_of(case.model)
+    assert query.count('* "steps of') == case.X.shape[1]
+    assert_agrees(run(query, case.X), case)
+
+
+def with_fuzzy_rules(case, n_rules, length):
+    """On any literals, with repeats, and with sums beyond 32 bits."""
+    rng, model = np.random.default_rng(0), deepcopy(case.model)
+    clauses = rng.integers(0, 2 * model._model.n_bits, (n_rules, length // 2)).repeat(2, axis=1)
+    votes = rng.integers(-(10**9), 10**9, (n_rules, len(model._model.clauses.bias)))
+    tolerances = rng.integers(length // 3, length, n_rules)
+    fuzzy = Clauses.of(clauses.tolist(), votes, votes[0], tolerances)
+    model._adopt(replace(model._model, rule_clauses=fuzzy, if_missing=None))
+    return Case(model, case.X[-100:])
+
+
+@pytest.mark.parametrize(
+    "name", ["filled", "filled, dates", "tolerances, three classes", "fuzzy, sparse", "words"]
+)
+def test_many_fuzzy_clauses_become_a_table(name, run, query_of):
+    case = with_fuzzy_rules(generated(name), 30, 200)
+    query = query_of(case.model)
+    assert "VALUES" in query
+    assert_agrees(run(query, as_frame(case.X)), case)
+    assert not len(run(query, as_frame(case.X)[:0]))
+
+
+@pytest.mark.parametrize("name", ["words", "thresholds", "dates"])
+def test_a_table_of_clauses_reads_cells_as_python_does(name, run, query_of):
+    case = with_fuzzy_rules(awkward(name), 10, 600)
+    query = query_of(case.model)
+    assert "VALUES" in query
+    assert_agrees(run(query, case.X), case)
+
+
+def test_a_member_of_a_composite_as_a_table_and_one_that_is_too_long(run, query_of, monkeypatch):
+    monkeypatch.setattr(select, "MOST_SPELLED_OUT", 0)
+    case = generated("composite, two classes")
+    assert_agrees(run(query_of(case.model), case.X), case)
+    monkeypatch.setattr(tables, "MAX_CHARACTERS", 10)
+    with pytest.raises(InputError, match="Shrink the model"):
+        query_of(case.model)
 
 
 @pytest.mark.parametrize("values", [[1, 2, 30], [0.5, 2.0, -10.0], [True, False]], ids=str)

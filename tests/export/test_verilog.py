@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from generated_models import COMPOSITES, IMAGES, ODD_TABLES, PATCHES, TABLES, Case, generated
+from line_cases import line_case
 from scipy import sparse
 from tools import need_program, run_program
 
@@ -100,6 +101,23 @@ def test_other_seeds_pass_every_tool(name, pipelined):
     synthesize()
 
 
+@both_styles
+def test_a_line_is_one_product(pipelined):
+    case = line_case()
+    text = write(case, pipelined=pipelined)
+    assert text.count(" * ") == case.X.shape[1]  # one step needs none, and the header has one
+    assert_passes(len(case.X))
+    lint()
+
+
+def test_the_header_says_which_bits_an_empty_cell_has():
+    case = generated("filled")
+    blank = Case(case.model.booleanizer_, case.X[:1].mask(np.ones((1, case.X.shape[1]), bool)))
+    meanings = table_in(write(case), r"bits\[\d+\]")
+    said = [one.endswith((", or empty", "is missing")) for one in meanings]
+    assert said == blank.call("transform")[0].astype(bool).tolist()
+
+
 MOST = 2**31 - 1
 EDGES = {
     "no clause": ([], [], [0, 0, 0]),
@@ -170,7 +188,9 @@ def test_the_synthesized_gates_pass_the_bench(name, pipelined):
     assert_passes(len(case.X), module="gates.v")
 
 
-@pytest.mark.parametrize("name", ["classic", "labels", "quantity", "rules", "rules, quantity"])
+@pytest.mark.parametrize(
+    "name", ["classic", "labels", "quantity", "rules", "rules, quantity", "filled"]
+)
 def test_a_design_wired_by_the_header_alone_predicts_as_python(name):
     """Unlike the bench, this shares no code with the exporter."""
     case = generated(name)

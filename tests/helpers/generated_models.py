@@ -220,6 +220,8 @@ TABLES = {
     "hostile": (TsetlinClassifier(6), _hostile_table, _classes(*HOSTILE_TEXTS)),
     "hostile, rules": (RuleClassifier(2), _hostile_table, _classes(*HOSTILE_TEXTS[:2])),
     **FUZZY_RULES,
+    **LINES,
+    **FILLED,
 }
 """On frames of numbers, categories and Booleans."""
 ODD_TABLES = {
@@ -229,6 +231,7 @@ ODD_TABLES = {
     "bits": (TsetlinClassifier(10), _array(70), _DIGITS),
     "sparse": (TsetlinClassifier(10), _counts, _TWO),
     "fuzzy, sparse": (FuzzyTsetlinClassifier(4, tolerance=3, negations=False), _counts, _THREE),
+    **ODD_RULES,
 }
 IMAGES = {
     "image": (TsetlinClassifier(10, booleanizer=ImageBooleanizer("threshold")), _GREY, _THREE),
@@ -285,7 +288,7 @@ ALL = TABLES | ODD_TABLES | IMAGES | PATCHES | COMPOSITES
 @cache
 def generated(name, seed=0):
     """The `Case` of a name in `ALL`. It is shared between tests, so do not change it."""
-    prototype, make_rows, make_targets = (ALL | LINES | FILLED | ODD_RULES)[name]
+    prototype, make_rows, make_targets = ALL[name]
     rng = np.random.default_rng([seed, *name.encode()])
     model = clone(prototype).set_params(random_state=seed)
     if "n_epochs" in model.get_params():

@@ -17,9 +17,11 @@ from scipy.special import log_softmax
 
 from tsetlinkit._base.bits import AnyBits, Floats
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.lines import in_digits
 from tsetlinkit._model.losses import LOSSES, Loss, MultinomialLogLoss
 from tsetlinkit._model.model import Model
 
@@ -27,7 +29,8 @@ _FRACTION_PER_ROUND = 0.2
 _LITERALS_PER_VOTE = 1.5
 """Roughly what a vote costs. This only orders the clauses; the budget is held to the exact size."""
 _MOST_IN_A_BYTE = 127
-_MOST_OUTPUTS = 200_000_000
+_MOST_OUTPUTS, _MOST_FUZZY_OUTPUTS = 200_000_000, 40_000_000
+"""Clauses times rows. Fuzzy ones are seldom 0, and so are stored in full."""
 _LEAST_ROWS, _MOST_ROWS = 2000, 30_000
 _RIDGE = 0.3
 """Holds a vote near its first value where the rows say little."""
@@ -71,30 +74,29 @@ class PrunedModel:
     distillation: DistillationLoss
     kept: NDArray[np.intp]
     """Their places in the original."""
-    outputs: sparse.csr_array
-    """(clauses, rows)"""
+    outputs: Any
+    """(clauses, rows) of float32, sparse unless the clauses are fuzzy."""
     sizes: Floats
-    """Each clause's tolerance over the largest. The square of this scales its ridge."""
+    """Each tolerance, or a line's steps, over the largest. Its square scales the clause's ridge."""
     first_votes: Floats
     """(clauses, outputs). A vote keeps its sign, so a monotonic model stays so; 0 stays 0."""
     votes: Floats
     bias: Floats
 
     @classmethod
-    def of(
-        cls, clauses: Clauses, engine: Engine, bits: AnyBits, distillation: DistillationLoss
-    ) -> Self:
-        n_clauses, step = len(clauses.literals), 1 + _OUTPUTS_AT_ONCE // len(bits)
-        parts = (clauses.take(slice(at, at + step)) for at in range(0, n_clauses, step))
-        outputs = sparse.vstack(
-            [sparse.csr_array(engine.clause_outputs(part, bits).T) for part in parts],
-            format="csr",
-            dtype=np.float32,
-        )
+    def of(cls, model: Model, engine: Engine, bits: AnyBits) -> Self:
+        """Without the parts of rules on empty cells, which follow their rules' votes."""
+        clauses = model.rule_clauses
+        sums = engine.class_sums(in_digits(clauses, model.columns), bits)
+        distillation = _distillation_loss(model, sums)
         votes = distillation.unit * clauses.matrix().toarray()
         bias = distillation.unit * clauses.bias.astype(np.float64)
-        sizes = clauses.max_outputs / clauses.max_outputs.max()
-        return cls(distillation, np.arange(n_clauses), outputs, sizes, votes, votes, bias)
+        sizes = clauses.max_outputs
+        sizes[list(model.lines)] = [line.n_steps for _, line in model.lines.values()]
+        outputs = _outputs(model, engine, bits)
+        return cls(
+            distillation, np.arange(len(sizes)), outputs, sizes / sizes.max(), votes, votes, bias
+        )
 
     def without(self, dropped: list[int]) -> Self:
         """The bias takes over the mean of their votes."""
@@ -121,7 +123,7 @@ class PrunedModel:
         hessian = self.distillation.hessian(self._sums(self.votes, self.bias))
         totals, weights = hessian.sum(axis=0), hessian.astype(np.float32)
         spreads = (
-            self.outputs.power(2) @ weights
+            self.outputs**2 @ weights
             - 2 * means[:, None] * (self.outputs @ weights)
             + np.outer(means**2, totals)
         )
@@ -164,11 +166,14 @@ class PrunedModel:
         hessian = self.distillation.hessian(self._sums(self.votes, self.bias))
         losses = np.zeros_like(self.votes)
         blocks_of: list[list[tuple[_Block, int]]] = [[] for _ in self.kept]
-        for output, weights in enumerate(hessian.T):
-            voting = np.flatnonzero(self.first_votes[:, output])
+        groups = np.arange(hessian.shape[1])[:, None]
+        if len(self.kept) > _BLOCK and np.count_nonzero(self.first_votes) > losses.size / 2:
+            groups = groups.T  # many clauses that vote on most outputs: one estimate serves all
+        for group in groups:
+            voting = np.flatnonzero(self.first_votes[:, group].any(axis=1))
             for members in np.array_split(voting, 1 + len(voting) // _BLOCK):
-                block = _Block(self, members, output, weights)
-                losses[members, output] = block.losses()
+                block = _Block(self, members, group, hessian[:, group])
+                losses[block.places] = block.losses()
                 for place, clause in enumerate(members.tolist()):
                     blocks_of[clause].append((block, place))
         ratios = losses.sum(axis=1) / costs
@@ -179,16 +184,16 @@ class PrunedModel:
             for block, place in blocks_of[clause]:
                 block.drop(place)
                 own = block.members
-                losses[own, block.output] = block.losses()
+                losses[block.places] = block.losses()
                 ratios[own] = losses[own].sum(axis=1) / costs[own]
 
     @cached_property
     def _ridge(self) -> float:
         """A fuzzy clause's vote counts many times over, so it is held that much more firmly."""
-        return _RIDGE * max(float(self.outputs.data.max(initial=1)), 1) ** 2
+        return _RIDGE * (max(float(self.outputs.max()), 1) if self.outputs.size else 1) ** 2
 
     def _means(self) -> Floats:
-        return np.asarray(self.outputs.sum(axis=1), np.float64) / self.outputs.shape[1]
+        return np.asarray(self.outputs.sum(axis=1, dtype=np.float64)) / self.outputs.shape[1]
 
     def _sums(self, votes: Floats, bias: Floats) -> Floats:
         sums: Floats = self.outputs.T @ votes.astype(np.float32) + bias
@@ -202,11 +207,11 @@ def pruned(
     clauses = model.rule_clauses
     if not len(clauses.literals):
         raise _too_little(max_bytes, size_of(model))
-    n_rows = min(max(_MOST_OUTPUTS // len(clauses.literals), _LEAST_ROWS), _MOST_ROWS)
+    most = _MOST_FUZZY_OUTPUTS if clauses.is_fuzzy else _MOST_OUTPUTS
+    n_rows = min(max(most // len(clauses.literals), _LEAST_ROWS), _MOST_ROWS)
     if len(bits) > n_rows:  # at random, as evenly spaced rows may all be of one class
         bits = bits.take(np.sort(np.random.default_rng(0).choice(len(bits), n_rows, replace=False)))
-    distillation = _distillation_loss(model, engine.class_sums(clauses, bits))
-    pruning = PrunedModel.of(clauses, engine, bits, distillation)
+    pruning = PrunedModel.of(model, engine, bits)
     costs = np.diff(clauses.literals.starts) + _LITERALS_PER_VOTE * np.diff(clauses.outputs.starts)
 
     def fits(candidate: PrunedModel) -> bool:
@@ -220,6 +225,21 @@ def pruned(
             return _rounded(model, bare)
         pruning = _round_of_pruning(pruning, costs[pruning.kept], fits)
     return _rounded(model, pruning)
+
+
+def _outputs(model: Model, engine: Engine, bits: AnyBits) -> Any:
+    """(rules, rows). A line gives its steps."""
+    clauses, step = model.rule_clauses, 1 + _OUTPUTS_AT_ONCE // len(bits)
+    lines, parts = model.lines, []
+    for first in range(0, len(clauses.literals), step):
+        part = engine.clause_outputs(clauses.take(slice(first, first + step)), bits).T
+        if clauses.is_fuzzy or lines:
+            part = part.astype(np.float32, order="C")
+        for at in (at for at in lines if first <= at < first + step):
+            alone = Clauses.of([clauses.literals[at].tolist()], np.ones((1, 1)), np.zeros(1))
+            part[at - first] = engine.class_sums(in_digits(alone, model.columns), bits)[:, 0]
+        parts.append(part if clauses.is_fuzzy else sparse.csr_array(part))
+    return np.vstack(parts) if clauses.is_fuzzy else sparse.vstack(parts, "csr", np.float32)
 
 
 def _too_little(max_bytes: int, least: int) -> InputError:
@@ -271,6 +291,9 @@ def _rounded(model: Model, pruning: PrunedModel) -> Model:
         if task.is_regression:  # the limit of the sum must stay whole
             factor = max(1, int(factor))
     votes = np.round(pruning.votes * factor / unit)
+    for at in np.flatnonzero(np.isin(pruning.kept, list(model.lines))).tolist():
+        most = MAX_VOTE >> model.lines[int(pruning.kept[at])][1].n_digits
+        votes[at] = votes[at].clip(-most, most)
     bias = pruning.with_votes(votes * unit / factor).bias * factor / unit
     if task.is_multilabel:  # a label's score is its sum plus the offset
         bias += (factor - 1) * model.score_offset
@@ -299,23 +322,33 @@ def with_clauses(model: Model, clauses: Clauses, origins: NDArray[np.intp]) -> M
 
 
 class _Block:
-    """Some of the votes on one output, and the inverse of the loss's Hessian in them."""
+    """Some clauses' votes on some outputs, and the inverse of the loss's Hessian in them.
+
+    The outputs are taken to weigh the rows alike, but for a factor each.
+    """
 
     def __init__(
-        self, pruning: PrunedModel, members: NDArray[np.intp], output: int, hessian: Floats
+        self,
+        pruning: PrunedModel,
+        members: NDArray[np.intp],
+        outputs: NDArray[np.intp],
+        hessian: Floats,
     ) -> None:
-        self.members, self.output, self._votes = members, output, pruning.votes[members, output]
-        outputs = pruning.outputs[members].toarray().astype(np.float64)
-        outputs -= (outputs @ hessian / (hessian.sum() + _BIAS_RIDGE))[:, None]
-        outputs *= np.sqrt(hessian)
+        self.members, self.places = members, np.ix_(members, outputs)
+        weights, totals = hessian.mean(axis=1), hessian.sum(axis=0) + _BIAS_RIDGE
+        self._values, self._factors = pruning.votes[self.places], totals / totals.mean()
+        own = pruning.outputs[members]
+        own = (own.toarray() if sparse.issparse(own) else own).astype(np.float64)
+        own -= (own @ weights / totals.mean())[:, None]
+        own *= np.sqrt(weights)
         ridge = np.diag(pruning._ridge * pruning.sizes[members] ** 2)
-        self._inverse = linalg.inv(outputs @ outputs.T + ridge)
+        self._inverse = linalg.inv(own @ own.T + ridge)
 
     def losses(self) -> Floats:
-        return self._votes**2 / (2 * self._inverse.diagonal())
+        return self._factors * self._values**2 / (2 * self._inverse.diagonal()[:, None])
 
     def drop(self, place: int) -> None:
         column = self._inverse[:, place].copy()
-        self._votes -= self._votes[place] / column[place] * column
+        self._values -= np.outer(column, self._values[place] / column[place])
         self._inverse -= np.outer(column / column[place], column)
         self._inverse[place, place] = 1  # it is 0, and `losses` divides by it

@@ -69,7 +69,7 @@ def _without_loss(model: Model) -> Model:
     if model.training and not model.clauses.is_plain:  # only Shapley values need them
         model = replace(model, literal_frequencies=None)
     shrunk = lossless(model.rule_clauses, model.clause_columns)
-    if model.clauses is not model.rule_clauses and not _compare_the_same_columns(model, *shrunk):
+    if any(model.if_missing or ()) and not _compare_the_same_columns(model, *shrunk):
         return model
     return with_clauses(replace(model, training=None), *shrunk)
 

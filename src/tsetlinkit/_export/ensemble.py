@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from tsetlinkit._booleanize.text import has_one_i
 from tsetlinkit._export import Language
 from tsetlinkit._export.lossless import lossless
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.columns import Column
-from tsetlinkit._model.missing_values import on_filled_cells
+from tsetlinkit._model.columns import Column, Line, bit_columns
+from tsetlinkit._model.missing_values import on_filled_cells, with_parts
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
 
@@ -60,12 +60,16 @@ class Ensemble:
     def prepared(self, language: Language) -> Self:
         """As an exporter takes it, unless that lacks something which the models require.
 
-        Every clause then has a literal and a vote, and no vote is 0. Bits keep their numbers.
+        Every clause then has a literal and a vote, and no vote is 0. Bits keep their numbers,
+        and the `rule_clauses` are all there is. A line is one of them, with votes for each step.
         """
         self._check(language)
         models, n_parts = [], 0
         for model in self.models:
-            clauses, origins = lossless(model.clauses, model.clause_columns)
+            clauses = model.rule_clauses
+            if any(fractions := model.if_missing or ()):
+                clauses = with_parts(clauses, fractions, model.columns)
+            clauses, origins = lossless(clauses, model.clause_columns)
             n_parts += int(np.count_nonzero(origins >= len(model.rule_clauses.literals)))
             models.append(replace(model, rule_clauses=clauses, if_missing=None))
         return replace(self, models=tuple(models), n_parts=n_parts)
@@ -83,7 +87,37 @@ class Ensemble:
 
 def for_filled_cells(model: Model) -> Model:
     """For an input that cannot be empty where training saw no missing value."""
-    return replace(model, rule_clauses=on_filled_cells(model.clauses, model.columns))
+    return replace(model, rule_clauses=on_filled_cells(model.rule_clauses, model.columns))
+
+
+class LineRule(NamedTuple):
+    clause: int
+    """Among the `rule_clauses`."""
+    column: Column
+    line: Line
+    first_digit: int
+    """The bit that is the lowest binary digit of its steps."""
+    votes: list[int]
+    """For each step, on every output."""
+
+
+def line_rules(model: Model) -> list[LineRule]:
+    if not model.lines:
+        return []
+    clauses, sources = model.rule_clauses, bit_columns(model.columns)
+    found, votes = [], clauses.matrix().toarray()
+    for at, (_, line) in model.lines.items():
+        (bit,) = clauses.literals[at].tolist()
+        found.append(LineRule(at, model.columns[sources[bit]], line, bit + 1, votes[at].tolist()))
+    return found
+
+
+def other_rules(model: Model) -> Model:
+    """Without the rules that are lines, on the same bits."""
+    if not model.lines:
+        return model
+    kept = np.delete(np.arange(len(model.rule_clauses.literals)), list(model.lines))
+    return replace(model, rule_clauses=model.rule_clauses.take(kept))
 
 
 def read_bits(model: Model) -> NDArray[np.bool_]:

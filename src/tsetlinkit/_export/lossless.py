@@ -116,6 +116,8 @@ class _Logic:
         return self._known[group]
 
     def _rewritten(self, group: Clause) -> Clause | None:
+        if any(self._space.columns[self._column_of[one]].line for one in group):
+            return group  # no digit implies another
         term = self._space.term(group)
         if term is None:
             return None

@@ -13,13 +13,14 @@ from tsetlinkit._export.c import syntax, texts
 from tsetlinkit._export.c.clauses import voting_bytes, voting_code
 from tsetlinkit._export.c.encoding import encoding_bytes, encoding_code
 from tsetlinkit._export.c.inputs import INPUT_TYPES, InputRow
+from tsetlinkit._export.c.lines import line_bytes, line_code
 from tsetlinkit._export.c.syntax import Field, Prefixes, inert, is_prefix, size_of
-from tsetlinkit._export.ensemble import Ensemble, for_filled_cells, largest_sum
+from tsetlinkit._export.ensemble import Ensemble, for_filled_cells, largest_sum, other_rules
 
 MEETS = {
     *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
-    *("fuzzy clauses", "filled cells", "patches", "composite"),
+    *("fuzzy clauses", "filled cells", "lines", "patches", "composite"),
 }
 _ROLES = {
     "category": "A category is its code. model_code finds it from UTF-8 as Python does, also in "
@@ -66,10 +67,13 @@ def files(
 
 
 def table_bytes(ensemble: Ensemble) -> int:
-    """The size of the tests, literals, clauses and bias. No input type takes more than float64."""
+    """Of the tests, literals, clauses, lines and bias. No input type takes more than float64."""
     inputs = InputRow.of(ensemble, "float64")
     bias = size_of(Field(_sum_type(ensemble), "bias", _first_sums(ensemble)[-1]))
-    return bias + sum(encoding_bytes(one, inputs) + voting_bytes(one) for one in ensemble.models)
+    return bias + sum(
+        encoding_bytes(rest, inputs) + voting_bytes(rest) + line_bytes(model, inputs)
+        for model, rest in zip(ensemble.models, map(other_rules, ensemble.models), strict=True)
+    )
 
 
 def _header(ensemble: Ensemble, inputs: InputRow, names: Prefixes) -> str:
@@ -80,21 +84,24 @@ def _header(ensemble: Ensemble, inputs: InputRow, names: Prefixes) -> str:
         if ensemble.is_composite:
             own = Prefixes(names.model, f"{names.model}_m{at}")
             title = syntax.comment(f"---- The member {ensemble.names[at]}. ----")
-        members += [title, encoding_code(model, inputs, own), voting_code(model, own)]
+        rest = other_rules(model)
+        members += [title, encoding_code(rest, inputs, own), voting_code(rest, own)]
+        members.append(line_code(model, inputs, own))
         bits, unknown = (_from(name, first_bytes[at]) for name in ("bits", "unknown"))
         sums = _from("sums", _first_sums(ensemble)[at])
         if_any = f"unknown ? {unknown} : NULL" if at else unknown
-        encode_calls.append(
-            own.code(f"    any_unknown |= member_set_bits(row, {bits}, {unknown});")
-        )
-        vote_calls.append(own.code(f"    member_add_votes({bits}, {if_any}, {sums});"))
+        for part in ("bits", "steps") if model.lines else ("bits",):
+            call = f"    any_unknown |= member_set_{part}(row, {bits}, {unknown});"
+            encode_calls.append(own.code(call))
+        for part in ("votes", "lines") if model.lines else ("votes",):
+            vote_calls.append(own.code(f"    member_add_{part}({bits}, {if_any}, {sums});"))
     parts = {
         "manual": _manual(ensemble, inputs, names, first_bytes),
         "n_inputs": len(inputs.columns),
         "n_bytes": first_bytes[-1],
         "n_sums": _first_sums(ensemble)[-1],
         "n_scores": ensemble.task.n_outputs,
-        "arithmetic": f"\n{names.fill('arithmetic')}\n" if _computes(ensemble) else "",
+        "arithmetic": f"\n{names.fill('arithmetic')}\n" if _computes(ensemble, inputs) else "",
         "input_type": inputs.c_type,
         "sum_type": _sum_type(ensemble),
         "inputs": _declarations(inputs, names),
@@ -108,10 +115,11 @@ def _header(ensemble: Ensemble, inputs: InputRow, names: Prefixes) -> str:
     return names.fill("header", guard=names.code(f"MODEL_H_{digest}"), **parts) + "\n"
 
 
-def _computes(ensemble: Ensemble) -> bool:
+def _computes(ensemble: Ensemble, inputs: InputRow) -> bool:
     """Whether the prediction itself needs arithmetic on doubles, and not only the scores."""
     is_adaptive = any(model.image and model.image.is_adaptive for model in ensemble.models)
-    return ensemble.task.is_regression or ensemble.is_composite or is_adaptive
+    counts_steps = inputs.are_floats and any(model.lines for model in ensemble.models)
+    return ensemble.task.is_regression or ensemble.is_composite or is_adaptive or counts_steps
 
 
 def _sum_type(ensemble: Ensemble) -> str:
@@ -187,6 +195,8 @@ def _bits(ensemble: Ensemble, first_bytes: list[int]) -> str:
     )
     if any(column.fill is not None for model in ensemble.models for column in model.columns):
         text += " A column that the booleanizer fills in has the bits of that value, and no mark."
+    if any(model.lines for model in ensemble.models):
+        text += " The bits of a straight line are the binary digits of its steps: see model_lines."
     if ensemble.is_composite:
         text += f" The members' bits begin at the bytes {', '.join(map(str, first_bytes[:-1]))}."
     return text

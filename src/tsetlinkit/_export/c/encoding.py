@@ -110,6 +110,7 @@ def _table_tests(model: Model, inputs: InputRow) -> list[_Test]:
     every = (
         test
         for source in sources(model)
+        if not source.column.line
         for test in _column_tests(source, inputs, is_unknown=source.column.name in unknown)
     )
     return list(_read_runs(every, model))

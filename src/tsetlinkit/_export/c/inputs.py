@@ -13,7 +13,7 @@ from tsetlinkit._export import spellings
 from tsetlinkit._export.c import syntax
 from tsetlinkit._export.c.syntax import Prefixes
 from tsetlinkit._export.ensemble import Ensemble, read_bits
-from tsetlinkit._model.columns import BLANK, Column, first_bits, number_text
+from tsetlinkit._model.columns import BLANK, Column, Line, first_bits, number_text
 from tsetlinkit._model.images import Channel
 from tsetlinkit._model.model import Model
 
@@ -67,6 +67,8 @@ class InputRow:
                 columns.setdefault(source.slot, source.column)
                 if source.slot.role == "category":
                     versions.setdefault(source.slot, []).append(source.column)
+                elif source.is_read and source.column.line:
+                    _check_line(source.column.name, source.column.line, input_type)
                 elif source.is_read and not model.image:
                     _check_column(source.column, input_type)
         columns |= {slot: _united(own) for slot, own in versions.items()}
@@ -189,6 +191,24 @@ def _check_column(column: Column, input_type: str) -> None:
     are_halves = not any(2 * threshold % 1 for threshold in column.thresholds)
     least_size = 1 if are_halves else _ONE_DIGIT
     _check_thresholds(f"Column {column.name!r}", column.thresholds, input_type, least_size)
+
+
+def _check_line(name: str, line: Line, input_type: str) -> None:
+    """Its ends are rounded outwards, so they may lie a little beyond the values of training."""
+    is_float = input_type.startswith("float")
+    limits: Any = np.finfo(input_type) if is_float else np.iinfo(input_type)
+    size, margin = max(-line.low, line.high), (line.high - line.low) / 10
+    is_fine = line.step < 1 and size < _ONE_DIGIT
+    if is_float:
+        is_fine = margin < max(size * float(limits.eps), float(limits.tiny))
+    is_outside = line.low + margin < float(limits.min) or line.high - margin > float(limits.max)
+    if input_type == "float64" or not (is_fine or is_outside):
+        return
+    cause = "outside the range of" if is_outside else "too fine for"
+    raise InputError(
+        f"Column {name!r} has a line from {number_text(line.low)} to {number_text(line.high)}, "
+        f"which is {cause} input_type={input_type!r}. {_HINT}"
+    )
 
 
 def _check_channel(at: int, channel: Channel, input_type: str) -> None:

@@ -19,7 +19,7 @@ from tsetlinkit._model.task import Link
 MEETS = {
     *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
-    *("fuzzy clauses", "filled cells", "patches", "composite"),
+    *("fuzzy clauses", "filled cells", "lines", "patches", "composite"),
 }
 
 

@@ -20,7 +20,16 @@ from tsetlinkit._export.ensemble import Ensemble, cuts, precision_of
 from tsetlinkit._export.onnx import patterns
 from tsetlinkit._export.onnx.graph import RESERVED, Graph, check_text, texts, whole
 from tsetlinkit._export.onnx.patterns import Pattern
-from tsetlinkit._model.columns import BLANK, CALENDAR, MOMENT, Column, by_input, first_bits
+from tsetlinkit._model.columns import (
+    BLANK,
+    CALENDAR,
+    MOMENT,
+    ROUNDING,
+    Column,
+    by_input,
+    first_bits,
+    literal_inputs,
+)
 from tsetlinkit._model.model import Model
 
 _ARRAY = "X"
@@ -105,7 +114,7 @@ def _is_array(model: Model) -> bool:
 def _array(
     graph: Graph, ensemble: Ensemble, extent: tuple[int, ...] | None, missing: str
 ) -> GraphInputs:
-    shape: tuple[int, ...] = (len(ensemble.models[0].columns),)
+    shape: tuple[int, ...] = (len(ensemble.models[0].input_names),)
     if extent:
         shape = extent[:-1] if extent[-1] == 1 else extent
     widths = {
@@ -150,7 +159,7 @@ def table_bits(
         bits.append(_Wanted(at, columns[at], position, holds))
     if inputs.array:
         flat = graph("Transpose", graph("Flatten", inputs.array))
-        return _of_numbers(graph, graph("Gather", flat, sources), bits)
+        return _of_numbers(graph, graph("Gather", flat, literal_inputs(columns)[wanted]), bits)
     found = []
     for name, own in groupby(bits, lambda bit: bit.column.name):
         group = list(own)
@@ -164,6 +173,21 @@ def table_bits(
             found.append(_of_numbers(graph, values, same))
     true, false = (graph("Concat", *side, axis=0) for side in zip(*found, strict=True))
     return LiteralTensors(true, false)
+
+
+def line_steps(graph: Graph, inputs: GraphInputs, model: Model) -> str:
+    """(lines, rows) of doubles. An empty cell has none, as a clause votes for it."""
+    names, lines = zip(*model.lines.values(), strict=True)
+    if inputs.array:
+        places = whole(*map(model.input_names.index, names))
+        values = graph("Transpose", graph("Gather", inputs.array, places, axis=1))
+    else:
+        each = (graph("Unsqueeze", inputs.names[name], whole(0)) for name in names)
+        values = graph("Concat", *each, axis=0)
+    low, high, step = np.array(lines, dtype=np.float64).T[:, :, None]
+    within = graph("Min", graph("Where", graph("Greater", values, low), values, low), high)
+    steps = graph("Div", graph("Sub", within, low), step)
+    return graph("Floor", graph("Add", steps, np.float64(ROUNDING)))
 
 
 def _of_numbers(graph: Graph, values: str, bits: Sequence[_Wanted]) -> LiteralTensors:

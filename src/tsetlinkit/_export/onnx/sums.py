@@ -1,15 +1,16 @@
 """From bits or pixels to the sums. Clauses come in blocks, which bounds the memory for a row."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.channels import RADIUS, neighbour_weights
-from tsetlinkit._export.ensemble import cuts, largest_sum
+from tsetlinkit._export.ensemble import cuts, largest_sum, line_rules, other_rules
 from tsetlinkit._export.onnx.graph import Graph, whole
-from tsetlinkit._export.onnx.inputs import GraphInputs, LiteralTensors, table_bits
+from tsetlinkit._export.onnx.inputs import GraphInputs, LiteralTensors, line_steps, table_bits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Image, Patches
 from tsetlinkit._model.model import Model
@@ -27,12 +28,21 @@ def class_sums(graph: Graph, inputs: GraphInputs, model: Model) -> str:
     n_rows = graph("Shape", inputs.first, end=1)
     shape = graph("Concat", whole(1), n_rows, axis=0)
     total = graph("Expand", clauses.bias.astype(np.float64)[:, None], shape)
-    votes = clauses.matrix()
-    for block, outputs in _blocks(graph, inputs, model) if len(clauses.literals) else ():
-        weights = graph.compact(votes[block].toarray().T, np.float64)
+    for votes, outputs in _votes(graph, inputs, model):
+        weights = graph.compact(votes.T, np.float64)
         # Not MatMul, which ONNX Runtime 1.20 fuses into an operator that takes no doubles.
         total = graph("Gemm", weights, graph.cast(outputs, np.float64), total)
     return graph("Transpose", graph.checked(total))
+
+
+def _votes(graph: Graph, inputs: GraphInputs, model: Model) -> Iterator[tuple[NDArray[Any], str]]:
+    """The votes of some rules, and their outputs, (rules, rows)."""
+    rest = other_rules(model)
+    votes = rest.clauses.matrix()
+    for block, outputs in _blocks(graph, inputs, rest) if len(rest.clauses.literals) else ():
+        yield votes[block].toarray(), outputs
+    if rules := line_rules(model):
+        yield np.array([rule.votes for rule in rules]), line_steps(graph, inputs, model)
 
 
 def _blocks(

@@ -10,7 +10,7 @@ from tsetlinkit._export.ensemble import cuts, precision_of
 from tsetlinkit._export.spellings import decomposed
 from tsetlinkit._export.sql import texts
 from tsetlinkit._export.sql.query import Query, Value
-from tsetlinkit._model.columns import CALENDAR, DIGIT, MOMENT, Column, by_input
+from tsetlinkit._model.columns import CALENDAR, DIGIT, MOMENT, ROUNDING, Column, Line, by_input
 from tsetlinkit._model.conditions import Condition, Vocabulary
 
 _NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")
@@ -42,6 +42,16 @@ class Conditions:
             return list(map(self._literal, sorted(literals, key=lambda one: one % len(sources))))
         conditions = self._vocabulary.conditions(literals)
         return None if conditions is None else list(map(self._written, conditions))
+
+    def steps(self, name: str, line: Line) -> Value:
+        """An empty cell has none, as a part of the rule votes for it."""
+        sql, add = self._sql, self._query.add
+        value = self._number(self._inputs[name][0], float32_as_printed=False)
+        low, high, step, rounding = map(sql.double, (*line, ROUNDING))
+        inside = f"({value} - {low}) / {step} + {rounding}"
+        cases = f"WHEN {value} >= {high} THEN {line.n_steps} WHEN {value} > {low} THEN {inside}"
+        exact = add(f"{name} in steps", f"CASE {cases} ELSE 0 END", value)
+        return add(f"steps of {name}", sql.floor(exact.name), exact)
 
     def value(self, column: Column) -> Value:
         """What the column's conditions compare. It is NULL if the cell is empty."""
@@ -114,14 +124,17 @@ class Conditions:
                 f"Column {column.name!r} holds times, which {self._sql.why_no_durations}. Train on "
                 "their seconds, from .dt.total_seconds(), or export to ONNX."
             )
+        # As printed, a FLOAT 0.1 is not above 0.1. Python compares it in its own width.
+        is_wide = column.kind == "number" and precision_of(column) == 64
+        return self._number(column, float32_as_printed=is_wide)
+
+    def _number(self, column: Column, *, float32_as_printed: bool) -> Value:
         sql, cell = self._sql, self._query.cell(column)
         printed = f"lower({sql.as_text(cell)})"
         truths = f"WHEN {printed} = 'true' THEN 1 WHEN {printed} = 'false' THEN 0 "
         cases = truths * (column.kind == "boolean")
         cases += f"WHEN {sql.is_among(printed, _NO_NUMBER)} THEN NULL "
-        # As printed, a FLOAT 0.1 is not above 0.1. Python compares it in its own width.
-        is_wide = column.kind == "number" and precision_of(column) == 64
-        cases += sql.number_cases(cell, printed, float32_as_printed=is_wide)
+        cases += sql.number_cases(cell, printed, float32_as_printed=float32_as_printed)
         return self._query.add(column.name, f"CASE {cases} END")
 
     def _bound(self, column: Column, threshold: float) -> str:

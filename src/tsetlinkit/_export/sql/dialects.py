@@ -65,6 +65,11 @@ class Dialect:
             return f"{value} {'<>' if negated else '='} {self.text(texts[0])}"
         return f"{value} {'NOT ' * negated}IN ({', '.join(map(self.text, texts))})"
 
+    def floor(self, value: str) -> str:
+        """As a BIGINT. SQLite may lack the function, and cuts off where DuckDB's cast rounds."""
+        near = self.as_bigint(value)
+        return f"{near} - CASE WHEN {near} > {value} THEN 1 ELSE 0 END"
+
     def failing(self, condition: str, cause: str) -> str:
         """A condition that stops the query instead of being true. Only an overflow does in both."""
         overflow = f"abs(-9223372036854775807 - {self.as_bigint(condition)})"

@@ -19,7 +19,7 @@ from tsetlinkit._model.model import Model
 MEETS = {
     *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text"),
-    *("fuzzy clauses", "filled cells", "composite"),
+    *("fuzzy clauses", "filled cells", "lines", "composite"),
 }
 _CONTRACT = """\
 -- One row for each row of the table, in its order. NULL is an empty cell.
@@ -29,13 +29,13 @@ _CONTRACT = """\
 Columns = list[tuple[str, str]]
 """Names and expressions."""
 MAX_CONDITIONS = 200_000
-MOST_SPELLED_OUT = 5000
-"""Fuzzy clauses with more literals in all become a table, as DuckDB would plan them for long."""
+MOST_SPELLED_OUT = 10_000
+"""Conditions of fuzzy clauses, beyond which they become a table. DuckDB is slow to plan many."""
 _NEXT_RULE = "\n      + "
 _PARTS = (
     "/* The rest are not rules. They are the parts of the rules above that count\n"
     "           where a cell is NULL: the weight times the share of the training rows that\n"
-    "           meet the condition. */\n        "
+    "           meet the condition, or for a line their mean steps. */\n        "
 )
 
 
@@ -172,23 +172,25 @@ def _inverse_link(query: Query, ensemble: Ensemble, scores: list[str]) -> list[s
 
 def _sums(query: Query, model: Model, n_parts: int = 0) -> list[Value]:
     """A column for each output."""
-    sql, clauses, classes = query.dialect, model.clauses, model.task.classes.tolist()
+    sql, clauses, classes = query.dialect, model.rule_clauses, model.task.classes.tolist()
     names = (
         [f"sum for {name}" for name in classes] if len(clauses.bias) == len(classes) else ["sum"]
     )
-    if clauses.is_fuzzy and len(clauses.literals.items) > MOST_SPELLED_OUT:
+    lengths = np.diff(clauses.literals.starts)
+    # DuckDB copies a clause's conditions for each number of failures that it looks up.
+    if clauses.is_fuzzy and lengths @ np.minimum(lengths, clauses.max_outputs) > MOST_SPELLED_OUT:
         return tabulated_sums(query, model, names)
     outputs = _clause_outputs(query, model)
     n_votes = np.diff(clauses.outputs.starts)
     room = sql.max_columns // 2 - query.n_columns
     # A rule that votes for several classes gets a column, if there is room, and is not repeated.
     shared = n_votes.max(initial=0) > 1 and len(outputs) <= room
-    _check_size(int(np.diff(clauses.literals.starts) @ (np.sign(n_votes) if shared else n_votes)))
+    _check_size(int(lengths @ (np.sign(n_votes) if shared else n_votes)))
     if shared:
         rules = [(f"rule {at + 1}", times(1)) for at, times in outputs.items()]
         columns = dict(zip(outputs, query.add_last(rules), strict=True))
     terms = [[sql.as_bigint(bias)] for bias in clauses.bias.tolist()]
-    overflows = largest_sum(clauses) > np.iinfo(np.int32).max
+    overflows = largest_sum(model.clauses) > np.iinfo(np.int32).max
     first_part, labelled = len(clauses.literals) - n_parts, set()
     for at, times in outputs.items():
         for output, weight in clause_votes(clauses, at):
@@ -207,15 +209,21 @@ def _sums(query: Query, model: Model, n_parts: int = 0) -> list[Value]:
 
 def _clause_outputs(query: Query, model: Model) -> dict[int, Callable[[int], str]]:
     """For each clause that some row can meet, what writes its output times a weight."""
-    literals, own = model.clauses.literals, model.clauses.tolerances
+    literals, own = model.rule_clauses.literals, model.rule_clauses.tolerances
     tolerances = [None] * len(literals) if own is None else own.tolist()
     _check_size(len(literals.items))
-    of_clause = Conditions(query, model.columns, len(literals.items)).of_clause
-    return {
-        at: partial(_vote, conditions, tolerance)
-        for at, tolerance in enumerate(tolerances)
-        if (conditions := of_clause(literals[at].tolist(), is_fuzzy=own is not None)) is not None
-    }
+    conditions = Conditions(query, model.columns, len(literals.items))
+    outputs: dict[int, Callable[[int], str]] = {}
+    for at, tolerance in enumerate(tolerances):
+        if at in model.lines:
+            outputs[at] = partial(_for_each, conditions.steps(*model.lines[at]))
+        elif written := conditions.of_clause(literals[at].tolist(), is_fuzzy=own is not None):
+            outputs[at] = partial(_vote, written, tolerance)
+    return outputs
+
+
+def _for_each(steps: Value, weight: int) -> str:
+    return steps.name if weight == 1 else f"{weight} * {steps}"
 
 
 def _vote(conditions: list[str], tolerance: int | None, weight: int) -> str:

@@ -138,5 +138,5 @@ def _literals(query: Query, text: _Text, zero: int) -> Iterator[str]:
     """For each clause its text, or NULL if that would count nothing."""
     counts = np.hstack(text.counts)
     spelled = (counts + zero).astype(np.uint32, order="C").view(f"U{counts.shape[1]}")[:, 0]
-    for own, matters in zip(spelled.tolist(), counts.any(axis=1).tolist(), strict=True):
+    for own, matters in zip(spelled.tolist(), np.count_nonzero(counts, axis=1), strict=True):
         yield query.dialect.text(own) if matters else "NULL"

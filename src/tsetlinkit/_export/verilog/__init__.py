@@ -17,7 +17,7 @@ from tsetlinkit._model.conditions import Vocabulary
 MEETS = {
     *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
-    *("fuzzy clauses", "filled cells"),
+    *("fuzzy clauses", "filled cells", "lines"),
 }
 _LONGEST = 100
 _IDENTIFIER = re.compile(rf"[A-Za-z_][A-Za-z0-9_]{{0,{_LONGEST - 1}}}")
@@ -51,7 +51,7 @@ _TOOLS = "bool wone wreal mailbox process semaphore std"
 KEYWORDS = frozenset(f"{_VERILOG} {_SYSTEM_VERILOG} {_TOOLS}".split())
 _OWN = re.compile(
     r"bits|unknown|scores|class_index|labels|value|clk|reset|in_valid|out_valid|valid|unused|LATENCY"
-    r"|(is|not|clause|matches|vote|sum|score|label|index|clipped|later_wins|best|held)_[0-9]+"
+    r"|(is|not|clause|steps|matches|vote|sum|score|label|index|clipped|later_wins|best|held)_[0-9]+"
 )
 """Verilator refuses a module that has the name of one of its signals."""
 
@@ -189,6 +189,12 @@ def _bits(inputs: InputPorts) -> Iterator[str]:
         )
         for at, channel in enumerate(image.channels):
             yield from entry(f"margin {at}", number_text(channel.margin or 0))
+    if inputs.model.lines:
+        yield from paragraph(
+            "A straight line takes its number x as whole steps, in binary from digit 0 up. In "
+            "doubles, they are floor((min(max(x, low), high) - low) / step + 0.5 + 2^-20), where "
+            "the last two terms are one constant."
+        )
     for line, bit in enumerate(inputs.bits.tolist()):
         key = f"bits[{line}]" if inputs.is_used[line] else f"bits[{line}] (unused)"
         column, position = inputs.source(bit)
@@ -204,6 +210,8 @@ def _meaning(inputs: InputPorts, bit: int) -> str:
         return text
     if column.kind == "number" and column.precision < 64 and not column.asks_sign:
         return f"{text}, both rounded to float{column.precision}"
+    if column.line and not position:
+        return f"at least one step, {text}"
     if column.kind == "nonzero":
         return f"{text} != 0"
     is_adaptive = inputs.model.image and inputs.model.image.is_adaptive

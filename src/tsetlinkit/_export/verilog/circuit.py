@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._export.cases import if_empty, unknown_if_empty
-from tsetlinkit._export.ensemble import clause_votes, for_filled_cells, read_bits
+from tsetlinkit._export.ensemble import clause_votes, for_filled_cells, line_rules, read_bits
 from tsetlinkit._export.verilog.netlist import Netlist, Signal, number, signed_number, widened
-from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.model import Model
 
@@ -151,7 +150,7 @@ class Design:
 
 def design_of(name: str, inputs: InputPorts, *, pipelined: bool) -> Design:
     netlist = Netlist(pipelined=pipelined)
-    scores = _scores(netlist, inputs.model.clauses, cache(partial(inputs.literal, netlist)))
+    scores = _scores(netlist, inputs.model, cache(partial(inputs.literal, netlist)))
     if (width := len(scores) * scores[0].signal.width) > WIDEST_PORT:
         raise InputError(
             f"The scores take {width:,} bits, and a port of Verilog can have {WIDEST_PORT:,}. "
@@ -167,17 +166,22 @@ def design_of(name: str, inputs: InputPorts, *, pipelined: bool) -> Design:
     return Design(name, inputs, netlist, scores, together, latency)
 
 
-def _scores(netlist: Netlist, clauses: Clauses, literal: Callable[[int], Signal]) -> list[Score]:
+def _scores(netlist: Netlist, model: Model, literal: Callable[[int], Signal]) -> list[Score]:
+    clauses, lines = model.rule_clauses, {rule.clause: rule for rule in line_rules(model)}
     lows: list[int] = clauses.bias.tolist()
     terms: list[list[Signal]] = [[] for _ in lows]
     for at, tolerance in enumerate(clauses.max_outputs.tolist()):
-        literals = sorted(clauses.literals[at].tolist())
-        # A fuzzy clause with fewer literals than its tolerance cannot lose all of it.
-        at_stake = min(len(literals), tolerance)
-        certain = tolerance - at_stake
-        clause = _clause(netlist, list(map(literal, literals)), at_stake)
+        if rule := lines.get(at):
+            digits = range(rule.first_digit, rule.first_digit + rule.line.n_digits)
+            clause, certain = _steps(netlist, list(map(literal, digits))), 0
+        else:
+            literals = sorted(clauses.literals[at].tolist())
+            # A fuzzy clause with fewer literals than its tolerance cannot lose all of it.
+            at_stake = min(len(literals), tolerance)
+            clause = _clause(netlist, list(map(literal, literals)), at_stake)
+            certain = tolerance - at_stake
         for output, weight in clause_votes(clauses, at):
-            lows[output] += weight * certain + min(weight, 0) * at_stake
+            lows[output] += weight * certain + min(weight, 0) * clause.high
             terms[output].append(_term(netlist, clause, weight))
     highs = [low + sum(term.high for term in own) for low, own in zip(lows, terms, strict=True)]
     width = 1 + max(~min(0, *lows), *highs, 1).bit_length()
@@ -200,6 +204,12 @@ def _clause(netlist: Netlist, literals: Sequence[Signal], at_stake: int) -> Sign
     excess = f"{{0}}[{width - 1}:0] - {number(floor, width)}"  # it fits, so low bits are enough
     template = f"{{0}} > {number(floor, matches.width)} ? {excess} : {number(0, width)}"
     return netlist.logic("clause", at_stake, template, matches)
+
+
+def _steps(netlist: Netlist, digits: Sequence[Signal]) -> Signal:
+    """Of a line, from its lowest digit on."""
+    places = ", ".join(f"{{{place}}}" for place in reversed(range(len(digits))))
+    return netlist.wiring("steps", 2 ** len(digits) - 1, "{{" + places + "}}", *digits)
 
 
 def _term(netlist: Netlist, clause: Signal, weight: int) -> Signal:
