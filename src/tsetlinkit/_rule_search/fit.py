@@ -12,6 +12,7 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
 from tsetlinkit._files.checkpoint import current_checkpoint, digest
+from tsetlinkit._rule_search.line_grid import CellValues, Lines
 from tsetlinkit._rule_search.local_search import LocalSearch
 from tsetlinkit._rule_search.objective import (
     Objective,
@@ -66,15 +67,16 @@ class RuleSearch:
         self, data: BinnedData, features: Features, constraints: Constraints, objective: Objective
     ) -> None:
         self.data, self.objective = data, objective
-        weights, n_rows = data.total(partial(_cell_weights, objective))
+        weights, values, n_rows = data.total(partial(_cell_weights, objective))
         self.is_large = n_rows > 2 * SAMPLE_ROWS
         self.sample = data.sample(SAMPLE_ROWS / n_rows if self.is_large else 1)
         if self.is_large:
             self.is_large = self.sample.total(_n_rows) < data.total(_n_rows)
         if not self.is_large:
             self.data = self.sample
-        n_tests = independent_tests(self.sample, objective, features, Splits(features, weights))
-        self.space = RuleSpace(features, constraints, weights, n_tests)
+        splits, lines = Splits(features, weights), Lines(features, weights, values)
+        n_tests = independent_tests(self.sample, objective, features, splits, lines)
+        self.space = RuleSpace(features, constraints, weights, lines, n_tests)
 
     def found(self, resample: int | None = None, report: Callable[[int], Any] = int) -> FoundRules:
         """`report` is told the number of rules so far."""
@@ -210,7 +212,9 @@ def _cell_weights(objective: Objective, rows: BinnedRows) -> Sums:
     """With the sample weights alone, since they say what rows are typical."""
     weights = rows.weights * objective.weights(rows)[0]
     every = np.ones((1, len(rows)), dtype=bool)
-    return Sums([rows.histograms(every, weights[None])[0, 0], len(rows)])
+    return Sums(
+        [rows.histograms(every, weights[None])[0, 0], CellValues.of(rows, weights), len(rows)]
+    )
 
 
 def _totals(objective: Objective, rows: BinnedRows) -> Sums:

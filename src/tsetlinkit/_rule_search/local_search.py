@@ -1,6 +1,6 @@
 """A local search over sets of rules. Histograms propose, a quadratic ranks, the loss decides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._rule_search import lines
+from tsetlinkit._rule_search.lines import better_ends, end_to_end, shared_ends
 from tsetlinkit._rule_search.moves import RuleMove, RuleMoves, least_novelty
 from tsetlinkit._rule_search.objective import (
     Objective,
@@ -19,7 +21,7 @@ from tsetlinkit._rule_search.objective import (
     regularised,
     sides_of,
 )
-from tsetlinkit._rule_search.problem import BinnedData, Conjunction
+from tsetlinkit._rule_search.problem import BinnedData, Conjunction, is_line
 from tsetlinkit._rule_search.proposers import (
     HistogramProposer,
     as_one,
@@ -38,6 +40,8 @@ _RIDGES_WITH_FLIPS = 1.0, 0.15
 _MOVES_IN_A_ROUND = 6, 10
 """The second is for two classes, where fewer rounds give steadier rules."""
 _FAILURES = 3
+_MOVES_OF_ENDS = 4
+_PART = 0.5
 _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
 """A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
@@ -70,6 +74,8 @@ class LocalSearch:
         """Rules that do not pay yet, but may with a further condition."""
         self.explored: set[Conjunction] = set()
         self.refined: set[Conjunction] = set()
+        self.settled: Solution | None = None
+        """A fit whose lines have no better ends."""
         self.failed: dict[tuple[Conjunction | None, ...], float] = {}
         """The net gain that was expected of each move that did not pay."""
         self.visited = {frozenset(start.rules)}
@@ -81,6 +87,7 @@ class LocalSearch:
         for _ in range(most_rounds):
             is_full = len(self.fit.model.rules) > limits.max_rules
             changed = self._make_moves(self._candidates(n_idle)) | self._refine()
+            changed |= self._move_ends()
             if thorough and (changed or not n_idle):
                 changed |= self._allow_for_flips()
             self.report(len(self.fit.model.rules) - 1)
@@ -133,7 +140,7 @@ class LocalSearch:
     def _note_frontier(self, moves: RuleMoves) -> None:
         self.frontier = []
         ranked = [moves.candidates[at] for at in np.argsort(-moves.promise, kind="stable")]
-        fresh = [rule for rule in ranked if rule not in self.explored]
+        fresh = [rule for rule in ranked if rule not in self.explored and not is_line(rule)]
         for length in range(1, max(2, self.space.constraints.max_conditions)):
             own = [rule for rule in fresh if len(rule) == length][:_FRONTIER]
             self.frontier += own
@@ -172,7 +179,7 @@ class LocalSearch:
         is_sound = self._are_large(rules)
         if self.loss.is_quadratic:
             moved = partial(loss_sums, self.objective, old._replace(rules=tuple(rules)))
-            is_sound &= ~_are_near_copies(self.data.total(moved).hessian)
+            is_sound &= ~_are_near_copies(rules, self.data.total(moved).hessian)
         rules = [rules[at] if is_sound[at] else rule for at, rule in enumerate(old.rules)]
         trial = self._refit(old.with_rules(rules))
         if trial.model.rules == old.rules or trial.value >= self.fit.value:
@@ -180,10 +187,35 @@ class LocalSearch:
         self.fit = trial
         return True
 
+    def _move_ends(self) -> bool:
+        before = self.fit
+        for _ in range(_MOVES_OF_ENDS if self.fit is not self.settled else 0):
+            fit, ridge = self.fit, self._ridge(self.fit.model)
+            for start, n_moved in better_ends(self.space, self.data, self.objective, fit, ridge):
+                if self._adopt_best([start], lines.MOVE_PENALTY * n_moved * _PART):
+                    break
+            else:
+                self.settled = fit
+                break
+        return self.fit is not before
+
+    def _adopt_best(self, starts: Iterable[RuleSet], penalty: float) -> bool:
+        """Of these models, if it gains as much."""
+        to_beat = self.fit.value - penalty * self.fit.dispersion / 2
+        large = (one for one in starts if self._are_large(one.rules)[1:].all())
+        trials = (self._refit(one, to_beat) for one in large)
+        best = min(trials, key=lambda fit: fit.value, default=None)
+        if not best or best.value >= to_beat or self._has_more_near_copies(best):
+            return False
+        self.fit = best
+        return True
+
     def _has_more_near_copies(self, trial: Solution) -> bool:
         if not self.loss.is_quadratic:
             return False
-        new, old = (_are_near_copies(fit.sums.hessian).sum() for fit in (trial, self.fit))
+        new, old = (
+            _are_near_copies(fit.model.rules, fit.sums.hessian).sum() for fit in (trial, self.fit)
+        )
         return bool(new > old)
 
     def split(self) -> RuleSet:
@@ -204,23 +236,31 @@ class LocalSearch:
         for feature, low, high in list(close_thresholds(self.space, before.model)):
             cost = self.space.cost((self.space.bounded(feature, low, high),))
             penalty = float(least_gains(np.array(cost), 1, 1))
-            to_beat = self.fit.value + penalty * self.fit.dispersion / 2
             starts = (
                 with_threshold(self.space, self.fit.model, feature, *move)
                 for move in ((low, high), (high, low))
             )
-            large = (one for one in starts if self._are_large(one.rules)[1:].all())
-            trials = (self._refit(one, to_beat) for one in large)
-            best = min(trials, key=lambda fit: fit.value, default=self.fit)
-            if best.value < to_beat and not self._has_more_near_copies(best):
-                self.fit = best
+            self._adopt_best(starts, -penalty)
         if self.fit is not before:
             self._simplify()
         for rule in self.fit.model.rules:
             steps = as_steps(self.space, self.fit.model, rule)
             if steps and self._are_large(steps.rules)[1:].all():
                 self.fit = self._refit(steps)
+        self._make_bends()
         return self.fit.model
+
+    def _make_bends(self) -> None:
+        """Lines of one column share an end unless the rows tell two apart, and follow each other."""
+        for _ in self.fit.model.rules:
+            joinings = shared_ends(self.space, self.fit.model)
+            if not any(self._adopt_best(starts, -lines.MOVE_PENALTY) for starts in joinings):
+                break
+        for _ in self.fit.model.rules:
+            start = end_to_end(self.space, self.fit.model)
+            if not start or not self._are_large(start.rules)[1:].all():
+                break
+            self.fit = self._refit(start)
 
     def _simplify(self) -> None:
         self._make_moves([one for one in recombined(self.space, self.fit.model) if len(one) == 1])
@@ -304,7 +344,9 @@ class LocalSearch:
         )
 
 
-def _are_near_copies(hessian: Floats) -> NDArray[np.bool_]:
+def _are_near_copies(rules: Sequence[Conjunction], hessian: Floats) -> NDArray[np.bool_]:
     """The rules of a regression that differ from the others on a few rows. An exact copy goes."""
     novelty = 1 / np.linalg.inv(regularised(hessian, np.zeros(hessian.shape[1])))[0].diagonal()
-    return (novelty < least_novelty(hessian[0, 0], hessian[0, 0, 0])) & (novelty > 1e-3)
+    return (novelty < least_novelty(rules, hessian[0].diagonal(), hessian[0, 0, 0])) & (
+        novelty > 1e-3
+    )

@@ -13,7 +13,7 @@ import numpy as np
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._model.losses import Loss
 from tsetlinkit._rule_search.objective import PoolSums, RuleSet, Solution, damping, regularised
-from tsetlinkit._rule_search.problem import Conjunction
+from tsetlinkit._rule_search.problem import Conjunction, is_line
 from tsetlinkit._rule_search.space import (
     FEWEST_JOINED,
     WEAK,
@@ -28,6 +28,8 @@ _SURE = 0.1
 _MOST_SCATTER = 2.0
 _COPY = 1e-5
 """The fraction of a rule's variance that the others must leave unexplained."""
+_LINE_NOVELTY = 0.02
+_POWER = 1 / 3
 _HOPE = 1.15
 """A damped gain may be this much too low, so such a rule is tried too."""
 _DAMPING_WITH_FLIPS = 0.15
@@ -45,9 +47,11 @@ class RuleMove(NamedTuple):
     """Positions among the rules."""
 
 
-def least_novelty(sizes: Floats, n_rows: float) -> Floats:
-    """In a regression, two rules that differ on a few rows would fit just the oddest of those."""
-    return np.minimum(min(FEWEST_JOINED, n_rows / 100), sizes * (1 - sizes / n_rows) / 5)
+def least_novelty(rules: Sequence[Conjunction], sizes: Floats, n_rows: float) -> Floats:
+    """In a regression, two rules that differ on a few rows would fit just the oddest of those.
+    Lines differ by a little on many."""
+    least = np.minimum(min(FEWEST_JOINED, n_rows / 100), sizes * (1 - sizes / n_rows) / 5)
+    return np.asarray(least * np.where(list(map(is_line, rules)), _LINE_NOVELTY, 1))
 
 
 class RuleMoves:
@@ -74,7 +78,9 @@ class RuleMoves:
         explained = np.einsum("kjc,kjc->kc", self.yields, sums.hessian[..., size:])
         novelty = np.maximum(own - explained, 0)
         self.is_copy = novelty.sum(axis=0) < _COPY * own.sum(axis=0)
-        self.least_novelty = least_novelty(own[0], sums.diagonal[0, 0]) if loss.is_quadratic else 0
+        self.least_novelty = (
+            least_novelty(candidates, own[0], sums.diagonal[0, 0]) if loss.is_quadratic else 0
+        )
         self.is_copy |= novelty[0] < self.least_novelty
         self.novelty = novelty + (ridge or 1e-9 * own + 1e-300)
         self.new_weights = pulls / self.novelty
@@ -123,8 +129,15 @@ class RuleMoves:
         penalties = [least_gains(costs, freedom, ranks), least_gains(costs, 1.0, 1 + n_weak)]
         if sums.sizes.size:
             fractions = sums.sides[0] / sums.sides[0, 0]
-            # A rule that nearly repeats another is as small as their difference.
-            spreads = novelty / sums.diagonal[0, 0], fractions * (1 - fractions)
+            means, squares = sums.spread[:, 0] / sums.spread[0, 0, 0]
+            sloping = np.array(list(map(is_line, pool)))
+            alone = np.where(
+                sloping, np.maximum(squares - means**2, 0), fractions * (1 - fractions)
+            )
+            # A rule that nearly repeats another is as small as their difference. That of two lines
+            # is a wedge, whose variance grows with the cube of its width.
+            beside = novelty / sums.diagonal[0, 0]
+            spreads = np.where(sloping, beside**_POWER * alone ** (1 - _POWER), beside), alone
             penalties = list(map(partial(with_heavy_tails, sizes=sums.sizes), penalties, spreads))
         return np.asarray(penalties * uneven)
 
@@ -239,8 +252,9 @@ def _best(net_gains: Floats, n: int, first: int = 0) -> list[int]:
 def _unevenness(spread: Floats, dispersion: float) -> Floats:
     """How much more a rule's gradient varies than its hessian says, as it does where rows are
     heavy, or y scatters widely."""
-    fractions = spread[0] / max(spread[0, 0], 1e-300)
-    implied, *real = spread * (1 - 2 * fractions) + fractions**2 * spread[:, :1]
+    sums, squares = spread
+    fractions = sums[0] / max(sums[0, 0], 1e-300)
+    implied, *real = squares - 2 * fractions * sums + fractions**2 * sums[:, :1]
     by_weights, by_scatter = real / np.maximum(implied, 1e-300)
     # The scatter includes a rule's own effect, which must not count against it without end.
     return np.asarray(np.maximum(by_weights, (by_scatter / dispersion).clip(1, _MOST_SCATTER)))

@@ -16,7 +16,7 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Additive
 from tsetlinkit._model.losses import LEAST_HESSIAN, Derivatives, LogLoss, Loss
 from tsetlinkit._model.task import Task
-from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, is_line
 
 LEAST_VARIANCE = 1e-6
 """Of a row, and of the residuals, in a `WeightedLoss`."""
@@ -124,7 +124,8 @@ class PoolSums(Additive):
     diagonal: Floats
     """(outputs, pool)"""
     spread: Floats
-    """(3, pool): the variance by the hessian, by the weights, and by the residuals."""
+    """(2, 3, pool): the variance by the hessian, by the weights, and by the residuals; summed
+    over the outputs, and over their squares."""
     sides: Floats
     """(2, pool): the rows on which each holds, and fails."""
     sizes: Floats
@@ -138,7 +139,8 @@ def pool_sums(
     weights, scatters = counts * unit, objective.loss.estimates_dispersion
     # Without a ridge, it takes all digits to tell a rule that others add up to exactly.
     dtype, n_rules = np.float64 if objective.loss.is_quadratic else np.float32, len(model.rules)
-    pool, at = rows.outputs([*model.rules, *candidates], dtype), objective.at(model, rows)[1]
+    rules = [*model.rules, *candidates]
+    pool, at = rows.outputs(rules, dtype), objective.at(model, rows)[1]
     hessians, n_outputs = at.hessians * weights, len(at.hessians)
     mean = hessians.mean(axis=0)
     scatter = weights * unit * at.gradients[0] ** 2 if scatters else 0 * mean
@@ -146,12 +148,18 @@ def pool_sums(
     sums, holding = (channels @ pool.T).astype(np.float64), pool @ counts.astype(dtype)
     hessian = _products(pool[:n_rules], hessians, pool)
     diagonal, sides = hessian[:, 0].copy(), np.array([holding, counts.sum() - holding])
+    spread = np.array([sums[n_outputs:]] * 2)
     if len(missing := rows.incomplete()):
         partly = np.modf(pool[:, missing])[0]
         diagonal -= hessians[:, missing] @ (partly * (1 - partly)).T
         sides -= np.array([partly, np.ceil(partly) - partly]) @ counts[missing]
+    if places := [at for at, rule in enumerate(rules) if is_line(rule)]:
+        lines = pool[places]
+        squares = np.vstack([hessians, channels[n_outputs:]], dtype=dtype) @ np.square(lines).T
+        diagonal[:, places], spread[1][:, places] = squares[:n_outputs], squares[n_outputs:]
+        sides[:, places] = np.array([lines == 1, lines == 0]) @ counts
     sizes = _sizes(at.gradients[0] * unit, counts) if scatters else np.zeros(0)
-    return PoolSums(sums[:n_outputs], hessian, diagonal, sums[n_outputs:], sides, sizes)
+    return PoolSums(sums[:n_outputs], hessian, diagonal, spread, sides, sizes)
 
 
 def sides_of(objective: Objective, rules: Sequence[Conjunction], rows: BinnedRows) -> Floats:

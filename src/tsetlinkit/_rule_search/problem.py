@@ -38,9 +38,12 @@ class RuleTerm(NamedTuple):
     """Of `listed`."""
     fraction: float = 0.0
     """How far a missing value meets it: the fraction of the other values that do."""
+    is_line: bool = False
+    """It is met in part between `low` and `high`, and in full above. It is a rule by itself."""
 
     @property
     def is_range(self) -> bool:
+        """Whether it has two ends, as a line has too."""
         return -math.inf < self.low and self.high < math.inf
 
     def opposite(self) -> "RuleTerm":
@@ -55,6 +58,10 @@ class RuleTerm(NamedTuple):
 
 Conjunction = tuple[RuleTerm, ...]
 """Sorted, with at most one term on a feature. The empty one holds on every row."""
+
+
+def is_line(rule: Conjunction) -> bool:
+    return bool(rule) and rule[0].is_line
 
 
 class Features:
@@ -95,6 +102,9 @@ class Features:
         self.is_set[: len(own)] = [c.kind == "category" and not c.ordered for c in own]
         self.is_movable = np.zeros(len(self), dtype=bool)
         self.is_movable[: len(own)] = [c.kind == "number" and c.name in movable for c in own]
+        self.may_slope = self.is_movable.copy()
+        """A line's weight is for each unit, which dates and durations lack."""
+        self.may_slope[: len(own)] &= np.array([c.value_type == "number" for c in own], dtype=bool)
         self.cuts = list(map(_cuts, own))
         sizes = [len(cuts) + 2 for cuts in self.cuts] + [1] * len(flags)
         self.first_cells = np.concatenate([[0], np.cumsum(sizes)]).astype(np.intp)
@@ -199,7 +209,7 @@ class BinnedRows:
             yield replace(self[order[firsts[at : at + step]]], counts=counts[at : at + step])
 
     def outputs(self, rules: Sequence[Conjunction], dtype: type = np.float64) -> NDArray[Any]:
-        """(rules, rows): 1 where a rule holds, 0 where it fails, and between for missing values."""
+        """(rules, rows): 1 where a rule holds, 0 where it fails, between on a slope or a blank."""
         known = {} if self.memo is None else self.memo.setdefault("outputs", {})
         if self.memo is not None and len(known) * len(self) > _MOST_REMEMBERED:
             known = self.memo["outputs"] = {}
@@ -227,6 +237,9 @@ class BinnedRows:
             by_bin = np.full(len(features.cuts[at]) + 2, term.negated)
             by_bin[list(term.listed)] = not term.negated
             meets = by_bin[self.bins[:, at]]
+        elif term.is_line:
+            low, high = features.rounded(at, np.array([term.low, term.high]))
+            meets = (values.clip(low, high) - low) / (high - low)
         else:
             low, high = features.rounded(at, np.array([term.low, term.high]))
             meets = (values > low) & (values <= high)

@@ -12,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._rule_search.lines import proposed_lines
 from tsetlinkit._rule_search.objective import Objective, RuleSet, Solution, damping
-from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm, is_line
 from tsetlinkit._rule_search.space import FURTHER, RuleSpace
 
 _SUMS_AT_ONCE = 1 << 21
 _SINGLES, _LONGER, _REVISIONS = 30, 40, 40
 """How many of each kind are proposed."""
 _PER_BASE = 2
+_HALVES = True
 _SMOOTHING = 3.0
 """Rows that draw the effect of a category towards none, for the order in which sets are tried."""
 _PRODUCTS = 2e9
@@ -53,7 +55,12 @@ def _overlaps(objective: Objective, model: RuleSet, rows: BinnedRows) -> Floats:
     """(rules, cells): the hessian where each rule holds."""
     outputs, at = objective.at(model, rows)
     hessians = at.hessians.mean(axis=0) * np.multiply(*objective.weights(rows))
-    return rows.histograms(outputs > 0.5, hessians[None])[0]
+    sloping = np.array(list(map(is_line, model.rules)))
+    overlaps = np.empty((len(outputs), rows.features.n_cells))
+    overlaps[~sloping] = rows.histograms(outputs[~sloping] > 0.5, hessians[None])[0]
+    if sloping.any():
+        overlaps[sloping] = rows.histograms(outputs[:1] > 0, outputs[sloping] * hessians)[:, 0]
+    return overlaps
 
 
 class HistogramProposer:
@@ -90,10 +97,17 @@ class HistogramProposer:
         space, rules = self.space, fit.model.rules
         if not len(self.owners):
             return []
-        parents = {rule: space.parents(rule) for rule in rules[1:] if anew}
+        parents = {rule: space.parents(rule) for rule in rules[1:] if anew and not is_line(rule)}
         near = [*parents, *(one for own in parents.values() for one in own)]
         near += [(term,) for rule in parents for term in rule]
-        bases = [one for one in dict.fromkeys([*near, *frontier]) if one]
+        halves = [
+            half
+            for rule in rules
+            if anew and is_line(rule) and _HALVES
+            for half in _halves(space, rule[0])
+        ]
+        bases = [one for one in dict.fromkeys([*near, *halves, *frontier]) if one]
+        lines: list[Conjunction] = []
         longer: list[_Proposal] = []
         revisions: list[_Proposal] = []
         singles: list[_Proposal] = []
@@ -109,10 +123,11 @@ class HistogramProposer:
             revised = [one for one in parents if all(b in places for b in (one, *parents[one]))]
             revisions += self._revisions({one: parents.pop(one) for one in revised}, places, cells)
             if anew and not singles:
-                singles = self._singles(cells[:, :1])
+                singles, lines = self._singles(cells[:, :1])
         found = [
             *map(space.plain, near),
             *self._rules(singles, _SINGLES),
+            *lines,
             *self._rules(revisions, _REVISIONS),
             *self._rules(longer, _LONGER),
         ]
@@ -138,15 +153,17 @@ class HistogramProposer:
             if not waiting:
                 return
 
-    def _singles(self, cells: Floats) -> list[_Proposal]:
+    def _singles(self, cells: Floats) -> tuple[list[_Proposal], list[Conjunction]]:
         """These allow for what all the rules explain already."""
         fit = self.fit
         overlaps = self.data.total(partial(_overlaps, self.objective, fit.model))
         hessian = fit.sums.hessian.mean(axis=0)
         ridge = np.diag(1e-6 * hessian.diagonal() + self.ridge + 1e-12)
-        whitened = np.linalg.solve(np.linalg.cholesky(hessian + ridge), overlaps)
+        root = np.linalg.cholesky(hessian + ridge)
+        whitened = np.linalg.solve(root, overlaps)
         wide = np.concatenate([whitened[:, None], cells], dtype=np.float64)
-        return self._proposals([()], wide, None, np.zeros(1), _SINGLES)
+        lines = proposed_lines(self.space, fit, root, whitened, cells[:-1, 0], self.ridge)
+        return self._proposals([()], wide, None, np.zeros(1), _SINGLES), lines
 
     def _revisions(
         self,
@@ -301,6 +318,13 @@ class HistogramProposer:
         return self.space.among(feature, cells - self.space.features.first_cells[feature])
 
 
+def _halves(space: RuleSpace, line: RuleTerm) -> list[Conjunction]:
+    """A line takes no further condition, but the rows on either side of its mean can."""
+    cuts = space.features.cuts[line.feature]
+    cut = cuts[abs(cuts - line.low - line.fraction * (line.high - line.low)).argmin()]
+    return [(space.bounded(line.feature, low=cut),), (space.bounded(line.feature, high=cut),)]
+
+
 def parities(
     space: RuleSpace, data: BinnedData, objective: Objective, model: RuleSet
 ) -> list[Conjunction]:
@@ -394,7 +418,8 @@ def recombined(space: RuleSpace, model: RuleSet) -> list[Conjunction]:
 
     `a AND b` is `a` less `a AND NOT b`. Beside those it gains nothing, so no histogram proposes it.
     """
-    rules, found = model.rules[1:], []
+    rules, found = [rule for rule in model.rules[1:] if not is_line(rule)], []
+    weights = model.weights[list(map(model.rules.index, rules))]
     for rule in rules:
         for at, term in enumerate(rule):
             found += [
@@ -405,9 +430,9 @@ def recombined(space: RuleSpace, model: RuleSet) -> list[Conjunction]:
         for term in dict.fromkeys(term for other in related for term in other if term not in rule):
             found += _with(space, rule, term)
     # A small rule that was missed shows as faint rules on its parts.
-    weakest = np.argsort(abs(model.weights[1:]).max(axis=1), kind="stable")[:_WEAKEST]
+    weakest = np.argsort(abs(weights).max(axis=1), kind="stable")[:_WEAKEST]
     for sign in (1, -1) if model.weights.shape[1] == 1 else ():
-        turned = (_turned(rules[at], sign * model.weights[1 + at, 0]) for at in weakest.tolist())
+        turned = (_turned(rules[at], sign * weights[at, 0]) for at in weakest.tolist())
         faint = list(filter(None, turned))
         for size in (2, 3):
             found += [_joined(space, parts) for parts in combinations(faint, size)]
@@ -430,7 +455,7 @@ def as_steps(space: RuleSpace, model: RuleSet, rule: Conjunction) -> RuleSet | N
     `a < x <= b` is `x > a` less `x > b`, and also `x <= b` less `x <= a`.
     """
     for at, term in enumerate(rule if rule in model.rules else ()):
-        if not term.is_range:
+        if not term.is_range or term.is_line:
             continue
         below, above = _others(space, term)
         for bounds in ((below.opposite(), above), (above.opposite(), below)):
@@ -458,7 +483,7 @@ def _with(space: RuleSpace, rule: Conjunction, term: RuleTerm) -> Iterator[Conju
 
 def _turned(rule: Conjunction, weight: float) -> Conjunction | None:
     """The same rule with a positive weight, if it can be said so."""
-    if weight > 0:
+    if weight > 0 and not is_line(rule):
         return rule
     return (rule[0].opposite(),) if len(rule) == 1 and not rule[0].is_range else None
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,17 @@ from scipy.special import chdtrc, chdtri, gammaln
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._rule_search import line_grid
+from tsetlinkit._rule_search.line_grid import Lines
 from tsetlinkit._rule_search.objective import Objective
-from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, Features, RuleTerm
+from tsetlinkit._rule_search.problem import (
+    BinnedData,
+    BinnedRows,
+    Conjunction,
+    Features,
+    RuleTerm,
+    is_line,
+)
 
 CONFLICT = 2
 """The sign of a clause that no weight can make monotonic."""
@@ -32,6 +41,7 @@ _MOST_FALSE = 0.35
 """The most that the fraction of false ones among the weak rules may be."""
 WEAK = 2.5
 """A weak rule gains less than this many times what a first rule must."""
+_LINE_COST = 0.0
 _N_RESAMPLES = 64
 _MOST_COST = 1000.0
 _TILTS = np.geomspace(0.01, 100, 40)
@@ -82,31 +92,43 @@ class Splits:
         return sums
 
 
+class TestCounts(NamedTuple):
+    """As how many independent tests candidates act."""
+
+    splits: Floats
+    """Those of each feature."""
+    lines: Floats
+    groups: float
+    """The best split and the best line of each feature."""
+
+
 class RuleSpace:
     """A cost is twice the logarithm of a number of candidates."""
 
     def __init__(
-        self, features: Features, constraints: Constraints, weights: Floats, n_tests: Floats
+        self,
+        features: Features,
+        constraints: Constraints,
+        weights: Floats,
+        lines: Lines,
+        n_tests: TestCounts,
     ) -> None:
-        """`weights` are those of the cells. `n_tests` says of each feature, and last of all
-        together, as how many independent tests its splits act."""
+        """`weights` are those of the cells."""
         self.features, self.constraints, self.weights = features, constraints, weights
-        self.splits = Splits(features, weights)
-        own = np.maximum(n_tests[:-1], 1)
-        in_use = np.unique(self.splits.owners)
-        n_features = max(1, n_tests[-1] / own[in_use].mean()) if len(in_use) else 1
-        self.cut_costs = 2 * np.log(own)
-        self.costs = 2 * np.log(n_features) + self.cut_costs
+        self.splits, self.lines = Splits(features, weights), lines
+        self.cut_costs = 2 * np.log(n_tests.splits)
+        self.costs = 2 * np.log(n_tests.groups) + self.cut_costs
         # Few columns have missing values, and their effect is worth looking for.
         missing = features.is_missing_flag
         cheaper = np.minimum(self.costs[missing], 2 * np.log(2 * max(missing.sum(), 1)))
         surplus = np.sum(np.exp(-cheaper / 2) - np.exp(-self.costs[missing] / 2))
         self.costs[missing] = cheaper
         self.costs += 2 * np.log1p(surplus)  # so that noise passes no more often in all
+        self.line_costs = 2 * np.log(n_tests.groups * n_tests.lines * (1 + surplus)) + _LINE_COST
         self.directions = np.array(constraints.directions)[features.column_of] * ~missing
         self.inputs = np.unique(features.names, return_inverse=True)[1]
         self._members = [np.isin(features.names, list(one)) for one in constraints.groups or ()]
-        self.bounded = cache(self._bounded)
+        self.bounded, self.line = cache(self._bounded), cache(self._line)
         self.cost, self.sign = cache(self._cost), cache(self._sign)
         self.open_features, self.extended = cache(self._open_features), cache(self._extended)
 
@@ -126,6 +148,15 @@ class RuleSpace:
             ends = np.interp([low, high], features.cuts[feature], below[:-1] / below[-1])
             fraction = (1 if high == math.inf else ends[1]) - (0 if low == -math.inf else ends[0])
         return RuleTerm(feature, float(low), float(high), fraction=round(float(fraction), 2))
+
+    def _line(self, feature: int, low: float, high: float) -> RuleTerm | None:
+        """None if that is no line of this space."""
+        if self.features.rounded(feature, low) >= self.features.rounded(feature, high):
+            return None
+        (mean,), (is_sound,) = self.lines.bodies[feature].moments(*np.array([[low], [high]]))
+        fraction = round(float(mean), 4)
+        line = RuleTerm(feature, float(low), float(high), fraction=fraction, is_line=True)
+        return line if is_sound else None
 
     def among(self, feature: int, bins: NDArray[np.intp]) -> RuleTerm:
         """It lists the fewer categories: these, or the others. The last bin has no name."""
@@ -181,7 +212,9 @@ class RuleSpace:
     def fewest_rows(self, rules: Sequence[Conjunction], n_rows: float) -> Floats:
         """Among all conjunctions, some one always holds on just the two or three oddest rows."""
         floors = [min(FEWEST_JOINED, n_rows / 50) * (len(rule) > 1) for rule in rules]
-        return np.maximum(floors, self.constraints.min_rows) - 1e-6
+        fewest = np.maximum(floors, self.constraints.min_rows)
+        # A line's round ends may lie beyond all rows.
+        return np.where((fewest == 1) & np.array(list(map(is_line, rules)), bool), 0, fewest) - 1e-6
 
     def signs(self, rules: Sequence[Conjunction]) -> NDArray[np.int8]:
         return np.array(list(map(self.sign, rules)), dtype=np.int8)
@@ -222,6 +255,10 @@ class RuleSpace:
         return np.asarray(2 * (ways + np.log(n_listed)))
 
     def _cost(self, rule: Conjunction) -> float:
+        if is_line(rule):
+            (line,), body = rule, self.lines.bodies[rule[0].feature]
+            n_inner = (line.low > body.low) + (line.high < body.high)
+            return float(self.line_costs[line.feature] + line_grid.END_COST * n_inner)
         cost = FURTHER * (len(rule) - 1)
         for term in rule:
             cost += self.costs[term.feature]
@@ -238,34 +275,40 @@ class RuleSpace:
         for term in rule:
             if direction := int(self.directions[term.feature]):
                 signs |= {direction} if term.low > -math.inf else set()
-                signs |= {-direction} if term.high < math.inf else set()
+                signs |= {-direction} if term.high < math.inf and not term.is_line else set()
         return CONFLICT if len(signs) > 1 else sum(signs)
 
 
 def independent_tests(
-    data: BinnedData, objective: Objective, features: Features, splits: Splits
-) -> Floats:
-    """For each feature, and last for all: as how many independent tests its splits act.
+    data: BinnedData, objective: Objective, features: Features, splits: Splits, lines: Lines
+) -> TestCounts:
+    """Targets of pure noise are drawn for these very rows, and the best candidate is found for each.
 
-    Targets of pure noise are drawn for these very rows, and the best split is found for each. The
-    least of m independent p-values has the mean 1 / (m + 1), which gives m. So neighbouring
+    The least of m independent p-values has the mean 1 / (m + 1), which gives m. So neighbouring
     thresholds and correlated columns count for as little as they add.
     """
     cells = data.total(partial(_noise_histograms, objective))
-    sums, totals = splits.sums(cells), cells[:, -1:]
-    fractions = sums[-1] / totals[-1]
-    variances = np.maximum(sums[-1] * (1 - fractions), np.finfo(float).eps)
-    gains = (sums[:-1] - fractions * totals[:-1]) ** 2 / variances
-    owners, firsts = np.unique(splits.owners, return_index=True)
-    n_tests = np.ones(len(features) + 1)
-    if len(owners):
+    of_splits = splits.sums(cells)
+    kinds = (
+        (splits.owners, of_splits, of_splits[-1], 0.0),
+        (lines.owners, lines.sums(cells), lines.squares(cells[-1]), lines.end_costs),
+    )
+    n_tests, totals, corrected = np.ones((2, len(features))), cells[:, -1:], []
+    for own, (owners, sums, squares, costs) in zip(n_tests, kinds, strict=True):
+        if not len(owners):
+            continue
+        fractions = sums[-1] / totals[-1]
+        variances = np.maximum(squares - sums[-1] * fractions, np.finfo(float).eps)
+        gains = np.maximum((sums[:-1] - fractions * totals[:-1]) ** 2 / variances - costs, 0)
+        owners, firsts, n_all = np.unique(owners, return_index=True, return_counts=True)
         least = chdtrc(1, np.maximum.reduceat(gains, firsts, axis=1))
-        n_splits = np.diff(firsts, append=len(splits.owners))
-        n_tests[owners] = np.clip(1 / least.mean(axis=0) - 1, 1, n_splits)
-        n_tests[owners[n_splits == 1]] = 1
-        in_all = 1 / (1 - (1 - least) ** n_tests[owners]).min(axis=1).mean() - 1
-        n_tests[-1] = np.clip(in_all, 1, len(owners)) * n_tests[owners].mean()
-    return n_tests
+        own[owners] = np.clip(1 / least.mean(axis=0) - 1, 1, n_all)
+        corrected.append(1 - (1 - least) ** own[owners])
+    if not corrected:
+        return TestCounts(n_tests[0], n_tests[1], 1.0)
+    least = np.hstack(corrected)
+    n_groups = np.clip(1 / least.min(axis=1).mean() - 1, 1, least.shape[1])
+    return TestCounts(n_tests[0], n_tests[1], float(n_groups))
 
 
 def _noise_histograms(objective: Objective, rows: BinnedRows) -> Floats:

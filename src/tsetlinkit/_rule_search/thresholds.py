@@ -15,7 +15,7 @@ from tsetlinkit._booleanize.dates import roundest_duration, roundest_moment
 from tsetlinkit._booleanize.numbers import roundest
 from tsetlinkit._model.columns import MOMENT
 from tsetlinkit._rule_search.objective import Objective, RuleSet, Solution
-from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm, is_line
 from tsetlinkit._rule_search.space import RuleSpace
 
 _MOST_VALUES, _BINS, _MOST_ZOOMS = 256, 128, 12
@@ -26,7 +26,7 @@ _SLIVER = 0.02
 """Of the rows. Two thresholds with fewer between them may be one."""
 _MOST_GAIN = 8.0
 """From one row of a regression, or a threshold would move to catch a single large value."""
-_AS_GOOD = 1.5
+AS_GOOD = 1.5
 """Thresholds that gain this much less than the best are as good, so the roundest is taken."""
 
 
@@ -42,7 +42,7 @@ def refined(
     windows = [
         _around(space, fit.model, at, place, side)
         for at, rule in enumerate(rules)
-        if rule not in skipped
+        if rule not in skipped and not is_line(rule)
         for place, term in enumerate(rule)
         for side in ("low", "high")
         if features.is_movable[term.feature] and math.isfinite(getattr(term, side))
@@ -68,7 +68,7 @@ def refined(
             edges = np.concatenate([[window.low], values, [window.high]])
             is_inner = np.isfinite(edges[:-1]) & np.isfinite(edges[1:])
             best = int(np.where(is_inner, gains, -np.inf).argmax())
-            worse = np.flatnonzero((gains < gains[best] - _AS_GOOD) | ~is_inner)
+            worse = np.flatnonzero((gains < gains[best] - AS_GOOD) | ~is_inner)
             first = worse[worse < best].max(initial=-1) + 1
             last = worse[worse > best].min(initial=len(gains)) - 1
             if window.is_binned and last - first < 2:
@@ -76,7 +76,7 @@ def refined(
                 low, high = edges[first], edges[min(last + 2, len(edges) - 1)]
                 searching[window._replace(low=low, high=high, is_binned=False)] = gains[first]
             elif gains[best] > (0 if _is_clean(steps, best) else _MOVE_PENALTY) and is_inner[best]:
-                cut = _roundest(
+                cut = roundest_between(
                     space, term.feature, edges[first], edges[last + 1 - window.is_binned]
                 )
                 terms = list(rules[window.rule])
@@ -90,7 +90,7 @@ def refined(
 
 def close_thresholds(space: RuleSpace, model: RuleSet) -> Iterator[tuple[int, float, float]]:
     """Each feature with two of its thresholds that part the rows almost alike."""
-    terms = (term for rule in model.rules for term in rule)
+    terms = (term for rule in model.rules for term in rule if not term.is_line)
     bounds = {(term.feature, bound) for term in terms for bound in (term.low, term.high)}
     thresholds = sorted(one for one in bounds if math.isfinite(one[1]))
     for (feature, low), (other, high) in pairwise(thresholds):
@@ -102,7 +102,7 @@ def with_threshold(
     space: RuleSpace, model: RuleSet, feature: int, old: float, new: float
 ) -> RuleSet:
     def moved(term: RuleTerm) -> RuleTerm:
-        if term.feature != feature or old not in (term.low, term.high):
+        if term.feature != feature or term.is_line or old not in (term.low, term.high):
             return term
         return space.bounded(feature, *(new if one == old else one for one in term[1:3]))
 
@@ -145,7 +145,7 @@ class _LossProfile:
 def _is_clean(steps: Floats, best: int) -> bool:
     """Whether every value speaks clearly for this threshold, as only a rule without noise does."""
     votes = np.append(steps[:best], -steps[best:])
-    return len(votes) >= _LEAST_CLEAN and bool(votes.min() > _AS_GOOD)
+    return len(votes) >= _LEAST_CLEAN and bool(votes.min() > AS_GOOD)
 
 
 def _around(space: RuleSpace, model: RuleSet, at: int, place: int, side: str) -> _Window:
@@ -159,7 +159,7 @@ def _around(space: RuleSpace, model: RuleSet, at: int, place: int, side: str) ->
     return _Window(at, place, side, low, high)
 
 
-def _roundest(space: RuleSpace, feature: int, low: float, high: float) -> float:
+def roundest_between(space: RuleSpace, feature: int, low: float, high: float) -> float:
     column = space.features.column(feature)
     if column.part == MOMENT:
         return roundest_moment(np.int64(math.floor(low)), np.int64(math.ceil(high)))

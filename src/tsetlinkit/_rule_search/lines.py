@@ -1,0 +1,204 @@
+"""Proposing straight lines, moving their ends to where the trend changes, and joining those."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import combinations, pairwise
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from tsetlinkit._base.bits import Floats
+from tsetlinkit._rule_search.objective import (
+    Objective,
+    RuleSet,
+    Solution,
+    loss_sums,
+    regularised,
+)
+from tsetlinkit._rule_search.problem import BinnedData, Conjunction, RuleTerm, is_line
+from tsetlinkit._rule_search.space import RuleSpace
+from tsetlinkit._rule_search.thresholds import AS_GOOD, roundest_between
+
+_N_ADDED = 20
+MOVE_PENALTY = 4.0
+"""The gain that moves an end, or keeps two apart."""
+_LONGEST_MOVE = 0.4
+"""Of the width of the line."""
+
+End = tuple[int, float]
+"""A feature and a value of it. Lines that share one make a bend, and move it together."""
+
+
+def proposed_lines(
+    space: RuleSpace, fit: Solution, root: Floats, whitened: Floats, cells: Floats, ridge: float
+) -> list[Conjunction]:
+    """The best lines to add; the best in the place of each rule; and the best step in the place
+    of each line.
+
+    `root` is the Cholesky factor of the rules' hessian, which whitens their overlaps with the
+    cells. `cells` has the gradients and then the hessian.
+    """
+    lines, splits, rules = space.lines, space.splits, fit.model.rules
+    if not len(lines.owners):
+        return []
+    rank = partial(_net_gains, space, fit, root, ridge)
+    costs = space.line_costs[lines.owners] + lines.end_costs
+    gains = rank(
+        lines.owners, costs, lines.sums(whitened), lines.sums(cells[:-1]), lines.squares(cells[-1])
+    )
+    order = np.argsort(-gains[0], kind="stable")
+    best = order[np.sort(np.unique(lines.owners[order], return_index=True)[1])]
+    found = [
+        space.line(int(lines.owners[at]), lines.lows[at], lines.highs[at])
+        for at in (*best[:_N_ADDED], *gains[1:].argmax(axis=1))
+    ]
+    if places := [at for at, rule in enumerate(rules) if is_line(rule)]:
+        own = splits.sums(cells)
+        gains = rank(
+            splits.owners, space.costs[splits.owners], splits.sums(whitened), own[:-1], own[-1]
+        )
+        found += map(space.split, gains[places].argmax(axis=1).tolist())
+    return [space.plain((term,)) for term in found if term]
+
+
+def _net_gains(
+    space: RuleSpace,
+    fit: Solution,
+    root: Floats,
+    ridge: float,
+    owners: Floats,
+    costs: Floats,
+    whitened: Floats,
+    pulls: Floats,
+    sizes: Floats,
+) -> Floats:
+    """(rules, candidates): first beside all the rules, and then with each of those taken out."""
+    inverse = solve_triangular(root, np.eye(len(root)), lower=True)
+    variances, weights = np.square(inverse).sum(axis=0)[:, None], fit.model.weights
+    yields = inverse.T @ whitened
+    yields[0] = 0  # the intercept stays
+    freed = yields / variances
+    novelty = np.maximum(sizes - np.einsum("jc,jc->c", whitened, whitened), 1e-4 * abs(sizes))
+    squares = np.einsum("kc,kc->c", pulls, pulls) + freed * (
+        2 * weights @ pulls + freed * np.square(weights).sum(axis=1)[:, None]
+    )
+    gains = squares / (novelty + yields * freed + (ridge or 1e-9)) / fit.dispersion - costs
+    if space.directions.any():
+        gains[space.directions[owners] * (pulls + freed * weights) < 0] = -np.inf
+    # Rounded, so that of equals the first wins whatever the order of a sum.
+    return np.asarray(gains.astype(np.float32))
+
+
+def better_ends(
+    space: RuleSpace, data: BinnedData, objective: Objective, fit: Solution, ridge: float
+) -> Iterator[tuple[RuleSet, int]]:
+    """Models to try, each with the number of ends that it moves.
+
+    To move an end a little is to add a step there. So this is a round of Gauss and Newton on the
+    weights of such steps, which also tells how far an end may go for a rounder number.
+    """
+    model, size = fit.model, len(fit.model.rules)
+    ends = _ends_of(model)
+    if not ends:
+        return
+    # How the scores change above each end, as it moves by the width of its narrowest line.
+    changes, widths = np.zeros((len(ends), model.weights.shape[1])), np.full(len(ends), np.inf)
+    for rule, weight in zip(model.rules, model.weights, strict=True):
+        for term in rule if is_line(rule) else ():
+            for value, sign in ((term.low, -1), (term.high, 1)):
+                at = ends.index((term.feature, value))
+                changes[at] += sign * weight / (term.high - term.low)
+                widths[at] = min(widths[at], term.high - term.low)
+    changes *= widths[:, None]
+    steps = ((space.bounded(*end),) for end in ends)
+    wider = RuleSet(
+        (*model.rules, *steps), np.vstack([model.weights, 0 * changes]), model.flip_rate
+    )
+    sums = data.total(partial(loss_sums, objective, wider))
+    ridges = np.append(0, np.full(size - 1, ridge))
+    across = sums.hessian[:, :size, size:]
+    yields = np.linalg.solve(regularised(sums.hessian[:, :size, :size], ridges), across)
+    left = sums.gradient[:size] - ridges[:, None] * model.weights
+    pulls = sums.gradient[size:] - np.einsum("kje,jk->ek", yields, left)
+    novelty = sums.hessian[:, size:, size:] - across.swapaxes(1, 2) @ yields
+    gradient = (changes * pulls).sum(axis=1) / fit.dispersion
+    hessian = np.einsum("ek,kef,fk->ef", changes, novelty, changes) / fit.dispersion
+    hessian += np.diag(1e-6 * abs(hessian.diagonal()) + 1)
+    gains = gradient**2 / hessian.diagonal()
+    worthy = np.flatnonzero(gains > MOVE_PENALTY)
+    if not len(worthy):
+        return
+    best = worthy[[gains[worthy].astype(np.float32).argmax()]]
+    for moving, part in ((worthy, 1.0), (best, 0.5)):
+        shifts = part * np.linalg.solve(hessian[np.ix_(moving, moving)], gradient[moving])
+        moved = {}
+        for at, shift in zip(
+            moving.tolist(), shifts.clip(-_LONGEST_MOVE, _LONGEST_MOVE), strict=True
+        ):
+            leeway = min(math.sqrt(AS_GOOD / hessian[at, at]), abs(shift) / 2)
+            low, high = ends[at][1] + widths[at] * (shift + np.array([-leeway, leeway]))
+            if (value := _end_between(space, ends, ends[at][0], low, high)) != ends[at][1]:
+                moved[ends[at]] = value
+        if moved and (start := _with_ends(space, model, moved)).rules != model.rules:
+            yield start, len(moved)
+
+
+def shared_ends(space: RuleSpace, model: RuleSet) -> Iterator[list[RuleSet]]:
+    """For each two neighbouring ends, the models in which one takes the place of the other."""
+    for one, other in pairwise(_ends_of(model)):
+        if one[0] == other[0]:
+            starts = (_with_ends(space, model, {a: b[1]}) for a, b in ((one, other), (other, one)))
+            yield [start for start in starts if start.rules != model.rules]
+
+
+def end_to_end(space: RuleSpace, model: RuleSet) -> RuleSet | None:
+    """The same scores, with two lines that start or end together as two that follow each other."""
+    lines = [(at, rule[0]) for at, rule in enumerate(model.rules) if is_line(rule)]
+    lines.sort(key=lambda line: line[1].high - line[1].low)
+    for (short, inner), (long, outer) in combinations(lines, 2):
+        if inner.feature != outer.feature:
+            continue
+        rest = None
+        if inner.low == outer.low:
+            rest = space.line(outer.feature, inner.high, outer.high)
+        elif inner.high == outer.high:
+            rest = space.line(outer.feature, outer.low, inner.low)
+        if rest:
+            weights, part = model.weights.copy(), _width(inner) / _width(outer)
+            weights[short] += part * weights[long]
+            weights[long] *= 1 - part
+            rules = (*model.rules[:long], (rest,), *model.rules[long + 1 :])
+            return model._replace(weights=weights).with_rules(rules)
+    return None
+
+
+def _width(line: RuleTerm) -> float:
+    return line.high - line.low
+
+
+def _ends_of(model: RuleSet) -> list[End]:
+    lines = [rule[0] for rule in model.rules if is_line(rule)]
+    return sorted({(line.feature, end) for line in lines for end in (line.low, line.high)})
+
+
+def _end_between(space: RuleSpace, ends: list[End], feature: int, low: float, high: float) -> float:
+    """That of the column or of another line, or else the roundest number."""
+    body = space.lines.bodies[feature]
+    if low <= body.low or high >= body.high:
+        return body.low if low <= body.low else body.high
+    known = [value for owner, value in ends if owner == feature and low <= value <= high]
+    return known[0] if known else roundest_between(space, feature, low, high)
+
+
+def _with_ends(space: RuleSpace, model: RuleSet, moved: Mapping[End, float]) -> RuleSet:
+    """Lines keep their slopes. One that would be no line of this space stays as it is."""
+    rules, weights = list(model.rules), model.weights.copy()
+    for at, rule in enumerate(model.rules):
+        for old in rule if is_line(rule) else ():
+            ends = (moved.get((old.feature, end), end) for end in (old.low, old.high))
+            if new := space.line(old.feature, *ends):
+                weights[0] += weights[at] * (new.low - old.low) / _width(old)
+                weights[at] *= _width(new) / _width(old)
+                rules[at] = (new,)
+    return model._replace(weights=weights).with_rules(rules)
