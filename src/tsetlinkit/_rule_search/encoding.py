@@ -27,6 +27,7 @@ from tsetlinkit._booleanize.encoding import EncodingPlan, values_of
 from tsetlinkit._booleanize.inputs import Table, row_chunks
 from tsetlinkit._model.clauses import Clause
 from tsetlinkit._model.columns import Column, bit_columns, by_input, first_bits
+from tsetlinkit._model.line_terms import LineTerm, line_between
 from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.problem import Conjunction, Features, RuleTerm
 from tsetlinkit._rule_search.space import RuleSpace
@@ -151,6 +152,13 @@ def _bits(features: Features, term: RuleTerm, column: Column) -> list[tuple[int,
     return [
         (at, True) for at, name in enumerate(column.categories) if (name in listed) == term.negated
     ]
+
+
+def line_term(space: RuleSpace, term: RuleTerm, rises: Floats) -> LineTerm:
+    """`rises` are what the line adds from end to end."""
+    line = line_between(term.low, term.high, whole=space.lines.bodies[term.feature].is_whole)
+    assert line
+    return LineTerm(space.features.names[term.feature], line, rises / line.n_steps, term.fraction)
 
 
 def frequencies_on_bits(space: RuleSpace, columns: Sequence[Column]) -> NDArray[np.float64]:

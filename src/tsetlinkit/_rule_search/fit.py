@@ -12,6 +12,7 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
 from tsetlinkit._files.checkpoint import current_checkpoint, digest
+from tsetlinkit._rule_search.encoding import line_term
 from tsetlinkit._rule_search.line_grid import CellValues, Lines
 from tsetlinkit._rule_search.local_search import LocalSearch
 from tsetlinkit._rule_search.objective import (
@@ -22,7 +23,14 @@ from tsetlinkit._rule_search.objective import (
     refit,
     sides_of,
 )
-from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, Features, RuleTerm
+from tsetlinkit._rule_search.problem import (
+    BinnedData,
+    BinnedRows,
+    Conjunction,
+    Features,
+    RuleTerm,
+    is_line,
+)
 from tsetlinkit._rule_search.proposers import gradient_histograms, recombined
 from tsetlinkit._rule_search.space import (
     Constraints,
@@ -43,6 +51,8 @@ _SHRINKAGE = 8.0
 """A weight with this squared z-score is halved."""
 _SAME_ROWS = 0.8
 """The Jaccard index from which two rules count as one."""
+_SAME_LINE = 0.9
+"""The correlation from which two lines do."""
 _MOST_VARIED, _MOST_OUTLIERS, _MOST_FRACTION = 5, 25, 0.02
 """Beyond the first few, outliers must be equal, as a code for "unknown" is."""
 _DEVIATIONS = 8.0
@@ -90,14 +100,18 @@ class RuleSearch:
         else:
             gross = []
         objective = replace(objective, heaviest=math.inf)
-        fit, ridges = self.weighed(objective, self._on_smaller_sides(model))
+        fit, ridges = self.weighed(objective, self._with_exact_means(self._on_smaller_sides(model)))
         objective = replace(objective, left_out=tuple((row.key, row.y) for row in gross))
         return FoundRules(self.space, objective, fit, ridges, tuple(row.y for row in gross))
 
-    def rounded(self, found: FoundRules, unit: float) -> RuleSet:
-        """With weights that are multiples of `unit`, and the intercept that suits them best."""
-        model = found.fit.model
-        weights = np.round(model.weights / unit) * unit
+    def rounded(self, found: FoundRules, unit: float, line_unit: float) -> RuleSet:
+        """With weights as they are printed, and the intercept that suits them best. The units are
+        those of the final scores, for rules and for the whole rise of lines."""
+        model, scale = found.fit.model, found.objective.scale
+        weights = np.round(model.weights / (unit / scale)) * (unit / scale)
+        for at in np.flatnonzero(list(map(is_line, model.rules))).tolist():
+            term = line_term(self.space, model.rules[at][0], model.weights[at] * scale)
+            weights[at] = term.rounded(line_unit).weights * term.line.n_steps / scale
         weights[0] = model.weights[0]
         kept = [0, *(np.flatnonzero(weights[1:].any(axis=1)) + 1).tolist()]
         model = RuleSet(tuple(model.rules[at] for at in kept), weights[kept])
@@ -177,6 +191,17 @@ class RuleSearch:
         fit = refit(self.data, objective, fit.model, ridges, signs, tolerance=1e-3)
         return fit, ridges
 
+    def _with_exact_means(self, model: RuleSet) -> RuleSet:
+        """So far, what a line gives an empty cell was known only from its column's bins."""
+        if not (lines := [rule[0] for rule in model.rules if is_line(rule)]):
+            return model
+        totals, weights = self.data.total(partial(_line_totals, self.objective, lines))
+        means = np.round(totals / weights, 4).tolist()
+        exact: dict[Conjunction, Conjunction] = {
+            (one,): (one._replace(fraction=mean),) for one, mean in zip(lines, means, strict=True)
+        }
+        return model._replace(rules=tuple(exact.get(rule, rule) for rule in model.rules))
+
     def _on_smaller_sides(self, model: RuleSet) -> RuleSet:
         """The same scores, with rules that name the exceptions. Beside `a`, the rule `a AND b`
         can be `a AND NOT b`; and beside the intercept, `b` can be `NOT b`."""
@@ -217,6 +242,13 @@ def _cell_weights(objective: Objective, rows: BinnedRows) -> Sums:
     )
 
 
+def _line_totals(objective: Objective, lines: Sequence[RuleTerm], rows: BinnedRows) -> Floats:
+    """(2, lines): the weighted outputs on the rows with a value, and the weight of those."""
+    known = ~np.isnan(rows.values[[line.feature for line in lines]])
+    outputs = rows.outputs([(line,) for line in lines]) * known
+    return np.asarray(np.array([outputs, known]) @ (rows.weights * objective.weights(rows)[0]))
+
+
 def _totals(objective: Objective, rows: BinnedRows) -> Sums:
     counts, unit = objective.weights(rows)
     weights, counted = counts * unit, counts * unit > 0
@@ -246,21 +278,30 @@ def stability_of(
 def _are_among(
     data: BinnedData, rules: Sequence[Conjunction], others: Sequence[Conjunction]
 ) -> Floats:
-    """Whether one of the others holds on nearly the same rows, or fails on them.
+    """Whether one of the others holds on nearly the same rows, or fails on them; and of a line,
+    whether another line goes closely with it.
 
     The first of the others is the empty rule.
     """
     both = data.total(partial(_shared_rows, [*rules, *others]))
-    sizes, n = both.diagonal(), len(rules)
+    sizes, n = both[len(rules)], len(rules)
     every, own, theirs, shared = sizes[n], sizes[:n, None], sizes[n + 1 :], both[:n, n + 1 :]
     same = shared >= _SAME_ROWS * (own + theirs - shared)
     opposite = own - shared >= _SAME_ROWS * (every - theirs + shared)
-    return np.asarray((same | opposite).any(axis=1))
+    spreads = np.maximum(both.diagonal() - sizes**2 / every, 0)
+    covariances = shared - own * theirs / every
+    alike = covariances**2 >= _SAME_LINE**2 * spreads[:n, None] * spreads[n + 1 :]
+    sloping = np.array([is_line(rule) for rule in (*rules, *others)])
+    is_same_kind = sloping[:n, None] == sloping[n + 1 :]
+    return np.asarray(
+        (np.where(sloping[:n, None], alike, same | opposite) & is_same_kind).any(axis=1)
+    )
 
 
 def _shared_rows(rules: Sequence[Conjunction], rows: BinnedRows) -> Floats:
-    holds = rows.outputs(rules) > 0.5
-    return np.asarray((holds * rows.counts) @ holds.T)
+    outputs = rows.outputs(rules)
+    outputs = np.where([[is_line(rule)] for rule in rules], outputs, outputs > 0.5)
+    return np.asarray((outputs * rows.counts) @ outputs.T)
 
 
 def _checkpointed(

@@ -25,11 +25,12 @@ from tsetlinkit._data.dataset import Dataset, MemoryDataset
 from tsetlinkit._data.sampling import GRID
 from tsetlinkit._data.targets import WeightType, class_factors
 from tsetlinkit._model.clauses import Clause
-from tsetlinkit._model.columns import Column, by_input, first_bits, number_text
+from tsetlinkit._model.columns import Column, Line, by_input, first_bits, number_text
 from tsetlinkit._model.images import Image
+from tsetlinkit._model.line_terms import with_lines
 from tsetlinkit._model.losses import Loss
 from tsetlinkit._model.missing_values import as_fitted
-from tsetlinkit._model.model import Model, Support
+from tsetlinkit._model.model import Model, Stability, Support
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.encoding import (
     MOST_COLUMNS,
@@ -39,22 +40,24 @@ from tsetlinkit._rule_search.encoding import (
     encode_bits,
     encode_table,
     frequencies_on_bits,
+    line_term,
     promising,
     screened,
 )
 from tsetlinkit._rule_search.fit import FoundRules, RuleSearch, stability_of
-from tsetlinkit._rule_search.objective import Objective, WeightedLoss
+from tsetlinkit._rule_search.objective import Objective, RuleSet, WeightedLoss
 from tsetlinkit._rule_search.problem import (
     BinnedData,
     BinnedRows,
     Conjunction,
     Features,
     chunk_rows,
+    is_line,
     one_thread,
 )
 from tsetlinkit._rule_search.selection import MOST_RULES
 from tsetlinkit._rule_search.space import LONGEST, Constraints, RuleSpace
-from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, rounding_unit
+from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, line_unit, rounding_unit
 
 _BYTES_OF_A_CLASS_ON_A_ROW = 64
 """The least that a search holds: y, scores, gradients, hessians and their temporaries."""
@@ -315,30 +318,56 @@ def _class_totals(task: Task, rows: BinnedRows) -> Sums:
 
 def _model(search: RuleSearch, found: FoundRules, binner: _Binner, settings: RuleSettings) -> Model:
     """With rounded weights, and clauses on the bits that the rules need."""
-    objective, sums = found.objective, found.fit.sums
+    objective, sums, exact = found.objective, found.fit.sums, found.fit.model
     task, scale = objective.task, objective.scale
     residual = math.sqrt(2 * sums.loss / sums.weight) if task.is_regression else None
-    unit = rounding_unit(found.fit.model.weights[1:], task, scale, residual, fine=False)
-    final, stability = search.rounded(found, unit / scale), None
+    steps, sloping = _by_kind(exact)
+    unit = of_lines = line_unit(scale, residual)
+    if len(steps) or not len(sloping):
+        unit = rounding_unit(exact.weights[1:][steps], task, scale, residual, fine=False)
+    final, stability = search.rounded(found, unit, of_lines), None
     if settings.n_resamples:
         stability = stability_of(search, found, final, settings.seed, settings.n_resamples)
-    rules = final.rules[1:]
-    counts, masses, totals = search.data.total(partial(_support, objective, rules))
+    (steps, sloping), weights = _by_kind(final), final.weights[1:]
+    rules, lines = ([final.rules[1 + at] for at in own] for own in (steps, sloping))
+    terms = [
+        line_term(found.space, line, scale * rises)
+        for (line,), rises in zip(lines, weights[sloping], strict=True)
+    ]
+    rising = [(line.feature, term.line) for (line,), term in zip(lines, terms, strict=True)]
+    counts, masses, totals = search.data.total(partial(_support, objective, rules, rising))
+    support = Support(
+        counts.astype(np.int64), totals, None if binner.weight_type.are_counts else masses
+    )
     columns, clauses, frequencies = _on_bits(settings.booleanizer, binner, found.space, rules)
-    are_counts, inputs = binner.weight_type.are_counts, binner.booleanizer._inputs
+    inputs = binner.booleanizer._inputs
     model = fitted_rules(
-        WeightedClauses(clauses, final.weights[1:], final.weights[0]),
+        WeightedClauses(clauses, weights[steps], final.weights[0]),
         task,
         inputs if isinstance(inputs, Image) else columns,
         scale=scale,
         offset=objective.offset,
         unit=unit,
         literal_frequencies=frequencies,
-        support=Support(counts.astype(np.int64), totals, None if are_counts else masses),
+        support=support,
         if_missing=[_fractions_by_input(binner.features, rule) for rule in rules],
-        stability=stability,
+        stability=stability and (stability[0][steps], stability[1][steps]),
+    )
+    by_step = scale / np.array([term.line.n_steps for term in terms])[:, None]
+    model = with_lines(
+        model,
+        terms,
+        of_lines,
+        support.take(len(rules) + np.arange(len(terms))),
+        stability and Stability(by_step * stability[0][sloping], stability[1][sloping]),
     )
     return replace(model, seed=settings.seed)
+
+
+def _by_kind(model: RuleSet) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The positions after the intercept of the rules that are no lines, and of the lines."""
+    sloping = np.array(list(map(is_line, model.rules)))[1:]
+    return np.flatnonzero(~sloping), np.flatnonzero(sloping)
 
 
 def _on_bits(
@@ -360,9 +389,17 @@ def _on_bits(
     return columns, clauses, frequencies
 
 
-def _support(objective: Objective, rules: Sequence[Conjunction], rows: BinnedRows) -> Sums:
-    """The rows on which each rule holds in full, and last all rows."""
-    holds, counts = rows.outputs([*rules, ()]) == 1, objective.weights(rows)[0]
+def _support(
+    objective: Objective,
+    rules: Sequence[Conjunction],
+    lines: Sequence[tuple[int, Line]],
+    rows: BinnedRows,
+) -> Sums:
+    """The rows on which each rule holds in full, those on which the line of each feature has a
+    step, and last all rows."""
+    rising = (line.steps(rows.values[feature]) > 0 for feature, line in lines)
+    holds = np.vstack([rows.outputs(rules) == 1, *rising, np.ones(len(rows), dtype=bool)])
+    counts = objective.weights(rows)[0]
     masses, outcomes = counts * rows.weights, objective.task.outcomes(rows.y)
     return Sums([holds @ counts, holds @ masses, (outcomes * masses) @ holds.T])
 

@@ -5,13 +5,16 @@ Here every row of a bin stands at the bin's mean, which is near enough to propos
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._model.line_terms import line_between
 from tsetlinkit._rule_search.problem import BinnedRows, Features
 
 _FEWEST_VALUES = 4
@@ -37,22 +40,26 @@ class CellValues:
     """Weighted."""
     lows: Floats
     highs: Floats
+    is_whole: NDArray[np.bool_]
+    """For each feature."""
 
     @classmethod
     def of(cls, rows: BinnedRows, weights: Floats) -> Self:
         features, counted = rows.features, weights > 0
         totals, lows, highs = np.repeat([[0], [np.inf], [-np.inf]], features.n_cells, axis=1)
+        is_whole = np.ones(features.n_valued, dtype=bool)
         for at in np.flatnonzero(features.may_slope).tolist():
             known = counted & ~np.isnan(rows.values[at])
             cells, values = features.first_cells[at] + rows.bins[known, at], rows.values[at, known]
             np.add.at(totals, cells, values.clip(-_SPANS[1], _SPANS[1]) * weights[known])
             np.minimum.at(lows, cells, values)
             np.maximum.at(highs, cells, values)
-        return cls(totals, lows, highs)
+            is_whole[at] = (values == np.rint(values)).all()
+        return cls(totals, lows, highs, is_whole)
 
     def __add__(self, other: "CellValues") -> "CellValues":
         lows, highs = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
-        return CellValues(self.totals + other.totals, lows, highs)
+        return CellValues(self.totals + other.totals, lows, highs, self.is_whole & other.is_whole)
 
 
 class Body(NamedTuple):
@@ -60,6 +67,7 @@ class Body(NamedTuple):
 
     low: float
     high: float
+    is_whole: bool
     cells: NDArray[np.intp]
     means: Floats
     fractions: Floats
@@ -96,8 +104,8 @@ class Lines:
             pairs = np.array(np.triu_indices(len(ends), 1))
             lows, highs = ends[pairs]
             means, is_sound = body.moments(lows, highs)
-            own = [0 * lows + at, *(pairs + place * n_ends), lows, highs, (highs - lows) / span]
-            found.append(np.array([*own, means])[:, is_sound])
+            columns = [0 * lows + at, *(pairs + place * n_ends), lows, highs, (highs - lows) / span]
+            found.append(np.array([*columns, means])[:, is_sound])
         table = np.hstack(found)
         self.owners, self._firsts, self._lasts = table[:3].astype(np.intp)
         self.lows, self.highs, self._widths, self.fractions = table[3:]
@@ -146,18 +154,19 @@ def _body(features: Features, weights: Floats, values: CellValues, feature: int)
     if not _SPANS[0] < high - low < _SPANS[1]:
         return None
     power = math.floor(math.log10(high - low)) - 1
-    low, high = (
-        _rounded_down(low, power, features, feature),
-        -_rounded_down(-high, power, features, feature) + 0.0,
-    )
+    rounded = partial(_rounded_down, power, partial(features.rounded, feature))
+    is_whole = bool(values.is_whole[feature])
+    if not (line := line_between(rounded(low), 0 - rounded(-high), whole=is_whole)):
+        return None
+    low, high = line.low, line.high
     means = (values.totals[cells] / weights[cells]).clip(lows, highs).clip(low, high)
-    return Body(low, high, cells, means, weights[cells] / weights[cells].sum())
+    return Body(low, high, is_whole, cells, means, weights[cells] / weights[cells].sum())
 
 
-def _rounded_down(value: float, power: int, features: Features, feature: int) -> float:
+def _rounded_down(power: int, narrowed: Callable[[float], Floats], value: float) -> float:
     """To a multiple of this power of ten. A float32 0.7 is not below 0.7."""
     nearest = round(value / 10.0**power)
-    is_above = features.rounded(feature, float(f"{nearest}e{power}")) > value
+    is_above = narrowed(float(f"{nearest}e{power}")) > value
     return float(f"{nearest - int(is_above)}e{power}")
 
 

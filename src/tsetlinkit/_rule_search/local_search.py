@@ -42,6 +42,7 @@ _MOVES_IN_A_ROUND = 6, 10
 _FAILURES = 3
 _MOVES_OF_ENDS = 4
 _PART = 0.5
+_STEP_ROUNDS = 1
 _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
 """A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
@@ -84,7 +85,8 @@ class LocalSearch:
         """Unless `thorough`, it ends at the first idle or full round, and does not look ahead."""
         limits, n_idle = self.space.constraints, 0
         self.least_part = _LEAST_PARTS[not thorough]
-        for _ in range(most_rounds):
+        for number in range(most_rounds):
+            self.has_lines = number >= _STEP_ROUNDS or not thorough
             is_full = len(self.fit.model.rules) > limits.max_rules
             changed = self._make_moves(self._candidates(n_idle)) | self._refine()
             changed |= self._move_ends()
@@ -93,7 +95,7 @@ class LocalSearch:
             self.report(len(self.fit.model.rules) - 1)
             if is_full and not thorough:
                 break
-            n_idle = 0 if changed else n_idle + 1
+            n_idle = 0 if changed or not self.has_lines else n_idle + 1
             if n_idle >= (min(limits.max_conditions, 3 - is_full) if thorough else 1):
                 self.refined.clear()
                 if not thorough or not ((self._refine() and not is_full) or self._sharpen()):
@@ -115,7 +117,11 @@ class LocalSearch:
             found += recombined(space, model)
         if n_idle == 1:
             found += parities(space, self.data, self.objective, model)
-        return [rule for rule in dict.fromkeys(found + self.known) if rule not in model.rules]
+        return [
+            rule
+            for rule in dict.fromkeys(found + self.known)
+            if rule not in model.rules and (self.has_lines or not is_line(rule))
+        ]
 
     def _make_moves(self, candidates: list[Conjunction]) -> bool:
         before = self.fit
@@ -251,7 +257,7 @@ class LocalSearch:
         return self.fit.model
 
     def _make_bends(self) -> None:
-        """Lines of one column share an end unless the rows tell two apart, and follow each other."""
+        """Lines share an end unless the rows tell two apart, and then follow each other."""
         for _ in self.fit.model.rules:
             joinings = shared_ends(self.space, self.fit.model)
             if not any(self._adopt_best(starts, -lines.MOVE_PENALTY) for starts in joinings):

@@ -103,8 +103,7 @@ class Features:
         self.is_movable = np.zeros(len(self), dtype=bool)
         self.is_movable[: len(own)] = [c.kind == "number" and c.name in movable for c in own]
         self.may_slope = self.is_movable.copy()
-        """A line's weight is for each unit, which dates and durations lack."""
-        self.may_slope[: len(own)] &= np.array([c.value_type == "number" for c in own], dtype=bool)
+        self.may_slope[: len(own)] &= np.array([c.can_have_lines for c in own], dtype=bool)
         self.cuts = list(map(_cuts, own))
         sizes = [len(cuts) + 2 for cuts in self.cuts] + [1] * len(flags)
         self.first_cells = np.concatenate([[0], np.cumsum(sizes)]).astype(np.intp)
@@ -238,8 +237,7 @@ class BinnedRows:
             by_bin[list(term.listed)] = not term.negated
             meets = by_bin[self.bins[:, at]]
         elif term.is_line:
-            low, high = features.rounded(at, np.array([term.low, term.high]))
-            meets = (values.clip(low, high) - low) / (high - low)
+            meets = (values.clip(term.low, term.high) - term.low) / (term.high - term.low)
         else:
             low, high = features.rounded(at, np.array([term.low, term.high]))
             meets = (values > low) & (values <= high)

@@ -159,7 +159,7 @@ class HistogramProposer:
         overlaps = self.data.total(partial(_overlaps, self.objective, fit.model))
         hessian = fit.sums.hessian.mean(axis=0)
         ridge = np.diag(1e-6 * hessian.diagonal() + self.ridge + 1e-12)
-        root = np.linalg.cholesky(hessian + ridge)
+        root = np.linalg.cholesky(hessian + ridge).astype(np.float64)
         whitened = np.linalg.solve(root, overlaps)
         wide = np.concatenate([whitened[:, None], cells], dtype=np.float64)
         lines = proposed_lines(self.space, fit, root, whitened, cells[:-1, 0], self.ridge)

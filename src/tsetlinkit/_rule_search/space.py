@@ -16,6 +16,7 @@ from scipy.special import chdtrc, chdtri, gammaln
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._model.line_terms import line_between
 from tsetlinkit._rule_search import line_grid
 from tsetlinkit._rule_search.line_grid import Lines
 from tsetlinkit._rule_search.objective import Objective
@@ -151,11 +152,11 @@ class RuleSpace:
 
     def _line(self, feature: int, low: float, high: float) -> RuleTerm | None:
         """None if that is no line of this space."""
-        if self.features.rounded(feature, low) >= self.features.rounded(feature, high):
+        body = self.lines.bodies[feature]
+        if not (ends := line_between(low, high, whole=body.is_whole)):
             return None
-        (mean,), (is_sound,) = self.lines.bodies[feature].moments(*np.array([[low], [high]]))
-        fraction = round(float(mean), 4)
-        line = RuleTerm(feature, float(low), float(high), fraction=fraction, is_line=True)
+        (mean,), (is_sound,) = body.moments(np.array([ends.low]), np.array([ends.high]))
+        line = RuleTerm(feature, ends.low, ends.high, fraction=round(float(mean), 4), is_line=True)
         return line if is_sound else None
 
     def among(self, feature: int, bins: NDArray[np.intp]) -> RuleTerm:
@@ -282,7 +283,7 @@ class RuleSpace:
 def independent_tests(
     data: BinnedData, objective: Objective, features: Features, splits: Splits, lines: Lines
 ) -> TestCounts:
-    """Targets of pure noise are drawn for these very rows, and the best candidate is found for each.
+    """Targets of pure noise are drawn for these very rows, and the best candidate found for each.
 
     The least of m independent p-values has the mean 1 / (m + 1), which gives m. So neighbouring
     thresholds and correlated columns count for as little as they add.

@@ -19,6 +19,7 @@ _SHOWN_STEP = 0.01
 """The largest unit, in log-odds or in standard deviations of the residuals."""
 _FINE_STEP = 1e-5
 """The same for a model of thousands of small weights, in standard deviations of y."""
+_FINEST_RISE = 1e-7
 _NOISELESS = 1e-4
 """A residual below this part of the smallest weight is the fit's own error."""
 _MEAN_ERROR = 1e-5
@@ -76,6 +77,13 @@ def rounding_unit(
                 return plain
             plain = _power_below(plain / 2)
     return unit
+
+
+def line_unit(scale: float, residual_sd: float | None) -> float:
+    """Likewise for the whole rise of a line, which is seldom a plain number even without noise."""
+    return _power_below(
+        scale * max(_SHOWN_STEP * (1 if residual_sd is None else residual_sd), _FINEST_RISE)
+    )
 
 
 def fitted_rules(
