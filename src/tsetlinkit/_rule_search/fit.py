@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from tsetlinkit._rule_search.objective import (
     Solution,
     loss_sums,
     refit,
+    ridges_of,
     sides_of,
 )
 from tsetlinkit._rule_search.problem import (
@@ -45,6 +47,7 @@ SAMPLE_ROWS = 25_000
 _ROUNDS, _ROUNDS_ON_ALL = 20, 4
 """Beside one for every few rules."""
 _RESTARTS = 2
+_STEP_ROUNDS = 4
 _RIDGE = 0.3
 """In log-odds, for a first look at the weights."""
 _SHRINKAGE = 8.0
@@ -162,9 +165,16 @@ class RuleSearch:
             again = LocalSearch(self.space, self.sample, objective, start, report)
             again.known = [*model.rules, *recombined(self.space, model)]
             again.run(_ROUNDS + more, thorough=True)
-            if again.score >= search.score - 1:
+            if again.score(1) >= search.score(1) - 1:
                 break
             search, model = again, again.fit.model
+        if _may_be_stuck(model, self.space.constraints.max_rules):
+            again = LocalSearch(
+                self.space, self.sample, objective, RuleSet(((),), intercept), report
+            )
+            again.n_step_rounds = _STEP_ROUNDS
+            again.run(_ROUNDS + more, thorough=True)
+            search = min(search, again, key=methodcaller("score", search.fit.dispersion))
         model = search.split()
         if self.is_large:
             search = LocalSearch(self.space, self.data, objective, model, report)
@@ -183,8 +193,8 @@ class RuleSearch:
     def weighed(self, objective: Objective, model: RuleSet) -> tuple[Solution, Floats]:
         """Rules that were chosen look too good, so weights are shrunk: the weak ones most."""
         model = model._replace(flip_rate=0.0)
-        signs, ridges = self.space.signs(model.rules), np.zeros(len(model.rules))
-        ridges[1:] = 0 if objective.loss.is_quadratic else _RIDGE
+        signs = self.space.signs(model.rules)
+        ridges = ridges_of(model.rules, 0 if objective.loss.is_quadratic else _RIDGE)
         fit = refit(self.data, objective, model, ridges, signs)
         sizes = np.square(fit.model.weights[1:]).sum(axis=1) / max(objective.task.n_outputs - 1, 1)
         ridges[1:] = 0 if fit.is_exact else _SHRINKAGE * fit.dispersion / (sizes + 1e-100)
@@ -229,16 +239,24 @@ class RuleSearch:
         return RuleSet(tuple(tuple(map(space.shortest, rule)) for rule in rules), weights)
 
 
+def _may_be_stuck(model: RuleSet, max_rules: int) -> bool:
+    """Where columns mostly act together, an early line can leave the other rules to correct it."""
+    rules = model.rules[1:]
+    is_joint = 2 * sum(len(rule) > 1 for rule in rules) > len(rules) == max_rules
+    return is_joint and any(map(is_line, rules))
+
+
 def _n_rows(rows: BinnedRows) -> float:
     return float(rows.counts.sum())
 
 
 def _cell_weights(objective: Objective, rows: BinnedRows) -> Sums:
     """With the sample weights alone, since they say what rows are typical."""
-    weights = rows.weights * objective.weights(rows)[0]
+    counts = objective.weights(rows)[0]
+    weights = rows.weights * counts
     every = np.ones((1, len(rows)), dtype=bool)
     return Sums(
-        [rows.histograms(every, weights[None])[0, 0], CellValues.of(rows, weights), len(rows)]
+        [rows.histograms(every, weights[None])[0, 0], CellValues.of(rows, counts), len(rows)]
     )
 
 

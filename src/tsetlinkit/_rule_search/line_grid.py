@@ -21,7 +21,9 @@ _FEWEST_VALUES = 4
 _INNER_ENDS, _MOST_LINES = 14, 40_000
 """The ends to try inside a column; fewer where all columns would have more lines than this."""
 _WIDEST_GAP = 2.0
-"""Values further from the others than this many times their span are outliers or codes."""
+"""Values further from the others than this many times their span are outliers."""
+_CODE_ROWS, _CODE_GAP, _CODE_STEPS = 4, 0.3, 5
+"""A common value is a code, such as 999, from this part of their span and this many of their bins."""
 _LEAST_SLOPING = 0.12
 """Of the variance of a step that holds as often, the part that a line lacks. A line over evenly
 spread values lacks two thirds."""
@@ -36,6 +38,7 @@ END_COST = 2.0
 class CellValues:
     """Of the values in each cell of the features that may have a line."""
 
+    counts: Floats
     totals: Floats
     """Weighted."""
     lows: Floats
@@ -44,22 +47,24 @@ class CellValues:
     """For each feature."""
 
     @classmethod
-    def of(cls, rows: BinnedRows, weights: Floats) -> Self:
-        features, counted = rows.features, weights > 0
+    def of(cls, rows: BinnedRows, counts: Floats) -> Self:
+        features, weights = rows.features, rows.weights * counts
         totals, lows, highs = np.repeat([[0], [np.inf], [-np.inf]], features.n_cells, axis=1)
         is_whole = np.ones(features.n_valued, dtype=bool)
         for at in np.flatnonzero(features.may_slope).tolist():
-            known = counted & ~np.isnan(rows.values[at])
+            known = (weights > 0) & ~np.isnan(rows.values[at])
             cells, values = features.first_cells[at] + rows.bins[known, at], rows.values[at, known]
             np.add.at(totals, cells, values.clip(-_SPANS[1], _SPANS[1]) * weights[known])
             np.minimum.at(lows, cells, values)
             np.maximum.at(highs, cells, values)
             is_whole[at] = (values == np.rint(values)).all()
-        return cls(totals, lows, highs, is_whole)
+        by_cell = rows.histograms(weights[None] > 0, counts[None])[0, 0]
+        return cls(by_cell, totals, lows, highs, is_whole)
 
     def __add__(self, other: "CellValues") -> "CellValues":
         lows, highs = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
-        return CellValues(self.totals + other.totals, lows, highs, self.is_whole & other.is_whole)
+        counts, totals = self.counts + other.counts, self.totals + other.totals
+        return CellValues(counts, totals, lows, highs, self.is_whole & other.is_whole)
 
 
 class Body(NamedTuple):
@@ -128,6 +133,13 @@ class Lines:
         sums = squared[self._firsts] - squared[self._lasts] - 2 * self._widths * plain[self._lasts]
         return np.asarray(sums / self._widths**2 + cells[self._missing] * self.fractions**2)
 
+    def sides(self, cells: Floats) -> Floats:
+        """Likewise, the smaller of the sums up to the low end and beyond the high end."""
+        own = cells[None, self._cells]
+        (above,) = _of_hinges(own, np.sign(self._hinges))
+        known = np.repeat(own[0].sum(axis=1), self._hinges.shape[-1])
+        return np.asarray(np.minimum((known - above)[self._firsts], above[self._lasts]))
+
 
 def _of_hinges(bins: Floats, hinges: Floats) -> Floats:
     """From (channels, features, bins) to (channels, the ends of all features)."""
@@ -142,11 +154,18 @@ def _body(features: Features, weights: Floats, values: CellValues, feature: int)
         return None
     lows, highs = (one[cells].clip(-_SPANS[1], _SPANS[1]) for one in (values.lows, values.highs))
     first, last = len(cells) // 3, (2 * len(cells) - 1) // 3
+    is_common = (lows == highs) & (values.counts[cells] >= _CODE_ROWS)
+
+    def is_near(at: int, gap: float) -> bool:
+        span = highs[last] - lows[first]
+        if is_common[at]:
+            return bool(gap <= span * max(_CODE_GAP, _CODE_STEPS / (last - first)))
+        return bool(gap <= span * _WIDEST_GAP)
+
     while True:
-        reach = _WIDEST_GAP * (highs[last] - lows[first])
-        if first and lows[first] - lows[first - 1] <= reach:
+        if first and is_near(first - 1, lows[first] - lows[first - 1]):
             first -= 1
-        elif last + 1 < len(cells) and highs[last + 1] - highs[last] <= reach:
+        elif last + 1 < len(cells) and is_near(last + 1, highs[last + 1] - highs[last]):
             last += 1
         else:
             break

@@ -15,6 +15,7 @@ from tsetlinkit._rule_search.objective import (
     Solution,
     loss_sums,
     regularised,
+    ridges_of,
 )
 from tsetlinkit._rule_search.problem import BinnedData, Conjunction, RuleTerm, is_line
 from tsetlinkit._rule_search.space import RuleSpace
@@ -37,13 +38,16 @@ def proposed_lines(
     of each line.
 
     `root` is the Cholesky factor of the rules' hessian, which whitens their overlaps with the
-    cells. `cells` has the gradients and then the hessian.
+    cells. `cells` has the gradients, the hessian and the rows.
     """
     lines, splits, rules = space.lines, space.splits, fit.model.rules
     if not len(lines.owners):
         return []
     rank = partial(_net_gains, space, fit, root, ridge)
     costs = space.line_costs[lines.owners] + lines.end_costs
+    cells, rows, fewest = cells[:-1], cells[-1], space.constraints.min_rows
+    if fewest > 1:
+        costs[lines.sides(rows) < fewest] = np.inf
     gains = rank(
         lines.owners, costs, lines.sums(whitened), lines.sums(cells[:-1]), lines.squares(cells[-1])
     )
@@ -99,24 +103,17 @@ def better_ends(
     weights of such steps, which also tells how far an end may go for a rounder number.
     """
     model, size = fit.model, len(fit.model.rules)
-    ends = _ends_of(model)
-    if not ends:
+    if not (bends := _bends(model)):
         return
-    # How the scores change above each end, as it moves by the width of its narrowest line.
-    changes, widths = np.zeros((len(ends), model.weights.shape[1])), np.full(len(ends), np.inf)
-    for rule, weight in zip(model.rules, model.weights, strict=True):
-        for term in rule if is_line(rule) else ():
-            for value, sign in ((term.low, -1), (term.high, 1)):
-                at = ends.index((term.feature, value))
-                changes[at] += sign * weight / (term.high - term.low)
-                widths[at] = min(widths[at], term.high - term.low)
-    changes *= widths[:, None]
+    ends, widths = list(bends), [width for _, width in bends.values()]
+    # How the scores change above each end, as it moves by its width.
+    changes = np.array([slopes * width for slopes, width in bends.values()])
     steps = ((space.bounded(*end),) for end in ends)
     wider = RuleSet(
         (*model.rules, *steps), np.vstack([model.weights, 0 * changes]), model.flip_rate
     )
     sums = data.total(partial(loss_sums, objective, wider))
-    ridges = np.append(0, np.full(size - 1, ridge))
+    ridges = ridges_of(model.rules, ridge)
     across = sums.hessian[:, :size, size:]
     yields = np.linalg.solve(regularised(sums.hessian[:, :size, :size], ridges), across)
     left = sums.gradient[:size] - ridges[:, None] * model.weights
@@ -144,12 +141,38 @@ def better_ends(
             yield start, len(moved)
 
 
-def shared_ends(space: RuleSpace, model: RuleSet) -> Iterator[list[RuleSet]]:
-    """For each two neighbouring ends, the models in which one takes the place of the other."""
-    for one, other in pairwise(_ends_of(model)):
-        if one[0] == other[0]:
-            starts = (_with_ends(space, model, {a: b[1]}) for a, b in ((one, other), (other, one)))
-            yield [start for start in starts if start.rules != model.rules]
+def absorbing(space: RuleSpace, model: RuleSet) -> Iterator[tuple[Conjunction, RuleSet]]:
+    """Each step that may only make up for an end in the wrong place, and the model without it."""
+    for at, rule in enumerate(model.rules):
+        if len(rule) != 1 or rule[0].is_range or rule[0].high < math.inf:
+            continue
+        for (feature, end), (slopes, width) in _bends(model).items():
+            if feature != rule[0].feature or not slopes.any():
+                continue
+            shift = float(slopes @ model.weights[at] / (slopes @ slopes))
+            if abs(rule[0].low - end - shift / 2) <= abs(shift) <= _LONGEST_MOVE * width:
+                near = end + shift * np.array([0.9, 1.1])
+                moved = {(feature, end): _end_between(space, [], feature, *sorted(near))}
+                rest = model.rules[:at] + model.rules[at + 1 :], np.delete(model.weights, at, 0)
+                yield rule, _with_ends(space, RuleSet(*rest, model.flip_rate), moved)
+
+
+def loose_ends(space: RuleSpace, model: RuleSet) -> Iterator[tuple[tuple[End, End], list[RuleSet]]]:
+    """Each two neighbouring ends, of lines or of their column, and models in which they meet."""
+    bends = _bends(model)
+    bodies = {feature: space.lines.bodies[feature] for feature, _ in bends}
+    outer = {(feature, end) for feature, body in bodies.items() for end in (body.low, body.high)}
+    for pair in pairwise(sorted({*bends, *outer})):
+        (feature, low), (other, high) = pair
+        if feature != other:
+            continue
+        places = [value for _, value in outer.intersection(pair)]
+        if not places:
+            middle = roundest_between(space, feature, *np.interp([2, 3], [0, 5], [low, high]))
+            places = [low, high, middle]
+        starts = (_with_ends(space, model, dict.fromkeys(pair, place)) for place in sorted(places))
+        if met := [one for one in starts if len({*_bends(one), *outer}) < len({*bends, *outer})]:
+            yield pair, met
 
 
 def end_to_end(space: RuleSpace, model: RuleSet) -> RuleSet | None:
@@ -177,9 +200,15 @@ def _width(line: RuleTerm) -> float:
     return line.high - line.low
 
 
-def _ends_of(model: RuleSet) -> list[End]:
-    lines = [rule[0] for rule in model.rules if is_line(rule)]
-    return sorted({(line.feature, end) for line in lines for end in (line.low, line.high)})
+def _bends(model: RuleSet) -> dict[End, tuple[Floats, float]]:
+    """For each end, in order: how much the slopes fall there, and its narrowest line's width."""
+    bends: dict[End, tuple[Floats, float]] = {}
+    for rule, weights in zip(model.rules, model.weights, strict=True):
+        for line in rule if is_line(rule) else ():
+            for end, sign in (((line.feature, line.low), -1), ((line.feature, line.high), 1)):
+                slopes, width = bends.get(end, (0 * weights, math.inf))
+                bends[end] = slopes + sign * weights / _width(line), min(width, _width(line))
+    return {end: bends[end] for end in sorted(bends)}
 
 
 def _end_between(space: RuleSpace, ends: list[End], feature: int, low: float, high: float) -> float:

@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._rule_search import lines
-from tsetlinkit._rule_search.lines import better_ends, end_to_end, shared_ends
+from tsetlinkit._rule_search.lines import (
+    End,
+    absorbing,
+    better_ends,
+    end_to_end,
+    loose_ends,
+)
 from tsetlinkit._rule_search.moves import RuleMove, RuleMoves, least_novelty
 from tsetlinkit._rule_search.objective import (
     Objective,
@@ -19,6 +25,7 @@ from tsetlinkit._rule_search.objective import (
     pool_sums,
     refit,
     regularised,
+    ridges_of,
     sides_of,
 )
 from tsetlinkit._rule_search.problem import BinnedData, Conjunction, is_line
@@ -42,7 +49,6 @@ _MOVES_IN_A_ROUND = 6, 10
 _FAILURES = 3
 _MOVES_OF_ENDS = 4
 _PART = 0.5
-_STEP_ROUNDS = 1
 _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
 """A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
@@ -70,6 +76,8 @@ class LocalSearch:
         self.fit = self._refit(start)
         self.known: list[Conjunction] = []
         """Rules from an earlier search, which are always tried."""
+        self.n_step_rounds = 0
+        """How many rounds pass before lines are tried."""
         self.least_part = _LEAST_PARTS[0]
         self.frontier: list[Conjunction] = []
         """Rules that do not pay yet, but may with a further condition."""
@@ -86,7 +94,7 @@ class LocalSearch:
         limits, n_idle = self.space.constraints, 0
         self.least_part = _LEAST_PARTS[not thorough]
         for number in range(most_rounds):
-            self.has_lines = number >= _STEP_ROUNDS or not thorough
+            self.has_lines = number >= self.n_step_rounds
             is_full = len(self.fit.model.rules) > limits.max_rules
             changed = self._make_moves(self._candidates(n_idle)) | self._refine()
             changed |= self._move_ends()
@@ -103,11 +111,10 @@ class LocalSearch:
                 n_idle = 0
         return self.fit.model
 
-    @property
-    def score(self) -> float:
+    def score(self, dispersion: float) -> float:
         """Lower is better."""
         costs = sum(self.space.cost(rule) + _RULE_PENALTY for rule in self.fit.model.rules[1:])
-        return 2 * self.fit.value / self.fit.dispersion + costs
+        return 2 * self.fit.value / dispersion + costs
 
     def _candidates(self, n_idle: int) -> list[Conjunction]:
         space, model = self.space, self.fit.model
@@ -129,6 +136,7 @@ class LocalSearch:
             fit = self.fit
             sums = self.data.total(partial(pool_sums, self.objective, fit.model, candidates))
             moves = RuleMoves(self.space, self.loss, fit, candidates, sums, self._ridge(fit.model))
+            moves.put_steps_first(self.refined)
             least = max(_LEAST_GAIN, self.least_part * 2 * fit.sums.loss / fit.dispersion)
             options = moves.simple(least, 2 * _FAILURES)
             if not number:
@@ -166,7 +174,13 @@ class LocalSearch:
                 continue
             to_beat = self.fit.value - move.penalty * self.fit.dispersion / 2
             trial = self._refit(start, to_beat)
-            if trial.value < to_beat and not self._has_more_near_copies(trial):
+            pays = trial.value < to_beat
+            if added and any(
+                is_line(rule) and rule[0].feature == added[0].feature for rule in start.rules
+            ):
+                # The ridge only steers, and would pay for any help with a steep line.
+                pays &= self.fit.sums.loss - trial.sums.loss > self.fit.value - to_beat
+            if pays and not self._has_more_near_copies(trial):
                 self.fit = trial
                 self.visited.add(frozenset(start.rules))
                 return True
@@ -194,8 +208,13 @@ class LocalSearch:
         return True
 
     def _move_ends(self) -> bool:
-        before = self.fit
-        for _ in range(_MOVES_OF_ENDS if self.fit is not self.settled else 0):
+        if (before := self.fit) is self.settled:
+            return False
+        for step, start in absorbing(self.space, before.model):
+            penalty = float(least_gains(np.array(self.space.cost(step)), 1, 1))
+            if self._adopt_best([start], -penalty / 2):
+                break
+        for _ in range(_MOVES_OF_ENDS):
             fit, ridge = self.fit, self._ridge(self.fit.model)
             for start, n_moved in better_ends(self.space, self.data, self.objective, fit, ridge):
                 if self._adopt_best([start], lines.MOVE_PENALTY * n_moved * _PART):
@@ -258,10 +277,14 @@ class LocalSearch:
 
     def _make_bends(self) -> None:
         """Lines share an end unless the rows tell two apart, and then follow each other."""
-        for _ in self.fit.model.rules:
-            joinings = shared_ends(self.space, self.fit.model)
-            if not any(self._adopt_best(starts, -lines.MOVE_PENALTY) for starts in joinings):
-                break
+        before, tried = self.fit, set[tuple[End, End]]()
+        while ends := [
+            one for one in loose_ends(self.space, self.fit.model) if one[0] not in tried
+        ]:
+            tried.add(ends[0][0])
+            self._adopt_best(ends[0][1], -lines.MOVE_PENALTY)
+        if self.fit is not before:
+            self._simplify()
         for _ in self.fit.model.rules:
             start = end_to_end(self.space, self.fit.model)
             if not start or not self._are_large(start.rules)[1:].all():
@@ -342,7 +365,7 @@ class LocalSearch:
     def _refit(
         self, start: RuleSet, to_beat: float = np.inf, ridge: float | None = None
     ) -> Solution:
-        ridges = np.append(0, np.full(len(start.rules) - 1, ridge or self._ridge(start)))
+        ridges = ridges_of(start.rules, ridge or self._ridge(start))
         signs = self.space.signs(start.rules)
         tolerance = 0.1 * self.objective.task.n_outputs
         return refit(

@@ -4,15 +4,24 @@ A candidate's *pull* and *novelty* are its gradient and hessian once the weights
 rules adjust to it. Its gain is pull^2 / novelty / dispersion, and must beat a complexity penalty.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._model.losses import Loss
-from tsetlinkit._rule_search.objective import PoolSums, RuleSet, Solution, damping, regularised
+from tsetlinkit._rule_search.objective import (
+    PoolSums,
+    RuleSet,
+    Solution,
+    damping,
+    regularised,
+    ridges_of,
+)
 from tsetlinkit._rule_search.problem import Conjunction, is_line
 from tsetlinkit._rule_search.space import (
     FEWEST_JOINED,
@@ -30,6 +39,8 @@ _COPY = 1e-5
 """The fraction of a rule's variance that the others must leave unexplained."""
 _LINE_NOVELTY = 0.02
 _POWER = 1 / 3
+_NEARLY = 0.88
+_COPIED_LINE = 0.02
 _HOPE = 1.15
 """A damped gain may be this much too low, so such a rule is tried too."""
 _DAMPING_WITH_FLIPS = 0.15
@@ -68,7 +79,7 @@ class RuleMoves:
     ) -> None:
         self.model, self.candidates, self.dispersion = fit.model, candidates, fit.dispersion
         size = len(fit.model.rules)
-        ridges = np.append(0, np.full(size - 1, ridge))
+        ridges = ridges_of(fit.model.rules, ridge)
         self.inverse = np.linalg.inv(regularised(sums.hessian[:, :, :size], ridges))
         left = sums.gradient[:, :size] - ridges * fit.model.weights.T
         # How far the weight of each rule yields to a candidate, and what is left of that one.
@@ -82,7 +93,11 @@ class RuleMoves:
             least_novelty(candidates, own[0], sums.diagonal[0, 0]) if loss.is_quadratic else 0
         )
         self.is_copy |= novelty[0] < self.least_novelty
-        self.novelty = novelty + (ridge or 1e-9 * own + 1e-300)
+        if not loss.is_quadratic:  # only the ridge would pay for a line that repeats another
+            alone = own - sums.hessian[:, 0, size:] ** 2 / sums.hessian[:, :1, 0]
+            repeats = novelty.sum(axis=0) < _COPIED_LINE * alone.sum(axis=0)
+            self.is_copy |= repeats & np.array(list(map(is_line, candidates)), dtype=bool)
+        self.novelty = novelty + (ridges_of(candidates, ridge) if ridge else 1e-9 * own + 1e-300)
         self.new_weights = pulls / self.novelty
         self.pulls, self.is_damped = pulls, not loss.is_quadratic
         damped = (
@@ -141,6 +156,25 @@ class RuleMoves:
             penalties = list(map(partial(with_heavy_tails, sizes=sums.sizes), penalties, spreads))
         return np.asarray(penalties * uneven)
 
+    def put_steps_first(self, refined: Collection[Conjunction]) -> None:
+        """A steep line would hide a step that lies between the thresholds of the grid. So a line
+        waits until a step that does nearly as well has been added, and its threshold moved."""
+        singles = [rule for rule in self.model.rules if len(rule) == 1]
+        taken = {rule[0].feature for rule in singles}
+        rivals = {
+            rule[0].feature: np.inf for rule in singles if not (is_line(rule) or rule in refined)
+        }
+        passes = self._are_open() & (self.gains > self.add_penalties)
+        for rule, gain in compress(zip(self.candidates, self.gains, strict=True), passes):
+            if len(rule) == 1 and not is_line(rule) and (feature := rule[0].feature) not in taken:
+                rivals[feature] = max(rivals.get(feature, 0), gain)
+        for at, rule in enumerate(self.candidates):
+            if is_line(rule) and rivals.get(rule[0].feature, 0) > _NEARLY * self.gains[at]:
+                self.is_allowed[at] = False
+
+    def _are_open(self) -> NDArray[np.bool_]:
+        return np.asarray(self.is_allowed & ~self.is_copy & (self.signs * self.new_weights[0] >= 0))
+
     def simple(self, least: float, n: int) -> list[RuleMove]:
         """The best few of each kind. A swap must gain `least` beside what the rules cost."""
         drops = self.drop_penalties - self.rule_gains
@@ -150,7 +184,7 @@ class RuleMoves:
         ]
         if not len(self.candidates):
             return moves
-        is_open = self.is_allowed & ~self.is_copy & (self.signs * self.new_weights[0] >= 0)
+        is_open = self._are_open()
         hoped = _HOPE**self.is_damped * self.gains
         additions = np.where(is_open, hoped - self.add_penalties, -np.inf)
         # On few rows the damping is too harsh, so the best of these get a try after all others.

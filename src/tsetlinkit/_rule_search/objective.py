@@ -26,6 +26,7 @@ _LEAST_DISPERSION = 1e-14
 """Less than this is the rounding of the target."""
 _LONGEST_STEP = 5.0
 """In log-odds. The quadratic loss holds only nearby."""
+_LINE_RIDGE = 0.1
 _MOST_PASSES, _HALVINGS = 40, 6
 
 
@@ -259,6 +260,13 @@ def refit(
             history = [*history[-9:], (size * step, change)]
         fit, inverse = trial, inverse if keeps_hessian else None
     return fit
+
+
+def ridges_of(rules: Sequence[Conjunction], ridge: float) -> Floats:
+    """The intercept has none. A line's weight is its whole rise, which few rows see."""
+    return ridge * np.array(
+        [_LINE_RIDGE if is_line(rule) else len(rule) > 0 for rule in rules], float
+    )
 
 
 def regularised(hessian: Floats, ridges: Floats) -> Floats:

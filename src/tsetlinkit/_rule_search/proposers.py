@@ -162,7 +162,7 @@ class HistogramProposer:
         root = np.linalg.cholesky(hessian + ridge).astype(np.float64)
         whitened = np.linalg.solve(root, overlaps)
         wide = np.concatenate([whitened[:, None], cells], dtype=np.float64)
-        lines = proposed_lines(self.space, fit, root, whitened, cells[:-1, 0], self.ridge)
+        lines = proposed_lines(self.space, fit, root, whitened, cells[:, 0], self.ridge)
         return self._proposals([()], wide, None, np.zeros(1), _SINGLES), lines
 
     def _revisions(
