@@ -7,7 +7,8 @@ partitions. It asks the `Loss` for all that differs between tasks. From the top 
 - `fit`: the whole search, with outliers, resamples and checkpoints
 - `local_search`: the loop, in which the true loss accepts or rejects each change
 - `proposers`, `moves`, `thresholds`: candidate rules; their ranking; better thresholds
-- `space`: the rules that may be tried, and the gain that each must bring
+- `lines`: candidate straight lines, and better ends for them
+- `space`, `line_grid`: the rules and lines that may be tried, and the gain that each must bring
 - `objective`: sums of the loss over the rows, and the best weights for given rules
 - `problem`, `encoding`: features and binned rows; from a table to those, and back to clauses
 

@@ -172,8 +172,7 @@ class RuleSearch:
             again = LocalSearch(
                 self.space, self.sample, objective, RuleSet(((),), intercept), report
             )
-            again.n_step_rounds = _STEP_ROUNDS
-            again.run(_ROUNDS + more, thorough=True)
+            again.run(_ROUNDS + more, thorough=True, step_rounds=_STEP_ROUNDS)
             search = min(search, again, key=methodcaller("score", search.fit.dispersion))
         model = search.split()
         if self.is_large:

@@ -23,7 +23,7 @@ _INNER_ENDS, _MOST_LINES = 14, 40_000
 _WIDEST_GAP = 2.0
 """Values further from the others than this many times their span are outliers."""
 _CODE_ROWS, _CODE_GAP, _CODE_STEPS = 4, 0.3, 5
-"""A common value is a code, such as 999, from this part of their span and this many of their bins."""
+"""A common value is a code, such as 999, beyond this part of the span and this many bins."""
 _LEAST_SLOPING = 0.12
 """Of the variance of a step that holds as often, the part that a line lacks. A line over evenly
 spread values lacks two thirds."""

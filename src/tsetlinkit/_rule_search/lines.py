@@ -22,7 +22,7 @@ from tsetlinkit._rule_search.space import RuleSpace
 from tsetlinkit._rule_search.thresholds import AS_GOOD, roundest_between
 
 _N_ADDED = 20
-MOVE_PENALTY = 4.0
+END_PENALTY = 4.0
 """The gain that moves an end, or keeps two apart."""
 _LONGEST_MOVE = 0.4
 """Of the width of the line."""
@@ -123,7 +123,7 @@ def better_ends(
     hessian = np.einsum("ek,kef,fk->ef", changes, novelty, changes) / fit.dispersion
     hessian += np.diag(1e-6 * abs(hessian.diagonal()) + 1)
     gains = gradient**2 / hessian.diagonal()
-    worthy = np.flatnonzero(gains > MOVE_PENALTY)
+    worthy = np.flatnonzero(gains > END_PENALTY)
     if not len(worthy):
         return
     best = worthy[[gains[worthy].astype(np.float32).argmax()]]

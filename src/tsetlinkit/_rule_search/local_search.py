@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._rule_search import lines
 from tsetlinkit._rule_search.lines import (
+    END_PENALTY,
     End,
     absorbing,
     better_ends,
@@ -48,7 +48,6 @@ _MOVES_IN_A_ROUND = 6, 10
 """The second is for two classes, where fewer rounds give steadier rules."""
 _FAILURES = 3
 _MOVES_OF_ENDS = 4
-_PART = 0.5
 _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
 """A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
@@ -76,8 +75,6 @@ class LocalSearch:
         self.fit = self._refit(start)
         self.known: list[Conjunction] = []
         """Rules from an earlier search, which are always tried."""
-        self.n_step_rounds = 0
-        """How many rounds pass before lines are tried."""
         self.least_part = _LEAST_PARTS[0]
         self.frontier: list[Conjunction] = []
         """Rules that do not pay yet, but may with a further condition."""
@@ -89,21 +86,23 @@ class LocalSearch:
         """The net gain that was expected of each move that did not pay."""
         self.visited = {frozenset(start.rules)}
 
-    def run(self, most_rounds: int, *, thorough: bool) -> RuleSet:
-        """Unless `thorough`, it ends at the first idle or full round, and does not look ahead."""
+    def run(self, most_rounds: int, *, thorough: bool, step_rounds: int = 0) -> RuleSet:
+        """Unless `thorough`, it ends at the first idle or full round, and does not look ahead.
+        No line is tried in the first `step_rounds`."""
         limits, n_idle = self.space.constraints, 0
         self.least_part = _LEAST_PARTS[not thorough]
         for number in range(most_rounds):
-            self.has_lines = number >= self.n_step_rounds
             is_full = len(self.fit.model.rules) > limits.max_rules
-            changed = self._make_moves(self._candidates(n_idle)) | self._refine()
-            changed |= self._move_ends()
+            candidates = self._candidates(n_idle)
+            if number < step_rounds:
+                candidates = [rule for rule in candidates if not is_line(rule)]
+            changed = self._make_moves(candidates) | self._refine() | self._move_ends()
             if thorough and (changed or not n_idle):
                 changed |= self._allow_for_flips()
             self.report(len(self.fit.model.rules) - 1)
             if is_full and not thorough:
                 break
-            n_idle = 0 if changed or not self.has_lines else n_idle + 1
+            n_idle = 0 if changed or number < step_rounds else n_idle + 1
             if n_idle >= (min(limits.max_conditions, 3 - is_full) if thorough else 1):
                 self.refined.clear()
                 if not thorough or not ((self._refine() and not is_full) or self._sharpen()):
@@ -124,11 +123,7 @@ class LocalSearch:
             found += recombined(space, model)
         if n_idle == 1:
             found += parities(space, self.data, self.objective, model)
-        return [
-            rule
-            for rule in dict.fromkeys(found + self.known)
-            if rule not in model.rules and (self.has_lines or not is_line(rule))
-        ]
+        return [rule for rule in dict.fromkeys(found + self.known) if rule not in model.rules]
 
     def _make_moves(self, candidates: list[Conjunction]) -> bool:
         before = self.fit
@@ -217,7 +212,7 @@ class LocalSearch:
         for _ in range(_MOVES_OF_ENDS):
             fit, ridge = self.fit, self._ridge(self.fit.model)
             for start, n_moved in better_ends(self.space, self.data, self.objective, fit, ridge):
-                if self._adopt_best([start], lines.MOVE_PENALTY * n_moved * _PART):
+                if self._adopt_best([start], END_PENALTY * n_moved / 2):
                     break
             else:
                 self.settled = fit
@@ -282,7 +277,7 @@ class LocalSearch:
             one for one in loose_ends(self.space, self.fit.model) if one[0] not in tried
         ]:
             tried.add(ends[0][0])
-            self._adopt_best(ends[0][1], -lines.MOVE_PENALTY)
+            self._adopt_best(ends[0][1], -END_PENALTY)
         if self.fit is not before:
             self._simplify()
         for _ in self.fit.model.rules:

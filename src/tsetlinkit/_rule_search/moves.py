@@ -38,9 +38,9 @@ _MOST_SCATTER = 2.0
 _COPY = 1e-5
 """The fraction of a rule's variance that the others must leave unexplained."""
 _LINE_NOVELTY = 0.02
-_POWER = 1 / 3
+"""The same for a line among log-odds; and in regression, of the rows that other rules need."""
 _NEARLY = 0.88
-_COPIED_LINE = 0.02
+"""Of a line's gain. On an even trend, the best step has three quarters."""
 _HOPE = 1.15
 """A damped gain may be this much too low, so such a rule is tried too."""
 _DAMPING_WITH_FLIPS = 0.15
@@ -95,7 +95,7 @@ class RuleMoves:
         self.is_copy |= novelty[0] < self.least_novelty
         if not loss.is_quadratic:  # only the ridge would pay for a line that repeats another
             alone = own - sums.hessian[:, 0, size:] ** 2 / sums.hessian[:, :1, 0]
-            repeats = novelty.sum(axis=0) < _COPIED_LINE * alone.sum(axis=0)
+            repeats = novelty.sum(axis=0) < _LINE_NOVELTY * alone.sum(axis=0)
             self.is_copy |= repeats & np.array(list(map(is_line, candidates)), dtype=bool)
         self.novelty = novelty + (ridges_of(candidates, ridge) if ridge else 1e-9 * own + 1e-300)
         self.new_weights = pulls / self.novelty
@@ -152,7 +152,7 @@ class RuleMoves:
             # A rule that nearly repeats another is as small as their difference. That of two lines
             # is a wedge, whose variance grows with the cube of its width.
             beside = novelty / sums.diagonal[0, 0]
-            spreads = np.where(sloping, beside**_POWER * alone ** (1 - _POWER), beside), alone
+            spreads = np.where(sloping, np.cbrt(beside * alone**2), beside), alone
             penalties = list(map(partial(with_heavy_tails, sizes=sums.sizes), penalties, spreads))
         return np.asarray(penalties * uneven)
 

@@ -21,7 +21,6 @@ _SUMS_AT_ONCE = 1 << 21
 _SINGLES, _LONGER, _REVISIONS = 30, 40, 40
 """How many of each kind are proposed."""
 _PER_BASE = 2
-_HALVES = True
 _SMOOTHING = 3.0
 """Rows that draw the effect of a category towards none, for the order in which sets are tried."""
 _PRODUCTS = 2e9
@@ -101,10 +100,7 @@ class HistogramProposer:
         near = [*parents, *(one for own in parents.values() for one in own)]
         near += [(term,) for rule in parents for term in rule]
         halves = [
-            half
-            for rule in rules
-            if anew and is_line(rule) and _HALVES
-            for half in _halves(space, rule[0])
+            half for rule in rules if anew and is_line(rule) for half in _halves(space, rule[0])
         ]
         bases = [one for one in dict.fromkeys([*near, *halves, *frontier]) if one]
         lines: list[Conjunction] = []

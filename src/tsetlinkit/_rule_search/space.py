@@ -17,8 +17,7 @@ from scipy.special import chdtrc, chdtri, gammaln
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._model.line_terms import line_between
-from tsetlinkit._rule_search import line_grid
-from tsetlinkit._rule_search.line_grid import Lines
+from tsetlinkit._rule_search.line_grid import END_COST, Lines
 from tsetlinkit._rule_search.objective import Objective
 from tsetlinkit._rule_search.problem import (
     BinnedData,
@@ -42,7 +41,6 @@ _MOST_FALSE = 0.35
 """The most that the fraction of false ones among the weak rules may be."""
 WEAK = 2.5
 """A weak rule gains less than this many times what a first rule must."""
-_LINE_COST = 0.0
 _N_RESAMPLES = 64
 _MOST_COST = 1000.0
 _TILTS = np.geomspace(0.01, 100, 40)
@@ -125,7 +123,7 @@ class RuleSpace:
         surplus = np.sum(np.exp(-cheaper / 2) - np.exp(-self.costs[missing] / 2))
         self.costs[missing] = cheaper
         self.costs += 2 * np.log1p(surplus)  # so that noise passes no more often in all
-        self.line_costs = 2 * np.log(n_tests.groups * n_tests.lines * (1 + surplus)) + _LINE_COST
+        self.line_costs = 2 * np.log(n_tests.groups * n_tests.lines * (1 + surplus))
         self.directions = np.array(constraints.directions)[features.column_of] * ~missing
         self.inputs = np.unique(features.names, return_inverse=True)[1]
         self._members = [np.isin(features.names, list(one)) for one in constraints.groups or ()]
@@ -259,7 +257,7 @@ class RuleSpace:
         if is_line(rule):
             (line,), body = rule, self.lines.bodies[rule[0].feature]
             n_inner = (line.low > body.low) + (line.high < body.high)
-            return float(self.line_costs[line.feature] + line_grid.END_COST * n_inner)
+            return float(self.line_costs[line.feature] + END_COST * n_inner)
         cost = FURTHER * (len(rule) - 1)
         for term in rule:
             cost += self.costs[term.feature]
