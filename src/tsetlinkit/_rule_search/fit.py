@@ -31,6 +31,7 @@ from tsetlinkit._rule_search.problem import (
     Conjunction,
     Features,
     RuleTerm,
+    are_lines,
     is_line,
 )
 from tsetlinkit._rule_search.proposers import gradient_histograms, recombined
@@ -112,7 +113,7 @@ class RuleSearch:
         those of the final scores, for rules and for the whole rise of lines."""
         model, scale = found.fit.model, found.objective.scale
         weights = np.round(model.weights / (unit / scale)) * (unit / scale)
-        for at in np.flatnonzero(list(map(is_line, model.rules))).tolist():
+        for at in np.flatnonzero(are_lines(model.rules)).tolist():
             term = line_term(self.space, model.rules[at][0], model.weights[at] * scale)
             weights[at] = term.rounded(line_unit).weights * term.line.n_steps / scale
         weights[0] = model.weights[0]
@@ -308,7 +309,7 @@ def _are_among(
     spreads = np.maximum(both.diagonal() - sizes**2 / every, 0)
     covariances = shared - own * theirs / every
     alike = covariances**2 >= _SAME_LINE**2 * spreads[:n, None] * spreads[n + 1 :]
-    sloping = np.array([is_line(rule) for rule in (*rules, *others)])
+    sloping = are_lines([*rules, *others])
     is_same_kind = sloping[:n, None] == sloping[n + 1 :]
     return np.asarray(
         (np.where(sloping[:n, None], alike, same | opposite) & is_same_kind).any(axis=1)
@@ -317,7 +318,7 @@ def _are_among(
 
 def _shared_rows(rules: Sequence[Conjunction], rows: BinnedRows) -> Floats:
     outputs = rows.outputs(rules)
-    outputs = np.where([[is_line(rule)] for rule in rules], outputs, outputs > 0.5)
+    outputs = np.where(are_lines(rules)[:, None], outputs, outputs > 0.5)
     return np.asarray((outputs * rows.counts) @ outputs.T)
 
 

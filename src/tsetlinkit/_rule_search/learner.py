@@ -51,8 +51,8 @@ from tsetlinkit._rule_search.problem import (
     BinnedRows,
     Conjunction,
     Features,
+    are_lines,
     chunk_rows,
-    is_line,
     one_thread,
 )
 from tsetlinkit._rule_search.selection import MOST_RULES
@@ -366,7 +366,7 @@ def _model(search: RuleSearch, found: FoundRules, binner: _Binner, settings: Rul
 
 def _by_kind(model: RuleSet) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The positions after the intercept of the rules that are no lines, and of the lines."""
-    sloping = np.array(list(map(is_line, model.rules)))[1:]
+    sloping = are_lines(model.rules[1:])
     return np.flatnonzero(~sloping), np.flatnonzero(sloping)
 
 

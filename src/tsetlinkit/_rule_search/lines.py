@@ -1,7 +1,7 @@
 """Proposing straight lines, moving their ends to where the trend changes, and joining those."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from itertools import combinations, pairwise
 
@@ -26,6 +26,8 @@ END_PENALTY = 4.0
 """The gain that moves an end, or keeps two apart."""
 _LONGEST_MOVE = 0.4
 """Of the width of the line."""
+_WIDEST_GAP = 0.2
+"""Of the rows, between two ends that may become one."""
 
 End = tuple[int, float]
 """A feature and a value of it. Lines that share one make a bend, and move it together."""
@@ -157,14 +159,18 @@ def absorbing(space: RuleSpace, model: RuleSet) -> Iterator[tuple[Conjunction, R
                 yield rule, _with_ends(space, RuleSet(*rest, model.flip_rate), moved)
 
 
-def loose_ends(space: RuleSpace, model: RuleSet) -> Iterator[tuple[tuple[End, End], list[RuleSet]]]:
+def loose_ends(
+    space: RuleSpace, model: RuleSet, skipped: Collection[tuple[End, End]]
+) -> Iterator[tuple[tuple[End, End], list[RuleSet]]]:
     """Each two neighbouring ends, of lines or of their column, and models in which they meet."""
     bends = _bends(model)
     bodies = {feature: space.lines.bodies[feature] for feature, _ in bends}
     outer = {(feature, end) for feature, body in bodies.items() for end in (body.low, body.high)}
     for pair in pairwise(sorted({*bends, *outer})):
         (feature, low), (other, high) = pair
-        if feature != other:
+        if feature != other or pair in skipped:
+            continue
+        if space.bounded(feature, low, high).fraction > _WIDEST_GAP:
             continue
         places = [value for _, value in outer.intersection(pair)]
         if not places:

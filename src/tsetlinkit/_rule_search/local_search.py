@@ -247,11 +247,13 @@ class LocalSearch:
                 break
             self._simplify()
         self._join()
+        self._tie_ends()
         return self.fit.model
 
     def merge_thresholds(self) -> RuleSet:
         """Of two close thresholds keep one, unless the rows between them are evidence for both.
-        Then a range that shares a bound with another rule becomes a step."""
+        Then a range that shares a bound with another rule becomes a step, and lines that
+        share an end follow each other."""
         before = self.fit
         for feature, low, high in list(close_thresholds(self.space, before.model)):
             cost = self.space.cost((self.space.bounded(feature, low, high),))
@@ -267,24 +269,21 @@ class LocalSearch:
             steps = as_steps(self.space, self.fit.model, rule)
             if steps and self._are_large(steps.rules)[1:].all():
                 self.fit = self._refit(steps)
-        self._make_bends()
-        return self.fit.model
-
-    def _make_bends(self) -> None:
-        """Lines share an end unless the rows tell two apart, and then follow each other."""
-        before, tried = self.fit, set[tuple[End, End]]()
-        while ends := [
-            one for one in loose_ends(self.space, self.fit.model) if one[0] not in tried
-        ]:
-            tried.add(ends[0][0])
-            self._adopt_best(ends[0][1], -END_PENALTY)
-        if self.fit is not before:
-            self._simplify()
         for _ in self.fit.model.rules:
             start = end_to_end(self.space, self.fit.model)
             if not start or not self._are_large(start.rules)[1:].all():
                 break
             self.fit = self._refit(start)
+        return self.fit.model
+
+    def _tie_ends(self) -> None:
+        """A line goes on to the next, or to its column's end, unless the rows say otherwise."""
+        before, tried = self.fit, set[tuple[End, End]]()
+        while loose := next(loose_ends(self.space, self.fit.model, tried), None):
+            tried.add(loose[0])
+            self._adopt_best(loose[1], -END_PENALTY)
+        if self.fit is not before:
+            self._simplify()
 
     def _simplify(self) -> None:
         self._make_moves([one for one in recombined(self.space, self.fit.model) if len(one) == 1])

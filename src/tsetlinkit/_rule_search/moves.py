@@ -22,7 +22,7 @@ from tsetlinkit._rule_search.objective import (
     regularised,
     ridges_of,
 )
-from tsetlinkit._rule_search.problem import Conjunction, is_line
+from tsetlinkit._rule_search.problem import Conjunction, are_lines, is_line
 from tsetlinkit._rule_search.space import (
     FEWEST_JOINED,
     WEAK,
@@ -44,6 +44,8 @@ _NEARLY = 0.88
 _HOPE = 1.15
 """A damped gain may be this much too low, so such a rule is tried too."""
 _DAMPING_WITH_FLIPS = 0.15
+_DAMPING_OF_LINES = 0.4, 0.1
+"""Few rows see a line's whole rise. The second is for many classes."""
 _MERGERS, _MOST_MERGED = 100, 5
 
 
@@ -62,7 +64,7 @@ def least_novelty(rules: Sequence[Conjunction], sizes: Floats, n_rows: float) ->
     """In a regression, two rules that differ on a few rows would fit just the oddest of those.
     Lines differ by a little on many."""
     least = np.minimum(min(FEWEST_JOINED, n_rows / 100), sizes * (1 - sizes / n_rows) / 5)
-    return np.asarray(least * np.where(list(map(is_line, rules)), _LINE_NOVELTY, 1))
+    return np.asarray(least * np.where(are_lines(rules), _LINE_NOVELTY, 1))
 
 
 class RuleMoves:
@@ -78,7 +80,7 @@ class RuleMoves:
         ridge: float,
     ) -> None:
         self.model, self.candidates, self.dispersion = fit.model, candidates, fit.dispersion
-        size = len(fit.model.rules)
+        size, sloping = len(fit.model.rules), are_lines(candidates)
         ridges = ridges_of(fit.model.rules, ridge)
         self.inverse = np.linalg.inv(regularised(sums.hessian[:, :, :size], ridges))
         left = sums.gradient[:, :size] - ridges * fit.model.weights.T
@@ -96,13 +98,16 @@ class RuleMoves:
         if not loss.is_quadratic:  # only the ridge would pay for a line that repeats another
             alone = own - sums.hessian[:, 0, size:] ** 2 / sums.hessian[:, :1, 0]
             repeats = novelty.sum(axis=0) < _LINE_NOVELTY * alone.sum(axis=0)
-            self.is_copy |= repeats & np.array(list(map(is_line, candidates)), dtype=bool)
+            self.is_copy |= repeats & sloping
         self.novelty = novelty + (ridges_of(candidates, ridge) if ridge else 1e-9 * own + 1e-300)
         self.new_weights = pulls / self.novelty
         self.pulls, self.is_damped = pulls, not loss.is_quadratic
-        damped = (
-            self.is_damped * damping(pulls) * (_DAMPING_WITH_FLIPS if fit.model.flip_rate else 1)
+        self.damping = (
+            self.is_damped
+            * damping(pulls)
+            * np.where(sloping, _DAMPING_OF_LINES[len(pulls) > 1], 1)
         )
+        damped = self.damping * (_DAMPING_WITH_FLIPS if fit.model.flip_rate else 1)
         by_output = pulls**2 / (self.novelty + damped) / fit.dispersion
         self.gains = by_output.sum(axis=0)
         fractions = self.novelty / self.novelty.sum(axis=0) if len(pulls) > 1 else 0
@@ -145,7 +150,7 @@ class RuleMoves:
         if sums.sizes.size:
             fractions = sums.sides[0] / sums.sides[0, 0]
             means, squares = sums.spread[:, 0] / sums.spread[0, 0, 0]
-            sloping = np.array(list(map(is_line, pool)))
+            sloping = are_lines(pool)
             alone = np.where(
                 sloping, np.maximum(squares - means**2, 0), fractions * (1 - fractions)
             )
@@ -258,7 +263,7 @@ class RuleMoves:
             change = np.hstack([-self.yields[:, :, at], np.ones((len(weights), 1))])
             step = self.new_weights[:, [at]]
             if self.is_damped and not move.dropped:
-                step = self.pulls[:, [at]] / (self.novelty + damping(self.pulls))[:, [at]]
+                step = self.pulls[:, [at]] / (self.novelty + self.damping)[:, [at]]
             rules = (*rules, self.candidates[at])
             weights = np.pad(weights, ((0, 0), (0, 1))) + change * step
             inverse = np.pad(inverse, ((0, 0), (0, 1), (0, 1)))

@@ -16,7 +16,7 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Additive
 from tsetlinkit._model.losses import LEAST_HESSIAN, Derivatives, LogLoss, Loss
 from tsetlinkit._model.task import Task
-from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, is_line
+from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, are_lines, is_line
 
 LEAST_VARIANCE = 1e-6
 """Of a row, and of the residuals, in a `WeightedLoss`."""
@@ -264,9 +264,7 @@ def refit(
 
 def ridges_of(rules: Sequence[Conjunction], ridge: float) -> Floats:
     """The intercept has none. A line's weight is its whole rise, which few rows see."""
-    return ridge * np.array(
-        [_LINE_RIDGE if is_line(rule) else len(rule) > 0 for rule in rules], float
-    )
+    return ridge * np.where(are_lines(rules), _LINE_RIDGE, list(map(bool, rules)))
 
 
 def regularised(hessian: Floats, ridges: Floats) -> Floats:

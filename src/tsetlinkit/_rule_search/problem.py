@@ -64,6 +64,10 @@ def is_line(rule: Conjunction) -> bool:
     return bool(rule) and rule[0].is_line
 
 
+def are_lines(rules: Sequence[Conjunction]) -> NDArray[np.bool_]:
+    return np.array(list(map(is_line, rules)), dtype=bool)
+
+
 class Features:
     """First those with a value: numbers and categories. Then the flags, which are single bits.
 

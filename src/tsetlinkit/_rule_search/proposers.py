@@ -10,11 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solve_triangular
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._rule_search.lines import proposed_lines
 from tsetlinkit._rule_search.objective import Objective, RuleSet, Solution, damping
-from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, RuleTerm, is_line
+from tsetlinkit._rule_search.problem import (
+    BinnedData,
+    BinnedRows,
+    Conjunction,
+    RuleTerm,
+    are_lines,
+    is_line,
+)
 from tsetlinkit._rule_search.space import FURTHER, RuleSpace
 
 _SUMS_AT_ONCE = 1 << 21
@@ -54,7 +62,7 @@ def _overlaps(objective: Objective, model: RuleSet, rows: BinnedRows) -> Floats:
     """(rules, cells): the hessian where each rule holds."""
     outputs, at = objective.at(model, rows)
     hessians = at.hessians.mean(axis=0) * np.multiply(*objective.weights(rows))
-    sloping = np.array(list(map(is_line, model.rules)))
+    sloping = are_lines(model.rules)
     overlaps = np.empty((len(outputs), rows.features.n_cells))
     overlaps[~sloping] = rows.histograms(outputs[~sloping] > 0.5, hessians[None])[0]
     if sloping.any():
@@ -156,7 +164,7 @@ class HistogramProposer:
         hessian = fit.sums.hessian.mean(axis=0)
         ridge = np.diag(1e-6 * hessian.diagonal() + self.ridge + 1e-12)
         root = np.linalg.cholesky(hessian + ridge).astype(np.float64)
-        whitened = np.linalg.solve(root, overlaps)
+        whitened: Floats = solve_triangular(root, overlaps, lower=True)
         wide = np.concatenate([whitened[:, None], cells], dtype=np.float64)
         lines = proposed_lines(self.space, fit, root, whitened, cells[:, 0], self.ridge)
         return self._proposals([()], wide, None, np.zeros(1), _SINGLES), lines

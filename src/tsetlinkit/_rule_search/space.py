@@ -25,6 +25,7 @@ from tsetlinkit._rule_search.problem import (
     Conjunction,
     Features,
     RuleTerm,
+    are_lines,
     is_line,
 )
 
@@ -213,7 +214,7 @@ class RuleSpace:
         floors = [min(FEWEST_JOINED, n_rows / 50) * (len(rule) > 1) for rule in rules]
         fewest = np.maximum(floors, self.constraints.min_rows)
         # A line's round ends may lie beyond all rows.
-        return np.where((fewest == 1) & np.array(list(map(is_line, rules)), bool), 0, fewest) - 1e-6
+        return np.where((fewest == 1) & are_lines(rules), 0, fewest) - 1e-6
 
     def signs(self, rules: Sequence[Conjunction]) -> NDArray[np.int8]:
         return np.array(list(map(self.sign, rules)), dtype=np.int8)
