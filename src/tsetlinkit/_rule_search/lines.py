@@ -26,6 +26,8 @@ END_PENALTY = 4.0
 """The gain that moves an end, or keeps two apart."""
 _LONGEST_MOVE = 0.4
 """Of the width of the line."""
+_WIDEST_STEP = 0.75
+"""Of the rows, within a line that may be a step."""
 _WIDEST_GAP = 0.2
 """Of the rows, between two ends that may become one."""
 
@@ -179,6 +181,19 @@ def loose_ends(
         starts = (_with_ends(space, model, dict.fromkeys(pair, place)) for place in sorted(places))
         if met := [one for one in starts if len({*_bends(one), *outer}) < len({*bends, *outer})]:
             yield pair, met
+
+
+def as_step(space: RuleSpace, model: RuleSet, rule: Conjunction) -> RuleSet | None:
+    """With a step amid the rows of this line in its place, unless it runs over most of them."""
+    if not is_line(rule) or rule not in model.rules:
+        return None
+    (line,), cuts = rule, space.features.cuts[rule[0].feature]
+    below = np.cumsum(weights := space.cell_weights(line.feature))[:-1] / weights.sum()
+    low, high = np.interp([line.low, line.high], cuts, below)
+    if high - low > _WIDEST_STEP:
+        return None
+    step = (space.bounded(line.feature, cuts[abs(below - (low + high) / 2).round(9).argmin()]),)
+    return model.with_rules([step if one == rule else one for one in model.rules])
 
 
 def end_to_end(space: RuleSpace, model: RuleSet) -> RuleSet | None:

@@ -12,6 +12,7 @@ from tsetlinkit._rule_search.lines import (
     END_PENALTY,
     End,
     absorbing,
+    as_step,
     better_ends,
     end_to_end,
     loose_ends,
@@ -48,6 +49,7 @@ _MOVES_IN_A_ROUND = 6, 10
 """The second is for two classes, where fewer rounds give steadier rules."""
 _FAILURES = 3
 _MOVES_OF_ENDS = 4
+_LINE_PENALTY = 4.0
 _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
 """A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
@@ -242,6 +244,7 @@ class LocalSearch:
         """Replace each conjunction that does not beat its parts by those. This comes last, since
         the ridge, which only steers, would pay for joining them again."""
         self._sharpen()
+        self._prefer_steps()
         for _ in range(self.space.constraints.max_conditions):
             if not self._split():
                 break
@@ -275,6 +278,24 @@ class LocalSearch:
                 break
             self.fit = self._refit(start)
         return self.fit.model
+
+    def _prefer_steps(self) -> None:
+        """A short line must beat the best step in its place. Its ridge is lower, so the loss alone
+        decides."""
+        before = self.fit
+        for rule in before.model.rules:
+            if not (start := as_step(self.space, self.fit.model, rule)):
+                continue
+            trial, others = self._refit(start), self.fit.model.rules
+            rules = refined(self.space, self.data, self.objective, trial, others)
+            if tuple(rules) != start.rules:
+                trial = self._refit(trial.model.with_rules(rules))
+            lost = 2 * (trial.sums.loss - self.fit.sums.loss) / self.fit.dispersion
+            is_large = lost < _LINE_PENALTY and self._are_large(trial.model.rules)[1:].all()
+            if is_large and not self._has_more_near_copies(trial):
+                self.fit = trial
+        if self.fit is not before:
+            self._simplify()
 
     def _tie_ends(self) -> None:
         """A line goes on to the next, or to its column's end, unless the rows say otherwise."""
