@@ -86,7 +86,10 @@ def with_lines(
     if not terms:
         return model
     scale = _scale_for(model, terms, unit)
-    votes = np.round([term.rounded(unit).weights / scale for term in terms])
+    wanted = np.array([term.rounded(unit).weights for term in terms]) / scale
+    votes = np.round(wanted)
+    # If the votes have no room for all digits of a slope, the mean score is still to be right.
+    shift = np.array([term.share * term.line.n_steps for term in terms]) @ (wanted - votes)
     if not len(kept := np.flatnonzero(votes.any(axis=1))):
         return model
     terms = [terms[at] for at in kept.tolist()]
@@ -94,7 +97,8 @@ def with_lines(
     pairs = zip(model.columns, first_bits(model.columns), strict=False)
     firsts = {(column.name, column.line): first for column, first in pairs if column.line}
     own, factor = model.rule_clauses, model.score_scale / scale
-    own = own.with_votes(np.round(own.matrix().toarray() * factor), np.round(own.bias * factor))
+    bias = np.round(own.bias * factor + shift)
+    own = own.with_votes(np.round(own.matrix().toarray() * factor), bias)
     return replace(
         model,
         rule_clauses=own.followed_by([[firsts[one.name, one.line]] for one in terms], votes[kept]),
@@ -136,14 +140,18 @@ def without_lines(model: Model) -> Model:
 
 
 def _scale_for(model: Model, terms: Sequence[LineTerm], unit: float) -> float:
-    """As fine as the weights need, if all votes together then fit in one."""
+    """As fine as the weights need, if one vote then holds all rules and the lines of any column,
+    whose parts on an empty cell share a clause."""
     own = model.rule_clauses
     wanted = [term._grain(unit) for term in terms if term.weights.any()]
     wanted += [model.score_scale] if len(own.weights) or own.bias.any() else []
     wanted += [unit / _FINEST_PART] if model.task.link == "identity" else [unit]
     sizes = model.score_scale * (abs(own.matrix()).sum(axis=0) + abs(own.bias.astype(float)))
-    sizes = sizes + sum(abs(term.weights) * 2.0**term.line.n_digits for term in terms)
-    return max(power_below(min(wanted)), power_below(11 * sizes.max() / MAX_VOTE))
+    rises: dict[str, Floats] = {}
+    for name, line, weights, _ in terms:
+        rises[name] = rises.get(name, 0) + abs(weights) * line.n_steps
+    largest = (sizes + np.array(list(rises.values()))).max()
+    return max(power_below(min(wanted)), power_below(11 * largest / MAX_VOTE))
 
 
 def _columns_with(columns: Sequence[Column], terms: Sequence[LineTerm]) -> tuple[Column, ...]:
