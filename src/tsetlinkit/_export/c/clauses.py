@@ -121,20 +121,19 @@ def _in_image(
 
 def _smaller(clauses: list[_Clause]) -> list[_Clause]:
     """The clauses as they are, or repeated for each vote that is not 0, whichever stores less."""
-    single = [
+    together = apart = 0
+    for clause in clauses:
+        size = 2 + len(clause.literals) + len(clause.corners) + len(clause.tolerance)
+        together += size + len(clause.votes)
+        apart += (size + 1) * (len(clause.votes) - clause.votes.count(0))
+    if together <= apart:
+        return clauses
+    return [
         clause._replace(first_sum=at, votes=(vote,))
         for clause in clauses
         for at, vote in enumerate(clause.votes)
         if vote
     ]
-
-    def size(table: list[_Clause]) -> int:
-        return sum(
-            2 + len(one.literals) + len(one.corners) + len(one.votes) + len(one.tolerance)
-            for one in table
-        )
-
-    return min(clauses, single, key=size)
 
 
 def _literal_lines(clauses: list[_Clause], model: Model, between: str) -> Iterator[str]:

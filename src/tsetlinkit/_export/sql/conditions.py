@@ -57,12 +57,12 @@ class Conditions:
         """What the column's conditions compare. It is NULL if the cell is empty."""
         return self._value(self._inputs[column.name][0] if column.kind == "word" else column)
 
-    def reads(self, column: Column) -> list[Value]:
-        """The columns that its conditions name, if words get none of their own."""
+    def reads(self, column: Column) -> Value:
+        """The last column that its conditions name, if words get none of their own."""
         value = self.value(column)
         if column.part.startswith(DIGIT):
-            return [texts.digit_runs(self._query, self._inputs[column.name], value)]
-        return [value]
+            return texts.digit_runs(self._query, self._inputs[column.name], value)
+        return value
 
     def without_fill(self, literal: int) -> str:
         (condition,) = self._vocabulary.separate_conditions([literal])

@@ -31,6 +31,7 @@ class Dialect:
     last_character = "substr({}, -1)".format
     has_nul = "{0} <> substr({0}, 1)".format
     """SQLite's substr stops at a NUL, and no function that both engines have gets past it."""
+    has_bit = "({} & {}) > 0".format
     is_float32 = "typeof({}) = 'FLOAT'".format
     may_be_boolean = "typeof({}) IN ('integer', 'real', 'BOOLEAN')".format
     """SQLite stores a Boolean as a number."""

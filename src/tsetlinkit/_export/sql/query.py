@@ -80,6 +80,7 @@ class Query:
     def add_last(self, columns: Sequence[tuple[str, str]]) -> list[Value]:
         """Columns in a new step, where they can read all that exist."""
         step = len(self._steps)
+        self._step(step).tables, self._pending = self._pending, []
         values = []
         for wish, expression in columns:
             values.append(value := Value(self._new_name(wish), step))
@@ -155,8 +156,7 @@ class Query:
 
     def _step(self, at: int) -> _Step:
         if at == len(self._steps):
-            self._steps.append(_Step(tables=self._pending))
-            self._pending = []
+            self._steps.append(_Step())
             self._step_names.append(self._tables.new(f"step{at + 1}"))
         return self._steps[at]
 

@@ -2,7 +2,8 @@
 
 A cell's case, such as its bin, is a place in that text. The character there says how many of the
 clause's literals the cell fails. So the query has an expression for each column, and none for a
-literal.
+literal. Words and the entries of a sparse matrix are mostly absent, so they share texts, in which
+a character says what one changes by being there.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,129 +15,151 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._export.cases import FailureCounts, unknown_if_empty
 from tsetlinkit._export.sql.conditions import Conditions
+from tsetlinkit._export.sql.dialects import Dialect
 from tsetlinkit._export.sql.query import Query, Value, chained
-from tsetlinkit._model.columns import first_bits
+from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.model import Model
 
 MAX_CHARACTERS = 100_000_000
-_SHARED_LENGTH = 64
-"""Of a text that several columns share. SQLite counts characters from the start."""
+_FLAGS_IN_A_TEXT = 20
+"""A row that has none of them passes over all at once."""
 _DIGITS = 20
 """Of any sum, with its sign."""
 _COMMENT = (
     "The rules, one a line. A rule adds each of its votes once for every failure that it could "
     "still tolerate. Its texts count the conditions that fail, with a character for each place "
-    "that the step before gives a cell: {zero} is none, the next character one, and so on."
+    "that the steps before give a cell: {zero} is none, the next character one, and so on."
 )
-_ON_RARE = (
-    " The tolerance allows for a row without words or entries of a sparse matrix. The texts say "
-    "what each of those changes."
+_ON_FLAGS = (
+    " The tolerance is what is left on a row without flags, and each flag that a row has adds the "
+    "count of its own character."
 )
 
 
 class _Text(NamedTuple):
     title: str
-    places: list[Value]
-    counts: list[NDArray[np.int32]]
-    """Each (clauses, characters)."""
-    is_rare: bool
-    """Whether it is for words or sparse entries, whose place is NULL if they are absent."""
+    counts: NDArray[np.int32]
+    """(clauses, characters)"""
+    key: Value
+    """A row's place in the text, or its flags as one integer."""
+    has_flags: bool = False
 
-    @property
-    def length(self) -> int:
-        return sum(part.shape[1] for part in self.counts)
+
+class _Flag(NamedTuple):
+    condition: str
+    reads: Value
+    changes: NDArray[np.int32]
+    """To each clause's failures."""
 
 
 def tabulated_sums(query: Query, model: Model, names: Sequence[str]) -> list[Value]:
     """A column for each output."""
     sql, clauses = query.dialect, model.clauses
-    tolerances = clauses.max_outputs
-    texts = _texts(query, model, tolerances)
-    zero = ord("0") - min(0, *(int(part.min()) for text in texts for part in text.counts))
+    texts, tolerances = _texts(query, model)
+    zero = ord("0") - min(0, *(int(text.counts.min()) for text in texts))
+    on_flags = _ON_FLAGS * any(text.has_flags for text in texts)
+    titles = ["tolerance", *(name.replace("sum", "vote", 1) for name in names)]
+    numbers = zip(titles, [tolerances, *clauses.matrix().toarray().T], strict=True)
     table, (tolerance, *columns) = query.add_table(
         "rules",
-        _COMMENT.format(zero=sql.text(chr(zero))) + _ON_RARE * any(one.is_rare for one in texts),
+        _COMMENT.format(zero=sql.text(chr(zero))) + on_flags,
         [
-            ("tolerance", _numbers(tolerances)),
-            *(
-                (name.replace("sum", "vote", 1), _numbers(votes))
-                for name, votes in zip(names, clauses.matrix().toarray().T, strict=True)
-            ),
-            *((text.title, list(_literals(query, text, zero))) for text in texts),
+            *((name, list(map(str, own.tolist()))) for name, own in numbers),
+            *((text.title, list(_spelled(sql, text.counts, zero))) for text in texts),
         ],
     )
-    votes, failures = columns[: len(names)], []
-    for text, column in zip(texts, columns[len(names) :], strict=True):
-        for place in text.places:
-            count = f"{sql.first_code_point(f'substr({column}, {place}, 1)')} - {zero}"
-            skipped = f"{place} IS NULL OR " * text.is_rare + f"{column} IS NULL"
-            failures.append(f"CASE WHEN {skipped} THEN 0 ELSE {count} END")
-    spare = (
-        f"{sql.as_bigint(tolerance)} - (\n          " + chained("\n          + ", failures) + ")"
-    )
+    votes, own = columns[: len(names)], zip(texts, columns[len(names) :], strict=True)
+    failures = chained("\n          + ", [_failures(sql, *pair, zero) for pair in own])
+    spare = f"{sql.as_bigint(tolerance)} - (\n          {failures})"
     # The union adds the bias. It also keeps SQLite from computing `spare` anew for each use.
-    rows = (
+    source = (
         f"FROM (\n        SELECT {spare} AS spare, {', '.join(votes)} FROM {table}\n"
-        f"        UNION ALL SELECT 1, {', '.join(_numbers(clauses.bias))}\n      ) AS outputs"
+        f"        UNION ALL SELECT 1, {', '.join(map(str, clauses.bias.tolist()))}\n"
+        "      ) AS outputs"
     )
     sums = [
         sql.as_bigint(f"sum(CASE WHEN outputs.spare > 0 THEN outputs.spare * outputs.{vote} END)")
         for vote in votes
     ]
+    return _subquery(query, names, sums, source)
+
+
+def _subquery(query: Query, names: Sequence[str], sums: list[str], source: str) -> list[Value]:
+    """It can give only one value. With GROUP BY instead, SQLite would store rows times rules."""
     if len(sums) == 1:
-        return query.add_last([(names[0], f"(SELECT {sums[0]}\n      {rows})")])
-    # A subquery gives one value. With GROUP BY instead, SQLite would store rows times rules.
+        return query.add_last([(names[0], f"(SELECT {sums[0]}\n      {source})")])
+    sql = query.dialect
     padding = sql.text(" " * _DIGITS)
     fields = [f"substr({sql.as_text(one)} || {padding}, 1, {_DIGITS})" for one in sums]
     together = chained("\n      || ", fields)
-    (joined,) = query.add_last([("sums", f"(SELECT {together}\n      {rows})")])
+    (joined,) = query.add_last([("sums", f"(SELECT {together}\n      {source})")])
     parts = (f"trim(substr({joined}, {1 + at * _DIGITS}, {_DIGITS}))" for at in range(len(sums)))
     return query.add_last(list(zip(names, map(sql.as_bigint, parts), strict=True)))
 
 
-def _texts(query: Query, model: Model, tolerances: NDArray[np.int64]) -> list[_Text]:
-    """Takes from `tolerances` the failures of a row without words or sparse entries."""
+def _texts(query: Query, model: Model) -> tuple[list[_Text], NDArray[np.int64]]:
+    """Also the tolerances, less the failures of a row without flags."""
     failures = FailureCounts(model.clauses.literals, model.columns)
     conditions = Conditions(query, model.columns, n_literals=0)
     firsts, unknown = first_bits(model.columns), unknown_if_empty(model.columns)
-    most, texts, size = tolerances[:, None].astype(np.int32), list[_Text](), 0
+    tolerances, size = model.clauses.max_outputs, 0
+    most, texts, flags = tolerances[:, None].astype(np.int32), list[_Text](), list[_Flag]()
     for at in np.flatnonzero(failures.most_literals).tolist():
         column, counts = model.columns[at], np.minimum(failures.of(at), most)
-        n_bits, is_rare = column.n_value_bits, column.kind in ("word", "nonzero")
-        value = conditions.value(column)
-        cases = {n_bits + 1: f"{value} IS NULL"}
-        if column.kind == "word" and column.name not in unknown:  # its bit says all
-            cases, counts = {}, counts[:, :-1]
-        for bit in range(n_bits) if column.kind == "category" else reversed(range(n_bits)):
-            cases[bit + (column.kind != "category")] = conditions.without_fill(firsts[at] + bit)
-        if not (is_rare and texts and texts[-1].is_rare and texts[-1].length < _SHARED_LENGTH):
-            texts.append(
-                _Text(f"failures of {column.name if is_rare else column.title}", [], [], is_rare)
-            )
-        first, otherwise = 1, f" ELSE {1 + n_bits * (column.kind == 'category')}"
-        if is_rare:
+        tests, reads = _tests(conditions, column, firsts[at]), conditions.reads(column)
+        if column.kind in ("word", "nonzero"):
+            if column.name not in unknown:  # its bit says all
+                del tests[2]
             tolerances -= counts[:, 0]
-            first, otherwise, counts = texts[-1].length, "", counts[:, 1:] - counts[:, :1]
-        place = " ".join(f"WHEN {test} THEN {first + case}" for case, test in cases.items())
-        wish, place = f"place of {column.title}", f"CASE {place}{otherwise} END"
-        texts[-1].places.append(query.add(wish, place, *conditions.reads(column)))
-        texts[-1].counts.append(counts)
-        size += counts.shape[1] * int(np.count_nonzero(counts.any(axis=1)))
+            flags += (_Flag(tests[case], reads, counts[:, case] - counts[:, 0]) for case in tests)
+            size += len(tests) * len(counts)
+        else:
+            places = " ".join(f"WHEN {test} THEN {1 + case}" for case, test in tests.items())
+            otherwise = 1 + column.n_value_bits * (column.kind == "category")
+            wish = f"place of {column.title}"
+            place = query.add(wish, f"CASE {places} ELSE {otherwise} END", reads)
+            texts.append(_Text(f"failures of {column.title}", counts, place))
+            size += counts.shape[1] * int(np.count_nonzero(counts.any(axis=1)))
         if size > MAX_CHARACTERS:
             raise InputError(
                 f"The query would be longer than {MAX_CHARACTERS:,} characters. Shrink the model, "
                 "train on fewer columns, or export to ONNX."
             )
-    return texts
+    for first in range(0, len(flags), _FLAGS_IN_A_TEXT):
+        own, name = flags[first : first + _FLAGS_IN_A_TEXT], f"flags from {first + 1}"
+        bits = (f"CASE WHEN {one.condition} THEN {2**n} ELSE 0 END" for n, one in enumerate(own))
+        key = query.add(name, " + ".join(bits), *(one.reads for one in own))
+        changes = np.column_stack([one.changes for one in own])
+        texts.append(_Text(f"failures of {name}", changes, key, has_flags=True))
+    return texts, tolerances
 
 
-def _numbers(values: NDArray[np.integer]) -> list[str]:
-    return list(map(str, values.tolist()))
+def _tests(conditions: Conditions, column: Column, first_bit: int) -> dict[int, str]:
+    """For all cases but one. The first test that holds gives a cell's case."""
+    n_bits, is_category = column.n_value_bits, column.kind == "category"
+    tests = {n_bits + 1: f"{conditions.value(column)} IS NULL"}
+    for bit in range(n_bits) if is_category else reversed(range(n_bits)):
+        tests[bit + (not is_category)] = conditions.without_fill(first_bit + bit)
+    return tests
 
 
-def _literals(query: Query, text: _Text, zero: int) -> Iterator[str]:
+def _failures(sql: Dialect, text: _Text, column: str, zero: int) -> str:
+    """What the text in this column of the table counts for a row."""
+
+    def count(place: object) -> str:
+        return f"{sql.first_code_point(f'substr({column}, {place}, 1)')} - {zero}"
+
+    if not text.has_flags:
+        return f"CASE WHEN {column} IS NULL THEN 0 ELSE {count(text.key)} END"
+    each = " + ".join(
+        f"CASE WHEN {sql.has_bit(text.key, 1 << at)} THEN {count(1 + at)} ELSE 0 END"
+        for at in range(text.counts.shape[1])
+    )
+    return f"CASE WHEN {text.key} = 0 OR {column} IS NULL THEN 0 ELSE {each} END"
+
+
+def _spelled(sql: Dialect, counts: NDArray[np.int32], zero: int) -> Iterator[str]:
     """For each clause its text, or NULL if that would count nothing."""
-    counts = np.hstack(text.counts)
-    spelled = (counts + zero).astype(np.uint32, order="C").view(f"U{counts.shape[1]}")[:, 0]
-    for own, matters in zip(spelled.tolist(), np.count_nonzero(counts, axis=1), strict=True):
-        yield query.dialect.text(own) if matters else "NULL"
+    texts = (counts + zero).astype(np.uint32, order="C").view(f"U{counts.shape[1]}")[:, 0]
+    for text, matters in zip(texts.tolist(), np.count_nonzero(counts, axis=1), strict=True):
+        yield sql.text(text) if matters else "NULL"
