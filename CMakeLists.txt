@@ -20,6 +20,7 @@ nanobind_add_module(_native NB_STATIC NOMINSIZE STABLE_ABI
   native/core/checks.cpp
   native/core/engine.cpp
   native/core/executor.cpp
+  native/core/guided.cpp
   native/core/statistics.cpp
   native/core/thread_group.cpp
   native/kernels/avx2.cpp

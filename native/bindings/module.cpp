@@ -9,6 +9,7 @@
 
 #include "core/checks.hpp"
 #include "core/engine.hpp"
+#include "core/guided.hpp"
 #include "core/statistics.hpp"
 
 namespace nb = nanobind;
@@ -105,6 +106,28 @@ class Borrowed {
             array_or_none<const bool>(schedule.attr("follows"))};
   }
 
+  GuidedMachines guided_machines(nb::handle machines) {
+    return {array<const Word>(machines.attr("keys")),
+            grid<const std::int16_t>(machines.attr("tolerances")),
+            array<const std::int8_t>(machines.attr("signs")),
+            array<std::int16_t>(machines.attr("states")),
+            array<float>(machines.attr("weights")),
+            grid<float>(machines.attr("bias")),
+            array<float>(machines.attr("mean_outputs")),
+            array<float>(machines.attr("running"))};
+  }
+
+  Thermometers thermometers(nb::handle thermometers) {
+    return {array<const bool>(thermometers.attr("is_first")),
+            array<const std::uint8_t>(thermometers.attr("doublings")),
+            array<const std::int8_t>(thermometers.attr("directions"))};
+  }
+
+  GuidedRows guided_rows(nb::handle rows) {
+    return {ragged(rows.attr("cells")), grid<const float>(rows.attr("targets")),
+            array<const float>(rows.attr("visits")), ragged(rows.attr("held_out"))};
+  }
+
  private:
   std::vector<nb::object> owners_;
 };
@@ -129,6 +152,31 @@ Hyperparameters parameters_from(nb::handle parameters) {
           field<bool>(parameters, "learn_threshold"),
           selection_named(field<std::string>(parameters, "selection")),
           field<bool>(parameters, "frozen")};
+}
+
+Link link_named(const std::string& name) {
+  if (name == "logit") return Link::kLogit;
+  if (name == "softmax") return Link::kSoftmax;
+  require(name == "identity", "unknown link");
+  return Link::kIdentity;
+}
+
+GuidedParameters guided_parameters_from(nb::handle parameters) {
+  return {link_named(field<std::string>(parameters, "link")),
+          field<double>(parameters, "learning_rate"),
+          field<double>(parameters, "weight_decay"),
+          field<double>(parameters, "feedback"),
+          field<int>(parameters, "most_feedback"),
+          field<double>(parameters, "forgetting"),
+          field<std::size_t>(parameters, "batch_size"),
+          field<double>(parameters, "start_literals"),
+          field<double>(parameters, "start_columns"),
+          field<std::int32_t>(parameters, "least_active")};
+}
+
+Epochs epochs_from(nb::handle epochs) {
+  const auto size = [&](const char* name) { return field<std::size_t>(epochs, name); };
+  return {size("round"), size("first"), size("end"), size("n_in_round")};
 }
 
 nb::ndarray<nb::numpy, std::int32_t> to_numpy(std::vector<std::int32_t> values) {
@@ -228,16 +276,14 @@ NB_MODULE(_native, module) {
         views.grid<const double>(weights), views.grid<double>(scores));
   });
 
-  module.def("descend", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,
-                           nb::handle negative_gradients, nb::handle hessians, nb::handle weights,
-                           nb::handle signs, nb::handle penalties, std::size_t n_sweeps,
-                           nb::handle intercept_steps) {
+  module.def("train_guided", [](const std::string& kernel, std::size_t n_threads, nb::handle machines, nb::handle thermometers, nb::handle parameters, nb::handle rows, nb::handle epochs) {
     Borrowed views;
-    run(descend, kernel, n_threads,
-        Descent{views.grid<const Word>(masks), views.grid<const double>(negative_gradients),
-                views.grid<const double>(hessians), views.grid<double>(weights),
-                views.array<const std::int8_t>(signs), views.array<const double>(penalties),
-                n_sweeps, views.array<double>(intercept_steps)});
+    run(train_guided, kernel, n_threads, GuidedTraining{views.guided_machines(machines), views.thermometers(thermometers), guided_parameters_from(parameters), views.guided_rows(rows), epochs_from(epochs)});
+  });
+
+  module.def("guided_scores", [](const std::string& kernel, std::size_t n_threads, nb::handle machines, nb::handle thermometers, nb::handle cells, nb::handle chosen, nb::handle scores) {
+    Borrowed views;
+    run(guided_scores, kernel, n_threads, GuidedScoring{views.guided_machines(machines), views.thermometers(thermometers), views.ragged(cells), views.ragged(chosen), views.grid<float>(scores)});
   });
 
   module.def("histogram", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,

@@ -128,16 +128,6 @@ struct Unpacked {
 // For each clause, a bit per row of the data.
 using Masks = Grid<const Word>;
 
-struct Descent {
-  Masks masks;
-  Grid<const double> negative_gradients, hessians;  // outputs x rows
-  Grid<double> weights;                             // clauses x outputs
-  std::span<const std::int8_t> signs;
-  std::span<const double> penalties;
-  std::size_t n_sweeps;
-  std::span<double> intercept_steps;
-};
-
 // The width of a histogram's sums is a multiple of this, so that kernels add several at once.
 inline constexpr std::size_t kHistogramPadding = 4;
 

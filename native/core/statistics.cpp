@@ -35,19 +35,6 @@ void add_scores(const Kernel& kernel, const Threads& threads, const Masks& masks
             [&](Worker& worker) { kernel.add_scores(masks, weights, scores, worker); });
 }
 
-void descend(const Kernel& kernel, const Threads& threads, const Descent& problem) {
-  const std::size_t n_outputs = problem.negative_gradients.n_rows, n_clauses = problem.masks.n_rows;
-  check_masks(problem.masks, problem.negative_gradients.width);
-  require(problem.hessians.n_rows == n_outputs &&
-              problem.hessians.width == problem.negative_gradients.width &&
-              problem.weights.n_rows == n_clauses && problem.weights.width == n_outputs &&
-              problem.signs.size() == n_clauses && problem.intercept_steps.size() == n_outputs,
-          kMismatch);
-  require(problem.penalties.size() == n_clauses, kMismatch);
-  for (const double penalty : problem.penalties) require(penalty > 0, "a penalty is not above 0");
-  run_tasks(n_outputs, threads, [&](Worker& worker) { kernel.descend(problem, worker); });
-}
-
 void histogram(const Kernel& kernel, const Threads& threads, const Histogram& job) {
   const std::size_t n_rows = job.channels.n_rows, n_masks = job.masks.n_rows;
   check_masks(job.masks, n_rows);

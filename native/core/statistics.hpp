@@ -13,7 +13,6 @@ void masked_sums(const Kernel&, const Threads&, const Masks&, const Grid<const d
                  const Grid<double>& sums);
 void add_scores(const Kernel&, const Threads&, const Masks&, const Grid<const double>& weights,
                 const Grid<double>& scores);
-void descend(const Kernel&, const Threads&, const Descent&);
 void histogram(const Kernel&, const Threads&, const Histogram&);
 
 }  // namespace tsetlin

@@ -7,6 +7,7 @@
 
 #include "core/data.hpp"
 #include "core/executor.hpp"
+#include "core/guided.hpp"
 #include "core/thread_group.hpp"
 
 namespace tsetlin {
@@ -41,7 +42,7 @@ struct Shard {
 // Hands a thread one shard after another, all of the same clauses. False when none is left.
 using NextShard = std::function<bool(Shard&)>;
 
-// Most of these take tasks until none is left: shards, blocks of rows, or outputs.
+// Most of these take tasks until none is left: shards, blocks of rows, outputs or machines.
 struct Kernel {
   std::string_view name;
   void (*train)(const Training&, const NextShard&, GroupMember&, Worker&);
@@ -54,8 +55,9 @@ struct Kernel {
   void (*clause_masks)(const Clauses&, const Bits&, const Grid<Word>&, Worker&);
   void (*masked_sums)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
   void (*add_scores)(const Masks&, const Grid<const double>&, const Grid<double>&, Worker&);
-  void (*descend)(const Descent&, Worker&);
   void (*histogram)(const Histogram&, Worker&);
+  void (*train_guided)(const GuidedTraining&, Worker&);
+  void (*guided_scores)(const GuidedScoring&, Worker&);
 };
 
 // Those that this CPU can run, fastest first.

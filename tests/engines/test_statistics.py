@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import Ridge
 
 from tsetlinkit._base.bits import Bits, RaggedArray, pack, unpack
 from tsetlinkit._engines.native import KERNELS, NativeEngine
@@ -39,20 +38,6 @@ def test_sums_and_scores(engine, data):
     assert_allclose(scores, values + weights.T @ fires)
 
 
-@pytest.mark.parametrize("sign", [0, 1])
-def test_descent_reaches_the_ridge_solution(engine, data, sign):
-    fires, gradients, hessians = data
-    signs, penalties = np.full(5, sign, dtype=np.int8), np.full(5, 2.0)
-    weights, intercept = engine.descend(
-        pack(fires), (gradients, hessians), np.zeros((5, 3)), signs, penalties, 200
-    )
-    for k in range(3):
-        ridge = Ridge(2.0, positive=bool(sign), tol=1e-12).fit(
-            fires.T, gradients[k] / hessians[k], hessians[k]
-        )
-        assert_allclose([*weights[:, k], intercept[k]], [*ridge.coef_, ridge.intercept_], atol=1e-4)
-
-
 def test_histogram(engine, data):
     fires, gradients, hessians = data
     in_cell = np.random.default_rng(1).random((fires.shape[1], 7)) < 0.3
@@ -69,8 +54,7 @@ def test_sums_round_as_in_the_reference(engine, data, n_channels):
     rng, masks = np.random.default_rng(n_channels), pack(fires)
     shape = n_channels, fires.shape[1]
     gradients = rng.normal(size=shape) * 10.0 ** rng.integers(-6, 6, shape)
-    derivatives, weights = (gradients, rng.random(shape) + 0.1), rng.normal(size=(5, n_channels))
-    signs, penalties = np.int8([0, 1, -1, 0, 1]), rng.random(5) + 0.1
+    weights = rng.normal(size=(5, n_channels))
     cells = RaggedArray.joined([rng.integers(7, size=n) for n in rng.integers(4, size=shape[1])])
     literals = RaggedArray.joined([[0], [5], [1, 7], []])
 
@@ -80,7 +64,6 @@ def test_sums_round_as_in_the_reference(engine, data, n_channels):
         yield scores
         yield engine.clause_masks(literals, Bits.of(fires.T))
         yield engine.masked_sums(masks, gradients)
-        yield from engine.descend(masks, derivatives, weights, signs, penalties, 3)
         yield engine.histograms(masks, cells, 7, gradients)
 
     for actual, expected in zip(results(engine), results(ReferenceEngine()), strict=True):

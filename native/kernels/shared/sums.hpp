@@ -38,38 +38,6 @@ inline void add_scores(const Masks& masks, const Grid<const double>& weights,
   }
 }
 
-// Coordinate descent. The intercept is kept at its optimum by centring each clause's output.
-inline void descend(const Descent& problem, Worker& worker) {
-  const Masks& masks = problem.masks;
-  for (std::size_t k; worker.take(k);) {
-    const double* hessian = problem.hessians[k].data();
-    std::vector<double> residual(problem.negative_gradients[k].begin(),
-                                 problem.negative_gradients[k].end());
-    double all_mass = 0, all_residual = 0;
-    for (std::size_t row = 0; row < residual.size(); ++row) {
-      all_mass += hessian[row];
-      all_residual += residual[row];
-    }
-    std::vector<double> masses(masks.n_rows);
-    for (std::size_t sweep = 0; sweep < problem.n_sweeps; ++sweep) {
-      for (std::size_t j = 0; j < masks.n_rows; ++j) {
-        if (sweep == 0) masses[j] = sum_over(masks[j], hessian);
-        const double fraction = masses[j] / all_mass, penalty = problem.penalties[j];
-        double& weight = problem.weights[j][k];
-        const double slope =
-            sum_over(masks[j], residual.data()) - fraction * all_residual - penalty * weight;
-        double step = slope / (masses[j] * (1 - fraction) + penalty);
-        if (problem.signs[j] * (weight + step) < 0) step = -weight;
-        weight += step;
-        all_residual -= step * masses[j];
-        for_each_row(masks[j], [&](std::size_t row) { residual[row] -= step * hessian[row]; });
-        worker.report(residual.size() / 4);
-      }
-    }
-    problem.intercept_steps[k] = all_residual / all_mass;
-  }
-}
-
 inline void histogram(const Histogram& job, Worker& worker) {
   constexpr std::size_t kAtOnce = std::min(kVectorWords, kHistogramPadding);
   using Doubles = double __attribute__((vector_size(kAtOnce * sizeof(double))));

@@ -30,9 +30,9 @@ from tsetlinkit._evaluation.cross_validation import MODEL, Validation
 from tsetlinkit._evaluation.examples import Examples, readings
 from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._explain.effects import score_name
+from tsetlinkit._guided.learner import most_rows_without_limit
 from tsetlinkit._model.metrics import score_text
 from tsetlinkit._report.page import page
-from tsetlinkit._rule_search.unlimited import most_rows_without_limit
 from tsetlinkit._rules.rules import exponent
 from tsetlinkit.distributed._cluster import connected
 

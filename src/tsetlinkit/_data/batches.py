@@ -116,9 +116,14 @@ class Batch:
     def hold_out(
         self, task: Task, fraction: float, seed: int, fold: int = 0
     ) -> tuple["Batch", "Batch"]:
-        strata = task.strata(self.y)
-        seen, held_out = stratified_split(strata, self._originals, fraction, seed, fold)
+        seen, held_out = self.split(task, fraction, seed, fold)
         return self.take(seen), self.take(held_out)
+
+    def split(
+        self, task: Task, fraction: float, seed: int, fold: int
+    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The positions of the rows that `hold_out` gives."""
+        return stratified_split(task.strata(self.y), self._originals, fraction, seed, fold)
 
     def weight_groups(self) -> WeightGroups:
         return WeightGroups(self.y, self.weights, None)

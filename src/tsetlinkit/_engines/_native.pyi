@@ -2,6 +2,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words
+from tsetlinkit._engines.guided import (
+    Epochs,
+    Float32s,
+    GuidedMachines,
+    GuidedParameters,
+    GuidedRows,
+    Thermometers,
+)
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses
@@ -48,17 +56,24 @@ def masked_sums(
 def add_scores(
     kernel: str, n_threads: int, masks: Words, weights: Floats, scores: Floats, /
 ) -> None: ...
-def descend(
+def train_guided(
     kernel: str,
     n_threads: int,
-    masks: Words,
-    negative_gradients: Floats,
-    hessians: Floats,
-    weights: Floats,
-    signs: NDArray[np.int8],
-    penalties: Floats,
-    n_sweeps: int,
-    intercept_steps: Floats,
+    machines: GuidedMachines,
+    thermometers: Thermometers,
+    parameters: GuidedParameters,
+    rows: GuidedRows,
+    epochs: Epochs,
+    /,
+) -> None: ...
+def guided_scores(
+    kernel: str,
+    n_threads: int,
+    machines: GuidedMachines,
+    thermometers: Thermometers,
+    cells: RaggedArray,
+    chosen: RaggedArray,
+    scores: Float32s,
     /,
 ) -> None: ...
 def histogram(

@@ -6,6 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words
+from tsetlinkit._engines.guided import (
+    Epochs,
+    Float32s,
+    GuidedMachines,
+    GuidedParameters,
+    GuidedRows,
+    Thermometers,
+)
 from tsetlinkit._engines.native import NativeEngine
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
@@ -24,6 +32,25 @@ class Engine(Protocol):
         self, machine: Machine, parameters: Hyperparameters, bits: AnyBits, schedule: Schedule
     ) -> None:
         """Carry out the schedule's steps in order, changing the machine in place."""
+
+    def train_guided(
+        self,
+        machines: GuidedMachines,
+        thermometers: Thermometers,
+        parameters: GuidedParameters,
+        rows: GuidedRows,
+        epochs: Epochs,
+    ) -> None:
+        """Run these epochs on every machine, changing them in place."""
+
+    def guided_scores(
+        self,
+        machines: GuidedMachines,
+        thermometers: Thermometers,
+        cells: RaggedArray,
+        chosen: RaggedArray,
+    ) -> Float32s:
+        """(chosen.items, outputs): each machine's scores on the rows that are `chosen` for it."""
 
     def clauses(self, machine: Machine) -> Clauses:
         """The same as `machine.clauses()`."""
@@ -45,21 +72,6 @@ class Engine(Protocol):
 
     def add_scores(self, masks: Words, weights: Floats, scores: Floats) -> None:
         """Add each mask's `weights`, (masks, outputs), to the scores of its rows."""
-
-    def descend(
-        self,
-        masks: Words,
-        derivatives: tuple[Floats, Floats],
-        weights: Floats,
-        signs: NDArray[np.int8],
-        penalties: Floats,
-        n_sweeps: int,
-    ) -> tuple[Floats, Floats]:
-        """Coordinate descent on a quadratic loss: the steps of the weights and of the intercept.
-
-        With (g, h) = derivatives and d the change in a row's score, that loss is the sum of
-        h d^2 / 2 - g d, plus penalty * weight^2 / 2. A sign of +1 or -1 holds a weight there.
-        """
 
     def histograms(
         self, masks: Words, cells: RaggedArray, n_cells: int, channels: Floats

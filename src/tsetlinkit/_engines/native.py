@@ -13,6 +13,14 @@ from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, empty_wor
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._engines import _native
+from tsetlinkit._engines.guided import (
+    Epochs,
+    Float32s,
+    GuidedMachines,
+    GuidedParameters,
+    GuidedRows,
+    Thermometers,
+)
 from tsetlinkit._engines.schedule import Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses
@@ -49,6 +57,31 @@ class NativeEngine:
         machine.check_headroom(len(schedule.outputs))
         n_threads, group_size = self._threads_and_group_size(machine)
         _native.train(self.kernel, n_threads, machine, parameters, bits, schedule, group_size)
+
+    def train_guided(
+        self,
+        machines: GuidedMachines,
+        thermometers: Thermometers,
+        parameters: GuidedParameters,
+        rows: GuidedRows,
+        epochs: Epochs,
+    ) -> None:
+        _native.train_guided(
+            self.kernel, self.n_threads, machines, thermometers, parameters, rows, epochs
+        )
+
+    def guided_scores(
+        self,
+        machines: GuidedMachines,
+        thermometers: Thermometers,
+        cells: RaggedArray,
+        chosen: RaggedArray,
+    ) -> Float32s:
+        scores = np.empty((len(chosen.items), machines.bias.shape[1]), dtype=np.float32)
+        _native.guided_scores(
+            self.kernel, self.n_threads, machines, thermometers, cells, chosen, scores
+        )
+        return scores
 
     def clauses(self, machine: Machine) -> Clauses:
         if not all(a.flags.carray for a in (machine.states, machine.weights, machine.thresholds)):
@@ -94,20 +127,6 @@ class NativeEngine:
 
     def add_scores(self, masks: Words, weights: Floats, scores: Floats) -> None:
         _native.add_scores(self.kernel, self.n_threads, masks, weights, scores)
-
-    def descend(
-        self,
-        masks: Words,
-        derivatives: tuple[Floats, Floats],
-        weights: Floats,
-        signs: NDArray[np.int8],
-        penalties: Floats,
-        n_sweeps: int,
-    ) -> tuple[Floats, Floats]:
-        moved, intercept = weights.copy(), np.empty(weights.shape[1])
-        problem = masks, *derivatives, moved, signs, penalties
-        _native.descend(self.kernel, self.n_threads, *problem, n_sweeps, intercept)
-        return moved - weights, intercept
 
     def histograms(
         self, masks: Words, cells: RaggedArray, n_cells: int, channels: Floats

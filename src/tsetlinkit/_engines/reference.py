@@ -13,6 +13,15 @@ from numpy.typing import NDArray
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, pack, unpack
 from tsetlinkit._base.stream import CERTAIN
+from tsetlinkit._engines import guided_reference
+from tsetlinkit._engines.guided import (
+    Epochs,
+    Float32s,
+    GuidedMachines,
+    GuidedParameters,
+    GuidedRows,
+    Thermometers,
+)
 from tsetlinkit._engines.schedule import FOCUSED, Schedule
 from tsetlinkit._model.automata import Hyperparameters, Machine
 from tsetlinkit._model.clauses import Clauses
@@ -50,6 +59,25 @@ class ReferenceEngine:
                 visit.step(events[bank], output, target)
             events[bank] += 1
 
+    def train_guided(
+        self,
+        machines: GuidedMachines,
+        thermometers: Thermometers,
+        parameters: GuidedParameters,
+        rows: GuidedRows,
+        epochs: Epochs,
+    ) -> None:
+        guided_reference.train(machines, thermometers, parameters, rows, epochs)
+
+    def guided_scores(
+        self,
+        machines: GuidedMachines,
+        thermometers: Thermometers,
+        cells: RaggedArray,
+        chosen: RaggedArray,
+    ) -> Float32s:
+        return guided_reference.scores(machines, thermometers, cells, chosen)
+
     def clauses(self, machine: Machine) -> Clauses:
         return machine.clauses()
 
@@ -76,33 +104,6 @@ class ReferenceEngine:
     def add_scores(self, masks: Words, weights: Floats, scores: Floats) -> None:
         for rows, weight in zip(unpack(masks, scores.shape[1]), weights, strict=True):
             scores[:, rows] += weight[:, None]
-
-    def descend(
-        self,
-        masks: Words,
-        derivatives: tuple[Floats, Floats],
-        weights: Floats,
-        signs: NDArray[np.int8],
-        penalties: Floats,
-        n_sweeps: int,
-    ) -> tuple[Floats, Floats]:
-        """The intercept is kept at its optimum by centring each clause's output."""
-        moved, intercept = weights.copy(), np.empty(weights.shape[1])
-        for k, (negative_gradient, hessian) in enumerate(zip(*derivatives, strict=True)):
-            residual, weight = negative_gradient.copy(), moved[:, k]
-            all_mass, all_residual = hessian.cumsum()[-1], residual.cumsum()[-1]
-            for j, rows in n_sweeps * list(enumerate(unpack(masks, len(residual)))):
-                mass, penalty = _sum_over(rows, hessian), penalties[j]
-                fraction = mass / all_mass
-                slope = _sum_over(rows, residual) - fraction * all_residual - penalty * weight[j]
-                step = slope / (mass * (1 - fraction) + penalty)
-                if signs[j] * (weight[j] + step) < 0:
-                    step = -weight[j]
-                weight[j] += step
-                all_residual -= step * mass
-                residual[rows] -= step * hessian[rows]
-            intercept[k] = all_residual / all_mass
-        return moved - weights, intercept
 
     def histograms(
         self, masks: Words, cells: RaggedArray, n_cells: int, channels: Floats

@@ -1,4 +1,4 @@
-"""Models for tables: a few rules that beat chance, or thousands that machines propose."""
+"""Models for tables: a few rules that beat chance, or the fuzzy clauses of guided machines."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -12,15 +12,15 @@ from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._data.validation import ValidationRows
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._guided.learner import train_guided
 from tsetlinkit._model.losses import LOSSES, Loss
 from tsetlinkit._model.task import Regression, Task
 from tsetlinkit._rule_search.learner import RuleFit, RuleSettings, find_rules
-from tsetlinkit._rule_search.unlimited import find_many_rules
 
 
 class RuleEstimator(ClauseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, validation: ValidationRows | None) -> Self:
-        settings, is_limited = self._settings(), self.max_rules is not None
+        settings, is_limited = self._settings(), not self._is_unlimited
         if not is_limited:
             self._check_unlimited()
         elif validation is not None:
@@ -30,8 +30,14 @@ class RuleEstimator(ClauseEstimator):
                 "max_conditions=None."
             )
         dataset = self._dataset(X, y, sample_weight, self._target_reader(is_limited=is_limited))
-        learner = find_rules if is_limited else find_many_rules
-        return self._adopt_fit(learner(dataset, self._loss(dataset.task), settings))
+        loss = self._loss(dataset.task)
+        if is_limited:
+            return self._adopt_fit(find_rules(dataset, loss, settings))
+        return self._adopt_fit(train_guided(dataset, loss, settings, validation))
+
+    @property
+    def _is_unlimited(self) -> bool:
+        return self.max_rules is None and self.max_conditions is None
 
     def _settings(self) -> RuleSettings:
         self._checked_parameters()
