@@ -83,11 +83,11 @@ class GuidedTrainer {
   }
 
  private:
-  enum Label : std::uint64_t { kVisits, kOrder, kSteps, kForgetting, kStart };
+  enum Label : std::uint64_t { kVisits, kOrder, kSteps, kForgetting, kStart, kSkips };
   enum Running { kNorm, kCurvature, kPull, kSeen, kRunning };
   static constexpr float kMeanRate = 0.004f, kNormRate = 0.01f, kCurvatureRate = 0.001f;
   static constexpr float kPullRows = 4000, kTiny = 1e-9f;
-  static constexpr float kLeastCurvature = 0.01f, kLeastGradient = 0.003f;
+  static constexpr float kLeastCurvature = 0.01f, kLeastGradient = 0.01f;
   static constexpr std::size_t kRowsAhead = 4;
 
   std::size_t n_clauses() const {
@@ -182,18 +182,20 @@ class GuidedTrainer {
     }
 
     const float* const targets = job_.rows.targets[row].data();
-    const float least = parameters.link == Link::kSoftmax ? kLeastGradient : 0;
+    const float least = parameters.link == Link::kIdentity ? 0 : kLeastGradient;
+    const float bar = least * float(uniform(stream::derive(key_, kSkips), step));
     std::uint32_t* const moved = moved_ + 0;
     std::size_t n_moved = 0;
     for (std::size_t k = 0; k < n_outputs; ++k) {
       gradient[k] = targets[k] - gradient[k];
       moved[n_moved] = k;
-      n_moved += std::abs(gradient[k]) >= least;
+      n_moved += std::abs(gradient[k]) > bar;
     }
     float error = 0;
     for (const std::size_t k : std::span(moved, n_moved)) {
       float* const weights = weights_ + k * n;
-      const float own = gradient[k], size = rate * own;
+      const float own = std::copysign(larger(std::abs(gradient[k]), least), gradient[k]);
+      const float size = rate * own;
       for (std::size_t j = 0; j < n; j += kVectorInts) {
         const Floats weight = floats(weights + j);
         store(pulls + j, floats(pulls + j) + weight * own);

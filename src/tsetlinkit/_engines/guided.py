@@ -31,7 +31,7 @@ MOST_PENDING = 1 << 14
 
 @dataclass(frozen=True)
 class Thermometers:
-    """The bits of a row, in runs in which a true bit implies all before it. A run may be one bit."""
+    """A row's bits, in runs in which a true bit implies all before it. A run may be one bit."""
 
     is_first: NDArray[np.bool_]
     """(bits,): whether a run begins here."""

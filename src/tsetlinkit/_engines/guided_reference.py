@@ -26,7 +26,7 @@ from tsetlinkit._model.task import Link
 
 f32 = np.float32
 
-VISITS, ORDER, STEPS, FORGETTING, START = range(5)
+VISITS, ORDER, STEPS, FORGETTING, START, SKIPS = range(6)
 """Labels that keep apart the draws of an epoch."""
 
 _LANES = 16
@@ -35,8 +35,8 @@ _MEAN_RATE, _NORM_RATE, _CURVATURE_RATE = f32(0.004), f32(0.01), f32(0.001)
 _PULL_ROWS = f32(4000)
 _TINY = f32(1e-9)
 _LEAST_CURVATURE = f32(0.01)
-_LEAST_GRADIENT = f32(0.003)
-"""Of many classes, most are plainly wrong on a row, and to skip them saves most of the time."""
+_LEAST_GRADIENT = f32(0.01)
+"""A smaller one is rounded to this or to 0, by chance. Most classes are then skipped on a row."""
 
 
 def train(
@@ -136,8 +136,10 @@ class _Epoch:
         outputs = machine.outputs(literals)
         mean = _inverse_link(parameters.link, machine.scores(outputs))
         gradient = self.rows.targets[row] - mean  # it points downhill
-        if parameters.link == "softmax":
-            gradient[abs(gradient) < _LEAST_GRADIENT] = 0
+        if parameters.link != "identity":
+            lot = f32(stream.draw(stream.derive(self.key, SKIPS), step) / stream.CERTAIN)
+            rounded = np.copysign(np.maximum(abs(gradient), _LEAST_GRADIENT), gradient)
+            gradient = rounded * (abs(gradient) > _LEAST_GRADIENT * lot)
         self.errors[step] = abs(gradient).cumsum()[-1]
 
         # How far the loss would fall if each clause's output rose.
