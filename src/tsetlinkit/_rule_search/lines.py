@@ -6,6 +6,7 @@ from functools import partial
 from itertools import combinations, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from tsetlinkit._base.bits import Floats
@@ -24,7 +25,7 @@ from tsetlinkit._rule_search.thresholds import AS_GOOD, roundest_between
 _N_ADDED = 20
 END_PENALTY = 4.0
 """The gain that moves an end, or keeps two apart."""
-_LONGEST_MOVE = 0.4
+_LONGEST_MOVE, _LONGEST_ROUNDING = 0.4, 0.05
 """Of the width of the line."""
 _WIDEST_STEP = 0.75
 """Of the rows, within a line that may be a step."""
@@ -98,50 +99,66 @@ def _net_gains(
     return np.asarray(gains.astype(np.float32))
 
 
-def better_ends(
-    space: RuleSpace, data: BinnedData, objective: Objective, fit: Solution, ridge: float
-) -> Iterator[tuple[RuleSet, int]]:
-    """Models to try, each with the number of ends that it moves.
+class EndShifts:
+    """The loss to second order in the shifts of the lines' ends, each in units of its width.
 
     To move an end a little is to add a step there. So this is a round of Gauss and Newton on the
-    weights of such steps, which also tells how far an end may go for a rounder number.
+    weights of such steps, while those of the rules adjust.
     """
-    model, size = fit.model, len(fit.model.rules)
-    if not (bends := _bends(model)):
-        return
-    ends, widths = list(bends), [width for _, width in bends.values()]
-    # How the scores change above each end, as it moves by its width.
-    changes = np.array([slopes * width for slopes, width in bends.values()])
-    steps = ((space.bounded(*end),) for end in ends)
-    wider = RuleSet(
-        (*model.rules, *steps), np.vstack([model.weights, 0 * changes]), model.flip_rate
-    )
-    sums = data.total(partial(loss_sums, objective, wider))
-    ridges = ridges_of(model.rules, ridge)
-    across = sums.hessian[:, :size, size:]
-    yields = np.linalg.solve(regularised(sums.hessian[:, :size, :size], ridges), across)
-    left = sums.gradient[:size] - ridges[:, None] * model.weights
-    pulls = sums.gradient[size:] - np.einsum("kje,jk->ek", yields, left)
-    novelty = sums.hessian[:, size:, size:] - across.swapaxes(1, 2) @ yields
-    gradient = (changes * pulls).sum(axis=1) / fit.dispersion
-    hessian = np.einsum("ek,kef,fk->ef", changes, novelty, changes) / fit.dispersion
-    hessian += np.diag(1e-6 * abs(hessian.diagonal()) + 1)
-    gains = gradient**2 / hessian.diagonal()
-    worthy = np.flatnonzero(gains > END_PENALTY)
-    if not len(worthy):
-        return
-    best = worthy[[gains[worthy].astype(np.float32).argmax()]]
-    for moving, part in ((worthy, 1.0), (best, 0.5)):
-        shifts = part * np.linalg.solve(hessian[np.ix_(moving, moving)], gradient[moving])
+
+    def __init__(
+        self, space: RuleSpace, data: BinnedData, objective: Objective, fit: Solution, ridge: float
+    ) -> None:
+        """The model must have a line."""
+        model, size, bends = fit.model, len(fit.model.rules), _bends(fit.model)
+        self.space, self.model = space, model
+        self.ends, self.widths = list(bends), [width for _, width in bends.values()]
+        changes = np.array([slopes * width for slopes, width in bends.values()])
+        rules = (*model.rules, *((space.bounded(*end),) for end in bends))
+        wider = RuleSet(rules, np.vstack([model.weights, 0 * changes]), model.flip_rate)
+        sums, ridges = (
+            data.total(partial(loss_sums, objective, wider)),
+            ridges_of(model.rules, ridge),
+        )
+        across = sums.hessian[:, :size, size:]
+        yields = np.linalg.solve(regularised(sums.hessian[:, :size, :size], ridges), across)
+        left = sums.gradient[:size] - ridges[:, None] * model.weights
+        pulls = sums.gradient[size:] - np.einsum("kje,jk->ek", yields, left)
+        novelty = sums.hessian[:, size:, size:] - across.swapaxes(1, 2) @ yields
+        self.gradient = (changes * pulls).sum(axis=1) / fit.dispersion
+        hessian = np.einsum("ek,kef,fk->ef", changes, novelty, changes) / fit.dispersion
+        self.hessian = hessian + np.diag(1e-6 * abs(hessian.diagonal()) + 1)
+        self.errors = np.maximum(self.hessian.diagonal(), 1) ** -0.5
+
+    def better(self) -> Iterator[tuple[RuleSet, int]]:
+        """Models to try, each with the number of ends that it moves."""
+        gains = np.square(self.gradient * self.errors)
+        if not len(worthy := np.flatnonzero(gains > END_PENALTY)):
+            return
+        best = worthy[[gains[worthy].astype(np.float32).argmax()]]
+        for moving, part in ((worthy, 1.0), (best, 0.5)):
+            shifts = np.linalg.solve(self.hessian[np.ix_(moving, moving)], self.gradient[moving])
+            shifts = (part * shifts).clip(-_LONGEST_MOVE, _LONGEST_MOVE)
+            leeways = np.minimum(math.sqrt(AS_GOOD) * self.errors[moving], abs(shifts) / 2)
+            yield from self._moved(moving, shifts, leeways, self.ends)
+
+    def rounder(self) -> Iterator[tuple[RuleSet, int]]:
+        """Likewise, with the roundest numbers that do as well for the ends inside a column."""
+        bodies = self.space.lines.bodies
+        inner = np.flatnonzero([bodies[at].low < end < bodies[at].high for at, end in self.ends])
+        leeways = np.minimum(math.sqrt(END_PENALTY) * self.errors[inner], _LONGEST_ROUNDING)
+        return self._moved(inner, 0 * leeways, leeways, [])
+
+    def _moved(
+        self, moving: NDArray[np.intp], shifts: Floats, leeways: Floats, known: list[End]
+    ) -> Iterator[tuple[RuleSet, int]]:
         moved = {}
-        for at, shift in zip(
-            moving.tolist(), shifts.clip(-_LONGEST_MOVE, _LONGEST_MOVE), strict=True
-        ):
-            leeway = min(math.sqrt(AS_GOOD / hessian[at, at]), abs(shift) / 2)
-            low, high = ends[at][1] + widths[at] * (shift + np.array([-leeway, leeway]))
-            if (value := _end_between(space, ends, ends[at][0], low, high)) != ends[at][1]:
-                moved[ends[at]] = value
-        if moved and (start := _with_ends(space, model, moved)).rules != model.rules:
+        for at, shift, leeway in zip(moving.tolist(), shifts, leeways, strict=True):
+            feature, end = self.ends[at]
+            low, high = end + self.widths[at] * (shift + np.array([-leeway, leeway]))
+            if (value := _end_between(self.space, known, feature, low, high)) != end:
+                moved[feature, end] = value
+        if (start := _with_ends(self.space, self.model, moved)).rules != self.model.rules:
             yield start, len(moved)
 
 

@@ -1,6 +1,6 @@
 """A local search over sets of rules. Histograms propose, a quadratic ranks, the loss decides."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -11,9 +11,9 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._rule_search.lines import (
     END_PENALTY,
     End,
+    EndShifts,
     absorbing,
     as_step,
-    better_ends,
     end_to_end,
     loose_ends,
 )
@@ -49,7 +49,9 @@ _MOVES_IN_A_ROUND = 6, 10
 """The second is for two classes, where fewer rounds give steadier rules."""
 _FAILURES = 3
 _MOVES_OF_ENDS = 4
+_MOVES_OF_A_STEP = 3
 _LINE_PENALTY = 4.0
+"""What a short line must gain over a step."""
 _SHORTLIST, _FRONTIER = 40, 8
 _LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
 """A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
@@ -212,14 +214,19 @@ class LocalSearch:
             if self._adopt_best([start], -penalty / 2):
                 break
         for _ in range(_MOVES_OF_ENDS):
-            fit, ridge = self.fit, self._ridge(self.fit.model)
-            for start, n_moved in better_ends(self.space, self.data, self.objective, fit, ridge):
-                if self._adopt_best([start], END_PENALTY * n_moved / 2):
-                    break
-            else:
-                self.settled = fit
+            if not self._shift_ends(EndShifts.better, END_PENALTY / 2):
+                self.settled = self.fit
                 break
         return self.fit is not before
+
+    def _shift_ends(
+        self, ways: Callable[[EndShifts], Iterator[tuple[RuleSet, int]]], penalty: float
+    ) -> bool:
+        """In the first way that gains this much for each end that it moves."""
+        if not any(map(is_line, (model := self.fit.model).rules)):
+            return False
+        shifts = EndShifts(self.space, self.data, self.objective, self.fit, self._ridge(model))
+        return any(self._adopt_best([start], penalty * n_moved) for start, n_moved in ways(shifts))
 
     def _adopt_best(self, starts: Iterable[RuleSet], penalty: float) -> bool:
         """Of these models, if it gains as much."""
@@ -272,6 +279,7 @@ class LocalSearch:
             steps = as_steps(self.space, self.fit.model, rule)
             if steps and self._are_large(steps.rules)[1:].all():
                 self.fit = self._refit(steps)
+        self._shift_ends(EndShifts.rounder, -END_PENALTY)
         for _ in self.fit.model.rules:
             start = end_to_end(self.space, self.fit.model)
             if not start or not self._are_large(start.rules)[1:].all():
@@ -287,8 +295,10 @@ class LocalSearch:
             if not (start := as_step(self.space, self.fit.model, rule)):
                 continue
             trial, others = self._refit(start), self.fit.model.rules
-            rules = refined(self.space, self.data, self.objective, trial, others)
-            if tuple(rules) != start.rules:
+            for _ in range(_MOVES_OF_A_STEP):
+                rules = refined(self.space, self.data, self.objective, trial, others)
+                if tuple(rules) == trial.model.rules:
+                    break
                 trial = self._refit(trial.model.with_rules(rules))
             lost = 2 * (trial.sums.loss - self.fit.sums.loss) / self.fit.dispersion
             is_large = lost < _LINE_PENALTY and self._are_large(trial.model.rules)[1:].all()
