@@ -87,9 +87,9 @@ def test_without_noise_ends_and_slopes_are_exact(y, expected, others):
 
 
 def test_with_noise_a_bend_has_one_round_end():
-    first, second = lines(RuleRegressor().fit(X, X.area + 2 * X.area.clip(300) + 10 * NOISE))
-    assert first[1:] == (10, 300, pytest.approx(1, abs=0.02))
-    assert second[1:] == (300, 400, pytest.approx(3, abs=0.05))
+    first, second = lines(RuleRegressor().fit(X, X.area + 2 * X.area.clip(287) + 40 * NOISE))
+    assert first[1:] == (10, 290, pytest.approx(1, abs=0.05))
+    assert second[1:] == (290, 400, pytest.approx(3, abs=0.2))
 
 
 @pytest.mark.parametrize(("far", "n_rows"), [(-1e9, 1), (1e300, 2), (999, 40)])

@@ -146,8 +146,9 @@ class EndShifts:
         """Likewise, with the roundest numbers that do as well for the ends inside a column."""
         bodies = self.space.lines.bodies
         inner = np.flatnonzero([bodies[at].low < end < bodies[at].high for at, end in self.ends])
-        leeways = np.minimum(math.sqrt(END_PENALTY) * self.errors[inner], _LONGEST_ROUNDING)
-        return self._moved(inner, 0 * leeways, leeways, [])
+        errors, most = self.errors[inner], _LONGEST_ROUNDING
+        shifts = (self.gradient[inner] * errors**2).clip(-most, most)
+        return self._moved(inner, shifts, np.minimum(math.sqrt(END_PENALTY) * errors, most), [])
 
     def _moved(
         self, moving: NDArray[np.intp], shifts: Floats, leeways: Floats, known: list[End]
