@@ -97,7 +97,7 @@ def test_a_long_clause_has_the_values_that_counting_gives(n_columns, tolerance):
     first = np.mean([worth(n, 1) - worth(n + 1, 0) for n in range(n_columns)])
     rest = (tolerance - 1 - worth(n_columns, 0) - first) / (n_columns - 1)
     expected = [first, *[rest] * (n_columns - 1)]
-    assert_allclose(model.explain(row).contributions[0], expected, rtol=1e-5)
+    assert_allclose(model.explain(row).contributions[0], expected, rtol=1e-6)
 
 
 def test_a_date_is_one_column_whose_parts_are_drawn_apart():
@@ -117,3 +117,13 @@ def test_drawn_rows_are_like_the_reference_and_their_empty_cells_have_the_fill(n
     empty = literals[literals[:, end - 1], first : end - 1]
     assert len(empty) > 100
     assert (empty == model.columns[1].filled_bits).all()
+
+
+def test_the_parts_of_a_learnt_function_are_near_the_truth():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-1, 1, (1000, 5)), columns=list("abcde"))
+    truth = X.assign(a=2 * X.a, b=np.sin(3 * X.b), c=X.c * X.d, d=X.c * X.d, e=0.0)
+    model = RuleRegressor(None, None, random_state=0)
+    found = model.fit(X, truth.sum(axis=1) + rng.normal(0, 0.2, len(X))).explain(X[:60]).to_frame()
+    errors = (found - (truth - truth.mean())[:60]).pow(2).mean().pow(0.5)
+    assert (errors < 0.1).all()

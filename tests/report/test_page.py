@@ -26,6 +26,7 @@ PROBE = """<!doctype html><iframe src="page.html" style="width:%dpx;border:0"></
     scores: texts(".scores tbody tr:first-child span"), counts: texts(".confusion span"),
     bars: texts(".bars span:first-child"), sizes: all("#sizes circle").length,
     dots: all("#residuals circle").filter(dot => dot.getBoundingClientRect().width > 1).length,
+    effects: texts("#effects h3"), categories: texts(".signed div > :first-child"),
     bold: texts("b").length - texts(".tiles b").length, links: all("[src], [href], script").length,
   });
 }</script>"""
@@ -99,7 +100,7 @@ def test_the_page_lists_the_rules_that_fit_prints(report, birds, target, flags):
     printed, page = report(birds[0].join(birds[1]), target, flags)
     conditions = [html.unescape(text) for text in re.findall(r"<code>(.*?)</code>", page)]
     assert conditions
-    assert all(condition in printed.out for condition in conditions)
+    assert all(condition in " ".join(printed.out.split()) for condition in conditions)
     assert ("are the whole model" in page) == ("The whole model" in printed.out)
     assert ("not cross-validated" in page) == ("--folds 0" in flags)
 
@@ -109,6 +110,40 @@ def test_the_page_says_what_holds_on_an_empty_cell(report):
     page = report(frame, "large", "--folds 0")[1]
     assert "On an empty cell a rule counts in part" in page
     assert "size 50%" in page
-    assert "On an empty cell" not in report(frame, "large", "--folds 0 --unlimited")[1]
+    machine = "--folds 0 --clauses 10 --epochs 2"
+    assert "On an empty cell" not in report(frame, "large", machine)[1]
     frame.loc[:5, "size"] = np.nan
-    assert "On an empty cell no condition" in report(frame, "large", "--folds 0 --unlimited")[1]
+    assert "On an empty cell no condition" in report(frame, "large", machine)[1]
+
+
+def test_the_unlimited_model_is_shown_by_its_effects_on_a_phone(report, browse):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"area": rng.uniform(30, 90, 300), "town": rng.choice([MARKUP, "Ayr"], 300)}
+    )
+    frame["rent"] = 10 * frame.area + 200 * (frame.town == "Ayr") + rng.normal(0, 5, 300)
+    frame.loc[:9, "area"] = np.nan
+    printed, page = report(frame, "rent", "--unlimited --folds 0")
+    fill = load("model").rules().fill["area"]
+    assert f"some missing, counted as {fill:g}" in printed.out
+    assert f"<td>{fill:g}</td>" in page
+    curve = np.array(re.findall(r"([-+]\d+) at ([\d.]+)", printed.out), dtype=float)
+    assert len(curve) == 5
+    assert curve[:, 0] == pytest.approx(10 * (curve[:, 1] - frame.area.mean()), abs=25)
+    ayr = float(re.search(r"(\S+) for Ayr", printed.out)[1])
+    assert ayr == pytest.approx(200 * (frame.town != "Ayr").mean(), abs=15)
+    seen = browse(375)
+    assert (seen["effects"], seen["categories"]) == (["area", "town"], ["Ayr", MARKUP])
+    assert (seen["bold"], max(seen["overflow"])) == (0, 0)
+
+
+def test_the_page_shows_a_line_with_its_own_digits(report):
+    frame = pd.DataFrame({"income": np.arange(0, 90_000, 300), "flag": np.arange(300) % 2})
+    noise = np.random.default_rng(0).normal(0, 1, 300)
+    page = report(frame.assign(y=frame.income / 1234 + 50 * frame.flag + noise), "y", "--folds 0")[
+        1
+    ]
+    (line,) = (rule for rule in load("model").rules() if rule.line)
+    assert line.weight == pytest.approx(10_000 / 1234, rel=0.02)
+    assert f">{line.weight:+}</span></th><td><code>for each 10000 of income, from 0 to" in page
+    assert "flat beyond its ends" in page

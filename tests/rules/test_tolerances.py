@@ -3,6 +3,7 @@
 The tests of the exports and of shrinking run on the same generated models.
 """
 
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -142,7 +143,8 @@ def test_a_rule_with_a_weight_for_each_class_prints_the_fraction_that_a_failure_
     rule = model.rules()[0]
     assert (rule.weights, rule.tolerance) == ({"x": 0, "y": -3, "z": -6}, 3)
     assert str(rule) == "up to 2 may fail, -1/3 each: a (x2) AND b"
-    assert page._conditions(rule).startswith("<em>up to 2 may fail, -1/3 each: </em><code>a")
+    assert page._conditions(rule).startswith("<em>up to 2 may fail, -1/3 each: </em>")
+    assert re.findall("<code>(.*?)</code>", page._conditions(rule)) == ["a (x2)", "b"]
 
 
 def test_fuzzy_rules_are_not_merged_as_if_they_were_strict():

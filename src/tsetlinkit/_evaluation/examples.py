@@ -108,7 +108,7 @@ def _reading(parts: Sequence[Column]) -> str:
     else:
         which = "the commonest categories" if column.has_other_categories else "categories"
         text = f"{which} {listed(categories, 4)}"
-    text += "; some missing" * any(part.had_missing or part.part == BLANK for part in parts)
-    return (
-        text if column.fill is None else f"{text}; empty counts as {fill_text(fill_value(column))}"
-    )
+    if not any(part.had_missing or part.part == BLANK for part in parts):
+        return text
+    counted_as = "" if column.fill is None else f", counted as {fill_text(fill_value(column))}"
+    return f"{text}; some missing{counted_as}"

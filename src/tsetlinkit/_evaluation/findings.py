@@ -28,7 +28,8 @@ from tsetlinkit._model.model import Model
 from tsetlinkit._rules.rules import Rules, main_rules
 
 _MAIN_RULES_PER_CLASS = 3
-_MAIN_RULES, _MAIN_FUZZY_RULES = 10, 3
+_MAIN_RULES = 10
+_MAIN_CONDITIONS = 30
 _ROWS_TO_CHOOSE_ON = 10_000
 _ROWS_FOR_IMPORTANCE = 2000
 _FOLDS_FOR_COLUMNS = 3
@@ -74,9 +75,11 @@ class Findings:
     def rules(self) -> Rules:
         """Those to show."""
         examples, rules = self.examples, self.all_rules
+        if self.is_unlimited:  # each takes a line for each column
+            lengths = np.cumsum([len(rule.conditions) for rule in rules[:_MAIN_RULES]])
+            return rules.top(max(1, int(np.count_nonzero(lengths <= _MAIN_CONDITIONS))))
         if not self.model.is_machine or examples.task.is_regression:
-            n_main = _MAIN_FUZZY_RULES if self.is_unlimited else _MAIN_RULES
-            return rules.top(n_main) if self.is_large else rules
+            return rules.top(_MAIN_RULES) if self.is_large else rules
         rows, classes = self._drawn(_ROWS_TO_CHOOSE_ON), examples.task.classes.tolist()
         fires = self.estimator.transform(examples.X.iloc[rows]).view(bool)
         return main_rules(rules, fires, examples.y_encoded[rows], classes, _MAIN_RULES_PER_CLASS)

@@ -25,7 +25,7 @@ _MOST_ROWS = 512
 
 
 class FuzzyShapley(Attribution):
-    """Shapley values, exact to about eight digits.
+    """Shapley values, exact to six digits or more.
 
     A clause gives max(0, L - s), where s is the sum of the failures c_j of its columns. On whole
     numbers that is the real part of a short sum of terms a z^s (see `_powers`), and z^s is a

@@ -12,13 +12,14 @@ from tsetlinkit._base.version import __version__
 from tsetlinkit._evaluation.cross_validation import MODEL, MeanScore, Validation
 from tsetlinkit._evaluation.examples import readings
 from tsetlinkit._evaluation.findings import Findings
+from tsetlinkit._model.columns import by_input
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._model.metrics import MEANINGS, score_text
 from tsetlinkit._model.model import Model
 from tsetlinkit._report.effects import effect_section
 from tsetlinkit._report.figures import figures
 from tsetlinkit._report.markup import Markup, joined, table, tag
-from tsetlinkit._rules.graded import HOW_TO_READ
+from tsetlinkit._rules.graded import HOW_TO_READ, Graded, fill_text, fill_value
 from tsetlinkit._rules.rules import Rule, outcome_of, percent, weight_text
 from tsetlinkit._rules.scored import (
     ScoredRules,
@@ -75,7 +76,6 @@ def page(
     is_machine = findings.model.is_machine or findings.is_unlimited
     model = "A Tsetlin machine" if is_machine else "A rule model"
     lead = f"{model} that predicts {what}, learnt from {source}."
-    columns = table(["column", "read as"], readings(findings.model.columns), "columns")
     main = tag(
         "main",
         _tiles(findings),
@@ -85,7 +85,7 @@ def page(
         _scores(findings.validation),
         tag("div", *figures(findings, by_size), class_="figures"),
         _section("settings", "Settings", table(["setting", "value"], settings, "columns")),
-        _section("columns", "How the columns were read", columns),
+        _section("columns", "How the columns were read", _columns(findings.model)),
     )
     footer = tag("footer", f"Made by tsetlinkit {__version__}. Rules show association, not cause.")
     body = tag("body", tag("header", tag("h1", title), tag("p", lead)), main, footer)
@@ -95,6 +95,19 @@ def page(
 
 def _section(name: str, title: str, *content: Markup) -> Markup:
     return tag("section", tag("h2", title), *content, id=name)
+
+
+def _columns(model: Model) -> Markup:
+    rows = readings(model.columns)
+    fills = {
+        name: ", ".join(fill_text(fill_value(part)) for part in parts if part.fill is not None)
+        for name, parts in by_input(model.columns).items()
+    }
+    if not any(fills.values()):
+        return table(["column", "read as"], rows, "columns")
+    return table(
+        ["column", "read as", "if empty"], [(*row, fills[row[0]]) for row in rows], "columns"
+    )
 
 
 def _tiles(findings: Findings) -> Markup:
@@ -226,6 +239,11 @@ def _weights(
 def _conditions(rule: Rule) -> Markup:
     parts = [part for one in rule._conditions for part in (tag("em", " AND "), _condition(one))]
     lead = [tag("em", rule._failure_text())] if rule.may_fail else []
+    if lead and isinstance(rule._conditions[0], Graded):
+        pairs = zip(["", *parts[2::2]], parts[1::2], strict=True)
+        return joined(
+            [*lead, *(tag("div", tag("span", word), one, class_="graded") for word, one in pairs)]
+        )
     return joined([*lead, *parts[1:]]) if parts else tag("em", "always")
 
 

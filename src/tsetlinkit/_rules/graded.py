@@ -28,7 +28,7 @@ HOW_FILLS_COUNT = "An empty cell is missing, and in any other test counts as"
 
 @dataclass(frozen=True)
 class Graded(Condition):
-    """All that a fuzzy rule asks of one column, such as `{30, 35} < age <= 60 (x2)`."""
+    """All that a fuzzy rule asks of one column, such as `{30, 35} < age <= {60 (x2), 70}`."""
 
     text: str = ""
     n_tests: int = 1
@@ -66,8 +66,11 @@ class GradedVocabulary:
         at = self._column_of[literals[0]]
         column, name = self._vocabulary.columns[at], self._subjects[at]
         if at_most:
-            low = f"{_list(above)} < " if above else ""
-            pieces.insert(0, f"{low}{name} <= {_list(at_most)}")
+            # In a range, braces tell which side a count belongs to.
+            low, high = (
+                _list(own, braced=bool(above) and "(x" in "".join(own)) for own in (above, at_most)
+            )
+            pieces.insert(0, f"{low} < " * bool(above) + f"{name} <= {high}")
         elif above or unequal:
             pieces.insert(0, f"{name} {'>' if above else '!='} {_list(above or unequal)}")
         part = column.part if column.is_date else ""
@@ -88,8 +91,8 @@ class GradedVocabulary:
         return self._entries.setdefault(literal, (sign, text))
 
 
-def _list(entries: Sequence[str]) -> str:
-    return entries[0] if len(entries) == 1 else f"{{{', '.join(entries)}}}"
+def _list(entries: Sequence[str], *, braced: bool = False) -> str:
+    return f"{{{', '.join(entries)}}}" if braced or len(entries) != 1 else entries[0]
 
 
 def n_tests(conditions: Sequence[Condition]) -> int:
