@@ -19,7 +19,7 @@ NAMES = [
     *("second_thread", "growth", "wide_sparse", "packing", "startup", "hot_loops"),
     *(f"published.{name}" for name in PUBLISHED),
     *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models"),
-    *("suite", "rule_speed", "rule_speed.million"),
+    *("rule_models.control", "suite", "rule_speed", "rule_speed.million"),
     *(f"rule_truth.{name}" for name in TRUTH),
     "exported_c",
     *("workers", "partitions"),
@@ -27,7 +27,7 @@ NAMES = [
     *("reading", "large_table"),
     *("faults", "pruning", "tuning", "tuning.sweeps"),
 ]
-PARTS = [f"suite.{name}" for name in ("unlimited", "twenty_rules", "threads")]
+PARTS = [f"suite.{name}" for name in ("unlimited", "control", "twenty_rules", "threads")]
 """Run only by name, as `suite` includes them."""
 
 

@@ -4,19 +4,25 @@
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
+from harness.control import STARTS
 from harness.data import suite_baselines
 from harness.jobs import Learner
 from harness.measuring import on_tables, options
 from harness.targets import Target
 
 NO_LIMITS = {"max_rules": None, "max_conditions": None}
+CONTROLS = {
+    f"frozen {start:g}": Learner("rules", settings=NO_LIMITS, frozen_at=start) for start in STARTS
+}
 LEARNERS = {  # the slowest first, so that both workers end together
     "CatBoost": Learner("catboost", "catboost"),
     "EBM": Learner("ebm", "interpret"),
     "RuleFit": Learner("rulefit", "imodels"),
     "unlimited": Learner("rules", settings=NO_LIMITS),
+    **CONTROLS,
     "20 rules": Learner("rules"),
     "FIGS": Learner("figs", "imodels"),
     "LightGBM": Learner("lightgbm", "lightgbm"),
@@ -26,7 +32,7 @@ EVERY_NTH_FOR_THREADS = 4
 
 def run() -> Iterator[Target]:
     results = _measured(*LEARNERS)
-    for targets in _unlimited, _twenty_rules:
+    for targets in _unlimited, _control, _twenty_rules:
         yield from targets(results)
     yield from threads()
 
@@ -35,15 +41,18 @@ def unlimited() -> Iterator[Target]:
     return _unlimited(_measured("CatBoost", "unlimited", "LightGBM"))
 
 
+def control() -> Iterator[Target]:
+    return _control(_measured("unlimited", *CONTROLS))
+
+
 def twenty_rules() -> Iterator[Target]:
     return _twenty_rules(_measured("RuleFit", "20 rules", "FIGS", "LightGBM"))
 
 
 def threads() -> Iterator[Target]:
     """Wall time, so nothing else runs meanwhile."""
-    learners = {
-        f"{n} of 2 threads": Learner("rules", settings=NO_LIMITS, threads=n) for n in (1, 2)
-    }
+    counts = {"one thread": 1, "two threads": 2}
+    learners = {title: replace(LEARNERS["unlimited"], threads=n) for title, n in counts.items()}
     results = on_tables(learners, _tables()[::EVERY_NTH_FOR_THREADS], alone=True)
     _show("Wall seconds", results.wall_s, "sum", 2)
     _show("CPU seconds", results.cpu_s, "sum", 2)
@@ -70,6 +79,14 @@ def _unlimited(results: pd.DataFrame) -> Iterator[Target]:
     yield Target(
         f"unlimited, largest file over CatBoost's ({sizes.idxmax()})", sizes.max(), at_most=1
     )
+
+
+def _control(results: pd.DataFrame) -> Iterator[Target]:
+    ours, frozen = results.score.unlimited.mean(), results.score[list(CONTROLS)]
+    best = frozen.mean().idxmax()
+    _show("Clauses", results.terms[["unlimited", *CONTROLS]], "mean", 0)
+    print(f"With the best start for each table, the control has {frozen.max(axis=1).mean():.4f}.")
+    yield Target(f"unlimited, lead over {best}", ours - frozen[best].mean(), at_least=0.02)
 
 
 def _twenty_rules(results: pd.DataFrame) -> Iterator[Target]:

@@ -45,6 +45,8 @@ class Learner:
     library: str = OURS
     settings: dict[str, Any] = field(default_factory=dict)
     threads: int = 1
+    frozen_at: float | None = None
+    """For the control, one of `control.STARTS`."""
 
 
 def each_epoch(last: int) -> tuple[int, ...]:

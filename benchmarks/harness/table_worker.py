@@ -4,6 +4,7 @@ import json
 import sys
 import time
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from sklearn.metrics import log_loss, r2_score, roc_auc_score
 
 from harness import data, learners
+from harness.control import frozen_automata
 from harness.jobs import Learner
 
 
@@ -37,8 +39,9 @@ def work(learner: Learner, name: str, folder: str, rows: int | None) -> dict[str
         )
     setup = learners.Setup(n_classes, categories, learner.threads)
     model = getattr(learners, learner.model)(setup, **learner.settings)
-    cpu, wall = time.process_time(), time.perf_counter()
-    model.fit(X, y)
+    with nullcontext() if learner.frozen_at is None else frozen_automata(learner.frozen_at):
+        cpu, wall = time.process_time(), time.perf_counter()
+        model.fit(X, y)
     return {
         "cpu_s": time.process_time() - cpu,
         "wall_s": time.perf_counter() - wall,

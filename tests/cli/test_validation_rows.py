@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 from tsetlinkit import load
 
@@ -31,6 +33,13 @@ def test_a_machine_stops_by_the_file_as_training_reads_it(tsetlin, way):
     best = min(model.history_, key=lambda record: record["validation_loss"])
     expected = model.score(LATER[["code", "age"]], LATER.y, LATER.w)
     assert best["validation_accuracy"] == pytest.approx(expected)
+
+
+def test_the_unlimited_model_gets_the_rows(tsetlin):
+    tsetlin(f"{FIT} --unlimited --ignore w --validation v.csv")
+    model, inputs = load("m"), ["code", "age"]
+    expected = clone(model).fit(TRAINING[inputs], TRAINING.y, X_val=LATER[inputs], y_val=LATER.y)
+    assert_array_equal(*(one.predict_proba(LATER[inputs]) for one in (model, expected)))
 
 
 def test_the_score_says_that_its_folds_differ(tsetlin):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from every_estimator import KINDS, MACHINES, assert_same_model, for_each, members
+from every_estimator import KINDS, MACHINES, assert_same_model, for_each, members, scores
 from sklearn import config_context
 from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
@@ -113,6 +113,17 @@ def test_a_warning_names_the_validation_rows(changes, message):
     with pytest.warns(DataWarning, match=f"In the validation rows: {message}") as caught:
         CLASSIC().fit(X, y, **VALIDATION | changes)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@for_each(["rule classifier", "rule regressor"])
+def test_the_unlimited_model_is_judged_by_them(small):
+    """Rows that contradict training leave it no confidence."""
+    model, spreads = small(max_rules=None, max_conditions=None), []
+    for y_val in Y_VAL, 1 - Y_VAL:
+        spreads.append(scores(model.fit(X, y, X_val=X_VAL, y_val=y_val), X).std())
+    assert spreads[1] < spreads[0] / 10
+    with pytest.raises(InputError, match="validation rows: X has 120 rows but y has 7"):
+        model.fit(X, y, X_val=X_VAL, y_val=Y_VAL[:7])
 
 
 @for_each(["rule classifier", "rule regressor"])
