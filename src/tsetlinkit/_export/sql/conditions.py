@@ -10,7 +10,16 @@ from tsetlinkit._export.ensemble import cuts, precision_of
 from tsetlinkit._export.spellings import decomposed
 from tsetlinkit._export.sql import texts
 from tsetlinkit._export.sql.query import Query, Value
-from tsetlinkit._model.columns import CALENDAR, DIGIT, MOMENT, ROUNDING, Column, Line, by_input
+from tsetlinkit._model.columns import (
+    CALENDAR,
+    DIGIT,
+    MOMENT,
+    ROUNDING,
+    Column,
+    Line,
+    by_input,
+    number_text,
+)
 from tsetlinkit._model.conditions import Condition, Vocabulary
 
 _NO_NUMBER = ("", "?", "na", "n/a", "nan", "-nan", "null")
@@ -50,8 +59,9 @@ class Conditions:
         low, high, step, rounding = map(sql.double, (*line, ROUNDING))
         inside = f"({value} - {low}) / {step} + {rounding}"
         cases = f"WHEN {value} >= {high} THEN {line.n_steps} WHEN {value} > {low} THEN {inside}"
-        exact = add(f"{name} in steps", f"CASE {cases} ELSE 0 END", value)
-        return add(f"steps of {name}", sql.floor(exact.name), exact)
+        title = f"steps of {name} from {number_text(line.low)}"
+        exact = add(f"{title}, unrounded", f"CASE {cases} ELSE 0 END", value)
+        return add(title, sql.floor(exact.name), exact)
 
     def value(self, column: Column) -> Value:
         """What the column's conditions compare. It is NULL if the cell is empty."""
