@@ -1,9 +1,11 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from generated_models import ALL, COMPOSITES, generated
+from line_cases import line_case
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, make_friedman1
 from sklearn.frozen import FrozenEstimator
@@ -22,6 +24,9 @@ from tsetlinkit import (
     load,
     shrink,
 )
+from tsetlinkit._deploy import pruning
+from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.columns import Line
 
 SINGLE = [name for name in ALL if name not in COMPOSITES]
 
@@ -138,3 +143,30 @@ def test_a_model_without_clauses_states_its_least_size():
     least = least_bytes(model, X)
     shrinkage = shrink(model, X, max_bytes=least).shrinkage_
     assert (shrinkage.clauses_before, shrinkage.bytes_after) == (0, least)
+
+
+def test_the_slope_of_a_line_makes_up_for_a_rule_that_is_dropped():
+    case = line_case([Line(0.0, 100.0, 1.0)])
+    X = pd.DataFrame({"c0": np.arange(-20.0, 120)})
+    line, above_0 = case.model._model.rule_clauses.literals[0].tolist(), [0]
+    clauses = Clauses.of([line, above_0], np.array([[1000], [20_000]]), np.zeros(1))
+    model = case.model._adopt(replace(case.model._model, rule_clauses=clauses, if_missing=None))
+    small = shrink(model, X, max_bytes=shrink(model).shrinkage_.bytes_after - 1)
+    assert list(small._model.lines) == [0]
+    best = np.polyfit(X.c0.clip(0, 100), model.predict(X), 1)[0]
+    assert best > 1080
+    assert_allclose(small._model.rule_clauses.weights, [best], rtol=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
+def test_one_estimate_for_all_classes_prunes_about_as_well(monkeypatch):
+    model, X = generated("filled, three classes").model, generated("filled, three classes").X
+    budget = shrink(model).shrinkage_.bytes_after * 3 // 4
+
+    def error():
+        small = shrink(model, X, max_bytes=budget)
+        return abs(small.predict_proba(X) - model.predict_proba(X)).mean()
+
+    apart = error()
+    monkeypatch.setattr(pruning, "_MOST_APART", 0)
+    assert 0 < error() < 1.25 * apart

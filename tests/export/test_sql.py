@@ -109,6 +109,15 @@ def test_a_line_is_a_product_and_counts_its_steps_as_python_does(dtype, run, que
     assert_agrees(run(query, case.X), case)
 
 
+@pytest.mark.parametrize("name", ["filled, quantity", "filled, dates"])
+def test_fills_in_clauses_that_are_spelled_out(name, query_of, monkeypatch):
+    monkeypatch.setattr(select, "MOST_SPELLED_OUT", 10**6)
+    case = generated(name)
+    query = query_of(case.model)
+    assert "VALUES" not in query
+    assert_agrees(in_sqlite(query, case.X), case)
+
+
 def with_fuzzy_rules(case, n_rules, length):
     """On any literals, with repeats, and with sums beyond 32 bits."""
     rng, model = np.random.default_rng(0), deepcopy(case.model)

@@ -36,6 +36,8 @@ _RIDGE = 0.3
 """Holds a vote near its first value where the rows say little."""
 _BIAS_RIDGE = 1e-3
 _BLOCK = 512
+_MOST_APART = 512
+"""More clauses, if they vote on most outputs, are judged by one estimate for all of those."""
 _REFIT_STEPS = 25
 _OUTPUTS_AT_ONCE = 1 << 24
 _TEMPERATURE = 3.0
@@ -167,8 +169,8 @@ class PrunedModel:
         losses = np.zeros_like(self.votes)
         blocks_of: list[list[tuple[_Block, int]]] = [[] for _ in self.kept]
         groups = np.arange(hessian.shape[1])[:, None]
-        if len(self.kept) > _BLOCK and np.count_nonzero(self.first_votes) > losses.size / 2:
-            groups = groups.T  # many clauses that vote on most outputs: one estimate serves all
+        if len(self.kept) > _MOST_APART and np.count_nonzero(self.first_votes) > losses.size / 2:
+            groups = groups.T
         for group in groups:
             voting = np.flatnonzero(self.first_votes[:, group].any(axis=1))
             for members in np.array_split(voting, 1 + len(voting) // _BLOCK):

@@ -29,7 +29,7 @@ _CONTRACT = """\
 Columns = list[tuple[str, str]]
 """Names and expressions."""
 MAX_CONDITIONS = 200_000
-MOST_SPELLED_OUT = 10_000
+MOST_SPELLED_OUT = 3000
 """Conditions of fuzzy clauses, beyond which they become a table. DuckDB is slow to plan many."""
 _NEXT_RULE = "\n      + "
 _PARTS = (

@@ -154,14 +154,13 @@ def _unknown(inputs: InputPorts) -> Iterator[str]:
     if inputs.has_unknown:
         others = "every other condition on the cell is false and so is its negation"
         if has_fills:
-            others = (
-                'and so does each condition on the cell that says "or empty". The others are '
-                "false, and so are their negations in a column of a sparse matrix"
-            )
+            others = 'the other conditions on the cell hold only if they say "or empty"'
+        if has_fills and any(column.kind == "nonzero" for column in inputs.model.columns):
+            others += ', a condition with "!= 0" is false and so is its negation'
         yield from paragraph(
-            f'Set a line of unknown if its cell is empty. Then "is missing" holds, {others}. Its '
-            "bits are ignored. Free text that lacks every word when it is empty is read from its "
-            "bits alone."
+            f'Set a line of unknown if its cell is empty. Then "is missing" holds, {others}, and '
+            "its bits are ignored. Free text that lacks every word when it is empty is read from "
+            "its bits alone."
         )
         for line, name in enumerate(inputs.cell_names):
             yield from entry(f"unknown[{line}]", name)
