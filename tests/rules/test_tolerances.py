@@ -188,3 +188,15 @@ def test_a_counterfactual_fills_an_empty_cell():
     for town in max(each, key=each.get), min(each, key=each.get):
         found = case.model.counterfactual(row, to=each[town], columns="town")
         assert found.changes == ({"town": town} if each[town] != now else {})
+
+
+def test_a_glance_shows_only_the_ends_of_a_long_ramp():
+    X = pd.DataFrame({"age": np.arange(80) % 10})
+    model = RuleRegressor(1).fit(X, np.zeros(80))
+    n_bits, thresholds = model._model.n_bits, model._model.columns[0].thresholds
+    assert thresholds == tuple(range(9))
+    literals = [0, 0, 1, 2, 4, 5, n_bits + 7, n_bits + 7]
+    clauses = Clauses.of([literals], np.ones((1, 1)), np.zeros(1), [7])
+    model._adopt(replace(model._model, rule_clauses=clauses, support=None, if_missing=None))
+    assert "{0 (x2), 1, 2, 4, 5} < age <= {7 (x2)}" in str(model.rules())
+    assert "{0 to 5, in 6 steps} < age <= {7 (x2)}" in repr(model.rules())

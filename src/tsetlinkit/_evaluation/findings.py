@@ -77,7 +77,7 @@ class Findings:
         examples, rules = self.examples, self.all_rules
         if self.is_unlimited:  # each takes a line for each column
             lengths = np.cumsum([len(rule.conditions) for rule in rules[:_MAIN_RULES]])
-            return rules.top(max(1, int(np.count_nonzero(lengths <= _MAIN_CONDITIONS))))
+            return rules.top(max(1, int(np.count_nonzero(lengths <= _MAIN_CONDITIONS))))._abridged()
         if not self.model.is_machine or examples.task.is_regression:
             return rules.top(_MAIN_RULES) if self.is_large else rules
         rows, classes = self._drawn(_ROWS_TO_CHOOSE_ON), examples.task.classes.tolist()

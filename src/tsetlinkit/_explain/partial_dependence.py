@@ -221,6 +221,6 @@ def _named(
         pair = {"boolean": ("false", "true"), "flag": ("0", "1")}.get(column.kind, ("0", "not 0"))
         chosen = dict(enumerate(pair))
     return [
-        Cell(cell_text(column, literals[at]), name, float(shares[at]), effects[at])
+        Cell(cell_text(column, literals[at]), name, round(float(shares[at]), 12), effects[at])
         for at, name in chosen.items()
     ]

@@ -23,6 +23,7 @@ HOW_TO_READ = (
     "Each entry of a list after >, <= or != can fail by itself, so a list of bounds is a ramp.",
     "A failure that is marked (x4) counts four times.",
 )
+_LONGEST_RAMP = 4
 HOW_FILLS_COUNT = "An empty cell is missing, and in any other test counts as"
 
 
@@ -33,6 +34,8 @@ class Graded(Condition):
     text: str = ""
     n_tests: int = 1
     """The most failures that it can count."""
+    abridged: str = ""
+    """The text with only the ends of each long ramp."""
 
     def __str__(self) -> str:
         return self.text
@@ -65,16 +68,11 @@ class GradedVocabulary:
         above, at_most, unequal, pieces = lists.values()
         at = self._column_of[literals[0]]
         column, name = self._vocabulary.columns[at], self._subjects[at]
-        if at_most:
-            # In a range, braces tell which side a count belongs to.
-            low, high = (
-                _list(own, braced=bool(above) and "(x" in "".join(own)) for own in (above, at_most)
-            )
-            pieces.insert(0, f"{low} < " * bool(above) + f"{name} <= {high}")
-        elif above or unequal:
-            pieces.insert(0, f"{name} {'>' if above else '!='} {_list(above or unequal)}")
+        text = abridged = _text(name, above, at_most, unequal, pieces)
+        if max(len(above), len(at_most)) > _LONGEST_RAMP:
+            abridged = _text(name, _ends(above), _ends(at_most), unequal, pieces)
         part = column.part if column.is_date else ""
-        found = Graded(column.name, part=part, text=" AND ".join(pieces), n_tests=len(literals))
+        found = Graded(column.name, part=part, text=text, n_tests=len(literals), abridged=abridged)
         return self._known.setdefault(literals, found)
 
     def _entry(self, literal: int) -> tuple[str, str]:
@@ -89,6 +87,27 @@ class GradedVocabulary:
         else:
             sign, text = "", str(test)
         return self._entries.setdefault(literal, (sign, text))
+
+
+def _text(
+    name: str, above: list[str], at_most: list[str], unequal: list[str], rest: list[str]
+) -> str:
+    if above and at_most:  # braces tell which side a count belongs to
+        low, high = (_list(own, braced=" (x" in own[0]) for own in (above, at_most))
+        return " AND ".join([f"{low} < {name} <= {high}", *rest])
+    lists = {">": above, "<=": at_most, "!=": unequal}
+    return " AND ".join(
+        [*(f"{name} {sign} {_list(own)}" for sign, own in lists.items() if own), *rest]
+    )
+
+
+def _ends(bounds: list[str]) -> list[str]:
+    """Such as `30 to 150, in 33 steps`."""
+    if len(bounds) <= _LONGEST_RAMP:
+        return bounds
+    parted = [bound.removesuffix(")").partition(" (x") for bound in bounds]
+    n_steps = sum(int(count or 1) for *_, count in parted)
+    return [f"{parted[0][0]} to {parted[-1][0]}", f"in {n_steps} steps"]
 
 
 def _list(entries: Sequence[str], *, braced: bool = False) -> str:

@@ -180,13 +180,17 @@ class Rules(Sequence[Rule]):
         half = _LONGEST_BRIEF_LINE // 2
         return "\n".join(
             line if len(line) <= 2 * half else f"{line[:half]} ... {line[-half:]}"
-            for line in str(self[:n_rules]).split("\n")
+            for line in str(self[:n_rules]._abridged()).split("\n")
         )
 
     def __repr__(self) -> str:
         rest = f"\n... {len(self)} rules in all; print() shows every one"
         n_shown = _RULES_IN_REPR // self._bulk()
         return self._brief(n_shown) + rest * (len(self) > n_shown)
+
+    def _abridged(self) -> "Rules":
+        """For a glance: with only the ends of each long ramp."""
+        return self
 
     def _bulk(self) -> int:
         """How many ordinary rules take as much room as one of these."""

@@ -14,9 +14,9 @@ import pandas as pd
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.columns import number_text
-from tsetlinkit._model.conditions import name_text
+from tsetlinkit._model.conditions import Condition, name_text
 from tsetlinkit._model.task import Task
-from tsetlinkit._rules.graded import HOW_FILLS_COUNT, HOW_TO_READ, fills_text
+from tsetlinkit._rules.graded import HOW_FILLS_COUNT, HOW_TO_READ, Graded, fills_text
 from tsetlinkit._rules.rules import (
     Rule,
     Rules,
@@ -144,6 +144,14 @@ class ScoredRules(Rules):
             return notes
         listed = _filled(_BREAKS.split(printable(fills_text(fills))), _NOTE_WIDTH, _NOTE_WIDTH)
         return [*notes, f"{HOW_FILLS_COUNT}:", *(f"  {line}" for line in listed)]
+
+    def _abridged(self) -> Rules:
+        def short(one: Condition) -> Condition:
+            return replace(one, text=one.abridged) if isinstance(one, Graded) else one
+
+        rules = [replace(rule, _conditions=tuple(map(short, rule._conditions))) for rule in self]
+        is_summary = self._heading.is_summary or rules != list(self)
+        return ScoredRules(rules, replace(self._heading, is_summary=is_summary))
 
     def _bulk(self) -> int:
         return _BULK_OF_GRADED if self._heading.is_graded else 1
