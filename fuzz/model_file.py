@@ -26,6 +26,7 @@ PATH = Path(FOLDER.name, "model")
 NUMBERS = [0, 1, -1, 2, 3, 127, 128, 255, 256, 2**15, 2**24, 2**26, 2**31 - 1, 2**31, -(2**31)]
 NUMBERS += [2**63 - 1, 2**64, 10**400, 0.5, 1e-320, 1e308, -1e308, math.inf, math.nan]
 OTHERS = [None, True, False, "", "x", "#", "\0", "\ud800", [], [[]], [None], {}, {"pairs": [[1]]}]
+OTHERS += ["line", [0, 1, 0.5], [-1e300, 1e300, 1e299], [0, 1e-320, 1e-323]]
 OTHERS += ["number", "category", "word", "flag", "moment", "hour", "month", "<U999999999", "V8"]
 DTYPES = ["?", "u1", "i1", "i4", "u4", "i8", "u8", "f2", "f8"]
 
@@ -62,6 +63,8 @@ def cases():
         (tk.RuleClassifier(3, **few), table, kinds),
         (tk.RuleRegressor(3, **few), table, np.nan_to_num(table["size"])),
         (tk.CompositeClassifier(members), bits, kinds),
+        (tk.RuleRegressor(3), table, 9 * np.nan_to_num(table["size"], nan=0.5)),
+        (tk.RuleClassifier(None, None, **few), table, kinds),
     ]
     made = [(model.fit(X, y), X[:8], y[:8]) for model, X, y in untrained]
     made += [(tk.shrink(model), X, y) for model, X, y in (made[2], made[6], made[7])]

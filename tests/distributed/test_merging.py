@@ -209,6 +209,18 @@ def test_the_mean_of_unlimited_models_is_exact_on_empty_cells_too(bins, with_oth
         mean.predict(rows)
 
 
+def test_guided_machines_of_sites_have_a_mean_that_can_be_read():
+    models = [RuleRegressor(None, None, random_state=0).fit(X[:150], y[:150]) for X, y in SITES[:2]]
+    mean, rows = merge(models), ALL[::20]
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.2)
+    expected = np.mean([model.predict(rows) for model in models], axis=0)
+    assert mean.predict(rows) == pytest.approx(expected, abs=1e-6)
+    explained = mean.explain(rows[:2], reference=rows)
+    assert explained.baseline + explained.contributions.sum(axis=1) == pytest.approx(
+        expected[:2], abs=1e-6
+    )
+
+
 def test_what_unlimited_models_cannot_do():
     X, y = SITES[0]
     fuzzy, strict = unlimited(RuleRegressor, X, y, with_other=True), RuleRegressor(1).fit(X, y)

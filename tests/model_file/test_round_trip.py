@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from tsetlinkit import Booleanizer, ModelFileError, load
+from tsetlinkit._estimators.rule_models import RuleRegressor
 from tsetlinkit._files import container
 
 SAVED = Path(__file__).parent / "saved"
@@ -44,6 +45,14 @@ def test_a_file_with_lines_or_fills_predicts_as_before(kind):
     expected = json.loads((SAVED / f"v2-{kind}.json").read_text())
     predicted = load(SAVED / f"v2-{kind}.tsetlin").predict(pd.DataFrame(expected["rows"]))
     assert_allclose(predicted, expected["results"]["predict"])
+
+
+def test_an_unlimited_model_takes_under_a_byte_and_a_half_for_a_literal(tmp_path):
+    X = np.random.default_rng(0).normal(size=(400, 6))
+    model = RuleRegressor(None, None, random_state=0).fit(X, X[:, 0] * X[:, 1] + np.sin(X[:, 2]))
+    model.save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 1.5 * len(model._model.clauses.literals.items)
+    assert_array_equal(load(tmp_path / "model").predict(X), model.predict(X))
 
 
 def test_a_file_without_counts_of_rows_opens_whole():
