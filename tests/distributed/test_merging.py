@@ -97,19 +97,20 @@ def test_the_mean_is_weighted_by_rows_and_can_be_saved(tmp_path):
 
 @pytest.mark.parametrize("bins", [[0], [-1, 1]])
 def test_saved_summaries_give_a_few_rules_as_good_as_from_all_rows(bins, tmp_path):
-    sites = [(X, np.digitize(score, bins)) for X, score in SITES]
+    sites = [(X, np.digitize(score, bins)) for X, score in (site(3), site(4, 800), site(5))]
+    rows = pd.concat([X for X, _ in sites], ignore_index=True)
     models = [RuleClassifier(6, random_state=0).fit(X, y) for X, y in sites]
     mean, summaries = merge(models), []
     for X, y in sites:
         np.savez(tmp_path / "summary.npz", **summarize(mean, X, y))
         with np.load(tmp_path / "summary.npz", allow_pickle=False) as file:
             summaries.append(dict(file))
-    merged, y = merge(models, summaries, max_rules=4), np.digitize(SCORES, bins)
-    local = RuleClassifier(4, random_state=0).fit(ALL, y)
+    merged, y = merge(models, summaries, max_rules=4), np.concatenate([y for _, y in sites])
+    local = RuleClassifier(4, random_state=0).fit(rows, y)
     assert len(merged.rules()) == 3  # the planted ones
-    assert log_loss(y, merged.predict_proba(ALL)) < log_loss(y, local.predict_proba(ALL)) + 0.03
-    assert str(merged.rules()) == str(merged.rules(ALL, y))
-    assert len(merged.explain(ALL[:2])) == 2
+    assert log_loss(y, merged.predict_proba(rows)) < log_loss(y, local.predict_proba(rows)) + 0.03
+    assert str(merged.rules()) == str(merged.rules(rows, y))
+    assert len(merged.explain(rows[:2])) == 2
 
 
 def test_summaries_of_sites_add_up_in_any_units_and_keep_a_constraint():

@@ -51,15 +51,15 @@ CASES = {
 }
 
 PINS = {
-    "two classes": ("a1c93b11da13", 2.99787),
-    "many classes": ("2fad077308ad", 3.13427),
+    "two classes": ("9a8a34cbe8f2", 2.94003),
+    "many classes": ("91f80be1ca64", 3.1884),
     "regression": ("9a8a34cbe8f2", 2.34547),
-    "counts": ("0cacf8ce0072", 3.55479),
+    "counts": ("455a4d16a6d5", 3.64931),
     "relative weights": ("9a8a34cbe8f2", 2.35934),
-    "balanced": ("c3232cf07e28", 3.09764),
+    "balanced": ("e5f3b5aa4c1a", 2.73449),
     "monotone": ("9a8a34cbe8f2", 2.01678),
     "additive": ("1ad2404c93c6", 2.21094),
-    "large leaves": ("bcf29c46a6e3", 2.25104),
+    "large leaves": ("d04801591f65", 2.22355),
     "sparse": ("ec6ead6fb87a", 2.21736),
     "mean": ("f2c241469eaf", 2.33657),
     "chosen from summaries": ("dbce02b0c324", 2.3394),

@@ -134,6 +134,11 @@ def test_a_cut_off_is_exact(rng, values, truth, expected):
     assert model.score(X, truth(X.t)) == 1
 
 
+def test_a_cut_off_can_move_onto_a_threshold_of_the_grid():
+    X = pd.DataFrame(np.random.default_rng(0).random((800, 10))).add_prefix("x").query("x0 > 0.1")
+    assert texts(RuleClassifier(1).fit(X, X.x3 > 0.5)) in (["x3 > 0.5"], ["x3 <= 0.5"])
+
+
 def test_given_thresholds_stay():
     X = pd.DataFrame({"age": np.arange(2000) % 100})
     model = RuleClassifier(booleanizer=Booleanizer(thresholds={"age": [18, 65]}))

@@ -296,7 +296,7 @@ class LocalSearch:
                 continue
             trial, others = self._refit(start), self.fit.model.rules
             for _ in range(_MOVES_OF_A_STEP):
-                rules = refined(self.space, self.data, self.objective, trial, others)
+                rules = refined(self.space, self.data, self.objective, trial, others, penalty=0)
                 if tuple(rules) == trial.model.rules:
                     break
                 trial = self._refit(trial.model.with_rules(rules))

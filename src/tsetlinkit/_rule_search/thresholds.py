@@ -36,6 +36,7 @@ def refined(
     objective: Objective,
     fit: Solution,
     skipped: Collection[Conjunction],
+    penalty: float = _MOVE_PENALTY,
 ) -> list[Conjunction]:
     """The rules with better thresholds. Each is moved as if all else stayed."""
     rules, features = list(fit.model.rules), space.features
@@ -75,10 +76,12 @@ def refined(
                 first = max(first - 1, 0)
                 low, high = edges[first], edges[min(last + 2, len(edges) - 1)]
                 searching[window._replace(low=low, high=high, is_binned=False)] = gains[first]
-            elif gains[best] > (0 if _is_clean(steps, best) else _MOVE_PENALTY) and is_inner[best]:
-                cut = roundest_between(
-                    space, term.feature, edges[first], edges[last + 1 - window.is_binned]
-                )
+            elif gains[best] > (0 if _is_clean(steps, best) else penalty) and is_inner[best]:
+                high = edges[last + 1 - window.is_binned]
+                if last == len(values) and not window.is_binned:  # the window's own end will do
+                    kind = np.dtype(f"float{features.column(term.feature).precision}").type
+                    high = np.nextafter(kind(high), kind(np.inf))
+                cut = roundest_between(space, term.feature, edges[first], high)
                 terms = list(rules[window.rule])
                 own = terms[window.term]
                 low, high = (cut, own.high) if window.side == "low" else (own.low, cut)
