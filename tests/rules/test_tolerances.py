@@ -200,3 +200,20 @@ def test_a_glance_shows_only_the_ends_of_a_long_ramp():
     model._adopt(replace(model._model, rule_clauses=clauses, support=None, if_missing=None))
     assert "{0 (x2), 1, 2, 4, 5} < age <= {7 (x2)}" in str(model.rules())
     assert "{0 to 5, in 6 steps} < age <= {7 (x2)}" in repr(model.rules())
+
+
+def test_rules_on_free_text_are_cut_short_and_an_explanation_names_the_words():
+    notes = [
+        " ".join(f"w{(at + step * 7) % 30}x" for step in range(4)) + f" n{at}" for at in range(90)
+    ]
+    X = pd.DataFrame({"note": notes})
+    model = RuleRegressor(1).fit(X, np.zeros(90))
+    words = [column.part for column in model._model.columns]
+    n_bits, tested = len(words), [words.index(f"w{at}x") for at in range(25)]
+    literals = [n_bits + at for at in [*tested, tested[7]]]
+    clauses = Clauses.of([literals], np.ones((1, 1)), np.zeros(1), [9])
+    model._adopt(replace(model._model, rule_clauses=clauses, support=None, if_missing=None))
+    assert "AND ... (5 more)" in repr(model.rules())
+    assert str(model.rules()).count(" lacks ") == 25
+    last = str(model.explain(X[:1])).splitlines()[-1]
+    assert re.findall(r'note contains "w7x", (.*)', last)[0].count('"w') == 3

@@ -14,7 +14,7 @@ from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import printable
 from tsetlinkit._explain.attribution import Attribution
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.columns import first_bits
+from tsetlinkit._model.columns import BLANK, first_bits, word_text
 from tsetlinkit._model.conditions import name_text
 from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._rules.extraction import RuleExtractor
@@ -24,6 +24,7 @@ from tsetlinkit._rules.rules import Rules
 _ROWS_IN_REPR = 3
 _COLUMNS_SHOWN = 10
 _RULES_SHOWN = 20
+_WORDS_SHOWN = 6
 
 
 class Explanation:
@@ -186,6 +187,8 @@ class Explanation:
         """Its name. Where no rules follow, what the model can tell of the first row's cell."""
         name, columns = self._model.input_names[at], self._model.columns
         places = [place for place, column in enumerate(columns) if column.name == name]
+        if self._extractor.is_graded and (words := self._words(places)):
+            return f"{name_text(name)} contains {words}"
         if not self._extractor.is_graded or len(places) > 1:
             return '"baseline"' if name == "baseline" else name
         column, first = columns[places[0]], first_bits(columns)[places[0]]
@@ -194,3 +197,14 @@ class Explanation:
             return cell_text(column, holds.ravel())
         counts = "" if column.fill is None else f", so counts as {fill_text(fill_value(column))}"
         return f"{name_text(name)} is missing{counts}"
+
+    def _words(self, places: list[int]) -> str:
+        """Of these columns, the first row's words that the rules test most often."""
+        columns, n_bits = self._model.columns, self._model.n_bits
+        true, firsts = self._bits.literals()[0], first_bits(columns)
+        n_tests = np.bincount(self._model.clauses.literals.items % n_bits, minlength=n_bits)
+        words = [at for at in places if columns[at].kind == "word" and columns[at].part != BLANK]
+        held = [at for at in words if true[firsts[at]] and n_tests[firsts[at]]]
+        held.sort(key=lambda at: -n_tests[firsts[at]])
+        texts = [word_text(columns[at].part) for at in held[:_WORDS_SHOWN]]
+        return ", ".join(texts + ["..."] * (len(held) > _WORDS_SHOWN))

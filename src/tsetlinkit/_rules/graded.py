@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -23,7 +23,7 @@ HOW_TO_READ = (
     "Each entry of a list after >, <= or != can fail by itself, so a list of bounds is a ramp.",
     "A failure that is marked (x4) counts four times.",
 )
-_LONGEST_RAMP = 4
+_LONGEST_RAMP, _LONGEST_RULE = 4, 20
 HOW_FILLS_COUNT = "An empty cell is missing, and in any other test counts as"
 
 
@@ -112,6 +112,16 @@ def _ends(bounds: list[str]) -> list[str]:
 
 def _list(entries: Sequence[str], *, braced: bool = False) -> str:
     return f"{{{', '.join(entries)}}}" if braced or len(entries) != 1 else entries[0]
+
+
+def abridged(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    """For a glance: the first conditions, with only the ends of each long ramp."""
+    shown = [
+        replace(one, text=one.abridged) if isinstance(one, Graded) else one
+        for one in conditions[:_LONGEST_RULE]
+    ]
+    n_more = len(conditions) - len(shown)
+    return (*shown, *[Graded("", text=f"... ({n_more:,} more)")] * bool(n_more))
 
 
 def n_tests(conditions: Sequence[Condition]) -> int:

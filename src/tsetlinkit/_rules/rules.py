@@ -189,7 +189,7 @@ class Rules(Sequence[Rule]):
         return self._brief(n_shown) + rest * (len(self) > n_shown)
 
     def _abridged(self) -> "Rules":
-        """For a glance: with only the ends of each long ramp."""
+        """For a glance, with long fuzzy rules cut short."""
         return self
 
     def _bulk(self) -> int:

@@ -14,9 +14,9 @@ import pandas as pd
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.columns import number_text
-from tsetlinkit._model.conditions import Condition, name_text
+from tsetlinkit._model.conditions import name_text
 from tsetlinkit._model.task import Task
-from tsetlinkit._rules.graded import HOW_FILLS_COUNT, HOW_TO_READ, Graded, fills_text
+from tsetlinkit._rules.graded import HOW_FILLS_COUNT, HOW_TO_READ, abridged, fills_text
 from tsetlinkit._rules.rules import (
     Rule,
     Rules,
@@ -146,10 +146,9 @@ class ScoredRules(Rules):
         return [*notes, f"{HOW_FILLS_COUNT}:", *(f"  {line}" for line in listed)]
 
     def _abridged(self) -> Rules:
-        def short(one: Condition) -> Condition:
-            return replace(one, text=one.abridged) if isinstance(one, Graded) else one
-
-        rules = [replace(rule, _conditions=tuple(map(short, rule._conditions))) for rule in self]
+        if not self._heading.is_graded:
+            return self
+        rules = [replace(rule, _conditions=abridged(rule._conditions)) for rule in self]
         is_summary = self._heading.is_summary or rules != list(self)
         return ScoredRules(rules, replace(self._heading, is_summary=is_summary))
 
