@@ -23,6 +23,7 @@ from tsetlinkit import (
 from tsetlinkit._base.bits import unpack
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Line
+from tsetlinkit._model.line_terms import without_lines
 from tsetlinkit._model.model import Support
 
 
@@ -57,6 +58,7 @@ def spelling_its_bits(X, **parameters):
     """A case whose sum is a random number for each literal that holds, so none can go wrong."""
     booleanizer = parameters.pop("booleanizer", None) or Booleanizer(**parameters)
     model = RuleRegressor(1, booleanizer=booleanizer).fit(X, np.arange(len(X)))
+    model._adopt(without_lines(model._model))
     n_literals = 2 * model._model.n_bits
     votes = np.random.default_rng(0).integers(1, 2**30, (n_literals, 1))
     return with_rules(model, [[at] for at in range(n_literals)], votes, [0])

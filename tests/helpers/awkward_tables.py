@@ -16,6 +16,7 @@ from generated_models import Case
 
 from tsetlinkit import DataWarning, RuleClassifier
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.line_terms import without_lines
 
 _CATEGORIES = {
     "spellings": ["New York", "it's", "Größe", "Москва", "a-b", "etc.", "m²", "", "Λόγος", "x.."],
@@ -56,6 +57,7 @@ def _telling(X):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
         model = RuleClassifier(1, random_state=0).fit(X, np.arange(len(X)) % 2)
+    model._adopt(without_lines(model._model))
     n_literals = 2 * model._model.n_bits
     votes = np.random.default_rng(0).integers(-(10**6), 10**6, (n_literals, 1))
     clauses = Clauses.of([[literal] for literal in range(n_literals)], votes, np.zeros(1))
