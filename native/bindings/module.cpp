@@ -256,9 +256,9 @@ NB_MODULE(_native, module) {
   });
 
   module.def("clause_masks", [](const std::string& kernel, std::size_t n_threads,
-                                nb::handle literals, nb::handle bits, nb::handle masks) {
+                                nb::handle clauses, nb::handle bits, nb::handle masks) {
     Borrowed views;
-    run(clause_masks, kernel, n_threads, views.ragged(literals), views.bits(bits),
+    run(clause_masks, kernel, n_threads, views.clauses(clauses), views.bits(bits),
         views.grid<Word>(masks));
   });
 
@@ -276,14 +276,23 @@ NB_MODULE(_native, module) {
         views.grid<const double>(weights), views.grid<double>(scores));
   });
 
-  module.def("train_guided", [](const std::string& kernel, std::size_t n_threads, nb::handle machines, nb::handle thermometers, nb::handle parameters, nb::handle rows, nb::handle epochs) {
+  module.def("train_guided", [](const std::string& kernel, std::size_t n_threads,
+                                nb::handle machines, nb::handle thermometers, nb::handle parameters,
+                                nb::handle rows, nb::handle epochs) {
     Borrowed views;
-    run(train_guided, kernel, n_threads, GuidedTraining{views.guided_machines(machines), views.thermometers(thermometers), guided_parameters_from(parameters), views.guided_rows(rows), epochs_from(epochs)});
+    run(train_guided, kernel, n_threads,
+        GuidedTraining{views.guided_machines(machines), views.thermometers(thermometers),
+                       guided_parameters_from(parameters), views.guided_rows(rows),
+                       epochs_from(epochs)});
   });
 
-  module.def("guided_scores", [](const std::string& kernel, std::size_t n_threads, nb::handle machines, nb::handle thermometers, nb::handle cells, nb::handle chosen, nb::handle scores) {
+  module.def("guided_scores", [](const std::string& kernel, std::size_t n_threads,
+                                 nb::handle machines, nb::handle thermometers, nb::handle cells,
+                                 nb::handle chosen, nb::handle scores) {
     Borrowed views;
-    run(guided_scores, kernel, n_threads, GuidedScoring{views.guided_machines(machines), views.thermometers(thermometers), views.ragged(cells), views.ragged(chosen), views.grid<float>(scores)});
+    run(guided_scores, kernel, n_threads,
+        GuidedScoring{views.guided_machines(machines), views.thermometers(thermometers),
+                      views.ragged(cells), views.ragged(chosen), views.grid<float>(scores)});
   });
 
   module.def("histogram", [](const std::string& kernel, std::size_t n_threads, nb::handle masks,

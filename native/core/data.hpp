@@ -102,10 +102,6 @@ struct Clauses {
   std::optional<Patches> patches;
   std::optional<std::span<const std::int32_t>> tolerances;  // per clause, if they are fuzzy
 
-  static Clauses without_votes(const RaggedArray& literals) {
-    return {literals, {}, {}, {}, {}, {}};
-  }
-
   std::size_t size() const { return literals.size(); }
 };
 

@@ -9,11 +9,10 @@ constexpr const char* kMismatch = "the arrays do not match in shape";
 
 }  // namespace
 
-void clause_masks(const Kernel& kernel, const Threads& threads, const RaggedArray& literals,
+void clause_masks(const Kernel& kernel, const Threads& threads, const Clauses& clauses,
                   const Bits& bits, const Grid<Word>& masks) {
-  const Clauses clauses = Clauses::without_votes(literals);
   check_clauses(clauses, bits);
-  require(masks.n_rows == literals.size() && masks.width == ceil_div(bits.n_rows, kWordBits),
+  require(masks.n_rows == clauses.size() && masks.width == ceil_div(bits.n_rows, kWordBits),
           kMismatch);
   run_tasks(count_blocks(clauses, bits), threads,
             [&](Worker& worker) { kernel.clause_masks(clauses, bits, masks, worker); });

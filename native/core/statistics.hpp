@@ -7,7 +7,7 @@
 
 namespace tsetlin {
 
-void clause_masks(const Kernel&, const Threads&, const RaggedArray& literals, const Bits&,
+void clause_masks(const Kernel&, const Threads&, const Clauses&, const Bits&,
                   const Grid<Word>& masks);
 void masked_sums(const Kernel&, const Threads&, const Masks&, const Grid<const double>& values,
                  const Grid<double>& sums);

@@ -1,5 +1,7 @@
 """The packed sums against dense NumPy, and against the reference bit for bit."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -25,9 +27,14 @@ def data(request):
 def test_masks(engine, data):
     fires, _, _ = data
     bits, clauses = Bits.of(fires.T), RaggedArray.joined([[0], [5], [1, 7], []])
-    masks = engine.clause_masks(clauses, bits)
-    assert_array_equal(masks, pack(engine.clause_outputs(Clauses.without_votes(clauses), bits).T))
+    strict = Clauses.without_votes(clauses)
+    masks = engine.clause_masks(strict, bits)
+    assert_array_equal(masks, pack(engine.clause_outputs(strict, bits).T))
     assert_array_equal(unpack(masks, len(bits))[2], fires[1] & ~fires[2])
+    fuzzy = replace(strict, tolerances=np.int32([1, 4, 2, 3]))
+    masks = engine.clause_masks(fuzzy, bits)
+    assert_array_equal(masks, ReferenceEngine().clause_masks(fuzzy, bits))
+    assert_array_equal(unpack(masks, len(bits))[2], fires[1] | ~fires[2])
 
 
 def test_sums_and_scores(engine, data):
@@ -62,7 +69,7 @@ def test_sums_round_as_in_the_reference(engine, data, n_channels):
         scores = gradients.copy()
         engine.add_scores(masks, weights, scores)
         yield scores
-        yield engine.clause_masks(literals, Bits.of(fires.T))
+        yield engine.clause_masks(Clauses.without_votes(literals), Bits.of(fires.T))
         yield engine.masked_sums(masks, gradients)
         yield engine.histograms(masks, cells, 7, gradients)
 

@@ -7,6 +7,6 @@
 #include "kernels/shared/sums.hpp"
 #include "kernels/shared/train.hpp"
 
-extern const Kernel kKernel{kName,       train,          pack,          list_included,
-                            class_sums,  clause_outputs, fuzzy_outputs, clause_masks,
-                            masked_sums, add_scores,     histogram, train_guided, guided_scores};
+extern const Kernel kKernel{kName,          train,         pack,         list_included, class_sums,
+                            clause_outputs, fuzzy_outputs, clause_masks, masked_sums,   add_scores,
+                            histogram,      train_guided,  guided_scores};

@@ -163,13 +163,14 @@ class GuidedTrainer {
     invert_link(parameters.link, gradient, n_outputs);
 
     const float norm = 1 + sum_of_clauses(n, [&](std::size_t j) {
-      const Floats output = floats(outputs + j), before = floats(means + j);
-      const Floats mean = before + kMeanRate * (output - before), own = output - mean;
-      store(means + j, mean);
-      store(centred + j, own);
-      store(pulls + j, Floats{});
-      return own * own;
-    });
+                         const Floats output = floats(outputs + j), before = floats(means + j);
+                         const Floats mean = before + kMeanRate * (output - before),
+                                      own = output - mean;
+                         store(means + j, mean);
+                         store(centred + j, own);
+                         store(pulls + j, Floats{});
+                         return own * own;
+                       });
     const float along_means =
         sum_of_clauses(n, [&](std::size_t j) { return floats(centred + j) * floats(means + j); });
     running_[kNorm] += kNormRate * (norm - running_[kNorm]);
@@ -285,7 +286,8 @@ class GuidedTrainer {
     const std::size_t n = n_clauses();
     const bool* const is_first = job_.thermometers.is_first.data();
     const std::uint8_t* const doublings = job_.thermometers.doublings.data();
-    std::int16_t *const pending = pending_ + first * n_bits_, *const all = clauses_.states() + first;
+    std::int16_t *const pending = pending_ + first * n_bits_, *const all =
+                                                                  clauses_.states() + first;
     const auto move = [](std::int16_t* states, Uint16s steps) {
       const Int16s moved = Int16s(load<Uint16s>(states) + steps);
       store(states, smaller(larger(moved, Int16s{} + kLowestState), Int16s{} + kHighestState));
@@ -314,8 +316,8 @@ class GuidedTrainer {
     for (std::size_t bit = 0; has_signs_ && bit < n_bits_; ++bit) {
       const std::int16_t direction = job_.thermometers.directions[bit];
       for (std::size_t j = 0; direction && j < n_clauses(); j += kVectorShorts) {
-        std::int16_t *const plain = clauses_.states() + bit * 2 * n_clauses() + j;
-        std::int16_t *const negated = plain + n_clauses();
+        std::int16_t* const plain = clauses_.states() + bit * 2 * n_clauses() + j;
+        std::int16_t* const negated = plain + n_clauses();
         const Int16s wanted = load<Int16s>(short_signs_ + j) * direction;
         store(plain, wanted < 0 ? Int16s{} + kLowestState : load<Int16s>(plain));
         store(negated, wanted > 0 ? Int16s{} + kLowestState : load<Int16s>(negated));
@@ -341,7 +343,8 @@ class GuidedTrainer {
     const auto& [is_first, doublings, directions] = job_.thermometers;
     const GuidedParameters& parameters = job_.parameters;
     const double drawn = uniform(stream::derive(key, 0), 0) * summed_errors_.back();
-    const std::size_t step = std::ranges::upper_bound(summed_errors_, drawn) - summed_errors_.begin();
+    const std::size_t step =
+        std::ranges::upper_bound(summed_errors_, drawn) - summed_errors_.begin();
     std::fill_n(is_true_ + 0, n_bits_, 0);
     for (std::size_t bit : job_.rows.cells[order_[std::min(step, order_.size() - 1)]]) {
       for (is_true_[bit] = 1; !is_first[bit];) is_true_[--bit] = 1;
@@ -349,7 +352,8 @@ class GuidedTrainer {
     double all_sizes = 0;
     for (const std::uint8_t count : doublings) all_sizes += 1 << count;
     const int tolerance = job_.machines.tolerances[machine_][clause];
-    const double share = parameters.start_literals * tolerance / all_sizes / parameters.start_columns;
+    const double share =
+        parameters.start_literals * tolerance / all_sizes / parameters.start_columns;
     const stream::Key for_runs = stream::derive(key, 1), for_bits = stream::derive(key, 2);
     const stream::Key for_depths = stream::derive(key, 3);
     bool is_chosen = false;

@@ -52,6 +52,14 @@ class Blocks {
     return slack.first(n_digits);
   }
 
+  // Where the output is above 0.
+  Lanes fires(std::size_t clause) {
+    if (!clauses_.tolerances) return strict_output(clause);
+    Lanes found{};
+    for (const Lanes& digit : fuzzy_output(clause)) found = found | digit;
+    return found;
+  }
+
  private:
   Lanes on_some_patch(const Reach& reach) {
     constexpr std::size_t kAtOnce = 8 / Lanes::kVectors;
@@ -119,7 +127,7 @@ void clause_masks_in(const Clauses& clauses, const Bits& bits, const Grid<Word>&
   for (Blocks<Lanes> blocks(clauses, bits, worker); blocks.take_next();) {
     const std::size_t first_word = blocks.first_row() / kWordBits, n_rows = blocks.n_rows();
     for (std::size_t clause = 0; clause < clauses.size(); ++clause) {
-      const Lanes output = blocks.strict_output(clause);
+      const Lanes output = blocks.fires(clause);
       for (std::size_t w = 0; w * kWordBits < n_rows; ++w) {
         masks[clause][first_word + w] = output.word(w) & first_bits(n_rows, w);
       }

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack, unpack
+from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, unpack
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.model import Support
 from tsetlinkit._model.task import Task
 
 _ROWS_AT_ONCE = 8192
-_OUTPUTS_AT_ONCE = 1 << 24
 _CELLS_FOR_FREQUENCIES = 20_000_000
 _MOST_IN_A_BYTE = 255
 
@@ -31,10 +30,9 @@ def count_support(
     n_clauses = len(clauses.literals)
     rows, masses = np.append(np.zeros(n_clauses, np.int64), len(bits)), np.zeros(n_clauses + 1)
     totals = np.zeros((task.n_outcomes, n_clauses + 1))
-    step = _ROWS_AT_ONCE if clauses.is_plain else 1 + _OUTPUTS_AT_ONCE // (n_clauses + 1)
-    for first in range(0, len(bits), step):
-        chunk = slice(first, first + step)
-        masks = _firing(engine, clauses, bits.take(chunk))
+    for first in range(0, len(bits), _ROWS_AT_ONCE):
+        chunk = slice(first, first + _ROWS_AT_ONCE)
+        masks = engine.clause_masks(clauses, bits.take(chunk))
         rows[:-1] += np.bitwise_count(masks).sum(axis=1, dtype=np.int64)
         if weights is not None:
             masses += _sums(engine, masks, weights[None, chunk])[0]
@@ -67,12 +65,6 @@ def _sums(engine: Engine, masks: Words, values: NDArray[Any]) -> NDArray[np.floa
     """(lines, masks + 1): of each line of values over each mask, and last over all rows."""
     values = np.array(values, dtype=np.float64, order="C")
     return np.column_stack([engine.masked_sums(masks, values).T, values.sum(axis=1)])
-
-
-def _firing(engine: Engine, clauses: Clauses, bits: AnyBits) -> Words:
-    if clauses.is_plain:
-        return engine.clause_masks(clauses.literals, bits)
-    return pack((engine.clause_outputs(clauses, bits) > 0).T)
 
 
 def literal_frequencies(bits: AnyBits) -> NDArray[np.float64]:

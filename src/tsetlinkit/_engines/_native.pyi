@@ -48,7 +48,7 @@ def fuzzy_outputs(
     kernel: str, n_threads: int, clauses: Clauses, bits: AnyBits, outputs: NDArray[np.int32], /
 ) -> None: ...
 def clause_masks(
-    kernel: str, n_threads: int, literals: RaggedArray, bits: AnyBits, masks: Words, /
+    kernel: str, n_threads: int, clauses: Clauses, bits: AnyBits, masks: Words, /
 ) -> None: ...
 def masked_sums(
     kernel: str, n_threads: int, masks: Words, values: Floats, sums: Floats, /

@@ -64,8 +64,8 @@ class Engine(Protocol):
     # The rest sum real numbers over masks, so that fitting rules needs no matrix of floats.
     # A mask holds a bit per row. Arrays with a number per row are (outputs, rows).
 
-    def clause_masks(self, literals: RaggedArray, bits: AnyBits) -> Words:
-        """For each strict clause, the rows on which it fires."""
+    def clause_masks(self, clauses: Clauses, bits: AnyBits) -> Words:
+        """For each clause, the rows on which its output is above 0."""
 
     def masked_sums(self, masks: Words, values: Floats) -> Floats:
         """(masks, outputs)"""

@@ -194,7 +194,9 @@ class _Epoch:
             row = self.order[min(int(np.searchsorted(errors, drawn, "right")), len(errors) - 1)]
             literals = machine.literals(self.rows.cells[row])
             lots = stream.draw(stream.derive(key, 1), machine.runs) / stream.CERTAIN
-            share = parameters.start_literals * int(machine.tolerances[clause]) / sizes.sum()
+            share = (
+                parameters.start_literals * int(machine.tolerances[clause]) / max(sizes.sum(), 1)
+            )
             wanted = share / parameters.start_columns * sizes * (lots < parameters.start_columns)
             chances = stream.draw(stream.derive(key, 2), bits) / stream.CERTAIN
             depths = stream.below(LEVEL, stream.derive(key, 3), np.arange(2 * len(bits)))

@@ -115,9 +115,9 @@ class NativeEngine:
         _native.class_sums(self.kernel, self.n_threads, clauses, bits, sums)
         return sums
 
-    def clause_masks(self, literals: RaggedArray, bits: AnyBits) -> Words:
-        masks = empty_words(len(literals), len(bits))
-        _native.clause_masks(self.kernel, self.n_threads, literals, bits, masks)
+    def clause_masks(self, clauses: Clauses, bits: AnyBits) -> Words:
+        masks = empty_words(len(clauses.literals), len(bits))
+        _native.clause_masks(self.kernel, self.n_threads, clauses, bits, masks)
         return masks
 
     def masked_sums(self, masks: Words, values: Floats) -> Floats:

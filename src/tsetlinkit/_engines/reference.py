@@ -94,8 +94,8 @@ class ReferenceEngine:
     def class_sums(self, clauses: Clauses, bits: AnyBits) -> NDArray[np.int64]:
         return self.clause_outputs(clauses, bits) @ clauses.matrix().toarray() + clauses.bias
 
-    def clause_masks(self, literals: RaggedArray, bits: AnyBits) -> Words:
-        return pack(self.clause_outputs(Clauses.without_votes(literals), bits).T)
+    def clause_masks(self, clauses: Clauses, bits: AnyBits) -> Words:
+        return pack(self.clause_outputs(clauses, bits).T > 0)
 
     def masked_sums(self, masks: Words, values: Floats) -> Floats:
         sums = [_sum_over(rows, one) for rows in unpack(masks, values.shape[1]) for one in values]

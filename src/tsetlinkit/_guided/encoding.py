@@ -14,16 +14,17 @@ from tsetlinkit._booleanize.summaries import ValueCounts
 from tsetlinkit._engines.guided import MOST_LITERALS, GuidedMachines, Thermometers, inclusions
 from tsetlinkit._model.columns import Column, first_bits
 
+_EVEN = 0.4
+"""The fraction of the thresholds that are evenly spaced."""
 _TAIL = 0.002
 """The fraction of the rows at each end that the even thresholds do not reach for."""
-_FULL_THERMOMETER = 80
+_FULL_THERMOMETER, _MOST_DOUBLINGS = 80, 2
+"""A literal of a shorter one counts for more, up to four times."""
 
 
-def even_and_quantile_thresholds(
-    value_counts: ValueCounts, limit: int, even: float
-) -> tuple[float, ...]:
+def even_and_quantile_thresholds(value_counts: ValueCounts, limit: int) -> tuple[float, ...]:
     """Quantiles put detail where the rows are. Evenly spaced cuts let a ramp follow a long tail."""
-    values, n_even = value_counts.values, int(limit * even)
+    values, n_even = value_counts.values, int(limit * _EVEN)
     if len(values) <= limit + 1 or not n_even:
         return choose_thresholds(value_counts, limit)
     cuts, halves = list(choose_thresholds(value_counts, limit - n_even)), values.astype(float) / 2
@@ -68,7 +69,6 @@ class Encoding:
         directions: Sequence[int],
         kept: NDArray[np.intp] | None,
         bits: AnyBits,
-        most_doublings: int,
     ) -> tuple[Self, RaggedArray]:
         """Also the cells of these rows. `kept` are the columns to use, if not all."""
         firsts, n_bits = first_bits(columns), bits.n_bits
@@ -95,8 +95,7 @@ class Encoding:
                 sizes.append(len(by_level))
                 signs.append(directions[at] * is_value)
         lengths = np.array(sizes, dtype=np.intp)
-        doublings = np.log2(_FULL_THERMOMETER / lengths).clip(0, 2)
-        doublings[lengths == 1] = most_doublings
+        doublings = np.log2(_FULL_THERMOMETER / lengths).clip(0, _MOST_DOUBLINGS)
         thermometers = Thermometers(
             np.isin(np.arange(lengths.sum()), np.cumsum(lengths) - lengths),
             np.repeat(doublings, lengths).astype(np.uint8),
@@ -111,7 +110,7 @@ class Encoding:
 
     def clauses(self, machines: GuidedMachines) -> tuple[RaggedArray, NDArray[np.bool_]]:
         """The table's literals in each clause of each machine, and whether it can be above 0."""
-        lists, lengths = [], []
+        lists, lengths = list[RaggedArray](), list[NDArray[np.intp]]()
         for states in machines.states:
             counts = inclusions(states, self.thermometers).reshape(-1, states.shape[-1])
             own, clauses = np.divmod(found := np.flatnonzero(counts > 0), counts.shape[1])

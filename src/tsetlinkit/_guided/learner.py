@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +26,10 @@ from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._engines.guided import GuidedMachines, GuidedRows
 from tsetlinkit._guided import settings as guided
 from tsetlinkit._guided.encoding import Encoding, even_and_quantile_thresholds
-from tsetlinkit._guided.training import Calibrated, GuidedTrainer, Judges
-from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._guided.training import GuidedTrainer, Validation
+from tsetlinkit._model.clauses import Clauses, exponent_below
+from tsetlinkit._model.columns import Column
+from tsetlinkit._model.images import Image
 from tsetlinkit._model.losses import Loss
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
@@ -41,14 +41,15 @@ from tsetlinkit._rule_search.learner import (
     rule_booleanizer,
     weighted_loss,
 )
+from tsetlinkit._rule_search.objective import WeightedLoss
 
-_ALL_THRESHOLDS, _LEAST_THRESHOLDS = 6400, 8
-"""A table of many columns has fewer thresholds in each."""
 _MOST_CATEGORIES = 256
 _MOST_HELD_OUT = 5000
 """Rows in a fold."""
 _LARGEST_VOTE = 30_000
 """It fits in 16 bits."""
+_LEAST_WEIGHT = 1e-3
+"""Votes are never finer than if one weighed this much, so that the bias fits in 32 bits."""
 _SCORES_AT_ONCE = 1 << 20
 _LEAST_SAMPLE = 20_000
 _BYTES_WITHOUT_LIMIT = 700_000_000
@@ -59,59 +60,40 @@ def train_guided(
     dataset: LocalDataset, loss: Loss, settings: RuleSettings, validation: ValidationRows | None
 ) -> RuleFit:
     task, engine = dataset.task, get_engine(settings.n_jobs)
-    booleanizer = _booleanizer(dataset, settings.booleanizer)
+    booleanizer = _booleanizer(dataset, loss, settings.booleanizer)
     columns, (offset, scale) = booleanizer._columns, loss.standardisation(dataset.moments)
     directions = directions_of(settings.monotonic_cst, columns, task.n_outputs)
     given = None if validation is None else validation.bits(dataset, booleanizer)
     with dataset.bits(booleanizer) as rows:
         held = _rows_to_learn(rows, task, dataset.class_factors, booleanizer._n_bits)
-        weighted = weighted_loss(
-            task, loss, held.y, held.weights / held.weights.mean(), offset, scale
-        )
+        weights = held.weights / held.weights.mean()
+        weighted = weighted_loss(task, loss, held.y, weights, offset, scale)
         kept = promising(held.bits, weighted, columns)
-        encoding, cells = Encoding.fit(
-            columns, directions, kept, held.bits, guided.DEFAULT.doublings
-        )
+        encoding, cells = Encoding.fit(columns, directions, kept, held.bits)
         if given is None:
             left_out = _folds(held, task, settings.seed)
-            judges = Judges(cells, weighted.y, weighted.weights, left_out)
+            judged = Validation(cells, weighted.y, weights, left_out)
         else:
-            left_out, weights = [np.arange(0)], dataset.class_factors[task.strata(given.y)]
-            y, every = (given.y - offset) / scale, [np.flatnonzero(weights)]
-            judges = Judges(encoding.cells(given.bits), y, given.weights * weights, every)
-        left_out = left_out * (guided.DEFAULT.shape(len(held), task.n_outputs)[0] // len(left_out))
-        training = GuidedRows(
-            cells,
-            np.ascontiguousarray(weighted.targets.T, dtype=np.float32),
-            weighted.weights.astype(np.float32),
-            RaggedArray.of(list(map(len, left_out)), np.concatenate(left_out)),
-        )
-        totals = np.bincount(task.strata(held.y), weighted.weights, len(task.classes))
-        intercept = loss.intercept(totals, Moments.of(weighted.y))
-        machines, calibration = GuidedTrainer(
-            engine,
-            guided.DEFAULT,
-            loss,
-            intercept,
-            encoding.thermometers,
-            training,
-            judges,
-            settings.seed,
-            settings.verbose,
-        ).train()
-        clauses, unit, bias = _clauses(encoding, machines, calibration, scale)
-        if task.is_regression:
-            offset += bias[0]
-        else:
-            clauses = clauses.with_votes(clauses.matrix().toarray(), np.round(bias / unit))
-        model = Model(
-            task=task,
-            inputs=booleanizer._inputs,
-            rule_clauses=clauses,
-            score_scale=unit,
-            score_offset=float(offset),
+            left_out, y = [np.arange(0)], (given.y - offset) / scale
+            own = given.weights / given.weights.max() * dataset.class_factors[task.strata(given.y)]
+            judged = Validation(encoding.cells(given.bits), y, own, [np.flatnonzero(own)])
+        totals = np.bincount(task.strata(held.y), weights, len(task.classes))
+        trainer = GuidedTrainer(
+            engine=engine,
+            settings=guided.DEFAULT,
+            loss=loss,
+            intercept=loss.intercept(totals, Moments.of(weighted.y)),
+            thermometers=encoding.thermometers,
+            rows=_guided_rows(cells, weighted, left_out),
+            validation=judged,
             seed=settings.seed,
+            verbose=settings.verbose,
         )
+        clauses, weights, bias = _mean(encoding, *trainer.train(), trainer.intercept)
+        model = _rounded(
+            task, booleanizer._inputs, clauses, scale * weights, offset + scale * bias, scale
+        )
+        model = replace(model, seed=settings.seed)
         return RuleFit(_counted(model, engine, rows, dataset.class_factors), booleanizer)
 
 
@@ -120,13 +102,12 @@ def most_rows_without_limit(n_bits: int, task: Task) -> int:
     return max(_LEAST_SAMPLE, _BYTES_WITHOUT_LIMIT // (n_bits // 3 + 100 + 40 * task.n_outputs))
 
 
-def _booleanizer(dataset: LocalDataset, given: Encoder | None) -> Encoder:
+def _booleanizer(dataset: LocalDataset, loss: Loss, given: Encoder | None) -> Encoder:
     sample = dataset.sample()
-    n_thresholds = max(_LEAST_THRESHOLDS, _ALL_THRESHOLDS // max(sample.shape[1], 1))
     limits = DEFAULT_LIMITS._replace(
-        n_thresholds=min(n_thresholds, guided.DEFAULT.n_thresholds),
+        n_thresholds=guided.DEFAULT.n_thresholds(sample.shape[1], loss.link),
         max_categories=_MOST_CATEGORIES,
-        choose=partial(even_and_quantile_thresholds, even=guided.DEFAULT.even),
+        choose=even_and_quantile_thresholds,
     )
     return with_fills(rule_booleanizer(given, sample, limits), sample, dataset.owner)
 
@@ -162,24 +143,51 @@ def _folds(rows: Batch, task: Task, seed: int) -> list[NDArray[np.intp]]:
     return [rows.split(task, fraction, seed, fold)[1] for fold in range(n_folds)]
 
 
-def _clauses(
-    encoding: Encoding, machines: GuidedMachines, calibration: Calibrated, scale: float
-) -> tuple[Clauses, float, NDArray[Any]]:
-    """Those of all machines, the value of a vote, and the bias in the units of the score."""
+def _guided_rows(
+    cells: RaggedArray, weighted: WeightedLoss, folds: list[NDArray[np.intp]]
+) -> GuidedRows:
+    """A weight is how often a row is shown. As a factor on its step, it could overshoot."""
+    n_machines = guided.DEFAULT.size(len(cells), weighted.task.n_outputs).n_machines
+    held_out = folds * (n_machines // len(folds))
+    return GuidedRows(
+        cells,
+        np.ascontiguousarray(weighted.targets.T, dtype=np.float32),
+        weighted.weights.astype(np.float32),
+        RaggedArray.of(list(map(len, held_out)), np.concatenate(held_out)),
+    )
+
+
+def _mean(
+    encoding: Encoding, machines: GuidedMachines, scale: float, intercept: Floats
+) -> tuple[Clauses, Floats, Floats]:
+    """The clauses of all machines, their real weights for each unit of output, and the bias."""
     literals, can_fire = encoding.clauses(machines)
-    factor = scale * calibration.scale / len(machines)
     tolerances = machines.tolerances.ravel().astype(np.int32)
     weights = machines.weights.transpose(0, 2, 1).reshape(len(tolerances), -1).astype(np.float64)
-    weights *= factor * (can_fire / tolerances)[:, None]
-    unit = float(
-        f"1e{np.ceil(np.log10(max(abs(weights).max(), 1e-3 * scale) / _LARGEST_VOTE)):.0f}"
-    )
+    weights *= (scale / len(machines) * can_fire / tolerances)[:, None]
+    bias = intercept + scale * (machines.bias.mean(axis=0, dtype=np.float64) - intercept)
+    return replace(Clauses.without_votes(literals), tolerances=tolerances), weights, bias
+
+
+def _rounded(
+    task: Task,
+    inputs: tuple[Column, ...] | Image,
+    clauses: Clauses,
+    weights: Floats,
+    bias: Floats,
+    spread: float,
+) -> Model:
+    """With whole votes. `spread` is the size of a typical score."""
+    exponent = exponent_below(10 * max(abs(weights).max(), _LEAST_WEIGHT * spread) / _LARGEST_VOTE)
+    unit, offset = float(f"1e{exponent}"), 0.0
     votes = np.round(weights / unit)
-    bias = machines.bias.mean(axis=0, dtype=np.float64) - calibration.intercept
-    bias = scale * (calibration.intercept + calibration.scale * bias)
-    clauses = replace(Clauses.without_votes(literals), tolerances=tolerances)
+    if task.is_regression:
+        offset, bias = round(float(bias[0]), -exponent), np.zeros(1)
     kept = np.flatnonzero(votes.any(axis=1))
-    return clauses.take(kept).with_votes(votes[kept], np.zeros(len(bias))), unit, bias
+    voting = clauses.take(kept).with_votes(votes[kept], np.round(bias / unit))
+    return Model(
+        task=task, inputs=inputs, rule_clauses=voting, score_scale=unit, score_offset=offset
+    )
 
 
 def _counted(model: Model, engine: Engine, rows: Batch | FileRows, class_factors: Floats) -> Model:

@@ -2,70 +2,76 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from tsetlinkit._engines.guided import LEVEL, MOST_PENDING, GuidedParameters
+from tsetlinkit._engines.guided import CLAUSES_AT_ONCE, LEVEL, MOST_PENDING, GuidedParameters
 from tsetlinkit._model.task import Link
 
-_USUAL_ROWS, _USUAL_BITS = 4000, 500
-"""The rates are given for a table of this size."""
+_USUAL_ROWS, _USUAL_WIDTH = 4000, 500
+"""The epochs and the feedback are given for a table of this size."""
+_MANY_ROWS, _VERY_MANY_ROWS, _MANY_CLASSES = 15_000, 100_000, 10
+_ALL_THRESHOLDS, _LEAST_THRESHOLDS, _USUAL_THRESHOLDS = 3200, 8, 64
+_LEARNING_RATES: dict[Link, float] = {"identity": 0.13, "logit": 0.015, "softmax": 3.0}
+_BATCH_SIZE = 256
+_LEAST_ACTIVE = 10
+
+
+class Size(NamedTuple):
+    n_machines: int
+    """A multiple of the folds."""
+    n_clauses: int
+    """Of each."""
 
 
 @dataclass(frozen=True)
 class GuidedSettings:
     n_folds: int = 8
-    n_machines: int = 32
-    n_clauses: int = 64
     lowest_tolerance: int = 4
     highest_tolerance: int = 44
     first_epochs: float = 8
+    """Each round has twice the epochs of the one before."""
     most_rounds: int = 4
-    growth: float = 2
-    least_gain: float = 0.002
-    rate_identity: float = 0.15
-    rate_logit: float = 0.013
-    rate_softmax: float = 2.0
     weight_decay: float = 0.08
     feedback: float = 0.003
-    """In levels, as are the next two."""
-    most_feedback: float = 0.03
-    forgetting: float = 0.013
+    """In levels. One row gives at most ten times this."""
+    forgetting: float = 0.036
+    """In levels. It halves with each round: a table that gets there has less noise to forget."""
     start_literals: float = 2.7
     start_columns: float = 0.33
-    least_active: int = 10
-    batch_size: int = 256
-    doublings: int = 2
-    width_power: float = 0.2
-    rows_power: float = 0.0
-    n_thresholds: int = 64
-    even: float = 0.4
-    fresh: int = 0
-    restart: float = 1
 
-    def shape(self, n_rows: int, n_outputs: int) -> tuple[int, int]:
-        """How many machines, and the clauses of each."""
-        return self.n_machines, self.n_clauses
+    def size(self, n_rows: int, n_outputs: int) -> Size:
+        """Many small machines even out their chance. Many rows or classes need larger ones."""
+        if n_rows >= _MANY_ROWS:
+            doublings = (n_rows >= _VERY_MANY_ROWS) + (n_outputs > _MANY_CLASSES)
+            return Size(self.n_folds, 2 * CLAUSES_AT_ONCE << doublings)
+        if n_outputs > _MANY_CLASSES:
+            return Size(2 * self.n_folds, 2 * CLAUSES_AT_ONCE)
+        return Size(3 * self.n_folds, CLAUSES_AT_ONCE)
+
+    def n_thresholds(self, n_columns: int, link: Link) -> int:
+        """Of a number. A quantity needs finer steps than a class does."""
+        wanted = _USUAL_THRESHOLDS * (2 if link == "identity" else 1)
+        return max(_LEAST_THRESHOLDS, min(wanted, _ALL_THRESHOLDS // max(n_columns, 1)))
 
     def rounds(self, n_rows: int) -> list[int]:
         """The epochs of each."""
-        first = self.first_epochs * math.sqrt(_USUAL_ROWS / max(n_rows, 200))
-        return [math.ceil(first * self.growth**number) for number in range(self.most_rounds)]
+        first = self.first_epochs * math.sqrt(_USUAL_ROWS / n_rows)
+        return [math.ceil(first * 2**number) for number in range(self.most_rounds)]
 
-    def parameters(self, link: Link, n_rows: int, width: int) -> GuidedParameters:
+    def parameters(self, link: Link, n_rows: int, width: int, round_: int) -> GuidedParameters:
         """`width` is the number of bits, each times 2 for each of its doublings."""
-        scale = LEVEL * (_USUAL_BITS / max(width, 16)) ** self.width_power
-        scale *= (_USUAL_ROWS / n_rows) ** self.rows_power
-        most = max(1, min(round(self.most_feedback * scale), MOST_PENDING // self.batch_size))
+        feedback = self.feedback * LEVEL * (_USUAL_WIDTH / max(width, 16)) ** 0.2
         return GuidedParameters(
-            link,
-            getattr(self, f"rate_{link}"),
-            self.weight_decay,
-            self.feedback * scale,
-            most,
-            self.forgetting * LEVEL,
-            self.batch_size,
-            self.start_literals,
-            self.start_columns,
-            self.least_active,
+            link=link,
+            learning_rate=_LEARNING_RATES[link],
+            weight_decay=self.weight_decay,
+            feedback=feedback,
+            most_feedback=min(1 + int(10 * feedback), MOST_PENDING // _BATCH_SIZE),
+            forgetting=self.forgetting * LEVEL / 2**round_,
+            batch_size=_BATCH_SIZE,
+            start_literals=self.start_literals,
+            start_columns=self.start_columns,
+            least_active=min(_LEAST_ACTIVE, 1 + n_rows // 40),
         )
 
 

@@ -1,16 +1,17 @@
 """Trains guided machines in rounds of growing length, until a held-out loss stops falling.
 
-Each machine leaves out one fold of the rows. So every row has machines that never saw it, which
-judge a round and calibrate the scores, and yet their mean has learnt from all rows.
+Each machine leaves out one fold of the rows. So a row has machines that never saw it, which judge
+a round and calibrate the scores, and yet the mean of all machines has learnt from every row.
 """
 
 import math
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
 from tqdm import tqdm
 
 from tsetlinkit._base import stream
@@ -25,12 +26,11 @@ from tsetlinkit._model.losses import Loss
 _VISITS_AT_ONCE = 2_000_000
 """Rows times machines between two chances to save a checkpoint and to show progress."""
 _SCORES_AT_ONCE = 1 << 22
-_NEWTON_STEPS, _HALVINGS = 8, 6
-_LARGEST_SCALE = 2.0
-"""Without a mistake on the held-out rows, a larger scale would always look better."""
+_LARGEST_SCALE, _SPREAD_OF_SCALES = 2.0, 0.5
+"""Without a prior around 1, a few rows or no mistake among them would give an extreme scale."""
 
 
-class Judges(NamedTuple):
+class Validation(NamedTuple):
     """The rows by which a round is judged."""
 
     cells: RaggedArray
@@ -41,21 +41,16 @@ class Judges(NamedTuple):
     """Machine i is asked about the rows of fold i % len(folds). No row is in two."""
 
 
-class Calibrated(NamedTuple):
-    """The scores to use are `intercept + scale * (the machines' mean - the first intercept)`."""
-
-    scale: float
-    intercept: Floats
-    loss: float
-
-
 @dataclass
 class _Progress:
     """All that a checkpoint holds beside the machines."""
 
-    round: int = 0
     epoch: int = 0
+    """Within the round."""
     losses: list[float] = field(default_factory=list)
+    """Of the rounds that have ended."""
+    scale: float = 1.0
+    """Of the best."""
     is_over: bool = False
 
 
@@ -67,22 +62,23 @@ class GuidedTrainer:
     intercept: Floats
     thermometers: Thermometers
     rows: GuidedRows
-    judges: Judges
+    validation: Validation
     seed: int
     verbose: bool
 
-    def train(self) -> tuple[GuidedMachines, Calibrated]:
-        """The machines as the best round left them."""
-        n_rows, width = len(self.rows.cells), int((1 << self.thermometers.doublings).sum())
-        parameters = self.settings.parameters(self.loss.link, n_rows, width)
-        rounds, machines, progress = self.settings.rounds(n_rows), self._blank(), _Progress()
-        best, at_once = machines, math.ceil(_VISITS_AT_ONCE / (n_rows * len(machines)))
+    def train(self) -> tuple[GuidedMachines, float]:
+        """The machines as the best round left them, and the scale that calibrates them.
+
+        The scores to use are `intercept + scale * (the machines' mean - intercept)`.
+        """
+        rounds, progress = self.settings.rounds(len(self.rows.cells)), _Progress()
+        best = machines = self._blank()
         if checkpoint := current_checkpoint():
             slot = checkpoint.next_slot(*self._subject())
             if slot.description:
                 progress = _Progress(**slot.description)
                 machines, best = (_restored(slot.arrays, name) for name in ("last", "best"))
-        done, hidden = sum(rounds[: progress.round]) + progress.epoch, not self.verbose
+        done, hidden = sum(rounds[: len(progress.losses)]) + progress.epoch, not self.verbose
         with tqdm(
             desc="Training",
             unit="epoch",
@@ -92,104 +88,102 @@ class GuidedTrainer:
             leave=False,
         ) as bar:
             while not progress.is_over:
-                number, first = progress.round, progress.epoch
-                epochs = Epochs(number, first, min(first + at_once, rounds[number]), rounds[number])
-                if self.settings.fresh and first == 0 and number:
-                    machines = self._blank()
-                if self.settings.fresh:
-                    epochs = replace(epochs, round=0)
-                f = self.settings.restart**number
-                own = replace(
-                    parameters,
-                    learning_rate=parameters.learning_rate * f,
-                    feedback=parameters.feedback * f,
-                )
-                self.engine.train_guided(machines, self.thermometers, own, self.rows, epochs)
-                progress.epoch = epochs.end
-                if epochs.end == epochs.n_in_round:
-                    loss, least = (
-                        self._calibrated(machines).loss,
-                        min(progress.losses or [math.inf]),
-                    )
-                    best = deepcopy(machines) if loss < least else best
-                    has_gained = loss < (1 - self.settings.least_gain) * least
-                    is_over = not has_gained or number + 1 == len(rounds)
-                    progress = _Progress(number + 1, 0, [*progress.losses, loss], is_over)
+                epochs = self._advance(machines, rounds, progress)
+                progress.epoch = epochs.end % epochs.n_in_round
+                if not progress.epoch:
+                    loss, scale = self._judged(machines)
+                    if has_fallen := loss < min(progress.losses, default=math.inf):
+                        best, progress.scale = deepcopy(machines), scale
+                    progress.losses.append(loss)
+                    progress.is_over = not has_fallen or len(progress.losses) == len(rounds)
                     bar.set_postfix_str(f"held-out loss {loss:.4g}", refresh=False)
                 if checkpoint and (progress.is_over or checkpoint.is_due):
                     slot.description = asdict(progress)
                     slot.arrays = _stored(machines, "last") | _stored(best, "best")
                     checkpoint.save()
-                bar.update(epochs.end - first)
-        LAST[:] = progress.losses
-        return best, self._calibrated(best)
+                bar.update(epochs.end - epochs.first)
+        return best, progress.scale
 
     def _blank(self) -> GuidedMachines:
-        settings = self.settings
-        shape = settings.shape(len(self.rows.cells), len(self.intercept))
-        keys = stream.derive(Epoch(self.seed, 0).key(Purpose.BANKS), np.arange(shape[0]))
-        tolerances = np.geomspace(settings.lowest_tolerance, settings.highest_tolerance, shape[1])
+        settings, n_machines = self.settings, len(self.rows.held_out)
+        n_clauses = settings.size(len(self.rows.cells), len(self.intercept)).n_clauses
+        tolerances = np.geomspace(settings.lowest_tolerance, settings.highest_tolerance, n_clauses)
         # A clause can be monotone in a column only if the sign of its weight is fixed.
-        signs = (np.arange(shape[1]) % 2 * 2 - 1) * self.thermometers.directions.any()
+        signs = (np.arange(n_clauses) % 2 * 2 - 1) * self.thermometers.directions.any()
         return GuidedMachines.blank(
-            keys,
-            np.tile(tolerances.round().astype(np.int16), (shape[0], 1)),
-            np.tile(signs.astype(np.int8), (shape[0], 1)),
+            stream.derive(Epoch(self.seed, 0).key(Purpose.BANKS), np.arange(n_machines)),
+            np.tile(tolerances.round().astype(np.int16), (n_machines, 1)),
+            np.tile(signs.astype(np.int8), (n_machines, 1)),
             len(self.thermometers),
             self.intercept,
             float(self.loss.variance(self.loss.mean(self.intercept[:, None])).mean()),
         )
 
-    def _calibrated(self, machines: GuidedMachines) -> Calibrated:
-        cells, y, weights, folds = self.judges
-        if not len(rows := np.concatenate(folds)):  # too few rows to hold one out
-            return Calibrated(1.0, self.intercept, 0.0)
-        scores = np.zeros((len(cells), len(self.intercept)))
-        step = 1 + _SCORES_AT_ONCE // (len(machines) * len(self.intercept))
+    def _advance(self, machines: GuidedMachines, rounds: list[int], progress: _Progress) -> Epochs:
+        """Runs the next few epochs. How many changes nothing in the result."""
+        n_rows, number = len(self.rows.cells), len(progress.losses)
+        end = progress.epoch + math.ceil(_VISITS_AT_ONCE / (n_rows * len(machines)))
+        epochs = Epochs(number, progress.epoch, min(end, rounds[number]), rounds[number])
+        width = int((1 << self.thermometers.doublings).sum())
+        parameters = self.settings.parameters(self.loss.link, n_rows, width, number)
+        self.engine.train_guided(machines, self.thermometers, parameters, self.rows, epochs)
+        return epochs
+
+    def _judged(self, machines: GuidedMachines) -> tuple[float, float]:
+        """The loss to expect of the mean of all machines, and its best scale."""
+        _, y, weights, folds = self.validation
+        if not any(map(len, folds)):  # too few rows to hold one out
+            return 0.0, 1.0
+        rows, means, variances = self._held_out_scores(machines)
+        y, weights, start = y[rows], weights[rows] / weights[rows].sum(), self.intercept[:, None]
+        changes = means - start
+
+        def value(scale: float) -> float:
+            return float((self.loss.value(y, start + scale * changes)[0] * weights).sum())
+
+        prior = self.loss.dispersion(2 * value(1), 1) * (weights**2).sum() / _SPREAD_OF_SCALES**2
+        found = minimize_scalar(
+            lambda scale: value(scale) + prior * (scale - 1) ** 2 / 2,
+            bounds=(0, _LARGEST_SCALE),
+            options={"xatol": 0.005},
+        )
+        scale = round(float(found.x), 2)
+        # A row is judged by a few machines. The mean of all has less of their scatter.
+        hessians = self.loss.derivatives(y, start + scale * changes).hessians
+        fewer = (len(folds) - 1) / len(machines)
+        scatter = scale**2 * fewer * float((hessians * variances * weights).sum()) / 2
+        return value(scale) - min(scatter, value(scale) / 2), scale
+
+    def _held_out_scores(self, machines: GuidedMachines) -> tuple[NDArray[np.intp], Floats, Floats]:
+        """Rows; and for each, (outputs, rows), the mean and the variance of its fold's machines."""
+        cells, _, _, folds = self.validation
+        n_each, n_outputs = len(machines) // len(folds), len(self.intercept)
+        step, rows, means, variances = (
+            1 + _SCORES_AT_ONCE // (len(machines) * n_outputs),
+            [],
+            [],
+            [],
+        )
         for first in range(0, max(map(len, folds)), step):
-            own = [fold[first : first + step] for fold in folds] * (len(machines) // len(folds))
-            chosen = RaggedArray.of(list(map(len, own)), np.concatenate(own))
+            parts = [fold[first : first + step] for fold in folds]
+            rows.append(np.concatenate(parts))
+            chosen = RaggedArray.of(list(map(len, parts)) * n_each, np.tile(rows[-1], n_each))
             found = self.engine.guided_scores(machines, self.thermometers, cells, chosen)
-            judged = np.concatenate(own[: len(folds)])
-            scores[judged] = found.reshape(-1, len(judged), found.shape[1]).mean(
-                axis=0, dtype=float
-            )
-        changes = np.ascontiguousarray((scores[rows] - self.intercept).T)
-        return calibrated(self.loss, y[rows], weights[rows], self.intercept, changes)
+            scores = found.reshape(n_each, -1, n_outputs).astype(np.float64)
+            means.append(scores.mean(axis=0).T)
+            variances.append(scores.var(axis=0, ddof=int(n_each > 1)).T)
+        return np.concatenate(rows), np.hstack(means), np.hstack(variances)
 
     def _subject(self) -> list[Any]:
         """All that decides the result."""
-        rows, judges = self.rows, self.judges
-        lists = rows.cells, rows.held_out, judges.cells
+        rows, validation = self.rows, self.validation
+        lists = rows.cells, rows.held_out, validation.cells
         return [
             *("guided", self.seed, self.loss.link, asdict(self.settings)),
             *vars(self.thermometers).values(),
             *(array for one in lists for array in (one.starts, one.items)),
-            *(rows.targets, rows.visits, judges.y, judges.weights),
+            *(rows.targets, rows.visits, validation.y, validation.weights),
         ]
-
-
-LAST = []
-
-
-def calibrated(
-    loss: Loss, y: NDArray[Any], weights: Floats, intercept: Floats, changes: Floats
-) -> Calibrated:
-    """The scale of the `changes`, (outputs, rows), that has the least loss.
-
-    It turns them about their mean. Where they say nothing, it is 0 and only the intercept is left.
-    """
-    weights = weights / weights.sum()
-
-    def value(scale: float) -> float:
-        return float((loss.value(y, intercept[:, None] + scale * changes)[0] * weights).sum())
-
-    from scipy.optimize import minimize_scalar
-
-    found = minimize_scalar(
-        value, bounds=(0, _LARGEST_SCALE), method="bounded", options={"xatol": 0.01}
-    )
-    return Calibrated(round(float(found.x), 2), intercept, found.fun)
 
 
 def _stored(machines: GuidedMachines, prefix: str) -> dict[str, NDArray[Any]]:

@@ -9,7 +9,7 @@ from scipy.linalg import cho_solve, cholesky
 
 from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray, Words, unpack
 from tsetlinkit._engines.base import Engine
-from tsetlinkit._model.clauses import Clause
+from tsetlinkit._model.clauses import Clause, Clauses
 from tsetlinkit._model.columns import Column, bit_columns, first_bits
 from tsetlinkit._rule_search.objective import LossSums, WeightedLoss, signed_minimum
 from tsetlinkit._rule_search.problem import one_thread
@@ -64,7 +64,7 @@ def clause_loss_sums(
     engine: Engine, bits: AnyBits, loss: WeightedLoss, fit: WeightedClauses
 ) -> LossSums:
     """For a summary. Partitions add up only if they share one scale of row weights, and of y."""
-    masks = engine.clause_masks(RaggedArray.joined(fit.clauses), bits)
+    masks = engine.clause_masks(Clauses.without_votes(RaggedArray.joined(fit.clauses)), bits)
     scores = np.repeat(fit.intercept[:, None], len(bits), axis=1)
     engine.add_scores(masks, fit.weights, scores)
     (gradients, hessians), value = loss.derivatives(scores), loss.value(scores)

@@ -22,6 +22,7 @@ from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.line_terms import line_terms, with_lines, without_lines
 from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._model.model import Model, Support
@@ -119,7 +120,9 @@ def _sums_in_part(engine: Engine, model: Model, bits: AnyBits, loss: WeightedLos
     fit, columns = real_fit(model), model.columns
     found = list(parts(model.rule_clauses.literals, model.if_missing or (), columns))
     if found:
-        masks = engine.clause_masks(RaggedArray.joined([part.literals for part in found]), bits)
+        masks = engine.clause_masks(
+            Clauses.without_votes(RaggedArray.joined([part.literals for part in found])), bits
+        )
         found = list(compress(found, map(np.any, masks)))
     for rule, (_, line) in model.lines.items():
         first = fit.clauses[rule][0] + 1
