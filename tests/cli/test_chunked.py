@@ -7,7 +7,7 @@ import pytest
 import tsetlinkit as tk
 from tsetlinkit._cli import inputs
 from tsetlinkit._data import on_disk, sampling
-from tsetlinkit._rule_search import unlimited
+from tsetlinkit._guided import learner
 from tsetlinkit._tables.read import Scan
 
 FIT = "fit t.csv --chunked --quiet --ignore id --max-rules 3 --folds 0"
@@ -69,8 +69,8 @@ def test_fit_says_what_is_of_all_rows_and_what_of_a_sample(table, tsetlin):
 
 
 def test_an_unlimited_model_names_its_sample(table, tsetlin, monkeypatch):
-    monkeypatch.setattr(unlimited, "_LEAST_SAMPLE", 200)
-    monkeypatch.setattr(unlimited, "_BYTES_WITHOUT_LIMIT", 1)
+    monkeypatch.setattr(learner, "_LEAST_SAMPLE", 200)
+    monkeypatch.setattr(learner, "_BYTES_WITHOUT_LIMIT", 1)
     line = "fit t.csv --chunked --quiet --target y --ignore id --unlimited --folds 0 -o model"
     assert "trained on a sample of at most 200 of the 1500 rows" in tsetlin(line).out
 

@@ -10,7 +10,8 @@ from sklearn.base import clone, is_classifier
 import tsetlinkit as tk
 from tsetlinkit._data import on_disk, sampling
 from tsetlinkit._data.on_disk import FileRows
-from tsetlinkit._rule_search import fit, unlimited
+from tsetlinkit._guided import learner
+from tsetlinkit._rule_search import fit
 
 INPUTS = ["a", "b", "c", "g"]
 MACHINES = [
@@ -108,8 +109,8 @@ def test_rules_are_sought_on_a_sample_but_weighed_and_counted_on_all_rows(scan_o
 
 
 def test_an_unlimited_model_learns_from_a_sample_and_counts_all_rows(rows, scan_of, monkeypatch):
-    monkeypatch.setattr(unlimited, "_LEAST_SAMPLE", 300)
-    monkeypatch.setattr(unlimited, "_BYTES_WITHOUT_LIMIT", 1)
+    monkeypatch.setattr(learner, "_LEAST_SAMPLE", 300)
+    monkeypatch.setattr(learner, "_BYTES_WITHOUT_LIMIT", 1)
     with pytest.warns(tk.DataWarning, match="at most 300 of the 3,000 rows"):
         model = tk.RuleClassifier(None, None, random_state=0).fit(
             scan_of(rows[[*INPUTS, "y"]]), "y"

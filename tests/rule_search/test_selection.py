@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.task import Regression, classification
-from tsetlinkit._rule_search.ensemble import BoostingProblem
 from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.selection import FeatureIndex, clause_loss_sums, newton_step
 from tsetlinkit._rule_search.weights import WeightedClauses
@@ -23,15 +23,23 @@ def test_sums_give_the_weights_of_the_rows(edges, direction):
     y = np.digitize(score, edges) if edges else score
     layout = FeatureIndex([Column(name, "flag") for name in "abcd"], [direction, 0, 0, 0])
     weighted = WeightedLoss(task, LOSSES[task.default_loss], y, rng.uniform(0.5, 1.5, 900))
-    whole = BoostingProblem(get_engine(), layout, Bits.of(bits), weighted, 3, 0)
     clauses, penalties = [(0,), (1, 2), (3, 5)], np.array([1.0, 2.0, 3.0])
-    start = WeightedClauses(clauses, np.zeros((3, task.n_outputs)), whole.constant().intercept)
-
-    pooled = start
+    pooled = WeightedClauses(clauses, np.zeros((3, task.n_outputs)), np.zeros(task.n_outputs))
     for _ in range(200):
-        sums = clause_loss_sums(whole.engine, whole.bits, weighted, pooled)
-        pooled = newton_step(pooled, sums, penalties, whole.index.clause_signs(clauses))
-    local = whole.refit(start, penalties, 500, tolerance=1e-10)
-    assert pooled.weights == pytest.approx(local.weights, abs=0.01)
-    assert sums.loss == pytest.approx(weighted.value(whole.scores_of(local)), abs=0.05)
+        sums = clause_loss_sums(get_engine(), Bits.of(bits), weighted, pooled)
+        pooled = newton_step(pooled, sums, penalties, layout.clause_signs(clauses))
+
+    holds = np.array([bits[:, 0], bits[:, 1] & bits[:, 2], bits[:, 3] & ~bits[:, 1], np.ones(900)])
+
+    def loss(flat):
+        return weighted.value(flat.reshape(4, -1).T @ holds)
+
+    def penalised(flat):
+        return loss(flat) + (penalties @ flat.reshape(4, -1)[:3] ** 2).sum() / 2
+
+    bounds = [(None, None)] * (4 * task.n_outputs)
+    bounds[0] = (0 if direction > 0 else None, 0 if direction < 0 else None)
+    best = minimize(penalised, np.zeros(len(bounds)), bounds=bounds, tol=1e-12).x
+    assert pooled.weights == pytest.approx(best.reshape(4, -1)[:3], abs=0.01)
+    assert sums.loss == pytest.approx(loss(best), abs=0.05)
     assert (pooled.weights[0, 0] == 0) == (direction < 0)

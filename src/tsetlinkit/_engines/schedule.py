@@ -22,7 +22,6 @@ class Purpose(IntEnum):
     VISITS = 4
     SUBSET = 5
     SPLIT = 6
-    PROPOSALS = 7
     SIGNS = 8
 
 

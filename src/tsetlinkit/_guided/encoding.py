@@ -29,9 +29,8 @@ def even_and_quantile_thresholds(value_counts: ValueCounts, limit: int) -> tuple
         return choose_thresholds(value_counts, limit)
     cuts, halves = list(choose_thresholds(value_counts, limit - n_even)), values.astype(float) / 2
     mass = np.cumsum(value_counts.counts) / value_counts.counts.sum()
-    points, step = np.linspace(
-        *halves[np.searchsorted(mass, [_TAIL, 1 - _TAIL])], n_even + 2, retstep=True
-    )
+    start, stop = halves[np.searchsorted(mass, [_TAIL, 1 - _TAIL])].tolist()
+    points, step = np.linspace(start, stop, n_even + 2, retstep=True)
     lows = np.searchsorted(halves, points[1:-1] - step / 4, "right") - 1
     highs = np.searchsorted(halves, points[1:-1] + step / 4, "right")
     last = len(values) - 1
@@ -89,7 +88,11 @@ class Encoding:
                 places[run] = np.where(levels, len(literals) // 2 + levels - 1, -1)
                 for level in range(1, len(by_level) + 1):
                     if columns[at].ordered and is_value:
-                        literals += [run[levels < level] + n_bits, run[levels >= level] + n_bits]
+                        denied = run + n_bits
+                        literals += [
+                            denied[levels < level].tolist(),
+                            denied[levels >= level].tolist(),
+                        ]
                     else:
                         literals += [[run[level - 1]], [run[level - 1] + n_bits]]
                 sizes.append(len(by_level))
@@ -156,9 +159,9 @@ def _last_true_bits(bits: AnyBits, implied: NDArray[np.bool_]) -> RaggedArray:
         true = bits.true[rows]
         following = true >> 1
         following[:, :-1] |= true[:, 1:] << 63
-        last = true & ~(following & mask)
-        items = np.flatnonzero(unpack(last, bits.n_bits)) % bits.n_bits
-        parts.append(RaggedArray.of(np.bitwise_count(last).sum(axis=1), items))
+        last = (true & ~(following & mask)).astype(np.uint64, copy=False)
+        found = np.flatnonzero(unpack(last, bits.n_bits)) % bits.n_bits
+        parts.append(RaggedArray.of(np.bitwise_count(last).sum(axis=1), found))
     return RaggedArray.concatenated(parts)
 
 

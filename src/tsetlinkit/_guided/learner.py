@@ -77,7 +77,7 @@ def train_guided(
             left_out, y = [np.arange(0)], (given.y - offset) / scale
             own = given.weights / given.weights.max() * dataset.class_factors[task.strata(given.y)]
             judged = Validation(encoding.cells(given.bits), y, own, [np.flatnonzero(own)])
-        totals = np.bincount(task.strata(held.y), weights, len(task.classes))
+        totals = np.bincount(task.strata(held.y), weights, len(task.classes)).astype(float)
         trainer = GuidedTrainer(
             engine=engine,
             settings=guided.DEFAULT,
