@@ -30,8 +30,6 @@ spread values lacks two thirds."""
 _NARROWEST = 1e-4
 """Of the column's span."""
 _SPANS = 1e-100, 1e100
-END_COST = 2.0
-"""Of an end inside the column. Without evidence for one, a trend goes on."""
 
 
 @dataclass(frozen=True)
@@ -90,8 +88,11 @@ class Body(NamedTuple):
 class Lines:
     """Each line between two of a few ends on a feature, in the order of the features."""
 
-    def __init__(self, features: Features, weights: Floats, values: CellValues) -> None:
-        """`weights` are those of the cells."""
+    def __init__(
+        self, features: Features, weights: Floats, values: CellValues, end_cost: float
+    ) -> None:
+        """`weights` are those of the cells. `end_cost` is that of an end inside a column."""
+        self.end_cost = end_cost
         sloping = np.flatnonzero(features.may_slope).tolist()
         self.bodies = {at: own for at in sloping if (own := _body(features, weights, values, at))}
         n_features = len(self.bodies)
@@ -118,7 +119,7 @@ class Lines:
         n_inner = (self._firsts % n_ends > 0) * 1 + (
             self.highs < [self.bodies[at].high for at in self.owners.tolist()]
         )
-        self.end_costs = END_COST * n_inner
+        self.end_costs = end_cost * n_inner
 
     def sums(self, cells: Floats) -> Floats:
         """From sums by cell, (channels, cells), those of each line's output."""

@@ -17,7 +17,7 @@ from scipy.special import chdtrc, chdtri, gammaln
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._model.line_terms import line_between
-from tsetlinkit._rule_search.line_grid import END_COST, Lines
+from tsetlinkit._rule_search.line_grid import Lines
 from tsetlinkit._rule_search.objective import Objective
 from tsetlinkit._rule_search.problem import (
     BinnedData,
@@ -258,7 +258,7 @@ class RuleSpace:
         if is_line(rule):
             (line,), body = rule, self.lines.bodies[rule[0].feature]
             n_inner = (line.low > body.low) + (line.high < body.high)
-            return float(self.line_costs[line.feature] + END_COST * n_inner)
+            return float(self.line_costs[line.feature] + self.lines.end_cost * n_inner)
         cost = FURTHER * (len(rule) - 1)
         for term in rule:
             cost += self.costs[term.feature]
