@@ -70,6 +70,12 @@ def test_classes_that_steps_part_cleanly_get_no_line():
     assert not lines(RuleClassifier().fit(X, np.digitize(STEPS, [-1, 1])))
 
 
+@pytest.mark.parametrize("end", [60, 200, 330])
+def test_classes_on_two_sides_of_a_gap_get_one_step(end):
+    model = RuleClassifier().fit(X.assign(area=X.area + 150 * (X.area > end)), X.area > end)
+    assert (lines(model), len(steps(model))) == ([], 1)
+
+
 @pytest.mark.parametrize(
     ("y", "expected", "others"),
     [
@@ -183,8 +189,8 @@ def test_the_printed_rules_give_the_scores(task):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_the_same_lines_from_counts_a_scan_and_partitions(task, tmp_path):
-    model, y = drawn(task, TREND + abs(X.area - 222) / 50)
+def test_the_same_lines_from_counts_and_a_scan(task, tmp_path):
+    model, y = drawn(task, 1.5 * TREND + abs(X.area - 222) / 100)
     counts = np.arange(N) % 3
     rows = np.random.default_rng(1).permutation(X.index.repeat(counts))
     table, labels = GAPS.loc[rows], y[rows].to_numpy()
@@ -192,12 +198,18 @@ def test_the_same_lines_from_counts_a_scan_and_partitions(task, tmp_path):
     assert len(lines(expected)) > 1
 
     table.assign(y=labels).to_csv(tmp_path / "table.csv", index=False)
-    parts = np.array_split(np.argsort(table.area.to_numpy()), 3)
-    joint = clone(model)
-    fit_jointly(joint, LocalSites([Partition(table.iloc[at], labels[at]) for at in parts]))
     scanned = clone(model).fit(scan_table(tmp_path / "table.csv"), "y")
-    for other in (clone(model).fit(GAPS, y, counts), scanned, joint):
+    for other in (clone(model).fit(GAPS, y, counts), scanned):
         assert (lines(other), steps(other)) == (lines(expected), steps(expected))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_same_lines_from_sites_that_each_see_a_part_of_the_trend(task):
+    model, y = drawn(task, TREND)
+    parts, local = np.array_split(np.argsort(X.area.to_numpy()), 3), clone(model).fit(GAPS, y)
+    fit_jointly(model, LocalSites([Partition(GAPS.iloc[at], y.to_numpy()[at]) for at in parts]))
+    assert len(lines(local)) == 2
+    assert (lines(model), steps(model)) == (lines(local), steps(local))
 
 
 def test_a_line_of_many_rows_gets_its_ends_from_all():

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._model.losses import Loss
 from tsetlinkit._rule_search.objective import (
     Objective,
     RuleSet,
@@ -29,6 +30,8 @@ _LONGEST_MOVE, _LONGEST_ROUNDING = 0.4, 0.05
 """Of the width of the line."""
 _WIDEST_STEP = 0.75
 """Of the rows, within a line that may be a step."""
+_STEEP = 10.0
+"""In log-odds. A longer line that rises so far may be a step in a gap between the rows."""
 _WIDEST_GAP = 0.2
 """Of the rows, between two ends that may become one."""
 
@@ -201,16 +204,21 @@ def loose_ends(
             yield pair, met
 
 
-def as_step(space: RuleSpace, model: RuleSet, rule: Conjunction) -> RuleSet | None:
-    """With a step amid the rows of this line in its place, unless it runs over most of them."""
-    if not is_line(rule) or rule not in model.rules:
+def as_step(space: RuleSpace, loss: Loss, fit: Solution, rule: Conjunction) -> RuleSet | None:
+    """With a step in the place of this line, if it is short or may be parting two classes."""
+    if not is_line(rule) or rule not in (model := fit.model).rules:
         return None
-    (line,), cuts = rule, space.features.cuts[rule[0].feature]
+    (line,), cuts, at = rule, space.features.cuts[rule[0].feature], model.rules.index(rule)
     below = np.cumsum(weights := space.cell_weights(line.feature))[:-1] / weights.sum()
     low, high = np.interp([line.low, line.high], cuts, below)
+    middle = (low + high) / 2
     if high - low > _WIDEST_STEP:
-        return None
-    step = (space.bounded(line.feature, cuts[abs(below - (low + high) / 2).round(9).argmin()]),)
+        if not loss.is_separable or abs(model.weights[at]).max() < _STEEP:
+            return None
+        # Amid the rows that are left in doubt.
+        doubts = fit.sums.hessian[:, 0].sum(axis=0)
+        middle = np.interp(line.low + _width(line) * doubts[at] / doubts[0], cuts, below)
+    step = (space.bounded(line.feature, cuts[abs(below - middle).round(9).argmin()]),)
     return model.with_rules([step if one == rule else one for one in model.rules])
 
 

@@ -292,7 +292,7 @@ class LocalSearch:
         decides."""
         before = self.fit
         for rule in before.model.rules:
-            if not (start := as_step(self.space, self.fit.model, rule)):
+            if not (start := as_step(self.space, self.loss, self.fit, rule)):
                 continue
             trial, others = self._refit(start), self.fit.model.rules
             for _ in range(_MOVES_OF_A_STEP):
