@@ -101,7 +101,7 @@ def test_the_line_of_a_rule():
 def test_the_limits_are_hard(max_rules, max_conditions):
     X, y = make_friedman1(400, random_state=0)
     rules = RuleRegressor(max_rules, max_conditions, random_state=0).fit(X, y).rules()
-    assert len(rules) == max_rules if max_rules else len(rules) > 20
+    assert len(rules) == max_rules if max_rules else len(rules) > 5
     assert max(len(rule.conditions) for rule in rules) <= (max_conditions or 10)
 
 

@@ -72,11 +72,17 @@ def snapshots(tmp_path, monkeypatch):
 
 @pytest.fixture
 def trainings(monkeypatch):
-    calls, train, run = [], NativeEngine.train, LocalSearch.run
-    monkeypatch.setattr(
-        LocalSearch, "run", lambda *given, **how: calls.append(1) or run(*given, **how)
-    )
-    monkeypatch.setattr(NativeEngine, "train", lambda *given: calls.append(1) or train(*given))
+    calls = []
+
+    def noting(method):
+        return lambda *given, **how: calls.append(1) or method(*given, **how)
+
+    for owner, name in (
+        (LocalSearch, "run"),
+        (NativeEngine, "train"),
+        (NativeEngine, "train_guided"),
+    ):
+        monkeypatch.setattr(owner, name, noting(getattr(owner, name)))
     return calls
 
 

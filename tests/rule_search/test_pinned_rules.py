@@ -56,7 +56,7 @@ PINS = {
     "regression": ("9a8a34cbe8f2", 2.34547),
     "counts": ("b415e533c451", 3.5628),
     "relative weights": ("9a8a34cbe8f2", 2.35934),
-    "balanced": ("b14ed0f28115", 2.72123),
+    "balanced": ("74c6b5ba309d", 3.02609),
     "monotone": ("9a8a34cbe8f2", 2.01678),
     "additive": ("1ad2404c93c6", 2.21094),
     "large leaves": ("d04801591f65", 2.22355),

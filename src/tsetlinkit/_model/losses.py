@@ -43,8 +43,6 @@ class Loss(ABC):
     """Rules without exceptions drive the loss to 0 and their weights to infinity."""
     allows_flips: ClassVar[bool] = False
     """Whether `with_flips` gives another loss."""
-    penalty_scale: ClassVar[float] = 1.0
-    """A typical hessian, over that of the log-loss at its steepest."""
 
     @abstractmethod
     def mean(self, scores: Floats) -> Floats:
@@ -81,7 +79,7 @@ class Loss(ABC):
 
 
 class SquaredError(Loss):
-    link, is_quadratic, estimates_dispersion, penalty_scale = "identity", True, True, 4.0
+    link, is_quadratic, estimates_dispersion = "identity", True, True
 
     def mean(self, scores: Floats) -> Floats:
         return scores

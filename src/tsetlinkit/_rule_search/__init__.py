@@ -12,6 +12,5 @@ partitions. It asks the `Loss` for all that differs between tasks. From the top 
 - `objective`: sums of the loss over the rows, and the best weights for given rules
 - `problem`, `encoding`: features and binned rows; from a table to those, and back to clauses
 
-`selection` merges the rules of several models from summaries of their rows. `unlimited` and
-`ensemble` find the model without a limit on its rules. All three end in `weights`.
+`selection` merges the rules of several models from summaries of their rows. Both end in `weights`.
 """

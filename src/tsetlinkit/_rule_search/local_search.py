@@ -37,6 +37,7 @@ from tsetlinkit._rule_search.proposers import (
     parities,
     parted,
     recombined,
+    without_stem,
 )
 from tsetlinkit._rule_search.space import RuleSpace, least_gains
 from tsetlinkit._rule_search.thresholds import close_thresholds, refined, with_threshold
@@ -256,6 +257,7 @@ class LocalSearch:
             if not self._split():
                 break
             self._simplify()
+        self._drop_stems()
         self._join()
         self._tie_ends()
         return self.fit.model
@@ -318,6 +320,12 @@ class LocalSearch:
 
     def _simplify(self) -> None:
         self._make_moves([one for one in recombined(self.space, self.fit.model) if len(one) == 1])
+
+    def _drop_stems(self) -> None:
+        """Beside `a`, the rules `a AND b` and `a AND NOT b` tie, but only one may make `a` idle."""
+        for stem in self.fit.model.rules[1:]:
+            if start := without_stem(self.space, self.fit.model, stem):
+                self._adopt_best([start], -_RULE_PENALTY)
 
     def _join(self) -> None:
         """Where no row is left in doubt, the parts of a conjunction may only be mimicking it."""

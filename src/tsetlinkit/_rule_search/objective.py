@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from scipy.optimize import lsq_linear
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Additive
-from tsetlinkit._model.losses import LEAST_HESSIAN, Derivatives, LogLoss, Loss
+from tsetlinkit._model.losses import LEAST_HESSIAN, Derivatives, Loss
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, are_lines, is_line
 
@@ -314,36 +314,15 @@ class WeightedLoss:
         """What the loss's mean should be, (outputs, rows)."""
         return np.array(self.task.outcomes(self.y)[-self.task.n_outputs :], dtype=np.float64)
 
-    def take(self, rows: NDArray[Any]) -> Self:
-        return replace(self, y=self.y[rows], weights=self.weights[rows])
-
     def means(self) -> Floats:
         return (self.targets * self.weights).sum(axis=1) / self.weights.sum()
 
     def value(self, scores: Floats) -> float:
-        return float(np.sum(self.weights * self._fast.value(self.y, scores)))
-
-    def gradients(self, scores: Floats) -> Floats:
-        """Negative."""
-        return self.weights * (self.targets - self._fast.mean(scores))
+        return float(np.sum(self.weights * self.loss.value(self.y, scores)))
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
         """The negative gradients and the hessians."""
-        mean = self._fast.mean(scores)
+        mean = self.loss.mean(scores)
         hessians = np.maximum(self.loss.variance(mean), LEAST_VARIANCE)
         # Outputs step at once, each as if alone. Twice the hessian bounds their joint effect.
         return self.weights * (self.targets - mean), self.weights * hessians * min(len(mean), 2)
-
-    @property
-    def _fast(self) -> Loss:
-        return _NumPyLogLoss() if isinstance(self.loss, LogLoss) else self.loss
-
-
-class _NumPyLogLoss(LogLoss):
-    """NumPy's exponential is vectorised, and differs from SciPy's in the last bit."""
-
-    def mean(self, scores: Floats) -> Floats:
-        return 1 / (1 + np.exp(-np.maximum(scores, -700)))
-
-    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
-        return np.asarray(np.maximum(scores, 0) + np.log(1 + np.exp(-abs(scores))) - y * scores)

@@ -472,6 +472,27 @@ def as_steps(space: RuleSpace, model: RuleSet, rule: Conjunction) -> RuleSet | N
     return None
 
 
+def without_stem(space: RuleSpace, model: RuleSet, stem: Conjunction) -> RuleSet | None:
+    """Nearly the same scores without a rule that others extend by one condition.
+
+    `a AND b` is `a` less `a AND NOT b`. So turning some of those can cancel the weight of `a`.
+    """
+    weights, turns = dict(zip(model.rules, model.weights, strict=True)), {}
+    for rule in model.rules if stem in model.rules[1:] else ():
+        further = [term for term in rule if term not in stem]
+        if len(further) == 1 == len(rule) - len(stem) and not further[0].is_range:
+            turned = space.extended(stem, further[0].opposite())
+            if turned and turned not in weights:
+                turns[rule] = turned
+    if not turns:
+        return None
+    own = weights.pop(stem)
+    choices = (some for size in (1, 2, 3) for some in combinations(turns, size))
+    for rule in min(choices, key=lambda some: abs(sum((weights[one] for one in some), own)).max()):
+        weights[turns[rule]] = -weights.pop(rule)
+    return RuleSet(tuple(weights), np.array(list(weights.values())), model.flip_rate)
+
+
 def _with(space: RuleSpace, rule: Conjunction, term: RuleTerm) -> Iterator[Conjunction | None]:
     for at, same in enumerate(rule):
         if same.feature == term.feature and term.listed:

@@ -1,6 +1,5 @@
 """Clauses with the real weights that a search found, and their rounding to a finished `Model`."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +8,7 @@ import numpy as np
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._model import missing_values
-from tsetlinkit._model.clauses import Clause, Clauses
+from tsetlinkit._model.clauses import Clause, Clauses, exponent_below, power_below
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.model import Model, Stability, Support
@@ -64,24 +63,24 @@ def rounding_unit(
     sizes = sizes[sizes > finest]
     residual = scale * (1 if residual_sd is None else residual_sd)
     if not len(sizes):
-        return _power_below(_SHOWN_STEP * residual or _FINE_STEP * scale)
+        return power_below(_SHOWN_STEP * residual or _FINE_STEP * scale)
     if fine:
-        return max(finest, _power_below(min(_FINE_STEP * scale, _SHOWN_STEP * residual)))
+        return max(finest, power_below(min(_FINE_STEP * scale, _SHOWN_STEP * residual)))
     if task.link != "identity":  # a thousandth of a log-odds is all that anyone can tell
-        return max(finest, _power_below(np.clip(sizes.min() / 10, _SHOWN_STEP / 10, _SHOWN_STEP)))
-    unit = max(finest, _power_below(min(_SHOWN_STEP * residual, sizes.min() / 10)))
+        return max(finest, power_below(np.clip(sizes.min() / 10, _SHOWN_STEP / 10, _SHOWN_STEP)))
+    unit = max(finest, power_below(min(_SHOWN_STEP * residual, sizes.min() / 10)))
     if residual < _NOISELESS * sizes.min():
-        error, plain = max(10 * residual, finest / 2), _power_below(sizes.min() * 2)
+        error, plain = max(10 * residual, finest / 2), power_below(sizes.min() * 2)
         while plain > unit:
             if (abs(real - plain * np.round(real / plain)) <= error).all():
                 return plain
-            plain = _power_below(plain / 2)
+            plain = power_below(plain / 2)
     return unit
 
 
 def line_unit(scale: float, residual_sd: float | None) -> float:
     """Likewise for the whole rise of a line, which is seldom a plain number even without noise."""
-    return _power_below(
+    return power_below(
         scale * max(_SHOWN_STEP * (1 if residual_sd is None else residual_sd), _FINEST_RISE)
     )
 
@@ -168,7 +167,7 @@ def _finer(model: Model, on_training_rows: bool) -> Model:
     return replace(
         model,
         rule_clauses=replace(model.rule_clauses, weights=(votes * factor).astype(np.int32)),
-        score_scale=_power_below(model.score_scale / factor),
+        score_scale=power_below(model.score_scale / factor),
     )
 
 
@@ -176,7 +175,7 @@ def _shortened(intercept: float, mean: float, unit: float) -> float:
     """With the digits that the mean prediction needs; or with all, if it is a plain number."""
 
     def rounded(step: float) -> float:
-        return round(intercept, -round(math.log10(_power_below(step)))) + 0.0
+        return round(intercept, -exponent_below(step)) + 0.0
 
     size = max(abs(intercept), abs(mean), unit)
     if abs((plain := rounded(min(unit, 1e-8 * size))) - intercept) <= 1e-13 * size:
@@ -186,8 +185,4 @@ def _shortened(intercept: float, mean: float, unit: float) -> float:
 
 def _finest(largest: float) -> float:
     """The least unit in which a weight of this size still fits in a vote, with room to round."""
-    return _power_below(20 * largest / MAX_VOTE)
-
-
-def _power_below(value: float) -> float:
-    return float(f"1e{math.floor(math.log10(max(value, 1e-300)) + 1e-9)}")
+    return power_below(20 * largest / MAX_VOTE)

@@ -37,6 +37,7 @@ Place = tuple[int, int]  # row and column, from 0
 @dataclass
 class _Sheet:
     merges: list[tuple[Place, Place]] = field(default_factory=list)
+    has_all_merges: bool = False  # calamine reads those of other formats, but refuses ods
     padded: dict[Place, str] = field(default_factory=dict)  # number formats such as 00000
     uncalculated: list[Place] = field(default_factory=list)
     grid: Grid = field(default_factory=lambda: Grid([], []))
@@ -110,7 +111,7 @@ def _ods(xml: bytes, memory: int) -> dict[str, _Sheet]:
     sheets = {}
     check_memory(20 * len(xml), _CELLS, _HINT)
     for table in fromstring(xml).iterfind(".//{*}table"):
-        sheets[_attributes(table)["name"]] = sheet = _Sheet()
+        sheets[_attributes(table)["name"]] = sheet = _Sheet(has_all_merges=True)
         rows, height, width = range(0), 0, 0
         for row in table.iterfind(".//{*}table-row"):
             rows, columns = _repeated(rows, row, "rows"), range(0)
@@ -164,12 +165,13 @@ def _sheets(source: Source, wanted: str | None) -> dict[str, _Sheet]:
         shown = calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet
         visible = [one.name for one in book.sheets_metadata if (one.visible, one.typ) == shown]
         return {
-            name: _cells(book.get_sheet_by_name(name), marked.get(name, _Sheet()))
+            name: _cells(book, name, marked.get(name, _Sheet()))
             for name in (visible if wanted is None else [wanted])
         }
 
 
-def _cells(stored: Any, sheet: _Sheet) -> _Sheet:
+def _cells(book: Any, name: str, sheet: _Sheet) -> _Sheet:
+    stored = book.get_sheet_by_name(name, load_merged_cells=not sheet.has_all_merges)
     rows: list[Row] = []
     numbers: dict[int, set[str]] = {}
     top, left = stored.start or (0, 0)
@@ -182,7 +184,8 @@ def _cells(stored: Any, sheet: _Sheet) -> _Sheet:
             else:
                 numbers.setdefault(at, set()).add(row[at])
         rows.append(tuple(row))
-    sheet.merges += stored.merged_cell_ranges or ()
+    if not sheet.has_all_merges:
+        sheet.merges += stored.merged_cell_ranges or ()
     grid = Grid(rows, range(top + 1, top + 1 + len(rows)), "row", numbers)
     return replace(sheet, grid=grid, left=left)
 
