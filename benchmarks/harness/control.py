@@ -13,5 +13,5 @@ def frozen_automata(start: float) -> AbstractContextManager[object]:
     from tsetlinkit._guided import settings
 
     literals = start * settings.DEFAULT.start_literals
-    frozen = replace(settings.DEFAULT, feedback=0, forgetting=0, start_literals=literals)
+    frozen = replace(settings.DEFAULT, feedback=0, forgetting=0, neglect=0, start_literals=literals)
     return patch.object(settings, "DEFAULT", frozen)

@@ -168,6 +168,8 @@ GuidedParameters guided_parameters_from(nb::handle parameters) {
           field<double>(parameters, "feedback"),
           field<int>(parameters, "most_feedback"),
           field<double>(parameters, "forgetting"),
+          field<std::size_t>(parameters, "n_favoured"),
+          field<double>(parameters, "neglect"),
           field<std::size_t>(parameters, "batch_size"),
           field<double>(parameters, "start_literals"),
           field<double>(parameters, "start_columns"),

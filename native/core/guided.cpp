@@ -46,8 +46,10 @@ void train_guided(const Kernel& kernel, const Threads& threads, const GuidedTrai
   require(all_visits <= kMostVisits, "the visits are negative or too many");
   require(parameters.most_feedback > 0 && parameters.batch_size > 0 &&
               parameters.batch_size <= std::size_t(kMostPending / parameters.most_feedback) &&
-              parameters.forgetting >= 0 && parameters.forgetting <= kLevel,
+              parameters.forgetting >= 0 && parameters.neglect >= 0 &&
+              parameters.forgetting + parameters.neglect <= 4 * kLevel,
           "the steps of a batch must fit in 16 bits");
+  require(parameters.n_favoured > 0, "some thermometer must be favoured");
   require(parameters.start_columns > 0 && parameters.start_literals >= 0,
           "a clause must start from some columns");
   require(epochs.end <= epochs.n_in_round, "the epochs must lie within the round");

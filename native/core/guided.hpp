@@ -33,6 +33,8 @@ struct GuidedParameters {
   double learning_rate, weight_decay, feedback;
   int most_feedback;
   double forgetting;
+  std::size_t n_favoured;
+  double neglect;
   std::size_t batch_size;
   double start_literals, start_columns;
   std::int32_t least_active;

@@ -1,5 +1,6 @@
 // The engine without Python, so that it can be built for another CPU.
 // It reads a job that standalone.py wrote, and writes the resulting arrays end to end.
+#include <bit>
 #include <cstdio>
 #include <cstring>
 #include <deque>
@@ -7,6 +8,7 @@
 #include <string>
 
 #include "core/engine.hpp"
+#include "core/guided.hpp"
 
 namespace {
 
@@ -24,6 +26,7 @@ std::int64_t number() {
 std::size_t size() { return number(); }
 int small() { return number(); }
 bool flag() { return number(); }
+double real() { return std::bit_cast<double>(number()); }
 
 template <class T>
 std::optional<T> maybe() {
@@ -100,6 +103,33 @@ void run_train(const Kernel& kernel, const Threads& threads) {
   write(trained.thresholds);
 }
 
+template <class T>
+Grid<T> grid(std::size_t n_rows) {
+  const auto cells = array<std::remove_const_t<T>>();
+  return {cells, n_rows, cells.size() / n_rows};
+}
+
+void run_train_guided(const Kernel& kernel, const Threads& threads) {
+  const auto keys = array<Word>();
+  const GuidedMachines machines{keys,
+                                grid<const std::int16_t>(keys.size()),
+                                array<std::int8_t>(),
+                                array<std::int16_t>(),
+                                array<float>(),
+                                grid<float>(keys.size()),
+                                array<float>(),
+                                array<float>()};
+  const Thermometers bits{array<bool>(), array<std::uint8_t>(), array<std::int8_t>()};
+  const GuidedParameters parameters{Link(number()), real(), real(), real(), small(), real(),
+                                    size(),         real(), size(), real(), real(),  small()};
+  const RaggedArray cells = ragged();
+  const GuidedRows rows{cells, grid<const float>(cells.size()), array<float>(), ragged()};
+  train_guided(kernel, threads,
+               {machines, bits, parameters, rows, {size(), size(), size(), size()}});
+  write(machines.states);
+  write(machines.weights);
+}
+
 void run_included(const Kernel& kernel, const Threads& threads) {
   const Machine given = machine();
   std::vector<std::int64_t> lengths(given.n_banks() * given.n_clauses());
@@ -132,6 +162,7 @@ int main(int argc, char** argv) {
   if (argc != 4) throw std::invalid_argument("usage: standalone FUNCTION KERNEL THREADS < JOB");
   const std::string name = argv[1];
   const auto run = name == "train"            ? run_train
+                   : name == "train_guided"   ? run_train_guided
                    : name == "included"       ? run_included
                    : name == "class_sums"     ? run_outputs<std::int64_t, class_sums>
                    : name == "clause_outputs" ? run_outputs<Word, clause_outputs>

@@ -3,8 +3,11 @@
 Those are NEON on an emulated CPU, and the installed engine when `scripts/sanitize thread` built it.
 """
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
+from guided_cases import problem
 from numpy.testing import assert_array_equal
 from parity import (
     TASKS,
@@ -20,6 +23,7 @@ from tools import need_program
 
 from tsetlinkit._base.bits import Bits, pack
 from tsetlinkit._engines import native
+from tsetlinkit._engines.guided import Epochs
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._model.automata import Hyperparameters
 from tsetlinkit._model.clauses import Clauses
@@ -71,6 +75,15 @@ def test_fuzzy_clauses(engines):
     parameters = Hyperparameters(T=30, s=20.0, max_literals=25)
     after = assert_engines_agree(start, parameters, bits, plan, 0, 1, engines)
     assert (after.states >= 200).any()
+
+
+@pytest.mark.parametrize(("link", "n_outputs"), [("identity", 1), ("logit", 1), ("softmax", 5)])
+def test_guided_machines(engines, link, n_outputs):
+    actual, *rest = problem(link, n_outputs, 128, monotone=n_outputs == 1)
+    ReferenceEngine().train_guided(expected := deepcopy(actual), *rest, Epochs(0, 0, 3, 3))
+    engines[0].train_guided(actual, *rest, Epochs(0, 0, 3, 3))
+    assert_array_equal(actual.states, expected.states)
+    assert_array_equal(actual.weights, expected.weights)
 
 
 def test_each_clause_has_its_own_tolerance(engines):

@@ -28,6 +28,7 @@ from every_estimator import (
     members,
     scores,
 )
+from guided_cases import problem
 from numpy.testing import assert_allclose, assert_array_equal
 from printed_rules import holds
 from scipy import sparse
@@ -44,6 +45,8 @@ from tsetlinkit import (
     TsetlinRegressor,
     load,
 )
+from tsetlinkit._engines.base import get_engine
+from tsetlinkit._engines.guided import Epochs
 
 
 @pytest.fixture
@@ -492,6 +495,13 @@ def ctrl_c_in_the_engine(function="NativeEngine.train"):
             yield
     finally:
         signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_guided_machines(n_jobs):
+    days = Epochs(0, 0, 10**11, 10**11)
+    with ctrl_c_in_the_engine("NativeEngine.train_guided"):
+        get_engine(n_jobs).train_guided(*problem(), days)
 
 
 @for_each(MACHINES)

@@ -52,6 +52,12 @@ def test_noise_gives_the_base_rate():
     assert chances.std() < 0.03
 
 
+def test_idle_columns_are_neglected():
+    (rng, X), (_, new) = table(600, 80), table(500, 80, 1)
+    y = surface(X) + rng.normal(0, 0.3, 600)
+    assert RuleRegressor(**NO_LIMITS).fit(X, y).score(new, surface(new)) > 0.72
+
+
 def test_probabilities_are_near_the_true_ones():
     (rng, X), (_, new) = table(3000), table(3000, seed=1)
     model = RuleClassifier(**NO_LIMITS).fit(X, rng.random(3000) < expit(2 * surface(X) - 1))

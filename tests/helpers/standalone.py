@@ -1,5 +1,6 @@
 """Stands in for the compiled module, by running a build of tests/engines/standalone.cpp."""
 
+import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
@@ -15,6 +16,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
 
 ROOT = Path(__file__).resolve().parents[2]
+LINKS = ["identity", "logit", "softmax"]
 SELECTIONS = ["proportional", "mistakes", "margin", "always", "regression"]
 
 
@@ -23,6 +25,7 @@ def build(compiler, flags, folder):
     sources = [*native.glob("kernels/*.cpp"), *native.glob("core/*.cpp")]
     sources.append(ROOT / "tests" / "engines" / "standalone.cpp")
     command = [compiler, "-std=c++20", "-pthread", "-Wall", "-Wextra", "-Wno-psabi", *flags]
+    command.append("-ffp-contract=off")  # as in CMakeLists.txt
 
     def compiled(source):
         target = folder / f"{source.stem}.o"
@@ -68,6 +71,8 @@ def parts(x):
 def encoded(x):
     if isinstance(x, int):
         return x.to_bytes(8, "little", signed=True)
+    if isinstance(x, float):
+        return struct.pack("<d", x)
     if x is None or isinstance(x, np.ndarray):
         data = b"" if x is None else x.tobytes()
         return encoded(len(data)) + data
@@ -97,6 +102,11 @@ class Standalone:
     def train(self, kernel, n_threads, machine, *rest):
         changed = [machine.states, machine.weights, machine.thresholds]
         self._run("train", kernel, n_threads, [machine, *rest], changed)
+
+    def train_guided(self, kernel, n_threads, machines, *rest):
+        arguments = [list(vars(one).values()) for one in (machines, *rest)]
+        arguments[2][0] = LINKS.index(arguments[2][0])
+        self._run("train_guided", kernel, n_threads, arguments, [machines.states, machines.weights])
 
     def included(self, kernel, n_threads, machine, lengths):
         return np.frombuffer(self._run("included", kernel, n_threads, machine, [lengths]), np.int32)

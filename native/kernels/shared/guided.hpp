@@ -55,7 +55,9 @@ class GuidedTrainer {
         gradient_(n_outputs_),
         bias_(n_outputs_),
         moved_(n_outputs_),
-        is_true_(n_bits_) {}
+        is_true_(n_bits_),
+        forgetting_(n_bits_),
+        forgotten_(n_bits_) {}
 
   void train(std::size_t machine) {
     // On copies: they are aligned, and share no cache line with another thread's machine.
@@ -88,6 +90,7 @@ class GuidedTrainer {
   static constexpr float kMeanRate = 0.004f, kNormRate = 0.01f, kCurvatureRate = 0.001f;
   static constexpr float kPullRows = 4000, kTiny = 1e-9f;
   static constexpr float kLeastCurvature = 0.01f, kLeastGradient = 0.01f;
+  static constexpr float kMostNeglect = 32, kLeastUse = 1e-30f;
   static constexpr std::size_t kRowsAhead = 4;
 
   std::size_t n_clauses() const {
@@ -121,6 +124,7 @@ class GuidedTrainer {
   void run_epoch(std::size_t epoch) {
     const std::size_t n_steps = order_.size(), size = job_.parameters.batch_size;
     errors_.assign(n_steps, 1);
+    set_forgetting();
     std::fill_n(n_active_ + 0, n_clauses(), 0);
     if (job_.epochs.round == 0 && epoch == 0) start_clauses(1, 0);
     std::fill_n(n_active_ + 0, n_clauses(), 0);
@@ -136,6 +140,56 @@ class GuidedTrainer {
     }
     if (4 * (epoch + 1) <= 3 * job_.epochs.n_in_round) {
       start_clauses(job_.parameters.least_active, 1);
+    }
+  }
+
+  void set_forgetting() {
+    const auto& [is_first, doublings, directions] = job_.thermometers;
+    const GuidedParameters& parameters = job_.parameters;
+    std::vector<float> uses(std::ranges::count(is_first, true));
+    float bar = 0;
+    if (uses.size() > parameters.n_favoured) {
+      measure(uses);
+      std::vector<float> ranked = uses;
+      const auto last = ranked.end() - parameters.n_favoured;
+      std::ranges::nth_element(ranked, last);
+      bar = *last;
+    }
+    for (std::size_t bit = 0, run = 0; bit < n_bits_; ++bit) {
+      run += is_first[bit];
+      const float ratio = std::clamp(bar / (uses[run - 1] + kLeastUse), 1.f, kMostNeglect);
+      const float share = (ratio - 1) / (kMostNeglect - 1);
+      forgetting_[bit] =
+          (parameters.forgetting + parameters.neglect * share) / (1 << doublings[bit]);
+    }
+  }
+
+  // How much the scores depend on each thermometer.
+  void measure(std::span<float> uses) const {
+    const auto& [is_first, doublings, directions] = job_.thermometers;
+    const std::size_t n = n_clauses();
+    const Aligned<float> influence(n);
+    const Aligned<std::int32_t> included(n);
+    for (std::size_t j = 0; j < n; ++j) {
+      const float tolerance = job_.machines.tolerances[machine_][j];
+      float size = 0;
+      for (std::size_t k = 0; k < n_outputs_; ++k)
+        size += weights_[k * n + j] * weights_[k * n + j];
+      influence[j] = size * means_[j] / (tolerance * tolerance);
+    }
+    for (std::size_t bit = 0, run = 0; bit < n_bits_; ++bit) {
+      const std::int16_t* __restrict const states = clauses_.states() + bit * 2 * n;
+      std::int32_t* __restrict const counts = included + 0;
+      const int shift = kLevelBits - doublings[bit];
+      for (std::size_t j = 0; j < n; ++j) {
+        counts[j] += larger((states[j] >> shift) + 1, 0) + larger((states[n + j] >> shift) + 1, 0);
+      }
+      if (bit + 1 < n_bits_ && !is_first[bit + 1]) continue;
+      uses[run++] = sum_of_clauses(n, [&](std::size_t j) {
+        const Floats count = __builtin_convertvector(load<Int32s>(counts + j), Floats);
+        return count * count * floats(influence + j);
+      });
+      std::fill_n(counts, n, 0);
     }
   }
 
@@ -262,12 +316,11 @@ class GuidedTrainer {
   void end_batch(std::size_t first_step, double fraction) {
     const GuidedParameters& parameters = job_.parameters;
     const float lot = in_256ths(stream::derive(key_, kForgetting), first_step);
-    std::uint16_t forgotten[kMostDoublings + 1];
-    for (int i = 0; i <= kMostDoublings; ++i) {
-      forgotten[i] = parameters.forgetting * fraction / (1 << i) + lot;
+    for (std::size_t bit = 0; bit < n_bits_; ++bit) {
+      forgotten_[bit] = int(forgetting_[bit] * fraction + lot);
     }
     for (std::size_t first = 0; first < n_clauses(); first += kClausesAtOnce) {
-      move_automata(first, forgotten);
+      move_automata(first);
     }
     read_states();
     const auto decay = float(parameters.weight_decay * fraction);
@@ -282,12 +335,12 @@ class GuidedTrainer {
     for (std::size_t j = 0; j < n_clauses(); ++j) means_[j] = larger(means_[j], kTiny);
   }
 
-  void move_automata(std::size_t first, const std::uint16_t* forgotten) {
+  void move_automata(std::size_t first) {
     const std::size_t n = n_clauses();
     const bool* const is_first = job_.thermometers.is_first.data();
-    const std::uint8_t* const doublings = job_.thermometers.doublings.data();
-    std::int16_t *const pending = pending_ + first * n_bits_, *const all =
-                                                                  clauses_.states() + first;
+    const std::uint16_t* const forgotten = forgotten_ + 0;
+    std::int16_t* const pending = pending_ + first * n_bits_;
+    std::int16_t* const all = clauses_.states() + first;
     const auto move = [](std::int16_t* states, Uint16s steps) {
       const Int16s moved = Int16s(load<Uint16s>(states) + steps);
       store(states, smaller(larger(moved, Int16s{} + kLowestState), Int16s{} + kHighestState));
@@ -297,7 +350,7 @@ class GuidedTrainer {
     std::fill_n(all_pending_ + first, kClausesAtOnce, 0);
     for (std::size_t bit = n_bits_; bit-- > 0;) {
       const Uint16s continues = Uint16s{} + std::uint16_t(is_first[bit] - 1);
-      const Uint16s loss = Uint16s{} + forgotten[doublings[bit]];
+      const Uint16s loss = Uint16s{} + forgotten[bit];
 #pragma GCC unroll 8
       for (std::size_t v = 0; v < kShortVectors; ++v) {
         std::int16_t* const noted = pending + bit * kClausesAtOnce + v * kVectorShorts;
@@ -386,6 +439,8 @@ class GuidedTrainer {
   Aligned<float> weights_, means_, signs_, outputs_, centred_, pulls_, gradient_, bias_;
   Aligned<std::uint32_t> moved_;
   Aligned<std::uint8_t> is_true_;
+  Aligned<double> forgetting_;
+  Aligned<std::uint16_t> forgotten_;
   std::vector<std::uint8_t> is_held_out_;
   std::vector<std::uint32_t> order_;
   std::vector<float> errors_;

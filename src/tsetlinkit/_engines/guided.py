@@ -69,6 +69,10 @@ class GuidedParameters:
     """On one row."""
     forgetting: float
     """How far every automaton moves towards exclude in an epoch; each doubling halves it."""
+    n_favoured: int
+    """The thermometers that a machine uses most are forgotten no faster than that."""
+    neglect: float
+    """How much further the automata of the least used ones move."""
     batch_size: int
     """The automata take the feedback of this many rows at once."""
     start_literals: float

@@ -37,6 +37,8 @@ _TINY = f32(1e-9)
 _LEAST_CURVATURE = f32(0.01)
 _LEAST_GRADIENT = f32(0.01)
 """A smaller one is rounded to this or to 0, by chance. Most classes are then skipped on a row."""
+_MOST_NEGLECT, _LEAST_USE = f32(32), f32(1e-30)
+"""A thermometer is neglected in full if the last favoured one has so many times its use."""
 
 
 def train(
@@ -93,6 +95,20 @@ class _Machine:
     def scores(self, outputs: Float32s) -> Float32s:
         return np.asarray(_sum(self.weights * outputs) + self.bias)
 
+    def forgetting(self, parameters: GuidedParameters) -> NDArray[np.float64]:
+        """By bit, for an epoch. Hundreds of idle columns would together fit the noise."""
+        shares = np.zeros(len(self.runs), f32)
+        firsts = np.flatnonzero(self.thermometers.is_first)
+        if len(firsts) > parameters.n_favoured:
+            tolerances = self.tolerances.astype(f32)
+            sizes = (self.weights * self.weights).cumsum(axis=0)[-1]
+            counts = np.add.reduceat(self.included.sum(axis=1), firsts).astype(f32)
+            uses = _sum(counts * counts * (sizes * self.means / (tolerances * tolerances)))
+            ratios = np.sort(uses)[-parameters.n_favoured] / (uses + _LEAST_USE)
+            shares = ((ratios.clip(1, _MOST_NEGLECT) - 1) / (_MOST_NEGLECT - 1))[self.runs - 1]
+        rates = parameters.forgetting + parameters.neglect * shares.astype(np.float64)
+        return np.asarray(rates / 2.0 ** self.thermometers.doublings.astype(int))
+
     def set_states(self, states: NDArray[np.integer]) -> None:
         """A clause of one sign may include only those literals that keep the score monotone."""
         wanted = self.thermometers.directions[:, None, None] * np.array([[1], [-1]]) * self.signs
@@ -116,6 +132,7 @@ class _Epoch:
         self.pending = np.zeros(machine.states.shape, np.int32)
         self.n_active = np.zeros(len(machine.signs), np.int64)
         self.errors = np.ones(len(order), f32)
+        self.forgetting = machine.forgetting(parameters)
 
     def run(self, epochs: Epochs, epoch: int) -> None:
         n_steps, size = len(self.order), self.parameters.batch_size
@@ -171,9 +188,7 @@ class _Epoch:
 
     def _end_batch(self, first: int, fraction: float) -> None:
         machine, parameters = self.machine, self.parameters
-        wanted = (
-            parameters.forgetting * fraction / 2.0 ** machine.thermometers.doublings.astype(int)
-        )
+        wanted = self.forgetting * fraction
         forgotten = (wanted + self._uniform(FORGETTING, first)).astype(np.int32)[:, None, None]
         machine.set_states(machine.states + self.pending - forgotten)
         self.pending[:] = 0

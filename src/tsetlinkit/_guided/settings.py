@@ -36,6 +36,9 @@ class GuidedSettings:
     """In levels. One row gives at most ten times this."""
     forgetting: float = 0.036
     """In levels. It halves with each round: a table that gets there has less noise to forget."""
+    n_favoured: int = 24
+    neglect: float = 1.1
+    """In levels. The first round has none: it tries all columns, and neglect must beat it."""
     start_literals: float = 2.7
     start_columns: float = 0.33
 
@@ -68,6 +71,8 @@ class GuidedSettings:
             feedback=feedback,
             most_feedback=min(1 + int(10 * feedback), MOST_PENDING // _BATCH_SIZE),
             forgetting=self.forgetting * LEVEL / 2**round_,
+            n_favoured=self.n_favoured,
+            neglect=self.neglect * LEVEL * (round_ > 0),
             batch_size=_BATCH_SIZE,
             start_literals=self.start_literals,
             start_columns=self.start_columns,
