@@ -83,8 +83,9 @@ class RuleEstimator(ClauseEstimator):
 class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
     """A few rules whose weights add up to the log-odds; or, without limits, thousands.
 
-    The rules that `rules()` shows are the whole model. In a sparse matrix, they are sought among
-    the 2,000 most promising columns.
+    The rules that `rules()` shows are the whole model. A statistical search finds the few, and
+    guided Tsetlin machines learn the thousands. In a sparse matrix, both use the 2,000 most
+    promising columns.
 
     Parameters
     ----------
@@ -92,7 +93,7 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         A hard limit. There are only as many as beat what the search would find by chance.
     max_conditions : int or None, default=3
         A hard limit for each rule. A range or a set on one column is one condition. With both
-        limits None, the model is the most accurate.
+        limits None, this is the unlimited model, which is the most accurate.
     min_samples_leaf : int, default=1
         The fewest training rows on which a rule must hold, and fail.
     monotonic_cst : dict or array, default=None
