@@ -4,7 +4,7 @@ Two virtual cores may at times share a real one. So short runs alternate, beside
 needs no cooperation: two fits of one thread each, at the same time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
@@ -30,12 +30,16 @@ N_ROUNDS = 5
 
 
 def gains(job: Job) -> tuple[float, float]:
-    """The medians of our gain and of the control's."""
     X, y = (part[: job.rows] for part in data.mnist(**job.data_options)[0])
 
     def fit(threads: int) -> float:
         return Tsetlinkit(job.but(threads=threads)).train(X, y, job.epochs[-1])
 
+    return median_gains(fit)
+
+
+def median_gains(fit: Callable[[int], float]) -> tuple[float, float]:
+    """Ours and the control's. `fit` takes the threads, and gives the seconds."""
     rounds = []
     with ThreadPoolExecutor(2) as pool:
         for _ in range(N_ROUNDS):

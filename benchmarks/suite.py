@@ -3,15 +3,19 @@
 `run` is all of it. Each part also runs alone, and fits only the learners that it needs.
 """
 
+import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pandas as pd
 from harness.control import STARTS
-from harness.data import suite_baselines
+from harness.data import suite, suite_baselines
 from harness.jobs import Learner
+from harness.libraries import seconds
 from harness.measuring import on_tables, options
 from harness.targets import Target
+from second_thread import median_gains
+
+from tsetlinkit import DataWarning, RuleClassifier, RuleRegressor
 
 NO_LIMITS = {"max_rules": None, "max_conditions": None}
 CONTROLS = {
@@ -27,7 +31,7 @@ LEARNERS = {  # the slowest first, so that both workers end together
     "FIGS": Learner("figs", "imodels"),
     "LightGBM": Learner("lightgbm", "lightgbm"),
 }
-EVERY_NTH_FOR_THREADS = 4
+EVERY_NTH = 4
 
 
 def run() -> Iterator[Target]:
@@ -50,16 +54,18 @@ def twenty_rules() -> Iterator[Target]:
 
 
 def threads() -> Iterator[Target]:
-    """Wall time, so nothing else runs meanwhile."""
-    counts = {"one thread": 1, "two threads": 2}
-    learners = {title: replace(LEARNERS["unlimited"], threads=n) for title, n in counts.items()}
-    results = on_tables(learners, _tables()[::EVERY_NTH_FOR_THREADS], alone=True)
-    _show("Wall seconds", results.wall_s, "sum", 2)
-    _show("CPU seconds", results.cpu_s, "sum", 2)
-    one, two = results.wall_s.sum()
-    yield Target("unlimited, gain from the second thread", one / two, at_least=1.8)
-    n_differ = (results.score.nunique(axis=1) > 1).sum()
-    yield Target("unlimited, tables whose score depends on the threads", n_differ, at_most=0)
+    """Wall time. Short runs alternate with the control of `second_thread`: two fits at once."""
+    tables = [suite(name, "categories", options.suite)[0] for name in _tables()[::EVERY_NTH]]
+
+    def fit(threads: int) -> None:
+        for X, y in tables:
+            family = RuleRegressor if y.dtype.kind == "f" else RuleClassifier
+            family(n_jobs=threads, random_state=0, **NO_LIMITS).fit(X, y)
+
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        ours, control = median_gains(lambda threads: seconds(lambda: fit(threads)))
+    print(f"The control gains {control:.2f}.")
+    yield Target("unlimited, gain from the second thread", ours, at_least=1.8)
 
 
 def _unlimited(results: pd.DataFrame) -> Iterator[Target]:

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from unittest.mock import patch
 
-STARTS = 1.0, 2.5, 5.0
+STARTS = 0.25, 0.5, 1.0
 """The literals that a new clause includes, as multiples of the default."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 OURS = "tsetlinkit"
 
@@ -44,7 +44,7 @@ class Learner:
     """A function of `learners.py`, called with `settings`."""
     library: str = OURS
     settings: dict[str, Any] = field(default_factory=dict)
-    threads: int = 1
+    threads: ClassVar[int] = 1
     frozen_at: float | None = None
     """For the control, one of `control.STARTS`."""
 

@@ -22,7 +22,6 @@ class Setup(NamedTuple):
     n_classes: int
     """0 for a quantity."""
     categories: list[str]
-    threads: int
 
     def family(self, module: Any, prefix: str) -> Any:
         return getattr(module, prefix + ("Classifier" if self.n_classes else "Regressor"))
@@ -31,13 +30,13 @@ class Setup(NamedTuple):
 def rules(setup: Setup, **settings: Any) -> Any:
     import tsetlinkit
 
-    return setup.family(tsetlinkit, "Rule")(**settings, random_state=0, n_jobs=setup.threads)
+    return setup.family(tsetlinkit, "Rule")(**settings, random_state=0, n_jobs=1)
 
 
 def lightgbm(setup: Setup) -> Any:
     import lightgbm
 
-    return setup.family(lightgbm, "LGBM")(n_jobs=setup.threads, verbose=-1)
+    return setup.family(lightgbm, "LGBM")(n_jobs=1, verbose=-1)
 
 
 def catboost(setup: Setup) -> Any:
@@ -47,7 +46,7 @@ def catboost(setup: Setup) -> Any:
     return setup.family(catboost, "CatBoost")(
         cat_features=setup.categories,
         one_hot_max_size=255 if setup.n_classes > _MANY_CLASSES else None,
-        thread_count=setup.threads,
+        thread_count=1,
         allow_writing_files=False,
         verbose=False,
     )
@@ -57,9 +56,7 @@ def ebm(setup: Setup) -> Any:
     """Its defaults take about 20 times as long. It gets fewer bags, and fewer but longer steps."""
     from interpret import glassbox
 
-    model = setup.family(glassbox, "ExplainableBoosting")(
-        outer_bags=_EBM_BAGS, n_jobs=setup.threads
-    )
+    model = setup.family(glassbox, "ExplainableBoosting")(outer_bags=_EBM_BAGS, n_jobs=1)
     counts = "smoothing_rounds", "interaction_smoothing_rounds", "early_stopping_rounds"
     return model.set_params(
         learning_rate=model.learning_rate * _EBM_STRIDE,

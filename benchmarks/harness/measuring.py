@@ -46,14 +46,12 @@ def measure(job: Job, *, reuse: bool = False) -> Result:
     return result
 
 
-def on_tables(
-    learners: Mapping[str, Learner], tables: Sequence[str], *, alone: bool = False
-) -> pd.DataFrame:
+def on_tables(learners: Mapping[str, Learner], tables: Sequence[str]) -> pd.DataFrame:
     """A row for each table, and a column for each measure and learner. List slow learners first.
 
-    Two workers run at once, which suits CPU time. For wall time, one runs `alone`.
+    Two workers run at once, which suits CPU time.
     """
-    n_workers = 1 if alone else min(_N_WORKERS, len(tables))
+    n_workers = min(_N_WORKERS, len(tables))
     shared = {
         "folder": str(options.suite.resolve()),
         "rows": _TRIAL_ROWS if options.trial else None,

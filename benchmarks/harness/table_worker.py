@@ -37,14 +37,13 @@ def work(learner: Learner, name: str, folder: str, rows: int | None) -> dict[str
         X, X_test = (
             part.assign(**{one: part[one].cat.codes for one in categories}) for part in (X, X_test)
         )
-    setup = learners.Setup(n_classes, categories, learner.threads)
+    setup = learners.Setup(n_classes, categories)
     model = getattr(learners, learner.model)(setup, **learner.settings)
     with nullcontext() if learner.frozen_at is None else frozen_automata(learner.frozen_at):
-        cpu, wall = time.process_time(), time.perf_counter()
+        cpu = time.process_time()
         model.fit(X, y)
     return {
         "cpu_s": time.process_time() - cpu,
-        "wall_s": time.perf_counter() - wall,
         **scores(model, y, X_test, y_test, n_classes),
         "terms": float(learners.n_terms(model)),
         "bytes": learners.file_bytes(model),

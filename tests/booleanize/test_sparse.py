@@ -13,7 +13,7 @@ from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._model.losses import LogLoss
 from tsetlinkit._model.task import Binary
 from tsetlinkit._model_file.booleanizers import describe_booleanizer, restore_booleanizer
-from tsetlinkit._rule_search.encoding import MOST_COLUMNS, promising, screened
+from tsetlinkit._rule_search.encoding import MOST_COLUMNS, promising
 from tsetlinkit._rule_search.objective import WeightedLoss
 
 
@@ -80,9 +80,8 @@ def test_screening_keeps_common_columns_that_say_nothing_alone():
     bits = (booleanizer := Booleanizer().fit(X))._encode(as_table(X[rows]), "")
     loss = WeightedLoss(Binary(np.arange(2)), LogLoss(), (a ^ b)[rows], np.ones(len(rows)))
     kept = promising(bits, loss, booleanizer._columns)
-    few = screened(bits, kept)
     assert {8000, 8500} <= set(kept)
-    assert_array_equal(few.literals()[:, :MOST_COLUMNS], X[rows][:, kept].toarray() > 0)
+    assert len(kept) == MOST_COLUMNS
 
 
 def test_rules_found_after_screening_name_the_right_columns(tmp_path):

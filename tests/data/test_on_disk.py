@@ -15,7 +15,7 @@ from tsetlinkit._data.on_disk import codes_for
 from tsetlinkit._data.sampling import overview_of
 from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._model.task import Regression
-from tsetlinkit._rule_search.learner import rule_booleanizer
+from tsetlinkit._rule_search.preparation import rule_booleanizer
 
 
 def every_kind(rng, n_rows=700):

@@ -34,7 +34,7 @@ from tsetlinkit._model.line_terms import (
     without_lines,
 )
 from tsetlinkit._model.model import Support
-from tsetlinkit._rule_search.learner import rule_booleanizer
+from tsetlinkit._rule_search.preparation import rule_booleanizer
 from tsetlinkit.distributed import merge, summarize
 
 

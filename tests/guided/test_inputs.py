@@ -102,3 +102,10 @@ def test_a_hard_limit_on_conditions_holds_without_one_on_rules(mixed):
     rules = RuleRegressor(max_rules=None, max_conditions=2).fit(*mixed).rules()
     assert len(rules) > 5
     assert max(len(rule.conditions) for rule in rules) <= 2
+
+
+def test_flags_do_not_take_the_thresholds_of_numbers():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random(200), rng.random((200, 400)) < 0.02])
+    model = RuleRegressor(**NO_LIMITS).fit(X, X[:, 0])
+    assert len(model.booleanizer_._columns[0].thresholds) > 80

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from tsetlinkit import RuleClassifier, RuleRegressor
+from tsetlinkit import InputError, RuleClassifier, RuleRegressor, scan_table
 from tsetlinkit._engines.native import KERNELS, NativeEngine
 from tsetlinkit._guided import settings
 
@@ -94,6 +95,38 @@ def test_the_users_validation_rows_decide(rounds):
     (_, X), (_, other) = table(500), table(500, seed=1)
     model = RuleRegressor(**NO_LIMITS).fit(X, surface(X), X_val=other, y_val=0.5 * surface(other))
     assert np.polyfit(surface(other), model.predict(other), 1)[0] == pytest.approx(0.5, abs=0.05)
+    rounds.clear()
+    noise = np.random.default_rng(0).normal(size=500)
+    RuleRegressor(**NO_LIMITS).fit(X, noise, X_val=X, y_val=noise)  # folds would stop it early
+    assert rounds == {0, 1, 2, 3}
+
+
+def test_validation_rows_without_a_weight_are_refused():
+    model, X = RuleClassifier(class_weight={2: 0}, **NO_LIMITS), np.arange(30)[:, None]
+    with pytest.raises(InputError, match="every validation row with zero weight"):
+        model.fit(X, X[:, 0] % 3, X_val=X[:2], y_val=[2, 2])
+
+
+@pytest.mark.parametrize("factor", [1, 10_000])
+@pytest.mark.parametrize("from_a_scan", [False, True])
+def test_a_table_of_counts(factor, from_a_scan, tmp_path):
+    counts = factor * np.array([180, 20, 40, 160, 100, 100, 140, 60, 20, 180])
+    rows = pd.DataFrame({"x": np.repeat(list("abcde"), 2), "y": [0, 1] * 5, "n": counts})
+    rows.to_csv(tmp_path / "counts.csv", index=False)
+    given = (scan_table(tmp_path / "counts.csv"), "y", "n")
+    model = RuleClassifier(**NO_LIMITS).fit(
+        *given if from_a_scan else (rows[["x"]], rows.y, counts)
+    )
+    assert_allclose(
+        model.predict_proba(rows[["x"]][::2])[:, 1], [0.1, 0.8, 0.5, 0.3, 0.9], atol=0.04
+    )
+    assert all(rule.sample_weight >= 200 * factor for rule in model.rules() if rule.rows)
+
+
+def test_whole_weights_on_distinct_rows_do_not_make_noise_look_real():
+    rng, X = table(300, 6)
+    model = RuleRegressor(**NO_LIMITS).fit(X, rng.normal(size=300), rng.integers(1, 9, 300))
+    assert model.predict(table(500, 6, 1)[1]).std() < 0.15
 
 
 def test_row_and_class_weights_count():

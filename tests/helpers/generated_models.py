@@ -35,7 +35,7 @@ from tsetlinkit._model.columns import ROUNDING, first_bits
 from tsetlinkit._model.line_terms import LineTerm, line_between, with_lines, without_lines
 from tsetlinkit._model.missing_values import compared_inputs
 from tsetlinkit._model.model import Support
-from tsetlinkit._rule_search.learner import rule_booleanizer
+from tsetlinkit._rule_search.preparation import rule_booleanizer
 
 N_TRAINING_ROWS, N_ROWS = 90, 300
 

@@ -13,7 +13,7 @@ from tsetlinkit._machines.written_rules import RuleBits
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.task import Regression
-from tsetlinkit._rule_search.learner import rule_booleanizer
+from tsetlinkit._rule_search.preparation import rule_booleanizer
 from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules
 
 

@@ -130,6 +130,9 @@ class Bits:
     def __len__(self) -> int:
         return len(self.true)
 
+    def packed(self) -> Self:
+        return self
+
     def take(self, rows: NDArray[np.integer[Any]] | slice) -> "Bits":
         unknown = None if self.unknown is None else np.ascontiguousarray(self.unknown[rows])
         return Bits(np.ascontiguousarray(self.true[rows]), self.n_bits, unknown)

@@ -4,6 +4,7 @@ import argparse
 import csv
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from os.path import realpath
 from typing import Any, NoReturn
 
 from tsetlinkit._base.text import printable
@@ -180,7 +181,7 @@ def _fit_conflict(arguments: Namespace) -> str | None:
             return f"{flag} names the target. Name another column"
     if arguments.validation is not None and not (arguments.unlimited or wants_machine(arguments)):
         return "--validation needs --unlimited or --machine: a few rules use no validation rows"
-    if arguments.validation == arguments.table:
+    if arguments.validation and realpath(arguments.validation) == realpath(arguments.table):
         return "--validation names the training table. Give other rows, or leave it out"
     if arguments.weight_type and arguments.weight is None:
         return "--weight-type needs --weight COLUMN"

@@ -123,7 +123,7 @@ class Batch:
         self, task: Task, fraction: float, seed: int, fold: int
     ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The positions of the rows that `hold_out` gives."""
-        return stratified_split(task.strata(self.y), self._originals, fraction, seed, fold)
+        return stratified_split(task.strata(self.y), self.originals, fraction, seed, fold)
 
     def weight_groups(self) -> WeightGroups:
         return WeightGroups(self.y, self.weights, None)
@@ -136,5 +136,6 @@ class Batch:
         return digest(*self.bits.arrays(), self.y, self.weights)
 
     @cached_property
-    def _originals(self) -> NDArray[np.intp]:
+    def originals(self) -> NDArray[np.intp]:
+        """For each row, the first of which it is a copy, or else itself."""
         return originals_of_bits(self.bits, self.y)

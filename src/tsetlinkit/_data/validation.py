@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, diverted, warn
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._data.batches import Batch
@@ -63,3 +64,13 @@ def about_validation() -> Iterator[None]:
         raise kind(f"{where} {error}") from error
     for warning in warnings:
         warn(f"{where} {warning}", type(warning))
+
+
+def validation_weights(rows: Batch, class_factors: Floats | float) -> Floats:
+    """`class_factors` are by row."""
+    weights: Floats = rows.weights / rows.weights.max() * class_factors
+    if not weights.any():
+        raise InputError(
+            "class_weight leaves every validation row with zero weight. Add rows of other classes."
+        )
+    return weights

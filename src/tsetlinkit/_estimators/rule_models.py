@@ -15,7 +15,8 @@ from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._guided.learner import train_guided
 from tsetlinkit._model.losses import LOSSES, Loss
 from tsetlinkit._model.task import Regression, Task
-from tsetlinkit._rule_search.learner import RuleFit, RuleSettings, find_rules
+from tsetlinkit._rule_search.learner import find_rules
+from tsetlinkit._rule_search.preparation import RuleFit, RuleSettings
 
 
 class RuleEstimator(ClauseEstimator):

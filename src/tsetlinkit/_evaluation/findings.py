@@ -59,11 +59,6 @@ class Findings:
         """Whether the model may have too many rules to show."""
         return self.model.is_machine or self.estimator.max_rules is None
 
-    @property
-    def is_unlimited(self) -> bool:
-        """Whether its rules are so many and so long that the effects of its columns say more."""
-        return self.model.clauses.is_fuzzy and not self.model.is_machine
-
     @cached_property
     def all_rules(self) -> Rules:
         examples = self.examples
@@ -75,7 +70,7 @@ class Findings:
     def rules(self) -> Rules:
         """Those to show."""
         examples, rules = self.examples, self.all_rules
-        if self.is_unlimited:  # each takes a line for each column
+        if self.model.is_unlimited:  # each takes a line for each column
             lengths = np.cumsum([len(rule.conditions) for rule in rules[:_MAIN_RULES]])
             return rules.top(max(1, int(np.count_nonzero(lengths <= _MAIN_CONDITIONS))))._abridged()
         if not self.model.is_machine or examples.task.is_regression:
@@ -105,7 +100,7 @@ class Findings:
     @cached_property
     def effects(self) -> list[Effect]:
         """Of the unlimited model's main columns."""
-        if not self.is_unlimited:
+        if not self.model.is_unlimited:
             return []
         columns = main_columns(list(self.importance.index), self.importance)
         return list(self.estimator._effects(self.model, self._typical_rows, columns))

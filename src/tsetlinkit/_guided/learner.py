@@ -21,7 +21,7 @@ from tsetlinkit._data.support import (
     literal_frequencies,
     summed_support,
 )
-from tsetlinkit._data.validation import ValidationRows
+from tsetlinkit._data.validation import ValidationRows, validation_weights
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._engines.guided import GuidedMachines, GuidedRows
 from tsetlinkit._guided import settings as guided
@@ -34,18 +34,17 @@ from tsetlinkit._model.losses import Loss
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.encoding import promising
-from tsetlinkit._rule_search.learner import (
+from tsetlinkit._rule_search.objective import WeightedLoss
+from tsetlinkit._rule_search.preparation import (
     RuleFit,
     RuleSettings,
     directions_of,
     rule_booleanizer,
     weighted_loss,
 )
-from tsetlinkit._rule_search.objective import WeightedLoss
 
 _MOST_CATEGORIES = 256
-_MOST_HELD_OUT = 5000
-"""Rows in a fold."""
+_MOST_REPEATS = 20_000
 _LARGEST_VOTE = 30_000
 """It fits in 16 bits."""
 _LEAST_WEIGHT = 1e-3
@@ -75,7 +74,7 @@ def train_guided(
             judged = Validation(cells, weighted.y, weights, left_out)
         else:
             left_out, y = [np.arange(0)], (given.y - offset) / scale
-            own = given.weights / given.weights.max() * dataset.class_factors[task.strata(given.y)]
+            own = validation_weights(given, dataset.class_factors[task.strata(given.y)])
             judged = Validation(encoding.cells(given.bits), y, own, [np.flatnonzero(own)])
         totals = np.bincount(task.strata(held.y), weights, len(task.classes)).astype(float)
         trainer = GuidedTrainer(
@@ -103,18 +102,28 @@ def most_rows_without_limit(n_bits: int, task: Task) -> int:
 
 
 def _booleanizer(dataset: LocalDataset, loss: Loss, given: Encoder | None) -> Encoder:
-    sample = dataset.sample()
-    limits = DEFAULT_LIMITS._replace(
-        n_thresholds=guided.DEFAULT.n_thresholds(sample.shape[1], loss.link),
-        max_categories=_MOST_CATEGORIES,
-        choose=even_and_quantile_thresholds,
-    )
-    return with_fills(rule_booleanizer(given, sample, limits), sample, dataset.owner)
+    sample, settings = dataset.sample(), guided.DEFAULT
+
+    def fitted(n_thresholds: int) -> Encoder:
+        limits = DEFAULT_LIMITS._replace(
+            n_thresholds=n_thresholds,
+            max_categories=_MOST_CATEGORIES,
+            choose=even_and_quantile_thresholds,
+        )
+        return rule_booleanizer(given, sample, limits)
+
+    # Only a fit tells which columns are numbers with more values than the thresholds part.
+    booleanizer = fitted(fewest := settings.n_thresholds(sample.shape[1], loss.link))
+    n_numbers = sum(2 * len(column.thresholds) > fewest for column in booleanizer._columns)
+    if n_numbers and (wanted := settings.n_thresholds(n_numbers, loss.link)) >= 2 * fewest:
+        booleanizer = fitted(wanted)
+    return with_fills(booleanizer, sample, dataset.owner)
 
 
 def _rows_to_learn(rows: Batch | FileRows, task: Task, class_factors: Floats, n_bits: int) -> Batch:
     """With their classes' weights."""
     if isinstance(rows, Batch):
+        rows = _repeated(rows)
         weights = rows.weights * class_factors[task.strata(rows.y)]
         return replace(rows, weights=weights / weights.max())
     counts, most = rows.counts * (class_factors > 0), most_rows_without_limit(n_bits, task)
@@ -128,7 +137,7 @@ def _rows_to_learn(rows: Batch | FileRows, task: Task, class_factors: Floats, n_
         # A common class is sampled thinly and weighted up, so that a rare one keeps its rows.
         roots = np.sqrt(counts)
         rates = np.minimum(1, most * roots / roots.sum() / np.maximum(counts, 1))
-    totals, drawn = rows.totals * class_factors, rows.drawn(rates)
+    totals, drawn = rows.totals * class_factors, _repeated(rows.drawn(rates))
     factors, groups = (
         totals / rows.totals * (counts.sum() / totals[rows.present].sum()),
         task.strata(drawn.y),
@@ -137,10 +146,24 @@ def _rows_to_learn(rows: Batch | FileRows, task: Task, class_factors: Floats, n_
     return replace(drawn, weights=weights)
 
 
+def _repeated(rows: Batch) -> Batch:
+    """A table of counts as the rows that it stands for, or in proportion if they are too many.
+
+    A whole count that is held out would be judged by machines that saw only the other labels.
+    """
+    if (rows.weights % 1).any() or rows.weights.max() <= 1:
+        return rows
+    fraction = min(1, _MOST_REPEATS / rows.weights.sum())
+    times = np.ceil(rows.weights * fraction).astype(np.intp)
+    sources = np.repeat(np.arange(len(rows)), times)
+    repeated = replace(rows.take(sources), weights=rows.weights[sources] / times[sources])
+    # Where new rows will not repeat these, the repeats are copies, which share a fold anyway.
+    return repeated if len(np.unique(repeated.originals)) > 1.5 * len(rows) else rows
+
+
 def _folds(rows: Batch, task: Task, seed: int) -> list[NDArray[np.intp]]:
     n_folds = guided.DEFAULT.n_folds
-    fraction = min(1 / n_folds, _MOST_HELD_OUT / len(rows))
-    return [rows.split(task, fraction, seed, fold)[1] for fold in range(n_folds)]
+    return [rows.split(task, 1 / n_folds, seed, fold)[1] for fold in range(n_folds)]
 
 
 def _guided_rows(
@@ -194,16 +217,18 @@ def _counted(model: Model, engine: Engine, rows: Batch | FileRows, class_factors
     """With what its clauses and literals meet in all training rows."""
     clauses, task = model.rule_clauses, model.task
     if isinstance(rows, Batch):
-        support = count_support(engine, clauses, rows.bits, task, rows.y)
+        support = count_support(engine, clauses, rows.bits, task, rows.y, rows.uneven_weights)
         return replace(model, support=support, literal_frequencies=literal_frequencies(rows.bits))
 
     def parts() -> Iterator[Batch]:
         for part in rows.parts(1 + _SCORES_AT_ONCE // task.n_outputs):
-            if len(counted := part.adapted(class_factors[task.strata(part.y)], np.asarray)):
+            weights = part.weights * (class_factors[task.strata(part.y)] > 0)
+            if len(counted := part.adapted(weights, np.asarray)):
                 yield counted
 
     support = summed_support(
-        count_support(engine, clauses, part.bits, task, part.y) for part in parts()
+        count_support(engine, clauses, part.bits, task, part.y, part.uneven_weights)
+        for part in parts()
     )
     frequencies = sum(literal_counts(part.bits) for part in parts()) / support.rows[-1]
     return replace(model, support=support, literal_frequencies=frequencies)

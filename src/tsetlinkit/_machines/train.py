@@ -17,6 +17,7 @@ from tsetlinkit._base.parameters import as_json
 from tsetlinkit._data.batches import Batch, BitRows, WeightGroups
 from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._data.targets import class_factors
+from tsetlinkit._data.validation import validation_weights
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._engines.schedule import Epoch
 from tsetlinkit._files.checkpoint import Checkpoint, CheckpointSlot, current_checkpoint
@@ -320,18 +321,15 @@ def _weighed(family: Family, start: Model, groups: WeightGroups) -> tuple[Model,
 def _as_held_out(family: Family, start: Model, rows: Batch) -> Batch:
     """With the weights of the classes, or with y in votes. Unlike a training row's, those may lie
     beyond the machine's range, so that its error counts in full."""
-    task, weights = start.task, rows.weights / rows.weights.max()
+    task, weights = start.task, validation_weights(rows, 1.0)
     if task.is_regression:
         with np.errstate(over="ignore"):
             votes = (rows.y - start.score_offset) / (start.score_scale or 1.0)
         return Batch(rows.bits, votes.clip(-_FARTHEST_VOTE, _FARTHEST_VOTE), weights)
     if not task.is_multilabel:
         totals = start.require_training().class_totals
-        weights *= class_factors(family.parameters["class_weight"], task.classes, totals)[rows.y]
-    if not weights.any():
-        raise InputError(
-            "class_weight leaves every validation row with zero weight. Add rows of other classes."
-        )
+        factors = class_factors(family.parameters["class_weight"], task.classes, totals)
+        weights = validation_weights(rows, factors[rows.y])
     return rows.adapted(weights, np.asarray)
 
 

@@ -177,6 +177,11 @@ class Model:
         return self.calibration is not None
 
     @property
+    def is_unlimited(self) -> bool:
+        """As guided machines make them. An unlimited model of 0.1.0 is strict rules."""
+        return not self.is_machine and bool(self.requirements & {"fuzzy clauses", "filled cells"})
+
+    @property
     def image(self) -> Image | None:
         return self.inputs if isinstance(self.inputs, Image) else None
 

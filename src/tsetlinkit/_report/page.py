@@ -73,7 +73,7 @@ def page(
     title = f"Predicting {task.name}"
     style = Markup(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
     what = "a quantity" if task.is_regression else f"one of {len(task.classes)} classes"
-    is_machine = findings.model.is_machine or findings.is_unlimited
+    is_machine = findings.model.is_machine or findings.model.is_unlimited
     model = "A Tsetlin machine" if is_machine else "A rule model"
     lead = f"{model} that predicts {what}, learnt from {source}."
     main = tag(
@@ -172,7 +172,7 @@ def rule_section(findings: Findings) -> Markup:
         notes = _IN_PART
     if any(column.fill is not None for column in model.columns):
         notes = _FILLED
-    if findings.is_unlimited and rules:
+    if findings.model.is_unlimited and rules:
         notes = f"{_FUZZY} {' '.join(HOW_TO_READ)}{notes}"
     notes = f" {HOW_LINES_COUNT}" * any(rule.line for rule in rules) + notes
     if any(rule.frequency is not None for rule in rules):

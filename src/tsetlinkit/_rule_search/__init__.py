@@ -4,6 +4,7 @@ The search for a few rules asks the rows only for sums, so they may be in memory
 partitions. It asks the `Loss` for all that differs between tasks. From the top down:
 
 - `learner`: from a `Dataset` and the estimator's parameters to a `Model`
+- `preparation`: the settings, bits and constraints, which the unlimited model shares
 - `fit`: the whole search, with outliers, resamples and checkpoints
 - `local_search`: the loop, in which the true loss accepts or rejects each change
 - `proposers`, `moves`, `thresholds`: candidate rules; their ranking; better thresholds

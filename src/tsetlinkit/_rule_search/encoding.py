@@ -15,7 +15,6 @@ from tsetlinkit._base.bits import (
     AnyBits,
     Bits,
     Floats,
-    RaggedArray,
     SparseBits,
     Words,
     empty_words,
@@ -38,14 +37,13 @@ MOST_COLUMNS = 2000
 _COMMON_FRACTION = 0.25
 """Of the places. A column that says nothing alone, as in an XOR, matters only if it is common."""
 _PRIOR_ROWS = 1.0
-_ROWS_AT_ONCE = 4096
 
 
 def encode_table(features: Features, table: Table) -> tuple[Floats, Words]:
     """The values and the flags of a table."""
     wanted = features.flag_bits if features.n_flags else np.zeros(1, dtype=np.intp)
     plan = EncodingPlan(tuple(features.columns), wanted)
-    bits = screened(plan.encode(table), None)  # encoding also checks every cell
+    bits = plan.encode(table).packed()  # encoding also checks every cell
     if sparse.issparse(table.matrix) and features.n_valued:
         table = replace(table, matrix=table.matrix.tocsc())  # read by column from here on
     values = np.empty((features.n_valued, table.shape[0]))
@@ -201,24 +199,6 @@ def bits_of(kept: NDArray[np.intp], columns: Sequence[Column]) -> NDArray[np.int
     """Those of the kept columns."""
     firsts = first_bits(columns)
     return np.concatenate([np.arange(firsts[at], firsts[at + 1]) for at in kept.tolist()])
-
-
-def screened(bits: AnyBits, kept: NDArray[np.intp] | None) -> Bits:
-    """Packed, and only the `kept` ones of sparse bits."""
-    if isinstance(bits, Bits):
-        return bits
-    kept = np.arange(bits.n_bits) if kept is None else kept
-    places = np.full(bits.n_bits, -1, dtype=np.int32)
-    places[kept] = np.arange(len(kept))
-    words = []
-    for first in range(0, len(bits), _ROWS_AT_ONCE):
-        ones = bits.ones.part(first, min(first + _ROWS_AT_ONCE, len(bits)))
-        items = places[ones.items]
-        lengths = np.bincount(ones.owners()[items >= 0], minlength=len(ones))
-        words.append(
-            SparseBits(RaggedArray.of(lengths, items[items >= 0]), len(kept)).packed().true
-        )
-    return Bits(np.concatenate(words), len(kept))
 
 
 def _promising(bits: SparseBits, loss: WeightedLoss, among: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -1,11 +1,10 @@
 """From a dataset to a model of a few rules: the bits, the constraints, the search, the result."""
 
 import math
-from collections.abc import Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,22 +13,18 @@ from tqdm import tqdm
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, OutlierWarning, suggestion, warn
-from tsetlinkit._base.limits import check_memory
-from tsetlinkit._base.partitions import Partitions, Sums
-from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder, fit_shared
-from tsetlinkit._booleanize.column_kind import Limits
-from tsetlinkit._booleanize.images import default_encoder
-from tsetlinkit._booleanize.inputs import Table, as_table
+from tsetlinkit._base.partitions import Sums
+from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
+from tsetlinkit._booleanize.inputs import as_table
 from tsetlinkit._data.batches import Records, TableRows
 from tsetlinkit._data.dataset import Dataset, MemoryDataset
 from tsetlinkit._data.sampling import GRID
 from tsetlinkit._data.targets import WeightType, class_factors
 from tsetlinkit._model.clauses import Clause
-from tsetlinkit._model.columns import Column, Line, by_input, first_bits, number_text
+from tsetlinkit._model.columns import Column, Line, first_bits, number_text
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.line_terms import with_lines
 from tsetlinkit._model.losses import Loss
-from tsetlinkit._model.missing_values import as_fitted
 from tsetlinkit._model.model import Model, Stability, Support
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.encoding import (
@@ -42,10 +37,17 @@ from tsetlinkit._rule_search.encoding import (
     frequencies_on_bits,
     line_term,
     promising,
-    screened,
 )
 from tsetlinkit._rule_search.fit import FoundRules, RuleSearch, stability_of
-from tsetlinkit._rule_search.objective import Objective, RuleSet, WeightedLoss
+from tsetlinkit._rule_search.objective import Objective, RuleSet
+from tsetlinkit._rule_search.preparation import (
+    RuleFit,
+    RuleSettings,
+    check_classes_fit,
+    directions_of,
+    rule_booleanizer,
+    weighted_loss,
+)
 from tsetlinkit._rule_search.problem import (
     BinnedData,
     BinnedRows,
@@ -59,35 +61,7 @@ from tsetlinkit._rule_search.selection import MOST_RULES
 from tsetlinkit._rule_search.space import LONGEST, Constraints, RuleSpace
 from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, line_unit, rounding_unit
 
-_BYTES_OF_A_CLASS_ON_A_ROW = 64
-"""The least that a search holds: y, scores, gradients, hessians and their temporaries."""
 _BY_ROW = "bins", "flags", "y", "counts", "weights", "keys"
-
-
-@dataclass(frozen=True)
-class RuleSettings:
-    """The parameters of a rule model, checked. See `RuleClassifier`."""
-
-    max_rules: int | None
-    max_conditions: int | None
-    min_samples_leaf: int
-    monotonic_cst: Any
-    interaction_cst: Any
-    n_resamples: int
-    class_weight: Mapping[Any, float] | str | None
-    booleanizer: Encoder | None
-    seed: int
-    n_jobs: int | None
-    verbose: bool
-    owner: str
-    """The class that messages name."""
-
-
-class RuleFit(NamedTuple):
-    model: Model
-    booleanizer: Encoder
-    """It chose the bits that the search started from."""
-    outliers: tuple[float, ...] = ()
 
 
 def find_rules(dataset: Dataset, loss: Loss, settings: RuleSettings) -> RuleFit:
@@ -109,51 +83,6 @@ def find_rules(dataset: Dataset, loss: Loss, settings: RuleSettings) -> RuleFit:
         return RuleFit(_model(search, found, binner, settings), booleanizer, found.outliers)
 
 
-def rule_booleanizer(
-    given: Encoder | None, sample: Table | Partitions[Table], limits: Limits
-) -> Encoder:
-    """Each category column has a bit for any other value, so that a rule can list a set."""
-    booleanizer = deepcopy(given) or (
-        default_encoder(sample) if isinstance(sample, Table) else Booleanizer()
-    )
-    if not isinstance(booleanizer, Booleanizer):
-        if booleanizer.__sklearn_is_fitted__():
-            return booleanizer
-        if isinstance(sample, Table):
-            return booleanizer.fit(sample)
-        raise InputError(
-            f"An {type(booleanizer).__name__} cannot be fitted on partitions. Fit it on a "
-            "sample first, and pass that as booleanizer."
-        )
-    if not booleanizer.__sklearn_is_fitted__():
-        if isinstance(sample, Table):
-            booleanizer._fit(sample, limits)
-        else:
-            fit_shared(booleanizer, sample, limits)
-    columns = tuple(
-        replace(column, categories=(*column.categories, None))
-        if column.categories and None not in column.categories
-        else column
-        for column in as_fitted(booleanizer._columns)
-    )
-    return booleanizer._change_bits(columns)
-
-
-def weighted_loss(
-    task: Task, loss: Loss, y: NDArray[Any], weights: Floats, offset: float, scale: float
-) -> WeightedLoss:
-    _check_classes_fit(task, len(y))
-    return WeightedLoss(task, loss, (y - offset) / scale, weights)
-
-
-def _check_classes_fit(task: Task, n_rows: int) -> None:
-    check_memory(
-        _BYTES_OF_A_CLASS_ON_A_ROW * len(task.classes) * n_rows,
-        f"A rule model of {len(task.classes):,} classes on {n_rows:,} rows",
-        "Merge rare classes or use a TsetlinClassifier. If y is a quantity, use a regressor.",
-    )
-
-
 def _screened_columns(
     dataset: Dataset, loss: Loss, booleanizer: Encoder
 ) -> NDArray[np.intp] | None:
@@ -161,7 +90,7 @@ def _screened_columns(
     if not isinstance(dataset, MemoryDataset):
         return None
     task, (table, y, weights) = dataset.task, dataset.rows
-    _check_classes_fit(task, len(y))
+    check_classes_fit(task, len(y))
     if not sparse.issparse(table.matrix) or table.shape[1] <= MOST_COLUMNS:
         return None
     weights = weights * dataset.class_factors[task.strata(y)]
@@ -223,9 +152,7 @@ class _Binner:
             searched = table if self.kept is None else as_table(table.matrix[:, self.kept])
             encoded = encode_table(self.features, searched)
         else:
-            encoded = encode_bits(
-                self.features, screened(booleanizer._encode(table, self.owner), None)
-            )
+            encoded = encode_bits(self.features, booleanizer._encode(table, self.owner).packed())
         return BinnedRows.of(self.features, *encoded, [y, *self.weight_type.parted(weights)])
 
 
@@ -248,40 +175,6 @@ def _constraints(settings: RuleSettings, binner: _Binner, n_outputs: int) -> Con
         directions if binner.kept is None else [directions[at] for at in binner.kept],
         _groups(settings.interaction_cst, binner.booleanizer._names),
     )
-
-
-def directions_of(constraints: Any, columns: Sequence[Column], n_outputs: int) -> list[int]:
-    if constraints is None:
-        return [0] * len(columns)
-    inputs = by_input(columns)
-    if not isinstance(constraints, Mapping):
-        if len(constraints) != len(inputs):
-            raise InputError(
-                f"monotonic_cst has {len(constraints)} entries for {len(inputs)} columns. "
-                "Give one for each, or a dict by name."
-            )
-        constraints = dict(zip(inputs, constraints, strict=True))
-    for name, direction in constraints.items():
-        if name not in inputs:
-            raise InputError(
-                f"X has no column {name!r} to constrain. {suggestion(str(name), inputs)}"
-            )
-        if direction not in (-1, 0, 1):
-            raise InputError(f"The direction of {name!r} must be -1, 0 or 1, not {direction!r}.")
-        if direction and any(
-            part.part or (part.kind in ("category", "nonzero") and not part.ordered)
-            for part in inputs[name]
-        ):
-            raise InputError(
-                "Only a numeric column or an ordered one can raise or lower the score, "
-                f"not {name!r}."
-            )
-        if direction and n_outputs > 1:
-            raise InputError(
-                f"With {n_outputs} classes there is no one score for {name!r} to raise or lower. "
-                "Use two classes, or regression."
-            )
-    return [int(constraints.get(column.name, 0)) for column in columns]
 
 
 def _groups(constraint: Any, names: Sequence[str]) -> list[frozenset[str]] | None:

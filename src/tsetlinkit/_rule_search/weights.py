@@ -17,7 +17,7 @@ from tsetlinkit._model.task import Task
 _SHOWN_STEP = 0.01
 """The largest unit, in log-odds or in standard deviations of the residuals."""
 _FINE_STEP = 1e-5
-"""The same for a model of thousands of small weights, in standard deviations of y."""
+"""The same for the many small weights of merged models, in standard deviations of y."""
 _FINEST_RISE = 1e-7
 _NOISELESS = 1e-4
 """A residual below this part of the smallest weight is the fit's own error."""

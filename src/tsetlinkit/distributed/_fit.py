@@ -18,7 +18,8 @@ from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._estimators.rule_models import RuleEstimator
 from tsetlinkit._machines.epochs import run_by
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS
-from tsetlinkit._rule_search.learner import RuleFit, find_rules
+from tsetlinkit._rule_search.learner import find_rules
+from tsetlinkit._rule_search.preparation import RuleFit
 from tsetlinkit._tables.read import Scan
 from tsetlinkit.distributed._banks import run_on_cluster
 from tsetlinkit.distributed._cluster import connected, dask_module, gathered

@@ -33,7 +33,6 @@ from tsetlinkit.distributed._fuzzy_mean import fuzzy_mean
 from tsetlinkit.distributed._summaries import (
     Summary,
     check_is_strict,
-    is_unlimited,
     real_fit,
     rules_from,
 )
@@ -100,7 +99,7 @@ def _check_alike(models: list[Any]) -> None:
     if len(kinds := {model._saved_as for model in models}) > 1:
         raise InputError(f"The models are {listed(sorted(kinds))}. Merge those of one kind.")
     are_rules = isinstance(models[0], RuleEstimator)
-    if are_rules and len({is_unlimited(model._model) for model in models}) > 1:
+    if are_rules and len({model._model.is_unlimited for model in models}) > 1:
         raise InputError(
             "Some models are unlimited, with fuzzy clauses, and others have strict rules, as has "
             "any of release 0.1.0. Fit them all alike, or take the mean of their scores yourself."
@@ -142,7 +141,7 @@ def _mean_of_rules(estimators: Sequence[ClauseEstimator]) -> tuple[Model, Encode
             for one, model in zip(estimators, models, strict=True)
         ]
     )
-    if is_unlimited(models[0]):
+    if models[0].is_unlimited:
         return fuzzy_mean(models, fractions, booleanizer._inputs), booleanizer
     return _strict_mean(models, fractions, booleanizer, terms), booleanizer
 

@@ -27,8 +27,8 @@ from tsetlinkit._model.line_terms import line_terms, with_lines, without_lines
 from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model_file.booleanizers import describe_bits
-from tsetlinkit._rule_search.learner import directions_of, weighted_loss
 from tsetlinkit._rule_search.objective import LEAST_VARIANCE, LossSums, WeightedLoss
+from tsetlinkit._rule_search.preparation import directions_of, weighted_loss
 from tsetlinkit._rule_search.selection import FeatureIndex, chosen_from, clause_loss_sums
 from tsetlinkit._rule_search.weights import WeightedClauses, fitted_rules, rounding_unit
 
@@ -91,13 +91,8 @@ def summarize(
     }
 
 
-def is_unlimited(model: Model) -> bool:
-    """As the guided machine makes them. An unlimited model of 0.1.0 is strict rules."""
-    return bool(model.requirements & {"fuzzy clauses", "filled cells"})
-
-
 def check_is_strict(model: Model) -> None:
-    if is_unlimited(model):
+    if model.is_unlimited:
         raise InputError(
             "An unlimited model has fuzzy clauses, which a summary cannot cover. Fit the sites' "
             "models with max_rules, or use merge(models) without summaries."
