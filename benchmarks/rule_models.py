@@ -1,9 +1,8 @@
-"""Rule models on all the reference tables; the unlimited one also with frozen automata."""
+"""Rule models on all the reference tables."""
 
 from collections.abc import Iterator
 
 import pandas as pd
-from harness.control import STARTS, frozen_automata
 from harness.targets import Target
 from tables import all_baselines, cross_validate
 
@@ -31,14 +30,3 @@ def run() -> Iterator[Target]:
         print(f"{title}\n{results.round(4).to_string()}")
         yield Target(f"mean score, {title}", results.score["mean"], at_least=GOALS[title])
     yield Target("least lead over LightGBM on a table, no limits", worst, at_least=-0.015)
-
-
-def control() -> Iterator[Target]:
-    """It has no target here. That of the suite is in `suite.control`."""
-    scores = pd.DataFrame()
-    for start in STARTS:
-        with frozen_automata(start):
-            scores[f"frozen {start:g}"] = measure(MODELS["no limits"]).score
-    scores.loc["mean"] = scores.mean()
-    print(scores.round(4).to_string())
-    yield from ()

@@ -1,12 +1,14 @@
 """The unlimited model on each kind of column, and its clauses against the machines' own scores."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from tsetlinkit import DataWarning, RuleClassifier, RuleRegressor
+from tsetlinkit import DataWarning, RuleClassifier, RuleRegressor, scan_table
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._guided.training import GuidedTrainer
 
@@ -86,7 +88,9 @@ def test_constant_columns_alone_give_the_mean():
 
 def test_a_constant_target_is_predicted():
     X = np.arange(40.0)[:, None]
-    assert_array_equal(RuleRegressor(**NO_LIMITS).fit(X, np.full(40, 7.5)).predict(X), 7.5)
+    model = RuleRegressor(**NO_LIMITS).fit(X, np.full(40, 7.5))
+    assert_array_equal(model.predict(X), 7.5)
+    assert "+7.5  always" in str(model.rules())
 
 
 def test_a_sparse_matrix_gives_the_model_of_a_dense_one():
@@ -109,3 +113,38 @@ def test_flags_do_not_take_the_thresholds_of_numbers():
     X = np.column_stack([rng.random(200), rng.random((200, 400)) < 0.02])
     model = RuleRegressor(**NO_LIMITS).fit(X, X[:, 0])
     assert len(model.booleanizer_._columns[0].thresholds) > 80
+
+
+@pytest.mark.parametrize("from_a_scan", [False, True])
+def test_a_gross_outlier_is_left_out(from_a_scan, tmp_path):
+    X = pd.DataFrame({"x": np.arange(300.0)})
+    X.assign(y=(y := X.x.mask(X.x == 8, 99999999))).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.warns(DataWarning, match="an outlier that no rule explains: 99999999"):
+        model = RuleRegressor(**NO_LIMITS).fit(
+            *(scan_table(tmp_path / "t.csv"), "y") if from_a_scan else (X, y)
+        )
+    assert list(model.outliers_) == [99999999]
+    assert model.score(X, X.x) > 0.99
+    assert max(rule.mean for rule in model.rules() if rule.rows) < 300
+
+
+def test_a_wrong_direction_is_named():
+    X = np.random.default_rng(0).random((200, 2))
+    with pytest.warns(DataWarning, match="'x0' may only lower y, but the data run the other way"):
+        RuleRegressor(monotonic_cst=[-1, 1], **NO_LIMITS).fit(X, X.sum(axis=1))
+
+
+def test_a_counterfactual_says_how_far_it_holds():
+    X = pd.DataFrame({"age": np.arange(400) % 80.0}).mask(np.arange(400)[:, None] % 7 == 0)
+    model = RuleClassifier(**NO_LIMITS).fit(X, X.age <= 12)
+    for row in X[:1], X[60:61]:
+        assert re.match(
+            r"With 1\d < age <= 1\d, the prediction is True", str(model.counterfactual(row))
+        )
+
+
+def test_a_number_of_few_values_has_an_effect_for_each():
+    X = pd.DataFrame({"deck": np.tile([1, 2, 3, 3, 3], 40)})
+    model = RuleRegressor(**NO_LIMITS).fit(X, X.deck)
+    (effect,) = model._effects(model._model, X, None)
+    assert effect.in_words(0, 1) == "-1.4 for deck <= 1, -0.4 for 1 < deck <= 2, +0.6 for deck > 2"

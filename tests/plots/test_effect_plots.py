@@ -49,8 +49,9 @@ def test_each_class_has_its_own_colour(ax):
     plots.effects(model, columns=["size"], labels=["c", "a"], ax=ax)
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["c", "a"]
     frame = model.effects(columns=["size"]).dropna()
-    for line, label in zip(ax.get_lines()[1:3], "ca", strict=True):
-        assert_allclose(line.get_ydata()[::2], frame.effect[frame["class"] == label])
+    for bars, label in zip(ax.containers, "ca", strict=True):
+        seen = frame.effect[(frame["class"] == label) & (frame.share > 0)]
+        assert_allclose(bars.datavalues[: len(seen)], seen)
 
 
 @pytest.mark.parametrize("name", ["filled, dates", "words", "labels", "hostile", "sparse"])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, Bits, SparseBits, Words, pack
+from tsetlinkit._base.bits import AnyBits, Bits, Words, pack
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import real
 from tsetlinkit._base.text import printable
@@ -86,7 +86,7 @@ def smallest_change(
     model: Model, engine: Engine, table: Table, bits: AnyBits, to: Any, columns: Any
 ) -> Counterfactual | None:
     """Tries all changes of one cell, then of two, and so on."""
-    row = bits.packed() if isinstance(bits, SparseBits) else bits
+    row = bits.packed()
     test_goal = _goal_test(model, engine.class_sums(model.clauses, row), to)
     allowed = model.input_names if columns is None else named_inputs(model, columns)
     edits = _edits_of(model, table, row, set(allowed))
@@ -228,8 +228,13 @@ def _edits_of(model: Model, table: Table, row: Bits, allowed: set[str]) -> list[
             after = now.copy()
             after[:, span] = False
             after[0, span][:n] = pattern
-            position = span.start + literal % n + n_bits * (literal >= n)
-            (condition,) = vocabulary.conditions([position]) or (Condition(column.name),)
+            said = [literal]
+            if column.kind == "number" and (empty or model.is_unlimited):
+                # One bound would not tell how far the prediction holds.
+                said = np.flatnonzero(used[span][:n] & pattern)[-1:].tolist()
+                said += (n + np.flatnonzero(used[span][:n] & ~pattern)[:1]).tolist()
+            positions = [span.start + one % n + n_bits * (one >= n) for one in said or [literal]]
+            (condition,) = vocabulary.conditions(positions) or (Condition(column.name),)
             edits.append(Edit(at, value, str(condition), distance, pack(after ^ now)))
     return edits
 

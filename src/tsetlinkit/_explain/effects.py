@@ -16,9 +16,9 @@ from tsetlinkit._rules.rules import outcome_text
 
 _MAIN_COLUMNS, _MAIN_SCORES = 6, 6
 _MOST_BARS, _MOST_BARS_OF_ALL_SCORES = 12, 48
-_NAMES_IN_WORDS = 5
+_NAMES_IN_WORDS, _FEW_VALUES = 5, 8
 _CLOCK_STEPS = 1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 86_400
-_TICKS = 5
+_TICKS, _N_DECILES = 5, 9
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,11 @@ class Effect:
 
     @property
     def is_curve(self) -> bool:
-        return self.column.kind == "number"
+        """A number of few values has bars: its steps would lie on the very values."""
+        cuts = self.column.thresholds
+        are_few = len(cuts) < _FEW_VALUES and set(np.diff(cuts).tolist()) <= {1, 2}
+        is_flat = not any(np.any(cell.slopes) for cell in self.cells)
+        return self.column.kind == "number" and not (are_few and is_flat and len(cuts) > 1)
 
     @property
     def heading(self) -> str:
@@ -122,6 +126,8 @@ class Effect:
                 )
                 for x in dict.fromkeys(self.deciles[::2])
             ]
+            if len(self.deciles) < _N_DECILES and (top := self.cells[-1]).low > -math.inf:
+                found.append((f"above {value_text(self.column, top.low)}", top.effects))
         else:
             cells = [cell for cell in self.bars([score]) if cell is not self.empty]
             main = sorted(cells, key=lambda cell: -cell.share * abs(cell.effects[score]))

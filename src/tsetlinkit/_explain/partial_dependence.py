@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsetlinkit._base.bits import AnyBits, Bits, Floats, SparseBits, Words, pack
+from tsetlinkit._base.bits import AnyBits, Bits, Floats, Words, pack
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._data.support import literal_frequencies
 from tsetlinkit._engines.base import Engine
@@ -65,7 +65,7 @@ def effects_of(model: Model, engine: Engine, bits: AnyBits | None, columns: Any)
         bits = reference.drawn(n_rows)
     elif len(bits) > n_rows:
         bits = bits.take(np.arange(n_rows) * len(bits) // n_rows)
-    rows = _Rows(model, engine, bits.packed() if isinstance(bits, SparseBits) else bits, reference)
+    rows = _Rows(model, engine, bits.packed(), reference)
     return [effect for name in names for effect in rows.effects(name)]
 
 

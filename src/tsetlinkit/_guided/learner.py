@@ -18,7 +18,6 @@ from tsetlinkit._data.on_disk import FileRows
 from tsetlinkit._data.support import (
     count_support,
     literal_counts,
-    literal_frequencies,
     summed_support,
 )
 from tsetlinkit._data.validation import ValidationRows, validation_weights
@@ -34,6 +33,8 @@ from tsetlinkit._model.losses import Loss
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.encoding import promising
+from tsetlinkit._rule_search.fit import MOST_OUTLIERS
+from tsetlinkit._rule_search.learner import find_rules
 from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.preparation import (
     RuleFit,
@@ -60,11 +61,14 @@ def train_guided(
 ) -> RuleFit:
     task, engine = dataset.task, get_engine(settings.n_jobs)
     booleanizer = _booleanizer(dataset, loss, settings.booleanizer)
-    columns, (offset, scale) = booleanizer._columns, loss.standardisation(dataset.moments)
+    columns = booleanizer._columns
     directions = directions_of(settings.monotonic_cst, columns, task.n_outputs)
     given = None if validation is None else validation.bits(dataset, booleanizer)
     with dataset.bits(booleanizer) as rows:
         held = _rows_to_learn(rows, task, dataset.class_factors, booleanizer._n_bits)
+        outliers = _outliers(dataset, loss, settings, held, directions)
+        held = held.adapted(held.weights * ~np.isin(held.y, outliers), np.asarray)
+        offset, scale = loss.standardisation(Moments.of(held.y))
         weights = held.weights / held.weights.mean()
         weighted = weighted_loss(task, loss, held.y, weights, offset, scale)
         kept = promising(held.bits, weighted, columns)
@@ -92,8 +96,8 @@ def train_guided(
         model = _rounded(
             task, booleanizer._inputs, clauses, scale * weights, offset + scale * bias, scale
         )
-        model = replace(model, seed=settings.seed)
-        return RuleFit(_counted(model, engine, rows, dataset.class_factors), booleanizer)
+        model = _counted(model, engine, rows, dataset.class_factors, outliers)
+        return RuleFit(replace(model, seed=settings.seed), booleanizer, outliers)
 
 
 def most_rows_without_limit(n_bits: int, task: Task) -> int:
@@ -144,6 +148,22 @@ def _rows_to_learn(rows: Batch | FileRows, task: Task, class_factors: Floats, n_
     )
     weights = drawn.weights * rates.max() / rates[groups] * factors[groups]
     return replace(drawn, weights=weights)
+
+
+def _outliers(
+    dataset: LocalDataset, loss: Loss, settings: RuleSettings, rows: Batch, directions: list[int]
+) -> tuple[float, ...]:
+    """A search for a few rules tells which far targets nothing explains. It warns of those, and of
+    a monotone column that the data run against. It runs only if there may be either."""
+    has_far_rows = False
+    if loss.estimates_dispersion:
+        y = rows.y[rows.weights > 0]
+        sizes = abs(y / 2 - np.median(y / 2))
+        squares = np.sort(sizes / (sizes.max() or 1)) ** 2
+        has_far_rows = (2 * squares > squares.cumsum())[-MOST_OUTLIERS:].any()
+    if not has_far_rows and not any(directions):
+        return ()
+    return find_rules(dataset, loss, replace(settings, max_rules=20, max_conditions=3)).outliers
 
 
 def _repeated(rows: Batch) -> Batch:
@@ -207,23 +227,29 @@ def _rounded(
     if task.is_regression:
         offset, bias = round(float(bias[0]), -exponent), np.zeros(1)
     kept = np.flatnonzero(votes.any(axis=1))
+    if task.is_regression and not len(kept):
+        unit = 1.0
     voting = clauses.take(kept).with_votes(votes[kept], np.round(bias / unit))
     return Model(
         task=task, inputs=inputs, rule_clauses=voting, score_scale=unit, score_offset=offset
     )
 
 
-def _counted(model: Model, engine: Engine, rows: Batch | FileRows, class_factors: Floats) -> Model:
+def _counted(
+    model: Model,
+    engine: Engine,
+    rows: Batch | FileRows,
+    class_factors: Floats,
+    outliers: tuple[float, ...],
+) -> Model:
     """With what its clauses and literals meet in all training rows."""
     clauses, task = model.rule_clauses, model.task
-    if isinstance(rows, Batch):
-        support = count_support(engine, clauses, rows.bits, task, rows.y, rows.uneven_weights)
-        return replace(model, support=support, literal_frequencies=literal_frequencies(rows.bits))
 
     def parts() -> Iterator[Batch]:
-        for part in rows.parts(1 + _SCORES_AT_ONCE // task.n_outputs):
-            weights = part.weights * (class_factors[task.strata(part.y)] > 0)
-            if len(counted := part.adapted(weights, np.asarray)):
+        size = 1 + _SCORES_AT_ONCE // task.n_outputs
+        for part in [rows] if isinstance(rows, Batch) else rows.parts(size):
+            counts = (class_factors[task.strata(part.y)] > 0) & ~np.isin(part.y, outliers)
+            if len(counted := part.adapted(part.weights * counts, np.asarray)):
                 yield counted
 
     support = summed_support(

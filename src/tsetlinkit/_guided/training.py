@@ -25,6 +25,8 @@ from tsetlinkit._model.losses import Loss
 
 _VISITS_AT_ONCE = 2_000_000
 """Rows times machines between two chances to save a checkpoint and to show progress."""
+_LEAST_GAIN = 0.005
+"""Of the loss. After a round that gains less, the next would double the time for nothing."""
 _SCORES_AT_ONCE = 1 << 22
 _LARGEST_SCALE, _SPREAD_OF_SCALES = 2.0, 0.5
 """Without a prior around 1, a few rows or no mistake among them would give an extreme scale."""
@@ -92,10 +94,11 @@ class GuidedTrainer:
                 progress.epoch = epochs.end % epochs.n_in_round
                 if not progress.epoch:
                     loss, scale = self._judged(machines)
-                    if has_fallen := loss < min(progress.losses, default=math.inf):
+                    if loss < (before := min(progress.losses, default=math.inf)):
                         best, progress.scale = deepcopy(machines), scale
                     progress.losses.append(loss)
-                    progress.is_over = not has_fallen or len(progress.losses) == len(rounds)
+                    has_stalled = loss >= (1 - _LEAST_GAIN) * before
+                    progress.is_over = has_stalled or len(progress.losses) == len(rounds)
                     bar.set_postfix_str(f"held-out loss {loss:.4g}", refresh=False)
                 if checkpoint and (progress.is_over or checkpoint.is_due):
                     slot.description = asdict(progress)

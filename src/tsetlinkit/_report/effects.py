@@ -70,17 +70,21 @@ def _axis(effect: Effect, ends: Sequence[float]) -> Axis:
 
 
 def _bars(effect: Effect, scores: Sequence[int], scale: Axis) -> Markup:
+    def colour(at: int, value: float) -> str:
+        """With one score, that of a rule's weight of this sign."""
+        return f"class{at if len(scores) > 1 else int(value > 0)}"
+
     def bar(at: int, value: float) -> Markup:
         start, end = sorted(scale.place(one, 0, 1) for one in (0, value))
         style = f"margin-left:{start:.1%};width:{end - start:.1%}"
-        return tag("i", class_=f"class{at}", style=style, title=f"{value:+z.{decimals}f}")
+        return tag("i", class_=colour(at, value), style=style, title=f"{value:+z.{decimals}f}")
 
     decimals, rows = max(0, 1 - exponent(scale.ticks[1] - scale.low)), []
     for cell in (cells := effect.bars(scores)):
         values = cell.effects[list(scores)].tolist()
         bars = tag("span", *map(bar, range(len(values)), values))
         at = int(np.abs(values).argmax())
-        largest = tag("span", f"{values[at]:+z,.{decimals}f}", class_=f"class{at}")
+        largest = tag("span", f"{values[at]:+z,.{decimals}f}", class_=colour(at, values[at]))
         rows.append(tag("div", tag("span", cell.name), bars, largest))
     more = [tag("p", f"and {effect.n_seen - len(cells):,} more")] * (effect.n_seen > len(cells))
     style = f"--zero:{scale.place(0, 0, 1):.1%};--bars:{len(scores)}"

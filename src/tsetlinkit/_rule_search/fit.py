@@ -59,7 +59,7 @@ _SAME_ROWS = 0.8
 """The Jaccard index from which two rules count as one."""
 _SAME_LINE = 0.9
 """The correlation from which two lines do."""
-_MOST_VARIED, _MOST_OUTLIERS, _MOST_FRACTION = 5, 25, 0.02
+_MOST_VARIED, MOST_OUTLIERS, _MOST_FRACTION = 5, 25, 0.02
 """Beyond the first few, outliers must be equal, as a code for "unknown" is."""
 _DEVIATIONS = 8.0
 _GROSS = 5.0
@@ -383,9 +383,9 @@ class _Largest:
 
     def __add__(self, other: "_Largest") -> "_Largest":
         rows = sorted(self.rows + other.rows, reverse=True)
-        squares = sum(row.copies * row.size**2 for row in rows[_MOST_OUTLIERS:])
+        squares = sum(row.copies * row.size**2 for row in rows[MOST_OUTLIERS:])
         return _Largest(
-            rows[:_MOST_OUTLIERS], self.squares + other.squares + squares, self.count + other.count
+            rows[:MOST_OUTLIERS], self.squares + other.squares + squares, self.count + other.count
         )
 
 
@@ -395,7 +395,7 @@ def _outliers(
     """The rows whose squared residual would drown those of all others; and the gross of them."""
     largest = data.total(partial(_largest, objective, model))
     found: list[list[_Outlier]] = [[], []]
-    most = min(_MOST_OUTLIERS, max(1, _MOST_FRACTION * largest.count))
+    most = min(MOST_OUTLIERS, max(1, _MOST_FRACTION * largest.count))
     for n in range(1, len(largest.rows) + 1):
         rows, last = largest.rows[:n], largest.rows[n - 1]
         if sum(row.copies for row in rows) > most:
@@ -415,7 +415,7 @@ def _largest(objective: Objective, model: RuleSet, rows: BinnedRows) -> _Largest
     counts, unit = objective.weights(rows)
     residuals = objective.at(model, rows)[1].gradients[0]
     sizes = abs(residuals) * unit * (counts > 0)
-    top = np.argsort(-sizes, kind="stable")[:_MOST_OUTLIERS]
+    top = np.argsort(-sizes, kind="stable")[:MOST_OUTLIERS]
     columns = (own[top].tolist() for own in (sizes, residuals, counts, rows.keys, rows.y))
     found = [_Outlier(*row) for row in zip(*columns, strict=True)]
     sizes[top] = 0

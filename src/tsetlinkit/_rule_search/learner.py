@@ -321,5 +321,5 @@ def _warn(search: RuleSearch, found: FoundRules, task: Task) -> None:
         may, does = ("raise", "lowers") if direction > 0 else ("lower", "raises")
         warn(
             f"By monotonic_cst, {column!r} may only {may} {name}, but the data run the other way: "
-            f"it {does} it. No rule uses the column. Check the direction."
+            f"it {does} it. The column is thus of little use. Check the direction."
         )

@@ -33,7 +33,7 @@ def effects(
     feature_names: Any = None,
     ax: "Axes | Sequence[Axes] | None" = None,
 ) -> "list[Axes]":
-    """The numbers of `model.effects(X)`: a curve for a number, and else bars, all on one scale.
+    """The numbers of `model.effects(X)`: a curve for a number, or else bars, all on one scale.
 
     `columns` are names; by default, the six that matter most. Each part of a date has its own
     panel. Where each class has a score, `labels` chooses classes; by default, up to six that these
