@@ -51,12 +51,12 @@ CASES = {
 }
 
 PINS = {
-    "two classes": ("9a8a34cbe8f2", 2.94003),
+    "two classes": ("a1c93b11da13", 2.99787),
     "many classes": ("91f80be1ca64", 3.1884),
     "regression": ("9a8a34cbe8f2", 2.34547),
-    "counts": ("b415e533c451", 3.5628),
+    "counts": ("0cacf8ce0072", 3.55479),
     "relative weights": ("9a8a34cbe8f2", 2.35934),
-    "balanced": ("74c6b5ba309d", 3.02609),
+    "balanced": ("754b13a42eab", 3.04775),
     "monotone": ("9a8a34cbe8f2", 2.01678),
     "additive": ("1ad2404c93c6", 2.21094),
     "large leaves": ("d04801591f65", 2.22355),

@@ -49,8 +49,6 @@ _ROUNDS, _ROUNDS_ON_ALL = 20, 4
 """Beside one for every few rules."""
 _RESTARTS = 2
 _STEP_ROUNDS = 4
-_END_COSTS = 2.0, 4.0
-"""Without evidence for an end, a line goes on. The second is for two classes."""
 _RIDGE = 0.3
 """In log-odds, for a first look at the weights."""
 _SHRINKAGE = 8.0
@@ -90,8 +88,8 @@ class RuleSearch:
             self.is_large = self.sample.total(_n_rows) < data.total(_n_rows)
         if not self.is_large:
             self.data = self.sample
-        end_cost = _END_COSTS[len(objective.task.classes) == 2]
-        splits, lines = Splits(features, weights), Lines(features, weights, values, end_cost)
+        splits = Splits(features, weights)
+        lines = Lines(features, weights, values, len(objective.task.classes))
         n_tests = independent_tests(self.sample, objective, features, splits, lines)
         self.space = RuleSpace(features, constraints, weights, lines, n_tests)
 

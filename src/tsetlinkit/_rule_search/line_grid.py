@@ -17,7 +17,9 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._model.line_terms import line_between
 from tsetlinkit._rule_search.problem import BinnedRows, Features
 
-_FEWEST_VALUES = 4
+_FEWEST_BINS, _END_COSTS = (4, 16), (2.0, 4.0)
+"""That a line spans, and of an end inside a column. The second is for two classes: such a label
+says so little that chance would decide between a short line and a step."""
 _INNER_ENDS, _MOST_LINES = 14, 40_000
 """The ends to try inside a column; fewer where all columns would have more lines than this."""
 _WIDEST_GAP = 2.0
@@ -75,13 +77,14 @@ class Body(NamedTuple):
     means: Floats
     fractions: Floats
     """Of the weight of the rows with a value."""
+    fewest_bins: int
 
     def moments(self, lows: Floats, highs: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         """The mean output of each line, and whether it is more than a blurred step."""
         outputs = ((self.means - lows[:, None]) / (highs - lows)[:, None]).clip(0, 1)
         means, sloping = outputs @ self.fractions, (outputs * (1 - outputs)) @ self.fractions
         is_wide = highs - lows >= _NARROWEST * (self.high - self.low)
-        has_values = np.count_nonzero(np.diff(outputs), axis=1) >= _FEWEST_VALUES - 1
+        has_values = np.count_nonzero(np.diff(outputs), axis=1) >= self.fewest_bins - 1
         return means, is_wide & has_values & (sloping > _LEAST_SLOPING * means * (1 - means))
 
 
@@ -89,12 +92,14 @@ class Lines:
     """Each line between two of a few ends on a feature, in the order of the features."""
 
     def __init__(
-        self, features: Features, weights: Floats, values: CellValues, end_cost: float
+        self, features: Features, weights: Floats, values: CellValues, n_classes: int
     ) -> None:
-        """`weights` are those of the cells. `end_cost` is that of an end inside a column."""
-        self.end_cost = end_cost
+        """`weights` are those of the cells."""
+        self.end_cost, fewest = _END_COSTS[n_classes == 2], _FEWEST_BINS[n_classes == 2]
         sloping = np.flatnonzero(features.may_slope).tolist()
-        self.bodies = {at: own for at in sloping if (own := _body(features, weights, values, at))}
+        self.bodies = {
+            at: own for at in sloping if (own := _body(features, weights, values, at, fewest))
+        }
         n_features = len(self.bodies)
         n_ends = 2 + min(_INNER_ENDS, int(math.sqrt(2 * _MOST_LINES / (n_features or 1))))
         n_bins = max((len(body.cells) for body in self.bodies.values()), default=0)
@@ -119,7 +124,7 @@ class Lines:
         n_inner = (self._firsts % n_ends > 0) * 1 + (
             self.highs < [self.bodies[at].high for at in self.owners.tolist()]
         )
-        self.end_costs = end_cost * n_inner
+        self.end_costs = self.end_cost * n_inner
 
     def sums(self, cells: Floats) -> Floats:
         """From sums by cell, (channels, cells), those of each line's output."""
@@ -147,11 +152,13 @@ def _of_hinges(bins: Floats, hinges: Floats) -> Floats:
     return np.asarray(bins.swapaxes(0, 1) @ hinges).swapaxes(0, 1).reshape(len(bins), -1)
 
 
-def _body(features: Features, weights: Floats, values: CellValues, feature: int) -> Body | None:
+def _body(
+    features: Features, weights: Floats, values: CellValues, feature: int, fewest_bins: int
+) -> Body | None:
     """From the middle bins outwards, up to the first gap that is too wide."""
     first, end = features.first_cells[feature : feature + 2]
     cells = first + np.flatnonzero(weights[first : end - 1])
-    if len(cells) < _FEWEST_VALUES:
+    if len(cells) < fewest_bins:
         return None
     lows, highs = (one[cells].clip(-_SPANS[1], _SPANS[1]) for one in (values.lows, values.highs))
     first, last = len(cells) // 3, (2 * len(cells) - 1) // 3
@@ -180,7 +187,9 @@ def _body(features: Features, weights: Floats, values: CellValues, feature: int)
         return None
     low, high = line.low, line.high
     means = (values.totals[cells] / weights[cells]).clip(lows, highs).clip(low, high)
-    return Body(low, high, is_whole, cells, means, weights[cells] / weights[cells].sum())
+    return Body(
+        low, high, is_whole, cells, means, weights[cells] / weights[cells].sum(), fewest_bins
+    )
 
 
 def _rounded_down(power: int, narrowed: Callable[[float], Floats], value: float) -> float:
