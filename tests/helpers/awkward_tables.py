@@ -130,7 +130,7 @@ def _dates():
     hours = pd.to_timedelta(rng.integers(0, 20_000, 200), unit="h")
     model = _telling(pd.DataFrame({"cell": [*(pd.Timestamp("2020-01-01") + hours), pd.NaT]}))
     firsts = np.array(["1899-12", "1969-12", "1999-12", "2023-12", "2099-12"], "M8[M]")
-    months = (firsts[:, None] + np.arange(14)).ravel().astype("M8[us]")
+    months = (firsts[:, None] + np.arange(14).astype("m8[M]")).ravel().astype("M8[us]")
     edges = np.append(months, np.int64(model.booleanizer_._columns[0].thresholds).astype("M8[s]"))
     moments = (edges[:, None] + np.array([-1, 0, 1, 45_000 * 10**6])).ravel()
     return Case(model, pd.DataFrame({"cell": np.append(moments, np.datetime64("NaT", "us"))}))

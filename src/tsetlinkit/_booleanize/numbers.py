@@ -204,7 +204,7 @@ def with_landmarks(value_counts: ValueCounts, limit: int) -> tuple[float, ...]:
             (ends[0] <= cuts.astype(ends.dtype if ends.dtype.kind == "f" else float))
             & (cuts < ends[1])
         ).any():
-            cuts = np.append(cuts, roundest(*ends))
+            cuts = np.append(cuts, [roundest(*ends)])
     return tuple(np.unique(cuts).tolist())
 
 

@@ -232,7 +232,7 @@ def _codes(cells: pd.Series) -> list[Rows]:
         return [codes]
     starts = pd.factorize(np.array([" ".join(own[: len(own) // 2]) for own in words], object))[0]
     ends = pd.factorize(np.array([" ".join(own[len(own) // 2 :]) for own in words], object))[0]
-    return [np.append(half, -1)[codes] for half in (starts, ends)]
+    return [np.append(half, [-1])[codes] for half in (starts, ends)]
 
 
 def _is_stamp(cells: pd.Series) -> bool:

@@ -43,7 +43,7 @@ class Support:
         return rows, float(self.totals[line, clause]) / mass
 
     def take(self, clauses: NDArray[np.intp]) -> "Support":
-        kept = np.append(clauses, -1)
+        kept = np.append(clauses, [-1])
         totals = None if self.totals is None else self.totals[:, kept]
         return Support(
             self.rows[kept], totals, None if self.weights is None else self.weights[kept]

@@ -92,7 +92,7 @@ def newton_step(
     fit: WeightedClauses, sums: LossSums, ridges: Floats, signs: NDArray[np.int8]
 ) -> WeightedClauses:
     """The least of the quadratic loss plus ridge * weight^2 / 2, with weights of these signs."""
-    ridges, signs = np.append(_INTERCEPT_RIDGE, ridges), np.append(0, signs)
+    ridges, signs = np.append(_INTERCEPT_RIDGE, ridges), np.insert(signs, 0, 0)
     start = np.vstack([fit.intercept, fit.weights])
     moved = np.empty_like(start)
     with one_thread():

@@ -72,7 +72,7 @@ def _of_bank(
     floors, moves = np.full(len(weights), floor), np.full(len(weights), settings.weighted)
     if settings.learn_threshold or threshold:
         rows = np.column_stack([rows, np.full(len(rows), -1, dtype=np.int8)])
-        weights, floors = np.append(weights, threshold), np.append(floors, -np.inf)
+        weights, floors = np.append(weights, [threshold]), np.append(floors, -np.inf)
         moves = np.append(moves, settings.learn_threshold)
     rows = rows * targets[:, None].astype(np.int8)
     rows = rows[list({row.tobytes(): at for at, row in enumerate(rows)}.values())]

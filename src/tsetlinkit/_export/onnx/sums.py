@@ -65,7 +65,7 @@ def _blocks(
     first = graph("Gather", found.true, whole(0))
     literals = graph("Concat", *found, graph("Or", first, np.bool_(True)), axis=0)
     failures = graph.cast(graph("Not", literals), np.uint8)
-    lines = np.append(places + negated * len(wanted), 2 * len(wanted))
+    lines = np.append(places + negated * len(wanted), [2 * len(wanted)])
     starts, lengths = clauses.literals.starts, np.diff(clauses.literals.starts)
     for block in _by_length(lengths):
         steps = np.arange(lengths[block].max())[:, None]
