@@ -132,7 +132,7 @@ def _dates():
     firsts = np.array(["1899-12", "1969-12", "1999-12", "2023-12", "2099-12"], "M8[M]")
     months = (firsts[:, None] + np.arange(14).astype("m8[M]")).ravel().astype("M8[us]")
     edges = np.append(months, np.int64(model.booleanizer_._columns[0].thresholds).astype("M8[s]"))
-    moments = (edges[:, None] + np.array([-1, 0, 1, 45_000 * 10**6])).ravel()
+    moments = (edges[:, None] + np.array([-1, 0, 1, 45_000 * 10**6], "m8[us]")).ravel()
     return Case(model, pd.DataFrame({"cell": np.append(moments, np.datetime64("NaT", "us"))}))
 
 
