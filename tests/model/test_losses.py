@@ -6,18 +6,17 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss, mean_squared_error
 
 from tsetlinkit._base.partitions import Moments
-from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.task import Binary, Multiclass, Regression
 
 N_ROWS, STEP = 200, 1e-5
 TASKS = Regression(), Binary(np.arange(2)), Multiclass(np.arange(4))
-each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.default_loss)
+each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: type(task.loss).__name__)
 
 
 def drawn(task):
     rng = np.random.default_rng(0)
     y = rng.normal(5, 3, N_ROWS) if task.is_regression else rng.choice(task.classes, N_ROWS) * 1.0
-    return LOSSES[task.default_loss], y, rng.normal(size=(task.n_outputs, N_ROWS))
+    return task.loss, y, rng.normal(size=(task.n_outputs, N_ROWS))
 
 
 def slope(function, scores, output):

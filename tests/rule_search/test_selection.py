@@ -7,7 +7,6 @@ from scipy.optimize import minimize
 from tsetlinkit._base.bits import Bits
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._model.columns import Column
-from tsetlinkit._model.losses import LOSSES
 from tsetlinkit._model.task import Regression, classification
 from tsetlinkit._rule_search.objective import WeightedLoss
 from tsetlinkit._rule_search.selection import FeatureIndex, clause_loss_sums, newton_step
@@ -22,7 +21,7 @@ def test_sums_give_the_weights_of_the_rows(edges, direction):
     task = classification(np.arange(len(edges) + 1)) if edges else Regression()
     y = np.digitize(score, edges) if edges else score
     layout = FeatureIndex([Column(name, "flag") for name in "abcd"], [direction, 0, 0, 0])
-    weighted = WeightedLoss(task, LOSSES[task.default_loss], y, rng.uniform(0.5, 1.5, 900))
+    weighted = WeightedLoss(task, task.loss, y, rng.uniform(0.5, 1.5, 900))
     clauses, penalties = [(0,), (1, 2), (3, 5)], np.array([1.0, 2.0, 3.0])
     pooled = WeightedClauses(clauses, np.zeros((3, task.n_outputs)), np.zeros(task.n_outputs))
     for _ in range(200):

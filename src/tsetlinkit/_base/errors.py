@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from types import FrameType
+from typing import Any
 
 _LIBRARIES = ("tsetlinkit", "sklearn", "joblib", "contextlib", "functools")
 """What may stand between the user's line and a warning."""
@@ -102,3 +103,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"Choose from {listed(by_folded.values(), 12)}."
+
+
+def rows_named(are_meant: Any, cells: object) -> str:
+    """Those of a user's column at which an array is true: by its index, or else by position."""
+    positions, index = are_meant.nonzero()[0], getattr(cells, "index", None)
+    if index is None or callable(index):
+        return f"the rows at positions {listed(positions.tolist())}"
+    return f"the rows with the index {listed(index[positions].tolist())}"

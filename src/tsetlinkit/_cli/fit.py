@@ -16,7 +16,8 @@ from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.errors import DataWarning, InputError, OutlierWarning, SampleWarning, warn
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import outputs
-from tsetlinkit._cli.arguments import MACHINE_FLAGS, flag_of, is_given, wants_machine
+from tsetlinkit._cli.arguments.common import MACHINE_FLAGS, flag_of, is_given
+from tsetlinkit._cli.arguments.fit import wants_machine
 from tsetlinkit._cli.fit_estimator import (
     check_flags,
     constraint_flags,

@@ -7,7 +7,8 @@ from typing import Any
 import tsetlinkit
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import POSITIVE, SEED, Legal, whole
-from tsetlinkit._cli.arguments import MACHINE_FLAGS, NO_INTERACTIONS, TUNED, value_of, wants_machine
+from tsetlinkit._cli.arguments.common import MACHINE_FLAGS, value_of
+from tsetlinkit._cli.arguments.fit import NO_INTERACTIONS, TUNED, wants_machine
 from tsetlinkit._cli.fit_table import column_named
 from tsetlinkit._estimators.parameters import LEGAL, SPECIFICITY
 from tsetlinkit._evaluation.examples import Examples

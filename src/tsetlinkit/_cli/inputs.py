@@ -16,7 +16,7 @@ from tsetlinkit._base.errors import DataWarning, InputError, listed
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import Table, chunk_table
 from tsetlinkit._booleanize.unseen import gathered_unseen_values
-from tsetlinkit._cli.arguments import READING
+from tsetlinkit._cli.arguments.common import READING
 from tsetlinkit._cli.printing import tell
 from tsetlinkit._data.detection import encode_columns, weights_of
 from tsetlinkit._data.scans import training_of, types_of

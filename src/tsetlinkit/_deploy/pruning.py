@@ -22,7 +22,7 @@ from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.lines import in_digits
-from tsetlinkit._model.losses import LOSSES, Loss, MultinomialLogLoss
+from tsetlinkit._model.losses import Loss, MultinomialLogLoss
 from tsetlinkit._model.model import Model
 
 _FRACTION_PER_ROUND = 0.2
@@ -252,7 +252,7 @@ def _too_little(max_bytes: int, least: int) -> InputError:
 
 
 def _distillation_loss(model: Model, sums: NDArray[Any]) -> DistillationLoss:
-    loss = LOSSES[model.task.default_loss]
+    loss = model.task.loss
     if not model.task.is_regression:
         unit = model.logit_scale * model.score_scale / _TEMPERATURE
         if sums.shape[1] > model.task.n_outputs:  # a machine has a sum for each of two classes

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.limits import check_memory
-from tsetlinkit._model.task import Link
+from tsetlinkit._model.losses import Link
 
 Float32s = NDArray[np.float32]
 

@@ -22,7 +22,7 @@ from tsetlinkit._engines.guided import (
     Thermometers,
     inclusions,
 )
-from tsetlinkit._model.task import Link
+from tsetlinkit._model.losses import Link
 
 f32 = np.float32
 

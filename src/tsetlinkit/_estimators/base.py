@@ -37,6 +37,7 @@ from tsetlinkit._explain.importance import feature_importances, importance
 from tsetlinkit._explain.methods import attribution_of, check_takes_reference
 from tsetlinkit._explain.partial_dependence import effects_of
 from tsetlinkit._files.checkpoint import checkpoint_at
+from tsetlinkit._model.losses import SquaredError
 from tsetlinkit._model.metrics import RegressionMetrics
 from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import read_labels
@@ -59,6 +60,8 @@ class FittedState(NamedTuple):
 
     booleanizer: Encoder
     model: Model
+    decision: tuple[Any, ...] = ()
+    """The parameters from which the model's task has its cut-off."""
 
 
 class ClauseEstimator(BaseEstimator):
@@ -106,7 +109,7 @@ class ClauseEstimator(BaseEstimator):
 
     @_if_classifier
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Probabilities in the order of `classes_`. The largest is `predict`'s.
+        """Probabilities in the order of `classes_`. Without a cut-off, the largest is `predict`'s.
 
         A machine's are calibrated. With several labels a row, each has its own, which is above 1/2
         where `predict` gives 1.
@@ -143,7 +146,7 @@ class ClauseEstimator(BaseEstimator):
         by its `sample_weight` if any. A rule model otherwise says so for its training rows.
         `feature_names` names the columns of an array or a sparse matrix.
         """
-        model = with_feature_names(self._model, feature_names)
+        model = self._shown(feature_names)
         check_has(model, "rules")
         extractor = RuleExtractor(model, self._weighting())
         if X is None:
@@ -151,7 +154,9 @@ class ClauseEstimator(BaseEstimator):
                 given = "sample_weight" if y is None else "y"
                 raise InputError(f"rules() was given {given} without X. Pass both, or X alone.")
             return extractor.rules(model.support)
-        bits, y = self._labelled_bits(X, y, sample_weight)
+        warn_if_shuffled(X, y, sample_weight)
+        bits = self._bits(X)
+        y = None if y is None else model.task.encode(y, len(bits))
         weights = None if sample_weight is None else read_weights(sample_weight, len(bits))
         support = count_support(self._engine(), model.rule_clauses, bits, model.task, y, weights)
         return extractor.rules(support)
@@ -164,7 +169,7 @@ class ClauseEstimator(BaseEstimator):
         rows, or from the rows of `reference`. A convolution and `FuzzyTsetlinClassifier` instead
         divide each vote among the conditions that earned it: see `Explanation.method`.
         """
-        model, bits = with_feature_names(self._model, feature_names), self._bits(X)
+        model, bits = self._shown(feature_names), self._bits(X)
         frequencies = model.literal_frequencies
         if reference is not None:
             check_takes_reference(model)
@@ -181,7 +186,7 @@ class ClauseEstimator(BaseEstimator):
 
         A large model is judged on evenly spaced rows, at least 100.
         """
-        model = with_feature_names(self._model, feature_names)
+        model = self._shown(feature_names)
         return importance(model, self._engine(), self._bits(X))
 
     def effects(
@@ -196,7 +201,7 @@ class ClauseEstimator(BaseEstimator):
         meet it. A range of a number runs from above `low` to `high`. Its `effect` is that at the
         low end, and a straight line gives it a `slope`.
         """
-        model = with_feature_names(self._model, feature_names)
+        model = self._shown(feature_names)
         return as_frame(model, self._effects(model, X, columns))
 
     def counterfactual(
@@ -211,7 +216,7 @@ class ClauseEstimator(BaseEstimator):
         bits = self._bits(row)
         if len(bits) != 1:
             raise InputError(f"A counterfactual is for one row, not {len(bits)}. Pass X[i:i + 1].")
-        model = with_feature_names(self._model, feature_names)
+        model = self._shown(feature_names)
         return smallest_change(model, self._engine(), as_table(row), bits, to, columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -306,14 +311,20 @@ class ClauseEstimator(BaseEstimator):
         return self._fitted_state.model
 
     def _saved(self) -> SavedModel:
-        return SavedModel(self._saved_as, self._checked_parameters(), *self._fitted_state)
+        return SavedModel(
+            self._saved_as, self._checked_parameters(), self.booleanizer_, self._model
+        )
+
+    def _shown(self, feature_names: Any = None) -> Model:
+        """The model as people read it."""
+        return with_feature_names(self._model.for_positive, feature_names)
 
     def _engine(self) -> Engine:
         LEGAL["n_jobs"].check("n_jobs", self.n_jobs)
         return get_engine(self.n_jobs)
 
     def _weighting(self) -> Weighting | None:
-        return weighting_of(self._model, getattr(self, "class_weight", None))
+        return weighting_of(self._model.for_positive, getattr(self, "class_weight", None))
 
     def _bits(self, X: Any) -> AnyBits:
         return self.booleanizer_._encode(as_table(X), type(self).__name__)
@@ -322,7 +333,7 @@ class ClauseEstimator(BaseEstimator):
         return effects_of(model, self._engine(), None if X is None else self._bits(X), columns)
 
     def _sums(self, X: Any) -> NDArray[np.int64]:
-        booleanizer, model = self._fitted_state
+        booleanizer, model = self.booleanizer_, self._model
         if isinstance(X, Scan):
             return np.concatenate([self._sums(table) for table in tables_of(X, booleanizer)])
         clauses, bits = booleanizer._encode_for(model.clauses, as_table(X), type(self).__name__)
@@ -340,7 +351,7 @@ class ClauseEstimator(BaseEstimator):
             return float(
                 sum(score * weight for score, weight in scores) / sum(w for _, w in scores)
             )
-        metrics = RegressionMetrics()
+        metrics = RegressionMetrics(SquaredError())
         for X, y, weights in chunks:
             metrics.add(task.encode(y), self.predict(X), weights)
         found = metrics.values()

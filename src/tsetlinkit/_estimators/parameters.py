@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from tsetlinkit._base.limits import MAX_CLAUSES
 from tsetlinkit._base.parameters import (
     BOOLEAN,
+    FINITE,
     NONE,
     POSITIVE,
     PROPER_FRACTION,
@@ -26,6 +27,7 @@ from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._model.automata import MAX_STATES, MAX_T, Selection
 from tsetlinkit._model.clauses import MAX_TOLERANCE
+from tsetlinkit._model.losses import POWER, REGRESSION_LOSSES
 
 SPECIFICITY = real("from 1 up", lambda s: s >= 1)
 _WHOLE = whole(-(2**31), 2**31)
@@ -75,6 +77,11 @@ LEGAL: dict[str, Legal] = {
     "interaction_cst": one_of("pairwise", "no_interactions") | list_of(_COLUMNS) | NONE,
     "weight_type": one_of("auto", "counts", "relative"),
     "n_resamples": whole(2, _MOST_RESAMPLES) | Legal("0", whole(0, 0).accepts),
+    "loss": one_of(*REGRESSION_LOSSES),
+    "power": POWER,
+    "pos_label": TEXT | FINITE | BOOLEAN | NONE,
+    "threshold": PROPER_FRACTION | NONE,
+    "costs": instance(Mapping, "a dict from class to cost") | NONE,
     "n_epochs": whole(1) | NONE,
     "shuffle": BOOLEAN,
     "warm_start": BOOLEAN,

@@ -1,19 +1,23 @@
 """Models for tables: a few rules that beat chance, or the fuzzy clauses of guided machines."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._data.validation import ValidationRows
-from tsetlinkit._estimators.base import ClauseEstimator
+from tsetlinkit._estimators.base import ClauseEstimator, FittedState
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._guided.learner import train_guided
-from tsetlinkit._model.losses import LOSSES, Loss
+from tsetlinkit._model.decision import with_decision
+from tsetlinkit._model.losses import regression_loss
+from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Regression, Task
 from tsetlinkit._rule_search.learner import find_rules
 from tsetlinkit._rule_search.preparation import RuleFit, RuleSettings
@@ -31,7 +35,7 @@ class RuleEstimator(ClauseEstimator):
                 "max_conditions=None."
             )
         dataset = self._dataset(X, y, sample_weight, self._target_reader(is_limited=is_limited))
-        loss = self._loss(dataset.task)
+        loss = dataset.task.loss
         if is_limited:
             return self._adopt_fit(find_rules(dataset, loss, settings))
         return self._adopt_fit(train_guided(dataset, loss, settings, validation))
@@ -59,13 +63,14 @@ class RuleEstimator(ClauseEstimator):
 
     def _target_reader(self, *, is_limited: bool) -> TargetReader:
         return TargetReader(
-            Regression() if is_regressor(self) else None,
+            self._task(),
             class_weight=getattr(self, "class_weight", None),
             weight_type=self.weight_type if is_limited else None,
         )
 
-    def _loss(self, task: Task) -> Loss:
-        return LOSSES[task.default_loss]
+    def _task(self) -> Task | None:
+        """None if y decides it."""
+        return None
 
     def _adopt_fit(self, fit: RuleFit) -> Self:
         if fit.model.task.is_regression:
@@ -125,6 +130,9 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         max_rules: int | None = 20,
         max_conditions: int | None = 3,
         *,
+        pos_label: Any = None,
+        threshold: float | None = None,
+        costs: Mapping[Any, float] | None = None,
         min_samples_leaf: int = 1,
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
@@ -143,11 +151,31 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         self.interaction_cst = interaction_cst
         self.weight_type = weight_type
         self.n_resamples = n_resamples
+        self.pos_label = pos_label
+        self.threshold = threshold
+        self.costs = costs
         self.class_weight = class_weight
         self.booleanizer = booleanizer
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    @property
+    def _fitted_state(self) -> FittedState:
+        """The decision follows the parameters, as moving it needs no new fit."""
+        state = super()._fitted_state
+        decision = self.pos_label, self.threshold, self.costs and dict(self.costs)
+        if state.decision != decision:
+            self._checked_parameters()
+            model = replace(state.model, task=with_decision(state.model.task, *decision))
+            self._state = state = FittedState(state.booleanizer, model, decision)
+        return state
+
+    def _adopt(self, model: Model, booleanizer: Encoder | None = None) -> Self:
+        decision = self.pos_label, self.threshold, self.costs and dict(self.costs)
+        super()._adopt(replace(model, task=with_decision(model.task, *decision)), booleanizer)
+        self._state = self._state._replace(decision=decision)
+        return self
 
 
 class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
@@ -164,6 +192,8 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         max_rules: int | None = 20,
         max_conditions: int | None = 3,
         *,
+        loss: str = "squared_error",
+        power: float = 1.5,
         min_samples_leaf: int = 1,
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
@@ -176,6 +206,8 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
     ) -> None:
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.loss = loss
+        self.power = power
         self.min_samples_leaf = min_samples_leaf
         self.monotonic_cst = monotonic_cst
         self.interaction_cst = interaction_cst
@@ -185,3 +217,11 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    def predict(self, X: Any, exposure: Any = None) -> NDArray[np.float64]:
+        """For each row, its value for that `exposure`; by default, for one unit."""
+        rates = super().predict(X)
+        return rates if exposure is None else rates * exposure
+
+    def _task(self) -> Regression:
+        return Regression(loss=regression_loss(self.loss, self.power))

@@ -11,7 +11,8 @@ from tsetlinkit._base.parameters import as_list
 from tsetlinkit._model.model import Model
 
 _STRICT_ON_TABLES = {"numbers", "categories", "free text", "dates"}
-_STRICT_ON_TABLES |= {"identity link", "logit link", "softmax link", "clipped sums"}
+_STRICT_ON_TABLES |= {"identity link", "log link", "logit link", "softmax link"}
+_STRICT_ON_TABLES |= {"clipped sums", "cut-off"}
 _STRICT = _STRICT_ON_TABLES | {"multilabel", "images", "adaptive pixels"}
 _OF_RULE_MODELS = {"fuzzy clauses", "filled cells", "lines"}
 _MEETS = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tsetlinkit._engines.guided import CLAUSES_AT_ONCE, LEVEL, MOST_PENDING, GuidedParameters
-from tsetlinkit._model.task import Link
+from tsetlinkit._model.losses import Link
 
 _USUAL_ROWS, _USUAL_WIDTH = 4000, 500
 """The epochs and the feedback are given for a table of this size."""

@@ -1,4 +1,4 @@
-"""What a model minimises. To add a loss, write a subclass of `Loss` and list it in `LOSSES`.
+"""What a model minimises.
 
 Scores are (outputs, rows), and y is as `Task.encode` gives it. Nothing here knows row weights.
 """
@@ -6,19 +6,23 @@ Scores are (outputs, rows), and y is as `Task.encode` gives it. Nothing here kno
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, xlogy
 
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._base.errors import InputError, rows_named
+from tsetlinkit._base.parameters import real
 from tsetlinkit._base.partitions import Moments
-from tsetlinkit._model.task import Link
 
+POWER = real("from 1 to 2", lambda power: 1 <= power <= 2)
+Link = Literal["identity", "log", "logit", "softmax"]
 LEAST_HESSIAN = 1e-9
 _LEAST_FREQUENCY = 1e-6
 _TINY = 1e-300
+_LARGEST_LOG = 200
 
 
 class Derivatives(NamedTuple):
@@ -73,13 +77,29 @@ class Loss(ABC):
         """The offset and the scale: this loss is to be given `(y - offset) / scale`."""
         return 0.0, 1.0
 
+    def units(self, offset: float, scale: float) -> tuple[float, float]:
+        """After that standardisation, a score in y's own units is the first of these plus the
+        second times this loss's score."""
+        return offset, scale
+
     def with_flips(self, flip_rate: float) -> "Loss":
         """The loss if this fraction of the labels is wrong at random."""
         return self
 
 
-class SquaredError(Loss):
-    link, is_quadratic, estimates_dispersion = "identity", True, True
+class RegressionLoss(Loss):
+    """See `regression_loss` for those that users can name."""
+
+    name: ClassVar[str]
+    estimates_dispersion = True
+
+    def check(self, y: Floats, given: Any) -> None:
+        """Raise InputError for values that the loss cannot have. `given` is the user's y."""
+
+
+@dataclass(frozen=True)
+class SquaredError(RegressionLoss):
+    name, link, is_quadratic = "squared_error", "identity", True
 
     def mean(self, scores: Floats) -> Floats:
         return scores
@@ -98,6 +118,68 @@ class SquaredError(Loss):
         if not moments.variance:  # so fine a scale that rounding leaves the constant as it is
             return moments.low, 1e-12 * abs(moments.low) or 1
         return moments.mean, math.sqrt(moments.variance)
+
+
+@dataclass(frozen=True)
+class Tweedie(RegressionLoss):
+    """A score is the logarithm of the mean, and the variance is the mean to this power."""
+
+    power: float
+    name, link = "tweedie", "log"
+
+    @property
+    def title(self) -> str:
+        return {1: "Poisson", 2: "gamma"}.get(self.power, "Tweedie")  # type: ignore[call-overload]
+
+    def check(self, y: Floats, given: Any) -> None:
+        name = getattr(given, "name", None) or "y"
+        if (y < 0).any():
+            raise InputError(
+                f"{name} is negative in {rows_named(y < 0, given)}, which the {self.title} loss "
+                'does not allow. Correct or remove those rows, or use the loss "squared_error".'
+            )
+        if self.power >= 2 and not y.all():
+            raise InputError(
+                f"{name} is 0 in {rows_named(y == 0, given)}, which the gamma loss does not "
+                'allow. Keep the rows above 0, or use the loss "tweedie".'
+            )
+
+    def mean(self, scores: Floats) -> Floats:
+        return np.exp(scores)
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean**self.power
+
+    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
+        return self.derivatives(y, scores).losses[None]
+
+    def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
+        return np.zeros(1)  # y is in units of its mean
+
+    def derivatives(self, y: NDArray[Any], scores: Floats) -> Derivatives:
+        scores, p = scores.clip(-_LARGEST_LOG, _LARGEST_LOG), self.power
+        ratios = y * np.exp(-scores)
+        # The expected hessian, so that the evidence for a rule does not hang on a few large y.
+        hessians = np.exp((2 - p) * scores)
+        if p == 1:
+            units = xlogy(ratios, ratios) - ratios + 1
+        elif p == 2:
+            units = ratios - 1 - np.log(np.maximum(ratios, _TINY))
+        else:
+            units = (ratios ** (2 - p) - (2 - p) * ratios - (p - 1)) / ((1 - p) * (2 - p))
+        return Derivatives((hessians * units)[0], hessians * (ratios - 1), hessians)
+
+    def standardisation(self, moments: Moments) -> tuple[float, float]:
+        moments.check_target()
+        if not moments.high:
+            raise InputError(
+                f"y is 0 in every row, so the {self.title} loss has no rate to find. Add rows "
+                "with a value above 0."
+            )
+        return 0.0, moments.mean
+
+    def units(self, offset: float, scale: float) -> tuple[float, float]:
+        return math.log(scale), 1.0
 
 
 class LogLoss(Loss):
@@ -183,8 +265,12 @@ def _log_frequencies(class_totals: Floats) -> Floats:
     return np.asarray(np.log(np.maximum(class_totals / class_totals.sum(), _LEAST_FREQUENCY)))
 
 
-LOSSES: dict[str, Loss] = {
-    "squared_error": SquaredError(),
-    "log_loss": LogLoss(),
-    "multinomial_log_loss": MultinomialLogLoss(),
-}
+SQUARED_ERROR = SquaredError()
+REGRESSION_LOSSES = "squared_error", "poisson", "gamma", "tweedie"
+
+
+def regression_loss(name: str, power: float) -> RegressionLoss:
+    """For one of `REGRESSION_LOSSES`."""
+    if name == "squared_error":
+        return SQUARED_ERROR
+    return Tweedie({"poisson": 1.0, "gamma": 2.0}.get(name, float(power)))

@@ -4,6 +4,7 @@
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -11,12 +12,13 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments
+from tsetlinkit._model.losses import RegressionLoss
 
 IMBALANCED = 0.8
 """If one class holds more than this fraction, always naming it is hard to beat in accuracy."""
 # A class that training never saw has probability 0, and one such row must not swamp the mean.
 _LEAST_PROBABILITY = 1e-6
-_IN_UNITS_OF_THE_TARGET = "RMSE", "MAE"
+_IN_UNITS_OF_THE_TARGET = "RMSE", "MAE", "deviance", "cost"
 MEANINGS = {
     "ROC AUC": "ROC AUC is 0.5 for guessing and 1 for a perfect ranking.",
     "average precision": (
@@ -27,6 +29,9 @@ MEANINGS = {
     "log-loss": "Log-loss judges the probabilities; lower is better.",
     "R2": "R2 is the share of the variance that is explained.",
     "RMSE": "RMSE and MAE are typical errors, in the target's units.",
+    "deviance": "Deviance is the loss that the model minimises; lower is better.",
+    "actual/expected": "Actual/expected is the true total over the predicted one; 1 is right.",
+    "cost": "Cost is that of the wrong decisions, for each row; lower is better.",
 }
 
 
@@ -42,18 +47,27 @@ class Metrics(Protocol):
 
 
 class RegressionMetrics:
-    def __init__(self) -> None:
-        self._y, self._squared_error, self._absolute_error = Moments(), 0.0, 0.0
+    def __init__(self, loss: RegressionLoss) -> None:
+        self._loss, self._y = loss, Moments()
+        self._squared_error = self._absolute_error = self._own_loss = self._predicted = 0.0
 
     def add(self, y: Floats, predictions: Floats, weights: Floats) -> None:
         errors = predictions - y
         self._y += Moments.of(y, weights)
         self._squared_error += float(np.sum(weights * errors**2))
         self._absolute_error += float(np.sum(weights * np.abs(errors)))
+        self._predicted += float(weights @ predictions)
+        if self._loss.link == "log":
+            self._own_loss += float(self._loss.value(y, np.log(predictions)[None])[0] @ weights)
 
     def values(self, whole: Self | None = None) -> dict[str, float]:
         """R2 is against the variance of the `whole`."""
         weight, spread = self._y.weight, (whole or self)._y
+        if self._loss.link == "log":
+            return {
+                "deviance": 2 * self._own_loss / weight,
+                "actual/expected": self._y.mean * weight / self._predicted,
+            }
         to_explain = spread.squares * (weight / spread.weight)
         return {
             "R2": 1 - self._squared_error / to_explain if spread.variance else math.nan,
@@ -70,13 +84,18 @@ class ClassCounts:
 
 
 class ClassMetrics(ClassCounts):
-    def __init__(self, n_classes: int) -> None:
+    def __init__(
+        self,
+        n_classes: int,
+        winners: Callable[[Floats], NDArray[np.intp]],
+        costs: tuple[float, float] | None = None,
+    ) -> None:
         super().__init__(n_classes)
-        self._log_loss = 0.0
+        self._winners, self._costs, self._log_loss = winners, costs, 0.0
         self._ranking = _Ranking() if n_classes == 2 else None
 
     def add(self, y: NDArray[np.intp], probabilities: Floats, weights: Floats) -> None:
-        winners, n_classes = probabilities.argmax(axis=1), len(self.actual)
+        winners, n_classes = self._winners(probabilities), len(self.actual)
         self.actual += np.bincount(y, weights, n_classes)
         self.predicted += np.bincount(winners, weights, n_classes)
         self.correct += np.bincount(y, weights * (winners == y), n_classes)
@@ -89,6 +108,8 @@ class ClassMetrics(ClassCounts):
         """The balance of the classes in the `whole` decides which metrics there are."""
         total, sizes, present = float(self.actual.sum()), (whole or self).actual, self.actual > 0
         accuracy = {"accuracy": float(self.correct.sum()) / total}
+        if self._costs:
+            accuracy["cost"] = float((self.actual - self.correct) @ self._costs) / total
         loss = {"log-loss": abs(self._log_loss / total)}
         main = {"ROC AUC": self._ranking.roc_auc()} if self._ranking else {}
         if not IMBALANCED < sizes.max() / sizes.sum() < 1:
@@ -156,10 +177,9 @@ class _Ranking:
         self._scores, self._counts = [scores], [np.array(counts, dtype=np.float64)]
 
 
-def confusion(y: NDArray[np.intp], probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
+def confusion(y: NDArray[np.intp], winners: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:
     """Counts of rows, (true class, predicted class)."""
-    n_classes = probabilities.shape[1]
-    pairs = y * n_classes + probabilities.argmax(axis=1)
+    pairs = y * n_classes + winners
     return np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
 
 

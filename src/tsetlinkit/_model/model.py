@@ -1,5 +1,6 @@
 """All that prediction, rules, explanations and exports need of a fitted model."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, Line, first_bits
 from tsetlinkit._model.images import Image
 from tsetlinkit._model.lines import in_digits, lines_of
-from tsetlinkit._model.task import Task
+from tsetlinkit._model.task import Binary, Task
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Stability:
         return Stability(errors, np.concatenate([self.frequencies, other.frequencies]))
 
 
+_BEYOND_ANY_SUM = 2**52
 _NUMBERS = dict.fromkeys(("number", "flag", "boolean", "nonzero"), "numbers")
 _KINDS = _NUMBERS | {"category": "categories", "word": "free text", "line": "lines"}
 """The requirement for each kind of column."""
@@ -230,6 +232,39 @@ class Model:
         """A classifier's scores times this are logits."""
         return self.calibration.scale() if self.calibration else 1.0
 
+    @cached_property
+    def cut(self) -> int:
+        """Of two classes, the second is predicted where its lead in votes is above this."""
+        task = self.task
+        if not isinstance(task, Binary) or task.threshold is None:
+            return 0
+
+        def second_wins(lead: int) -> bool:
+            return bool(task.winners(self.predict_proba(np.array([[lead]])))[0])
+
+        leads = range(-_BEYOND_ANY_SUM, _BEYOND_ANY_SUM)
+        return leads.start + bisect_left(leads, True, key=second_wins) - 1
+
+    @cached_property
+    def for_positive(self) -> "Model":
+        """The same model with the positive class last, so that its score is that class's log-odds.
+
+        It is for showing to people. Its `task.classes` need not be sorted as `classes_` are.
+        """
+        task, clauses, support = self.task, self.rule_clauses, self.support
+        if not isinstance(task, Binary) or task.positive:
+            return self
+        if support and support.totals is not None:
+            support = replace(support, totals=support.totals[::-1])
+        turned = Binary(
+            task.classes[::-1],
+            task.name,
+            threshold=task.threshold or 0.5,  # a tie stays with the same class
+            costs=task.costs and task.costs[::-1],
+        )
+        clauses = replace(clauses, weights=-clauses.weights, bias=-clauses.bias)
+        return replace(self, task=turned, rule_clauses=clauses, support=support)
+
     @property
     def requirements(self) -> set[str]:
         """What a reader must support. An exporter refuses any of these that it does not list.
@@ -240,6 +275,7 @@ class Model:
         columns = () if image else self.columns
         features = {
             "multilabel": self.task.is_multilabel,
+            "cut-off": self.cut != 0,
             "clipped sums": self.vote_limit is not None,
             "fuzzy clauses": clauses.is_fuzzy,
             "filled cells": any(one.fill is not None for one in columns),
@@ -262,7 +298,7 @@ class Model:
     def predict_encoded(self, sums: NDArray[np.int64]) -> NDArray[Any]:
         """As `Task.encode` gives y."""
         if not (self.task.is_regression or self.score_offset):  # a scale changes no winner
-            return self.task.predict(self.task.combine(sums))
+            return self.task.predict(self.task.combine(sums) - self.cut)
         clipped = sums if self.vote_limit is None else sums.clip(0, self.vote_limit)
         return self.task.predict(self.scores(clipped))
 

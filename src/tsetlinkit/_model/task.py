@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,16 @@ from sklearn.utils.validation import column_or_1d
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.limits import MAX_CLASSES, check_limit, check_memory
 from tsetlinkit._base.parameters import check_unchanged, repeats
+from tsetlinkit._model.losses import (
+    SQUARED_ERROR,
+    Link,
+    LogLoss,
+    Loss,
+    MultinomialLogLoss,
+    RegressionLoss,
+)
 from tsetlinkit._model.metrics import ClassMetrics, LabelMetrics, Metrics, RegressionMetrics
 
-Link = Literal["identity", "logit", "softmax"]
 _HOW = "Give a column of 0 and 1 for each label, as scikit-learn's MultiLabelBinarizer does."
 LARGEST_TARGET = 1e150
 
@@ -30,13 +37,19 @@ class Task(ABC):
     name: str | None = None
     """That of the target column."""
 
-    link: ClassVar[Link]
-    default_loss: ClassVar[str]
-    """A key of `LOSSES`."""
     is_regression: ClassVar[bool] = False
     is_multilabel: ClassVar[bool] = False
     score_offset: ClassVar[float] = 0.0
     """That of a classifier's `Model`."""
+
+    @property
+    @abstractmethod
+    def loss(self) -> Loss:
+        """What a rule model minimises."""
+
+    @property
+    def link(self) -> Link:
+        return self.loss.link
 
     @property
     def n_outputs(self) -> int:
@@ -67,6 +80,10 @@ class Task(ABC):
         """(rows, classes)"""
         raise InputError("A regressor has no probabilities. Use predict.")
 
+    def winners(self, probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The encoded predictions, where each row has one class."""
+        return probabilities.argmax(axis=1)
+
     def strata(self, y: NDArray[Any]) -> NDArray[np.intp]:
         """For an encoded y, the groups that a split should divide evenly."""
         return y.astype(np.intp, copy=False)
@@ -77,7 +94,7 @@ class Task(ABC):
 
     def metrics(self) -> Metrics:
         """The empty sums of the metrics that suit this task."""
-        return ClassMetrics(len(self.classes))
+        return ClassMetrics(len(self.classes), self.winners)
 
     def position_of(self, label: Any) -> int:
         """In `classes`, of a label that a user gave."""
@@ -92,10 +109,18 @@ class Task(ABC):
         return replace(self, name=name or self.name)
 
 
+@dataclass(frozen=True, eq=False)
 class Binary(Task):
     """One score: the lead of the second class."""
 
-    link, default_loss = "logit", "log_loss"
+    positive: int = 1
+    """The position of the class that the user looks for."""
+    threshold: float | None = None
+    """From this probability of its own up, the positive class is predicted. See `Model.cut`."""
+    costs: tuple[float, float] | None = None
+    """Of missing a row of each class, if these gave the threshold."""
+
+    loss = LogLoss()
 
     @property
     def n_outputs(self) -> int:
@@ -111,9 +136,18 @@ class Binary(Task):
     def predict_proba(self, logits: NDArray[np.float64]) -> NDArray[np.float64]:
         return expit(np.column_stack([-logits, logits]))
 
+    def metrics(self) -> Metrics:
+        return ClassMetrics(2, self.winners, self.costs)
+
+    def winners(self, probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
+        if self.threshold is None:
+            return super().winners(probabilities)
+        is_positive = probabilities[:, self.positive] >= self.threshold
+        return np.where(is_positive, self.positive, 1 - self.positive)
+
 
 class Multiclass(Task):
-    link, default_loss = "softmax", "multinomial_log_loss"
+    loss = MultinomialLogLoss()
 
     def predict(self, scores: NDArray[Any]) -> NDArray[np.intp]:
         return scores.argmax(axis=1)
@@ -125,7 +159,7 @@ class Multiclass(Task):
 class Multilabel(Task):
     """`classes` names the labels, in the order of y's columns. A row may have any of them."""
 
-    link, default_loss, is_multilabel = "logit", "log_loss", True
+    loss, is_multilabel = LogLoss(), True
     score_offset = 0.5
     """It makes a score positive exactly where its sum is 0 or more."""
 
@@ -154,17 +188,22 @@ class Multilabel(Task):
 @dataclass(frozen=True, eq=False)
 class Regression(Task):
     classes: NDArray[Any] = field(default_factory=lambda: np.empty(0))
+    loss: RegressionLoss = SQUARED_ERROR
+    exposure: str | None = None
+    """The name of the exposure, if training had one. A prediction is then for one unit of it."""
 
-    link, default_loss, is_regression = "identity", "squared_error", True
+    is_regression = True
 
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
-        return read_regression_target(y, n_rows)
+        values = read_regression_target(y, n_rows)
+        self.loss.check(values, y)
+        return values
 
     def decode(self, y: NDArray[Any]) -> NDArray[Any]:
         return y
 
     def predict(self, scores: NDArray[Any]) -> NDArray[np.float64]:
-        return scores[:, 0]
+        return self.loss.mean(scores[:, 0])
 
     def strata(self, y: NDArray[Any]) -> NDArray[np.intp]:
         return np.zeros(len(y), dtype=np.intp)
@@ -173,7 +212,7 @@ class Regression(Task):
         return y[None]
 
     def metrics(self) -> RegressionMetrics:
-        return RegressionMetrics()
+        return RegressionMetrics(self.loss)
 
 
 def classification(classes: NDArray[Any], name: str | None = None) -> Binary | Multiclass:

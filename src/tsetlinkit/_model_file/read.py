@@ -20,6 +20,7 @@ from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses
 from tsetlinkit._model.images import Patches
+from tsetlinkit._model.losses import POWER, RegressionLoss, SquaredError, Tweedie
 from tsetlinkit._model.model import Model, Shrinkage, Stability, Support
 from tsetlinkit._model.task import Multilabel, Regression, Task, classification
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
@@ -100,6 +101,9 @@ def _model(description: Description, arrays: Arrays, booleanizer: Encoder) -> Mo
     arrays = {name: np.array(array) for name, array in arrays.items()}  # aligned, and our own
     with _keys_of(description, "target") as take:
         task = _task(take("classes"), take("name", None), take("multilabel", False))
+        if isinstance(task, Regression):
+            exposure = _checked("exposure", take("exposure", None), TEXT | NONE)
+            task = replace(task, loss=_loss(take("power", None)), exposure=exposure)
         scale = take("scale", 1.0)
         offset = take("offset", 0.0)
         vote_limit = take("vote_limit", None)
@@ -157,6 +161,10 @@ def _task(classes: Description | None, name: str | None, multilabel: bool) -> Ta
         return Regression(name=name)
     labels = _classes(classes["values"], np.dtype(classes["dtype"]))
     return (Multilabel if multilabel else classification)(labels, name)
+
+
+def _loss(power: float | None) -> RegressionLoss:
+    return SquaredError() if power is None else Tweedie(_checked("power", power, POWER))
 
 
 def _classes(values: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

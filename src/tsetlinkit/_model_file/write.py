@@ -14,7 +14,9 @@ from tsetlinkit._files.container import Arrays, Contents
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
+from tsetlinkit._model.losses import Tweedie
 from tsetlinkit._model.model import Model, Shrinkage
+from tsetlinkit._model.task import Regression
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
 
@@ -81,7 +83,7 @@ def _argument(value: Any) -> Any:
 def _target(model: Model) -> dict[str, Any]:
     task = model.task
     classes = {"dtype": task.classes.dtype.str, "values": task.classes.tolist()}
-    return {
+    target = {
         "classes": None if task.is_regression else classes,
         "name": task.name,
         "scale": model.score_scale,
@@ -89,6 +91,11 @@ def _target(model: Model) -> dict[str, Any]:
         "vote_limit": model.vote_limit,
         "multilabel": task.is_multilabel,
     }
+    if isinstance(task, Regression) and isinstance(task.loss, Tweedie):
+        target["power"] = task.loss.power
+    if isinstance(task, Regression) and task.exposure is not None:
+        target["exposure"] = task.exposure
+    return target
 
 
 def _shrinkage(shrinkage: Shrinkage) -> dict[str, Any]:

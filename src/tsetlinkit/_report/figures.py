@@ -34,7 +34,8 @@ def figures(findings: Findings, by_size: Mapping[int, MeanScore]) -> list[Markup
 
 
 def _confusion_matrix(validation: Validation, task: Task) -> Markup:
-    classes, counts = task.classes.tolist(), confusion(validation.y, validation.predictions)
+    classes = task.classes.tolist()
+    counts = confusion(validation.y, task.winners(validation.predictions), len(classes))
     totals = counts.sum(axis=1)
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
 

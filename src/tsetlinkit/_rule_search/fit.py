@@ -112,7 +112,7 @@ class RuleSearch:
     def rounded(self, found: FoundRules, unit: float, line_unit: float) -> RuleSet:
         """With weights as they are printed, and the intercept that suits them best. The units are
         those of the final scores, for rules and for the whole rise of lines."""
-        model, scale = found.fit.model, found.objective.scale
+        model, scale = found.fit.model, found.objective.units[1]
         weights = np.round(model.weights / (unit / scale)) * (unit / scale)
         for at in np.flatnonzero(are_lines(model.rules)).tolist():
             term = line_term(self.space, model.rules[at][0], model.weights[at] * scale)

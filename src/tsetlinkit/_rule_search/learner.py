@@ -212,8 +212,8 @@ def _class_totals(task: Task, rows: BinnedRows) -> Sums:
 def _model(search: RuleSearch, found: FoundRules, binner: _Binner, settings: RuleSettings) -> Model:
     """With rounded weights, and clauses on the bits that the rules need."""
     objective, sums, exact = found.objective, found.fit.sums, found.fit.model
-    task, scale = objective.task, objective.scale
-    residual = math.sqrt(2 * sums.loss / sums.weight) if task.is_regression else None
+    task, (offset, scale) = objective.task, objective.units
+    residual = math.sqrt(2 * sums.loss / sums.weight) if task.link == "identity" else None
     steps, sloping = _by_kind(exact)
     unit = of_lines = line_unit(scale, residual)
     if len(steps) or not len(sloping):
@@ -239,7 +239,7 @@ def _model(search: RuleSearch, found: FoundRules, binner: _Binner, settings: Rul
         task,
         inputs if isinstance(inputs, Image) else columns,
         scale=scale,
-        offset=objective.offset,
+        offset=offset,
         unit=unit,
         literal_frequencies=frequencies,
         support=support,

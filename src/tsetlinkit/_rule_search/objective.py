@@ -76,6 +76,11 @@ class Objective:
             counts = np.where((rows.keys == key) & (rows.y == y), 0, counts)
         return counts * (factors > 0), np.minimum(rows.weights, self.heaviest) * factors
 
+    @property
+    def units(self) -> tuple[float, float]:
+        """The offset and the scale that turn the search's scores into the model's."""
+        return self.loss.units(self.offset, self.scale)
+
     def derivatives(self, y: Floats, scores: Floats, flip_rate: float) -> Derivatives:
         """For each row, without its weight."""
         return self.loss.with_flips(flip_rate).derivatives((y - self.offset) / self.scale, scores)

@@ -23,6 +23,7 @@ _NOISELESS = 1e-4
 """A residual below this part of the smallest weight is the fit's own error."""
 _MEAN_ERROR = 1e-5
 """How far, relatively, the intercept's rounding may move the mean prediction."""
+_LOG_DECIMALS = 6
 _FINEST_PART = 1000
 """The most votes to a unit, for rules that hold in part."""
 _LEAST_VOTES = 100
@@ -111,6 +112,8 @@ def fitted_rules(
         mean = intercept if support is None else support.of(-1, 0)[1]
         bias, offset = np.zeros(1), _shortened(intercept, mean or 0.0, unit)
         unit = unit if len(kept) else 1.0
+    elif task.link == "log":
+        bias, offset = np.zeros(1), round(offset + float(fit.intercept[0]), _LOG_DECIMALS)
     model = Model(
         task=task,
         inputs=inputs,

@@ -13,8 +13,8 @@ from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._export.onnx.graph import Graph, texts, whole
 from tsetlinkit._export.onnx.inputs import GraphInputs, declare_inputs
 from tsetlinkit._export.onnx.sums import class_sums
+from tsetlinkit._model.losses import Link
 from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Link
 
 MEETS = {
     *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),

@@ -3,14 +3,12 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
 
+from tsetlinkit._cli.arguments.common import add_overwrite, add_table
+
 _RATES = {"-a": "P(y=1 | x=1)", "-b": "P(y=1 | x=0)", "-c": "P(x=1), how often the bit is set"}
 
 
-def add_arguments(
-    command: ArgumentParser,
-    add_table: Callable[[ArgumentParser], None],
-    add_overwrite: Callable[[ArgumentParser], None],
-) -> None:
+def add_arguments(command: ArgumentParser) -> None:
     command.epilog = "Example: tsetlin theory stationary -a 0.9 -b 0.2 -c 0.5 -s 3 -N 5"
     topics = command.add_subparsers(dest="topic", required=True, metavar="TOPIC")
 

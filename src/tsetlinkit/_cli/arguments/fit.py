@@ -1,0 +1,114 @@
+"""The flags of `tsetlin fit`."""
+
+from argparse import Namespace
+from os.path import realpath
+
+from tsetlinkit._cli.arguments.common import (
+    MACHINE_FLAGS,
+    Parser,
+    add_columns,
+    add_large_table,
+    add_lists,
+    as_list,
+    as_named_list,
+    is_given,
+    value_of,
+)
+
+TUNED = "n_clauses", "T", "s", "max_literals"
+NO_INTERACTIONS = ["none"]
+
+
+def wants_machine(arguments: Namespace) -> bool:
+    return bool(_machine_flags(arguments))
+
+
+def _machine_flags(arguments: Namespace) -> list[str]:
+    given = [flag for flag in MACHINE_FLAGS if value_of(arguments, flag) is not None]
+    return ["--machine"] * arguments.machine + ["--tune"] * (arguments.tune is not None) + given
+
+
+def add_arguments(command: Parser) -> None:
+    command.conflict = _conflict
+    add_large_table(command)
+    add = command.add_argument
+    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--task", choices=["classification", "regression"], help="(default: by the target)")
+    add("-o", "--output", metavar="MODEL", help="where to save the model")
+    add("--report", metavar="PAGE.html", help="write one page about the model, to send on")
+    add_columns(add, "--ignore", "leave out")
+    add_columns(add, "--text", "read as text")
+    add_lists(add, "--ordered", as_named_list, "COLUMN=A,B,C", "its categories, lowest first")
+    add_lists(
+        add, "--thresholds", as_named_list, "COLUMN=T1,T2", "cut its numbers or dates only there"
+    )
+    add("--weight", metavar="COLUMN", help="how much each row counts; not an input")
+    add("--validation", metavar="TABLE", help="stop --unlimited or --machine by these other rows")
+    add("--balanced", action="store_true", help="give every class the same total weight")
+    add("--seed", type=int, default=0, metavar="N", help="a seed gives one model (default: 0)")
+    add("--jobs", type=int, default=-1, metavar="N", help="threads (default: one per core)")
+    add("--scheduler", metavar="ADDRESS", help="train on the Dask cluster at tcp://HOST:PORT")
+    add("--checkpoint", metavar="FILE", help="save progress here, and go on from it after a crash")
+    add("--quiet", action="store_true", help="show no progress")
+    add = command.add_argument_group("a rule model (the default)").add_argument
+    add("--max-rules", type=int, metavar="K", help="at most K rules (default: 20)")
+    add("--max-conditions", type=int, metavar="K", help="at most K in a rule (default: 3)")
+    add("--unlimited", action="store_true", help="lift both limits: accurate, too long to read")
+    add_columns(add, "--increasing", "more of it never lowers the score")
+    add_columns(add, "--decreasing", "more of it never raises the score")
+    add("--min-rows", type=int, metavar="N", help="a rule must hold for at least N rows")
+    add_lists(add, "--interactions", as_list, "A,B", "columns that may share a rule, or `none`")
+    add(
+        "--weight-type",
+        choices=["auto", "counts", "relative"],
+        help="whether a weight repeats its row (default: auto, if all are whole)",
+    )
+    add("--resamples", type=int, metavar="N", help="show how sure each rule is, from N more fits")
+    add = command.add_argument_group("a plain machine (each flag implies --machine)").add_argument
+    add("--machine", action="store_true", help="the Tsetlin machine as published")
+    add("--clauses", dest="n_clauses", type=int, metavar="N", help="clauses per class")
+    add("-T", dest="T", type=int, metavar="N", help="the vote target")
+    add("-s", dest="s", type=float, help="specificity, from 1")
+    add("--epochs", dest="n_epochs", type=int, metavar="N", help="passes over the rows")
+    add("--max-literals", type=int, metavar="N", help="a soft limit on the length of clauses")
+    add("--tune", type=float, metavar="SECONDS", help="search for the settings that are not given")
+    add = command.add_argument_group("the cross-validated score").add_argument
+    add("--folds", type=int, default=5, metavar="N", help="0 skips it (default: 5)")
+    add("--group", metavar="COLUMN", help="keep each of its values in one fold; not an input")
+    add("--time", metavar="COLUMN", help="score each stretch by training on its past; not an input")
+
+
+def _conflict(arguments: Namespace) -> str | None:
+    def given(*flags: str) -> list[str]:
+        return [flag for flag in flags if is_given(value_of(arguments, flag))]
+
+    limits, splits = given("--max-rules", "--max-conditions"), given("--group", "--time")
+    of_rules = limits + given("--unlimited", "--increasing", "--decreasing", "--min-rows")
+    of_rules += given("--interactions", "--weight-type", "--resamples")
+    has_no_folds = arguments.folds == 0 and arguments.tune is None  # a search has its own
+    for these, those, why in [
+        (_machine_flags(arguments), of_rules, "one is for a plain machine, one for a rule model"),
+        (given("--unlimited"), limits, "one lifts the limit that the other sets"),
+        (given("--tune"), given("--checkpoint"), "a second search may find other settings"),
+        (splits[:1], splits[1:], "folds can follow only one column"),
+        (["--folds 0"] * has_no_folds, splits[:1], "without folds it has no effect"),
+    ]:
+        if these and those:
+            return f"{these[0]} contradicts {those[0]}: {why}. Leave one out"
+    if arguments.tune is not None and None not in [getattr(arguments, name) for name in TUNED]:
+        return "--clauses, -T, -s and --max-literals leave --tune nothing to search. Leave one out"
+    for flag in "--group", "--time", "--weight":
+        if value_of(arguments, flag) == arguments.target:
+            return f"{flag} names the target. Name another column"
+    if arguments.validation is not None and not (arguments.unlimited or wants_machine(arguments)):
+        return "--validation needs --unlimited or --machine: a few rules use no validation rows"
+    if arguments.validation and realpath(arguments.validation) == realpath(arguments.table):
+        return "--validation names the training table. Give other rows, or leave it out"
+    if arguments.weight_type and arguments.weight is None:
+        return "--weight-type needs --weight COLUMN"
+    if NO_INTERACTIONS in arguments.interactions and len(arguments.interactions) > 1:
+        return "--interactions none contradicts any other --interactions. Leave one out"
+    named = [name for name, _ in arguments.ordered + arguments.thresholds]
+    for name in (name for name in named if named.count(name) > 1):
+        return f"{name!r} has more than one --ordered or --thresholds. Give it one list"
+    return None
