@@ -1,0 +1,47 @@
+"""Exposure: how long, or on how many units, a row's amount was gathered.
+
+A model learns the amount for one unit, and a row counts in proportion to its exposure. Under the
+Poisson loss that is the same as an offset of log(exposure).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tsetlinkit._base.bits import Floats
+from tsetlinkit._base.errors import InputError, rows_named
+
+
+def read_exposure(exposure: Any, n_rows: int) -> Floats:
+    name = _title(exposure)
+    try:
+        values = np.asarray(exposure, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}.") from error
+    if values.shape not in ((n_rows,), ()):
+        raise InputError(
+            f"{name} has the shape {values.shape}. Give one for each of the {n_rows} rows."
+        )
+    values = np.broadcast_to(values, n_rows)
+    if (wrong := ~(np.isfinite(values) & (values >= 0))).any():
+        raise InputError(
+            f"{name} is negative, missing or infinite in {rows_named(wrong, exposure)}. "
+            "Correct or remove those rows."
+        )
+    return values
+
+
+def per_unit(y: Floats, weights: Floats, exposure: Any) -> tuple[Floats, Floats]:
+    """The amounts for one unit, and the weights of those. A row without exposure has no weight."""
+    units = read_exposure(exposure, len(y))
+    if (wrong := (units == 0) & (y != 0) & (weights > 0)).any():
+        raise InputError(
+            f"{_title(exposure)} is 0 in {rows_named(wrong, exposure)}, but the target is not. "
+            "Give those rows their true exposure, or remove them."
+        )
+    return np.divide(y, units, out=np.zeros(len(y)), where=units > 0), weights * units
+
+
+def _title(exposure: Any) -> str:
+    name = getattr(exposure, "name", None)
+    return f"The exposure {name!r}" if isinstance(name, str) else "The exposure"
