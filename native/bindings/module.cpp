@@ -125,7 +125,8 @@ class Borrowed {
 
   GuidedRows guided_rows(nb::handle rows) {
     return {ragged(rows.attr("cells")), grid<const float>(rows.attr("targets")),
-            array<const float>(rows.attr("visits")), ragged(rows.attr("held_out"))};
+            array<const float>(rows.attr("visits")), array<const float>(rows.attr("factors")),
+            ragged(rows.attr("held_out"))};
   }
 
  private:
@@ -157,6 +158,7 @@ Hyperparameters parameters_from(nb::handle parameters) {
 Link link_named(const std::string& name) {
   if (name == "logit") return Link::kLogit;
   if (name == "softmax") return Link::kSoftmax;
+  if (name == "log") return Link::kLog;
   require(name == "identity", "unknown link");
   return Link::kIdentity;
 }
@@ -173,7 +175,9 @@ GuidedParameters guided_parameters_from(nb::handle parameters) {
           field<std::size_t>(parameters, "batch_size"),
           field<double>(parameters, "start_literals"),
           field<double>(parameters, "start_columns"),
-          field<std::int32_t>(parameters, "least_active")};
+          field<std::int32_t>(parameters, "least_active"),
+          field<double>(parameters, "power"),
+          field<double>(parameters, "quantile")};
 }
 
 Epochs epochs_from(nb::handle epochs) {

@@ -38,6 +38,7 @@ void train_guided(const Kernel& kernel, const Threads& threads, const GuidedTrai
   check(machines, thermometers, rows.cells);
   check_ragged(rows.held_out, rows.cells.size(), kNoSuchRow);
   require(rows.held_out.size() == machines.size() && rows.visits.size() == rows.cells.size() &&
+              rows.factors.size() == rows.cells.size() &&
               rows.targets.n_rows == rows.cells.size() &&
               rows.targets.width == machines.n_outputs(),
           kMismatch);

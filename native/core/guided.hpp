@@ -22,11 +22,11 @@ struct Thermometers {
 struct GuidedRows {
   RaggedArray cells;
   Grid<const float> targets;
-  std::span<const float> visits;
+  std::span<const float> visits, factors;
   RaggedArray held_out;
 };
 
-enum class Link { kIdentity, kLogit, kSoftmax };
+enum class Link { kIdentity, kLogit, kSoftmax, kLog };
 
 struct GuidedParameters {
   Link link;
@@ -38,6 +38,7 @@ struct GuidedParameters {
   std::size_t batch_size;
   double start_literals, start_columns;
   std::int32_t least_active;
+  double power, quantile;
 };
 
 struct Epochs {

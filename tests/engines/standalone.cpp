@@ -120,10 +120,12 @@ void run_train_guided(const Kernel& kernel, const Threads& threads) {
                                 array<float>(),
                                 array<float>()};
   const Thermometers bits{array<bool>(), array<std::uint8_t>(), array<std::int8_t>()};
-  const GuidedParameters parameters{Link(number()), real(), real(), real(), small(), real(),
-                                    size(),         real(), size(), real(), real(),  small()};
+  const GuidedParameters parameters{Link(number()), real(),  real(), real(), small(),
+                                    real(),         size(),  real(), size(), real(),
+                                    real(),         small(), real(), real()};
   const RaggedArray cells = ragged();
-  const GuidedRows rows{cells, grid<const float>(cells.size()), array<float>(), ragged()};
+  const GuidedRows rows{cells, grid<const float>(cells.size()), array<float>(), array<float>(),
+                        ragged()};
   train_guided(kernel, threads,
                {machines, bits, parameters, rows, {size(), size(), size(), size()}});
   write(machines.states);

@@ -41,7 +41,14 @@ def assert_engines_agree(*arguments):
 @pytest.mark.parametrize("monotone", [False, True])
 @pytest.mark.parametrize(
     ("link", "n_outputs", "n_clauses"),
-    [("identity", 1, 64), ("logit", 1, 128), ("logit", 3, 64), ("softmax", 11, 192)],
+    [
+        ("identity", 1, 64),
+        ("logit", 1, 128),
+        ("logit", 3, 64),
+        ("softmax", 11, 192),
+        ("log", 1, 64),
+        ("quantile", 1, 64),
+    ],
 )
 def test_the_engines_agree(link, n_outputs, n_clauses, monotone):
     result = assert_engines_agree(*problem(link, n_outputs, n_clauses, monotone=monotone))

@@ -77,7 +77,10 @@ def test_fuzzy_clauses(engines):
     assert (after.states >= 200).any()
 
 
-@pytest.mark.parametrize(("link", "n_outputs"), [("identity", 1), ("logit", 1), ("softmax", 5)])
+@pytest.mark.parametrize(
+    ("link", "n_outputs"),
+    [("identity", 1), ("logit", 1), ("softmax", 5), ("log", 1), ("quantile", 1)],
+)
 def test_guided_machines(engines, link, n_outputs):
     actual, *rest = problem(link, n_outputs, 128, monotone=n_outputs == 1)
     ReferenceEngine().train_guided(expected := deepcopy(actual), *rest, Epochs(0, 0, 3, 3))

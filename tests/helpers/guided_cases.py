@@ -25,11 +25,16 @@ def problem(link="identity", n_outputs=1, n_clauses=64, sizes=(9, 1, 1, 30, 3), 
     scores = (levels / sizes - 0.5) @ rng.normal(size=(len(sizes), n_outputs)) * 3
     targets = {
         "identity": scores,
+        "quantile": scores,
+        "log": np.exp(scores) * (rng.random(scores.shape) < 0.7),
         "logit": scores > 0,
         "softmax": scores == scores.max(axis=1, keepdims=True),
     }[link]
     visits = rng.choice([0, 0.5, 1, 1, 2.25], n_rows).astype(np.float32)
-    rows = GuidedRows(cells, targets.astype(np.float32), visits, RaggedArray.joined([[], [3, 7]]))
+    factors, held_out = np.linspace(0.2, 1, n_rows, dtype=np.float32), [[], [3, 7]]
+    rows = GuidedRows(
+        cells, targets.astype(np.float32), visits, factors, RaggedArray.joined(held_out)
+    )
     machines = GuidedMachines.blank(
         np.array([5, 6], dtype=np.uint64),
         rng.integers(1, 20, (2, n_clauses), dtype=np.int16),
@@ -38,4 +43,5 @@ def problem(link="identity", n_outputs=1, n_clauses=64, sizes=(9, 1, 1, 30, 3), 
         np.linspace(-4, 4, n_outputs) if n_outputs > 1 else np.zeros(1),
         0.2,
     )
-    return machines, thermometers, replace(PARAMETERS, link=link), rows
+    loss = {"quantile": 0.8} if link == "quantile" else {"link": link, "power": 1.4}
+    return machines, thermometers, replace(PARAMETERS, **loss), rows

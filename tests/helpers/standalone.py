@@ -16,7 +16,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
 
 ROOT = Path(__file__).resolve().parents[2]
-LINKS = ["identity", "logit", "softmax"]
+LINKS = ["identity", "logit", "softmax", "log"]
 SELECTIONS = ["proportional", "mistakes", "margin", "always", "regression"]
 
 

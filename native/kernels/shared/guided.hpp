@@ -14,6 +14,10 @@ inline float short_exp(float x) {
   return power;
 }
 
+constexpr float kLargestLog = 12, kLargestStep = 16;
+
+inline float within(float x, float most) { return x > most ? most : larger(x, -most); }
+
 inline void invert_link(Link link, float* __restrict scores, std::size_t n_outputs) {
   if (link == Link::kLogit) {
     for (std::size_t k = 0; k < n_outputs; ++k) {
@@ -29,6 +33,17 @@ inline void invert_link(Link link, float* __restrict scores, std::size_t n_outpu
     const float inverse = 1 / total;
     for (std::size_t k = 0; k < n_outputs; ++k) scores[k] *= inverse;
   }
+}
+
+// Downhill, for what `invert_link` left: under a log link, that is still the score.
+inline float gradient_of(const GuidedParameters& parameters, float target, float mean,
+                         float factor) {
+  if (parameters.link == Link::kLog) {
+    const float score = within(mean, kLargestLog), excess = target * short_exp(-score) - 1;
+    return within(factor * excess * short_exp(float(2 - parameters.power) * score), kLargestStep);
+  }
+  if (parameters.quantile > 0) return float(parameters.quantile) - float(target < mean);
+  return target - mean;
 }
 
 // With kClauses, a machine has that many, and the compiler unrolls the loops over them.
@@ -237,12 +252,13 @@ class GuidedTrainer {
     }
 
     const float* const targets = job_.rows.targets[row].data();
-    const float least = parameters.link == Link::kIdentity ? 0 : kLeastGradient;
+    const bool has_classes = parameters.link == Link::kLogit || parameters.link == Link::kSoftmax;
+    const float least = has_classes ? kLeastGradient : 0;
     const float bar = least * float(uniform(stream::derive(key_, kSkips), step));
     std::uint32_t* const moved = moved_ + 0;
     std::size_t n_moved = 0;
     for (std::size_t k = 0; k < n_outputs; ++k) {
-      gradient[k] = targets[k] - gradient[k];
+      gradient[k] = gradient_of(parameters, targets[k], gradient[k], job_.rows.factors[row]);
       moved[n_moved] = k;
       n_moved += std::abs(gradient[k]) > bar;
     }

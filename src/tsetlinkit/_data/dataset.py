@@ -14,8 +14,16 @@ from tsetlinkit._base.partitions import LocalPartitions, Moments, Partitions
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import Table, as_table
 from tsetlinkit._data.batches import Batch, Binner, Chunk, TableRows
+from tsetlinkit._data.exposure import rates_of
 from tsetlinkit._data.scans import ScanDataset, labelled
-from tsetlinkit._data.targets import RELATIVE, TargetReader, WeightSummary, WeightType, read_weights
+from tsetlinkit._data.targets import (
+    RELATIVE,
+    TargetReader,
+    WeightSummary,
+    WeightType,
+    read_weights,
+    warn_if_shuffled,
+)
 from tsetlinkit._model.task import Task
 
 
@@ -53,6 +61,16 @@ def make_dataset(
     if reader.weight_type is not None:
         weight_type = WeightSummary.of(rows.table, rows.weights).weight_type(reader.weight_type)
     return MemoryDataset(task, rows, factors, weight_type, owner)
+
+
+def with_exposure(X: Any, y: Any, sample_weight: Any, exposure: Any) -> tuple[Any, Any, Any]:
+    """The arguments of `make_dataset`, with y for one unit of exposure if there is any."""
+    warn_if_shuffled(X, y, sample_weight, exposure=exposure)
+    if exposure is None:
+        return X, y, sample_weight
+    if source := labelled(X, y, sample_weight, exposure):
+        return source, None, None
+    return X, *rates_of(y, sample_weight, exposure)
 
 
 @dataclass

@@ -4,12 +4,16 @@ A model learns the amount for one unit, and a row counts in proportion to its ex
 Poisson loss that is the same as an offset of log(exposure).
 """
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, rows_named
+from tsetlinkit._data.targets import check_filled, name_of, read_weights
+from tsetlinkit._model.task import read_regression_target
 
 
 def read_exposure(exposure: Any, n_rows: int) -> Floats:
@@ -40,6 +44,35 @@ def per_unit(y: Floats, weights: Floats, exposure: Any) -> tuple[Floats, Floats]
             "Give those rows their true exposure, or remove them."
         )
     return np.divide(y, units, out=np.zeros(len(y)), where=units > 0), weights * units
+
+
+def rates_of(y: Any, weights: Any, exposure: Any) -> tuple[pd.Series, Floats]:
+    """As `per_unit`, for a user's y and weights. The rates keep y's name and index."""
+    amounts = read_regression_target(y)
+    rates, weights = per_unit(amounts, read_weights(weights, len(amounts)), exposure)
+    if not weights.any():
+        raise _all_zero(exposure)
+    index = y.index if isinstance(y, pd.Series | pd.DataFrame) else None
+    return pd.Series(rates, index, name=name_of(y)), weights
+
+
+def exposed_rows(
+    frames: Iterable[pd.DataFrame], target: str, exposure: str
+) -> Iterator[pd.DataFrame]:
+    """Without the rows of no exposure, and so perhaps fewer frames."""
+    has_rows = False
+    for frame in frames:
+        check_filled(frame[target], "The target")
+        y = read_regression_target(frame[target])
+        if (is_exposed := per_unit(y, np.ones(len(y)), frame[exposure])[1] > 0).any():
+            has_rows = True
+            yield frame[is_exposed]
+    if not has_rows:
+        raise _all_zero(pd.Series(name=exposure))
+
+
+def _all_zero(exposure: Any) -> InputError:
+    return InputError(f"{_title(exposure)} is 0 in every row that has a weight. Check it.")
 
 
 def _title(exposure: Any) -> str:

@@ -20,6 +20,7 @@ from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.inputs import Table, as_table, chunk_table
 from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._data.batches import Binner, Chunk, Records, TableRows
+from tsetlinkit._data.exposure import exposed_rows, rates_of
 from tsetlinkit._data.on_disk import FileRows, RecordFile, block_rows_for, codes_for, record_file
 from tsetlinkit._data.sampling import UnorderedSample, n_values_for, overview_of
 from tsetlinkit._data.targets import (
@@ -58,6 +59,7 @@ class LabelledScan:
     weight: str | None = None
     first_pass: FirstPass | None = None
     """If the caller has made it already."""
+    exposure: str | None = None
 
     def sample(self) -> Labelled:
         if self.first_pass:
@@ -74,19 +76,28 @@ class LabelledScan:
 
     def read_for(self, booleanizer: Encoder) -> "LabelledScan":
         """For a model that has its bits already."""
-        others = [name for name in (self.target, self.weight) if name is not None]
-        return LabelledScan(
-            scan_like_training(self.scan, booleanizer, others), self.target, self.weight
-        )
+        scan = scan_like_training(self.scan, booleanizer, self._roles)
+        return LabelledScan(scan, self.target, self.weight, exposure=self.exposure)
+
+    @property
+    def _roles(self) -> list[str]:
+        return [name for name in (self.target, self.weight, self.exposure) if name is not None]
 
     def parted(self, frame: pd.DataFrame) -> Labelled:
         weights = None if self.weight is None else frame[self.weight].to_numpy(np.float64)
         check_filled(frame[self.target], "The target")
-        X = frame.drop(columns=list({self.target, self.weight} - {None}))
-        return Labelled(X, frame[self.target], weights)
+        X, y = frame.drop(columns=self._roles), frame[self.target]
+        if self.exposure is None:
+            return Labelled(X, y, weights)
+        return Labelled(X, *rates_of(y, weights, frame[self.exposure]))
 
     def frames(self) -> Iterator[pd.DataFrame]:
-        """Without the rows of no weight."""
+        """Without the rows of no weight, or of no exposure."""
+        if self.exposure is None:
+            return self._weighted_frames()
+        return exposed_rows(self._weighted_frames(), self.target, self.exposure)
+
+    def _weighted_frames(self) -> Iterator[pd.DataFrame]:
         if self.weight is None:
             yield from self.scan.chunks()
             return
@@ -152,7 +163,7 @@ class ScanDataset:
             [
                 ("codes", codes.dtype, (codes.width,)),
                 ("y", np.float64 if self.task.is_regression else np.uint16),
-                ("weight", np.float64, (int(self._source.weight is not None),)),
+                ("weight", np.float64, (int(bool(self._source.weight or self._source.exposure)),)),
             ]
         )
 
@@ -222,11 +233,12 @@ class _StoredChunks(Generic[Chunk]):
             yield self.binner.restored(self.file.read([(first, min(first + step, n_rows))]))
 
 
-def labelled(X: Any, y: Any, sample_weight: Any) -> LabelledScan | None:
+def labelled(X: Any, y: Any, sample_weight: Any, exposure: Any = None) -> LabelledScan | None:
     """From the arguments of `fit` or `score`. None if X is in memory."""
     if not isinstance(X, Scan):
         return X if isinstance(X, LabelledScan) else None
-    given = {"y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+    others = {"sample_weight": sample_weight, "exposure": exposure}
+    given = {"y": y} | {role: name for role, name in others.items() if name is not None}
     for role, name in given.items():
         if not isinstance(name, str):
             raise InputError(
@@ -237,7 +249,7 @@ def labelled(X: Any, y: Any, sample_weight: Any) -> LabelledScan | None:
             raise InputError(f"{role}={name!r} is not a column. {suggestion(name, X.names)}")
     if set(X.names) <= set(given.values()):
         raise InputError(f"There is no column to learn from beside {y!r}. Check the separator.")
-    return LabelledScan(X, y, sample_weight)
+    return LabelledScan(X, y, sample_weight, exposure=exposure)
 
 
 def tables_of(scan: Scan, booleanizer: Encoder) -> Iterator[Table]:

@@ -177,9 +177,9 @@ def name_of(y: Any) -> str | None:
     return name if isinstance(name, str) and name else None
 
 
-def warn_if_shuffled(X: Any, y: Any, sample_weight: Any = None) -> None:
+def warn_if_shuffled(X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> None:
     """No error, as a permutation test shuffles y on purpose."""
-    given = {"X": X, "y": y, "sample_weight": sample_weight}
+    given = {"X": X, "y": y, "sample_weight": sample_weight, "exposure": exposure}
     indexed = [
         (name, one.index)
         for name, one in given.items()
@@ -264,6 +264,8 @@ class WeightSummary(Additive):
     def weight_type(self, wanted: str) -> WeightType:
         n_rows = self.exponents.total()
         are_counts = wanted != "relative" and self.n_whole == n_rows
+        if wanted == "rates":  # only weights of 1, as if there were none, count rows
+            are_counts &= self.exponents.keys() == {1}
         if wanted == "counts" and not are_counts:
             raise InputError(
                 'With weight_type="counts", each sample_weight must be a whole number. Round '

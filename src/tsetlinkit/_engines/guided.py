@@ -52,6 +52,8 @@ class GuidedRows:
     """(rows, outputs): what the inverse of the link should give."""
     visits: Float32s
     """(rows,): how often an epoch shows each row, a fraction by chance."""
+    factors: Float32s
+    """(rows,): under a log link, multiplies the gradient of each visit."""
     held_out: RaggedArray
     """Per machine, the rows that it never sees."""
 
@@ -81,6 +83,10 @@ class GuidedParameters:
     """The fraction of the thermometers from which it takes them."""
     least_active: int
     """A clause that was above 0 on fewer rows of an epoch starts afresh."""
+    power: float = 0.0
+    """Under a log link, that of the Tweedie loss."""
+    quantile: float = 0.0
+    """Under the identity link, that of the pinball loss; 0 for the squared error."""
 
 
 @dataclass(frozen=True)

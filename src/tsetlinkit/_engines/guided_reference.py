@@ -30,6 +30,7 @@ VISITS, ORDER, STEPS, FORGETTING, START, SKIPS = range(6)
 """Labels that keep apart the draws of an epoch."""
 
 _LANES = 16
+_LARGEST_LOG, _LARGEST_STEP = f32(12), f32(16)
 # How fast the running means move.
 _MEAN_RATE, _NORM_RATE, _CURVATURE_RATE = f32(0.004), f32(0.01), f32(0.001)
 _PULL_ROWS = f32(4000)
@@ -152,8 +153,8 @@ class _Epoch:
         literals = machine.literals(self.rows.cells[row])
         outputs = machine.outputs(literals)
         mean = _inverse_link(parameters.link, machine.scores(outputs))
-        gradient = self.rows.targets[row] - mean  # it points downhill
-        if parameters.link != "identity":
+        gradient = _gradient(parameters, self.rows.targets[row], mean, self.rows.factors[row])
+        if parameters.link in ("logit", "softmax"):
             lot = f32(stream.draw(stream.derive(self.key, SKIPS), step) / stream.CERTAIN)
             rounded = np.copysign(np.maximum(abs(gradient), _LEAST_GRADIENT), gradient)
             gradient = rounded * (abs(gradient) > _LEAST_GRADIENT * lot)
@@ -248,8 +249,21 @@ def _inverse_link(link: Link, scores: Float32s) -> Float32s:
     return scores
 
 
+def _gradient(
+    parameters: GuidedParameters, target: Float32s, mean: Float32s, factor: np.float32
+) -> Float32s:
+    """Downhill, for what `_inverse_link` gave: under a log link, that is still the score."""
+    if parameters.link == "log":
+        score = mean.clip(-_LARGEST_LOG, _LARGEST_LOG)
+        step = factor * (target * _exp(-score) - 1) * _exp(f32(2 - parameters.power) * score)
+        return np.asarray(step.clip(-_LARGEST_STEP, _LARGEST_STEP))
+    if parameters.quantile:
+        return np.asarray(f32(parameters.quantile) - (target < mean).astype(f32))
+    return target - mean
+
+
 def _exp(x: Float32s) -> Float32s:
-    """Of x <= 0, to within 1e-5: a short series for x / 32, squared five times."""
+    """A short series for x / 32, squared five times. Right to 1e-5 up to 0, and 0.2% up to 12."""
     x = np.maximum(x, f32(-20)) * f32(1 / 32)
     power = 1 + x * (1 + x * (f32(1 / 2) + x * (f32(1 / 6) + x * f32(1 / 24))))
     for _ in range(5):

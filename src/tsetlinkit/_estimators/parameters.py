@@ -79,6 +79,7 @@ LEGAL: dict[str, Legal] = {
     "n_resamples": whole(2, _MOST_RESAMPLES) | Legal("0", whole(0, 0).accepts),
     "loss": one_of(*REGRESSION_LOSSES),
     "power": POWER,
+    "quantile": PROPER_FRACTION,
     "pos_label": TEXT | FINITE | BOOLEAN | NONE,
     "threshold": PROPER_FRACTION | NONE,
     "costs": instance(Mapping, "a dict from class to cost") | NONE,

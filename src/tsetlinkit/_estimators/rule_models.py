@@ -1,30 +1,48 @@
 """Models for tables: a few rules that beat chance, or the fuzzy clauses of guided machines."""
 
+import os
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import d2_pinball_score, d2_tweedie_score
 
+from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.parameters import PROPER_FRACTION
 from tsetlinkit._booleanize.booleanizer import Encoder
-from tsetlinkit._data.targets import TargetReader
-from tsetlinkit._data.validation import ValidationRows
+from tsetlinkit._data.dataset import with_exposure
+from tsetlinkit._data.exposure import read_exposure
+from tsetlinkit._data.scans import LabelledScan, labelled
+from tsetlinkit._data.targets import TargetReader, name_of, read_weights, warn_if_shuffled
+from tsetlinkit._data.validation import ValidationRows, about_validation, validation_rows
 from tsetlinkit._estimators.base import ClauseEstimator, FittedState
 from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._guided.learner import train_guided
 from tsetlinkit._model.decision import with_decision
-from tsetlinkit._model.losses import regression_loss
+from tsetlinkit._model.losses import Pinball, Tweedie, regression_loss
 from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Regression, Task
+from tsetlinkit._model.task import Binary, Regression, Task
 from tsetlinkit._rule_search.learner import find_rules
 from tsetlinkit._rule_search.preparation import RuleFit, RuleSettings
+from tsetlinkit._tables.read import Scan
 
 
 class RuleEstimator(ClauseEstimator):
-    def _fit(self, X: Any, y: Any, sample_weight: Any, validation: ValidationRows | None) -> Self:
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        validation: ValidationRows | None,
+        exposure: str | None = None,
+    ) -> Self:
         settings, is_limited = self._settings(), not self._is_unlimited
         if not is_limited:
             self._check_unlimited()
@@ -34,7 +52,9 @@ class RuleEstimator(ClauseEstimator):
                 "in the training rows. Add X_val to X, or set max_rules=None and "
                 "max_conditions=None."
             )
-        dataset = self._dataset(X, y, sample_weight, self._target_reader(is_limited=is_limited))
+        reader = self._target_reader(is_limited=is_limited, exposure=exposure)
+        dataset = self._dataset(X, y, sample_weight, reader)
+        settings = self._for_task(settings, dataset.task)
         loss = dataset.task.loss
         if is_limited:
             return self._adopt_fit(find_rules(dataset, loss, settings))
@@ -61,16 +81,27 @@ class RuleEstimator(ClauseEstimator):
             owner=type(self).__name__,
         )
 
-    def _target_reader(self, *, is_limited: bool) -> TargetReader:
+    def _target_reader(self, *, is_limited: bool, exposure: str | None = None) -> TargetReader:
+        task, weight_type = self._task(exposure), self.weight_type
+        if weight_type == "counts" and exposure is not None:
+            raise InputError(
+                'weight_type="counts" cannot be used with exposure. Add up the y and the exposure '
+                "of equal rows instead."
+            )
+        if weight_type == "auto" and task and task.has_rates:
+            weight_type = "rates"
         return TargetReader(
-            self._task(),
+            task,
             class_weight=getattr(self, "class_weight", None),
-            weight_type=self.weight_type if is_limited else None,
+            weight_type=weight_type if is_limited else None,
         )
 
-    def _task(self) -> Task | None:
+    def _task(self, exposure: str | None) -> Task | None:
         """None if y decides it."""
         return None
+
+    def _for_task(self, settings: RuleSettings, task: Task) -> RuleSettings:
+        return settings
 
     def _adopt_fit(self, fit: RuleFit) -> Self:
         if fit.model.task.is_regression:
@@ -100,6 +131,14 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
     max_conditions : int or None, default=3
         A hard limit for each rule. A range or a set on one column is one condition. With both
         limits None, this is the unlimited model, which is the most accurate.
+    pos_label : class, default=None
+        Of two classes, the one to look for; by default the last of `classes_`. Rules,
+        explanations, `monotonic_cst` and `threshold` speak of it.
+    threshold : float, default=None
+        `predict` gives the positive class from this probability up, instead of the likelier class.
+    costs : dict, default=None
+        For a class, the cost of missing one of its rows; 1 if left out. Sets the threshold with the
+        least expected cost. These three can be changed after the fit.
     min_samples_leaf : int, default=1
         The fewest training rows on which a rule must hold, and fail.
     monotonic_cst : dict or array, default=None
@@ -160,11 +199,26 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _for_task(self, settings: RuleSettings, task: Task) -> RuleSettings:
+        """Constraints speak of the positive class, and the learners of the second."""
+        task = with_decision(task, *self._decision)
+        if not isinstance(task, Binary) or task.positive or (given := self.monotonic_cst) is None:
+            return settings
+        if isinstance(given, Mapping):
+            return replace(settings, monotonic_cst={at: _opposite(given[at]) for at in given})
+        return replace(settings, monotonic_cst=list(map(_opposite, given)))
+
+    @property
+    def _decision(self) -> tuple[Any, ...]:
+        if self.costs is not None and self.class_weight is not None:
+            raise InputError("costs and class_weight would both weigh the classes. Leave one out.")
+        return self.pos_label, self.threshold, copy(self.costs)
+
     @property
     def _fitted_state(self) -> FittedState:
         """The decision follows the parameters, as moving it needs no new fit."""
         state = super()._fitted_state
-        decision = self.pos_label, self.threshold, self.costs and dict(self.costs)
+        decision = self._decision
         if state.decision != decision:
             self._checked_parameters()
             model = replace(state.model, task=with_decision(state.model.task, *decision))
@@ -172,17 +226,30 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         return state
 
     def _adopt(self, model: Model, booleanizer: Encoder | None = None) -> Self:
-        decision = self.pos_label, self.threshold, self.costs and dict(self.costs)
+        decision = self._decision
         super()._adopt(replace(model, task=with_decision(model.task, *decision)), booleanizer)
         self._state = self._state._replace(decision=decision)
         return self
 
 
 class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
-    """A few rules whose weights, in the target's units, add up to the prediction; or thousands.
+    """A few rules whose weights add up, or whose factors multiply, to the prediction; or thousands.
 
-    The parameters are those of `RuleClassifier`. After a fit, `outliers_` holds the values of y
-    that were left out, as no rule explains them and they would drown all others.
+    After a fit by the squared error, `outliers_` holds the values of y that were left out, as no
+    rule explains them and they would drown all others.
+
+    Parameters
+    ----------
+    loss : str, default="squared_error"
+        "squared_error" predicts the mean, "absolute_error" the median, and "quantile" another
+        quantile. "poisson" is for counts, "gamma" for amounts above 0, and "tweedie" for amounts
+        that are often 0. These three predict a mean above 0, and their rules are factors.
+    quantile : float, default=0.5
+        That of `loss="quantile"`.
+    power : float, default=1.5
+        That of `loss="tweedie"`, from 1 (Poisson) to 2 (gamma).
+
+    The other parameters are those of `RuleClassifier`.
     """
 
     _saved_as = "RuleRegressor"
@@ -193,6 +260,7 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         max_conditions: int | None = 3,
         *,
         loss: str = "squared_error",
+        quantile: float = 0.5,
         power: float = 1.5,
         min_samples_leaf: int = 1,
         monotonic_cst: Any = None,
@@ -207,6 +275,7 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         self.max_rules = max_rules
         self.max_conditions = max_conditions
         self.loss = loss
+        self.quantile = quantile
         self.power = power
         self.min_samples_leaf = min_samples_leaf
         self.monotonic_cst = monotonic_cst
@@ -218,10 +287,101 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        exposure_val: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Train a new model. The other arguments are those of `RuleClassifier.fit`.
+
+        `exposure` is the time, or the number of units, over which each row's y was gathered. The
+        model then learns y for one unit. With a scan as X, it names a column.
+        """
+        validation = validation_rows(X_val, y_val, sample_weight_val)
+        if (exposure_val is None) != (exposure is None or validation is None):
+            raise InputError("Give exposure_val if, and only if, you give both exposure and X_val.")
+        rows = with_exposure(X, y, sample_weight, exposure)
+        if validation is not None:
+            with about_validation():
+                validation = ValidationRows(*with_exposure(*validation, exposure_val))
+        name = X.exposure if isinstance(X, LabelledScan) else None
+        if exposure is not None:
+            name = exposure if isinstance(exposure, str) else name_of(exposure) or "exposure"
+        with checkpoint_at(checkpoint):
+            return self._fit(*rows, validation, exposure=name)
+
     def predict(self, X: Any, exposure: Any = None) -> NDArray[np.float64]:
         """For each row, its value for that `exposure`; by default, for one unit."""
         rates = super().predict(X)
-        return rates if exposure is None else rates * exposure
+        return rates if exposure is None else rates * _units(X, exposure, len(rates))
 
-    def _task(self) -> Regression:
-        return Regression(loss=regression_loss(self.loss, self.power))
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, exposure: Any = None
+    ) -> NDArray[np.float64]:
+        """(rows, 2): bounds that hold y on this share of new rows, for low and high ones alike."""
+        PROPER_FRACTION.check("coverage", coverage)
+        task, intervals = cast(Regression, self._model.task), self._model.intervals
+        if intervals is None:
+            raise InputError(
+                "This model does not know its errors, as it was merged, pruned, written by hand or "
+                "saved by release 0.1.0. Fit it again."
+            )
+        if exposure is not None and task.exposure is None:
+            raise InputError("This model was fitted without exposure. Leave it out, or fit again.")
+        return intervals.bounds(task, self.predict(X, exposure), coverage)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """The share of the loss that is explained: R², or for another loss scikit-learn's D²."""
+        task = cast(Regression, self._model.task)
+        if task.exposure is not None and exposure is None:
+            raise InputError(
+                f"This model predicts for one unit of {task.exposure}. Pass exposure=, or "
+                "exposure=1 if y is for one unit too."
+            )
+        X, y, weights = with_exposure(X, y, sample_weight, exposure)
+        if task.loss.is_squared_error:
+            return super().score(X, y, weights)
+        source = labelled(X, y, weights)
+        chunks = source.read_for(self.booleanizer_).tables() if source else [(X, y, weights)]
+        parts = []
+        for rows, own, given in chunks:
+            n_rows = len(predicted := self.predict(rows))
+            parts.append([task.encode(own, n_rows), predicted, read_weights(given, n_rows)])
+        y, predicted, weights = np.hstack(parts)
+        if isinstance(task.loss, Pinball):
+            return d2_pinball_score(y, predicted, sample_weight=weights, alpha=task.loss.quantile)
+        power = cast(Tweedie, task.loss).power
+        return d2_tweedie_score(y, predicted, sample_weight=weights, power=power)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
+        return tags
+
+    def _task(self, exposure: str | None) -> Regression:
+        if self.quantile != 0.5 and self.loss != "quantile":
+            raise InputError('quantile has no effect without loss="quantile". Set that too.')
+        return Regression(
+            loss=regression_loss(self.loss, self.power, self.quantile), exposure=exposure
+        )
+
+
+def _units(X: Any, exposure: Any, n_rows: int) -> Floats:
+    if isinstance(X, Scan) and isinstance(exposure, str):
+        chunks = X._narrowed(columns=[exposure]).chunks()
+        exposure = pd.concat(chunk[exposure] for chunk in chunks)
+    warn_if_shuffled(X, None, exposure=exposure)
+    return read_exposure(exposure, n_rows)
+
+
+def _opposite(direction: Any) -> Any:
+    """The learner refuses what is no direction."""
+    return -direction if direction in (-1, 1) else direction

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats, RaggedArray
 from tsetlinkit._base.errors import SampleWarning, warn
+from tsetlinkit._base.histograms import histogram, spread_of
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS
@@ -24,14 +26,15 @@ from tsetlinkit._data.validation import ValidationRows, validation_weights
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._engines.guided import GuidedMachines, GuidedRows
 from tsetlinkit._guided import settings as guided
+from tsetlinkit._guided.amounts import HeldOut, finished
 from tsetlinkit._guided.encoding import Encoding, even_and_quantile_thresholds
 from tsetlinkit._guided.training import GuidedTrainer, Validation
 from tsetlinkit._model.clauses import Clauses, exponent_below
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.images import Image
-from tsetlinkit._model.losses import Loss
+from tsetlinkit._model.losses import Loss, Pinball
 from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Task
+from tsetlinkit._model.task import Regression, Task
 from tsetlinkit._rule_search.encoding import promising
 from tsetlinkit._rule_search.fit import MOST_OUTLIERS
 from tsetlinkit._rule_search.learner import find_rules
@@ -65,11 +68,11 @@ def train_guided(
     directions = directions_of(settings.monotonic_cst, columns, task.n_outputs)
     given = None if validation is None else validation.bits(dataset, booleanizer)
     with dataset.bits(booleanizer) as rows:
-        held = _rows_to_learn(rows, task, dataset.class_factors, booleanizer._n_bits)
+        held = _rows_to_learn(rows, dataset, booleanizer._n_bits)
         outliers = _outliers(dataset, loss, settings, held, directions)
         held = held.adapted(held.weights * ~np.isin(held.y, outliers), np.asarray)
-        offset, scale = loss.standardisation(Moments.of(held.y))
         weights = held.weights / held.weights.mean()
+        offset, scale = _standardisation(loss, held.y, weights)
         weighted = weighted_loss(task, loss, held.y, weights, offset, scale)
         kept = promising(held.bits, weighted, columns)
         encoding, cells = Encoding.fit(columns, directions, kept, held.bits)
@@ -86,18 +89,41 @@ def train_guided(
             settings=guided.DEFAULT,
             loss=loss,
             intercept=loss.intercept(totals, Moments.of(weighted.y)),
+            noise=float(np.mean((weights * (weighted.y - 1)) ** 2)) if loss.link == "log" else 1.0,
             thermometers=encoding.thermometers,
             rows=_guided_rows(cells, weighted, left_out),
             validation=judged,
             seed=settings.seed,
             verbose=settings.verbose,
         )
-        clauses, weights, bias = _mean(encoding, *trainer.train(), trainer.intercept)
+        machines, factor = trainer.train()
+        clauses, votes, bias = _mean(encoding, machines, factor, trainer.intercept)
+        offset, scale = loss.units(offset, scale)
         model = _rounded(
-            task, booleanizer._inputs, clauses, scale * weights, offset + scale * bias, scale
+            task, booleanizer._inputs, clauses, scale * votes, offset + scale * bias, scale
         )
+        if isinstance(task, Regression):
+            unseen, scores, variances = trainer.held_out_scores(machines)
+            scores = offset + scale * (trainer.intercept + factor * (scores[0] - trainer.intercept))
+            source = held if given is None else given
+            judges = HeldOut(
+                source.y[unseen],
+                scores,
+                source.weights[unseen],
+                (scale * factor) ** 2 * variances[0] * (len(left_out) - 1) / len(machines),
+            )
+            model = finished(model, engine, held, judges, (offset, scale))
         model = _counted(model, engine, rows, dataset.class_factors, outliers)
         return RuleFit(replace(model, seed=settings.seed), booleanizer, outliers)
+
+
+def _standardisation(loss: Loss, y: NDArray[Any], weights: Floats) -> tuple[float, float]:
+    offset, scale = loss.standardisation(Moments.of(y, weights if loss.link == "log" else None))
+    if not isinstance(loss, Pinball):
+        return offset, scale
+    # The mean and the variance may be those of one far value.
+    middle, offset = np.quantile(y, [0.5, loss.quantile], weights=weights, method="inverted_cdf")
+    return float(offset), scale * spread_of(histogram((y - middle) / scale, weights)[0])
 
 
 def most_rows_without_limit(n_bits: int, task: Task) -> int:
@@ -124,12 +150,13 @@ def _booleanizer(dataset: LocalDataset, loss: Loss, given: Encoder | None) -> En
     return with_fills(booleanizer, sample, dataset.owner)
 
 
-def _rows_to_learn(rows: Batch | FileRows, task: Task, class_factors: Floats, n_bits: int) -> Batch:
+def _rows_to_learn(rows: Batch | FileRows, dataset: LocalDataset, n_bits: int) -> Batch:
     """With their classes' weights."""
+    task, class_factors = dataset.task, dataset.class_factors
     if isinstance(rows, Batch):
-        rows = _repeated(rows)
+        rows = _repeated(rows, task)
         weights = rows.weights * class_factors[task.strata(rows.y)]
-        return replace(rows, weights=weights / weights.max())
+        return rows if task.has_rates else replace(rows, weights=weights / weights.max())
     counts, most = rows.counts * (class_factors > 0), most_rows_without_limit(n_bits, task)
     rates = (class_factors > 0).astype(np.float64)
     if most < counts.sum():
@@ -141,11 +168,13 @@ def _rows_to_learn(rows: Batch | FileRows, task: Task, class_factors: Floats, n_
         # A common class is sampled thinly and weighted up, so that a rare one keeps its rows.
         roots = np.sqrt(counts)
         rates = np.minimum(1, most * roots / roots.sum() / np.maximum(counts, 1))
-    totals, drawn = rows.totals * class_factors, _repeated(rows.drawn(rates))
+    totals, drawn = rows.totals * class_factors, _repeated(rows.drawn(rates), task)
     factors, groups = (
         totals / rows.totals * (counts.sum() / totals[rows.present].sum()),
         task.strata(drawn.y),
     )
+    if task.has_rates:  # their weights are exposures, and there is one stratum
+        return drawn
     weights = drawn.weights * rates.max() / rates[groups] * factors[groups]
     return replace(drawn, weights=weights)
 
@@ -156,7 +185,7 @@ def _outliers(
     """A search for a few rules tells which far targets nothing explains. It warns of those, and of
     a monotone column that the data run against. It runs only if there may be either."""
     has_far_rows = False
-    if loss.estimates_dispersion:
+    if loss.is_squared_error:
         y = rows.y[rows.weights > 0]
         sizes = abs(y / 2 - np.median(y / 2))
         squares = np.sort(sizes / (sizes.max() or 1)) ** 2
@@ -166,12 +195,12 @@ def _outliers(
     return find_rules(dataset, loss, replace(settings, max_rules=20, max_conditions=3)).outliers
 
 
-def _repeated(rows: Batch) -> Batch:
+def _repeated(rows: Batch, task: Task) -> Batch:
     """A table of counts as the rows that it stands for, or in proportion if they are too many.
 
     A whole count that is held out would be judged by machines that saw only the other labels.
     """
-    if (rows.weights % 1).any() or rows.weights.max() <= 1:
+    if task.has_rates or (rows.weights % 1).any() or rows.weights.max() <= 1:
         return rows
     fraction = min(1, _MOST_REPEATS / rows.weights.sum())
     times = np.ceil(rows.weights * fraction).astype(np.intp)
@@ -192,10 +221,14 @@ def _guided_rows(
     """A weight is how often a row is shown. As a factor on its step, it could overshoot."""
     n_machines = guided.DEFAULT.size(len(cells), weighted.task.n_outputs).n_machines
     held_out = folds * (n_machines // len(folds))
+    parts = np.ones(len(cells))
+    if weighted.loss.link == "log":
+        parts = np.maximum(weighted.y / guided.DEFAULT.largest_amount, 1)
     return GuidedRows(
         cells,
         np.ascontiguousarray(weighted.targets.T, dtype=np.float32),
-        weighted.weights.astype(np.float32),
+        (weighted.weights * parts).astype(np.float32),
+        (1 / parts).astype(np.float32),
         RaggedArray.of(list(map(len, held_out)), np.concatenate(held_out)),
     )
 

@@ -21,7 +21,7 @@ from tsetlinkit._engines.guided import Epochs, GuidedMachines, GuidedRows, Therm
 from tsetlinkit._engines.schedule import Epoch, Purpose
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._guided.settings import GuidedSettings
-from tsetlinkit._model.losses import Loss
+from tsetlinkit._model.losses import Loss, Pinball
 
 _VISITS_AT_ONCE = 2_000_000
 """Rows times machines between two chances to save a checkpoint and to show progress."""
@@ -62,6 +62,8 @@ class GuidedTrainer:
     settings: GuidedSettings
     loss: Loss
     intercept: Floats
+    noise: float
+    """See `GuidedSettings.parameters`."""
     thermometers: Thermometers
     rows: GuidedRows
     validation: Validation
@@ -128,7 +130,7 @@ class GuidedTrainer:
         end = progress.epoch + math.ceil(_VISITS_AT_ONCE / (n_rows * len(machines)))
         epochs = Epochs(number, progress.epoch, min(end, rounds[number]), rounds[number])
         width = int((1 << self.thermometers.doublings).sum())
-        parameters = self.settings.parameters(self.loss.link, n_rows, width, number)
+        parameters = self.settings.parameters(self.loss, self.noise, n_rows, width, number)
         self.engine.train_guided(machines, self.thermometers, parameters, self.rows, epochs)
         return epochs
 
@@ -137,14 +139,23 @@ class GuidedTrainer:
         _, y, weights, folds = self.validation
         if not any(map(len, folds)):  # too few rows to hold one out
             return 0.0, 1.0
-        rows, means, variances = self._held_out_scores(machines)
+        rows, means, variances = self.held_out_scores(machines)
         y, weights, start = y[rows], weights[rows] / weights[rows].sum(), self.intercept[:, None]
         changes = means - start
 
         def value(scale: float) -> float:
-            return float((self.loss.value(y, start + scale * changes)[0] * weights).sum())
+            scores = start + scale * changes
+            scores += shift_for(self.loss, y, scores[0], weights)
+            return float((self.loss.value(y, scores)[0] * weights).sum())
 
-        prior = self.loss.dispersion(2 * value(1), 1) * (weights**2).sum() / _SPREAD_OF_SCALES**2
+        at = self.loss.derivatives(y, start + changes)
+        if self.loss.link == "log":  # the rates of short exposures scatter more, and count less
+            noise = self.loss.dispersion(
+                at.gradients[0] ** 2 @ weights**2, at.hessians[0] @ weights
+            )
+        else:
+            noise = self.loss.dispersion(2 * value(1), 1) * (weights**2).sum()
+        prior = noise / _SPREAD_OF_SCALES**2
         found = minimize_scalar(
             lambda scale: value(scale) + prior * (scale - 1) ** 2 / 2,
             bounds=(0, _LARGEST_SCALE),
@@ -153,11 +164,15 @@ class GuidedTrainer:
         scale = round(float(found.x), 2)
         # A row is judged by a few machines. The mean of all has less of their scatter.
         hessians = self.loss.derivatives(y, start + scale * changes).hessians
+        if isinstance(self.loss, Pinball):  # the density of the residuals, roughly
+            hessians = (
+                hessians * self.loss.quantile * (1 - self.loss.quantile) / (value(scale) or 1) / 2
+            )
         fewer = (len(folds) - 1) / len(machines)
         scatter = scale**2 * fewer * float((hessians * variances * weights).sum()) / 2
         return value(scale) - min(scatter, value(scale) / 2), scale
 
-    def _held_out_scores(self, machines: GuidedMachines) -> tuple[NDArray[np.intp], Floats, Floats]:
+    def held_out_scores(self, machines: GuidedMachines) -> tuple[NDArray[np.intp], Floats, Floats]:
         """Rows; and for each, (outputs, rows), the mean and the variance of its fold's machines."""
         cells, _, _, folds = self.validation
         n_each, n_outputs = len(machines) // len(folds), len(self.intercept)
@@ -182,11 +197,21 @@ class GuidedTrainer:
         rows, validation = self.rows, self.validation
         lists = rows.cells, rows.held_out, validation.cells
         return [
-            *("guided", self.seed, self.loss.link, asdict(self.settings)),
+            *("guided", self.seed, repr(self.loss), asdict(self.settings)),
             *vars(self.thermometers).values(),
             *(array for one in lists for array in (one.starts, one.items)),
-            *(rows.targets, rows.visits, validation.y, validation.weights),
+            *(rows.targets, rows.visits, rows.factors, validation.y, validation.weights),
         ]
+
+
+def shift_for(loss: Loss, y: NDArray[Any], scores: Floats, weights: Floats) -> float:
+    """What to add to scores that were scaled, or trained with shrinking steps, so that the
+    predicted total is the true one, or the right share of y lies below them."""
+    if loss.link == "log" and (total := y @ weights):
+        return math.log(total / (loss.mean(scores) @ weights))
+    if isinstance(loss, Pinball):
+        return float(np.quantile(y - scores, loss.quantile, weights=weights, method="inverted_cdf"))
+    return 0.0
 
 
 def _stored(machines: GuidedMachines, prefix: str) -> dict[str, NDArray[Any]]:

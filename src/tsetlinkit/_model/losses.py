@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, xlogy
+from scipy.special import expit, ndtri, xlogy
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, rows_named
@@ -23,6 +23,7 @@ LEAST_HESSIAN = 1e-9
 _LEAST_FREQUENCY = 1e-6
 _TINY = 1e-300
 _LARGEST_LOG = 200
+_MAD_TO_SD, _FLAT = 1.48, 0.2
 
 
 class Derivatives(NamedTuple):
@@ -40,7 +41,9 @@ class Loss(ABC):
 
     link: ClassVar[Link]
     is_quadratic: ClassVar[bool] = False
-    """The hessian is 1 on every row, so a Newton step is exact and needs no ridge or damping."""
+    """The hessian is about 1 on a row at any score, so a step needs no ridge or damping."""
+    is_squared_error: ClassVar[bool] = False
+    """It is exactly 1, so one Newton step is enough. And one far y can drown all others."""
     estimates_dispersion: ClassVar[bool] = False
     """The mean does not tell how far y scatters. Residuals then may have heavy tails too."""
     is_separable: ClassVar[bool] = False
@@ -69,9 +72,12 @@ class Loss(ABC):
         mean = self.mean(scores)
         return Derivatives(self.value(y, scores)[0], y - mean, self.variance(mean))
 
-    def dispersion(self, deviance: float, weight: float) -> float:
-        """The variance of a gradient for each unit of hessian, which turns a gain into evidence."""
-        return deviance / max(weight, _TINY) if self.estimates_dispersion else 1.0
+    def dispersion(self, scatter: float, curvature: float) -> float:
+        """The variance of a gradient for each unit of hessian, which turns a gain into evidence.
+
+        It is estimated from the summed squares of the gradients, and the summed hessians.
+        """
+        return scatter / max(curvature, _TINY) if self.estimates_dispersion else 1.0
 
     def standardisation(self, moments: Moments) -> tuple[float, float]:
         """The offset and the scale: this loss is to be given `(y - offset) / scale`."""
@@ -96,10 +102,14 @@ class RegressionLoss(Loss):
     def check(self, y: Floats, given: Any) -> None:
         """Raise InputError for values that the loss cannot have. `given` is the user's y."""
 
+    def score_of(self, predictions: Floats) -> Floats:
+        """The link."""
+        return predictions
+
 
 @dataclass(frozen=True)
 class SquaredError(RegressionLoss):
-    name, link, is_quadratic = "squared_error", "identity", True
+    name, link, is_quadratic, is_squared_error = "squared_error", "identity", True, True
 
     def mean(self, scores: Floats) -> Floats:
         return scores
@@ -121,6 +131,52 @@ class SquaredError(RegressionLoss):
 
 
 @dataclass(frozen=True)
+class Pinball(RegressionLoss):
+    """A score is a quantile of y. For the median, this is half the absolute error."""
+
+    quantile: float
+    spread: float = 0.0
+    """For Newton's method: the typical size of a residual, which makes the hessian about 1."""
+    smoothing: float = 0.25
+    """The kink is rounded over this part of the `spread`."""
+    name, link, is_quadratic = "quantile", "identity", True
+
+    def mean(self, scores: Floats) -> Floats:
+        return scores
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+    def value(self, y: NDArray[Any], scores: Floats) -> Floats:
+        if self.spread:
+            return self.derivatives(y, scores).losses[None]
+        return np.asarray((y - scores) * (self.quantile - (y < scores)))
+
+    def intercept(self, class_totals: Floats, moments: Moments) -> Floats:
+        return np.zeros(1)  # only a start, as moments do not tell a quantile
+
+    def derivatives(self, y: NDArray[Any], scores: Floats) -> Derivatives:
+        residuals, level = y - scores, self.quantile
+        if not self.spread:
+            gradients = level - (residuals < 0)
+            return Derivatives((residuals * gradients)[0], gradients, np.ones_like(scores))
+        width = self.smoothing * self.spread
+        # One over the density that normal residuals would have at the quantile.
+        factor = _MAD_TO_SD * self.spread * math.sqrt(2 * math.pi) * math.exp(ndtri(level) ** 2 / 2)
+        sizes = abs(residuals)
+        odds = np.exp(np.maximum(sizes / -width, -_LARGEST_LOG))
+        is_over, rest = residuals < 0, odds / (1 + odds)
+        losses = residuals * (level - is_over) + width * np.log1p(odds)
+        gradients = level - np.where(is_over, 1 - rest, rest)
+        # Far from the kink there is no curvature, and a step would have no bound.
+        hessians = _FLAT + (1 - _FLAT) * factor / width * rest * (1 - rest)
+        return Derivatives(factor * losses[0], factor * gradients, hessians)
+
+    def standardisation(self, moments: Moments) -> tuple[float, float]:
+        return SQUARED_ERROR.standardisation(moments)
+
+
+@dataclass(frozen=True)
 class Tweedie(RegressionLoss):
     """A score is the logarithm of the mean, and the variance is the mean to this power."""
 
@@ -129,7 +185,7 @@ class Tweedie(RegressionLoss):
 
     @property
     def title(self) -> str:
-        return {1: "Poisson", 2: "gamma"}.get(self.power, "Tweedie")  # type: ignore[call-overload]
+        return {1.0: "Poisson", 2.0: "gamma"}.get(self.power, "Tweedie")
 
     def check(self, y: Floats, given: Any) -> None:
         name = getattr(given, "name", None) or "y"
@@ -146,6 +202,9 @@ class Tweedie(RegressionLoss):
 
     def mean(self, scores: Floats) -> Floats:
         return np.exp(scores)
+
+    def score_of(self, predictions: Floats) -> Floats:
+        return np.log(predictions)
 
     def variance(self, mean: Floats) -> Floats:
         return mean**self.power
@@ -266,11 +325,17 @@ def _log_frequencies(class_totals: Floats) -> Floats:
 
 
 SQUARED_ERROR = SquaredError()
-REGRESSION_LOSSES = "squared_error", "poisson", "gamma", "tweedie"
+REGRESSION_LOSSES = "squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie"
 
 
-def regression_loss(name: str, power: float) -> RegressionLoss:
+def regression_loss(name: str, power: float, quantile: float) -> RegressionLoss:
     """For one of `REGRESSION_LOSSES`."""
-    if name == "squared_error":
-        return SQUARED_ERROR
-    return Tweedie({"poisson": 1.0, "gamma": 2.0}.get(name, float(power)))
+    losses: dict[str, RegressionLoss] = {
+        "squared_error": SQUARED_ERROR,
+        "absolute_error": Pinball(0.5),
+        "quantile": Pinball(float(quantile)),
+        "poisson": Tweedie(1.0),
+        "gamma": Tweedie(2.0),
+        "tweedie": Tweedie(float(power)),
+    }
+    return losses[name]

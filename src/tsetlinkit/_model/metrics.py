@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments
-from tsetlinkit._model.losses import RegressionLoss
+from tsetlinkit._model.losses import Pinball, RegressionLoss
 
 IMBALANCED = 0.8
 """If one class holds more than this fraction, always naming it is hard to beat in accuracy."""
 # A class that training never saw has probability 0, and one such row must not swamp the mean.
 _LEAST_PROBABILITY = 1e-6
-_IN_UNITS_OF_THE_TARGET = "RMSE", "MAE", "deviance", "cost"
+_IN_UNITS_OF_THE_TARGET = "RMSE", "MAE", "deviance", "pinball loss", "cost"
+LOWER_IS_BETTER = *_IN_UNITS_OF_THE_TARGET, "log-loss"
 MEANINGS = {
     "ROC AUC": "ROC AUC is 0.5 for guessing and 1 for a perfect ranking.",
     "average precision": (
@@ -31,6 +32,8 @@ MEANINGS = {
     "RMSE": "RMSE and MAE are typical errors, in the target's units.",
     "deviance": "Deviance is the loss that the model minimises; lower is better.",
     "actual/expected": "Actual/expected is the true total over the predicted one; 1 is right.",
+    "pinball loss": "Pinball loss is the error of a quantile; lower is better.",
+    "share below": "The share of rows at or below the prediction should be the quantile.",
     "cost": "Cost is that of the wrong decisions, for each row; lower is better.",
 }
 
@@ -49,7 +52,8 @@ class Metrics(Protocol):
 class RegressionMetrics:
     def __init__(self, loss: RegressionLoss) -> None:
         self._loss, self._y = loss, Moments()
-        self._squared_error = self._absolute_error = self._own_loss = self._predicted = 0.0
+        self._squared_error = self._absolute_error = 0.0
+        self._own_loss = self._predicted = self._below = 0.0
 
     def add(self, y: Floats, predictions: Floats, weights: Floats) -> None:
         errors = predictions - y
@@ -57,8 +61,9 @@ class RegressionMetrics:
         self._squared_error += float(np.sum(weights * errors**2))
         self._absolute_error += float(np.sum(weights * np.abs(errors)))
         self._predicted += float(weights @ predictions)
-        if self._loss.link == "log":
-            self._own_loss += float(self._loss.value(y, np.log(predictions)[None])[0] @ weights)
+        self._below += float(weights @ (errors >= 0))
+        scores = self._loss.score_of(predictions)[None]
+        self._own_loss += float(self._loss.value(y, scores)[0] @ weights)
 
     def values(self, whole: Self | None = None) -> dict[str, float]:
         """R2 is against the variance of the `whole`."""
@@ -68,12 +73,15 @@ class RegressionMetrics:
                 "deviance": 2 * self._own_loss / weight,
                 "actual/expected": self._y.mean * weight / self._predicted,
             }
+        if isinstance(self._loss, Pinball) and self._loss.quantile != 0.5:
+            return {"pinball loss": self._own_loss / weight, "share below": self._below / weight}
         to_explain = spread.squares * (weight / spread.weight)
-        return {
+        found = {
             "R2": 1 - self._squared_error / to_explain if spread.variance else math.nan,
             "RMSE": math.sqrt(self._squared_error / weight),
             "MAE": self._absolute_error / weight,
         }
+        return found if self._loss.is_squared_error else {"MAE": found["MAE"]} | found
 
 
 class ClassCounts:

@@ -52,6 +52,11 @@ class Task(ABC):
         return self.loss.link
 
     @property
+    def has_rates(self) -> bool:
+        """Whether a weight tells on how many units y was measured, and so never counts rows."""
+        return False
+
+    @property
     def n_outputs(self) -> int:
         """How many scores a row has."""
         return self.n_outcomes
@@ -193,6 +198,10 @@ class Regression(Task):
     """The name of the exposure, if training had one. A prediction is then for one unit of it."""
 
     is_regression = True
+
+    @property
+    def has_rates(self) -> bool:
+        return self.exposure is not None or self.link == "log"
 
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
         values = read_regression_target(y, n_rows)

@@ -23,6 +23,7 @@ from tsetlinkit._model.automata import MAX_T, Machine, TrainingState
 from tsetlinkit._model.clauses import narrowed
 from tsetlinkit._model.columns import Column, bit_columns, first_bits
 from tsetlinkit._model.images import Image, Patches
+from tsetlinkit._model.intervals import TAILS, Intervals
 from tsetlinkit._model.model import Model
 
 _ROUNDING = 1e-6
@@ -65,8 +66,12 @@ def check_model(model: Model) -> None:
     if (frequencies := model.literal_frequencies) is not None:
         shape = (2 * model.n_bits,)
         check_array("literal_shares", frequencies, np.float64, shape, -_ROUNDING, 1 + _ROUNDING)
+    if model.intervals:
+        _check_intervals(model, model.intervals)
     if model.calibration is None:
         _check_rule_model(model)
+    elif model.task.is_regression and not model.task.loss.is_squared_error:
+        raise InputError("Only a rule model has a power or a quantile.")
     else:
         model.calibration.check()
     if model.training is not None:
@@ -153,6 +158,17 @@ def _check_rule_model(model: Model) -> None:
         check_array("support_weights", weights, np.float64, (n_rules + 1,), 0, 1e308)
         if not 0 < weights.max() * (1 - _ROUNDING) <= weights[-1]:
             raise InputError("support_weights must end in the weight of all rows.")
+
+
+def _check_intervals(model: Model, intervals: Intervals) -> None:
+    n_groups, n_tails, _ = intervals.errors.shape
+    if not model.task.is_regression or model.is_machine or not 0 < n_tails <= len(TAILS):
+        raise InputError("The intervals do not fit the model.")
+    for name, array, shape in (
+        ("interval_edges", intervals.edges, (n_groups - 1,)),
+        ("interval_errors", intervals.errors, (n_groups, n_tails, 2)),
+    ):
+        check_array(name, array, np.float64, shape, -1e200, 1e200)
 
 
 def _check_if_missing(model: Model, if_missing: tuple[missing_values.Fractions, ...]) -> None:

@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import RaggedArray
 from tsetlinkit._base.errors import ModelFileError, TooLargeError, listed
-from tsetlinkit._base.parameters import BOOLEAN, FINITE, NONE, SCALE, TEXT, Legal, list_of, whole
+from tsetlinkit._base.parameters import (
+    BOOLEAN,
+    FINITE,
+    NONE,
+    PROPER_FRACTION,
+    SCALE,
+    TEXT,
+    Legal,
+    list_of,
+    whole,
+)
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._files import container
@@ -20,7 +30,8 @@ from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses
 from tsetlinkit._model.images import Patches
-from tsetlinkit._model.losses import POWER, RegressionLoss, SquaredError, Tweedie
+from tsetlinkit._model.intervals import Intervals
+from tsetlinkit._model.losses import POWER, SQUARED_ERROR, Pinball, RegressionLoss, Tweedie
 from tsetlinkit._model.model import Model, Shrinkage, Stability, Support
 from tsetlinkit._model.task import Multilabel, Regression, Task, classification
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
@@ -103,7 +114,8 @@ def _model(description: Description, arrays: Arrays, booleanizer: Encoder) -> Mo
         task = _task(take("classes"), take("name", None), take("multilabel", False))
         if isinstance(task, Regression):
             exposure = _checked("exposure", take("exposure", None), TEXT | NONE)
-            task = replace(task, loss=_loss(take("power", None)), exposure=exposure)
+            loss = _loss(take("power", None), take("quantile", None))
+            task = replace(task, loss=loss, exposure=exposure)
         scale = take("scale", 1.0)
         offset = take("offset", 0.0)
         vote_limit = take("vote_limit", None)
@@ -126,6 +138,7 @@ def _model(description: Description, arrays: Arrays, booleanizer: Encoder) -> Mo
         literal_frequencies=arrays.get("literal_shares"),
         shrinkage=_shrinkage(description) if "shrinkage" in description else None,
         training=training,
+        intervals=_intervals(arrays),
     )
     if is_machine:
         shared = training.machine.shared if training else description["shared"]
@@ -163,8 +176,13 @@ def _task(classes: Description | None, name: str | None, multilabel: bool) -> Ta
     return (Multilabel if multilabel else classification)(labels, name)
 
 
-def _loss(power: float | None) -> RegressionLoss:
-    return SquaredError() if power is None else Tweedie(_checked("power", power, POWER))
+def _loss(power: float | None, quantile: float | None) -> RegressionLoss:
+    if power is not None:
+        NONE.check("Beside a power, the quantile", quantile)
+        return Tweedie(_checked("power", power, POWER))
+    if quantile is not None:
+        return Pinball(_checked("quantile", quantile, PROPER_FRACTION))
+    return SQUARED_ERROR
 
 
 def _classes(values: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -279,3 +297,10 @@ def _stability(arrays: Arrays) -> Stability | None:
     if not arrays.keys() & {"standard_errors", "frequencies"}:
         return None
     return Stability(arrays["standard_errors"], arrays["frequencies"])
+
+
+def _intervals(arrays: Arrays) -> Intervals | None:
+    if not arrays.keys() & {"interval_edges", "interval_errors", "is_nonnegative"}:
+        return None
+    is_nonnegative = bool(arrays["is_nonnegative"].item())
+    return Intervals(arrays["interval_edges"], arrays["interval_errors"], is_nonnegative)

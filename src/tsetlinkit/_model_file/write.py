@@ -14,7 +14,7 @@ from tsetlinkit._files.container import Arrays, Contents
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
-from tsetlinkit._model.losses import Tweedie
+from tsetlinkit._model.losses import Pinball, Tweedie
 from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import Regression
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
@@ -91,8 +91,10 @@ def _target(model: Model) -> dict[str, Any]:
         "vote_limit": model.vote_limit,
         "multilabel": task.is_multilabel,
     }
-    if isinstance(task, Regression) and isinstance(task.loss, Tweedie):
+    if isinstance(task.loss, Tweedie):
         target["power"] = task.loss.power
+    if isinstance(task.loss, Pinball):
+        target["quantile"] = task.loss.quantile
     if isinstance(task, Regression) and task.exposure is not None:
         target["exposure"] = task.exposure
     return target
@@ -154,6 +156,9 @@ def _rule_model(model: Model) -> Contents:
     if stability := model.stability:
         arrays["standard_errors"] = stability.standard_errors
         arrays["frequencies"] = stability.frequencies
+    if intervals := model.intervals:
+        arrays["interval_edges"], arrays["interval_errors"] = intervals.edges, intervals.errors
+        arrays["is_nonnegative"] = np.array([intervals.is_nonnegative], dtype=np.uint8)
     if support := model.support:
         arrays["support_rows"] = support.rows
         arrays["support_totals"] = np.asarray(support.totals)

@@ -10,6 +10,7 @@ partitions. It asks the `Loss` for all that differs between tasks. From the top 
 - `proposers`, `moves`, `thresholds`: candidate rules; their ranking; better thresholds
 - `lines`: candidate straight lines, and better ends for them
 - `space`, `line_grid`: the rules and lines that may be tried, and the gain that each must bring
+- `residuals`: the best intercept, and how far y lies from the predictions
 - `objective`: sums of the loss over the rows, and the best weights for given rules
 - `problem`, `encoding`: features and binned rows; from a table to those, and back to clauses
 

@@ -13,6 +13,9 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
 from tsetlinkit._files.checkpoint import current_checkpoint, digest
+from tsetlinkit._model.intervals import Intervals, Outcomes, fit_intervals
+from tsetlinkit._model.losses import Pinball
+from tsetlinkit._model.task import Regression
 from tsetlinkit._rule_search.encoding import line_term
 from tsetlinkit._rule_search.line_grid import CellValues, Lines
 from tsetlinkit._rule_search.local_search import LocalSearch
@@ -35,6 +38,7 @@ from tsetlinkit._rule_search.problem import (
     is_line,
 )
 from tsetlinkit._rule_search.proposers import gradient_histograms, recombined
+from tsetlinkit._rule_search.residuals import best_shift, on_outcomes, residual_spread
 from tsetlinkit._rule_search.space import (
     Constraints,
     RuleSpace,
@@ -57,6 +61,10 @@ _SAME_ROWS = 0.8
 """The Jaccard index from which two rules count as one."""
 _SAME_LINE = 0.9
 """The correlation from which two lines do."""
+_FREEDOM = 3.0
+"""Of a rule: its weight, and the choice of its conditions."""
+_STAGES, _FINER = 6, (1 / 16, 1 / 64)
+"""For a quantile: how often the search may narrow the loss, and the smoothings that end the fit."""
 _MOST_VARIED, MOST_OUTLIERS, _MOST_FRACTION = 5, 25, 0.02
 """Beyond the first few, outliers must be equal, as a code for "unknown" is."""
 _DEVIATIONS = 8.0
@@ -97,7 +105,7 @@ class RuleSearch:
         """`report` is told the number of rules so far."""
         whole = replace(self.objective, resample=resample)
         objective, model = self._searched(whole, report)
-        may_stray = whole.loss.estimates_dispersion
+        may_stray = whole.loss.is_squared_error
         far, gross = _outliers(self.data, objective, model) if may_stray else ([], [])
         without = replace(whole, left_out=tuple((row.key, row.y) for row in far))
         if far and self._normalised(without)[2]:
@@ -120,14 +128,24 @@ class RuleSearch:
         weights[0] = model.weights[0]
         kept = [0, *(np.flatnonzero(weights[1:].any(axis=1)) + 1).tolist()]
         model = RuleSet(tuple(model.rules[at] for at in kept), weights[kept])
-        is_quadratic = found.objective.loss.is_quadratic
-        if len(kept) == 1 and not is_quadratic:
-            return model
-        for _ in range(1 if is_quadratic else 2):
-            sums = self.data.total(partial(loss_sums, found.objective, model))
-            steps = sums.gradient[0] / np.maximum(sums.hessian[:, 0, 0], 1e-300)
-            model.weights[0] += steps if is_quadratic else steps.clip(-1, 1) / min(len(steps), 2)
+        if len(kept) > 1 or found.objective.task.is_regression:
+            model.weights[0] += best_shift(self.data, found.objective, model)
         return model
+
+    def intervals(self, found: FoundRules, model: RuleSet) -> Intervals | None:
+        """From the errors on the training rows, which are smaller than those on new rows by what
+        the search has fitted to them."""
+        objective, task = found.objective, found.objective.task
+        if not isinstance(task, Regression):
+            return None
+        n_rows = self.data.total(_n_rows)
+        freedom = min(1 + _FREEDOM * (len(model.rules) - 1), n_rows / 2)
+
+        def total(function: Callable[[Outcomes], Any]) -> Any:
+            return self.data.total(partial(on_outcomes, function, objective, model))
+
+        inflation = math.sqrt((n_rows + freedom) / (n_rows - freedom))
+        return fit_intervals(task, total, *objective.units, inflation)
 
     def resisted(self, found: FoundRules) -> dict[str, int]:
         """The monotonic columns that no rule uses, but one of the other direction would."""
@@ -151,13 +169,31 @@ class RuleSearch:
         objective, intercept, y_varies = self._normalised(objective)
         if not y_varies:
             return objective, RuleSet(((),), intercept)
+        start = RuleSet(((),), intercept)
+        if isinstance(objective.loss, Pinball):
+            objective, start = self._narrowed(objective, objective.loss, start)
         subject = self.data, self.space.constraints, objective
-        return objective, _checkpointed(subject, partial(self._run, objective, intercept, report))
+        return objective, _checkpointed(subject, partial(self._run, objective, start, report))
 
-    def _run(
-        self, objective: Objective, intercept: Floats, report: Callable[[int], Any]
-    ) -> RuleSet:
-        model, more = RuleSet(((),), intercept), self.space.constraints.max_rules // 2
+    def _narrowed(
+        self, objective: Objective, loss: Pinball, model: RuleSet
+    ) -> tuple[Objective, RuleSet]:
+        """A quantile's loss is smoothed to the size of the residuals, which falls as rules come."""
+        # The mean and the variance of y may be those of one far value.
+        shift = float(best_shift(self.sample, objective, model)[0])
+        objective = replace(objective, offset=objective.offset + objective.scale * shift)
+        scale, spread = objective.scale * residual_spread(self.sample, objective, model), 1.0
+        for _ in range(_STAGES):
+            objective = replace(objective, scale=scale, loss=replace(loss, spread=spread))
+            search = LocalSearch(self.space, self.sample, objective, model, int)
+            model = search.run(_ROUNDS_ON_ALL, thorough=False)
+            if (left := residual_spread(self.sample, objective, model)) > 0.7 * spread:
+                break
+            spread = max(left, spread / 8)
+        return objective, model
+
+    def _run(self, objective: Objective, model: RuleSet, report: Callable[[int], Any]) -> RuleSet:
+        intercept, more = model.weights[:1], self.space.constraints.max_rules // 2
         search = LocalSearch(self.space, self.sample, objective, model, report)
         model = search.run(_ROUNDS + more, thorough=True)
         for _ in range(_RESTARTS if model.flip_rate else 0):
@@ -189,7 +225,12 @@ class RuleSearch:
         factors = objective.factors * totals.sum() / (squares or 1)
         offset, scale = objective.loss.standardisation(moments)
         objective = replace(objective, factors=factors, offset=offset, scale=scale)
-        return objective, objective.loss.intercept(totals, moments)[None], bool(moments.variance)
+        intercept = objective.loss.intercept(totals, moments)[None]
+        if objective.loss.link == "log" and moments.variance:
+            # A dispersion of 1 to start with, as log-odds have, for which the ridges are meant.
+            sums = self.data.total(partial(loss_sums, objective, RuleSet(((),), intercept)))
+            objective = replace(objective, factors=factors * (sums.curvature / sums.scatter))
+        return objective, intercept, bool(moments.variance)
 
     def weighed(self, objective: Objective, model: RuleSet) -> tuple[Solution, Floats]:
         """Rules that were chosen look too good, so weights are shrunk: the weak ones most."""
@@ -200,6 +241,10 @@ class RuleSearch:
         sizes = np.square(fit.model.weights[1:]).sum(axis=1) / max(objective.task.n_outputs - 1, 1)
         ridges[1:] = 0 if fit.is_exact else _SHRINKAGE * fit.dispersion / (sizes + 1e-100)
         fit = refit(self.data, objective, fit.model, ridges, signs, tolerance=1e-3)
+        if isinstance(loss := objective.loss, Pinball):
+            for smoothing in _FINER:
+                finer = replace(objective, loss=replace(loss, smoothing=smoothing))
+                fit = refit(self.data, finer, fit.model, ridges, signs, tolerance=1e-3)
         return fit, ridges
 
     def _with_exact_means(self, model: RuleSet) -> RuleSet:

@@ -100,8 +100,9 @@ class LossSums(Additive):
     """(rules, outputs), negative."""
     hessian: Floats
     """(outputs, rules, rules), or empty. What couples two outputs is left out."""
-    deviance: float
+    scatter: float
     """For `Loss.dispersion`. A row's relative weight counts twice in it, as in a variance."""
+    curvature: float
     weight: float
 
 
@@ -110,11 +111,13 @@ def loss_sums(
 ) -> LossSums:
     counts, unit = objective.weights(rows)
     weights, (outputs, at) = counts * unit, objective.at(model, rows)
+    scatters = objective.loss.estimates_dispersion
     return LossSums(
         float(at.losses @ weights),
         (outputs * weights) @ at.gradients.T,
         _products(outputs, at.hessians * weights, outputs) if hessian else np.zeros(0),
-        2 * float(at.losses @ (weights * unit)) if objective.loss.estimates_dispersion else 0.0,
+        float(at.gradients[0] ** 2 @ (weights * unit)) if scatters else 0.0,
+        float(np.sum(at.hessians[0] * weights)) if scatters else 0.0,
         float(weights.sum()),
     )
 
@@ -230,7 +233,7 @@ def refit(
         sums = data.total(partial(loss_sums, objective, model, hessian=known is None))
         if known:
             sums = replace(sums, hessian=known.hessian)
-        dispersion = loss.dispersion(sums.deviance, sums.weight)
+        dispersion = loss.dispersion(sums.scatter, sums.curvature)
         value = sums.loss + float(np.sum(ridges @ weights**2)) / 2
         return Solution(model, sums, value, max(dispersion, _LEAST_DISPERSION))
 
@@ -254,7 +257,7 @@ def refit(
             break
         if not loss.is_quadratic:
             step *= min(1, _LONGEST_STEP / abs(step).max())
-        keeps_hessian = (is_coupled and number % 4 < 3) or loss.is_quadratic
+        keeps_hessian = (is_coupled and number % 4 < 3) or loss.is_squared_error
         for size in 0.5 ** np.arange(_HALVINGS):
             trial = at(fit.model.weights + size * step, fit.sums if keeps_hessian else None)
             if trial.value < fit.value:

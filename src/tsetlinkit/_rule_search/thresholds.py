@@ -175,7 +175,7 @@ def _loss_profiles(
     objective: Objective, fit: Solution, windows: list[_Window], rows: BinnedRows
 ) -> Sums:
     model = fit.model
-    most = _MOST_GAIN * fit.dispersion / 2 if objective.loss.estimates_dispersion else math.inf
+    most = _MOST_GAIN * fit.dispersion / 2 if objective.loss.is_squared_error else math.inf
     outputs, weights = rows.outputs(model.rules), np.multiply(*objective.weights(rows))
     scores, profiles = model.weights.T @ outputs, []
     for window in windows:
