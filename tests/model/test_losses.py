@@ -1,11 +1,12 @@
-"""Every loss in the table agrees with itself, and with scikit-learn's metric."""
+"""Every loss agrees with itself, and with scikit-learn's metric."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.metrics import log_loss, mean_pinball_loss, mean_squared_error, mean_tweedie_deviance
 
 from tsetlinkit._base.partitions import Moments
+from tsetlinkit._model.losses import Pinball, Tweedie
 from tsetlinkit._model.task import Binary, Multiclass, Regression
 
 N_ROWS, STEP = 200, 1e-5
@@ -57,7 +58,25 @@ def test_the_gradient_vanishes_at_the_intercept(task):
     intercept = loss.intercept(np.bincount(task.strata(y), weights), moments)
     at = loss.derivatives((y - offset) / scale, np.repeat(intercept[:, None], N_ROWS, axis=1))
     assert_allclose(at.gradients @ weights, 0, atol=1e-9)
-    assert loss.dispersion(2 * at.losses @ weights, weights.sum()) == pytest.approx(1)
+    scatter, curvature = at.gradients[0] ** 2 @ weights, at.hessians[0] @ weights
+    assert loss.dispersion(scatter, curvature) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "loss", [Tweedie(1), Tweedie(1.3), Tweedie(2), Pinball(0.8), Pinball(0.2, spread=0.5)], ids=repr
+)
+def test_a_regression_loss_is_scikit_learns_and_has_that_gradient(loss):
+    rng = np.random.default_rng(0)
+    y, scores = rng.gamma(2, size=N_ROWS), rng.normal(size=(1, N_ROWS))
+    first = slope(lambda s: loss.value(y, s), scores, 0)
+    assert_allclose(loss.derivatives(y, scores).gradients, -first, atol=1e-6)
+    if isinstance(loss, Tweedie):
+        y[:50] *= loss.power == 2
+        expected = mean_tweedie_deviance(y, np.exp(scores[0]), power=loss.power) / 2
+    else:
+        loss = Pinball(loss.quantile)
+        expected = mean_pinball_loss(y, scores[0], alpha=loss.quantile)
+    assert loss.value(y, scores).mean() == pytest.approx(expected)
 
 
 def test_flipped_labels_bound_the_loss_of_a_sure_mistake():

@@ -105,9 +105,15 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Choose from {listed(by_folded.values(), 12)}."
 
 
+DATA_ROWS: ContextVar[bool] = ContextVar("data_rows", default=False)
+"""Whether columns are those of a file that the command read, and so indexed by data row from 0."""
+
+
 def rows_named(are_meant: Any, cells: object) -> str:
     """Those of a user's column at which an array is true: by its index, or else by position."""
     positions, index = are_meant.nonzero()[0], getattr(cells, "index", None)
     if index is None or callable(index):
         return f"the rows at positions {listed(positions.tolist())}"
+    if DATA_ROWS.get():
+        return f"data rows {listed((index[positions] + 1).tolist())}"
     return f"the rows with the index {listed(index[positions].tolist())}"

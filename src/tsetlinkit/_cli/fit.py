@@ -6,6 +6,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,12 +28,14 @@ from tsetlinkit._cli.fit_estimator import (
 )
 from tsetlinkit._cli.fit_table import read_examples, read_validation, reader_for, scan_examples
 from tsetlinkit._cli.printing import print_aligned, with_flags
+from tsetlinkit._data.detection import COUNTS
 from tsetlinkit._evaluation.cross_validation import MODEL, Validation
 from tsetlinkit._evaluation.examples import Examples, readings
 from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._explain.effects import score_name
 from tsetlinkit._guided.learner import most_rows_without_limit
 from tsetlinkit._model.metrics import score_text
+from tsetlinkit._model.task import Binary
 from tsetlinkit._report.page import page
 from tsetlinkit._rules.rules import exponent
 from tsetlinkit.distributed._cluster import connected
@@ -59,6 +62,8 @@ def run(arguments: Namespace) -> None:
         with _noting_warnings() as warned:
             _fit(model, examples, client, checkpoint=arguments.checkpoint, **validation)
     model.set_params(verbose=False)
+    if isinstance(task := model._model.task, Binary):  # scores follow its decision
+        examples = replace(examples, task=replace(task, classes=examples.task.classes))
     if arguments.output is not None:  # at once, so that nothing after this can lose the model
         model.save(arguments.output)
     note, constraints = _score_note(arguments), constraint_flags(arguments)
@@ -147,6 +152,8 @@ def _fit(model: Any, examples: Examples, client: Any, **options: Any) -> None:
     fit = model.fit if client is None else partial(distributed.fit, model, client=client)
     if examples.scan:
         fit(examples.scan, None, **options)
+    elif examples.amounts:
+        fit(examples.X, **examples.amounts._asdict(), **options)
     else:
         fit(examples.X, examples.y, sample_weight=examples.weights, **options)
 
@@ -162,10 +169,15 @@ def _score_note(arguments: Namespace) -> str:
 
 def _print_task(examples: Examples, reason: str, weight: str | None) -> None:
     task = examples.task
-    if reason:
+    if reason == COUNTS:
+        print("Task: Poisson regression, as the target holds counts; --task or --loss overrides.")
+        print("If the rows cover different times or numbers of units, give --exposure COLUMN.")
+    elif reason:
         kind = "regression" if task.is_regression else "classification"
         print(f"Task: {kind}, as the target holds {reason}; --task overrides.")
     what = "a quantity" if task.is_regression else f"{len(task.classes)} classes"
+    if examples.amounts:
+        what += f", for each unit of {examples.amounts.exposure.name}"
     rows = f"{examples.n_rows} rows" + f", weighted by {weight}," * (weight is not None)
     print(printable(f"Predicting {task.name} ({what}) from {rows} of"))
 
@@ -173,7 +185,8 @@ def _print_task(examples: Examples, reason: str, weight: str | None) -> None:
 def _print_effects(findings: Findings) -> None:
     if not (effects := findings.effects):
         return
-    task, shares = findings.model.task, findings.importance / findings.importance.sum()
+    model = findings.model.for_positive
+    task, shares = model.task, findings.importance / findings.importance.sum()
     decimals = max(0, 1 - exponent(max(effect.sizes().max() for effect in effects)))
     rows = []
     for effect in effects:
@@ -181,7 +194,7 @@ def _print_effects(findings: Findings) -> None:
         lead = f"to {task.classes[score]}: " if task.n_outputs > 1 else ""
         share = f"{shares[effect.column.name]:4.0%}" * (effect.title == effect.column.name)
         rows.append((effect.title, share, lead + effect.in_words(score, decimals)))
-    what = "the score that each moves most" if task.n_outputs > 1 else score_name(findings.model)
+    what = "the score that each moves most" if task.n_outputs > 1 else score_name(model)
     print("\n" + printable(f"The main columns, their importance, and what they add to {what}:"))
     print_aligned(rows)
 

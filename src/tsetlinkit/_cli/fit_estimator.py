@@ -6,14 +6,16 @@ from typing import Any
 
 import tsetlinkit
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.parameters import POSITIVE, SEED, Legal, whole
+from tsetlinkit._base.parameters import POSITIVE, PROPER_FRACTION, SEED, Legal, whole
 from tsetlinkit._cli.arguments.common import MACHINE_FLAGS, value_of
 from tsetlinkit._cli.arguments.fit import NO_INTERACTIONS, TUNED, wants_machine
-from tsetlinkit._cli.fit_table import column_named
+from tsetlinkit._cli.fit_table import column_named, loss_name
+from tsetlinkit._data.detection import class_named
 from tsetlinkit._estimators.parameters import LEGAL, SPECIFICITY
 from tsetlinkit._evaluation.examples import Examples
 from tsetlinkit._machines.families import hyperparameters_of
 from tsetlinkit._model.automata import MAX_T
+from tsetlinkit._model.task import Regression, Task
 from tsetlinkit._tuning.search import load_optuna
 from tsetlinkit._tuning.tune import as_arguments, tune
 from tsetlinkit._tuning.validation import default_splits
@@ -27,6 +29,9 @@ _LEGAL = {
     "--max-conditions": whole(1),
     "--min-rows": LEGAL["min_samples_leaf"],
     "--resamples": LEGAL["n_resamples"],
+    "--quantile": LEGAL["quantile"],
+    "--power": LEGAL["power"],
+    "--threshold": PROPER_FRACTION,
     "--clauses": LEGAL["n_clauses"],
     "-T": whole(1, MAX_T),
     "-s": SPECIFICITY,
@@ -66,8 +71,23 @@ def rule_model(arguments: Namespace, examples: Examples, *, unlimited: bool = Fa
         "weight_type": arguments.weight_type,
         "n_resamples": arguments.resamples,
     }
+    own |= _of_task(arguments, examples.task)
     given = {name: value for name, value in own.items() if value is not None}
     return kind(**limits, **given, **_common(arguments, examples))
+
+
+def _of_task(arguments: Namespace, task: Task) -> dict[str, Any]:
+    """The loss, or the decision."""
+    if isinstance(task, Regression):
+        loss = loss_name(arguments) or ("poisson" if task.link == "log" else None)
+        return {"loss": loss, "quantile": arguments.quantile, "power": arguments.power}
+    costs = {class_named(task, label, "--cost"): cost for label, cost in arguments.cost}
+    if len(costs) < len(arguments.cost):
+        raise InputError("A class has more than one --cost. Give it one.")
+    positive = arguments.positive and class_named(task, arguments.positive, "--positive")
+    if positive is None and len(costs) == 1:
+        [positive] = costs
+    return {"pos_label": positive, "threshold": arguments.threshold, "costs": costs or None}
 
 
 def constraint_flags(arguments: Namespace) -> str:

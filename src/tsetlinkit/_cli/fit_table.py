@@ -15,15 +15,19 @@ from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Booleanizer
 from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._cli.arguments.common import is_given, value_of
+from tsetlinkit._cli.arguments.fit import OF_DECISIONS, wants_machine
 from tsetlinkit._cli.inputs import ModelReader, TableReader
 from tsetlinkit._data.detection import TargetColumn, counted_rows, detect_task, weights_of
+from tsetlinkit._data.exposure import exposed_rows, rates_of
 from tsetlinkit._data.sampling import Overview, n_values_for, overview_of
 from tsetlinkit._data.scans import FirstPass, Labelled, LabelledScan, with_bar
 from tsetlinkit._data.targets import TargetSummary, check_filled
 from tsetlinkit._data.validation import ValidationRows, about_validation
 from tsetlinkit._evaluation.diagnostics import extremes
-from tsetlinkit._evaluation.examples import Examples, as_read
+from tsetlinkit._evaluation.examples import Amounts, Examples, as_read
 from tsetlinkit._machines.initial import fitted_booleanizer
+from tsetlinkit._model.losses import regression_loss
 from tsetlinkit._model.task import LARGEST_TARGET, Regression, Task, read_labels
 from tsetlinkit._tables.read import Scan
 
@@ -37,7 +41,7 @@ def reader_for(arguments: Namespace) -> TableReader:
 def read_examples(arguments: Namespace, reader: TableReader) -> tuple[Examples, TargetColumn]:
     [frame] = counted_rows([reader.read(_declared_types(arguments))], arguments.weight)
     cells = frame[arguments.target]
-    target = detect_task(cells, cells.value_counts(), arguments.task)
+    target = _target(arguments, cells, cells.value_counts())
     y = target.y(reader.numbers(frame, arguments.target) if target.task.is_regression else cells)
     return _examples(arguments, frame, y, target.task), target
 
@@ -45,13 +49,13 @@ def read_examples(arguments: Namespace, reader: TableReader) -> tuple[Examples, 
 def scan_examples(arguments: Namespace, reader: TableReader) -> tuple[Examples, TargetColumn]:
     """X and y are a sample. It has each column's first missing value, for the usual checks."""
     name, types = arguments.target, _declared_types(arguments)
-    scan, target = reader.scan(types), TargetColumn(Regression(name=name))
+    scan, target = reader.scan(types), TargetColumn(_regression(arguments))
     ends = None
-    if arguments.task != "regression":
+    if _chosen_task(arguments) != "regression":
         found, summary, moments, _ = _first_pass(arguments, scan, is_regression=False)
         texts = pd.Series(summary.counts, summary.labels)
         texts = texts.sort_values(ascending=False, kind="stable")
-        target = detect_task(found.rows[name], texts, arguments.task)
+        target = _target(arguments, found.rows[name], texts)
     if target.task.is_regression:
         scan = scan._narrowed(types=types | {name: "number"})
         found, summary, moments, ends = _first_pass(arguments, scan, is_regression=True)
@@ -60,8 +64,17 @@ def scan_examples(arguments: Namespace, reader: TableReader) -> tuple[Examples, 
         summary = replace(
             summary, labels=read_labels(target.y(pd.Series(summary.labels, name=name)))
         )
-    first_pass = FirstPass(found.rows, summary, moments)
-    table = _Table(scan, name, arguments.weight, first_pass, arguments=arguments, column=target)
+    # With an exposure, the model learns rates, which it must sum up by itself.
+    first_pass = None if arguments.exposure else FirstPass(found.rows, summary, moments)
+    table = _Table(
+        scan,
+        name,
+        arguments.weight,
+        first_pass,
+        arguments.exposure,
+        arguments=arguments,
+        column=target,
+    )
     examples = _examples(arguments, found.rows, y, target.task)
     return replace(examples, n_rows=found.n_rows, scan=table, extremes=ends), target
 
@@ -78,7 +91,36 @@ def read_validation(arguments: Namespace, examples: Examples, given: Any) -> dic
     with about_validation():
         reader = ModelReader(arguments, booleanizer, arguments.validation)
         [(X, y, weights)] = reader.labelled(examples.task, arguments.weight)
-    return ValidationRows(X, examples.task.decode(y), weights)._asdict()
+        rows = ValidationRows(X, examples.task.decode(y), weights)._asdict()
+        if (name := arguments.exposure) is not None:
+            rows["exposure_val"] = reader.read({name: "number"}, [name])[name]
+    return rows
+
+
+def loss_name(arguments: Namespace) -> str | None:
+    """That which the flags give or imply."""
+    if arguments.loss is not None or arguments.quantile is not None:
+        return arguments.loss or "quantile"
+    return None if arguments.exposure is None else "poisson"
+
+
+def _chosen_task(arguments: Namespace) -> str | None:
+    if any(is_given(value_of(arguments, flag)) for flag in OF_DECISIONS):
+        return "classification"
+    return "regression" if loss_name(arguments) else arguments.task
+
+
+def _regression(arguments: Namespace) -> Regression:
+    power, quantile = arguments.power or 1.5, arguments.quantile or 0.5
+    loss = regression_loss(loss_name(arguments) or "squared_error", power, quantile)
+    return Regression(name=arguments.target, loss=loss, exposure=arguments.exposure)
+
+
+def _target(arguments: Namespace, cells: pd.Series, counts: pd.Series) -> TargetColumn:
+    if (chosen := _chosen_task(arguments)) == "regression":
+        return TargetColumn(_regression(arguments))
+    allows_counts = not (wants_machine(arguments) or arguments.balanced)
+    return detect_task(cells, counts, chosen, allows_counts=allows_counts)
 
 
 def column_named(frame: pd.DataFrame, name: str, flag: str) -> pd.Series:
@@ -90,31 +132,42 @@ def column_named(frame: pd.DataFrame, name: str, flag: str) -> pd.Series:
 
 
 def _examples(arguments: Namespace, frame: pd.DataFrame, y: pd.Series, task: Task) -> Examples:
-    group, time = arguments.group, arguments.time
+    group, time, amounts = arguments.group, arguments.time, None
+    weights = None if arguments.weight is None else weights_of(frame[arguments.weight])
+    if isinstance(task, Regression):
+        task.encode(y)
+    if arguments.exposure is not None:
+        amounts = Amounts(y, weights, exposure := frame[arguments.exposure])
+        y, weights = rates_of(y, weights, exposure)
+        frame, y, weights = (one[weights > 0] for one in (frame, y, weights))
+        amounts = Amounts(
+            *(one if one is None else one[exposure.to_numpy() > 0] for one in amounts)
+        )
     times = None if time is None else _times(column_named(frame, time, "--time"))
     X = _inputs(arguments, frame)
     groups = None if group is None else _varied(frame[group], "--group")
-    weights = None if arguments.weight is None else weights_of(frame[arguments.weight])
-    return Examples(X, y, task, len(X), weights, groups, times)
+    return Examples(X, y, task, len(X), weights, groups, times, amounts=amounts)
 
 
 def _declared_types(arguments: Namespace) -> dict[str, str]:
     name = arguments.target
     unread = sorted({arguments.group, arguments.weight} - {None, name, arguments.time})
     types = dict.fromkeys([name, *arguments.text, *dict(arguments.ordered), *unread], "text")
-    return types if arguments.weight is None else types | {arguments.weight: "number"}
+    return types | {name: "number" for name in (arguments.weight, arguments.exposure) if name}
 
 
 def _inputs(arguments: Namespace, frame: pd.DataFrame) -> pd.DataFrame:
     name, time = arguments.target, arguments.time
-    unused = {name, *arguments.ignore, arguments.group, arguments.weight} - {None}
+    unused = {name, *arguments.ignore, arguments.group, arguments.weight, arguments.exposure} - {
+        None
+    }
     if time is not None:  # no later row shares its values, and young rows lack their outcome
         unused = unused - {time} | {column_named(frame, time, "--time").name}
     X = frame.drop(columns=list(unused), errors="ignore")  # ignored columns are not read
     if X.columns.empty:
         hint = "Check --separator."
         if len(unused) > 1:
-            hint = "Those of --ignore, --group, --time and --weight are no inputs."
+            hint = "Those of --ignore, --group, --time, --weight and --exposure are no inputs."
         raise InputError(f"There is no column to learn from beside {name!r}. {hint}")
     return X
 
@@ -150,6 +203,8 @@ def _first_pass(
     def chunks() -> Generator[pd.DataFrame, None, None]:
         nonlocal ends, moments, summary
         frames = counted_rows(scan.chunks(), arguments.weight)
+        if arguments.exposure is not None:
+            frames = exposed_rows(frames, name, arguments.exposure)
         for chunk in with_bar(frames, "Sampling", verbose=not arguments.quiet):
             y = chunk[name].astype("float64") if is_regression else chunk[name]
             # Other cells are refused later, by their row.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import DATA_ROWS, InputError
 from tsetlinkit._cli.arguments import parser
 from tsetlinkit._cli.printing import harmless_messages, tell, whole_output, with_flags
 
@@ -46,7 +46,11 @@ def _run(arguments: Namespace, worded: Callable[[str], str]) -> int:
         warnings.simplefilter("default", UserWarning)
         warn_once = cache(lambda text: tell("warning", text))  # a table may be read twice
         warnings.showwarning = lambda message, *_, **__: warn_once(worded(str(message)))
-        status = command.run(arguments)
+        token = DATA_ROWS.set(True)
+        try:
+            status = command.run(arguments)
+        finally:
+            DATA_ROWS.reset(token)
         for text in getattr(arguments, "overridden", ()):
             warn_once(text)
     return status or 0

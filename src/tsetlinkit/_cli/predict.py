@@ -9,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
+from tsetlinkit._base.parameters import PROPER_FRACTION
 from tsetlinkit._base.signatures import CSV_CELL, Signature
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
+from tsetlinkit._data.scans import types_of
 from tsetlinkit._tables.write import csv_bytes, without_formulas
 
 
@@ -22,6 +24,7 @@ def run(arguments: Namespace) -> None:
         raise InputError(
             f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
         )
+    _check_amounts(arguments, model)
     weighting = model._weighting()
     if arguments.probabilities and weighting:
         warn(
@@ -37,6 +40,15 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"{warning} With --strict, that is an error.") from warning
 
 
+def _check_amounts(arguments: Namespace, model: Any) -> None:
+    if arguments.interval is not None:
+        PROPER_FRACTION.check("--interval", arguments.interval)
+        if not hasattr(model, "predict_interval"):
+            raise InputError("--interval needs a rule model that predicts a number. Leave it out.")
+    if arguments.exposure is not None and getattr(model._model.task, "exposure", None) is None:
+        raise InputError(f"{arguments.model} was fitted without --exposure. Leave it out.")
+
+
 def _signature(model: Any, keep: list[str]) -> Signature:
     """A CSV file has no mark of its writer, so a column that is not kept now may be the user's."""
     headers = [pd.DataFrame(columns=[name]) for name in keep]
@@ -48,13 +60,17 @@ def _signature(model: Any, keep: list[str]) -> Signature:
     first = b"%b(?:,%b)*" % (labels, labels) if model._model.task.is_multilabel else b"prediction"
     return Signature(
         "a table of predictions, with no other columns than those of --keep,",
-        rb"(?:%b)*%b(?:,%b)*\n" % (kept, first, probabilities),
+        rb"(?:%b)*%b(?:,lower,upper)?(?:,%b)*\n" % (kept, first, probabilities),
     )
 
 
 def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame]]:
     """The model's columns, and a frame with those to keep as they were written."""
     reader, kept = ModelReader(arguments, model.booleanizer_), dict.fromkeys(arguments.keep, "raw")
+    if arguments.exposure is not None:
+        if arguments.exposure in types_of(model.booleanizer_):
+            raise InputError("--exposure names an input of the model. Name another column.")
+        kept[arguments.exposure] = "number"
     if reader.wants_chunks():
         return reader.chunks_with(kept)
     X, frame = reader.inputs_with(kept)
@@ -65,7 +81,11 @@ def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame
 
 
 def _results(arguments: Namespace, model: Any, X: Any, frame: pd.DataFrame) -> pd.DataFrame:
-    results = {"prediction": model.predict(X)}
+    units = {} if arguments.exposure is None else {"exposure": frame[arguments.exposure]}
+    results = {"prediction": model.predict(X, **units)}
+    if arguments.interval is not None:
+        bounds = model.predict_interval(X, arguments.interval, **units)
+        results |= {"lower": bounds[:, 0], "upper": bounds[:, 1]}
     if model._model.task.is_multilabel:
         names = (f"prediction_{label}" for label in model.classes_)
         results = dict(zip(names, results["prediction"].T, strict=True))

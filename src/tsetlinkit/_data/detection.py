@@ -16,13 +16,18 @@ from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_CLASSES_OF_A_FILE
 from tsetlinkit._base.text import folded
 from tsetlinkit._data.targets import check_filled
+from tsetlinkit._model.losses import POISSON
 from tsetlinkit._model.task import Regression, Task, classification, read_indicators
 from tsetlinkit._tables.numbers import parse_number
 
 _FEW_CLASSES = 20
 _CELLS_TO_JUDGE = 2000
+COUNTS = "counts"
+_STRAGGLERS, _THINNEST = 5, 0.005
+"""The rows, and the fraction of all, that the highest value of counts may have."""
 _WHOLE = re.compile(r"([+-]?[0-9]+)(?:[.,]0{1,2}|\.0{4,})?")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_COUNT = re.compile(r"0|[1-9][0-9]{0,5}")
 _CODE = re.compile(r"0[0-9]+")
 _TRUTHS = {"true": "1", "false": "0"}
 INDICATORS = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
@@ -40,11 +45,15 @@ class TargetColumn(NamedTuple):
         return _finite(cells) if self.task.is_regression else cells.map(self.labels)
 
 
-def detect_task(cells: pd.Series, counts: pd.Series, chosen: str | None) -> TargetColumn:
+def detect_task(
+    cells: pd.Series, counts: pd.Series, chosen: str | None, *, allows_counts: bool = False
+) -> TargetColumn:
     """`counts` are the `value_counts` of the whole column, of which the cells may be a sample.
 
     `chosen` is "classification", "regression" or None.
     """
+    if allows_counts and not chosen and _are_counts(counts):
+        return TargetColumn(Regression(name=cells.name, loss=POISSON), COUNTS)
     reason = "" if chosen else _sign_of_classes(counts)
     if chosen == "regression" or not (chosen or reason):
         return TargetColumn(Regression(name=cells.name), "" if chosen else "quantities")
@@ -59,6 +68,15 @@ def encode_columns(task: Task, columns: pd.DataFrame) -> NDArray[Any]:
         return read_indicators(cells, len(cells))[1]
     cells = columns.iloc[:, 0]
     return _finite(cells).to_numpy() if task.is_regression else _positions(cells, task.classes)
+
+
+def class_named(task: Task, text: str, flag: str) -> Any:
+    """The class that a flag names, in any spelling that the target's cells may have."""
+    try:
+        return task.classes.tolist()[_positions(pd.Series([text]), task.classes)[0]]
+    except InputError:
+        known = listed(task.classes.tolist(), 12)
+        raise InputError(f"{flag} {text!r} is not a class. Choose from {known}.") from None
 
 
 def weights_of(cells: pd.Series) -> NDArray[np.float64]:
@@ -99,6 +117,25 @@ def _sign_of_classes(counts: pd.Series) -> str:
         return "two values"
     few = n_values <= _FEW_CLASSES and 2 * n_values <= counts.sum()
     return "a few whole numbers" if few and all(map(_WHOLE.fullmatch, numbers)) else ""
+
+
+def _are_counts(counts: pd.Series) -> bool:
+    """Whole numbers from 0 that peter out. Codes of classes do not: each has its share of rows."""
+    if len(counts) > _CELLS_TO_JUDGE:
+        return False
+    texts = [_whole(text) for text in counts.index]
+    if not {"0", "1", "2"} <= set(texts) or not all(map(_COUNT.fullmatch, texts)):
+        return False
+    rows = counts.groupby(list(map(int, texts))).sum()
+    values, rows, n_rows = rows.index.to_numpy(), rows.to_numpy(np.float64), counts.sum()
+    if rows[-1] > np.clip(_STRAGGLERS, _THINNEST * n_rows, 4 * _THINNEST * n_rows):
+        return False
+    if len(rows) > _FEW_CLASSES:
+        return bool(rows[values <= values[-1] / 3].sum() > 2 * n_rows / 3)
+    # Beyond the commonest value they only fall, and before it they only rise, but for chance.
+    changes = np.diff(rows) * np.where(np.arange(len(rows) - 1) < rows.argmax(), -1, 1)
+    is_smooth = (changes <= 3 * np.sqrt(rows[1:] + rows[:-1])).all()
+    return bool(is_smooth and rows[values > 2 * values[-1] / 3].sum() < n_rows / 10)
 
 
 def _labels(cells: pd.Series, counts: pd.Series) -> pd.Series:

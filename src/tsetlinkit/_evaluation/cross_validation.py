@@ -14,7 +14,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tqdm import tqdm
 
@@ -24,7 +24,8 @@ from tsetlinkit._base.partitions import Moments
 from tsetlinkit._base.text import counted
 from tsetlinkit._evaluation.examples import Examples
 from tsetlinkit._evaluation.folds import Folds, Split, drawn
-from tsetlinkit._model.task import Task
+from tsetlinkit._model.losses import Pinball, RegressionLoss, Tweedie, shift_for
+from tsetlinkit._model.task import Regression, Task
 
 MODEL, LINEAR, TREE, GUESS = "this model", "linear model", "tree of depth 4", "constant guess"
 
@@ -34,6 +35,7 @@ _ALIKE = 0.03
 _MOST_CATEGORIES = 100
 _MOST_WORDS = 1000
 _DENSE_FROM = 0.1
+_FARTHEST = 1e6
 
 
 class MeanScore(NamedTuple):
@@ -128,13 +130,16 @@ class CrossValidator:
     def _fit_predict(self, model: Any, X: Any, y: Any, weights: Any, X_test: Any) -> Floats:
         # A split is bound to cut off rare categories, and a baseline need not fully converge.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            if self.examples.task.is_regression:
+            if self.examples.amounts and not isinstance(model, _Baseline):
+                model.fit(X, y * weights, exposure=weights)
+            elif self.examples.task.is_regression:
                 model.fit(X, y, sample_weight=weights)
+            if self.examples.task.is_regression:
                 return np.asarray(model.predict(X_test), dtype=np.float64)
             known = np.unique(y)
             probabilities = np.zeros((X_test.shape[0], len(self.examples.task.classes)))
-            if len(known) > 1:
-                model.fit(X, y, sample_weight=weights)
+            if len(known) > 1:  # by the labels, which a model's parameters may name
+                model.fit(X, self.examples.task.decode(y), sample_weight=weights)
             probabilities[:, known] = model.predict_proba(X_test) if len(known) > 1 else 1
             return probabilities
 
@@ -165,12 +170,13 @@ def scores_over_folds(
     # The variance within a small fold, or within a group, is not that of new rows.
     is_narrow = are_groups or min(len(y) for y, *_ in folds) < _ROWS_FOR_A_VARIANCE
     pools_variance = task.is_regression and (
-        is_narrow or any(math.isnan(part.values()["R2"]) for part in parts)
+        is_narrow or any(math.isnan(part.values().get("R2", 0)) for part in parts)
     )
     against = whole if pools_variance or not task.is_regression else None
     by_fold, found = [part.values(against) for part in parts], {}
     # With few rows of a class in each fold, these two are biased.
     pooled = {"average precision", "balanced accuracy", *["R2", "RMSE"] * pools_variance}
+    pooled.add("actual/expected")  # a mean of ratios would not tell whether the total is right
     for name, of_all in whole.values().items():
         values = np.array([metrics[name] for metrics in by_fold])
         is_known = ~np.isnan(values)
@@ -191,10 +197,39 @@ def _joined(texts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
+@dataclass
+class _Baseline:
+    """A regressor of scikit-learn, made to suit the loss."""
+
+    model: Any
+    loss: RegressionLoss
+    unit: float = 1.0
+    shift: float = 0.0
+
+    def fit(self, X: Any, y: Floats, sample_weight: Floats | None) -> None:
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        if self.loss.link == "log":  # or the unit of y would set a penalty's strength
+            self.unit = float(np.average(y, weights=weights))
+        self.model.fit(X, y / self.unit if self.unit else y + 1, sample_weight=sample_weight)
+        if isinstance(self.loss, Pinball):  # a true quantile regression takes minutes
+            self.shift = shift_for(self.loss, y, self.model.predict(X), weights)
+
+    def predict(self, X: Any) -> Floats:
+        with np.errstate(over="ignore"):
+            found: Floats = self.model.predict(X)
+        if self.loss.link == "log":
+            return (self.unit or 1 / _FARTHEST) * found.clip(1 / _FARTHEST, _FARTHEST)
+        return found + self.shift
+
+
 def _baselines(task: Task, class_weight: Any = None) -> dict[str, Any]:
-    if task.is_regression:
-        tree = DecisionTreeRegressor(max_depth=4, random_state=0)
-        return {LINEAR: Ridge(), TREE: tree, GUESS: DummyRegressor()}
+    if isinstance(task, Regression):
+        linear, tree = Ridge(), DecisionTreeRegressor(max_depth=4, random_state=0)
+        if isinstance(loss := task.loss, Tweedie):
+            linear = TweedieRegressor(power=loss.power, link="log", alpha=1e-3, max_iter=300)
+            tree.set_params(criterion="poisson", min_samples_leaf=_ROWS_FOR_A_VARIANCE)
+        models = {LINEAR: linear, TREE: tree, GUESS: DummyRegressor()}
+        return {name: _Baseline(model, loss) for name, model in models.items()}
     return {
         LINEAR: LogisticRegression(max_iter=300, class_weight=class_weight),
         TREE: DecisionTreeClassifier(max_depth=4, random_state=0, class_weight=class_weight),

@@ -29,6 +29,7 @@ from tsetlinkit._evaluation.folds import (
     unexplained_repeats,
 )
 from tsetlinkit._model.columns import number_text
+from tsetlinkit._model.metrics import LOWER_IS_BETTER, score_text
 
 _FEWEST_ROWS = 30
 _ROWS_TO_FIND_A_LEAK = 1500
@@ -120,23 +121,25 @@ def about_scores(validation: Validation, constraints: str, *, has_rules: bool) -
         guess = max(guess, 0.5)
     # On noise, a linear model is ahead of a model without rules half of the time.
     luck = _DEVIATIONS * np.nan_to_num(validation.scores[LINEAR][metric].deviation)
-    if not has_rules and linear <= guess + _TIE + luck:
+    sign, tie = (-1, _TIE * guess) if metric in LOWER_IS_BETTER else (1, _TIE)
+    if not has_rules and sign * (linear - guess) <= tie + luck:
         return []
-    if max(ours, linear) <= guess + _TIE:
+    if max(sign * (ours - guess), sign * (linear - guess)) <= tie:
         hint = f"Check {constraints}. If that is right, it" if constraints else "It"
         return [
-            f"The model does no better than a constant guess ({metric} {ours:z.3f} against "
-            f"{guess:z.3f}). {hint} needs more rows, or columns that say more about the target."
+            f"The model does no better than a constant guess ({metric} {score_text(metric, ours)} "
+            f"against {score_text(metric, guess)}). {hint} needs more rows, or columns that say "
+            "more about the target."
         ]
-    if linear < ours - _TIE:
+    if (lead := sign * (linear - ours)) < -tie:
         return []
     hint = ". Prefer it unless you need rules."
     if constraints:
         hint = f", but it is not bound by {constraints}. Prefer it only if you need neither rules "
         hint += "nor that constraint."
     return [
-        f"A linear model does {'better' if linear > ours + _TIE else 'as well'} ({metric} "
-        f"{linear:z.3f} against {ours:z.3f}){hint}"
+        f"A linear model does {'better' if lead > tie else 'as well'} ({metric} "
+        f"{score_text(metric, linear)} against {score_text(metric, ours)}){hint}"
     ]
 
 

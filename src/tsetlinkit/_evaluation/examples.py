@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,14 @@ from tsetlinkit._rules.graded import fill_text, fill_value
 _LEVELS = 6
 
 
+class Amounts(NamedTuple):
+    """As `fit` takes them with an exposure."""
+
+    y: pd.Series
+    sample_weight: NDArray[np.float64] | None
+    exposure: pd.Series
+
+
 @dataclass(frozen=True)
 class Examples:
     X: pd.DataFrame
@@ -38,6 +46,8 @@ class Examples:
     """The whole table, if it is read in chunks. The columns above are then of a sample."""
     extremes: pd.Series | None = None
     """The lowest and highest regression targets of such a table, which a sample may miss."""
+    amounts: Amounts | None = None
+    """With an exposure, y above is for one unit of it, and the weights are multiplied by it."""
     _originals: dict[bytes, Rows] = field(default_factory=dict, init=False)
 
     @cached_property

@@ -103,7 +103,7 @@ class Findings:
         if not self.model.is_unlimited:
             return []
         columns = main_columns(list(self.importance.index), self.importance)
-        return list(self.estimator._effects(self.model, self._typical_rows, columns))
+        return list(self.estimator._effects(self.model.for_positive, self._typical_rows, columns))
 
     @property
     def _typical_rows(self) -> pd.DataFrame:
@@ -156,9 +156,12 @@ class Findings:
         examples, weights = self.examples, self.examples.weights
         if weights is None or examples.group is not None or examples.time is not None:
             return examples
+        weight_type = getattr(self.estimator, "weight_type", "auto")
+        if examples.task.has_rates and weight_type != "counts":
+            return examples
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # the fit has warned
             summary = WeightSummary.of(as_table(examples.X), weights)
-            if not summary.weight_type(getattr(self.estimator, "weight_type", "auto")).are_counts:
+            if not summary.weight_type(weight_type).are_counts:
                 return examples
         rows = spread_over(weights, int(min(weights.sum(), MOST_ROWS)), self.estimator.random_state)
         if (examples.originals(rows) != np.arange(len(rows))).any():

@@ -41,7 +41,7 @@ class GuidedSettings:
     """In levels. The first round has none: it tries all columns, and neglect must beat it."""
     start_literals: float = 2.7
     start_columns: float = 0.33
-    slowing: float = 0.3
+    slowing: float = 1.0
     quantile_rate: float = 0.5
     largest_amount: float = 4.0
     """Under a log link, in means of y. A row with more is shown more often, with smaller steps."""

@@ -21,7 +21,7 @@ from tsetlinkit._engines.guided import Epochs, GuidedMachines, GuidedRows, Therm
 from tsetlinkit._engines.schedule import Epoch, Purpose
 from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._guided.settings import GuidedSettings
-from tsetlinkit._model.losses import Loss, Pinball
+from tsetlinkit._model.losses import Loss, Pinball, shift_for
 
 _VISITS_AT_ONCE = 2_000_000
 """Rows times machines between two chances to save a checkpoint and to show progress."""
@@ -202,16 +202,6 @@ class GuidedTrainer:
             *(array for one in lists for array in (one.starts, one.items)),
             *(rows.targets, rows.visits, rows.factors, validation.y, validation.weights),
         ]
-
-
-def shift_for(loss: Loss, y: NDArray[Any], scores: Floats, weights: Floats) -> float:
-    """What to add to scores that were scaled, or trained with shrinking steps, so that the
-    predicted total is the true one, or the right share of y lies below them."""
-    if loss.link == "log" and (total := y @ weights):
-        return math.log(total / (loss.mean(scores) @ weights))
-    if isinstance(loss, Pinball):
-        return float(np.quantile(y - scores, loss.quantile, weights=weights, method="inverted_cdf"))
-    return 0.0
 
 
 def _stored(machines: GuidedMachines, prefix: str) -> dict[str, NDArray[Any]]:

@@ -181,6 +181,8 @@ class Tweedie(RegressionLoss):
     """A score is the logarithm of the mean, and the variance is the mean to this power."""
 
     power: float
+    factor: float = 1.0
+    """Multiplies the loss."""
     name, link = "tweedie", "log"
 
     @property
@@ -219,7 +221,7 @@ class Tweedie(RegressionLoss):
         scores, p = scores.clip(-_LARGEST_LOG, _LARGEST_LOG), self.power
         ratios = y * np.exp(-scores)
         # The expected hessian, so that the evidence for a rule does not hang on a few large y.
-        hessians = np.exp((2 - p) * scores)
+        hessians = self.factor * np.exp((2 - p) * scores)
         if p == 1:
             units = xlogy(ratios, ratios) - ratios + 1
         elif p == 2:
@@ -324,7 +326,7 @@ def _log_frequencies(class_totals: Floats) -> Floats:
     return np.asarray(np.log(np.maximum(class_totals / class_totals.sum(), _LEAST_FREQUENCY)))
 
 
-SQUARED_ERROR = SquaredError()
+SQUARED_ERROR, POISSON = SquaredError(), Tweedie(1.0)
 REGRESSION_LOSSES = "squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie"
 
 
@@ -334,8 +336,18 @@ def regression_loss(name: str, power: float, quantile: float) -> RegressionLoss:
         "squared_error": SQUARED_ERROR,
         "absolute_error": Pinball(0.5),
         "quantile": Pinball(float(quantile)),
-        "poisson": Tweedie(1.0),
+        "poisson": POISSON,
         "gamma": Tweedie(2.0),
         "tweedie": Tweedie(float(power)),
     }
     return losses[name]
+
+
+def shift_for(loss: Loss, y: NDArray[Any], scores: Floats, weights: Floats) -> float:
+    """What to add to the scores, so that under a log link the predicted total is the true one, and
+    for a quantile the right share of y lies below them."""
+    if loss.link == "log" and (total := y @ weights):
+        return math.log(total / (loss.mean(scores) @ weights))
+    if isinstance(loss, Pinball):
+        return float(np.quantile(y - scores, loss.quantile, weights=weights, method="inverted_cdf"))
+    return 0.0

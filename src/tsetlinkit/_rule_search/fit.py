@@ -14,7 +14,7 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
 from tsetlinkit._files.checkpoint import current_checkpoint, digest
 from tsetlinkit._model.intervals import Intervals, Outcomes, fit_intervals
-from tsetlinkit._model.losses import Pinball
+from tsetlinkit._model.losses import Pinball, Tweedie
 from tsetlinkit._model.task import Regression
 from tsetlinkit._rule_search.encoding import line_term
 from tsetlinkit._rule_search.line_grid import CellValues, Lines
@@ -61,7 +61,7 @@ _SAME_ROWS = 0.8
 """The Jaccard index from which two rules count as one."""
 _SAME_LINE = 0.9
 """The correlation from which two lines do."""
-_FREEDOM = 3.0
+_FREEDOM = 4.0
 """Of a rule: its weight, and the choice of its conditions."""
 _STAGES, _FINER = 6, (1 / 16, 1 / 64)
 """For a quantile: how often the search may narrow the loss, and the smoothings that end the fit."""
@@ -226,10 +226,11 @@ class RuleSearch:
         offset, scale = objective.loss.standardisation(moments)
         objective = replace(objective, factors=factors, offset=offset, scale=scale)
         intercept = objective.loss.intercept(totals, moments)[None]
-        if objective.loss.link == "log" and moments.variance:
+        if isinstance(loss := objective.loss, Tweedie) and moments.variance:
             # A dispersion of 1 to start with, as log-odds have, for which the ridges are meant.
             sums = self.data.total(partial(loss_sums, objective, RuleSet(((),), intercept)))
-            objective = replace(objective, factors=factors * (sums.curvature / sums.scatter))
+            loss = replace(loss, factor=loss.factor * sums.curvature / sums.scatter)
+            objective = replace(objective, loss=loss)
         return objective, intercept, bool(moments.variance)
 
     def weighed(self, objective: Objective, model: RuleSet) -> tuple[Solution, Floats]:

@@ -14,7 +14,7 @@ from scipy.optimize import lsq_linear
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Additive
-from tsetlinkit._model.losses import LEAST_HESSIAN, Derivatives, Loss
+from tsetlinkit._model.losses import LEAST_HESSIAN, Derivatives, Loss, Pinball
 from tsetlinkit._model.task import Task
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows, Conjunction, are_lines, is_line
 
@@ -24,10 +24,14 @@ _N_SIZES = 256
 """Classes of residuals of each sign, by the exponent of their square."""
 _LEAST_DISPERSION = 1e-14
 """Less than this is the rounding of the target."""
+_LEAST_BESIDE_A_RIDGE = 1e-4
+"""Less than this may be what the ridge leaves, and is no reason for a rule."""
 _LONGEST_STEP = 5.0
 """In log-odds. The quadratic loss holds only nearby."""
 _LINE_RIDGE = 0.1
 _MOST_PASSES, _HALVINGS = 40, 6
+_REACH, _REACH_TO_A_KINK = 3, 20
+"""The most that all further steps are taken to gain, in gains expected of the next."""
 
 
 class RuleSet(NamedTuple):
@@ -102,8 +106,9 @@ class LossSums(Additive):
     """(outputs, rules, rules), or empty. What couples two outputs is left out."""
     scatter: float
     """For `Loss.dispersion`. A row's relative weight counts twice in it, as in a variance."""
-    curvature: float
     weight: float
+    curvature: float = 0.0
+    """The summed hessians of the rows, likewise for the dispersion."""
 
 
 def loss_sums(
@@ -117,8 +122,8 @@ def loss_sums(
         (outputs * weights) @ at.gradients.T,
         _products(outputs, at.hessians * weights, outputs) if hessian else np.zeros(0),
         float(at.gradients[0] ** 2 @ (weights * unit)) if scatters else 0.0,
-        float(np.sum(at.hessians[0] * weights)) if scatters else 0.0,
         float(weights.sum()),
+        float(np.sum(at.hessians[0] * weights)) if scatters else 0.0,
     )
 
 
@@ -153,7 +158,9 @@ def pool_sums(
     hessians, n_outputs = at.hessians * weights, len(at.hessians)
     mean = hessians.mean(axis=0)
     scatter = weights * unit * at.gradients[0] ** 2 if scatters else 0 * mean
-    channels = np.vstack([at.gradients * weights, mean, mean * unit, scatter], dtype=dtype)
+    # A rate from more units scatters less, so a heavy row adds no more than its hessian says.
+    by_weights = mean if objective.task.has_rates else mean * unit
+    channels = np.vstack([at.gradients * weights, mean, by_weights, scatter], dtype=dtype)
     sums, holding = (channels @ pool.T).astype(np.float64), pool @ counts.astype(dtype)
     hessian = _products(pool[:n_rules], hessians, pool)
     diagonal, sides = hessian[:, 0].copy(), np.array([holding, counts.sum() - holding])
@@ -227,6 +234,8 @@ def refit(
     L-BFGS learns that. It gives up where `to_beat` is out of reach.
     """
     loss, is_coupled = objective.loss, objective.task.n_outputs > 1
+    has_kink = isinstance(loss, Pinball)
+    least = _LEAST_DISPERSION if loss.is_quadratic else _LEAST_BESIDE_A_RIDGE
 
     def at(weights: Floats, known: LossSums | None = None) -> Solution:
         model = start._replace(weights=weights)
@@ -235,7 +244,7 @@ def refit(
             sums = replace(sums, hessian=known.hessian)
         dispersion = loss.dispersion(sums.scatter, sums.curvature)
         value = sums.loss + float(np.sum(ridges @ weights**2)) / 2
-        return Solution(model, sums, value, max(dispersion, _LEAST_DISPERSION))
+        return Solution(model, sums, value, max(dispersion, least))
 
     def downhill(fit: Solution) -> Floats:
         return fit.sums.gradient - ridges[:, None] * fit.model.weights
@@ -253,14 +262,17 @@ def refit(
             now, root = fit.model.weights[:, 0], cholesky(hessian[0], lower=True)
             step = (signed_minimum(root, gradient[:, 0] + hessian[0] @ now, signs) - now)[:, None]
         expected = float(np.sum(step * gradient))
-        if expected <= tolerance * fit.dispersion or fit.value - 3 * expected > to_beat:
+        # Far from a kink, the hessian says little of how much there is to gain.
+        reach = (_REACH_TO_A_KINK if has_kink else _REACH) * expected
+        if expected <= tolerance * fit.dispersion or fit.value - reach > to_beat:
             break
         if not loss.is_quadratic:
             step *= min(1, _LONGEST_STEP / abs(step).max())
         keeps_hessian = (is_coupled and number % 4 < 3) or loss.is_squared_error
         for size in 0.5 ** np.arange(_HALVINGS):
             trial = at(fit.model.weights + size * step, fit.sums if keeps_hessian else None)
-            if trial.value < fit.value:
+            # Or it would jump to and fro across the kink.
+            if trial.value < fit.value - has_kink * size * expected / 4:
                 break
         else:
             break

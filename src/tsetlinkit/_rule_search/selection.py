@@ -111,7 +111,7 @@ class _Selection:
     ) -> None:
         """`pool` has every clause to choose from, and `sums` were taken at its weights."""
         self.pool, self.sums, self.ridge = pool, sums, ridge
-        self.dispersion = sums.deviance / sums.weight
+        self.dispersion = sums.scatter / sums.weight
         self.penalties = np.array([_penalty_of(index, clause) for clause in pool.clauses])
         self.signs = index.clause_signs(pool.clauses)
         # With the intercept solved for, and one hessian so that the outputs share the algebra.

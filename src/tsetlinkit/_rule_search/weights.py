@@ -67,6 +67,8 @@ def rounding_unit(
         return power_below(_SHOWN_STEP * residual or _FINE_STEP * scale)
     if fine:
         return max(finest, power_below(min(_FINE_STEP * scale, _SHOWN_STEP * residual)))
+    if task.link == "log":
+        return max(finest, _SHOWN_STEP / 10)
     if task.link != "identity":  # a thousandth of a log-odds is all that anyone can tell
         return max(finest, power_below(np.clip(sizes.min() / 10, _SHOWN_STEP / 10, _SHOWN_STEP)))
     unit = max(finest, power_below(min(_SHOWN_STEP * residual, sizes.min() / 10)))

@@ -53,6 +53,8 @@ def _predict(command: ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT.csv", help="where to write (default: standard output)")
     add("--probabilities", action="store_true", help="add a column for each class")
     add_columns(add, "--keep", "copy over")
+    add("--interval", type=float, metavar="P", help="add bounds that hold this share of values")
+    add("--exposure", metavar="COLUMN", help="predict for this many units (default: for one)")
     add("--strict", action="store_true", help="fail on any warning about the data")
 
 

@@ -1,6 +1,8 @@
 """The flags of `tsetlin fit`."""
 
-from argparse import Namespace
+import math
+from argparse import ArgumentTypeError, Namespace
+from contextlib import suppress
 from os.path import realpath
 
 from tsetlinkit._cli.arguments.common import (
@@ -17,6 +19,9 @@ from tsetlinkit._cli.arguments.common import (
 
 TUNED = "n_clauses", "T", "s", "max_literals"
 NO_INTERACTIONS = ["none"]
+LOSSES = "squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie"
+OF_AMOUNTS = "--loss", "--quantile", "--power", "--exposure"
+OF_DECISIONS = "--positive", "--threshold", "--cost"
 
 
 def wants_machine(arguments: Namespace) -> bool:
@@ -64,6 +69,17 @@ def add_arguments(command: Parser) -> None:
         help="whether a weight repeats its row (default: auto, if all are whole)",
     )
     add("--resamples", type=int, metavar="N", help="show how sure each rule is, from N more fits")
+    add = command.add_argument_group("counts, costs and quantiles, by a rule model").add_argument
+    add("--loss", choices=LOSSES, help="(default: poisson for counts, else squared_error)")
+    add("--quantile", type=float, metavar="Q", help="predict this quantile, such as 0.9")
+    add("--power", type=float, metavar="P", help="of --loss tweedie, from 1 to 2 (default: 1.5)")
+    add("--exposure", metavar="COLUMN", help="the time or the units that each row covers")
+    add = command.add_argument_group(
+        "the decision between two classes, by a rule model"
+    ).add_argument
+    add("--positive", metavar="CLASS", help="the class to look for (default: the later in order)")
+    add("--threshold", type=float, metavar="P", help="predict it from this probability up")
+    add_lists(add, "--cost", _cost, "CLASS=COST", "of missing a row of it (default: 1)")
     add = command.add_argument_group("a plain machine (each flag implies --machine)").add_argument
     add("--machine", action="store_true", help="the Tsetlin machine as published")
     add("--clauses", dest="n_clauses", type=int, metavar="N", help="clauses per class")
@@ -85,10 +101,19 @@ def _conflict(arguments: Namespace) -> str | None:
     limits, splits = given("--max-rules", "--max-conditions"), given("--group", "--time")
     of_rules = limits + given("--unlimited", "--increasing", "--decreasing", "--min-rows")
     of_rules += given("--interactions", "--weight-type", "--resamples")
+    of_amounts, of_classes = given(*OF_AMOUNTS), given(*OF_DECISIONS, "--balanced")
+    of_rules += of_amounts + given(*OF_DECISIONS)
+    of_amounts += ["--task regression"] * (
+        arguments.task == "regression" and not arguments.balanced
+    )
+    of_classes += ["--task classification"] * (arguments.task == "classification")
     has_no_folds = arguments.folds == 0 and arguments.tune is None  # a search has its own
     for these, those, why in [
         (_machine_flags(arguments), of_rules, "one is for a plain machine, one for a rule model"),
         (given("--unlimited"), limits, "one lifts the limit that the other sets"),
+        (of_amounts, of_classes, "one is for a number, one for classes"),
+        (given("--cost"), given("--threshold", "--balanced"), "both move the cut-off"),
+        (given("--exposure"), given("--scheduler"), "a cluster takes no exposure"),
         (given("--tune"), given("--checkpoint"), "a second search may find other settings"),
         (splits[:1], splits[1:], "folds can follow only one column"),
         (["--folds 0"] * has_no_folds, splits[:1], "without folds it has no effect"),
@@ -97,13 +122,19 @@ def _conflict(arguments: Namespace) -> str | None:
             return f"{these[0]} contradicts {those[0]}: {why}. Leave one out"
     if arguments.tune is not None and None not in [getattr(arguments, name) for name in TUNED]:
         return "--clauses, -T, -s and --max-literals leave --tune nothing to search. Leave one out"
-    for flag in "--group", "--time", "--weight":
+    for flag in "--group", "--time", "--weight", "--exposure":
         if value_of(arguments, flag) == arguments.target:
             return f"{flag} names the target. Name another column"
     if arguments.validation is not None and not (arguments.unlimited or wants_machine(arguments)):
         return "--validation needs --unlimited or --machine: a few rules use no validation rows"
     if arguments.validation and realpath(arguments.validation) == realpath(arguments.table):
         return "--validation names the training table. Give other rows, or leave it out"
+    if arguments.exposure is not None and arguments.exposure == arguments.weight:
+        return "--exposure already weighs the rows. Leave --weight out"
+    if (arguments.quantile is None) == (arguments.loss == "quantile") and arguments.loss:
+        return "--quantile Q and --loss quantile go together"
+    if arguments.power is not None and arguments.loss != "tweedie":
+        return "--power needs --loss tweedie"
     if arguments.weight_type and arguments.weight is None:
         return "--weight-type needs --weight COLUMN"
     if NO_INTERACTIONS in arguments.interactions and len(arguments.interactions) > 1:
@@ -112,3 +143,11 @@ def _conflict(arguments: Namespace) -> str | None:
     for name in (name for name in named if named.count(name) > 1):
         return f"{name!r} has more than one --ordered or --thresholds. Give it one list"
     return None
+
+
+def _cost(text: str) -> tuple[str, float]:
+    label, _, cost = text.rpartition("=")
+    with suppress(ValueError):
+        if label.strip() and 0 < float(cost) < math.inf:
+            return label.strip(), float(cost)
+    raise ArgumentTypeError(f"{text!r} is not a class and a cost above 0, as in bad=5")

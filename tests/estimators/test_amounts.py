@@ -1,0 +1,226 @@
+"""Counts, costs, quantiles and intervals, against the truth that the rows were drawn from."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from sklearn.metrics import d2_pinball_score, d2_tweedie_score
+
+from tsetlinkit import InputError, RuleRegressor, load, scan_table
+
+SMALL, UNLIMITED = {}, {"max_rules": None, "max_conditions": None, "random_state": 0}
+both = pytest.mark.parametrize("size", [SMALL, UNLIMITED], ids=["small", "unlimited"])
+
+
+def policies(n_rows, seed=0):
+    """The table, and what its rows multiply a base rate by."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "young": rng.random(n_rows) < 0.3,
+            "zone": rng.choice(list("abc"), n_rows),
+            "noise": rng.integers(10, size=n_rows),
+        }
+    )
+    return X, np.where(X.young, 3.0, 1) * np.where(X.zone == "a", 0.5, 1), rng
+
+
+def claims(n_rows=6000, rate=0.2):
+    X, factors, rng = policies(n_rows)
+    years = pd.Series(rng.uniform(0.01, 2, n_rows), name="years")
+    return X, pd.Series(rng.poisson(rate * factors * years), name="claims"), years, rate * factors
+
+
+def error(predicted, true):
+    return np.abs(np.log(predicted / true)).mean()
+
+
+@pytest.fixture(scope="module")
+def frequency():
+    X, y, years, _ = claims()
+    return RuleRegressor(loss="poisson").fit(X, y, exposure=years)
+
+
+@both
+def test_counts_give_the_true_rates_and_the_true_total(size):
+    X, y, years, rates = claims()
+    years[0], y[0] = 1 / 365, 1  # a claim on a policy of one day
+    model = RuleRegressor(loss="poisson", **size).fit(X, y, exposure=years)
+    assert error(model.predict(X), rates) < error(rates.mean(), rates) / 4
+    assert model.predict(X, exposure=years).sum() == pytest.approx(y.sum(), rel=1e-4)
+
+
+def test_the_rules_are_the_true_factors(frequency):
+    factors = sorted(np.exp(abs(rule.weight)) for rule in frequency.rules())
+    assert factors == pytest.approx([2, 3], rel=0.12)
+
+
+@both
+def test_the_unit_of_exposure_changes_only_the_rate(size):
+    X, y, years, _ = claims(1500)
+    days = np.ceil(years * 365)
+    by_day, by_year = (
+        RuleRegressor(loss="poisson", **size).fit(X, y, exposure=units).predict(X, exposure=units)
+        for units in (days, days / 365)
+    )
+    assert_allclose(by_day, by_year, rtol=0.02)
+
+
+@both
+@pytest.mark.parametrize("loss", ["gamma", "tweedie"])
+def test_costs_give_the_true_means(size, loss):
+    X, factors, rng = policies(3000)
+    n_claims = rng.poisson(factors) if loss == "tweedie" else np.ones(len(X))
+    y = rng.gamma(2 * n_claims, 500 * (factors if loss == "gamma" else 1))
+    predicted = RuleRegressor(loss=loss, **size).fit(X, y).predict(X)
+    assert error(predicted, 1000 * factors) < 0.08
+    assert predicted.sum() == pytest.approx(y.sum(), rel=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie", "absolute_error", "quantile"])
+def test_noise_gives_no_rules(loss):
+    rng, n_rules = np.random.default_rng(0), 0
+    for _ in range(3):
+        X, y = rng.normal(size=(2000, 8)), rng.poisson(0.3, 2000) * rng.gamma(2, size=2000)
+        y = y + rng.normal(size=2000) * (loss in ("absolute_error", "quantile"))
+        n_rules += len(RuleRegressor(loss=loss, **quantile_of(loss)).fit(X, y).rules())
+    assert n_rules <= 1
+
+
+def quantile_of(loss):
+    return {"quantile": 0.9} if loss == "quantile" else {}
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma", "absolute_error", "quantile"])
+def test_a_tariff_without_noise_is_found_as_it_is(loss):
+    X, factors, _ = policies(600)
+    y = 200 * factors if loss in ("poisson", "gamma") else 100 + 50 * X.young - 20 * (X.zone == "a")
+    model = RuleRegressor(loss=loss, **quantile_of(loss)).fit(X, y)
+    assert len(model.rules()) == 2
+    assert_allclose(model.predict(X), y, rtol=0.005)
+
+
+@both
+@pytest.mark.parametrize("level", [0.1, 0.9])
+def test_a_quantile_follows_the_scatter_where_the_mean_is_flat(size, level):
+    X, factors, rng = policies(4000)
+    model = RuleRegressor(loss="quantile", quantile=level, **size)
+    predicted = model.fit(X, rng.normal(0, factors)).predict(X)
+    assert np.abs(predicted / factors - stats.norm.ppf(level)).mean() < 0.15
+
+
+@both
+def test_the_median_ignores_wild_values(size):
+    X, factors, rng = policies(2000)
+    y = rng.normal(factors, 0.3)
+    y[:60] = 1e9
+    model = RuleRegressor(loss="absolute_error", **size).fit(X, y)
+    assert np.abs(model.predict(X) - factors).mean() < 0.07
+
+
+@both
+@pytest.mark.parametrize("loss", ["squared_error", "gamma"])
+def test_intervals_cover_low_and_high_predictions_alike(size, loss):
+    def rows(n_rows, seed):
+        rng = np.random.default_rng(seed)
+        X = rng.random((n_rows, 3))
+        return X, np.exp(3 * X[:, 0]) * rng.gamma(8, 1 / 8, n_rows)
+
+    model, (X, y) = RuleRegressor(loss=loss, **size).fit(*rows(3000, 0)), rows(8000, 1)
+    for coverage in 0.5, 0.9:
+        low, high = model.predict_interval(X, coverage).T
+        inside = ((low <= y) & (y <= high))[np.argsort(model.predict(X))]
+        assert_allclose(inside.reshape(4, -1).mean(axis=1), coverage, atol=0.05)
+
+
+def test_an_interval_of_counts_is_for_the_rows_exposure():
+    X, y, years, _ = claims(6000, rate=5)
+    model = RuleRegressor(loss="poisson").fit(X[:3000], y[:3000], exposure=years[:3000])
+    low, high = model.predict_interval(X[3000:], exposure=years[3000:]).T
+    inside = (low <= y[3000:]) & (y[3000:] <= high)
+    assert inside.groupby(years[3000:] > 0.5).mean().between(0.87, 0.97).all()
+    assert low.min() == 0
+
+
+def test_a_coverage_that_the_rows_cannot_back_is_refused():
+    X, factors, rng = policies(50)
+    model = RuleRegressor().fit(X, rng.normal(factors))
+    assert model.predict_interval(X, 0.95).shape == (50, 2)
+    with pytest.raises(InputError, match=r"at most 0\.95, not 0\.99"):
+        model.predict_interval(X, 0.99)
+    with pytest.raises(InputError, match="coverage"):
+        model.predict_interval(X, 90)
+
+
+@both
+@pytest.mark.parametrize("loss", ["poisson", "quantile"])
+def test_a_file_keeps_the_loss_the_exposure_and_the_intervals(size, loss, tmp_path):
+    X, y, years, _ = claims(500, rate=2)
+    model = RuleRegressor(loss=loss, **quantile_of(loss), **size).fit(X, y, exposure=years)
+    expected = model.predict(X), model.predict_interval(X, exposure=years)
+    model.set_params(loss="squared_error", quantile=0.5).save(tmp_path / "m")  # not yet in force
+    model = load(tmp_path / "m")
+    assert_array_equal(model.predict(X), expected[0])
+    assert_array_equal(model.predict_interval(X, exposure=years), expected[1])
+    rates, task = (y / years, model.predict(X)), model._model.task
+    d2 = (
+        d2_tweedie_score(*rates, sample_weight=years, power=1)
+        if task.link == "log"
+        else d2_pinball_score(*rates, sample_weight=years, alpha=0.9)
+    )
+    assert model.score(X, y, exposure=years) == pytest.approx(d2)
+
+
+def test_a_scan_gives_the_model_of_the_table_in_memory(frequency, tmp_path):
+    X, y, years, _ = claims()
+    table = X.assign(claims=y, years=years)
+    pd.concat([table, table[:5].assign(claims=0, years=0)]).to_csv(tmp_path / "t.csv", index=False)
+    scan = scan_table(tmp_path / "t.csv")
+    model = RuleRegressor(loss="poisson").fit(scan, "claims", exposure="years")
+    expected = frequency.predict(X, exposure=years)
+    assert_allclose(model.predict(scan, exposure="years"), [*expected, *[0] * 5], rtol=1e-5)
+    assert model.score(scan, "claims", exposure="years") == pytest.approx(
+        frequency.score(X, y, exposure=years), rel=1e-4
+    )
+
+
+def test_validation_rows_take_their_own_exposure():
+    X, y, years, rates = claims(3000)
+    model, rows = RuleRegressor(loss="poisson", **UNLIMITED), (X[:2000], y[:2000])
+    given = {"exposure": years[:2000], "X_val": X[2000:], "y_val": y[2000:]}
+    with pytest.raises(InputError, match="exposure_val"):
+        model.fit(*rows, **given)
+    model.fit(*rows, **given, exposure_val=years[2000:])
+    assert error(model.predict(X), rates) < error(rates.mean(), rates) / 3
+
+
+@pytest.mark.parametrize(
+    ("loss", "cells", "message"),
+    [
+        ("poisson", (-1, 1), r"claims is negative in the rows with the index 7\b"),
+        ("poisson", (1, 0), r"'years' is 0 in the rows with the index 7, but the target is not"),
+        ("poisson", (0, -1), r"'years' is negative, missing or infinite in the rows .* 7\b"),
+        ("poisson", (0, np.nan), "'years' is negative, missing"),
+        ("gamma", (1, 1), r'claims is 0 in the rows .* use the loss "tweedie"'),
+    ],
+)
+def test_a_bad_row_is_named_and_the_old_model_stays(frequency, loss, cells, message):
+    X, y, years, _ = claims(100)
+    before = frequency.predict(X)
+    y[7], years[7] = cells
+    with pytest.raises(InputError, match=message):
+        frequency.set_params(loss=loss).fit(X, y, exposure=years)
+    assert_array_equal(frequency.set_params(loss="poisson").predict(X), before)
+
+
+def test_what_would_be_silently_wrong_is_refused(frequency):
+    X, y, years, _ = claims(100)
+    for message, call in {
+        "one unit of years": lambda: frequency.score(X, y),
+        "Give one for each of the 100 rows": lambda: frequency.predict(X, exposure=years[1:]),
+        "0 in every row": lambda: RuleRegressor(loss="poisson").fit(X, 0 * y),
+        'without loss="quantile"': lambda: RuleRegressor(quantile=0.9).fit(X, y),
+    }.items():
+        with pytest.raises(InputError, match=message):
+            call()
