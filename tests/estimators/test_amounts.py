@@ -186,7 +186,7 @@ def test_a_scan_gives_the_model_of_the_table_in_memory(frequency, tmp_path):
 
 
 def test_validation_rows_take_their_own_exposure():
-    X, y, years, rates = claims(3000)
+    X, y, years, rates = claims(3000, rate=2)
     model, rows = RuleRegressor(loss="poisson", **UNLIMITED), (X[:2000], y[:2000])
     given = {"exposure": years[:2000], "X_val": X[2000:], "y_val": y[2000:]}
     with pytest.raises(InputError, match="exposure_val"):
