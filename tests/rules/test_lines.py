@@ -12,7 +12,9 @@ from written_rules import written
 
 from tsetlinkit import InputError, TsetlinClassifier
 from tsetlinkit._data.support import count_support
+from tsetlinkit._model.columns import Line
 from tsetlinkit._model.line_terms import LineTerm, line_between, with_lines
+from tsetlinkit._rules.slopes import value_at
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 
@@ -148,3 +150,7 @@ def test_a_counterfactual_flips_the_prediction(name):
 def test_a_machine_refuses_a_line_by_name():
     with pytest.raises(InputError, match="is a straight line"):
         TsetlinClassifier.from_rules({0: [], 1: [str(sloping().rules()[0])]}, X)
+
+
+def test_a_value_midway_between_two_votes_prints_without_the_noise_of_floats():
+    assert value_at(Line(0, 170, 1), 0.7221 * 170, np.array([13_500])) == 122.757

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base import signatures
-from tsetlinkit._base.errors import InputError, suggestion, warn
+from tsetlinkit._base.errors import InputError, listed, suggestion, warn
 from tsetlinkit._base.parameters import whole
+from tsetlinkit._base.text import printable
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
+from tsetlinkit._explain.explanation import N_REASONS
 from tsetlinkit._explain.methods import has_shapley_values
 
 _FIRST_ROWS = 5
@@ -22,9 +24,9 @@ def run(arguments: Namespace) -> None:
     outputs.check_csv(arguments, signatures.EXPLANATIONS)
     model = open_table_model(arguments.model)
     goal = _goal(arguments, model)
-    table = ModelReader(arguments, model.booleanizer_).inputs()
+    table, kept = _read(arguments, model)
     numbers = _row_numbers(arguments, len(table))
-    X = table.iloc[np.array(numbers) - 1]
+    X, kept = (frame.iloc[np.array(numbers) - 1] for frame in (table, kept))
     explanation = model.explain(X, reference=_reference(arguments, model, table))
     flips = [
         str(model.counterfactual(X.iloc[[at]], to=goal) or _NO_FLIP)
@@ -32,19 +34,57 @@ def run(arguments: Namespace) -> None:
     ]
     if arguments.output is not None:
         frame = _frame(model, X, explanation, numbers)
-        outputs.write_csv(arguments, [frame.assign(flip=flips) if flips else frame])
+        if flips:
+            frame["flip"] = flips
+        outputs.write_csv(arguments, [_with_kept(frame, kept)])
         return
     for at, number in enumerate(numbers):
-        print("\n" * bool(at) + f"Row {number}: {explanation[at]}")
+        cells = ", ".join(f"{name} = {cell}" for name, cell in kept.iloc[at].fillna("").items())
+        lead = printable(f"Row {number}" + f" ({cells})" * bool(cells))
+        print("\n" * bool(at) + f"{lead}: {explanation[at]}")
         if flips:
             print(f"{flips[at]}.")
     if not arguments.row and len(X) < len(table):
         print(f"\nThese are {len(X)} of {len(table)} rows. Choose with --row N, or all with -o.")
 
 
+def check_reasons(arguments: Namespace, model: Any) -> None:
+    """That `predict --reasons`, if given, can be met."""
+    if arguments.reasons is None:
+        return
+    N_REASONS.check("--reasons", arguments.reasons)
+    if _needs_reference(model):
+        raise InputError(
+            f"--reasons compares a row with those of training, which {arguments.model} does not "
+            "know. Use `tsetlin explain`, which compares it with the table."
+        )
+
+
+def _needs_reference(model: Any) -> bool:
+    return model._model.literal_frequencies is None and has_shapley_values(model._model)
+
+
+def _read(arguments: Namespace, model: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The model's columns, and those of --keep as they were written."""
+    reader, kept = ModelReader(arguments, model.booleanizer_), dict.fromkeys(arguments.keep, "raw")
+    table, frame = reader.inputs_with(kept)
+    if any(name in table for name in kept):
+        frame = reader.reread(frame, kept)
+    return table, frame[list(kept)]
+
+
+def _with_kept(frame: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
+    """They follow `baseline`, as the columns up to there mark the file as one of explanations."""
+    if clashes := [name for name in kept if name in frame]:
+        raise InputError(f"--keep {listed(clashes)} clashes with a result. Rename that column.")
+    end, n_lines = list(frame).index("baseline") + 1, len(frame) // len(kept)
+    repeated = kept.iloc[np.arange(len(frame)) // n_lines].reset_index(drop=True)
+    return pd.concat([frame.iloc[:, :end], repeated, frame.iloc[:, end:]], axis=1)
+
+
 def _reference(arguments: Namespace, model: Any, table: pd.DataFrame) -> pd.DataFrame | None:
     """The table stands in for training rows that the model does not know, as after a merge."""
-    if model._model.literal_frequencies is not None or not has_shapley_values(model._model):
+    if not _needs_reference(model):
         return None
     warn(
         f"{arguments.model} does not know its training rows, so each row is compared with the "
@@ -95,4 +135,8 @@ def _frame(model: Any, X: pd.DataFrame, explanation: Any, numbers: list[int]) ->
         if scores.ndim > 1:  # those of the predicted class, as in the explanation's own frame
             scores, baseline = scores.max(axis=1), baseline[scores.argmax(axis=1)]
     lead |= {"prediction": predictions, "score": scores, "baseline": baseline}
-    return pd.DataFrame(lead).join(contributions.add_prefix("from_"))
+    frame = pd.DataFrame(lead).join(contributions.add_prefix("from_"))
+    if model._model.task.link != "log":
+        return frame
+    factors = np.exp(contributions).add_prefix("factor_")
+    return frame.assign(base=np.exp(baseline)).join(factors)

@@ -20,6 +20,7 @@ _MEETS = {
     "contributions": _STRICT | _OF_RULE_MODELS | {"patches"},
     "effects": _STRICT_ON_TABLES | _OF_RULE_MODELS | {"multilabel"},
     "counterfactuals": _STRICT_ON_TABLES | _OF_RULE_MODELS,
+    "scorecards": _STRICT_ON_TABLES | {"lines"},
     "formulas": _STRICT - {"multilabel"},
 }
 

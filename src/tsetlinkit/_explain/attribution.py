@@ -61,18 +61,20 @@ class Attribution(ABC):
             "Take fewer rows at a time, as in explanation[:100], or use importance(X).",
         )
         found = np.empty((len(bits), *self.shape))
-        for rows in self._chunks(len(bits)):
-            found[rows] = self._of(bits.take(rows))
+        for rows, contributions in self.in_chunks(bits):
+            found[rows] = contributions
         return found
 
     def mean_sizes(self, bits: AnyBits) -> Floats:
         """Each input column's mean absolute contribution."""
-        sizes = (abs(self._of(bits.take(rows))).sum(axis=0) for rows in self._chunks(len(bits)))
+        sizes = (abs(contributions).sum(axis=0) for _, contributions in self.in_chunks(bits))
         return sum(sizes, np.zeros(self.shape)).mean(axis=1) / len(bits)
 
-    def _chunks(self, n_rows: int) -> Iterator[slice]:
+    def in_chunks(self, bits: AnyBits) -> Iterator[tuple[slice, Floats]]:
+        """Some rows at a time, and their contributions."""
         step = max(1, CELLS_AT_ONCE // max(self.shape[0] * self.shape[1], self._cells_per_row()))
-        return (slice(first, first + step) for first in range(0, n_rows, step))
+        for first in range(0, len(bits), step):
+            yield (rows := slice(first, first + step)), self._of(bits.take(rows))
 
     @abstractmethod
     def _cells_per_row(self) -> int:

@@ -11,8 +11,9 @@ import pandas as pd
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._model.columns import Column
 from tsetlinkit._model.model import Model
+from tsetlinkit._rules.factors import factor_text
 from tsetlinkit._rules.graded import value_text
-from tsetlinkit._rules.rules import outcome_text
+from tsetlinkit._rules.rules import outcome_text, predicted_text
 
 _MAIN_COLUMNS, _MAIN_SCORES = 6, 6
 _MOST_BARS, _MOST_BARS_OF_ALL_SCORES = 12, 48
@@ -51,6 +52,8 @@ class Effect:
     """Of a number: the part that is worth drawing."""
     deciles: tuple[float, ...] = ()
     """Of a number, to the next threshold."""
+    multiplies: bool = False
+    """The effects are logarithms, and are shown as factors."""
 
     @property
     def is_curve(self) -> bool:
@@ -134,7 +137,12 @@ class Effect:
             names = {cell.name for cell in main[:_NAMES_IN_WORDS]}
             found = [(f"for {cell.name}", cell.effects) for cell in cells if cell.name in names]
         found += [("if empty", self.seen_empty.effects)] if self.seen_empty else []
-        return ", ".join(f"{effects[score]:+z.{decimals}f} {where}" for where, effects in found)
+        return ", ".join(f"{self.text(own[score], decimals)} {where}" for where, own in found)
+
+    def text(self, effect: float, decimals: int, style: str = "") -> str:
+        if self.multiplies:
+            return factor_text(effect, digits=max(3, decimals + 1))
+        return f"{effect:+z{style}.{decimals}f}"
 
 
 def main_columns(names: Sequence[str], importances: Any, at_most: int = 0) -> list[str]:
@@ -154,7 +162,7 @@ def main_scores(effects: Sequence[Effect]) -> list[int]:
 def score_name(model: Model) -> str:
     task = model.task
     if task.is_regression:
-        return task.name or "y"
+        return predicted_text(task)
     if task.n_outputs > 1 or task.is_multilabel:
         return "the votes" if model.is_machine else "each class's score"
     what = "the lead" if model.is_machine else "the log-odds"
@@ -173,4 +181,6 @@ def as_frame(model: Model, effects: Sequence[Effect]) -> pd.DataFrame:
                 records.append((effect.title, label, *own))
     names = ["column", "class", "condition", "low", "high", "share", "effect", "slope"]
     frame = pd.DataFrame(records, columns=names)
+    if model.task.link == "log":
+        frame["factor"] = np.exp(frame["effect"].to_numpy(float))
     return frame if classes else frame.drop(columns="class")

@@ -1,7 +1,9 @@
 """Explanations as data and as text."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from html import escape
 from itertools import compress
 from typing import Any
 
@@ -10,27 +12,36 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import AnyBits, RaggedArray
+from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import printable
+from tsetlinkit._explain import named_inputs
 from tsetlinkit._explain.attribution import Attribution
+from tsetlinkit._explain.breakdown import Breakdown
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import BLANK, first_bits, word_text
 from tsetlinkit._model.conditions import name_text
 from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._rules.extraction import RuleExtractor
 from tsetlinkit._rules.graded import cell_text, fill_text, fill_value
-from tsetlinkit._rules.rules import Rules
+from tsetlinkit._rules.notebook import cell, paragraph
+from tsetlinkit._rules.rules import Rules, exponent, predicted_text
+from tsetlinkit._rules.scored import decision_text, probability_text
 
 _ROWS_IN_REPR = 3
 _COLUMNS_SHOWN = 10
 _RULES_SHOWN = 20
 _WORDS_SHOWN = 6
+_DECIMALS_OF_REASONS = 9
+"""So that the noise of floats decides no tie, and SQL gives the same reasons."""
+N_REASONS = whole(1, 1000)
 
 
 class Explanation:
     """For each row, `baseline` plus its `contributions` is its score.
 
-    The score is that of `decision_function`, or the unclipped prediction of a regressor. With more
+    The score is that of `decision_function`, but of two classes always the positive one's. That of
+    a regressor is its unclipped prediction, or under the log link the logarithm of it. With more
     than two classes, or with labels, `baseline`, `scores` and `contributions` have a last axis for
     the class. Contributions and rules are worked out when they are first asked for.
     """
@@ -97,6 +108,27 @@ class Explanation:
         shown = self._contributions[np.arange(len(self)), :, self._shown_scores()]
         return pd.DataFrame(shown, self._index, self.columns)
 
+    def reasons(self, k: int = 4, *, wording: Mapping[str, str] | None = None) -> pd.DataFrame:
+        """Reason codes: for each row of `to_frame()`, the k columns that raise its score most.
+
+        The columns are `reason_1` to `reason_k`, and hold None where fewer raise it. Of equal
+        contributions, that of the earlier column of X comes first. `wording` maps the names of
+        some columns to the text that stands for them.
+        """
+        N_REASONS.check("k", k)
+        if not isinstance(wording := {} if wording is None else wording, Mapping):
+            raise InputError('wording must be a dict such as {"debt": "Too much debt"}.')
+        named_inputs(self._model, list(wording))
+        texts = np.array([*(wording.get(name, name) for name in self.columns), None], dtype=object)
+        found, shown = np.full((len(self), k), -1), self._shown_scores()
+        for rows, chunk in self._attribution.in_chunks(self._bits):
+            values = chunk[np.arange(len(chunk)), :, shown[rows]].round(_DECIMALS_OF_REASONS)
+            order = np.argsort(-values, axis=1, kind="stable")[:, :k]
+            raises = np.take_along_axis(values, order, axis=1) > 0
+            found[rows, : order.shape[1]] = np.where(raises, order, -1)
+        names = [f"reason_{rank}" for rank in range(1, k + 1)]
+        return pd.DataFrame(texts[found], self._index, names, dtype=object)
+
     def __len__(self) -> int:
         return len(self._bits)
 
@@ -114,6 +146,11 @@ class Explanation:
     def __repr__(self) -> str:
         rest = len(self) - _ROWS_IN_REPR
         return str(self[:_ROWS_IN_REPR]) + f"\n\n... and {rest} more rows" * (rest > 0)
+
+    def _repr_html_(self) -> str:
+        first, rest = self[:_ROWS_IN_REPR], len(self) - _ROWS_IN_REPR
+        rows = [first[row]._html() for row in range(len(first))]
+        return cell("<hr>".join(rows + [paragraph(f"... and {rest} more rows")] * (rest > 0)))
 
     @cached_property
     def _contributions(self) -> NDArray[np.float64]:
@@ -146,42 +183,62 @@ class Explanation:
         return self._model.scores(self._sums).argmax(axis=1)
 
     def _text(self) -> str:
-        task, lines = self._model.task, list[str]()
-        prediction, shown = self._model.predict(self._sums)[0], self._shown_scores()
-        if task.is_multilabel:
-            names = task.classes[prediction > 0].tolist()
-            shown = np.flatnonzero(prediction) if names else shown
-            prediction = ", ".join(map(str, names)) or "no label"
-        for at in shown.tolist():
-            score, table = self._table(at)
-            if task.is_regression:
-                head = f"Prediction {prediction:.{len(score.partition('.')[2])}f}"
-            else:
-                of = task.classes[at if len(self._attribution.baseline) > 1 else -1]
-                lead = "The" if lines else f"Prediction {prediction}; the"
-                head = f"{lead} score for {of} is {score}"
-            lines += [head, *table]
-        if description := self._attribution.description:
-            lines.append(f"{description}.")
+        lines = [line for one in self._breakdowns() for line in one.lines()] + self._notes()
         if self._extractor.is_graded:  # too many and too long to say more than the columns do
             return "\n".join(map(printable, lines))
+        return "\n".join([*map(printable, lines), self._fired_text()])
+
+    def _html(self) -> str:
+        parts = [one.html() for one in self._breakdowns()] + list(map(paragraph, self._notes()))
+        if not self._extractor.is_graded:
+            rules = f"<pre>{escape(self._fired_text())}</pre>"
+            parts.append(f"<details><summary>The rules that hold</summary>{rules}</details>")
+        return "".join(parts)
+
+    def _notes(self) -> list[str]:
+        description = self._attribution.description
+        return list(filter(None, [decision_text(self._model), description and f"{description}."]))
+
+    def _fired_text(self) -> str:
         fired = self.fired()
         rest = f"\n  ... {len(fired)} hold" * (len(fired) > _RULES_SHOWN)
-        return "\n".join([*map(printable, lines), fired._brief(_RULES_SHOWN) + rest])
+        return fired._brief(_RULES_SHOWN) + rest
 
-    def _table(self, at: int) -> tuple[str, list[str]]:
-        """One score of the first row, and the lines that add up to it."""
-        score = self._model.scores(self._sums)[0, at]
-        values = self._contributions[0, :, at]
+    def _breakdowns(self) -> list[Breakdown]:
+        """Of the first row: that of its highest score, or one for each predicted label."""
+        shown = self._shown_scores()
+        if self._model.task.is_multilabel and (labels := self._model.predict(self._sums)[0]).any():
+            shown = np.flatnonzero(labels)
+        return [self._breakdown(at, is_first=at == shown[0]) for at in shown.tolist()]
+
+    def _breakdown(self, at: int, n_columns: int = _COLUMNS_SHOWN, *, is_first: bool) -> Breakdown:
+        """Of one score of the first row."""
+        model, values = self._model, self._contributions[0, :, at]
         order = np.argsort(-abs(values), kind="stable")[: np.count_nonzero(values)]
-        rows = [("baseline", self._attribution.baseline[at])]
-        rows += [(self._column_text(column), values[column]) for column in order[:_COLUMNS_SHOWN]]
-        if (rest := order[_COLUMNS_SHOWN:]).size:
-            rows.append((f"{len(rest)} more", values[rest].sum()))
-        largest = max(abs(score), *(abs(value) for _, value in rows[: 1 + _COLUMNS_SHOWN]))
-        decimals = max(0, 2 - int(np.floor(np.log10(largest or 1))))
-        lines = [f"  {value:+10.{decimals}f}  {name}" for name, value in rows]
-        return f"{score:+.{decimals}f}", lines
+        steps = [(self._column_text(column), values[column]) for column in order[:n_columns]]
+        baseline, score = self._attribution.baseline[at], model.scores(self._sums)[0, at]
+        largest = max(abs(score), abs(baseline), *(abs(value) for _, value in steps))
+        if (rest := order[n_columns:]).size:
+            steps.append((f"{len(rest)} more", values[rest].sum()))
+        decimals = max(0, 2 - exponent(largest))
+        found = Breakdown("", baseline, steps, score, decimals, model.task.link == "log")
+        return replace(found, head=self._head(found, at, is_first=is_first))
+
+    def _head(self, breakdown: Breakdown, at: int, *, is_first: bool) -> str:
+        task, prediction = self._model.task, self._model.predict(self._sums)[0]
+        score = breakdown.level_text(breakdown.score)
+        if task.is_regression:
+            value = score if breakdown.multiplies else f"{prediction:.{breakdown.decimals}f}"
+            what = predicted_text(task)
+            return f"Prediction {value}" + f" ({what})" * (what != (task.name or "y"))
+        if task.is_multilabel:
+            prediction = ", ".join(map(str, task.classes[prediction > 0].tolist())) or "no label"
+        of = task.classes[at if len(self._attribution.baseline) > 1 else -1]
+        lead = f"Prediction {prediction}; the" if is_first else "The"
+        if decision_text(self._model):
+            probability = self._model.predict_proba(self._sums)[0, 1]
+            score += f", a probability of {probability_text(probability)}"
+        return f"{lead} score for {of} is {score}"
 
     def _column_text(self, at: int) -> str:
         """Its name. Where no rules follow, what the model can tell of the first row's cell."""

@@ -121,7 +121,7 @@ class _Rows:
         empty = (
             None if column.kind == "nonzero" else Cell(missing, EMPTY, empty_share, if_empty - mean)
         )
-        return Effect(column.title, column, cells, empty, *view)
+        return Effect(column.title, column, cells, empty, *view, self._model.task.link == "log")
 
     def _ranges(
         self, at: int, is_cut: NDArray[np.bool_], effects: Floats, lines: list["_Rise"]

@@ -9,8 +9,10 @@ from tsetlinkit._model.columns import MOMENT, duration_text, moment_text
 from tsetlinkit._model.model import Model
 from tsetlinkit._report.charts import Axis, Chart
 from tsetlinkit._report.markup import Markup, tag
+from tsetlinkit._rules.factors import factor_ticks, tick_text
 from tsetlinkit._rules.rules import exponent
 
+_TITLE = "What the main columns add"
 _DAY = 86_400
 _DECILE_HEIGHT = 0.03
 
@@ -20,14 +22,16 @@ def effect_section(model: Model, effects: Sequence[Effect]) -> Markup:
         return Markup()
     scores, name = main_scores(effects), score_name(model)
     scale = Axis.around("effect", [effect.limits(scores) for effect in effects])
+    does = f"What each value of a column adds to {name}"
+    if effects[0].multiplies:
+        ends = scale.low, scale.high
+        scale = Axis("factor", factor_ticks(*ends), *ends, tick_text)
+        does = f"The factor by which each value of a column multiplies {name}"
     panels = [
         tag("div", tag("h3", one.heading), (_curve if one.is_curve else _bars)(one, scores, scale))
         for one in sorted(effects, key=lambda one: not one.is_curve)  # as they differ in height
     ]
-    lead = (
-        f"What each value of a column adds to {name}, on average over the other columns of the "
-        "table. All are on one scale."
-    )
+    lead = f"{does}, on average over the other columns of the table. All are on one scale."
     lead += " Ticks under a curve part the rows into tenths." * any(e.is_curve for e in effects)
     legend = []
     if (n_scores := model.task.n_outputs) > 1:
@@ -37,7 +41,8 @@ def effect_section(model: Model, effects: Sequence[Effect]) -> Markup:
         if len(scores) < n_scores:
             lead += f" Of the {n_scores} classes, these are the {len(scores)} that move most."
     content = tag("p", lead), *legend, tag("div", *panels, class_="panels")
-    return tag("section", tag("h2", "What the main columns add"), *content, id="effects")
+    title = "The factors of the main columns" if effects[0].multiplies else _TITLE
+    return tag("section", tag("h2", title), *content, id="effects")
 
 
 def _curve(effect: Effect, scores: Sequence[int], scale: Axis) -> Markup:
@@ -51,7 +56,8 @@ def _curve(effect: Effect, scores: Sequence[int], scale: Axis) -> Markup:
     for at, score in enumerate(scores):
         chart.line(zip(values, heights[:, score], strict=True), f"class{at}")
         if empty:
-            note = f"empty: {empty.effects[score]:+.3g}"
+            value = empty.effects[score]
+            note = f"empty: {effect.text(value, 0) if effect.multiplies else f'{value:+.3g}'}"
             chart.dot(effect.beside, empty.effects[score], f"class{at}", note=note)
     if empty:
         chart.label("empty", effect.beside, empty.effects[list(scores)].max())
@@ -77,14 +83,14 @@ def _bars(effect: Effect, scores: Sequence[int], scale: Axis) -> Markup:
     def bar(at: int, value: float) -> Markup:
         start, end = sorted(scale.place(one, 0, 1) for one in (0, value))
         style = f"margin-left:{start:.1%};width:{end - start:.1%}"
-        return tag("i", class_=colour(at, value), style=style, title=f"{value:+z.{decimals}f}")
+        return tag("i", class_=colour(at, value), style=style, title=effect.text(value, decimals))
 
-    decimals, rows = max(0, 1 - exponent(scale.ticks[1] - scale.low)), []
+    decimals, rows = max(0, 1 - exponent(scale.ticks[1] - scale.ticks[0])), []
     for cell in (cells := effect.bars(scores)):
         values = cell.effects[list(scores)].tolist()
         bars = tag("span", *map(bar, range(len(values)), values))
         at = int(np.abs(values).argmax())
-        largest = tag("span", f"{values[at]:+z,.{decimals}f}", class_=colour(at, values[at]))
+        largest = tag("span", effect.text(values[at], decimals, ","), class_=colour(at, values[at]))
         rows.append(tag("div", tag("span", cell.name), bars, largest))
     more = [tag("p", f"and {effect.n_seen - len(cells):,} more")] * (effect.n_seen > len(cells))
     style = f"--zero:{scale.place(0, 0, 1):.1%};--bars:{len(scores)}"

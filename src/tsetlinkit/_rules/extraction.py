@@ -25,6 +25,7 @@ from tsetlinkit._rules.scored import (
     ScoredRules,
     Weighting,
     decimals_of_multiples,
+    decision_text,
     exact_decimals,
     favoured_class,
     weights_of,
@@ -101,6 +102,7 @@ class RuleExtractor:
                 weights=by_class,
                 _classes=classes,
                 _on_patch=clauses.patches is not None,
+                _multiplies=model.task.link == "log",
                 **_fuzzy_fields(tolerance, n_tests(merged.conditions[at]), step),
                 **_support_fields(support, model.task, clause, output),
                 **self._rule_model_fields(clause, own, parts.get(clause)),
@@ -131,6 +133,7 @@ class RuleExtractor:
             weighting=self._weighting,
             is_graded=self.is_graded,
             fills=self._fills,
+            decision=decision_text(model),
         )
         return ScoredRules(rules, heading)
 

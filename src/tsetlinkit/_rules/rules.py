@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from itertools import groupby, islice
 from typing import Any, overload
 
@@ -16,8 +15,10 @@ from numpy.typing import NDArray
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._model.conditions import Condition
-from tsetlinkit._model.task import Task
+from tsetlinkit._model.task import Regression, Task
+from tsetlinkit._rules.factors import exp_of, factor_text
 from tsetlinkit._rules.graded import fills_text
+from tsetlinkit._rules.notebook import cell, paragraph
 from tsetlinkit._rules.slopes import Slope
 
 _ROWS_IN_NOTEBOOK = 200
@@ -92,6 +93,12 @@ class Rule:
     """What a line counts an empty cell as; with `part`, the row's cell."""
     _slope: float = 0
     """Of a line: its `weight`, also where that is a row's part."""
+    _multiplies: bool = False
+
+    @property
+    def factor(self) -> float | None:
+        """Under the log link, what it multiplies the prediction by: e to the `weight`."""
+        return exp_of(self.weight) if self._multiplies else None
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -108,12 +115,15 @@ class Rule:
         cost = np.format_float_positional(self.per_failure, sign=True, trim="-")
         if self.weights:
             cost = f"-1/{self.tolerance}"
+        elif self._multiplies:
+            cost = factor_text(self.per_failure, self.may_fail)
         return f"up to {self.may_fail} may fail, {cost} each: "
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f" for {self.label!r}"
         joint = " if" if self.line is None else "" if self.part is None else ", from a line"
-        return f"<Rule{label}: {self.weight:+g}{joint} {self}>"
+        weight = factor_text(self.weight) if self._multiplies else f"{self.weight:+g}"
+        return f"<Rule{label}: {weight}{joint} {self}>"
 
 
 class Rules(Sequence[Rule]):
@@ -145,7 +155,8 @@ class Rules(Sequence[Rule]):
         Fuzzy rules add `may_fail` and `per_failure`, and in an explanation `failed`.
         The fields `sample_weight`, `standard_error`, `frequency`, `part` and `if_missing` get a
         column if any rule has them. A machine's thresholds are among its rules, so `intercept`
-        changes nothing here. Straight lines add the fields of `Rule.line`.
+        changes nothing here. Straight lines add the fields of `Rule.line`, and the log link adds
+        a last column `factor`.
         """
         frame = pd.DataFrame(
             [(rule.label, rule.weight, str(rule), len(rule._conditions)) for rule in self],
@@ -198,7 +209,7 @@ class Rules(Sequence[Rule]):
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
-            table = self.to_frame(intercept=True).to_html(
+            table = self._shown_frame().to_html(
                 index=False,
                 max_rows=_ROWS_IN_NOTEBOOK // self._bulk(),
                 formatters={
@@ -210,9 +221,10 @@ class Rules(Sequence[Rule]):
                 },
                 na_rep="",
             )
-        # The classes keep a notebook from reading text between dollar signs as mathematics.
-        caption = escape(printable(self._caption()))
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{caption}</p></div>'
+        return cell(table + paragraph(self._caption()))
+
+    def _shown_frame(self) -> pd.DataFrame:
+        return self.to_frame(intercept=True)
 
     def _caption(self) -> str:
         return counted(len(self), "rule")
@@ -252,7 +264,10 @@ def main_rules(
 def outcome_of(rule: Rule, style: str = "", most_decimals: int = 99) -> str:
     """What its rows are like, if that is known."""
     if rule.mean is not None:
-        decimals = min(_mean_decimals(rule.mean, rule.weight), most_decimals)
+        if rule._multiplies:  # neither its weight nor the decimals of weights are in y's units
+            decimals = _mean_decimals(rule.mean, rule.mean)
+        else:
+            decimals = min(_mean_decimals(rule.mean, rule.weight), most_decimals)
         return f"mean {rule.mean:{style}.{decimals}f}"
     if rule.share is None or rule._classes is None:
         return ""
@@ -290,6 +305,16 @@ def outcome_text(target: str | None, label: Any) -> str:
     if target and (is_number or text.casefold() in _BARE):
         return f"{target} = {text}"
     return f"class {text}" if is_number else text
+
+
+def predicted_text(task: Task) -> str:
+    """What a regressor predicts, such as `price`, `median of price` or `claims for each unit of
+    duration`."""
+    assert isinstance(task, Regression)
+    name, quantile = task.name or "y", getattr(task.loss, "quantile", None)
+    if quantile is not None:
+        name = f"{'median' if quantile == 0.5 else f'quantile {quantile:g}'} of {name}"
+    return name + f" for each unit of {task.exposure}" * bool(task.exposure)
 
 
 def percent(fraction: float) -> str:

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base.parameters import whole
-from tsetlinkit._base.text import counted, printable
+from tsetlinkit._base.text import as_sentence, counted, printable
 from tsetlinkit._model.columns import number_text
 from tsetlinkit._model.conditions import name_text
-from tsetlinkit._model.task import Task
+from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Binary, Regression, Task
+from tsetlinkit._rules.factors import exp_text, factor_text
 from tsetlinkit._rules.graded import HOW_FILLS_COUNT, HOW_TO_READ, abridged, fills_text
 from tsetlinkit._rules.rules import (
     Rule,
@@ -23,10 +25,12 @@ from tsetlinkit._rules.rules import (
     exponent,
     fractions_text,
     outcome_of,
+    outcome_text,
     percent,
+    predicted_text,
     weight_text,
 )
-from tsetlinkit._rules.slopes import HOW_LINES_COUNT
+from tsetlinkit._rules.slopes import HOW_FACTORS_OF_LINES_COUNT, HOW_LINES_COUNT
 
 _MOST_DIGITS, _DIGITS_OF_A_RISE = 7, 3
 _MOST_WEIGHT_COLUMNS, _WEIGHTS_WIDTH = 10, 94
@@ -37,6 +41,9 @@ _BULK_OF_GRADED = 10
 _BREAKS = re.compile(r"(?<=,) | (?=AND )")
 _ON_MISSING = (
     "On an empty cell a rule counts in part: by the share of training rows that meet the condition."
+)
+_FACTORS_ON_MISSING = (
+    "On an empty cell a factor is raised to the share of training rows that meet the condition."
 )
 
 
@@ -73,6 +80,12 @@ class Heading:
     is_graded: bool = False
     """The rules are fuzzy, with all that they ask of a column as one condition."""
     fills: Mapping[str, Any] = field(default_factory=dict)
+    decision: str = ""
+    """See `decision_text`."""
+
+    @property
+    def multiplies(self) -> bool:
+        return self.task.link == "log"
 
 
 class ScoredRules(Rules):
@@ -116,6 +129,8 @@ class ScoredRules(Rules):
                 frame[f"weight_{label}"] = [(rule.weights or {})[label] for rule in rules]
         if intercept and self.fill:
             frame["fill"] = [self.fill, *[np.nan] * len(self)]
+        if self._heading.multiplies:
+            frame["factor"] = [rule.factor for rule in rules]
         return frame if self._labels else frame.drop(columns="class")
 
     def __str__(self) -> str:
@@ -123,16 +138,24 @@ class ScoredRules(Rules):
         is_wide = self._by_class and len(self._labels) > _MOST_WEIGHT_COLUMNS
         lines = self._listed(rules) if is_wide else self._in_columns(rules)
         if any(map(self._error, rules)):
-            of = " of the highest weight" * self._by_class
+            of = " of the highest weight" * self._by_class + " of the factor" * heading.multiplies
             lines.append(f"After +/- stands the standard error{of}, over resamples of the rows.")
         if not heading.is_of_one_row:
-            lines += [HOW_LINES_COUNT] * any(rule.line for rule in self)
-            lines += [_ON_MISSING] * any(rule.if_missing and not rule.line for rule in self)
+            on_missing = _FACTORS_ON_MISSING if heading.multiplies else _ON_MISSING
+            lines += self._notes_on_lines()
+            lines += [on_missing] * any(rule.if_missing and not rule.line for rule in self)
         lines += self._notes_on_graded()
         if not heading.is_of_one_row:
-            lines += [str(heading.weighting)] * bool(heading.weighting)
+            lines += map(printable, self._notes_on_probabilities())
         note = " (only some are shown)" * heading.is_summary
         return "\n".join([printable(self._title() + note), *map(str.rstrip, lines)])
+
+    def _notes_on_lines(self) -> list[str]:
+        note = HOW_FACTORS_OF_LINES_COUNT if self._heading.multiplies else HOW_LINES_COUNT
+        return [note] * any(rule.line for rule in self)
+
+    def _notes_on_probabilities(self) -> list[str]:
+        return [str(note) for note in (self._heading.weighting, self._heading.decision) if note]
 
     def _notes_on_graded(self) -> list[str]:
         notes = list(HOW_TO_READ) * (self._heading.is_graded and bool(self))
@@ -188,6 +211,10 @@ class ScoredRules(Rules):
 
     def _weight_cells(self, rules: Sequence[Rule]) -> list[list[str]]:
         """An intercept, a line or a part can have more digits. The points line up."""
+        if self._heading.multiplies:
+            texts = list(map(rule_factor_text, rules))
+            places = [len(text) - len(text.partition(".")[0]) for text in texts]
+            return [[text + " " * (max(places) - n)] for text, n in zip(texts, places, strict=True)]
         least = self._heading.decimals
         decimals = [
             max(least, *map(exact_decimals, weights_of(rule)))
@@ -204,12 +231,16 @@ class ScoredRules(Rules):
     def _error(self, rule: Rule) -> str:
         if rule.standard_error is None:
             return ""
+        if rule._multiplies:
+            return f" +/- {relative_error_text(rule.standard_error)}"
         decimals = exact_decimals(rule.weight) if rule.line else self._heading.decimals
         return f" +/- {error_text(rule.standard_error, decimals)}"
 
     def _wrapped(self, rule: Rule) -> list[str]:
         if rule.line and rule.part is not None:
             return [printable(_reached(rule))]
+        if rule._multiplies and not rule._conditions:
+            return [base_name(self._heading.task)]
         text = printable(rule)
         if not self._heading.wraps or len(text) < _WRAPPED_FROM:
             return [text]
@@ -224,12 +255,14 @@ class ScoredRules(Rules):
     def _remarks(self, rule: Rule) -> str:
         if rule.line and rule.part is not None:
             to = f" to {rule.label}" * self._by_class
-            return f"{signed(rule._slope)}{to} {rule}"
+            slope = factor_text(rule._slope, rule.line._n_amounts)
+            return f"{slope if rule._multiplies else signed(rule._slope)}{to} {rule}"
+        share = "its factor to the power {}" if rule._multiplies else "{} of its weight"
         if rule.part is not None:
-            return f"{percent(rule.part)} of its weight, with {' and '.join(rule._noted)} missing"
+            return f"{share.format(percent(rule.part))}, with {' and '.join(rule._noted)} missing"
         if rule.failed:
-            left = rule.tolerance - rule.failed
-            return f"{rule.failed} failed, so {left}/{rule.tolerance} of its weight"
+            left = f"{rule.tolerance - rule.failed}/{rule.tolerance}"
+            return f"{rule.failed} failed, so {share.format(left)}"
         remarks = [rise_text(rule) if rule.line else self._support(rule)]
         if rule.frequency is not None:
             remarks.append(f"found in {rule.frequency:.0%}")
@@ -238,10 +271,21 @@ class ScoredRules(Rules):
             remarks.append(f"if missing: {missing_text(rule, noted)}")
         return "; ".join(filter(None, remarks))
 
+    def _shown_frame(self) -> pd.DataFrame:
+        frame = super()._shown_frame()
+        if not self._heading.multiplies:
+            return frame
+        frame = frame.drop(columns=["weight", "factor", "per_failure"], errors="ignore")
+        frame.insert(0, "factor", list(map(rule_factor_text, [self._always(), *self])))
+        frame.loc[0, "rule"] = base_name(self._heading.task)
+        if "standard_error" in frame:
+            errors = frame["standard_error"]
+            frame["standard_error"] = errors.map(relative_error_text, na_action="ignore")
+        return frame
+
     def _caption(self) -> str:
-        weighting = self._heading.weighting
-        notes = [HOW_LINES_COUNT] * any(rule.line for rule in self)
-        notes += list(HOW_TO_READ) * self._heading.is_graded + [str(weighting)] * bool(weighting)
+        notes = self._notes_on_lines() + list(HOW_TO_READ) * self._heading.is_graded
+        notes += self._notes_on_probabilities()
         return " ".join([f"{self._title()}. {super()._caption()}.", *notes])
 
     def _part(self, rules: Sequence[Rule]) -> Rules:
@@ -251,7 +295,8 @@ class ScoredRules(Rules):
     def _always(self) -> Rule:
         at, by_class = favoured_class(self._labels, intercepts := self._heading.intercepts)
         label = self._labels[at] if self._labels else None
-        return Rule(label, max(intercepts), (), -1, weights=by_class)
+        multiplies = self._heading.multiplies
+        return Rule(label, max(intercepts), (), -1, weights=by_class, _multiplies=multiplies)
 
     def _title(self) -> str:
         heading, task = self._heading, self._heading.task
@@ -265,12 +310,17 @@ class ScoredRules(Rules):
             event = f"{name} = {self._labels[1]}" if name else self._labels[1]
             what, end = f"Log-odds of {event}{given}", ""
         else:
-            what, end = f"Value of {name or 'y'}", ""
+            what, end = predicted_text(task), ""
+            if what == (name or "y"):
+                what = f"Value of {what}"
+            elif not what.startswith(f"{name or 'y'} for "):  # a name keeps its spelling
+                what = as_sentence(what)
             if heading.ceiling is not None:
                 end = f", up to {heading.ceiling:.{_MOST_DIGITS}g}"
         if not (self or heading.is_summary or heading.is_of_one_row):
             return f"{what}: the same for every row, as the model has no rules"
-        return f"{what}: add up the rules that hold{end}"
+        how = "multiply the factors of" if heading.multiplies else "add up"
+        return f"{what}: {how} the rules that hold{end}"
 
     def _support(self, rule: Rule) -> str:
         if rule.rows is None:
@@ -280,12 +330,47 @@ class ScoredRules(Rules):
         return ", ".join(filter(None, [rows, outcome_of(rule, most_decimals=most)]))
 
 
+def decision_text(model: Model) -> str:
+    """Of a model as it is shown to people. Nothing, if the likelier class is predicted."""
+    task = model.task
+    if not isinstance(task, Binary) or task.threshold is None or task.threshold == 0.5:
+        return ""
+    # The least score that rules can add up to there, so that a sum by hand decides alike.
+    least = round(model.scores(np.array([model.cut + 1]))[0], _decimals(model.score_scale))
+    return (
+        f"The prediction is {outcome_text(task.name, task.classes[1])} from a probability of "
+        f"{probability_text(task.threshold)}, a score of {signed(float(least))}."
+    )
+
+
+def probability_text(probability: float) -> str:
+    """With three digits, and near 1 a few more."""
+    return f"{probability:.{3 + min(3, max(0, -2 - exponent(1 - probability)))}g}"
+
+
+def base_name(task: Task) -> str:
+    """Of the prediction before any factor."""
+    return "base rate" if isinstance(task, Regression) and task.exposure else "base value"
+
+
+def rule_factor_text(rule: Rule) -> str:
+    if not rule._conditions:
+        return exp_text(rule.weight)
+    return factor_text(rule.weight, rule.line._n_amounts if rule.line and rule.part is None else 1)
+
+
+def relative_error_text(error: float) -> str:
+    """The standard error of a logarithm, as a share of its factor."""
+    return f"{100 * error:.{_decimals(100 * error, 2)}f}%"
+
+
 def rise_text(rule: Rule, style: str = "") -> str:
     """A line's step, and if it has one weight, what it adds at its high end."""
     assert rule.line
     rise = rule.weight * (rule.line.high - rule.line.low) / rule.line.per
     decimals = min(_decimals(rise, _DIGITS_OF_A_RISE), exact_decimals(float(f"{rise:.9g}")))
-    start = "" if rule.weights else f"up to {rise:+{style}.{decimals}f}, "
+    end = factor_text(rise, digits=3) if rule._multiplies else f"{rise:+{style}.{decimals}f}"
+    start = "" if rule.weights else f"up to {end}, "
     return f"{start}in steps of {number_text(rule.line.step)}"
 
 

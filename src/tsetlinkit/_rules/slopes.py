@@ -14,6 +14,10 @@ from tsetlinkit._model.conditions import Condition
 HOW_LINES_COUNT = (
     "A line counts from its low end, to the nearest step, and is flat beyond its ends."
 )
+HOW_FACTORS_OF_LINES_COUNT = (
+    "A line's factor counts once for each such amount above its low end, to the nearest step, up "
+    "to its high end."
+)
 _WIDTHS_PER_ONE = 2, 1000
 _FEWEST_AMOUNTS = 5
 _MOST_DIGITS = 17
@@ -30,6 +34,11 @@ class Slope(NamedTuple):
     low: float
     high: float
     step: float
+
+    @property
+    def _n_amounts(self) -> float:
+        """How many times the weight counts at the high end."""
+        return (self.high - self.low) / self.per
 
 
 def slope_of(column: str, line: Line) -> Slope:
@@ -61,6 +70,8 @@ def value_at(line: Line, steps: float, votes: NDArray[np.int64]) -> float:
     value, wanted = line.low + steps * line.step, np.round(steps * votes)
     for digits in range(1, _MOST_DIGITS):
         short = float(f"{value:.{digits}g}")
-        if (abs((short - line.low) / line.step * votes - wanted) < 0.5).all():
+        # Midway between two votes, no number is nearer to either than the value itself.
+        is_same = math.isclose(short, value, rel_tol=1e-15)
+        if is_same or (abs((short - line.low) / line.step * votes - wanted) < 0.5).all():
             return short
     return value

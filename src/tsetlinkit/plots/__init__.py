@@ -4,6 +4,7 @@
 """
 
 from tsetlinkit.plots._effects import effects
+from tsetlinkit.plots._explanations import importance, waterfall
 from tsetlinkit.plots._images import patches, pixel_votes
 from tsetlinkit.plots._machines import clause_lengths, clause_weights, faults, learning_curve
 from tsetlinkit.plots._regions import decision_regions
@@ -15,6 +16,7 @@ __all__ = [
     "decision_regions",
     "effects",
     "faults",
+    "importance",
     "learning_curve",
     "patches",
     "pixel_votes",
@@ -22,4 +24,5 @@ __all__ = [
     "state_law",
     "theory_against_simulation",
     "trajectories",
+    "waterfall",
 ]

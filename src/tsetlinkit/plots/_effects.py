@@ -8,20 +8,23 @@ import numpy as np
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import as_list
-from tsetlinkit._base.text import printable
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._explain import check_has
 from tsetlinkit._explain.effects import Effect, main_columns, main_scores, score_name
 from tsetlinkit._model.columns import MOMENT, duration_text
 from tsetlinkit._model.model import Model
-from tsetlinkit._rules.extraction import with_feature_names
-from tsetlinkit.plots._axes import as_text, require_matplotlib
+from tsetlinkit.plots._axes import (
+    LONGEST_NAME,
+    mark_factors,
+    require_matplotlib,
+    short_text,
+    wrapped_text,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _PER_ROW, _TICKS = 3, 5
-_LONGEST_NAME = 28
 
 
 def effects(
@@ -38,10 +41,11 @@ def effects(
     `columns` are names; by default, the six that matter most. Each part of a date has its own
     panel. Where each class has a score, `labels` chooses classes; by default, up to six that these
     columns move most. Ticks under a curve are the deciles, and a diamond is the empty cell.
+    Under the log link the scale shows factors.
     """
     require_matplotlib()
     check_is_ours(model, "drawn by its effects")
-    own = with_feature_names(model._model, feature_names)
+    own = model._shown(feature_names)
     check_has(own, "effects")
     panels: list[Axes] = [] if ax is None else np.ravel(np.array(ax, dtype=object)).tolist()
     if columns is None:
@@ -65,10 +69,8 @@ def effects(
     panels = panels[: len(found)] or _new_panels(len(found))
     low, high = np.array([effect.limits(scores) for effect in found]).T
     margin = 0.06 * (high.max() - low.min() or 1)
-    limits, name = (
-        (low.min() - margin, high.max() + margin),
-        _text(f"effect on {score_name(own)}", 60),
-    )
+    limits, multiplies = (low.min() - margin, high.max() + margin), found[0].multiplies
+    name = wrapped_text(f"{'factor' if multiplies else 'effect'} on {score_name(own)}")
     for panel, effect in zip(panels, found, strict=True):
         if effect.is_curve:
             _draw_curve(panel, effect, scores)
@@ -76,10 +78,12 @@ def effects(
         else:
             _draw_bars(panel, effect, scores)
             panel.set(xlim=limits, xlabel=name)
-        panel.set_title(_text(effect.heading, 2 * _LONGEST_NAME))
+        if multiplies:
+            mark_factors(panel.yaxis if effect.is_curve else panel.xaxis)
+        panel.set_title(short_text(effect.heading, 2 * LONGEST_NAME))
     if own.task.n_outputs > 1:
         handles = [panels[0].plot([], [], color=f"C{at}")[0] for at in range(len(scores))]
-        names = [_text(label) for label in own.task.classes[scores]]
+        names = [short_text(label) for label in own.task.classes[scores]]
         if ax is None:
             panels[0].figure.legend(handles, names, loc="outside right upper")
         else:
@@ -137,13 +141,8 @@ def _draw_bars(ax: "Axes", effect: Effect, scores: list[int]) -> None:
         ax.barh(places, [cell.effects[score] for cell in cells], height, color=f"C{at}")
     ax.locator_params(axis="x", nbins=_TICKS)
     ax.axvline(0, color="0.8", linewidth=1)
-    ax.set_yticks(range(len(cells)), [_text(cell.name) for cell in cells])
+    ax.set_yticks(range(len(cells)), [short_text(cell.name) for cell in cells])
     spare = max(0, 4 - len(cells)) / 2
     ax.set_ylim(len(cells) - 0.5 + spare, -0.5 - spare)
     if (n_more := effect.n_seen - len(cells)) > 0:
         ax.set_ylabel(f"and {n_more:,} more")
-
-
-def _text(text: object, longest: int = _LONGEST_NAME) -> str:
-    whole = printable(text)
-    return as_text(whole if len(whole) <= longest else f"{whole[: longest - 3]}...")
