@@ -22,11 +22,11 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import BLANK, first_bits, word_text
 from tsetlinkit._model.conditions import name_text
 from tsetlinkit._model.missing_values import Part, parts
+from tsetlinkit._rules.cut_off import decision_text, probability_text
 from tsetlinkit._rules.extraction import RuleExtractor
 from tsetlinkit._rules.graded import cell_text, fill_text, fill_value
 from tsetlinkit._rules.notebook import cell, paragraph
 from tsetlinkit._rules.rules import Rules, exponent, predicted_text
-from tsetlinkit._rules.scored import decision_text, probability_text
 
 _ROWS_IN_REPR = 3
 _COLUMNS_SHOWN = 10

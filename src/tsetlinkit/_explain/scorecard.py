@@ -24,9 +24,10 @@ from tsetlinkit._model.columns import number_text
 from tsetlinkit._model.conditions import name_text
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Binary
+from tsetlinkit._rules.cut_off import probability_text
 from tsetlinkit._rules.notebook import cell, cell_style, escaped, paragraph
 from tsetlinkit._rules.rules import outcome_text, percent
-from tsetlinkit._rules.scored import Weighting, probability_text
+from tsetlinkit._rules.scored import Weighting
 
 _POINTS = real("from -1000000 to 1000000", lambda points: abs(points) <= 1e6)
 _PDO = real("from 1 to 10000", lambda pdo: 1 <= pdo <= 1e4)

@@ -18,6 +18,7 @@ from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.missing_values import Part, votes_of
 from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model.task import Task
+from tsetlinkit._rules.cut_off import decision_text
 from tsetlinkit._rules.graded import Graded, GradedVocabulary, fill_value, n_tests
 from tsetlinkit._rules.rules import ClassFractions, Rule, Rules
 from tsetlinkit._rules.scored import (
@@ -25,7 +26,6 @@ from tsetlinkit._rules.scored import (
     ScoredRules,
     Weighting,
     decimals_of_multiples,
-    decision_text,
     exact_decimals,
     favoured_class,
     weights_of,

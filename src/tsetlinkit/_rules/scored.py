@@ -15,8 +15,7 @@ from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import as_sentence, counted, printable
 from tsetlinkit._model.columns import number_text
 from tsetlinkit._model.conditions import name_text
-from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Binary, Regression, Task
+from tsetlinkit._model.task import Regression, Task
 from tsetlinkit._rules.factors import exp_text, factor_text
 from tsetlinkit._rules.graded import HOW_FILLS_COUNT, HOW_TO_READ, abridged, fills_text
 from tsetlinkit._rules.rules import (
@@ -25,7 +24,6 @@ from tsetlinkit._rules.rules import (
     exponent,
     fractions_text,
     outcome_of,
-    outcome_text,
     percent,
     predicted_text,
     weight_text,
@@ -81,7 +79,7 @@ class Heading:
     """The rules are fuzzy, with all that they ask of a column as one condition."""
     fills: Mapping[str, Any] = field(default_factory=dict)
     decision: str = ""
-    """See `decision_text`."""
+    """See `cut_off.decision_text`."""
 
     @property
     def multiplies(self) -> bool:
@@ -328,24 +326,6 @@ class ScoredRules(Rules):
         rows = counted(rule.rows, "row") + weight_text(rule)
         most = max(self._heading.decimals, exact_decimals(self._heading.intercepts[0]))
         return ", ".join(filter(None, [rows, outcome_of(rule, most_decimals=most)]))
-
-
-def decision_text(model: Model) -> str:
-    """Of a model as it is shown to people. Nothing, if the likelier class is predicted."""
-    task = model.task
-    if not isinstance(task, Binary) or task.threshold is None or task.threshold == 0.5:
-        return ""
-    # The least score that rules can add up to there, so that a sum by hand decides alike.
-    least = round(model.scores(np.array([model.cut + 1]))[0], _decimals(model.score_scale))
-    return (
-        f"The prediction is {outcome_text(task.name, task.classes[1])} from a probability of "
-        f"{probability_text(task.threshold)}, a score of {signed(float(least))}."
-    )
-
-
-def probability_text(probability: float) -> str:
-    """With three digits, and near 1 a few more."""
-    return f"{probability:.{3 + min(3, max(0, -2 - exponent(1 - probability)))}g}"
 
 
 def base_name(task: Task) -> str:

@@ -11,8 +11,8 @@ from tsetlinkit._explain.breakdown import LOWERS, RAISES
 from tsetlinkit._explain.effects import score_name
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._model.model import Model
+from tsetlinkit._rules.cut_off import decision_text
 from tsetlinkit._rules.rules import outcome_text
-from tsetlinkit._rules.scored import decision_text
 from tsetlinkit.plots._axes import (
     LONGEST_NAME,
     axes_or_new,
