@@ -19,6 +19,7 @@ RESULTS = {
     "_explain.counterfactual": ["Counterfactual"],
     "_rules.slopes": ["Slope"],
     "_explain.explanation": ["Explanation"],
+    "_explain.scorecard": ["Scorecard"],
     "_model.model": ["Shrinkage"],
     "_rules.formulas": ["Formula", "Formulas"],
     "_rules.rules": ["Rule", "Rules"],

@@ -11,6 +11,7 @@ import pandas as pd
 from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
 from tsetlinkit._base.signatures import CSV_CELL, Signature
 from tsetlinkit._cli import outputs
+from tsetlinkit._cli.explain import check_reasons
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
 from tsetlinkit._tables.write import csv_bytes, without_formulas
 
@@ -22,6 +23,7 @@ def run(arguments: Namespace) -> None:
         raise InputError(
             f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
         )
+    check_reasons(arguments, model)
     weighting = model._weighting()
     if arguments.probabilities and weighting:
         warn(
@@ -48,7 +50,7 @@ def _signature(model: Any, keep: list[str]) -> Signature:
     first = b"%b(?:,%b)*" % (labels, labels) if model._model.task.is_multilabel else b"prediction"
     return Signature(
         "a table of predictions, with no other columns than those of --keep,",
-        rb"(?:%b)*%b(?:,%b)*\n" % (kept, first, probabilities),
+        rb"(?:%b)*%b(?:,%b)*(?:,reason_\d+)*\n" % (kept, first, probabilities),
     )
 
 
@@ -72,6 +74,9 @@ def _results(arguments: Namespace, model: Any, X: Any, frame: pd.DataFrame) -> p
     if arguments.probabilities:
         names = (f"probability_{label}" for label in model.classes_)
         results |= dict(zip(names, model.predict_proba(X).T, strict=True))
+    if arguments.reasons:
+        reasons = model.explain(X).reasons(arguments.reasons)
+        results |= {name: column.to_numpy() for name, column in reasons.items()}
     if clashes := [name for name in arguments.keep if name in results]:
         raise InputError(f"--keep {listed(clashes)} clashes with a result. Rename that column.")
     return pd.DataFrame({name: frame[name] for name in arguments.keep} | results)

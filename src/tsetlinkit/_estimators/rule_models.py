@@ -14,6 +14,7 @@ from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._data.validation import ValidationRows
 from tsetlinkit._estimators.base import ClauseEstimator, FittedState
 from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._explain.scorecard import Scorecard
 from tsetlinkit._guided.learner import train_guided
 from tsetlinkit._model.decision import with_decision
 from tsetlinkit._model.losses import regression_loss
@@ -159,6 +160,24 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    def scorecard(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        points: float = 600,
+        odds: float = 50,
+        pdo: float = 20,
+    ) -> Scorecard:
+        """A model of a few rules and two classes in whole points, by column.
+
+        A total of `points` stands for `odds` to 1 against the positive class, and each `pdo` more
+        double the odds. Given X, the card counts its rows and measures its rounding on them; given
+        y, it has the rate of the positive class. Neither changes the points.
+        """
+        fitted = self._shown(), self.booleanizer_, self._engine(), self._weighting()
+        return Scorecard(*fitted, X, y, points=points, odds=odds, pdo=pdo)
 
     @property
     def _fitted_state(self) -> FittedState:

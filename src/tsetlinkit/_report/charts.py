@@ -68,7 +68,7 @@ class Chart:
             self._text((x.write or _short)(tick), self._at(tick, 0)[0], _BOTTOM + 18, "middle")
         for tick in y.ticks:
             self.line([(x.low, tick), (x.high, tick)], "grid")
-            self._text(_short(tick), _LEFT - 7, self._at(0, tick)[1] + 4, "end")
+            self._text((y.write or _short)(tick), _LEFT - 7, self._at(0, tick)[1] + 4, "end")
         self._text(x.title, (_LEFT + _RIGHT) / 2, _HEIGHT - 6, "middle")
         self._text(y.title, -(_TOP + _BOTTOM) / 2, 13, "middle", transform="rotate(-90)")
 

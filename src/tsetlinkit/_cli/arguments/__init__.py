@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from tsetlinkit._base.version import __version__
-from tsetlinkit._cli.arguments import export, fit, theory
+from tsetlinkit._cli.arguments import export, fit, scorecard, theory
 from tsetlinkit._cli.arguments.common import (
     READING,
     Parser,
@@ -28,6 +28,7 @@ def parser() -> ArgumentParser:
         ("evaluate", "score a model on a table with known answers", _evaluate),
         ("rules", "show a model's rules", _rules),
         ("explain", "show why rows get their predictions", _explain),
+        ("scorecard", "show a model of two classes in whole points", scorecard.add_arguments),
         ("formulas", "read a model as one formula of logic per class", _formulas),
         ("shrink", "save a smaller model, for inference only", _shrink),
         ("export", "write a model as C, Verilog, ONNX or SQL", export.add_arguments),
@@ -52,6 +53,7 @@ def _predict(command: ArgumentParser) -> None:
     add = command.add_argument
     add("-o", "--output", metavar="OUT.csv", help="where to write (default: standard output)")
     add("--probabilities", action="store_true", help="add a column for each class")
+    add("--reasons", type=int, metavar="K", help="add the K columns that raise the score most")
     add_columns(add, "--keep", "copy over")
     add("--strict", action="store_true", help="fail on any warning about the data")
 
@@ -83,6 +85,7 @@ def _explain(command: ArgumentParser) -> None:
         metavar="N",
         help="data rows, from 1 (default: the first few; with -o, all)",
     )
+    add_columns(add, "--keep", "copy over")
     add("--flip", action="store_true", help="find the smallest change that alters the prediction")
     add("--to", metavar="VALUE", help="the class to flip to, or the number to cross")
     add("-o", "--output", metavar="OUT.csv", help="write each column's share of each row's score")
