@@ -23,6 +23,7 @@ from tsetlinkit._data.targets import TargetReader, name_of, read_weights, warn_i
 from tsetlinkit._data.validation import ValidationRows, about_validation, validation_rows
 from tsetlinkit._estimators.base import ClauseEstimator, FittedState
 from tsetlinkit._estimators.parameters import seed_of
+from tsetlinkit._explain.scorecard import Scorecard
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._guided.learner import train_guided
 from tsetlinkit._model.decision import with_decision
@@ -213,6 +214,24 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         if self.costs is not None and self.class_weight is not None:
             raise InputError("costs and class_weight would both weigh the classes. Leave one out.")
         return self.pos_label, self.threshold, copy(self.costs)
+
+    def scorecard(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        points: float = 600,
+        odds: float = 50,
+        pdo: float = 20,
+    ) -> Scorecard:
+        """A model of a few rules and two classes in whole points, by column.
+
+        A total of `points` stands for `odds` to 1 against the positive class, and each `pdo` more
+        double the odds. Given X, the card counts its rows and measures its rounding on them; given
+        y, it has the rate of the positive class. Neither changes the points.
+        """
+        fitted = self._shown(), self.booleanizer_, self._engine(), self._weighting()
+        return Scorecard(*fitted, X, y, points=points, odds=odds, pdo=pdo)
 
     @property
     def _fitted_state(self) -> FittedState:

@@ -18,6 +18,7 @@ from tsetlinkit._model.conditions import Condition, Vocabulary
 from tsetlinkit._model.missing_values import Part, votes_of
 from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model.task import Task
+from tsetlinkit._rules.cut_off import decision_text
 from tsetlinkit._rules.graded import Graded, GradedVocabulary, fill_value, n_tests
 from tsetlinkit._rules.rules import ClassFractions, Rule, Rules
 from tsetlinkit._rules.scored import (
@@ -101,6 +102,7 @@ class RuleExtractor:
                 weights=by_class,
                 _classes=classes,
                 _on_patch=clauses.patches is not None,
+                _multiplies=model.task.link == "log",
                 **_fuzzy_fields(tolerance, n_tests(merged.conditions[at]), step),
                 **_support_fields(support, model.task, clause, output),
                 **self._rule_model_fields(clause, own, parts.get(clause)),
@@ -131,6 +133,7 @@ class RuleExtractor:
             weighting=self._weighting,
             is_graded=self.is_graded,
             fills=self._fills,
+            decision=decision_text(model),
         )
         return ScoredRules(rules, heading)
 
