@@ -254,7 +254,7 @@ def _model(search: RuleSearch, found: FoundRules, binner: _Binner, settings: Rul
         support.take(len(rules) + np.arange(len(terms))),
         stability and Stability(by_step * stability[0][sloping], stability[1][sloping]),
     )
-    return replace(model, seed=settings.seed)
+    return replace(model, seed=settings.seed, intervals=search.intervals(found, final))
 
 
 def _by_kind(model: RuleSet) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
