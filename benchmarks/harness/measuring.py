@@ -76,6 +76,13 @@ def on_tables(learners: Mapping[str, Learner], tables: Sequence[str]) -> pd.Data
     return pd.concat(done, axis=1).swaplevel(axis=1).loc[list(tables)]
 
 
+def on_claims(title: str, learner: Learner) -> dict[str, float]:
+    """Here `learner.model` is a function of `claims_worker.py`."""
+    rows = 20 * _TRIAL_ROWS if options.trial else None
+    request = {"model": learner.model, "settings": learner.settings, "rows": rows}
+    return dict(_answer("claims_worker", request, learner, title, reuse=False))
+
+
 def _answer(
     worker: str, fields: dict[str, Any], job: Job | Learner, title: str, *, reuse: bool
 ) -> Any:
