@@ -27,7 +27,9 @@ from tsetlinkit._booleanize.fitting import fit_columns, fit_partitions
 from tsetlinkit._booleanize.inputs import (
     Table,
     as_table,
+    by_name,
     check_feature_names,
+    records_of,
     row_chunks,
     warn_if_unnamed,
 )
@@ -82,6 +84,20 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
     def _encode_for(self, clauses: Clauses, table: Table, owner: str) -> tuple[Clauses, AnyBits]:
         """Clauses and bits with the same sums as `clauses` on `_encode`, and maybe less work."""
         return clauses, self._encode(table, owner)
+
+    def _encode_record(
+        self, clauses: Clauses, record: dict[Any, Any]
+    ) -> tuple[Clauses, AnyBits] | None:
+        """As `_encode_for`, quickly. None if the record has to be made a table."""
+        return None
+
+    def _table(self, X: Any, clauses: Clauses) -> Table:
+        """X for a model with these clauses."""
+        return as_table(X)
+
+    def _names_read(self, clauses: Clauses) -> frozenset[str]:
+        """The input columns that can matter to the clauses."""
+        return frozenset(self._names)
 
     @cached_property
     def _n_bits(self) -> int:
@@ -252,6 +268,9 @@ class Booleanizer(Encoder):
         )
 
     def _encode(self, table: Table, owner: str) -> AnyBits:
+        self._check_fitted()
+        if records_of(table) and table.names != self._names:
+            table = by_name(table, self._names, set(self._names))
         self._check(table, owner)
         return self._plan.encode(table)
 
@@ -259,6 +278,19 @@ class Booleanizer(Encoder):
         self._check(table, owner)
         plan, clauses = self._plan.suited(clauses, table)
         return clauses, plan.encode(table)
+
+    def _encode_record(
+        self, clauses: Clauses, record: dict[Any, Any]
+    ) -> tuple[Clauses, AnyBits] | None:
+        plan, narrowed = self._plan.narrowed(clauses)
+        bits = plan.encode_record(record, self._plan.names_read(clauses))
+        return None if bits is None else (narrowed, bits)
+
+    def _table(self, X: Any, clauses: Clauses) -> Table:
+        return by_name(X, self._names, self._names_read(clauses)) if records_of(X) else as_table(X)
+
+    def _names_read(self, clauses: Clauses) -> frozenset[str]:
+        return self._plan.names_read(clauses)
 
     def _check(self, table: Table, owner: str) -> None:
         self._check_fitted()

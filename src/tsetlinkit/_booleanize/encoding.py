@@ -1,6 +1,6 @@
 """Turning rows into the bits that fitting chose, or into those of them that a model reads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -16,6 +16,7 @@ from tsetlinkit._booleanize.column_kind import ColumnKind, WantedBits
 from tsetlinkit._booleanize.fitting import kind_of
 from tsetlinkit._booleanize.inputs import PackedBits, Table, row_chunks, rows_per_chunk
 from tsetlinkit._booleanize.numbers import above, as_cuts, exceeds, precision_of
+from tsetlinkit._booleanize.one_record import MOST_BITS, RecordEncoder
 from tsetlinkit._booleanize.unseen import TrainedRanges, UnseenValues, not_bits, sample_of
 from tsetlinkit._engines.native import packed_if_bits
 from tsetlinkit._model.clauses import Clauses
@@ -37,6 +38,7 @@ class EncodingPlan:
         self._given = wanted
         self._last_narrowed: tuple[Clauses, EncodingPlan, Clauses] | None = None
         self._last_filled: tuple[Clauses, EncodingPlan, Clauses] | None = None
+        self._last_read: tuple[Clauses, frozenset[str]] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return EncodingPlan, (self.columns, self._given)
@@ -61,6 +63,20 @@ class EncodingPlan:
         if table.unseen is None:
             unseen.warn()
         return bits
+
+    def encode_record(self, record: dict[Any, Any], needed: Collection[str]) -> Bits | None:
+        """What `encode` would give, quickly. None if the record has to be made a table."""
+        return None if self._for_record is None else self._for_record.bits(record, needed)
+
+    def names_read(self, clauses: Clauses) -> frozenset[str]:
+        """The input columns from which the clauses have a literal."""
+        last = self._last_read
+        if last is None or last[0] is not clauses:
+            bits = np.unique(clauses.literals.items % len(self._wanted))
+            read = np.searchsorted(first_bits(self.columns), self._wanted[bits], "right") - 1
+            names = frozenset(self.columns[at].name for at in read.tolist())
+            last = self._last_read = clauses, names
+        return last[1]
 
     def suited(self, clauses: Clauses, table: Table) -> tuple["EncodingPlan", Clauses]:
         """As `narrowed`. A full matrix is spared what only makes missing values neutral."""
@@ -91,6 +107,12 @@ class EncodingPlan:
             plan = EncodingPlan(self.columns, self._wanted[np.flatnonzero(read)])
             last = self._last_narrowed = clauses, plan, replace(clauses, literals=literals)
         return last[1:]
+
+    @cached_property
+    def _for_record(self) -> RecordEncoder | None:
+        if len(self._wanted) > MOST_BITS:
+            return None
+        return RecordEncoder([parts for _, parts in self._inputs], len(self._wanted))
 
     @cached_property
     def _has_added_bits(self) -> bool:
@@ -184,7 +206,8 @@ class EncodingPlan:
                     true[own] |= part.column.filled_bits[part.positions, None] & missing
                 if part.with_missing:
                     true[part.values_end] = missing
-            unseen.note_missing(first)
+            if first.name not in chunk.absent:
+                unseen.note_missing(first)
         return Bits(pack(true.T), len(true), None if unknown is None else pack(unknown.T))
 
 

@@ -1,7 +1,7 @@
 """Whatever was passed as X, behind one interface: a `Table` of cells or of one matrix."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -16,10 +16,12 @@ from tsetlinkit._base.errors import InputError, listed, warn
 from tsetlinkit._base.limits import MAX_COLUMNS, check_limit
 from tsetlinkit._base.parameters import one_of, repeats, sizes_of
 from tsetlinkit._booleanize.cells import Cells, Numbers, from_array, from_narwhals, from_pandas
+from tsetlinkit._booleanize.records import Fields, records_in
 from tsetlinkit._booleanize.unseen import UnseenValues
 from tsetlinkit._model.columns import Notation, from_attrs
 from tsetlinkit._tables.numbers import parse_number
 from tsetlinkit._tables.read import Scan
+from tsetlinkit._tables.records import ABSENT, Record, field_names
 
 _CELLS_PER_CHUNK = 1 << 21
 
@@ -38,7 +40,7 @@ class Table:
     shape: tuple[int, int]
     names: tuple[str, ...] | None
     matrix: Any = None
-    columns: Sequence[Cells] = ()
+    columns: Sequence[Cells] | Fields = ()
     numbered: bool = False
     """A frame with the labels 0, 1, ..., which count as no names."""
     one_type: bool = False
@@ -46,6 +48,8 @@ class Table:
     notations: Mapping[str, Notation] = field(default_factory=dict)
     unseen: UnseenValues | None = None
     """Of a chunk: where to note what training did not see, instead of warning."""
+    absent: Collection[str] = ()
+    """Fields that records left out, as no rule reads them. They are empty without a warning."""
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -114,11 +118,10 @@ def as_table(X: Any) -> Table:
     if isinstance(X, pd.DataFrame):
         return _from_pandas(X)
     refuse_scan(X)
-    if isinstance(X, Mapping):
-        raise InputError(
-            "X is a dict. Pass a frame: pd.DataFrame([X]) for one record, pd.DataFrame(X) for a "
-            "list of values in each column."
-        )
+    if records := records_in(X):
+        names = tuple(field_names(records))
+        _check_shape((len(records), len(names)))
+        return by_name(records, names, set(names))
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise InputError("X is a lazy frame. Collect it first.")
@@ -127,6 +130,20 @@ def as_table(X: Any) -> Table:
         columns = [from_narwhals(frame[name], name) for name in frame.columns]
         return Table(frame.shape, tuple(frame.columns), columns=columns)
     return _from_array(X)
+
+
+def records_of(X: Any) -> Sequence[Record] | None:
+    """None unless X is records, or a table that was made of them."""
+    if isinstance(X, Table):
+        return X.columns.records if isinstance(X.columns, Fields) else None
+    return None if type(X) is np.ndarray else records_in(X)
+
+
+def by_name(X: Any, names: tuple[str, ...], needed: Collection[str]) -> Table:
+    """These fields of the `records_of` X, each of which must have the `needed` ones."""
+    fields = Fields(records_of(X) or (), names, needed)
+    shape, unseen = (len(fields.records), len(names)), X.unseen if isinstance(X, Table) else None
+    return Table(shape, names, columns=fields, unseen=unseen, absent=fields.absent)
 
 
 def chunk_table(frame: pd.DataFrame, unseen: UnseenValues) -> Table:
@@ -186,6 +203,7 @@ def _from_pandas(frame: pd.DataFrame) -> Table:
     numbered = list(frame.columns) == list(range(len(names)))
     notations = from_attrs(frame.attrs)
     table = Table(frame.shape, None if numbered else names, numbered=numbered, notations=notations)
+    table.absent = frame.attrs.get(ABSENT, ())
     dtype, *others = set(frame.dtypes)
     if not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return replace(table, matrix=frame.to_numpy())
@@ -203,7 +221,7 @@ def _from_array(X: Any) -> Table:
             "The rows of X differ in length. Give each row every column, and each image one size."
         ) from error
     if array.ndim <= 1 and array.size and isinstance(array.flat[0], Mapping):
-        raise InputError("X is a list of records. Pass a frame: pd.DataFrame(X).")
+        raise InputError("X holds records, but is no list. Pass list(X).")
     if array.ndim <= 1 and any(isinstance(cell, str) for cell in array.ravel()[:100]):
         raise InputError(
             "X holds text, but is no table of rows by columns. Pass a frame, such as "

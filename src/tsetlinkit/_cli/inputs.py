@@ -4,6 +4,7 @@ import re
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -115,8 +116,16 @@ class TableReader:
 class ModelReader(TableReader):
     """Reads a model's columns by name, with the types and notations of its training."""
 
-    def __init__(self, arguments: Namespace, booleanizer: Encoder, path: str | None = None) -> None:
-        super().__init__(arguments, path, training=training_of(booleanizer))
+    def __init__(
+        self, arguments: Namespace, model: ClauseEstimator | Encoder, path: str | None = None
+    ) -> None:
+        """With only a booleanizer, every field of a JSON record counts as read."""
+        booleanizer = model if isinstance(model, Encoder) else model.booleanizer_
+        training = training_of(booleanizer)
+        if isinstance(model, ClauseEstimator):
+            read = booleanizer._names_read(model._model.clauses)
+            training = replace(training, unread=training.notations.keys() - read)
+        super().__init__(arguments, path, training=training)
         self._types = types_of(booleanizer)
 
     def inputs(self) -> pd.DataFrame:

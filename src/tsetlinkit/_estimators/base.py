@@ -21,7 +21,7 @@ from tsetlinkit._base.bits import AnyBits
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import check_names, check_parameters
 from tsetlinkit._booleanize.booleanizer import Booleanizer, Encoder
-from tsetlinkit._booleanize.inputs import as_table
+from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._data.dataset import LocalDataset, make_dataset
 from tsetlinkit._data.scans import LabelledScan, labelled, tables_of
 from tsetlinkit._data.support import count_support, literal_frequencies
@@ -104,7 +104,11 @@ class ClauseEstimator(BaseEstimator):
             return self._fit(X, y, sample_weight, validation)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """For each row, its class or its value. The first in `classes_` wins a tie."""
+        """For each row, its class or its value. The first in `classes_` wins a tie.
+
+        Here and in every other method, X may be records: a list of dicts, or one. Their fields are
+        matched by name. None is an empty cell, and a field that no rule reads may be absent.
+        """
         return self._model.predict(self._sums(X))
 
     @_if_classifier
@@ -213,11 +217,12 @@ class ClauseEstimator(BaseEstimator):
         the named `columns` may change. Smallest is the fewest cells, then the nearest values.
         """
         check_has(self._model, "counterfactuals")
-        bits = self._bits(row)
+        table = self._table(row)
+        bits = self._bits(table)
         if len(bits) != 1:
             raise InputError(f"A counterfactual is for one row, not {len(bits)}. Pass X[i:i + 1].")
         model = self._shown(feature_names)
-        return smallest_change(model, self._engine(), as_table(row), bits, to, columns)
+        return smallest_change(model, self._engine(), table, bits, to, columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model to one file. See `load`."""
@@ -326,18 +331,27 @@ class ClauseEstimator(BaseEstimator):
     def _weighting(self) -> Weighting | None:
         return weighting_of(self._model.for_positive, getattr(self, "class_weight", None))
 
+    def _table(self, X: Any) -> Table:
+        """Records are matched by name, and need only the fields that the rules read."""
+        return self.booleanizer_._table(X, self._model.clauses)
+
     def _bits(self, X: Any) -> AnyBits:
-        return self.booleanizer_._encode(as_table(X), type(self).__name__)
+        return self.booleanizer_._encode(self._table(X), type(self).__name__)
 
     def _effects(self, model: Model, X: Any, columns: Any) -> list[Effect]:
         return effects_of(model, self._engine(), None if X is None else self._bits(X), columns)
 
     def _sums(self, X: Any) -> NDArray[np.int64]:
-        booleanizer, model = self.booleanizer_, self._model
+        state = self._fitted_state
+        booleanizer, clauses = state.booleanizer, state.model.clauses
         if isinstance(X, Scan):
             return np.concatenate([self._sums(table) for table in tables_of(X, booleanizer)])
-        clauses, bits = booleanizer._encode_for(model.clauses, as_table(X), type(self).__name__)
-        return self._engine().class_sums(clauses, bits)
+        record = X[0] if type(X) is list and len(X) == 1 else X
+        encoded = booleanizer._encode_record(clauses, record) if type(record) is dict else None
+        if encoded is None:
+            table = booleanizer._table(X, clauses)
+            encoded = booleanizer._encode_for(clauses, table, type(self).__name__)
+        return self._engine().class_sums(*encoded)
 
     def _score_of_scan(self, source: LabelledScan) -> float:
         task, chunks = self._model.task, source.read_for(self.booleanizer_).tables()

@@ -52,6 +52,8 @@ class TrainingTable:
     notations: Mapping[str, Notation] = field(default_factory=dict)
     """For each of the model's columns, in order."""
     categories: Mapping[str, Collection[str]] = field(default_factory=dict)
+    unread: Collection[str] = ()
+    """The columns that no rule reads. A JSON record may lack these, and no other."""
 
     def placed(
         self, names: dict[int, str], wanted: Collection[str], notes: list[str]

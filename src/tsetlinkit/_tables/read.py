@@ -176,7 +176,9 @@ class Scan:
     def _narrowed(self, **changes: Any) -> "Scan":
         """The same file with other `types`, `columns` or `training`."""
         scan = Scan(self._source, replace(self._options, **changes), self._chunk_bytes)
-        scan._opened = self._opened
+        # JSON is checked against the model as it is read.
+        is_checked = "JSON" in self._opened and "training" in changes
+        scan._opened = {} if is_checked else self._opened
         return scan
 
     @cached_property

@@ -1,7 +1,7 @@
 """Settling how each column of a file is read, from all its blocks, before any becomes a frame."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from tsetlinkit._model.columns import Notation, as_attrs
 from tsetlinkit._tables.cells import CellForm, FormCounts, Known
 from tsetlinkit._tables.column_types import ColumnType, Spellings, Typer, converted
 from tsetlinkit._tables.options import TEXT_TYPES, Options, Selected
+from tsetlinkit._tables.records import ABSENT
 
 Block = dict[str, Any]
 """By name, a RawColumn of cells or an array that came with its type."""
@@ -24,6 +25,8 @@ class TableFile(ABC):
     favours_point, headerless_width = True, 0
     with_types: Sequence[str] = ()
     """The columns that came with a type. Text in them stays text unless declared otherwise."""
+    absent: Collection[str] = ()
+    """The fields that records left out, as no rule reads them."""
     summaries: dict[Hashable, FormCounts]
     """Shared by the scans of one file that see the same cells."""
 
@@ -82,7 +85,8 @@ class TypedChunks:
             one._replace(declared_type="text") if one.name in texts else one
             for one in self._table.selected
         ]
-        start, attrs = 0, as_attrs(self._notations)
+        absent = {ABSENT: tuple(self._table.absent)} if self._table.absent else {}
+        start, attrs = 0, as_attrs(self._notations) | absent
         for arrays in self._table.checked(map(self._converted, self._table.blocks(selected))):
             length = len(next(iter(arrays.values())))
             frame = pd.DataFrame(arrays, pd.RangeIndex(start, start + length))

@@ -4,12 +4,11 @@ Parquet files and folders are read in batches. Feather, ORC, Stata, SAS and JSON
 """
 
 import io
-import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -21,7 +20,14 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.extras import require
 from tsetlinkit._model.columns import Notation
 from tsetlinkit._tables.cells import RawColumn, as_text, tidy
-from tsetlinkit._tables.options import Options, Selected, select
+from tsetlinkit._tables.options import Options, Selected, TrainingTable, select
+from tsetlinkit._tables.records import (
+    field_names,
+    field_values,
+    json_records,
+    lacks_field,
+    place_of,
+)
 from tsetlinkit._tables.source import (
     BLOCK_BYTES,
     BYTES_PER_CELL,
@@ -49,7 +55,6 @@ _KEY = re.compile(r"([^/=]+)=(?:__HIVE_DEFAULT_PARTITION__)?([^/]*)/")
 
 # In an Arrow file, the unpacked size stands before the mark of each Zstandard or LZ4 frame.
 _PACKED_BUFFER = re.compile(rb"\0\0\0(?:\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)")
-_NEXT_VALUE = re.compile(r"(?:[\s\ufeff]|```.*|//.*)*+(.)")
 _SAS_TIME = re.compile(r"DATETIME|[BE]8601DT|(?P<D>DATE|YYMMDD|MMDDYY|DDMMYY|[BE]8601DA)")
 _SAS_EPOCH = np.datetime64("1960-01-01")
 
@@ -62,6 +67,9 @@ class Stored(NamedTuple):
     """The arrays of these columns, at most so many rows at a time."""
     untyped: Collection[str] = ()
     """Columns of text that may as well hold numbers or dates."""
+    absent: Collection[str] = ()
+    """The fields that records left out, as no rule reads them."""
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
 
     @property
     def memory(self) -> float:
@@ -81,17 +89,18 @@ def load(source: Source, file_format: str, options: Options, notes: list[str]) -
     with damaged(file_format):
         if file_format == "JSON":
             encoding = options.encoding or find_encoding(source, notes)
-            table = _json("".join(decoded(source, encoding, BLOCK_BYTES)))
-        else:
-            with source.seekable() as file:
-                table = _binary(file.read(), file_format, options.encoding)
-        table.validate(full=True)
+            return _json("".join(decoded(source, encoding, BLOCK_BYTES)), options.training)
+        with source.seekable() as file:
+            return _in_memory(_binary(file.read(), file_format, options.encoding))
+
+
+def _in_memory(table: Any) -> Stored:
+    table.validate(full=True)
     return Stored(
         list(table.schema),
         table.num_rows,
         table.get_total_buffer_size(),
         lambda names, n_rows: (batch.columns for batch in table.select(names).to_batches(n_rows)),
-        untyped={one.name for one in table.schema if (file_format, one.type) == ("JSON", "string")},
     )
 
 
@@ -105,7 +114,7 @@ class StoredTable(TableFile):
         # Without the unnamed index of a pandas frame.
         names = {at: name for at, name in names.items() if not name.startswith("__index_level_")}
         self.selected = select(names, options)
-        self.summaries = {}
+        self.summaries, self.absent = {}, stored.absent
         self._fields = {one.name: stored.fields[one.position] for one in self.selected}
         self._kinds = {name: _kind(name, field.type) for name, field in self._fields.items()}
         self.with_types = [n for n, one in self._fields.items() if one.name not in stored.untyped]
@@ -152,7 +161,8 @@ class StoredTable(TableFile):
             if str(array.type).startswith("dictionary<values=string_view"):  # few functions take it
                 array = array.from_arrays(array.indices, array.dictionary.cast("large_string"))
             if self.is_cells(one):
-                return _as_cells(array, start, kind in ("integer", "number"), encoding)
+                place, are_numbers = self._stored.place, kind in ("integer", "number")
+                return _as_cells(array, lambda row: place(start + row), are_numbers, encoding)
             values = _as_array(array, self._fields[one.name].type, kind, self._dtypes.get(one.name))
         except (LookupError, ValueError, OverflowError, arrow().ArrowException) as error:
             cause = f"bytes that need {ENCODING_HINT}" if kind == "text" else "a value out of range"
@@ -188,7 +198,9 @@ def _dtype(column: Selected, kind: str, seen: Collection[Any]) -> Any:
     return np.float64 if column.declared_type or max(map(abs, [0, *values])) <= 2**53 else str
 
 
-def _as_cells(array: Any, start: int, are_numbers: bool, encoding: str | None) -> RawColumn:
+def _as_cells(
+    array: Any, place: Callable[[int], str], are_numbers: bool, encoding: str | None
+) -> RawColumn:
     if str(array.type).endswith("string") or arrow().types.is_integer(array.type):
         array = array.dictionary_encode()
     indices = np.arange(len(array))
@@ -203,7 +215,7 @@ def _as_cells(array: Any, start: int, are_numbers: bool, encoding: str | None) -
     # Only NaN differs from itself.
     texts = [as_text(value).replace("\0", "") if value == value else "" for value in values]
     # Through the indices, because comparing a long text once for every row can take hours.
-    column = RawColumn.of(texts, lambda row: f"row {start + row + 1}", {*texts * are_numbers})
+    column = RawColumn.of(texts, place, {*texts * are_numbers})
     codes = column.codes[indices]
     return replace(column, codes=codes, counts=np.bincount(codes))
 
@@ -355,26 +367,30 @@ def _sas_transport(content: bytes) -> pd.DataFrame:
     return frame
 
 
-def _json(text: str) -> Any:
-    """A list of records, a record on each line, or an object for each column as pandas has it."""
-    values, decoder, at = [], json.JSONDecoder(), 0
-    try:
-        while start := _NEXT_VALUE.match(text, at):
-            value, at = decoder.raw_decode(text, start.start(1))
-            values.append(value)
-    except json.JSONDecodeError as error:
-        raise InputError(f"line {error.lineno} is not valid JSON. Correct it.") from error
-    records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
-    is_nested = values == records[:1] and any(type(one) is list for one in values[0].values())
-    if is_nested or not all(isinstance(record, dict) for record in records):
-        raise InputError("this JSON is not a list of records. Save just that list, as objects.")
-    if values == records[:1] and all(type(one) is dict for one in values[0].values()):
-        columns = pd.DataFrame(records[0], dtype=object).to_dict("list")
-    else:
-        names = {name: None for record in records for name in record}
-        check_fits_whole(BYTES_PER_CELL * len(records) * len(names))
-        columns = {name: [record.get(name) for record in records] for name in names}
-    return arrow().table({name: _array(values) for name, values in columns.items()}).flatten()
+def _json(text: str, training: TrainingTable) -> Stored:
+    """A record may lack any field but those that a model reads."""
+    found = json_records(text, training.notations)
+    names = field_names(found.records)
+    # As `select` would match them.
+    exact, folded = set(names), {tidy(name).casefold(): name for name in names}
+    own = {
+        name if name in exact else folded.get(tidy(name).casefold(), name): name
+        for name in training.notations
+    }
+    names = list(dict.fromkeys([*names, *own]))
+    check_fits_whole(BYTES_PER_CELL * len(found.records) * len(names))
+    columns, absent = {}, []
+    for name in names:
+        values, lacking = field_values(found.records, name)
+        if lacking is not None and name in own:
+            if own[name] not in training.unread:
+                unknown = found.records[lacking].keys() - own
+                raise lacks_field(place_of(found.lines, lacking), own[name], unknown, "null")
+            absent.append(own[name])
+        columns[name] = _array(values)
+    texts = {name for name, array in columns.items() if array.type == "string"}
+    stored = _in_memory(arrow().table(columns))
+    return stored._replace(untyped=texts, absent=absent, place=partial(place_of, found.lines))
 
 
 def _array(values: Any) -> Any:

@@ -1,5 +1,6 @@
-"""Writing CSV, and making it safe to open in a spreadsheet."""
+"""Writing JSON Lines and CSV, and making CSV safe to open in a spreadsheet."""
 
+import json
 import re
 
 import pandas as pd
@@ -16,6 +17,12 @@ def csv_bytes(frame: pd.DataFrame, *, header: bool = True) -> bytes:
     pieces = frame.to_csv(index=False, header=header, lineterminator="\r\n").split('"')
     pieces[::2] = [unquoted.replace("\r\n", "\n") for unquoted in pieces[::2]]
     return '"'.join(pieces).encode("utf-8", "replace")
+
+
+def json_lines(frame: pd.DataFrame) -> bytes:
+    """An object for each row, in ASCII. Floats keep all their digits, unlike in `to_json`."""
+    cells = frame.astype(object).where(frame.notna(), None)
+    return "".join(f"{json.dumps(row)}\n" for row in cells.to_dict("records")).encode()
 
 
 def without_formulas(frame: pd.DataFrame, *, header: bool = True) -> tuple[pd.DataFrame, int]:
