@@ -16,13 +16,13 @@ from tsetlinkit._export.verilog.bench import BenchRows
 
 
 def export(model: Any, to: str, path: str | os.PathLike[str], **options: Any) -> None:
-    """Write a fitted model in a form that predicts without Python, and exactly as Python does.
+    """Write a fitted model in a form that predicts without tsetlinkit, and exactly as it does.
 
     Parameters
     ----------
     model : estimator
         Any fitted estimator of tsetlinkit. A target refuses by name a family that it cannot hold.
-    to : "c", "verilog", "onnx" or "sql"
+    to : "c", "verilog", "onnx", "sql" or "python"
     path : str or path
         The file to write. It is replaced whole or not at all.
     **options

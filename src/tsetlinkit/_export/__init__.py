@@ -34,4 +34,7 @@ LANGUAGES = {
     "sql": Language(
         "SQL", "sql.select", Signature("a query", rb"-- A [^\n]*, exported by tsetlinkit ")
     ),
+    "python": Language(
+        "Python", "python", Signature("a module", rb'"""A [^\n]*, exported by tsetlinkit\. ')
+    ),
 }
