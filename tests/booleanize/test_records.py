@@ -191,3 +191,8 @@ def test_threads_share_a_model(model):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(deepcopy(model).predict, json.loads(json.dumps(RECORDS))))
     assert np.concatenate(found).tolist() == Y.tolist()
+
+
+def test_a_sparse_matrix_that_is_a_dict_is_no_record():
+    case = generated("sparse")
+    assert (case.model.predict(case.X.todok()) == case.predictions).all()

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.cells import Cells, from_array
@@ -14,7 +15,7 @@ _LISTS = (list, tuple, set, Mapping, np.ndarray)
 
 def records_in(X: Any) -> Sequence[Record] | None:
     """None unless X is one record, or a list of them."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not sparse.issparse(X):  # a DOK matrix is a dict
         if X and all(isinstance(one, _LISTS[:2]) or getattr(one, "ndim", 0) for one in X.values()):
             raise InputError(
                 "X is a dict of columns. Pass a frame, pd.DataFrame(X), or a list with a dict for "
