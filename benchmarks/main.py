@@ -15,7 +15,7 @@ PUBLISHED = "weighted", "convolution", "coalesced", "fuzzy", "fashion", "xor_2d"
 TRUTH = "noise", "planted", "stability"
 NAMES = [
     *("mnist", "two_threads", "convolution", "convolution.subset", "coalesced", "fuzzy"),
-    *("tiny", "rule_prediction"),
+    *("tiny", "rule_prediction", "one_record"),
     *("second_thread", "growth", "wide_sparse", "packing", "startup", "hot_loops"),
     *(f"published.{name}" for name in PUBLISHED),
     *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models"),

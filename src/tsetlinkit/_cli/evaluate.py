@@ -14,7 +14,7 @@ from tsetlinkit._rules.rules import outcome_text
 
 def run(arguments: Namespace) -> None:
     model, weight, n_rows = open_table_model(arguments.model), arguments.weight, 0
-    reader, task = ModelReader(arguments, model.booleanizer_), model._model.task
+    reader, task = ModelReader(arguments, model), model._model.task
     metrics = task.metrics()
     predict = model.predict_proba if isinstance(metrics, ClassMetrics) else model.predict
     for X, y, weights in reader.labelled(task, weight, chunked=reader.wants_chunks()):

@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> None:
     outputs.check_csv(arguments, signatures.EXPLANATIONS)
     model = open_table_model(arguments.model)
     goal = _goal(arguments, model)
-    table = ModelReader(arguments, model.booleanizer_).inputs()
+    table = ModelReader(arguments, model).inputs()
     numbers = _row_numbers(arguments, len(table))
     X = table.iloc[np.array(numbers) - 1]
     explanation = model.explain(X, reference=_reference(arguments, model, table))

@@ -16,6 +16,6 @@ def run(arguments: Namespace) -> None:
             f"{arguments.model} holds a {type(model).__name__}, but formulas need a "
             "TsetlinClassifier. Use `tsetlin rules`, or fit classes with --machine."
         )
-    X = ModelReader(arguments, model.booleanizer_).inputs()
+    X = ModelReader(arguments, model).inputs()
     formulas = model.formulas(X, k=arguments.top)
     print(formulas.to_latex() if arguments.latex else formulas)

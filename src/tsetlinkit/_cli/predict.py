@@ -1,5 +1,6 @@
 """`tsetlin predict`"""
 
+import json
 import re
 import warnings
 from argparse import Namespace
@@ -8,16 +9,20 @@ from typing import Any
 
 import pandas as pd
 
+from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
 from tsetlinkit._base.signatures import CSV_CELL, Signature
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
-from tsetlinkit._tables.write import csv_bytes, without_formulas
+from tsetlinkit._tables.write import csv_bytes, json_lines, without_formulas
 
 
 def run(arguments: Namespace) -> None:
     model = open_table_model(arguments.model)
-    outputs.check_csv(arguments, _signature(model, arguments.keep))
+    if as_json := (arguments.output or "").lower().endswith(".jsonl"):
+        outputs.check_file(arguments, "-o", arguments.output, _json_signature(arguments.keep))
+    else:
+        outputs.check_csv(arguments, _signature(model, arguments.keep))
     if arguments.probabilities and model._model.task.is_regression:
         raise InputError(
             f"--probabilities needs classes, but {arguments.model} predicts a number. Leave it out."
@@ -32,7 +37,10 @@ def run(arguments: Namespace) -> None:
         warnings.simplefilter("error", DataWarning)
     try:
         results = (_results(arguments, model, X, frame) for X, frame in _parts(arguments, model))
-        outputs.write_csv(arguments, results)
+        if as_json:
+            write_atomically(arguments.output, map(json_lines, results))
+        else:
+            outputs.write_csv(arguments, results)
     except DataWarning as warning:
         raise InputError(f"{warning} With --strict, that is an error.") from warning
 
@@ -52,9 +60,17 @@ def _signature(model: Any, keep: list[str]) -> Signature:
     )
 
 
+def _json_signature(keep: list[str]) -> Signature:
+    kept = (re.escape(json.dumps(name).encode()) for name in keep)
+    names = b"|".join([*kept, rb'"(?:prediction|probability)(?:_(?:[^"\\]|\\.)*+)?"'])
+    field = rb'(?:%b): (?:"(?:[^"\\]|\\.)*+"|[\w.+-]++)' % names
+    kind = "a file of predictions, with no other fields than those of --keep,"
+    return Signature(kind, rb'(?=[^\n]*"prediction)\{%b(?:, %b)*\}\n' % (field, field))
+
+
 def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame]]:
     """The model's columns, and a frame with those to keep as they were written."""
-    reader, kept = ModelReader(arguments, model.booleanizer_), dict.fromkeys(arguments.keep, "raw")
+    reader, kept = ModelReader(arguments, model), dict.fromkeys(arguments.keep, "raw")
     if reader.wants_chunks():
         return reader.chunks_with(kept)
     X, frame = reader.inputs_with(kept)

@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
 
 def _validation(arguments: Namespace) -> tuple[Any, Any]:
     model = open_table_model(arguments.model)
-    reader, task = ModelReader(arguments, model.booleanizer_), model._model.task
+    reader, task = ModelReader(arguments, model), model._model.task
     if arguments.no_target:
         return reader.inputs(), None
     [(X, y, _)] = reader.labelled(task)
