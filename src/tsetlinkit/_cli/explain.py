@@ -66,7 +66,7 @@ def _needs_reference(model: Any) -> bool:
 
 def _read(arguments: Namespace, model: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The model's columns, and those of --keep as they were written."""
-    reader, kept = ModelReader(arguments, model.booleanizer_), dict.fromkeys(arguments.keep, "raw")
+    reader, kept = ModelReader(arguments, model), dict.fromkeys(arguments.keep, "raw")
     table, frame = reader.inputs_with(kept)
     if any(name in table for name in kept):
         frame = reader.reread(frame, kept)

@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
 def _rows(arguments: Namespace, model: Any) -> tuple[Any, Any]:
     if arguments.table is None:
         return None, None
-    reader, task = ModelReader(arguments, model.booleanizer_), model._model.task
+    reader, task = ModelReader(arguments, model), model._model.task
     if arguments.no_target:
         return reader.inputs(), None
     [(X, y, _)] = reader.labelled(task)
