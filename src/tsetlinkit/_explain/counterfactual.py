@@ -172,6 +172,11 @@ def _grown(
 def _goal_test(model: Model, start: NDArray[np.int64], to: Any) -> GoalTest:
     if model.task.is_regression:
         real("for a regressor: the value to reach", lambda _: True).check("to", to)
+        if model.task.link == "log" and to <= 0:
+            raise InputError(
+                f"This model predicts only values above 0, so no change reaches {to}. Give a "
+                "value in the target's units, not a logarithm."
+            )
         direction = np.sign(to - model.predict(start)[0])
 
         def towards_value(sums: NDArray[np.int64]) -> Any:

@@ -15,7 +15,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, Line, bit_columns
 from tsetlinkit._model.missing_values import on_filled_cells, with_parts
 from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Task
+from tsetlinkit._model.task import Binary, Regression, Task
 
 _REFUSAL = "This model needs {unmet}, which the export to {} lacks. Choose another target."
 _REFUSALS = {
@@ -83,6 +83,22 @@ class Ensemble:
         if unmet := required - language.exporter().MEETS:
             refusal = next((text for name, text in _REFUSALS.items() if name in unmet), _REFUSAL)
             raise InputError(refusal.format(language.title, unmet=listed(sorted(unmet))))
+
+
+def prediction_notes(task: Task) -> list[tuple[str, str]]:
+    """What a reader must know to use a prediction, by heading. A note may hold a user's text."""
+    if isinstance(task, Binary):
+        if task.threshold is not None:
+            cut_off = f"{task.threshold:.15g} or more"
+        else:  # a tie goes to the first class
+            cut_off = "more than 0.5" if task.positive else "0.5 or more"
+        return [
+            ("positive class", str(task.classes.tolist()[task.positive])),
+            ("cut-off", f"the positive class is predicted at a probability of {cut_off}"),
+        ]
+    if isinstance(task, Regression) and task.exposure is not None:
+        return [("exposure", f"a prediction is for one unit of {task.exposure}")]
+    return []
 
 
 def for_filled_cells(model: Model) -> Model:

@@ -9,16 +9,24 @@ from pathlib import Path
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import one_of
+from tsetlinkit._base.text import as_sentence
 from tsetlinkit._export.c import syntax, texts
 from tsetlinkit._export.c.clauses import voting_bytes, voting_code
 from tsetlinkit._export.c.encoding import encoding_bytes, encoding_code
 from tsetlinkit._export.c.inputs import INPUT_TYPES, InputRow
 from tsetlinkit._export.c.lines import line_bytes, line_code
 from tsetlinkit._export.c.syntax import Field, Prefixes, inert, is_prefix, size_of
-from tsetlinkit._export.ensemble import Ensemble, for_filled_cells, largest_sum, other_rules
+from tsetlinkit._export.ensemble import (
+    Ensemble,
+    for_filled_cells,
+    largest_sum,
+    other_rules,
+    prediction_notes,
+)
 
 MEETS = {
-    *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
+    *("identity link", "log link", "logit link", "softmax link"),
+    *("cut-off", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
     *("fuzzy clauses", "filled cells", "lines", "patches", "composite"),
 }
@@ -123,7 +131,10 @@ def _computes(ensemble: Ensemble, inputs: InputRow) -> bool:
 
 
 def _sum_type(ensemble: Ensemble) -> str:
-    return syntax.signed_type(*(largest_sum(model.clauses) for model in ensemble.models))
+    """With room beyond the cut-off, or a compiler would warn that the comparison is constant."""
+    return syntax.signed_type(
+        *(max(largest_sum(model.clauses), abs(model.cut) + 1) for model in ensemble.models)
+    )
 
 
 def _from(array: str, first: int) -> str:
@@ -144,6 +155,8 @@ def _manual(ensemble: Ensemble, inputs: InputRow, names: Prefixes, first_bytes: 
     task = ensemble.task
     subject = f' of "{inert(task.name)}"' if task.name else ""
     lines = [f"A {ensemble.title}{subject}, written by tsetlinkit.", ""]
+    if notes := prediction_notes(task):
+        lines += [*(f"{as_sentence(heading)}: {inert(note)}" for heading, note in notes), ""]
     lines += [*(f"  {line}" for line in _example(ensemble, inputs, names)), ""]
     for text in _row(ensemble, inputs):
         lines += paragraph(text)
@@ -232,7 +245,7 @@ def _prediction(ensemble: Ensemble, names: Prefixes) -> str:
     scores = (_composite_scores if ensemble.is_composite else _scores)(ensemble, names)
     if task.is_regression:
         return syntax.sections(
-            scores, names.fill("identity_link"), names.fill("predict", answer="double")
+            scores, names.fill(f"{task.link}_link"), names.fill("predict", answer="double")
         )
     labels = names.fill(
         "labels",
@@ -247,7 +260,9 @@ def _prediction(ensemble: Ensemble, names: Prefixes) -> str:
     else:
         is_higher = "sums[i] > sums[best]"
     lone = _first_sums(ensemble)[-1] == 1 and not ensemble.is_composite
-    decide = names.fill("sign" if lone else "highest", is_higher=is_higher)
+    cut = ensemble.models[0].cut
+    rule = "Here is the cut-off, in votes." if cut else "The first wins a tie."
+    decide = names.fill("sign" if lone else "highest", is_higher=is_higher, cut=cut, rule=rule)
     return syntax.sections(labels, scores, decide, names.fill("predict", answer="int"))
 
 

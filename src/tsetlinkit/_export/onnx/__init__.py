@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._export.ensemble import Ensemble
+from tsetlinkit._base.text import as_sentence, printable
+from tsetlinkit._export.ensemble import Ensemble, prediction_notes
 from tsetlinkit._export.onnx.graph import Graph, texts, whole
 from tsetlinkit._export.onnx.inputs import GraphInputs, declare_inputs
 from tsetlinkit._export.onnx.sums import class_sums
 from tsetlinkit._model.losses import Link
 from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Binary, Regression, Task
 
 MEETS = {
-    *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
+    *("identity link", "log link", "logit link", "softmax link"),
+    *("cut-off", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
     *("fuzzy clauses", "filled cells", "lines", "patches", "composite"),
 }
@@ -31,11 +34,23 @@ def files(ensemble: Ensemble, path: Path, *, missing_text: str = "") -> dict[Pat
     graph = Graph()
     inputs = declare_inputs(graph, ensemble, missing_text)
     _declare_outputs(graph, inputs, ensemble)
-    properties = {"inputs": json.dumps(inputs.names), "missing_text": json.dumps(missing_text)}
-    if not ensemble.task.is_regression:
-        properties["classes"] = json.dumps(ensemble.task.classes.tolist(), default=str)
-    description = f"A {ensemble.title}. Each input says how to pass its values and empty cells."
+    facts = {"inputs": inputs.names, "missing_text": missing_text} | _facts(ensemble.task)
+    properties = {name: json.dumps(value, default=str) for name, value in facts.items()}
+    lines = [f"A {ensemble.title}. Each input says how to pass its values and empty cells."]
+    lines += [
+        f"{as_sentence(heading)}: {note}" for heading, note in prediction_notes(ensemble.task)
+    ]
+    description = "\n".join(map(printable, lines)).encode(errors="backslashreplace").decode()
     return {path: graph.serialized(ensemble.title, description, properties)}
+
+
+def _facts(task: Task) -> dict[str, Any]:
+    if isinstance(task, Regression):
+        return {} if task.exposure is None else {"exposure": task.exposure}
+    facts: dict[str, Any] = {"classes": (classes := task.classes.tolist())}
+    if isinstance(task, Binary):
+        facts |= {"pos_label": classes[task.positive], "threshold": task.threshold}
+    return facts
 
 
 def _declare_outputs(graph: Graph, inputs: GraphInputs, ensemble: Ensemble) -> None:
@@ -74,7 +89,8 @@ def _classes(graph: Graph, ensemble: Ensemble, totals: str, width: int) -> None:
     scores = totals if ensemble.is_composite else _scores(graph, ensemble.models[0], totals)
     logits = graph("Mul", scores, np.float64(ensemble.logit_scale))
     if width <= 2:
-        leads = graph("Greater", graph("Squeeze", totals, whole(1)), np.float64(0))
+        cut = np.float64(ensemble.models[0].cut)
+        leads = graph("Greater", graph("Squeeze", totals, whole(1)), cut)
         winners = graph.cast(leads, np.int64)
     else:
         winners = graph("ArgMax", totals, axis=1, keepdims=0)
@@ -105,6 +121,8 @@ def _inverse_link(graph: Graph, link: Link, values: str) -> str:
     match link:
         case "identity":
             return values
+        case "log":
+            return graph("Exp", values)
         case "logit":
             return graph("Softmax", graph("Mul", values, np.array([0.0, 1.0])))
         case "softmax":

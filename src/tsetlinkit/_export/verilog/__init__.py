@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import BOOLEAN
-from tsetlinkit._export.ensemble import Ensemble
+from tsetlinkit._export.ensemble import Ensemble, prediction_notes
 from tsetlinkit._export.verilog.bench import BenchRows, bench_lines
 from tsetlinkit._export.verilog.circuit import Design, InputPorts, design_of
 from tsetlinkit._export.verilog.netlist import entry, paragraph, statement, vector
@@ -15,7 +15,8 @@ from tsetlinkit._model.columns import Column, number_text
 from tsetlinkit._model.conditions import Vocabulary
 
 MEETS = {
-    *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
+    *("identity link", "log link", "logit link", "softmax link"),
+    *("cut-off", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text", "images", "adaptive pixels"),
     *("fuzzy clauses", "filled cells", "lines"),
 }
@@ -134,12 +135,12 @@ def _outputs(design: Design) -> Iterator[str]:
         yield from paragraph(f"value is the score{clipped}, also in two's complement.")
         # The module ends at the sum, so the link is only written here.
         formula = f"{number_text(model.score_offset)} + {number_text(model.score_scale)} * value"
-        yield from entry("prediction", formula)
+        yield from entry("prediction", f"exp({formula})" if task.link == "log" else formula)
     else:
         if task.is_multilabel:
             rule = "labels[i] is 1 if the score of label i is 0 or more."
         elif len(design.scores) == 1:
-            rule = "class_index is 1 if the score is above 0."
+            rule = f"class_index is 1 if the score is above {model.cut}."
         else:
             rule = "class_index is the class with the highest score. The lowest index wins a tie."
         yield from paragraph(rule)
@@ -147,6 +148,8 @@ def _outputs(design: Design) -> Iterator[str]:
             yield from entry(f"labels[{index}]" if task.is_multilabel else f"class {index}", label)
     if task.name:
         yield from entry("target", task.name)
+    for heading, note in prediction_notes(task):
+        yield from entry(heading, note)
 
 
 def _unknown(inputs: InputPorts) -> Iterator[str]:

@@ -259,8 +259,15 @@ def _decision(netlist: Netlist, model: Model, scores: Sequence[Score]) -> tuple[
         template = f"$signed({{0}}) >= {zero}"
         return "labels", [netlist.wiring("label", 1, template, one) for one in signals]
     if len(signals) == 1:
-        return "class_index", [netlist.logic("index", 1, f"$signed({{0}}) > {zero}", signals[0])]
+        return "class_index", [_exceeds(netlist, scores[0], model.cut)]
     return "class_index", [_arg_max(netlist, signals)]
+
+
+def _exceeds(netlist: Netlist, score: Score, cut: int) -> Signal:
+    if not score.low <= cut < score.high:  # the cut might not fit in the width
+        return Signal.constant(int(cut < score.low), 1)
+    template = f"$signed({{0}}) > {signed_number(cut, score.signal.width)}"
+    return netlist.logic("index", 1, template, score.signal)
 
 
 def _clipped(netlist: Netlist, score: Score, limit: int | None) -> Signal:

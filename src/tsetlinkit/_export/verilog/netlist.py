@@ -122,7 +122,7 @@ def number(value: int, width: int) -> str:
 
 
 def signed_number(value: int, width: int) -> str:
-    return f"{width}'sd{value}"
+    return f"{'-' * (value < 0)}{width}'sd{abs(value)}"
 
 
 def vector(width: int) -> str:
