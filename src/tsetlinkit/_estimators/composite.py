@@ -31,11 +31,11 @@ from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
 from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import LEGAL, seed_of
+from tsetlinkit._estimators.saving import SaveMixin
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._model.task import class_indices, read_labels
 from tsetlinkit._model_file import SavedComposite, SavedMember
-from tsetlinkit._model_file.write import write_model
 from tsetlinkit._rules.rules import Rules
 
 _RESERVED = ("estimators", "random_state", "n_jobs")
@@ -91,7 +91,7 @@ class Member:
         return sums * np.array([-0.5, 0.5]) if sums.shape[1] == 1 else sums.astype(np.float64)
 
 
-class CompositeClassifier(ClassifierMixin, BaseEstimator):
+class CompositeClassifier(SaveMixin, ClassifierMixin, BaseEstimator):
     """Machines that are trained apart on the same rows, and whose scaled votes add up.
 
     Each member's votes are divided by their range on the rows given to `fit`. That scale is then
@@ -167,7 +167,7 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
             class_indices(read_labels(labels, len(votes)), member.machine.classes_)
             counted = votes[read_weights(sample_weight, len(votes)) > 0]
             fitted[name] = replace(member, scale=float(np.ptp(counted)) or 1.0)
-        self._state = fitted
+        self._state, self.metadata_ = fitted, {}
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -217,8 +217,7 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
             for name, member in self._members.items()
         }
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write all members and their scales to one file. See `load`."""
+    def _saved(self) -> SavedComposite:
         saved = []
         for name, member in self._members.items():
             frozen, machine = isinstance(member.estimator, FrozenEstimator), member.machine
@@ -228,7 +227,7 @@ class CompositeClassifier(ClassifierMixin, BaseEstimator):
                     "steps. Give the machine a booleanizer instead, or pickle the composite."
                 )
             saved.append(SavedMember(name, member.scale, frozen, machine._saved()))
-        write_model(path, SavedComposite(self._checked_parameters(), saved))
+        return SavedComposite(self._checked_parameters(), saved)
 
     @classmethod
     def _of(cls, parameters: Mapping[str, Any], fitted: dict[str, Member]) -> Self:

@@ -1,6 +1,5 @@
 """Opening a saved model."""
 
-import os
 from typing import Any
 
 from sklearn.base import is_regressor
@@ -13,6 +12,7 @@ from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.regressor import TsetlinRegressor
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+from tsetlinkit._files.streams import File, name_of
 from tsetlinkit._model_file import SavedComposite, SavedModel
 from tsetlinkit._model_file.read import read_model, reporting_damage
 
@@ -29,18 +29,22 @@ _ESTIMATORS: dict[str, Any] = {
 }
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: File) -> Any:
     """Open a file written by `save` or `tsetlin fit`, as the estimator that it was.
+
+    `path` may be a binary file object, which is read from its position to its end and stays open.
 
     Raises ModelFileError if the file is damaged, foreign, or newer than this release.
     """
     saved = read_model(path, _ESTIMATORS)
-    with reporting_damage(path):
-        return _composite(saved) if isinstance(saved, SavedComposite) else _estimator(saved)
+    with reporting_damage(name_of(path)):
+        model = _composite(saved) if isinstance(saved, SavedComposite) else _estimator(saved)
+    model.metadata_ = dict(saved.metadata)
+    return model
 
 
 def _estimator(saved: SavedModel) -> Any:
-    name, parameters, booleanizer, model = saved
+    name, parameters, booleanizer, model, _ = saved
     estimator = _ESTIMATORS[name](**parameters)
     estimator._checked_parameters()
     if isinstance(estimator, MachineEstimator):

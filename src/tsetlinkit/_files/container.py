@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,10 +10,10 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from tsetlinkit._base.atomic import write_atomically
 from tsetlinkit._base.errors import ModelFileError, TooLargeError
 from tsetlinkit._base.limits import MAX_DESCRIPTION_BYTES, check_limit, check_memory
 from tsetlinkit._files.compression import checked_size, compressed, decompressed
+from tsetlinkit._files.streams import File, name_of, opened, read_up_to, write_bytes
 
 FORMAT_VERSION = 2
 
@@ -26,6 +24,7 @@ _KEY = "tsetlinkit"
 _COMPRESSED = "compressed"
 _OPENING = b'{"__metadata__":{"' + _KEY.encode() + b'":'
 _LENGTH_BYTES = 8
+_BLOCK = 1 << 18
 _BYTES_OF_AN_ENTRY = 200
 """At most, for an array in the header."""
 _COPIES = 2
@@ -45,7 +44,7 @@ Contents = tuple[dict[str, Any], Arrays]
 
 
 def write(
-    path: str | os.PathLike[str],
+    file: File,
     description: Mapping[str, Any],
     arrays: Arrays,
     *,
@@ -62,20 +61,11 @@ def write(
     text = json.dumps({**own, **description}, allow_nan=False)
     contents["checksum"] = np.frombuffer(_checksum(text, contents), dtype=np.uint8)
     _check_description(text, contents)
-    write_atomically(path, safetensors.numpy.save(contents, metadata={_KEY: text}))
+    write_bytes(file, safetensors.numpy.save(contents, metadata={_KEY: text}))
 
 
-def read(path: str | os.PathLike[str]) -> Contents:
-    with Path(path).open("rb") as file:
-        content = file.read(_LENGTH_BYTES + len(_OPENING))
-        if content[_LENGTH_BYTES:] != _OPENING:
-            raise ModelFileError(
-                f"{path} is not a tsetlinkit model file, or its start is damaged. "
-                "Give a file written by `tsetlin fit -o` or `model.save`."
-            )
-        size = os.fstat(file.fileno()).st_size
-        check_memory(_COPIES * size, f"Opening {path}", "Open it on a larger computer.")
-        content += file.read()
+def read(file: File) -> Contents:
+    path, content = name_of(file), _content(file)
     try:
         header_end = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
         text = json.loads(content[_LENGTH_BYTES:header_end])["__metadata__"][_KEY]
@@ -96,6 +86,25 @@ def read(path: str | os.PathLike[str]) -> Contents:
     return description, _decompressed(path, description.pop(_COMPRESSED, {}), arrays)
 
 
+def _content(file: File) -> bytes:
+    """To the end. A foreign file is refused at its start, and a stream once it is too large."""
+    path = name_of(file)
+    with opened(file) as (stream, size):
+        parts = [read_up_to(stream, _LENGTH_BYTES + len(_OPENING))]
+        if parts[0][_LENGTH_BYTES:] != _OPENING:
+            hint = "Give a file written by `tsetlin fit -o` or `model.save`."
+            if stream is file:
+                hint += " A file object is read from its position, so after a save, call seek(0)."
+            raise ModelFileError(
+                f"{path} is not a tsetlinkit model file, or its start is damaged. {hint}"
+            )
+        while parts[-1]:
+            size = max(size, (len(parts) - 1) * _BLOCK)
+            check_memory(_COPIES * size, f"Opening {path}", "Open it on a larger computer.")
+            parts.append(read_up_to(stream, _BLOCK))
+    return b"".join(parts)
+
+
 def joined(parts: list[Contents]) -> tuple[list[dict[str, Any]], Arrays]:
     """For one file. The arrays of part i get names that begin with `i/`."""
     arrays = {f"{at}/{name}": own[name] for at, (_, own) in enumerate(parts) for name in own}
@@ -110,11 +119,11 @@ def parted(entries: list[dict[str, Any]], arrays: Arrays) -> list[Contents]:
     return [(entry, by_part.get(str(at), {})) for at, entry in enumerate(entries)]
 
 
-def damaged(path: str | os.PathLike[str], cause: str) -> ModelFileError:
+def damaged(path: str, cause: str) -> ModelFileError:
     return ModelFileError(f"{path} is damaged: {cause}. Copy it again, or train the model anew.")
 
 
-def _decompressed(path: str | os.PathLike[str], entries: Any, arrays: Arrays) -> Arrays:
+def _decompressed(path: str, entries: Any, arrays: Arrays) -> Arrays:
     try:
         size = sum(checked_size(entry, arrays[name]) for name, entry in entries.items())
         check_memory(_COPIES * size, f"Opening {path}", "Open it on a larger computer.")
@@ -129,7 +138,7 @@ def _check_description(text: str, arrays: Arrays) -> None:
     check_limit(
         len(json.dumps(text)) + _BYTES_OF_AN_ENTRY * len(arrays),
         MAX_DESCRIPTION_BYTES,
-        "bytes in the model's description of its columns and classes",
+        "bytes in the model's description of its columns and classes, with any metadata",
         "Use fewer or shorter names, thresholds and categories; or pickle the model.",
     )
 

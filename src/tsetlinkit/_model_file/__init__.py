@@ -17,6 +17,8 @@ class SavedModel(NamedTuple):
     parameters: Mapping[str, Any]
     booleanizer: Encoder
     model: Model
+    metadata: Mapping[str, Any] = {}
+    """The user's. That of a composite's member is not saved."""
 
 
 class SavedMember(NamedTuple):
@@ -29,3 +31,4 @@ class SavedMember(NamedTuple):
 class SavedComposite(NamedTuple):
     parameters: Mapping[str, Any]
     members: list[SavedMember]
+    metadata: Mapping[str, Any] = {}
