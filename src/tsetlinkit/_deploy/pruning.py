@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize, sparse
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 
 from tsetlinkit._base.bits import AnyBits, Floats
 from tsetlinkit._base.errors import InputError
@@ -22,7 +22,7 @@ from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.lines import in_digits
-from tsetlinkit._model.losses import Loss, MultinomialLogLoss
+from tsetlinkit._model.losses import SQUARED_ERROR, Loss, MultinomialLogLoss, Tweedie
 from tsetlinkit._model.model import Model
 
 _FRACTION_PER_ROUND = 0.2
@@ -42,6 +42,11 @@ _REFIT_STEPS = 25
 _OUTPUTS_AT_ONCE = 1 << 24
 _TEMPERATURE = 3.0
 """Softened probabilities also say which class came second, so each row teaches more."""
+_TRUE_OF_ANY_WEIGHTS = (
+    *("task", "inputs", "rule_clauses", "score_scale", "seed", "has_names", "literal_frequencies"),
+    *("support", "if_missing", "calibration", "vote_limit", "shared"),
+)
+"""The fields that a pruned model starts from. The others, such as standard errors, are dropped."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class DistillationLoss:
 
     base: Loss
     unit: float
-    """What one vote is worth: a logit, or a standard deviation of the predictions."""
+    """What one vote is worth: a logit, a logarithm, or a standard deviation of the predictions."""
     offset: float
     least: Floats
     most: Floats
@@ -63,7 +68,7 @@ class DistillationLoss:
             return -float((self.least * logs).sum()), np.exp(logs) - self.least
         mean = self.base.mean(scores := sums + self.offset)
         wanted = mean.clip(self.least, self.most)
-        return float(self.base.value(wanted, scores).sum()), mean - wanted
+        return float(self.base.value(wanted.T, scores.T).sum()), mean - wanted
 
     def hessian(self, sums: Floats) -> Floats:
         return self.base.variance(self.base.mean(sums.T + self.offset)).T
@@ -252,20 +257,28 @@ def _too_little(max_bytes: int, least: int) -> InputError:
 
 
 def _distillation_loss(model: Model, sums: NDArray[Any]) -> DistillationLoss:
-    loss = model.task.loss
+    """A regressor's own loss plays no part: it compares with y, and may have no curvature."""
     if not model.task.is_regression:
-        unit = model.logit_scale * model.score_scale / _TEMPERATURE
+        loss = model.task.loss
+        # The rows near a logit of 0 count most, so that is put at any cut-off, and not softened.
+        cut = model.cut and float(np.clip(model.cut, sums.min(), sums.max()))
+        unit = model.logit_scale * model.score_scale / (1.0 if model.cut else _TEMPERATURE)
         if sums.shape[1] > model.task.n_outputs:  # a machine has a sum for each of two classes
             loss = MultinomialLogLoss()
-        offset = unit * (model.score_offset / model.score_scale)
+        offset = unit * (model.score_offset / model.score_scale - cut)
         wanted = loss.mean(unit * sums.T + offset).T
         return DistillationLoss(loss, unit, offset, wanted, wanted)
+    if model.task.link == "log":  # the Poisson loss keeps the mean prediction, which is here 1
+        logs = model.score_scale * sums
+        offset = float(np.log(len(logs)) - logsumexp(logs))
+        wanted = np.exp(logs + offset)
+        return DistillationLoss(Tweedie(1.0), model.score_scale, offset, wanted, wanted)
     low, high = (-np.inf, np.inf) if model.vote_limit is None else (0, model.vote_limit)
     clipped = sums.clip(low, high)
     unit = 1 / max(float(clipped.std()), 1.0)
     # Where the original is clipped, any sum beyond the limit gives its prediction.
     least, most = np.where(sums <= low, -np.inf, clipped), np.where(sums >= high, np.inf, clipped)
-    return DistillationLoss(loss, unit, 0.0, unit * least, unit * most)
+    return DistillationLoss(SQUARED_ERROR, unit, 0.0, unit * least, unit * most)
 
 
 def _round_of_pruning(
@@ -299,12 +312,16 @@ def _rounded(model: Model, pruning: PrunedModel) -> Model:
     bias = pruning.with_votes(votes * unit / factor).bias * factor / unit
     if task.is_multilabel:  # a label's score is its sum plus the offset
         bias += (factor - 1) * model.score_offset
+    offset = model.score_offset
+    if task.link == "log":  # half a vote would move every prediction by up to half a percent
+        bias, offset = np.zeros(1), round(offset + model.score_scale * float(bias[0]), 6)
     voting = votes.any(axis=1)
     origins = pruning.kept[voting]
     clauses = model.rule_clauses.take(origins).with_votes(votes[voting], np.round(bias))
-    small = with_clauses(model, clauses, origins)
+    kept = {name: getattr(model, name) for name in _TRUE_OF_ANY_WEIGHTS}
+    small = with_clauses(Model(score_offset=offset, **kept), clauses, origins)
     if not small.is_machine:
-        return replace(small, stability=None)  # it was that of other weights
+        return small
     if not task.is_regression:
         return replace(small, calibration=Calibration(small.logit_scale / factor))
     limit = model.vote_limit and model.vote_limit * int(factor)

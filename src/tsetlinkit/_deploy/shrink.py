@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import accuracy_score, d2_pinball_score, d2_tweedie_score, r2_score
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import NONE, whole
+from tsetlinkit._data.rates import for_one_unit
 from tsetlinkit._deploy.pruning import pruned, with_clauses
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
@@ -19,12 +21,15 @@ from tsetlinkit._export.c import table_bytes
 from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._export.lossless import lossless
 from tsetlinkit._model.clauses import Clauses
+from tsetlinkit._model.losses import Pinball, Tweedie
 from tsetlinkit._model.missing_values import compared_inputs
 from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import Task
 
 
-def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = None) -> Any:
+def shrink(
+    model: Any, X: Any = None, y: Any = None, *, exposure: Any = None, max_bytes: int | None = None
+) -> Any:
     """A smaller copy of a fitted model, for inference only. Its `shrinkage_` says what changed.
 
     The copy has no automata, no clauses that are empty, impossible, repeated or cancelled out, and
@@ -32,19 +37,22 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
 
     With `max_bytes`, clauses are also dropped until the tables of the exported C fit in that many
     bytes, and the rest are weighed anew to imitate the model on the validation rows X. Their
-    targets y serve only to score it before and after.
+    targets y, with their `exposure` if training had one, serve only to score it before and after.
     """
     (whole(1) | NONE).check("max_bytes", max_bytes)
     if X is None and y is not None:
         raise InputError("shrink was given y without X. Pass both, or X alone.")
     if X is None and max_bytes is not None:
         raise InputError("Pruning to max_bytes needs rows to judge the clauses on. Pass X too.")
+    if exposure is not None and (y is None or not is_regressor(model)):
+        raise InputError("exposure serves only to score a regressor on y. Leave it out.")
     if isinstance(model, CompositeClassifier):
         return _composite(model, X, y, max_bytes)
     check_is_ours(model, "shrunk")
 
     before, engine = model._model, model._engine()
     bits, y = (None, None) if X is None else model._labelled_bits(X, y)
+    answers = None if y is None else for_one_unit(before.task, y, np.ones(len(y)), exposure)
     after = _without_loss(before)
     sizes, changes = [_size_of(after)] * 2, {}
     if bits is not None:
@@ -57,11 +65,14 @@ def shrink(model: Any, X: Any = None, y: Any = None, *, max_bytes: int | None = 
                     "prediction. Raise it."
                 )
         old, new = (m.predict_encoded(engine.class_sums(m.clauses, bits)) for m in (before, after))
-        changes = _changes(before.task, old, new, y)
+        changes = _changes(before.task, old, new, answers)
     n_clauses = len(before.rule_clauses.literals), len(after.rule_clauses.literals)
     n_literals = len(before.rule_clauses.literals.items), len(after.rule_clauses.literals.items)
     shrinkage = Shrinkage(*n_clauses, *n_literals, *sizes, **changes)
-    return copy(model)._adopt(replace(after, shrinkage=shrinkage), copy(model.booleanizer_))
+    small = copy(model)._adopt(replace(after, shrinkage=shrinkage), copy(model.booleanizer_))
+    if sizes[0] == sizes[1]:  # pruning makes another model, of which the notes may be untrue
+        small.metadata_ = deepcopy(model.metadata_)
+    return small
 
 
 def _without_loss(model: Model) -> Model:
@@ -85,14 +96,27 @@ def _size_of(model: Model) -> int:
     return table_bytes(Ensemble("", (model,), model.logit_scale).prepared(LANGUAGES["c"]))
 
 
-def _changes(task: Task, before: Any, after: Any, y: Any) -> dict[str, Any]:
+def _changes(
+    task: Task, before: Any, after: Any, answers: tuple[Any, Any] | None
+) -> dict[str, Any]:
     """Those fields of `Shrinkage` that compare the encoded predictions."""
     changes = {"changed": float((before != after).reshape(len(before), -1).any(axis=1).mean())}
-    if y is not None and len(y) > task.is_regression:  # one row has no R²
-        score = r2_score if task.is_regression else accuracy_score
-        changes["score_before"] = float(score(y, before))
-        changes["score_after"] = float(score(y, after))
+    if answers is not None and np.count_nonzero(answers[1]) > task.is_regression:  # for R², two
+        scores = [_score(task, predicted, *answers) for predicted in (before, after)]
+        if np.isfinite(scores).all():  # a y of zeros has no deviance to explain
+            changes["score_before"], changes["score_after"] = scores
     return changes
+
+
+def _score(task: Task, predicted: Any, y: Any, weights: Any) -> float:
+    if isinstance(loss := task.loss, Pinball):
+        return float(d2_pinball_score(y, predicted, sample_weight=weights, alpha=loss.quantile))
+    if not isinstance(loss, Tweedie):
+        score = r2_score if task.is_regression else accuracy_score
+        return float(score(y, predicted, sample_weight=weights))
+    if not np.ptp(y[weights > 0]):
+        return np.nan
+    return float(d2_tweedie_score(y, predicted, sample_weight=weights, power=loss.power))
 
 
 def _composite(model: CompositeClassifier, X: Any, y: Any, max_bytes: int | None) -> Any:
@@ -108,7 +132,7 @@ def _composite(model: CompositeClassifier, X: Any, y: Any, max_bytes: int | None
         members[name] = replace(
             member, estimator=deepcopy(member.estimator, {id(member.machine): small})
         )
-    other._state = members
+    other._state, other.metadata_ = members, deepcopy(model.metadata_)
     if any(isinstance(member.estimator, FrozenEstimator) for member in members.values()):
         # The parameter holds a frozen member's automata as well.
         other.estimators = [

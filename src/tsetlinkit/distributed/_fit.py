@@ -12,10 +12,11 @@ from tsetlinkit._base.errors import InputError, diverted, warn
 from tsetlinkit._base.partitions import Partitions
 from tsetlinkit._data.partitioned import Partition, PartitionedDataset
 from tsetlinkit._data.scans import LabelledScan
+from tsetlinkit._data.targets import name_of
 from tsetlinkit._data.validation import validation_rows
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.composite import CompositeClassifier
-from tsetlinkit._estimators.rule_models import RuleEstimator
+from tsetlinkit._estimators.rule_models import RuleEstimator, RuleRegressor
 from tsetlinkit._machines.epochs import run_by
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS
 from tsetlinkit._rule_search.learner import find_rules
@@ -36,9 +37,11 @@ def fit(
     *,
     client: Any = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     X_val: Any = None,
     y_val: Any = None,
     sample_weight_val: Any = None,
+    exposure_val: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Any:
     """Fit the estimator on a Dask cluster, and return it.
@@ -49,11 +52,11 @@ def fit(
 
     Parameters
     ----------
-    y, sample_weight
+    y, sample_weight, exposure
         With a Dask X, each is a Dask series or array that is partitioned alike, or a column's name.
     client
         A `dask.distributed.Client`, or a scheduler's address. None is Dask's current client.
-    X_val, y_val, sample_weight_val
+    X_val, y_val, sample_weight_val, exposure_val
         As in the estimator's `fit`. Neither they nor X may be Dask collections.
     checkpoint
         As in a machine's `fit`. The file is on this computer.
@@ -64,12 +67,17 @@ def fit(
             'Fit a search under joblib.parallel_config("dask"); of a Pipeline, pass the last step.'
         )
     is_dask = dask_module("dask").is_dask_collection
-    if not is_dask(X) and (is_dask(y) or is_dask(sample_weight)):
+    exposures = {"exposure": exposure, "exposure_val": exposure_val}
+    exposures = {name: one for name, one in exposures.items() if one is not None}
+    if exposures and not isinstance(estimator, RuleRegressor):
+        raise InputError(f"A {type(estimator).__name__} takes no exposure. Use a RuleRegressor.")
+    if not is_dask(X) and any(map(is_dask, (y, sample_weight, exposure))):
         raise InputError(
-            "X is in memory, so y and sample_weight must be too. Call their compute()."
+            "X is in memory, so y, sample_weight and exposure must be too. Call their compute()."
         )
     rows = validation_rows(X_val, y_val, sample_weight_val)
-    if rows is not None and any(map(is_dask, (X, *rows))):
+    has_validation = rows is not None or exposure_val is not None
+    if has_validation and any(map(is_dask, (X, exposure_val, *(rows or ())))):
         raise InputError(
             "Validation rows do not go with partitioned data. Leave X_val out, or call compute() "
             "on each Dask collection."
@@ -85,12 +93,14 @@ def fit(
             "A rule model reads a scan on this computer alone. Fit it without the cluster, or let "
             "the workers read the file: pass dask.dataframe.read_parquet(path) to distributed.fit."
         )
-    fit_rules = _fit_partitioned if is_dask(X) else partial(_fit_whole, **validation)
+    fit_rules: Callable[..., Any] = _fit_partitioned if is_dask(X) else _fit_whole
     with connected(client) as client:
-        return fit_rules(estimator, X, y, sample_weight, client)
+        return fit_rules(estimator, X, y, sample_weight, client, **validation, **exposures)
 
 
-def _fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any) -> Any:
+def _fit_partitioned(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any, exposure: Any = None
+) -> Any:
     """Fit a rule model where the partitions are, and return it."""
     if not isinstance(estimator, RuleEstimator):
         raise InputError(
@@ -101,31 +111,34 @@ def _fit_partitioned(estimator: Any, X: Any, y: Any, sample_weight: Any, client:
     if y is None:
         raise InputError("y is None. Pass a Dask series or array, or the name of a column of X.")
     # Dask's optimizer joins the partitions of a narrow selection, so y would no longer match X.
-    is_alone = isinstance(y, str) and isinstance(sample_weight, str | None)
+    roles = {"y": y, "sample_weight": sample_weight, "exposure": exposure}
+    is_alone = all(isinstance(values, str | None) for values in roles.values())
     blocks = _blocks(X, "X", optimize=is_alone)
-    beside = [
-        _blocks_beside(values, name, len(blocks))
-        for name, values in [("y", y), ("sample_weight", sample_weight)]
-    ]
+    beside = [_blocks_beside(values, name, len(blocks)) for name, values in roles.items()]
     held = dask_module("dask").delayed(_held, pure=False)
     tasks = [held(at, *parts) for at, parts in enumerate(zip(blocks, *beside, strict=True))]
-    return fit_jointly(estimator, _Partitions.of(client, tasks))
+    if not isinstance(exposure, str | None):
+        exposure = name_of(exposure) if hasattr(exposure, "divisions") else None
+        exposure = exposure or "exposure"  # the name of a Dask array is that of its task
+    return fit_jointly(estimator, _Partitions.of(client, tasks), exposure)
 
 
-def fit_jointly(estimator: RuleEstimator, partitions: Partitions[Partition]) -> Any:
+def fit_jointly(
+    estimator: RuleEstimator, partitions: Partitions[Partition], exposure: str | None = None
+) -> Any:
     """The search for a few rules, whatever carries its tasks. It serves max_rules=None too."""
     settings = estimator._settings()
-    dataset = PartitionedDataset(
-        partitions, estimator._target_reader(is_limited=True), MOST_COLUMNS
-    )
-    return estimator._adopt_fit(find_rules(dataset, estimator._loss(dataset.task), settings))
+    reader = estimator._target_reader(is_limited=True, exposure=exposure)
+    dataset = PartitionedDataset(partitions, reader, MOST_COLUMNS)
+    settings = estimator._for_task(settings, dataset.task)
+    return estimator._adopt_fit(find_rules(dataset, dataset.task.loss, settings))
 
 
 def _fit_whole(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any, **validation: Any
+    estimator: Any, X: Any, y: Any, sample_weight: Any, client: Any, **options: Any
 ) -> Any:
     """Fit on one worker, and return the estimator."""
-    fitted = partial(_state_after_fit, estimator, **validation)
+    fitted = partial(_state_after_fit, estimator, **options)
     task = partial(_change, fitted, 0, _held(0, X, y, sample_weight))
     # The rows go in the task, so that the scheduler can send them again if the worker dies.
     with dask_module("dask").config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
@@ -137,8 +150,8 @@ def _fit_whole(
     return estimator._adopt_fit(reply.answer)
 
 
-def _state_after_fit(estimator: Any, _: int, rows: Partition, **validation: Any) -> Any:
-    estimator.fit(rows.X, rows.y, rows.sample_weight, **validation)
+def _state_after_fit(estimator: Any, _: int, rows: Partition, **options: Any) -> Any:
+    estimator.fit(rows.X, rows.y, rows.sample_weight, **options)
     return RuleFit(estimator._model, estimator.booleanizer_, getattr(estimator, "outliers_", ()))
 
 
@@ -148,7 +161,7 @@ def _blocks(values: Any, name: str, *, optimize: bool = False) -> list[Any]:
     if not hasattr(values, "map_blocks") or not values.ndim:
         raise InputError(
             f"{name} is a {type(values).__name__}. With partitioned data it must be a Dask frame, "
-            "series or array too; y and sample_weight may also name a column of X."
+            "series or array too; y, sample_weight and exposure may also name a column of X."
         )
     if any(len(sizes) > 1 for sizes in values.chunks[1:]):
         values = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
@@ -237,8 +250,8 @@ def _one_of_each_kind(messages: Sequence[Warning]) -> dict[str, Warning]:
     return kinds
 
 
-def _held(number: int, X: Any, y: Any, sample_weight: Any) -> _Reply:
-    return _Reply(Partition(X, y, sample_weight), number)
+def _held(number: int, *parts: Any) -> _Reply:
+    return _Reply(Partition(*parts), number)
 
 
 def _ask(task: Callable[[Any], Any], held: _Reply) -> _Reply:

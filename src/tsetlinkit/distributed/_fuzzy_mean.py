@@ -42,7 +42,7 @@ def fuzzy_mean(models: Sequence[Model], fractions: Floats, inputs: Columns | Ima
     weights = np.concatenate([unit * clauses.matrix().toarray() for unit, clauses in pairs])
     bias = np.sum([unit * clauses.bias for unit, clauses in pairs], axis=0)
     first, offset = models[0], float(fractions @ [model.score_offset for model in models])
-    if first.task.link == "identity":
+    if first.task.is_regression:
         bias, offset = np.zeros(1), offset + float(bias[0])
     largest = max(abs(weights).max(initial=0), abs(bias).max())
     unit = power_below(max(units.min() / _FINER, 10 * _ROOM * largest / MAX_VOTE))

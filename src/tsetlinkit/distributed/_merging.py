@@ -20,8 +20,10 @@ from tsetlinkit._estimators.rule_models import RuleEstimator
 from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.columns import Line
 from tsetlinkit._model.line_terms import LineTerm, line_terms, with_lines, without_lines
+from tsetlinkit._model.losses import Pinball, RegressionLoss, Tweedie
 from tsetlinkit._model.missing_values import Fractions, as_trained
 from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Binary, Regression, Task
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
 from tsetlinkit._rule_search.weights import (
     WeightedClauses,
@@ -32,7 +34,7 @@ from tsetlinkit._rule_search.weights import (
 from tsetlinkit.distributed._fuzzy_mean import fuzzy_mean
 from tsetlinkit.distributed._summaries import (
     Summary,
-    check_is_strict,
+    check_has_summaries,
     real_fit,
     rules_from,
 )
@@ -49,10 +51,10 @@ def merge(
     """One new model from those of sites that cannot share their rows.
 
     Rule models give the mean of their scores, each weighted by its training rows. They need the
-    same columns and classes; their thresholds, categories and words may differ. With `summaries`,
-    which are what `summarize` gives for that mean at each site, the best `max_rules` of its rules
-    are chosen and weighed for all the rows. None keeps each that helps, up to 200. Unlimited
-    models have a mean, but no summaries.
+    same columns, classes, cut-off and loss; their thresholds, categories and words may differ.
+    With `summaries`, which are what `summarize` gives for that mean at each site, the best
+    `max_rules` of its rules are chosen and weighed for all the rows. None keeps each that helps,
+    up to 200. Unlimited models have a mean, but no summaries.
 
     TsetlinClassifiers with the same bits give one machine with all their clauses.
     """
@@ -71,7 +73,7 @@ def merge(
         )
     _check_parameters(models, ("monotonic_cst", "class_weight"))
     if summaries is not None:
-        check_is_strict(models[0]._model)
+        check_has_summaries(models[0]._model)
     lengths = [model.max_conditions for model in models]
     limits = {"max_rules": max_rules, "max_conditions": None if None in lengths else max(lengths)}
     merged = with_settings(models[0], limits)
@@ -110,6 +112,35 @@ def _check_alike(models: list[Any]) -> None:
             f"One model has the classes {listed(first, 10)} and another {listed(odd[0], 10)}. "
             "Each needs the same. A site that lacks a class can still add a summary."
         )
+    for model in models[1:]:
+        _check_tasks(models[0]._model.task, model._model.task)
+
+
+def _check_tasks(one: Task, other: Task) -> None:
+    if isinstance(one, Regression) and isinstance(other, Regression):
+        if one.loss != other.loss:
+            raise InputError(
+                f"One model has the loss {_in_words(one.loss)} and another "
+                f"{_in_words(other.loss)}. Fit them all with the same loss."
+            )
+        if (one.exposure is None) != (other.exposure is None):
+            raise InputError(
+                f"One model predicts for a unit of {one.exposure or other.exposure!r}, and another "
+                "had no exposure. Fit them all alike."
+            )
+    elif (
+        len({(own.positive, own.threshold) for own in (one, other) if isinstance(own, Binary)}) > 1
+    ):
+        raise InputError(
+            "The models differ in their positive class or cut-off. Give them all the same "
+            "pos_label, threshold and costs with set_params; that needs no new fit."
+        )
+
+
+def _in_words(loss: RegressionLoss) -> str:
+    if isinstance(loss, Tweedie):
+        return f"{loss.title} (power {loss.power:g})"
+    return f"{loss.name} {loss.quantile:g}" if isinstance(loss, Pinball) else loss.name
 
 
 def _check_parameters(models: list[Any], names: tuple[str, ...]) -> None:
@@ -156,7 +187,7 @@ def _strict_mean(
     mean, task = summed_fits(zip(fits, fractions, strict=True)), models[0].task
     offset = float(fractions @ [model.score_offset for model in models])
     scale = 1.0
-    if task.is_regression:
+    if task.link == "identity":
         largest = max(abs(mean.weights).max(initial=0), abs(mean.intercept).max())
         largest = max([largest, *(abs(term.weights).max() * term.line.n_steps for term in terms)])
         scale = max(largest, 1e-12 * abs(offset)) or 1.0

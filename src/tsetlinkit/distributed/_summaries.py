@@ -17,6 +17,7 @@ from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._base.partitions import Moments
+from tsetlinkit._data.rates import for_one_unit
 from tsetlinkit._data.support import count_support, literal_counts, summed_support
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine
@@ -24,8 +25,10 @@ from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.line_terms import line_terms, with_lines, without_lines
+from tsetlinkit._model.losses import Loss, Tweedie
 from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._model.model import Model, Support
+from tsetlinkit._model.task import Task
 from tsetlinkit._model_file.booleanizers import describe_bits
 from tsetlinkit._rule_search.objective import LEAST_VARIANCE, LossSums, WeightedLoss
 from tsetlinkit._rule_search.preparation import directions_of, weighted_loss
@@ -40,13 +43,20 @@ _POSITIVE = "weight", "rows", "sample_weights"
 
 
 def summarize(
-    model: RuleClassifier | RuleRegressor, X: Any, y: Any, sample_weight: Any = None
+    model: RuleClassifier | RuleRegressor,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    exposure: Any = None,
 ) -> dict[str, NDArray[Any]]:
     """Sums over one site's rows, from which `merge` chooses and weighs the model's rules.
 
     They are numeric arrays whose size does not depend on the rows: `np.savez(path, **summary)`
     saves them, and `np.load` needs no pickle. They include exact counts of the rows and classes
     that each rule meets, so they are not private in the sense of differential privacy.
+
+    A model that was fitted with an `exposure` needs that of these rows.
     """
     if not isinstance(model, RuleClassifier | RuleRegressor):
         raise InputError(
@@ -56,7 +66,7 @@ def summarize(
     if y is None:
         raise InputError("A summary needs y. Pass the target of the site's rows.")
     fitted, engine = model._model, model._engine()
-    check_is_strict(fitted)
+    check_has_summaries(fitted)
     fit, task = real_fit(fitted), fitted.task
     if len(fit.intercept) * len(fit.clauses) ** 2 > _MOST_CELLS:
         raise InputError(
@@ -66,19 +76,28 @@ def summarize(
         )
     bits, y = model._labelled_bits(X, y)
     assert y is not None
-    weights = given = read_weights(sample_weight, len(bits))
+    y, given = for_one_unit(task, y, read_weights(sample_weight, len(bits)), exposure)
+    weights = given
     if isinstance(model, RuleClassifier):
         totals = np.bincount(y, weights, len(model.classes_)).astype(np.float64)
         weights = weights * class_factors(model.class_weight, model.classes_, totals)[y]
     if not len(counted := np.flatnonzero(weights)):
         raise InputError("class_weight leaves every row here with zero weight. Leave the site out.")
     bits, y, weights = bits.take(counted), y[counted], weights[counted]
-    loss = weighted_loss(task, model._loss(task), y, weights, fitted.score_offset, 1.0)
+    # The loss sees scores without their offset, which under the log link is a factor of y.
+    offset = fitted.score_offset
+    standard = (0.0, math.exp(offset)) if task.link == "log" else (offset, 1.0)
+    loss = weighted_loss(task, _objective(task), y, weights, *standard)
     sums = _sums_in_part(engine, fitted, bits, loss)
-    own = None if sample_weight is None else given[counted]
+    own = None if sample_weight is None and exposure is None else given[counted]
     support = count_support(engine, fitted.rule_clauses, bits, fitted.task, y, own)
     moments = Moments.of(y)
-    return ({} if support.weights is None else {"sample_weights": support.weights}) | {
+    optional = {} if support.weights is None else {"sample_weights": support.weights}
+    if task.link == "log":
+        scores = fitted.score_changes(engine.class_sums(fitted.clauses, bits)).T
+        slopes = loss.derivatives(scores)[0][0]
+        optional["scatter"] = np.array(slopes @ slopes)
+    return optional | {
         "model": _fingerprint(model),
         "weight": np.array(weights.sum()),
         "loss": np.array(sums.loss),
@@ -91,12 +110,22 @@ def summarize(
     }
 
 
-def check_is_strict(model: Model) -> None:
+def check_has_summaries(model: Model) -> None:
+    if model.task.link == "identity" and not model.task.loss.is_squared_error:
+        raise InputError(
+            "A summary holds the slopes and curvature of the loss, and the absolute and quantile "
+            "losses have no curvature. Use merge(models) without summaries."
+        )
     if model.is_unlimited:
         raise InputError(
             "An unlimited model has fuzzy clauses, which a summary cannot cover. Fit the sites' "
             "models with max_rules, or use merge(models) without summaries."
         )
+
+
+def _objective(task: Task) -> Loss:
+    """Under the log link, the Poisson loss: it finds any mean, and its sums tell the totals."""
+    return Tweedie(1.0) if task.link == "log" else task.loss
 
 
 def real_fit(model: Model) -> WeightedClauses:
@@ -150,11 +179,17 @@ def rules_from(estimator: Any, summaries: Sequence[Summary], max_rules: int | No
     total = {name: np.sum([one[name] for one in checked], axis=0) for name in _shapes(model)}
     pool, n_rows = real_fit(model), int(total["rows"][-1])
     moments = reduce(add, (_moments(*one["moments"]) for one in checked))
-    objective = estimator._loss(model.task)
+    objective = _objective(model.task)
     # As in a search: weights of rows with a mean of 1, and a target with a variance of 1.
-    factor, scale = n_rows / total["weight"], objective.standardisation(moments)[1]
+    factor, (_, scale) = (
+        n_rows / total["weight"],
+        objective.units(*objective.standardisation(moments)),
+    )
     loss = factor * float(total["loss"]) / scale**2
-    dispersion = max(objective.dispersion(2 * loss, n_rows), LEAST_VARIANCE)
+    scatter, curvature = 2 * loss, float(n_rows)
+    if "scatter" in total:  # the deviance of rare counts is far below their variance
+        scatter, curvature = factor * total["scatter"], total["curvatures"][0, 0, 0]
+    dispersion = max(objective.dispersion(scatter, curvature), LEAST_VARIANCE)
     units = _units_of_outputs(model, total["curvatures"])
     gradient = factor * total["slopes"] / scale / units[:, None]
     hessian = factor * total["curvatures"] / np.outer(units, units)
@@ -175,6 +210,10 @@ def rules_from(estimator: Any, summaries: Sequence[Summary], max_rules: int | No
     # The intercept makes up for the rounding, by how often each rule holds.
     gram = sums.hessian.mean(axis=0)
     intercept = fit.intercept + gram[0, 1 + kept] / gram[0, 0] @ (fit.weights - weights)
+    if model.task.link == "log":
+        step = -np.append(pool.intercept, pool.weights)
+        step[np.append(0, 1 + kept)] += np.append(intercept, weights)
+        intercept += _level_correction(step, gradient[0, 0], gram)
     support = summed_support(
         Support(one["rows"].astype(np.int64), 1.0 * one["totals"], one.get("sample_weights"))
         for one in checked
@@ -202,6 +241,20 @@ def rules_from(estimator: Any, summaries: Sequence[Summary], max_rules: int | No
     return replace(chosen, seed=model.seed)
 
 
+def _level_correction(step: Floats, shortfall: float, hessian: Floats) -> float:
+    """What the intercept lacks after this step of Newton's method under the log link.
+
+    The step takes exp for a straight line, and so ends too high. This gives the predictions the
+    total of y, with the changes in the rows' scores taken to be normal.
+    """
+    expected = hessian[0, 0]
+    if (actual := expected + shortfall) <= 1e-9 * expected:
+        raise InputError("y is 0 in every row of the summaries. Add a site with a value above 0.")
+    mean = hessian[0] @ step / expected
+    variance = step @ hessian @ step / expected - mean**2
+    return math.log(actual / expected) - float(mean + variance / 2)
+
+
 def _units_of_outputs(model: Model, hessian: Floats) -> Floats:
     """For the intercept and each rule. In its own, a line varies as much as a rule can at most, so
     that the two are shrunk and rounded alike."""
@@ -213,9 +266,9 @@ def _units_of_outputs(model: Model, hessian: Floats) -> Floats:
 
 
 def _feature_index(estimator: Any, model: Model) -> FeatureIndex:
-    columns = model.columns
+    columns, settings = model.columns, estimator._for_task(estimator._settings(), model.task)
     return FeatureIndex(
-        columns, directions_of(estimator.monotonic_cst, columns, model.task.n_outputs)
+        columns, directions_of(settings.monotonic_cst, columns, model.task.n_outputs)
     )
 
 
@@ -235,7 +288,8 @@ def _fingerprint(estimator: ClauseEstimator) -> NDArray[np.uint8]:
 
 def _shapes(model: Model) -> dict[str, tuple[int, ...]]:
     size, n_outputs = len(model.rule_clauses.literals) + 1, len(model.rule_clauses.bias)
-    return {
+    shapes: dict[str, tuple[int, ...]] = {"scatter": ()} if model.task.link == "log" else {}
+    return shapes | {
         "weight": (),
         "loss": (),
         "slopes": (size, n_outputs),
