@@ -21,6 +21,7 @@ DECLARED = PROJECT["optional-dependencies"]
 MODULES = {
     "dask": ["dask", "distributed"],
     "excel": ["python_calamine"],
+    "formulas": ["sympy", "mpmath"],
     "onnx": ["onnx"],
     "parquet": ["pyarrow"],
     "plots": ["matplotlib"],
@@ -30,6 +31,7 @@ CALLS = [
     ("dask", lambda model: distributed.fit(model, [[0], [1]], [0, 1])),
     ("dask", lambda model: distributed.predict(model, [[0]])),
     ("excel", lambda model: tsetlinkit.read_table("damaged.xlsx")),
+    ("formulas", lambda model: tsetlinkit.load("machine.tsetlin").formulas([[0], [1]])),
     ("onnx", lambda model: tsetlinkit.export(model, "onnx", "model.onnx")),
     ("parquet", lambda model: tsetlinkit.read_table("damaged.parquet")),
     ("parquet", lambda model: tsetlinkit.scan_table("damaged.parquet").names),
@@ -148,7 +150,7 @@ def test_importing_and_help_are_silent_and_load_no_dependency():
     assert (ended.stdout, ended.stderr) == ("{'tsetlinkit'}\n", "")
 
 
-def test_every_module_imports_without_extras():
+def test_every_module_imports_and_the_main_job_runs_without_extras():
     script = (
         "import importlib, pkgutil, sys, tsetlinkit\n"
         "class Absent:\n"
@@ -158,10 +160,14 @@ def test_every_module_imports_without_extras():
         "importlib.machinery.PathFinder.find_spec = Absent.find_spec\n"
         "for module in pkgutil.walk_packages(tsetlinkit.__path__, 'tsetlinkit.'):\n"
         "    if not module.name.endswith('__main__'): importlib.import_module(module.name)\n"
+        "from installed import extras, main_job\n"
+        "main_job.tsetlin = lambda line: extras.outcome(line)[1]\n"
+        "main_job.whole_job()\n"
         "print(importlib.util.find_spec('matplotlib'), 'tsetlinkit.plots' in sys.modules)"
     )
     hidden = [name for names in MODULES.values() for name in names]
-    ended = subprocess.run([sys.executable, "-c", script, *hidden], capture_output=True, text=True)
+    command = [sys.executable, "-c", script, *hidden]
+    ended = subprocess.run(command, capture_output=True, text=True, cwd=ROOT / "tests")
     assert (ended.stdout, ended.stderr) == ("None True\n", "")
 
 

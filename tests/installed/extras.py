@@ -10,12 +10,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tsetlinkit import RuleClassifier
+from tsetlinkit import RuleClassifier, TsetlinClassifier
 from tsetlinkit._cli.main import main
 
 # The line, and words that show that it got past the import. Parquet is before dask, which has it.
 USES = {
     "excel": ("fit damaged.xlsx --target y", "workbook data is damaged"),
+    "formulas": ("formulas machine.tsetlin rows.csv", ""),
     "onnx": ("export model.tsetlin --to onnx -o model.onnx", ""),
     "parquet": ("fit damaged.parquet --target y", "parquet data is damaged"),
     "plots": ("theory regimes -a 0.9 -b 0.2 -c 0.5 --plot regimes.png", ""),
@@ -27,7 +28,10 @@ USES = {
 def write_inputs():
     Path("damaged.xlsx").write_bytes(b"PK\x03\x04")
     Path("damaged.parquet").write_bytes(b"PAR1\x15PAR1")
-    model = RuleClassifier(random_state=0).fit([[0], [1]] * 10, [0, 1] * 10)
+    Path("rows.csv").write_text("x0\n0\n1\n")
+    X, y = [[0], [1]] * 10, [0, 1] * 10
+    TsetlinClassifier(4, n_epochs=2, random_state=0).fit(X, y).save("machine.tsetlin")
+    model = RuleClassifier(random_state=0).fit(X, y)
     model.save("model.tsetlin")
     return model
 

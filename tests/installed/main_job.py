@@ -41,10 +41,10 @@ def parcels(n_rows, seed):
 def by_command(X, y, new, truth):
     X.assign(arrival=y).to_csv("parcels.csv", index=False)
     new.to_csv("new.csv", index=False)
-    assert "predict" in tsetlin("--help")
     tsetlin("fit parcels.csv --target arrival -o model.tsetlin --report page.html --quiet")
     assert "<style>" in Path("page.html").read_text("utf-8")
     assert "route = sea" in tsetlin("rules model.tsetlin")
+    assert "arrival" in tsetlin("info model.tsetlin")
     tsetlin("predict model.tsetlin new.csv -o predictions.csv")
     assert pd.read_csv("predictions.csv").prediction.tolist() == truth
     tsetlin("export model.tsetlin --to c -o model.h")
@@ -65,10 +65,15 @@ def in_python(X, y, new, truth):
     assert tsetlinkit.load("machine.tsetlin").score(new, truth) > 0.95
 
 
-if __name__ == "__main__":
-    assert Path(tsetlinkit.__file__).is_relative_to(sys.prefix), "This is not an installed copy."
+def whole_job():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         new, truth = parcels(200, seed=1)
         for job in by_command, in_python:
             job(*parcels(600, seed=0), new, truth.tolist())
+
+
+if __name__ == "__main__":
+    assert Path(tsetlinkit.__file__).is_relative_to(sys.prefix), "This is not an installed copy."
+    assert "predict" in tsetlin("--help")
+    whole_job()
     print(f"The main job runs on Python {sys.version.split()[0]}.")

@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
+from tsetlinkit._base.extras import require
 from tsetlinkit._base.text import printable
 from tsetlinkit._model.columns import DURATION, MOMENT, word_text
 from tsetlinkit._model.conditions import Condition, category_text, name_text
@@ -18,6 +20,10 @@ _SPELLED_OUT = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 }
+
+
+def require_sympy() -> ModuleType:
+    return require("sympy", extra="formulas", purpose="Reading a machine as formulas")
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,12 +49,12 @@ class Formula:
 
     def to_sympy(self) -> Any:
         """A Boolean expression. Numeric columns are symbols in inequalities."""
-        from sympy import And, Or
+        sympy = require_sympy()
 
         def in_sympy(condition: Condition) -> Any:
             return symbolic(condition, has_missing=condition.column in self._columns_with_missing)
 
-        return Or(*(And(*map(in_sympy, term)) for term in self._terms))
+        return sympy.Or(*(sympy.And(*map(in_sympy, term)) for term in self._terms))
 
     def _joined(self, write: Any, and_: str, or_: str, true: str, false: str) -> str:
         def written(term: tuple[Condition, ...]) -> str:
@@ -139,7 +145,7 @@ def _latex_number(text: str) -> str:
 
 def symbolic(condition: Condition, *, has_missing: bool) -> Any:
     """Numbers are compared as numbers, dates as seconds since 1970. Other facts are symbols."""
-    import sympy
+    sympy = require_sympy()
 
     def is_category(category: str) -> Any:
         return sympy.Symbol(f"{condition.subject} = {category_text(category)}")
