@@ -22,7 +22,8 @@ def empty_folder(tmp_path, monkeypatch):
     plt.close("all")
 
 
-@each(filter(blocks, PAGES))
+# model_file/test_mlflow.py follows saving.md.
+@each(page for page in PAGES if blocks(page) and page.name != "saving.md")
 def test_examples_run(page, empty_folder, capsys):
     follow(page, capsys)
 

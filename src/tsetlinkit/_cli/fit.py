@@ -39,6 +39,7 @@ from tsetlinkit.distributed._cluster import connected
 
 _NO_SETTINGS = {"command", "table", "target", "output", "report", "checkpoint", "scheduler"} | {
     "jobs",
+    "metadata",
     "quiet",
     "overridden",
     "validation",
@@ -60,7 +61,7 @@ def run(arguments: Namespace) -> None:
             _fit(model, examples, client, checkpoint=arguments.checkpoint, **validation)
     model.set_params(verbose=False)
     if arguments.output is not None:  # at once, so that nothing after this can lose the model
-        model.save(arguments.output)
+        model.save(arguments.output, arguments.metadata)
     note, constraints = _score_note(arguments), constraint_flags(arguments)
     findings = Findings(examples, model, arguments.folds, note, constraints, not arguments.quiet)
     _print_task(examples, target.reason, arguments.weight)

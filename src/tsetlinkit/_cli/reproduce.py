@@ -20,6 +20,8 @@ _PAPERS = ("convergence", "perceptron")
 
 def run(arguments: Namespace) -> None:
     output = _output(arguments)
+    if arguments.paper != "convergence":
+        require("sympy", extra="formulas", purpose="Checking the claims on formulas")
     papers: dict[str, list[Section]] = {}
     for name in _PAPERS if arguments.paper == "all" else [arguments.paper]:
         paper = import_module(f"tsetlinkit._reproduce.{name}")

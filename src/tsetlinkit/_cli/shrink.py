@@ -14,8 +14,8 @@ from tsetlinkit._estimators.loading import load
 
 def run(arguments: Namespace) -> None:
     outputs.check_file(arguments, "-o", arguments.output, signatures.MODEL)
-    X, y = (None, None) if arguments.table is None else _validation(arguments)
-    small = shrink(load(arguments.model), X, y, max_bytes=arguments.max_bytes)
+    X, y, exposure = (None,) * 3 if arguments.table is None else _validation(arguments)
+    small = shrink(load(arguments.model), X, y, exposure=exposure, max_bytes=arguments.max_bytes)
     small.save(arguments.output)
     for name, member in getattr(small, "_members", {}).items():
         print(f"{printable(name)}:\n{member.machine.shrinkage_}")
@@ -25,10 +25,11 @@ def run(arguments: Namespace) -> None:
     print(f"Saved {printable(arguments.output)} for inference: {after:,} bytes, from {before:,}.")
 
 
-def _validation(arguments: Namespace) -> tuple[Any, Any]:
+def _validation(arguments: Namespace) -> tuple[Any, Any, Any]:
     model = open_table_model(arguments.model)
     reader, task = ModelReader(arguments, model.booleanizer_), model._model.task
     if arguments.no_target:
-        return reader.inputs(), None
-    [(X, y, _)] = reader.labelled(task)
-    return X, task.decode(y)
+        return reader.inputs(), None, None
+    name = getattr(task, "exposure", None)
+    [(X, y, exposure)] = reader.labelled(task, name)
+    return X, task.decode(y), name and exposure

@@ -15,6 +15,7 @@ from tsetlinkit._base.errors import InputError, suggestion
 from tsetlinkit._base.partitions import Partitions
 from tsetlinkit._booleanize.inputs import Table, as_table
 from tsetlinkit._data.batches import Binner, Chunk, TableRows
+from tsetlinkit._data.exposure import per_unit
 from tsetlinkit._data.targets import (
     TargetReader,
     TargetSummary,
@@ -27,11 +28,12 @@ from tsetlinkit._model.task import Task, read_labels, read_regression_target
 
 
 class Partition(NamedTuple):
-    """As the user gave it. `y` and `sample_weight` may name columns of X."""
+    """As the user gave it. `y`, `sample_weight` and `exposure` may name columns of X."""
 
     X: Any
     y: Any
     sample_weight: Any = None
+    exposure: Any = None
 
 
 class PartitionedDataset:
@@ -75,10 +77,9 @@ _Read = tuple[TableRows, TargetSummary] | None
 
 
 def _read(is_regression: bool, _: int, partition: Partition) -> _Read:
-    X, y, weights = partition
-    names = list(dict.fromkeys(one for one in (y, weights) if isinstance(one, str)))
-    if names:
-        y, weights = (_column(X, one) if isinstance(one, str) else one for one in (y, weights))
+    X, *roles = partition
+    y, weights, exposure = (_column(X, one) if isinstance(one, str) else one for one in roles)
+    if names := list(dict.fromkeys(one for one in roles if isinstance(one, str))):
         X = X.drop(columns=names)
     _check_aligned(X, y, "y")
     if weights is not None:
@@ -89,6 +90,9 @@ def _read(is_regression: bool, _: int, partition: Partition) -> _Read:
     # One partition may have no weight at all, as long as some other has.
     are_zero = weights is not None and pd.Series(np.ravel(weights)).isin([0]).all()
     weights = np.zeros(n_rows) if are_zero else read_weights(weights, n_rows)
+    if exposure is not None:
+        _check_aligned(X, exposure, "exposure")
+        checked, weights = per_unit(checked, weights, exposure)
     summary = TargetSummary.of(checked, weights, name_of(y), is_regression=is_regression)
     return TableRows(as_table(X), checked, weights), summary
 

@@ -98,7 +98,7 @@ class TargetSummary:
     """What fixes the task, for rows that come in parts. Those of the parts add up."""
 
     labels: NDArray[Any]
-    """In the order of first sight. In regression, all rows are one group with the label 0."""
+    """In the order of first sight. In regression, all rows are one group with the label 1."""
     counts: NDArray[np.int64]
     totals: Floats
     """Of the weights."""
@@ -106,7 +106,7 @@ class TargetSummary:
 
     @classmethod
     def of(cls, y: Any, weights: Floats, name: str | None, *, is_regression: bool) -> Self:
-        groups, labels = pd.factorize(np.zeros(len(y)) if is_regression else y)
+        groups, labels = pd.factorize(np.ones(len(y)) if is_regression else y)
         labels = read_labels(labels.astype(y.dtype) if isinstance(y, np.ndarray) else labels)
         return cls(
             labels, np.bincount(groups), np.bincount(groups, weights).astype(np.float64), name

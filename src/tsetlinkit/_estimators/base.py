@@ -29,6 +29,7 @@ from tsetlinkit._data.targets import TargetReader, read_weights, warn_if_shuffle
 from tsetlinkit._data.validation import ValidationRows, validation_rows
 from tsetlinkit._engines.base import Engine, get_engine
 from tsetlinkit._estimators.parameters import LEGAL
+from tsetlinkit._estimators.saving import SaveMixin
 from tsetlinkit._explain import check_has
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.effects import Effect, as_frame
@@ -42,7 +43,6 @@ from tsetlinkit._model.metrics import RegressionMetrics
 from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import read_labels
 from tsetlinkit._model_file import SavedModel
-from tsetlinkit._model_file.write import write_model
 from tsetlinkit._rules.extraction import RuleExtractor, with_feature_names
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import Weighting
@@ -64,7 +64,7 @@ class FittedState(NamedTuple):
     """The parameters from which the model's task has its cut-off."""
 
 
-class ClauseEstimator(BaseEstimator):
+class ClauseEstimator(SaveMixin, BaseEstimator):
     """A booleanizer and a `Model`. A subclass lists it before scikit-learn's mixin, for `score`."""
 
     _state: FittedState
@@ -219,10 +219,6 @@ class ClauseEstimator(BaseEstimator):
         model = self._shown(feature_names)
         return smallest_change(model, self._engine(), as_table(row), bits, to, columns)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole model to one file. See `load`."""
-        write_model(path, self._saved())
-
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels, sorted."""
@@ -295,6 +291,7 @@ class ClauseEstimator(BaseEstimator):
         if isinstance(booleanizer, Booleanizer) and model.columns is not booleanizer._columns:
             booleanizer = copy(booleanizer)._change_bits(model.columns)
         self._state = FittedState(booleanizer, replace(model, has_names=has_names))
+        self.metadata_ = {}
         return self
 
     def _forget_names(self) -> None:

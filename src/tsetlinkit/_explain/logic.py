@@ -10,7 +10,7 @@ from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.conditions import Vocabulary
 from tsetlinkit._model.model import Model
-from tsetlinkit._rules.formulas import Formula, Formulas
+from tsetlinkit._rules.formulas import Formula, Formulas, require_sympy
 from tsetlinkit._rules.simplification import CaseSpace, Term, absorbed, simplified
 
 
@@ -22,6 +22,7 @@ def formulas_of(
     k: int,
     seconds: float,
 ) -> Formulas:
+    require_sympy()  # whether or not these clauses turn out to need it
     columns, n_classes = model.columns, len(model.clauses.bias)
     space, vocabulary = CaseSpace(columns), Vocabulary(columns)
     with_missing = frozenset(column.name for column in columns if column.has_missing)

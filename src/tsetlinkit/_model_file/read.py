@@ -1,6 +1,5 @@
 """Reading a model file of any version. A default stands for a key that older files lack."""
 
-import os
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,6 +15,7 @@ from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._engines.base import get_engine
 from tsetlinkit._files import container
 from tsetlinkit._files.container import Arrays
+from tsetlinkit._files.streams import File, name_of
 from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses
@@ -26,6 +26,7 @@ from tsetlinkit._model.task import Multilabel, Regression, Task, classification
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import restore_booleanizer
 from tsetlinkit._model_file.checks import check_machine, check_model
+from tsetlinkit._model_file.metadata import checked_metadata
 
 Description = Mapping[str, Any]
 
@@ -40,11 +41,9 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
-def read_model(
-    path: str | os.PathLike[str], estimators: Container[str]
-) -> SavedModel | SavedComposite:
+def read_model(file: File, estimators: Container[str]) -> SavedModel | SavedComposite:
     """The checked contents, which must be those of a composite or of one of these `estimators`."""
-    description, arrays = container.read(path)
+    (description, arrays), path = container.read(file), name_of(file)
     if container.CHECKPOINT in description:
         raise ModelFileError(
             f"{path} is a checkpoint, not a model. Run the same fit again to finish it, then save."
@@ -59,8 +58,9 @@ def read_model(
         return SavedModel(name, parameters, booleanizer, _model(entry, own, booleanizer))
 
     with reporting_damage(path):
+        metadata = checked_metadata(description.get("metadata", {}))
         if description.get("estimator") != "CompositeClassifier":
-            return estimator(description, arrays)
+            return estimator(description, arrays)._replace(metadata=metadata)
         members: dict[str, SavedMember] = {}
         for entry, own in container.parted(description["members"], arrays):
             SCALE.check("A member's scale", entry["scale"])
@@ -69,11 +69,11 @@ def read_model(
             members[name] = SavedMember(
                 name, entry["scale"], entry["frozen"], estimator(entry, own)
             )
-        return SavedComposite(description["parameters"], list(members.values()))
+        return SavedComposite(description["parameters"], list(members.values()), metadata)
 
 
 @contextmanager
-def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+def reporting_damage(path: str) -> Iterator[None]:
     """Contents that do not fit together raise built-in errors. This makes them ModelFileError."""
     try:
         yield

@@ -1,6 +1,5 @@
 """Writing a model file. The order of the keys is fixed, so a model always gives the same bytes."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from tsetlinkit._base.parameters import as_json
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._files import container
 from tsetlinkit._files.container import Arrays, Contents
+from tsetlinkit._files.streams import File
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
@@ -21,11 +21,13 @@ from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
 
 
-def write_model(path: str | os.PathLike[str], saved: SavedModel | SavedComposite) -> None:
+def write_model(path: File, saved: SavedModel | SavedComposite) -> None:
     if isinstance(saved, SavedComposite):
         contents, models = _composite(saved), [one.machine.model for one in saved.members]
     else:
         contents, models = _estimator(saved), [saved.model]
+    if saved.metadata:
+        contents[0]["metadata"] = saved.metadata
     # Automata are too many to compress in the time of a save, and look much like noise.
     container.write(path, *contents, compress=not any(model.training for model in models))
 

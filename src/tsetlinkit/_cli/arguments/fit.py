@@ -14,6 +14,7 @@ from tsetlinkit._cli.arguments.common import (
     is_given,
     value_of,
 )
+from tsetlinkit._cli.arguments.info import add_metadata
 
 TUNED = "n_clauses", "T", "s", "max_literals"
 NO_INTERACTIONS = ["none"]
@@ -35,6 +36,7 @@ def add_arguments(command: Parser) -> None:
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
     add("--task", choices=["classification", "regression"], help="(default: by the target)")
     add("-o", "--output", metavar="MODEL", help="where to save the model")
+    add_metadata(command)
     add("--report", metavar="PAGE.html", help="write one page about the model, to send on")
     add_columns(add, "--ignore", "leave out")
     add_columns(add, "--text", "read as text")
@@ -111,4 +113,6 @@ def _conflict(arguments: Namespace) -> str | None:
     named = [name for name, _ in arguments.ordered + arguments.thresholds]
     for name in (name for name in named if named.count(name) > 1):
         return f"{name!r} has more than one --ordered or --thresholds. Give it one list"
+    if arguments.metadata and arguments.output is None:
+        return "--metadata is saved with the model, so it needs -o MODEL"
     return None
