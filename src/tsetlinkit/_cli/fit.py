@@ -42,6 +42,7 @@ from tsetlinkit.distributed._cluster import connected
 
 _NO_SETTINGS = {"command", "table", "target", "output", "report", "checkpoint", "scheduler"} | {
     "jobs",
+    "metadata",
     "quiet",
     "overridden",
     "validation",
@@ -65,7 +66,7 @@ def run(arguments: Namespace) -> None:
     if isinstance(task := model._model.task, Binary):  # scores follow its decision
         examples = replace(examples, task=replace(task, classes=examples.task.classes))
     if arguments.output is not None:  # at once, so that nothing after this can lose the model
-        model.save(arguments.output)
+        model.save(arguments.output, arguments.metadata)
     note, constraints = _score_note(arguments), constraint_flags(arguments)
     findings = Findings(examples, model, arguments.folds, note, constraints, not arguments.quiet)
     _print_task(examples, target.reason, arguments.weight)
