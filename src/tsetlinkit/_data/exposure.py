@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, rows_named
 from tsetlinkit._data.targets import check_filled, name_of, read_weights
-from tsetlinkit._model.task import read_regression_target
+from tsetlinkit._model.task import Regression, Task, read_regression_target
 
 
 def read_exposure(exposure: Any, n_rows: int) -> Floats:
@@ -54,6 +55,23 @@ def rates_of(y: Any, weights: Any, exposure: Any) -> tuple[pd.Series, Floats]:
         raise _all_zero(exposure)
     index = y.index if isinstance(y, pd.Series | pd.DataFrame) else None
     return pd.Series(rates, index, name=name_of(y)), weights
+
+
+def for_one_unit(
+    task: Task, y: NDArray[Any], weights: Floats, exposure: Any
+) -> tuple[NDArray[Any], Floats]:
+    """An encoded y and its weights. Amounts must not pass for rates, so the exposure is needed."""
+    if not isinstance(task, Regression):
+        if exposure is not None:
+            raise InputError("exposure is for a regressor. Leave it out.")
+    elif exposure is not None:
+        return per_unit(y, weights, exposure)
+    elif task.exposure is not None:
+        raise InputError(
+            f"The model predicts for one unit of {task.exposure!r}. Pass that of each row as "
+            "exposure=, or exposure=1 if y is already for one unit."
+        )
+    return y, weights
 
 
 def exposed_rows(

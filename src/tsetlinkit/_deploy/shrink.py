@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import accuracy_score, d2_pinball_score, d2_tweedie_score, r2_score
+from sklearn.metrics import accuracy_score
 
 from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.parameters import NONE, whole
-from tsetlinkit._data.rates import for_one_unit
+from tsetlinkit._data.exposure import for_one_unit
 from tsetlinkit._deploy.pruning import pruned, with_clauses
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._estimators.composite import CompositeClassifier
@@ -21,7 +21,7 @@ from tsetlinkit._export.c import table_bytes
 from tsetlinkit._export.ensemble import Ensemble
 from tsetlinkit._export.lossless import lossless
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._model.losses import Pinball, Tweedie
+from tsetlinkit._model.metrics import explained
 from tsetlinkit._model.missing_values import compared_inputs
 from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import Task
@@ -109,14 +109,9 @@ def _changes(
 
 
 def _score(task: Task, predicted: Any, y: Any, weights: Any) -> float:
-    if isinstance(loss := task.loss, Pinball):
-        return float(d2_pinball_score(y, predicted, sample_weight=weights, alpha=loss.quantile))
-    if not isinstance(loss, Tweedie):
-        score = r2_score if task.is_regression else accuracy_score
-        return float(score(y, predicted, sample_weight=weights))
-    if not np.ptp(y[weights > 0]):
-        return np.nan
-    return float(d2_tweedie_score(y, predicted, sample_weight=weights, power=loss.power))
+    if task.is_regression:
+        return explained(task.loss, y, predicted, weights)
+    return float(accuracy_score(y, predicted, sample_weight=weights))
 
 
 def _composite(model: CompositeClassifier, X: Any, y: Any, max_bytes: int | None) -> Any:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import d2_pinball_score, d2_tweedie_score
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
@@ -27,7 +26,8 @@ from tsetlinkit._explain.scorecard import Scorecard
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._guided.learner import train_guided
 from tsetlinkit._model.decision import with_decision
-from tsetlinkit._model.losses import Pinball, Tweedie, regression_loss
+from tsetlinkit._model.losses import regression_loss
+from tsetlinkit._model.metrics import explained
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Binary, Regression, Task
 from tsetlinkit._rule_search.learner import find_rules
@@ -374,11 +374,7 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         for rows, own, given in chunks:
             n_rows = len(predicted := self.predict(rows))
             parts.append([task.encode(own, n_rows), predicted, read_weights(given, n_rows)])
-        y, predicted, weights = np.hstack(parts)
-        if isinstance(task.loss, Pinball):
-            return d2_pinball_score(y, predicted, sample_weight=weights, alpha=task.loss.quantile)
-        power = cast(Tweedie, task.loss).power
-        return d2_tweedie_score(y, predicted, sample_weight=weights, power=power)
+        return explained(task.loss, *np.hstack(parts))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

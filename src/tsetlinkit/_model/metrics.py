@@ -9,10 +9,11 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import d2_pinball_score, d2_tweedie_score, r2_score
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments
-from tsetlinkit._model.losses import Pinball, RegressionLoss
+from tsetlinkit._model.losses import Loss, Pinball, RegressionLoss, Tweedie
 
 IMBALANCED = 0.8
 """If one class holds more than this fraction, always naming it is hard to beat in accuracy."""
@@ -183,6 +184,17 @@ class _Ranking:
         scores, places = np.unique(np.concatenate(self._scores), return_inverse=True)
         counts = [np.bincount(places, own) for own in np.hstack(self._counts)]
         self._scores, self._counts = [scores], [np.array(counts, dtype=np.float64)]
+
+
+def explained(loss: Loss, y: Floats, predictions: Floats, weights: Floats) -> float:
+    """The share of a constant's loss that predictions remove: R², or scikit-learn's D²."""
+    if isinstance(loss, Pinball):
+        return float(d2_pinball_score(y, predictions, sample_weight=weights, alpha=loss.quantile))
+    if not isinstance(loss, Tweedie):
+        return float(r2_score(y, predictions, sample_weight=weights))
+    if not np.ptp(y[weights > 0]):  # there is nothing to explain
+        return math.nan
+    return float(d2_tweedie_score(y, predictions, sample_weight=weights, power=loss.power))
 
 
 def confusion(y: NDArray[np.intp], winners: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:

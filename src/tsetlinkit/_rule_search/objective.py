@@ -341,7 +341,7 @@ class WeightedLoss:
         return float(np.sum(self.weights * self.loss.value(self.y, scores)))
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The negative gradients and the hessians."""
+        """The negative gradients and the hessians, for a loss with its canonical link."""
         mean = self.loss.mean(scores)
         hessians = np.maximum(self.loss.variance(mean), LEAST_VARIANCE)
         # Outputs step at once, each as if alone. Twice the hessian bounds their joint effect.

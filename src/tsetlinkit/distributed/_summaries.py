@@ -17,7 +17,7 @@ from tsetlinkit._base.bits import AnyBits, Floats, RaggedArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.limits import check_memory
 from tsetlinkit._base.partitions import Moments
-from tsetlinkit._data.rates import for_one_unit
+from tsetlinkit._data.exposure import for_one_unit
 from tsetlinkit._data.support import count_support, literal_counts, summed_support
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine

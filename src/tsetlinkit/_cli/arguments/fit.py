@@ -115,7 +115,6 @@ def _conflict(arguments: Namespace) -> str | None:
         (given("--unlimited"), limits, "one lifts the limit that the other sets"),
         (of_amounts, of_classes, "one is for a number, one for classes"),
         (given("--cost"), given("--threshold", "--balanced"), "both move the cut-off"),
-        (given("--exposure"), given("--scheduler"), "a cluster takes no exposure"),
         (given("--tune"), given("--checkpoint"), "a second search may find other settings"),
         (splits[:1], splits[1:], "folds can follow only one column"),
         (["--folds 0"] * has_no_folds, splits[:1], "without folds it has no effect"),
