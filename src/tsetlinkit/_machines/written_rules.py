@@ -29,7 +29,7 @@ from tsetlinkit._model.columns import (
     part_title,
 )
 from tsetlinkit._model.conditions import Vocabulary
-from tsetlinkit._rules.parsing import Comparison, parse_rule
+from tsetlinkit._rules.parsing import Comparison, WrittenLine, parse_line, parse_rule
 from tsetlinkit._rules.rules import Rules
 from tsetlinkit._rules.scored import ScoredRules
 from tsetlinkit._tables.dates import iso_date, parse_duration
@@ -46,8 +46,8 @@ _Bit = float | str | tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
-class _Literal:
-    """Named by meaning, because positions shift as later rules add bits."""
+class Asked:
+    """A literal, named by meaning, because positions shift as later rules add bits."""
 
     column: tuple[str, str]
     """Its name and part."""
@@ -55,7 +55,7 @@ class _Literal:
     negated: bool
 
 
-Request = tuple[str, list[_Literal]]
+Request = tuple[str, list[Asked]]
 
 
 def weighted_rules(rules: WrittenRules) -> list[tuple[Any, str, int]]:
@@ -95,8 +95,12 @@ def _text_and_weight(entry: Any) -> tuple[str, int]:
 
 
 class RuleBits:
-    def __init__(self, columns: Sequence[Column], table: Table) -> None:
+    def __init__(
+        self, columns: Sequence[Column], table: Table | None, known: Sequence[Column] = ()
+    ) -> None:
+        """A rule may also name the categories of the `known` columns. Partitions give no table."""
         self._table = table
+        self._earlier = {(one.name, one.part): one.categories for one in known if one.categories}
         self._inputs = {
             name: {column.part: column for column in parts}
             for name, parts in by_input(columns).items()
@@ -116,9 +120,25 @@ class RuleBits:
         return [column for parts in self._inputs.values() for column in parts.values()]
 
     def request(self, rule: str) -> Request:
-        """Add the bits of a rule to `columns`."""
+        """Add the bits of a machine's rule to `columns`."""
+        if self.line(rule):
+            raise InputError(
+                f"{rule!r} is a straight line, and a Tsetlin machine has none. Leave it out."
+            )
+        self.add(literals := self.asked(rule))
+        return rule, literals
+
+    def subject(self, title: str) -> Column:
+        return self._subjects[title]
+
+    def line(self, rule: str) -> WrittenLine | None:
+        return parse_line(rule, self._subjects)
+
+    def asked(self, rule: str) -> list[Asked]:
         comparisons = parse_rule(rule, self._categories)
-        literals = [literal for one in comparisons for literal in self._meaning(one, rule)]
+        return [literal for one in comparisons for literal in self._meaning(one, rule)]
+
+    def add(self, literals: Sequence[Asked]) -> None:
         for literal in literals:
             name, part = literal.column
             parts = self._inputs[name]
@@ -127,7 +147,6 @@ class RuleBits:
                 new = _date_part(first, part) if first.is_date else Column(name, "word", part=part)
                 parts[part] = new
             parts[part] = _with_bit(parts[part], literal.bit)
-        return rule, literals
 
     def literals(self, request: Request) -> list[int]:
         """The literals of a rule, once all rules have been requested."""
@@ -147,19 +166,20 @@ class RuleBits:
     def _known(self, column: Column) -> tuple[str, ...]:
         if column.kind != "category":
             return ()
-        cells = self._table.column(self._positions[column.name])
+        cells = self._table and self._table.column(self._positions[column.name])
+        earlier = self._earlier.get((column.name, column.part), ())
         seen = CALENDAR.get(column.part, cells.levels if isinstance(cells, Categories) else ())
-        return tuple(value for value in (*column.categories, *seen) if value is not None)
+        return tuple(value for value in (*column.categories, *seen, *earlier) if value is not None)
 
-    def _meaning(self, comparison: Comparison, rule: str) -> list[_Literal]:
+    def _meaning(self, comparison: Comparison, rule: str) -> list[Asked]:
         name, operator, value = comparison.column, comparison.operator, comparison.value
         column = self._subjects[name]
         at, kind = (column.name, column.part), column.kind
         if operator in ("missing", "present"):
             first = self._subjects[column.name]
             if not first.can_be_unknown:
-                return [_Literal((name, BLANK), 0.0, operator == "present")]
-            return [_Literal((first.name, first.part), None, operator == "present")]
+                return [Asked((name, BLANK), 0.0, operator == "present")]
+            return [Asked((first.name, first.part), None, operator == "present")]
         if (kind == "word") != (operator in ("contains", "lacks")):
             raise InputError(
                 f'In {rule!r}, {name!r} is free text. Write `{name} contains "word"` or `lacks`.'
@@ -167,7 +187,7 @@ class RuleBits:
                 else f"In {rule!r}, {name!r} is not free text. Compare it by =, != or a bound."
             )
         if kind == "word":
-            return [_Literal((name, _word(value, rule)), 0.0, operator == "lacks")]
+            return [Asked((name, _word(value, rule)), 0.0, operator == "lacks")]
         if kind == "category":
             if operator not in ("=", "!=", "in"):
                 raise InputError(f"In {rule!r}, {name!r} holds categories. Use = or != on it.")
@@ -176,14 +196,14 @@ class RuleBits:
                     nearest = suggestion(asked, self._categories[name])
                     raise InputError(f"In {rule!r}, {name!r} has no category {asked!r}. {nearest}")
             if operator == "in":
-                return [_Literal(at, comparison.values, True)]
-            return [_Literal(at, value, operator == "!=")]
+                return [Asked(at, comparison.values, True)]
+            return [Asked(at, value, operator == "!=")]
         if kind in ONE_BIT_KINDS:
             if (truth := _truth_asked(operator, value)) is None:
                 raise InputError(
                     f"In {rule!r}, {name!r} is 0 or 1. Write `{name}` or `NOT {name}`."
                 )
-            return [_Literal(at, 0.0, not truth)]
+            return [Asked(at, 0.0, not truth)]
         read, held = _BOUNDS.get(column.part or column.unit, (_number, "numbers"))
         number = read(value)
         if operator not in ("<", "<=", "=", ">=", ">") or number is None:
@@ -197,11 +217,15 @@ class RuleBits:
             "<": [(self._just_below(column, number), True)],
         }
         wanted = bounds[">="] + bounds["<="] if operator == "=" else bounds[operator]
-        return [_Literal(at, threshold, negated) for threshold, negated in wanted]
+        return [Asked(at, threshold, negated) for threshold, negated in wanted]
 
     def _just_below(self, column: Column, number: float) -> float:
         """Bits only say `>`, so `x >= 18` becomes `x > 17`, or on fractions `x > 17.99999...`."""
-        cells = like_training(column, self._table.column(self._positions[column.name]))
+        if self._table is None:
+            is_whole = column.part or (column.range and column.range.whole)
+            cells: Any = Numbers(np.array([0 if is_whole else 0.5], f"float{column.precision}"))
+        else:
+            cells = like_training(column, self._table.column(self._positions[column.name]))
         if not isinstance(cells, Numbers):
             return float(math.ceil(number) - 1)
         values = cells.values

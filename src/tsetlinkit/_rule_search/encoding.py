@@ -154,7 +154,9 @@ def _bits(features: Features, term: RuleTerm, column: Column) -> list[tuple[int,
 
 def line_term(space: RuleSpace, term: RuleTerm, rises: Floats) -> LineTerm:
     """`rises` are what the line adds from end to end."""
-    line = line_between(term.low, term.high, whole=space.lines.bodies[term.feature].is_whole)
+    line = space.constraints.given_lines.get(term[:3]) or line_between(
+        term.low, term.high, whole=space.lines.bodies[term.feature].is_whole
+    )
     assert line
     return LineTerm(space.features.names[term.feature], line, rises / line.n_steps, term.fraction)
 

@@ -39,6 +39,8 @@ from tsetlinkit._rule_search.encoding import (
     promising,
 )
 from tsetlinkit._rule_search.fit import FoundRules, RuleSearch, stability_of
+from tsetlinkit._rule_search.given_search import SearchFromGiven
+from tsetlinkit._rule_search.given_terms import ReadRules
 from tsetlinkit._rule_search.objective import Objective, RuleSet
 from tsetlinkit._rule_search.preparation import (
     RuleFit,
@@ -67,20 +69,27 @@ _BY_ROW = "bins", "flags", "y", "counts", "weights", "keys"
 def find_rules(dataset: Dataset, loss: Loss, settings: RuleSettings) -> RuleFit:
     task = dataset.task
     booleanizer = rule_booleanizer(settings.booleanizer, dataset.sample(), GRID)
+    given = settings.start and ReadRules.of(settings.start, booleanizer, dataset.sample())
     kept = _screened_columns(dataset, loss, booleanizer)
+    if given and kept is not None:
+        kept = np.union1d(kept, np.array(given.among(booleanizer._columns), dtype=np.intp))
     binner = _Binner.of(settings, booleanizer, dataset.weight_type, kept)
     constraints = _constraints(settings, binner, task.n_outputs)
     with dataset.binned(binner) as partitions, one_thread():
         data = BinnedData(partitions, settings.n_jobs)
         objective = _objective(task, loss, settings, data, dataset.weight_type)
-        search = RuleSearch(data, binner.features, constraints, objective)
+        problem = data, binner.features, constraints, objective
+        search = SearchFromGiven(*problem, given) if given else RuleSearch(*problem)
         hidden, total = not settings.verbose, constraints.max_rules
         with tqdm(
             desc="Finding rules", unit="rule", total=total, disable=hidden, leave=False
         ) as bar:
             found = search.found(report=lambda n_rules: bar.update(n_rules - bar.n))
         _warn(search, found, task)
-        return RuleFit(_model(search, found, binner, settings), booleanizer, found.outliers)
+        model = _model(search, found, binner, settings)
+        if isinstance(search, SearchFromGiven):
+            model = search.finished(model)
+        return RuleFit(model, booleanizer, found.outliers)
 
 
 def _screened_columns(
@@ -218,9 +227,12 @@ def _model(search: RuleSearch, found: FoundRules, binner: _Binner, settings: Rul
     unit = of_lines = line_unit(scale, residual)
     if len(steps) or not len(sloping):
         unit = rounding_unit(exact.weights[1:][steps], task, scale, residual, fine=False)
+    if isinstance(search, SearchFromGiven):
+        unit, of_lines = search.units(found, unit, of_lines)
     final, stability = search.rounded(found, unit, of_lines), None
     if settings.n_resamples:
-        stability = stability_of(search, found, final, settings.seed, settings.n_resamples)
+        anew = search.without_given() if isinstance(search, SearchFromGiven) else search
+        stability = stability_of(anew, found, final, settings.seed, settings.n_resamples)
     (steps, sloping), weights = _by_kind(final), final.weights[1:]
     rules, lines = ([final.rules[1 + at] for at in own] for own in (steps, sloping))
     terms = [
@@ -317,7 +329,8 @@ def _warn(search: RuleSearch, found: FoundRules, task: Task) -> None:
         )
     if not task.is_regression:
         name = f"the chance of {name} = {task.classes.tolist()[-1]!r}"
-    for column, direction in search.resisted(found).items():
+    resisted = {} if search.space.constraints.is_fixed else search.resisted(found)
+    for column, direction in resisted.items():
         may, does = ("raise", "lowers") if direction > 0 else ("lower", "raises")
         warn(
             f"By monotonic_cst, {column!r} may only {may} {name}, but the data run the other way: "

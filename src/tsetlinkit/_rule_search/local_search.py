@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,8 @@ _LEAST_GAIN, _LEAST_PARTS = 3.0, (4e-4, 3e-3)
 """A swap must gain this much, and this part of the remaining loss: more where passes are dear."""
 _FLIP_RATES = 0, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3
 _FLIP_PENALTY, _JOIN_PENALTY, _RULE_PENALTY = 6.0, 6.0, 3.0
+_CHANGE_PENALTY = 10.0
+"""The gain that moves a threshold or an end of a given rule."""
 
 
 class LocalSearch:
@@ -77,9 +80,12 @@ class LocalSearch:
         self.is_binary = self.loss.is_separable and objective.task.n_outputs == 1
         self.proposer = HistogramProposer(space, data, objective)
         self.flip_ridge = _RIDGES_WITH_FLIPS[bool(start.flip_rate) and len(start.rules) > 1]
-        self.fit = self._refit(start)
-        self.known: list[Conjunction] = []
+        self.is_fixed = space.constraints.is_fixed
+        self.given = [rule for rule in space.given if self.is_fixed or space.holds(rule)]
+        self.known = self.given
         """Rules from an earlier search, which are always tried."""
+        is_fresh = len(start.rules) == 1 and not start.flip_rate
+        self.fit = self._with_given(start) if self.given and is_fresh else self._refit(start)
         self.least_part = _LEAST_PARTS[0]
         self.frontier: list[Conjunction] = []
         """Rules that do not pay yet, but may with a further condition."""
@@ -89,13 +95,19 @@ class LocalSearch:
         """A fit whose lines have no better ends."""
         self.failed: dict[tuple[Conjunction | None, ...], float] = {}
         """The net gain that was expected of each move that did not pay."""
-        self.visited = {frozenset(start.rules)}
+        self.visited = {frozenset(self.fit.model.rules)}
 
     def run(self, most_rounds: int, *, thorough: bool, step_rounds: int = 0) -> RuleSet:
         """Unless `thorough`, it ends at the first idle or full round, and does not look ahead.
         No line is tried in the first `step_rounds`."""
         limits, n_idle = self.space.constraints, 0
         self.least_part = _LEAST_PARTS[not thorough]
+        if self.is_fixed:
+            return self.fit.model
+        # First, or new rules would patch up a given threshold that is in the wrong place.
+        for _ in range(most_rounds if self.given else 0):
+            if not self._refine():
+                break
         for number in range(most_rounds):
             is_full = len(self.fit.model.rules) > limits.max_rules
             candidates = self._candidates(n_idle)
@@ -117,8 +129,27 @@ class LocalSearch:
 
     def score(self, dispersion: float) -> float:
         """Lower is better."""
-        costs = sum(self.space.cost(rule) + _RULE_PENALTY for rule in self.fit.model.rules[1:])
+        costs = sum(self.space.paid_cost(rule) + _RULE_PENALTY for rule in self.fit.model.rules[1:])
         return 2 * self.fit.value / dispersion + costs
+
+    def _with_given(self, start: RuleSet) -> Solution:
+        """Unless they are fixed, only those with enough rows, and as many as there is room for."""
+        rules = self.given
+        if not self.is_fixed:
+            rules = list(compress(rules, self._are_large(rules)))
+        while True:
+            weights = np.pad(start.weights, ((0, len(rules)), (0, 0)))
+            fit = self._refit(RuleSet(((), *rules), weights))
+            if self.is_fixed or len(rules) <= self.space.constraints.max_rules:
+                return fit
+            ridges = ridges_of(fit.model.rules, self._ridge(fit.model))
+            variances = np.linalg.inv(regularised(fit.sums.hessian, ridges)).diagonal(0, 1, 2)
+            weakest = rules[(fit.model.weights.T**2 / variances).sum(axis=0)[1:].argmin()]
+            rules = [rule for rule in rules if rule != weakest]
+
+    def _n_changed(self, model: RuleSet) -> int:
+        """Of the given rules that the present model has."""
+        return len(set(self.fit.model.rules).intersection(self.given).difference(model.rules))
 
     def _candidates(self, n_idle: int) -> list[Conjunction]:
         space, model = self.space, self.fit.model
@@ -192,7 +223,13 @@ class LocalSearch:
     def _refine(self) -> bool:
         """Move the thresholds of the rules that are new."""
         old = self.fit.model
-        rules = refined(self.space, self.data, self.objective, self.fit, self.refined)
+        refine = partial(refined, self.space, self.data, self.objective, self.fit)
+        rules = refine(self.refined.union(self.given))
+        if given := set(old.rules).intersection(self.given) - self.refined:
+            moved_given = refine(set(old.rules) - given, penalty=_CHANGE_PENALTY)
+            rules = [
+                (moved_given if one in given else rules)[at] for at, one in enumerate(old.rules)
+            ]
         self.refined.update(old.rules)
         if tuple(rules) == old.rules:
             return False
@@ -231,8 +268,10 @@ class LocalSearch:
 
     def _adopt_best(self, starts: Iterable[RuleSet], penalty: float) -> bool:
         """Of these models, if it gains as much."""
+        large = [one for one in starts if self._are_large(one.rules)[1:].all()]
+        if any(map(self._n_changed, large)):
+            penalty = max(penalty, _CHANGE_PENALTY)
         to_beat = self.fit.value - penalty * self.fit.dispersion / 2
-        large = (one for one in starts if self._are_large(one.rules)[1:].all())
         trials = (self._refit(one, to_beat) for one in large)
         best = min(trials, key=lambda fit: fit.value, default=None)
         if not best or best.value >= to_beat or self._has_more_near_copies(best):
@@ -251,6 +290,8 @@ class LocalSearch:
     def split(self) -> RuleSet:
         """Replace each conjunction that does not beat its parts by those. This comes last, since
         the ridge, which only steers, would pay for joining them again."""
+        if self.is_fixed:
+            return self.fit.model
         self._sharpen()
         self._prefer_steps()
         for _ in range(self.space.constraints.max_conditions):
@@ -267,6 +308,8 @@ class LocalSearch:
         Then a range that shares a bound with another rule becomes a step, and lines that
         share an end follow each other."""
         before = self.fit
+        if self.is_fixed:
+            return before.model
         for feature, low, high in list(close_thresholds(self.space, before.model)):
             cost = self.space.cost((self.space.bounded(feature, low, high),))
             penalty = float(least_gains(np.array(cost), 1, 1))
@@ -279,12 +322,12 @@ class LocalSearch:
             self._simplify()
         for rule in self.fit.model.rules:
             steps = as_steps(self.space, self.fit.model, rule)
-            if steps and self._are_large(steps.rules)[1:].all():
+            if steps and not self._n_changed(steps) and self._are_large(steps.rules)[1:].all():
                 self.fit = self._refit(steps)
         self._shift_ends(EndShifts.rounder, -END_PENALTY)
         for _ in self.fit.model.rules:
             start = end_to_end(self.space, self.fit.model)
-            if not start or not self._are_large(start.rules)[1:].all():
+            if not start or self._n_changed(start) or not self._are_large(start.rules)[1:].all():
                 break
             self.fit = self._refit(start)
         return self.fit.model
@@ -294,7 +337,7 @@ class LocalSearch:
         decides."""
         before = self.fit
         for rule in before.model.rules:
-            if not (start := as_step(self.space, self.loss, self.fit, rule)):
+            if rule in self.given or not (start := as_step(self.space, self.loss, self.fit, rule)):
                 continue
             trial, others = self._refit(start), self.fit.model.rules
             for _ in range(_MOVES_OF_A_STEP):
@@ -332,14 +375,14 @@ class LocalSearch:
         if not self.is_binary or self.fit.sums.loss >= _JOIN_PENALTY:
             return
         start = as_one(self.space, self.fit.model)
-        if start and self._are_large(start.rules)[1]:
+        if start and not self._n_changed(start) and self._are_large(start.rules)[1]:
             self.fit = min(self.fit, self._refit(start), key=lambda fit: fit.value)
 
     def _split(self) -> bool:
         before = self.fit
         if self.loss.is_separable and before.sums.loss < _JOIN_PENALTY:
             return False  # huge log-odds on its parts only mimic a conjunction without exceptions
-        for rule in before.model.rules:
+        for rule in (rule for rule in before.model.rules if rule not in self.given):
             for at in range(len(rule) if len(rule) > 2 else len(rule) - 1):
                 model = self.fit.model
                 start = parted(self.space, model, rule, at)

@@ -124,7 +124,7 @@ class RuleMoves:
         costs = np.array([space.cost(rule) for rule in (*fit.model.rules, *candidates)])
         hessians = np.hstack([1 / self.variances, novelty])
         freedom = np.maximum((hessians / (hessians + _SURE)).sum(axis=0) - 1, 1)
-        as_rules, in_swaps = self._penalties(costs, freedom, hessians[0], sums)
+        as_rules, in_swaps = self._penalties(space, costs, freedom, hessians[0], sums)
         self.drop_penalties, self.add_penalties = as_rules[:size], as_rules[size:]
         self.old_penalties, self.new_penalties = in_swaps[:size], in_swaps[size:]
         self.promise = self.gains - costs[size:]
@@ -132,7 +132,9 @@ class RuleMoves:
         self.net_gains = np.full(len(candidates), -np.inf)
         """The best that each candidate does, as an addition or in a swap."""
 
-    def _penalties(self, costs: Floats, freedom: Floats, novelty: Floats, sums: PoolSums) -> Floats:
+    def _penalties(
+        self, space: RuleSpace, costs: Floats, freedom: Floats, novelty: Floats, sums: PoolSums
+    ) -> Floats:
         """(2, pool): the gain that each must bring as a rule; and the same for swaps, in which
         the number of weights stays."""
         pool, size = [*self.model.rules, *self.candidates], len(self.model.rules)
@@ -146,7 +148,8 @@ class RuleMoves:
         gains = self.statistics[new - size] / uneven[new]
         n_more = n_passing(gains, costs[new], freedom[new], owners, n_weak)
         ranks = n_weak + np.append(n_more + 1 - is_weak, np.full(len(pool) - size, max(n_more, 1)))
-        penalties = [least_gains(costs, freedom, ranks), least_gains(costs, 1.0, 1 + n_weak)]
+        paid = np.array(list(map(space.paid_cost, pool))) if space.given else costs
+        penalties = [least_gains(paid, freedom, ranks), least_gains(paid, 1.0, 1 + n_weak)]
         if sums.sizes.size:
             fractions = sums.sides[0] / sums.sides[0, 0]
             means, squares = sums.spread[:, 0] / sums.spread[0, 0, 0]

@@ -20,6 +20,7 @@ from tsetlinkit._model.losses import Loss
 from tsetlinkit._model.missing_values import as_fitted
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Task
+from tsetlinkit._rule_search.given import Start
 from tsetlinkit._rule_search.objective import WeightedLoss
 
 _BYTES_OF_A_CLASS_ON_A_ROW = 64
@@ -43,6 +44,7 @@ class RuleSettings:
     verbose: bool
     owner: str
     """The class that messages name."""
+    start: Start | None = None
 
 
 class RuleFit(NamedTuple):

@@ -5,8 +5,8 @@ and has no effect, it follows a chi-squared distribution.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from scipy.special import chdtrc, chdtri, gammaln
 
 from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
+from tsetlinkit._model.columns import Line
 from tsetlinkit._model.line_terms import line_between
 from tsetlinkit._rule_search.line_grid import Lines
 from tsetlinkit._rule_search.objective import Objective
@@ -56,6 +57,12 @@ class Constraints:
     """For each column: +1 if it may only raise the score, -1 if only lower it, or 0."""
     groups: Sequence[frozenset[str]] | None = None
     """The input columns that may share a rule, if not all may."""
+    given: Sequence[Conjunction] = ()
+    """The rules that the search starts from. Their fractions are left to it."""
+    given_lines: Mapping[tuple[int, float, float], Line] = field(default_factory=dict)
+    """Of those, by feature and ends."""
+    is_fixed: bool = False
+    """Whether the given rules are all, so that only their weights are sought."""
 
 
 class Splits:
@@ -131,6 +138,39 @@ class RuleSpace:
         self.bounded, self.line = cache(self._bounded), cache(self._line)
         self.cost, self.sign = cache(self._cost), cache(self._sign)
         self.open_features, self.extended = cache(self._open_features), cache(self._extended)
+        self.given = [tuple(map(self._measured, rule)) for rule in constraints.given]
+
+    def _measured(self, term: RuleTerm) -> RuleTerm:
+        """With its fraction."""
+        at = term.feature
+        if at < self.features.n_valued and not self.cell_weights(at).any():
+            return term
+        if term.is_line:
+            if not (body := self.lines.bodies.get(at)):
+                return term._replace(fraction=0.5)
+            mean = body.moments(np.array([term.low]), np.array([term.high]))[0][0]
+            return term._replace(fraction=round(float(mean), 4))
+        if not term.listed:
+            return self.bounded(at, term.low, term.high)
+        weights = self.cell_weights(at)
+        fraction = float(weights[self.members(term)].sum() / weights.sum())
+        return term._replace(fraction=round(fraction, 2))
+
+    def holds(self, rule: Conjunction) -> bool:
+        """Whether a given rule is within the limits of the search."""
+        features = self.features
+        if is_line(rule):
+            return rule[0].feature in self.lines.bodies
+        return self.allows(rule) and all(
+            self.open_features(rule[:at])[term.feature]
+            and (term.feature >= features.n_valued or self.cell_weights(term.feature).any())
+            and (features.is_set[term.feature] or not term.listed)
+            for at, term in enumerate(rule)
+        )
+
+    def paid_cost(self, rule: Conjunction) -> float:
+        """A rule that was named beforehand is a single test."""
+        return 0.0 if rule in self.given else self.cost(rule)
 
     def cell_weights(self, feature: int) -> Floats:
         """Of a feature with a value, where it is not missing."""

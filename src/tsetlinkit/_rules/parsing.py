@@ -1,14 +1,17 @@
 """Reading a rule that a person wrote, in the notation that rules are printed in."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from tsetlinkit._base.errors import InputError, listed, suggestion
 from tsetlinkit._model.columns import DIGIT
 from tsetlinkit._model.conditions import name_text, quoted
 
+ALWAYS = "always"
+"""The rule whose weight is the intercept."""
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?"
 _CLOCK = r"-?\d+:\d\d(?::\d\d(?:\.\d+)?)?"
@@ -28,12 +31,36 @@ class Comparison:
     """The set after `in`."""
 
 
+class WrittenLine(NamedTuple):
+    """`for each PER UNIT of COLUMN, from LOW to HIGH`"""
+
+    column: str
+    per: float
+    unit: str
+    low: float
+    high: float
+
+
+def parse_line(rule: str, columns: Collection[str]) -> WrittenLine | None:
+    """None if the rule is no straight line."""
+    if not (start := re.match(rf"\s*(?i:for\s+each)\s+({_NUMBER})(?=\s)", rule)):
+        return None
+    names = {spell(name): name for spell in (str.strip, quoted, name_text) for name in columns}
+    ends = rf",?\s+(?i:from)\s+({_NUMBER})\s+(?i:to)\s+({_NUMBER})\s*"
+    rest, shape = rule[start.end() :], r"(.*?)\s(?i:of)\s+({}){}"
+    if found := re.fullmatch(shape.format(_any_of(names, rest), ends), rest, re.DOTALL):
+        unit, name, low, high = found.groups()
+        return WrittenLine(names[name], float(start[1]), unit.strip(), float(low), float(high))
+    if found := re.fullmatch(shape.format(".*?", ends), rest, re.DOTALL):
+        raise InputError(f"In {rule!r}, {found[2]!r} is no column. {suggestion(found[2], columns)}")
+    raise InputError(
+        f"Cannot read the straight line {rule!r}. Write it as `for each 10 of age, from 20 to 70`, "
+        "with no other condition."
+    )
+
+
 def parse_rule(rule: str, categories: Mapping[str, tuple[str, ...]]) -> list[Comparison]:
     """`categories` names every column and part of a date, with the categories known in it."""
-    if re.match(rf"\s*for each {_NUMBER} .*, from {_NUMBER} to", rule):
-        raise InputError(
-            f"{rule!r} is a straight line, and a Tsetlin machine has none. Leave it out."
-        )
     printed = {spell(name): [name] for spell in (quoted, name_text) for name in categories}
     with suppress(InputError):
         return _named(rule, printed, categories)
@@ -68,15 +95,16 @@ def _read(rule: str, categories: Mapping[str, tuple[str, ...]]) -> list[Comparis
     return comparisons
 
 
-def _any_of(texts: tuple[str, ...]) -> str:
+def _any_of(texts: Collection[str], rule: str) -> str:
     """Longest first, so that a name may hold spaces, operators or the word AND."""
-    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+    found = sorted((text for text in texts if text in rule), key=len, reverse=True)
+    return "|".join(map(re.escape, found)) or "(?!)"
 
 
 class _Reader:
     def __init__(self, rule: str, categories: Mapping[str, tuple[str, ...]]) -> None:
         self.rule, self.rest, self.categories = rule, rule.strip(), categories
-        self.name = rf"({_any_of(tuple(categories))})(?=[\s<>=!]|$)"
+        self.name = rf"({_any_of(categories, rule)})(?=[\s<>=!]|$)"
 
     def take(self, pattern: str) -> re.Match[str] | None:
         if found := re.match(pattern, self.rest, re.DOTALL):
@@ -141,8 +169,7 @@ class _Reader:
     def value(self, column: str, end: str) -> str:
         if found := self.take(r'"((?:[^"]|"")*)"'):
             return found[1].replace('""', '"')
-        if found := self.take(rf"(?:{_any_of(self.categories[column])}){end}") or self.take(
-            rf".+?{end}"
-        ):
+        known = _any_of(self.categories[column], self.rest)
+        if found := self.take(rf"(?:{known}){end}") or self.take(rf".+?{end}"):
             return found[0]
         raise self.error("A value should follow.")
