@@ -93,7 +93,7 @@ def test_a_retrain_inherits_all_that_no_flag_overrides(run, old, monkeypatch):
     )
     assert new.monotonic_cst == {"zone": 0, "age": -1}
     assert list(new.feature_names_in_) == list(old.feature_names_in_)
-    assert "'leak' stay out" in printed.err
+    assert "as in the old model: 'leak'" in printed.err
     assert (
         f"Kept {len(texts(old) & texts(new))} of the old model's {len(old.rules())}" in printed.out
     )

@@ -6,6 +6,7 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 import pytest
+from local_sites import LocalSites
 from scipy import sparse
 from scipy.special import expit
 from sklearn.base import clone
@@ -13,9 +14,11 @@ from sklearn.linear_model import LogisticRegression
 
 import tsetlinkit as tk
 from tsetlinkit import InputError, RuleClassifier, RuleRegressor
+from tsetlinkit._data.partitioned import Partition
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._rule_search import learner
 from tsetlinkit._tables.write import csv_bytes, without_formulas
+from tsetlinkit.distributed._fit import fit_jointly
 
 
 def table(n=1500, seed=0):
@@ -343,6 +346,13 @@ def test_a_scan_and_counted_rows_give_the_model_of_the_rows_in_memory(tmp_path):
     scanned = clone(given).fit(tk.scan_table(tmp_path / "rows.csv"), "status", "n")
     repeated = rows.loc[rows.index.repeat(rows.n)]
     assert weights(scanned) == weights(given.fit(repeated.iloc[:, :3], repeated.status))
+
+
+def test_partitions_give_the_model_of_all_their_rows():
+    given = RuleClassifier(given_rules=["age >= 48", "job = cook", "income >= 0.5"])
+    parts = [Partition(X.iloc[at::2, :3], LABELS[at::2].to_numpy()) for at in (0, 1)]
+    joint = fit_jointly(clone(given), LocalSites(parts))
+    assert weights(joint) == weights(given.fit(X.iloc[:, :3], LABELS))
 
 
 def test_a_rule_on_a_wide_sparse_matrix_needs_no_promising_column():

@@ -79,8 +79,8 @@ class FitStart:
         if arguments.ignore:
             tell(
                 "note",
-                f"{listed(arguments.ignore)} stay out, as in the old model. With any --ignore, all "
-                "columns that it does not name are used.",
+                f"Left out, as in the old model: {listed(arguments.ignore)}. With any --ignore, "
+                "all columns that it does not name are used.",
             )
 
     def applied(self, model: Any, task: Task) -> Any:

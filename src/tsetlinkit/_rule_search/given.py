@@ -207,7 +207,7 @@ def _of_file(path: str) -> GivenRules:
     scan = Scan(source, options)
     _check_header(source.name, scan.names)
     types = {
-        name: "raw" if name.casefold() in _TEXTS or not _is_read(name) else "number"
+        name: "raw" if _key(name) in _TEXTS or not _is_read(name) else "number"
         for name in scan.names
     }
     frame = read_whole(source, replace(options, types=types))
@@ -246,8 +246,8 @@ def _checked(source: str, places: Iterable[str], records: Iterable[Any]) -> Give
 
 def _key(name: Any) -> str:
     """A class keeps its case."""
-    head, mark, rest = str(name).partition("_")
-    return head.casefold() + mark + (rest if head.casefold() == "weight" else rest.casefold())
+    key = str(name).casefold().replace(" ", "_")
+    return _BY_CLASS + str(name)[len(_BY_CLASS) :] if key.startswith(_BY_CLASS) else key
 
 
 def _is_read(name: str) -> bool:

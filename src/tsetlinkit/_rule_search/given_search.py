@@ -12,6 +12,7 @@ from tsetlinkit._base.errors import InputError, warn
 from tsetlinkit._base.limits import MAX_VOTE
 from tsetlinkit._model.clauses import power_below
 from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import LARGEST_TARGET
 from tsetlinkit._rule_search.encoding import line_term
 from tsetlinkit._rule_search.fit import FoundRules, RuleSearch
 from tsetlinkit._rule_search.given import GivenRule
@@ -30,6 +31,8 @@ from tsetlinkit._rule_search.weights import rounding_unit
 
 _NEXT_TO_NOTHING = 1e-3
 """In log-odds, or in standard deviations of the residuals."""
+_LARGEST = 1e6, LARGEST_TARGET
+"""Of a weight: in log-odds or a logarithm, and in the units of y."""
 _ROOM = 20 / MAX_VOTE
 """Times the largest score, about the finest unit that the votes can hold."""
 
@@ -92,6 +95,8 @@ class SearchFromGiven(RuleSearch):
 
     def rounded(self, found: FoundRules, unit: float, line_unit: float) -> RuleSet:
         model, (offset, scale) = found.fit.model, found.objective.units
+        if found.objective.task.n_outputs > 1:  # what all classes share says nothing, and drifts
+            model.weights[0] -= model.weights[0].mean()
         if not self.start.is_fixed:
             return super().rounded(found, unit, line_unit)
         if self.written is not None:
@@ -184,6 +189,8 @@ class SearchFromGiven(RuleSearch):
                 )
             if line := read.written:
                 own = own * (line.high - line.low) / line.per
+            if not abs(own).max() < _LARGEST[self.objective.task.link == "identity"]:
+                raise given.error(f"{given.text!r} adds too much to the score. Lower its weight.")
             written.append(own)
         return np.array(written)
 

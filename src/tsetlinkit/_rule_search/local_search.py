@@ -167,7 +167,7 @@ class LocalSearch:
             fit = self.fit
             sums = self.data.total(partial(pool_sums, self.objective, fit.model, candidates))
             moves = RuleMoves(self.space, self.loss, fit, candidates, sums, self._ridge(fit.model))
-            moves.put_steps_first(self.refined)
+            moves.put_steps_first(self.refined, self.given)
             least = max(_LEAST_GAIN, self.least_part * 2 * fit.sums.loss / fit.dispersion)
             options = moves.simple(least, 2 * _FAILURES)
             if not number:
@@ -362,7 +362,10 @@ class LocalSearch:
             self._simplify()
 
     def _simplify(self) -> None:
-        self._make_moves([one for one in recombined(self.space, self.fit.model) if len(one) == 1])
+        singles = [one for one in recombined(self.space, self.fit.model) if len(one) == 1]
+        # A given rule comes back if those that replaced it do not beat it by enough.
+        lost = [one for one in self.given if one not in (*self.fit.model.rules, *singles)]
+        self._make_moves(singles + lost)
 
     def _drop_stems(self) -> None:
         """Beside `a`, the rules `a AND b` and `a AND NOT b` tie, but only one may make `a` idle."""

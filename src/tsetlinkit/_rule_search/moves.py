@@ -164,7 +164,9 @@ class RuleMoves:
             penalties = list(map(partial(with_heavy_tails, sizes=sums.sizes), penalties, spreads))
         return np.asarray(penalties * uneven)
 
-    def put_steps_first(self, refined: Collection[Conjunction]) -> None:
+    def put_steps_first(
+        self, refined: Collection[Conjunction], given: Collection[Conjunction]
+    ) -> None:
         """A steep line would hide a step that lies between the thresholds of the grid. So a line
         waits until a step that does nearly as well has been added, and its threshold moved."""
         singles = [rule for rule in self.model.rules if len(rule) == 1]
@@ -177,7 +179,11 @@ class RuleMoves:
             if len(rule) == 1 and not is_line(rule) and (feature := rule[0].feature) not in taken:
                 rivals[feature] = max(rivals.get(feature, 0), gain)
         for at, rule in enumerate(self.candidates):
-            if is_line(rule) and rivals.get(rule[0].feature, 0) > _NEARLY * self.gains[at]:
+            if (
+                is_line(rule)
+                and rule not in given
+                and rivals.get(rule[0].feature, 0) > _NEARLY * self.gains[at]
+            ):
                 self.is_allowed[at] = False
 
     def _are_open(self) -> NDArray[np.bool_]:
