@@ -16,6 +16,7 @@ from tsetlinkit._cli.arguments import parser
 from tsetlinkit._export import LANGUAGES
 
 RESULTS = {
+    "_evaluation.comparison": ["Comparison"],
     "_explain.counterfactual": ["Counterfactual"],
     "_rules.slopes": ["Slope"],
     "_explain.explanation": ["Explanation"],

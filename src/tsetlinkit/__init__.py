@@ -23,6 +23,7 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.loading import load
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+    from tsetlinkit._evaluation.comparison import compare
     from tsetlinkit._tables.read import read_table, scan_table
     from tsetlinkit._tuning.tune import tune
 
@@ -40,6 +41,7 @@ __all__ = [
     "RuleRegressor",
     "TsetlinClassifier",
     "TsetlinRegressor",
+    "compare",
     "export",
     "load",
     "read_table",
@@ -65,6 +67,7 @@ _HOMES = {
     "RuleRegressor": "_estimators.rule_models",
     "TsetlinClassifier": "_estimators.classifier",
     "TsetlinRegressor": "_estimators.regressor",
+    "compare": "_evaluation.comparison",
     "export": "_deploy.export",
     "load": "_estimators.loading",
     "read_table": "_tables.read",

@@ -25,6 +25,7 @@ from tsetlinkit._cli.fit_estimator import (
     flagged_booleanizer,
     rule_model,
 )
+from tsetlinkit._cli.fit_start import FitStart
 from tsetlinkit._cli.fit_table import read_examples, read_validation, reader_for, scan_examples
 from tsetlinkit._cli.printing import print_aligned, with_flags
 from tsetlinkit._evaluation.cross_validation import MODEL, Validation
@@ -48,25 +49,28 @@ _NO_SETTINGS = {"command", "table", "target", "output", "report", "checkpoint", 
 def run(arguments: Namespace) -> None:
     check_flags(arguments)
     _check_outputs(arguments)
+    start = FitStart.of(arguments)
     with _client(arguments) as client:
         reader = reader_for(arguments)
+        start.choose_columns(reader)
         is_chunked = reader.wants_chunks()
         _check_cluster(arguments, is_chunked=is_chunked)
         examples, target = (scan_examples if is_chunked else read_examples)(arguments, reader)
         del reader  # it may hold all that came through a pipe
         validation = read_validation(arguments, examples, flagged_booleanizer(arguments, examples))
-        model = estimator(arguments, examples)
+        model = start.applied(estimator(arguments, examples), examples.task)
         with _noting_warnings() as warned:
             _fit(model, examples, client, checkpoint=arguments.checkpoint, **validation)
     model.set_params(verbose=False)
     if arguments.output is not None:  # at once, so that nothing after this can lose the model
         model.save(arguments.output)
-    note, constraints = _score_note(arguments), constraint_flags(arguments)
+    note, constraints = _score_note(arguments) + start.for_folds(model), constraint_flags(arguments)
     findings = Findings(examples, model, arguments.folds, note, constraints, not arguments.quiet)
     _print_task(examples, target.reason, arguments.weight)
     print_aligned(readings(findings.model.columns))
     _print_effects(findings)
     _print_rules(findings)
+    start.print_outcome(model)
     if findings.validation:
         _print_scores(findings.validation)
     elif arguments.folds:

@@ -23,6 +23,7 @@ _FLAGS = {
     "n_resamples": "--resamples",
     "max_rules": "--max-rules",
     "max_conditions": "--max-conditions",
+    "keep_weights": "--keep-weights",
 }
 # In quotes it is the name of a column.
 _SETTING = re.compile(rf"""(?<![\w'"])({"|".join(_FLAGS)})\b(?:=(?:["'](\w+)["']|(\w+)))?""")

@@ -28,6 +28,7 @@ from tsetlinkit._files.checkpoint import current_checkpoint
 from tsetlinkit._model.automata import MAX_STATES, MAX_T, Selection
 from tsetlinkit._model.clauses import MAX_TOLERANCE
 from tsetlinkit._model.losses import POWER, REGRESSION_LOSSES
+from tsetlinkit._rule_search.given import is_readable
 
 SPECIFICITY = real("from 1 up", lambda s: s >= 1)
 _WHOLE = whole(-(2**31), 2**31)
@@ -85,6 +86,8 @@ LEGAL: dict[str, Legal] = {
     "n_epochs": whole(1) | NONE,
     "shuffle": BOOLEAN,
     "warm_start": BOOLEAN,
+    "given_rules": Legal("a path, a frame or a list of rules", is_readable) | NONE,
+    "keep_weights": BOOLEAN,
     "early_stopping": BOOLEAN,
     "validation_fraction": PROPER_FRACTION,
     "n_iter_no_change": whole(1),

@@ -12,7 +12,8 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._data.validation import ValidationRows
-from tsetlinkit._estimators.base import ClauseEstimator, FittedState
+from tsetlinkit._estimators.base import FittedState
+from tsetlinkit._estimators.editing import EditableEstimator
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._guided.learner import train_guided
 from tsetlinkit._model.decision import with_decision
@@ -23,7 +24,7 @@ from tsetlinkit._rule_search.learner import find_rules
 from tsetlinkit._rule_search.preparation import RuleFit, RuleSettings
 
 
-class RuleEstimator(ClauseEstimator):
+class RuleEstimator(EditableEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, validation: ValidationRows | None) -> Self:
         settings, is_limited = self._settings(), not self._is_unlimited
         if not is_limited:
@@ -42,7 +43,7 @@ class RuleEstimator(ClauseEstimator):
 
     @property
     def _is_unlimited(self) -> bool:
-        return self.max_rules is None and self.max_conditions is None
+        return self.max_rules is None and self.max_conditions is None and self.given_rules is None
 
     def _settings(self) -> RuleSettings:
         self._checked_parameters()
@@ -59,6 +60,7 @@ class RuleEstimator(ClauseEstimator):
             n_jobs=self.n_jobs,
             verbose=bool(self.verbose),
             owner=type(self).__name__,
+            start=self._start(),
         )
 
     def _target_reader(self, *, is_limited: bool) -> TargetReader:
@@ -111,6 +113,12 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         Whether a sample weight is a number of equal rows. "auto" reads whole numbers so.
     n_resamples : int, default=0
         Search this many random halves of the rows, for each rule's standard error and frequency.
+    given_rules : path, frame, Rules or list, default=None
+        Fit the weights of just these rules, as `rules().to_frame()` has them or as texts.
+    keep_weights : bool, default=False
+        Keep the weights that `given_rules` has, too.
+    warm_start : bool, default=False
+        Search on from the fitted rules, or else from `given_rules`, and keep those that still pay.
     class_weight : dict or "balanced", default=None
         Multiplies the weights of the rows.
     booleanizer : Booleanizer or ImageBooleanizer, default=None
@@ -138,6 +146,9 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         interaction_cst: Any = None,
         weight_type: str = "auto",
         n_resamples: int = 0,
+        given_rules: Any = None,
+        keep_weights: bool = False,
+        warm_start: bool = False,
         class_weight: Mapping[Any, float] | str | None = None,
         booleanizer: Encoder | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
@@ -151,6 +162,9 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         self.interaction_cst = interaction_cst
         self.weight_type = weight_type
         self.n_resamples = n_resamples
+        self.given_rules = given_rules
+        self.keep_weights = keep_weights
+        self.warm_start = warm_start
         self.pos_label = pos_label
         self.threshold = threshold
         self.costs = costs
@@ -199,6 +213,9 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         interaction_cst: Any = None,
         weight_type: str = "auto",
         n_resamples: int = 0,
+        given_rules: Any = None,
+        keep_weights: bool = False,
+        warm_start: bool = False,
         booleanizer: Encoder | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         n_jobs: int | None = None,
@@ -213,6 +230,9 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         self.interaction_cst = interaction_cst
         self.weight_type = weight_type
         self.n_resamples = n_resamples
+        self.given_rules = given_rules
+        self.keep_weights = keep_weights
+        self.warm_start = warm_start
         self.booleanizer = booleanizer
         self.random_state = random_state
         self.n_jobs = n_jobs

@@ -5,6 +5,7 @@ partitions. It asks the `Loss` for all that differs between tasks. From the top 
 
 - `learner`: from a `Dataset` and the estimator's parameters to a `Model`
 - `preparation`: the settings, bits and constraints, which the unlimited model shares
+- `given`, `given_terms`, `given_search`: rules to start from; their terms; the search from them
 - `fit`: the whole search, with outliers, resamples and checkpoints
 - `local_search`: the loop, in which the true loss accepts or rejects each change
 - `proposers`, `moves`, `thresholds`: candidate rules; their ranking; better thresholds

@@ -217,6 +217,8 @@ def _is_value(cell: str) -> bool:
 class Extent:
     """Measured in one pass over the blocks of a file. It then gives their data rows."""
 
+    allows_short_rows = False
+
     def __init__(
         self, start: Start, blocks: Iterable[Grid], again: Callable[[], Iterable[Grid]]
     ) -> None:
@@ -307,7 +309,7 @@ class Extent:
         row, width, start = block.rows[index], self.width, self._start
         # One longer row among many is a cell split in two, even if its last cell is empty.
         too_long = len(row) > width and (len(row) != start.length or not is_blank(row[width:]))
-        if too_long or 0 < len(row) < self._reach:
+        if too_long or (0 < len(row) < self._reach and not self.allows_short_rows):
             others = "the header has" if start.is_header else "the other rows have"
             raise InputError(
                 f"{block.place(index)} ({quoted(row)}) has {len(row)} "
@@ -328,6 +330,7 @@ class GridTable(TableFile):
         self.n_rows, self.summaries = extent.n_rows, extent.summaries
         self.favours_point = extent.ending.favours_point
         self._kept: list[Block] = []
+        extent.allows_short_rows = options.allows_short_rows
         names = extent.names(options.wanted)
         if extent.header is None:
             names = options.training.placed(names, options.wanted, notes)
@@ -357,6 +360,9 @@ class GridTable(TableFile):
             elif keeps:
                 few = (item for item in block.items() if 10 * len(item[1].values) < len(body.rows))
                 self._kept.append({n: _compact(c) for n, c in few if c.floats is None})
+
+    def places(self) -> list[str]:
+        return [body.place(at) for body in self._extent.bodies() for at in range(len(body.rows))]
 
     def checked(self, typed: Iterator[Block]) -> Iterator[Block]:
         return _without_totals(typed, self._extent)

@@ -100,6 +100,8 @@ class Options:
     """Columns that are not read, unless `types` or `columns` names them."""
     is_whole: bool = False
     """Whether all rows will be in memory at once."""
+    allows_short_rows: bool = False
+    """Whether a row may leave out its last cells, as one that is typed by hand does."""
 
     def __post_init__(self) -> None:
         self.columns = _as_list(self.columns)

@@ -35,6 +35,10 @@ class TableFile(ABC):
     def blocks(self, selected: Sequence[Selected]) -> Iterator[Block]:
         """Of all data rows."""
 
+    def places(self) -> list[str]:
+        """Of all data rows, for messages."""
+        return [f"data row {at + 1}" for at in range(self.n_rows)]
+
     def checked(self, typed: Iterator[Block]) -> Iterator[Block]:
         """With any check that needs the values of the whole table."""
         return typed

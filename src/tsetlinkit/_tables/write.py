@@ -18,6 +18,11 @@ def csv_bytes(frame: pd.DataFrame, *, header: bool = True) -> bytes:
     return '"'.join(pieces).encode("utf-8", "replace")
 
 
+def unguarded(cell: str) -> str:
+    """Without the ' that `without_formulas` may have put before it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
 def without_formulas(frame: pd.DataFrame, *, header: bool = True) -> tuple[pd.DataFrame, int]:
     """A ' before each text that a spreadsheet would run, and how many those are."""
     safe, n_changed = frame.copy(deep=False), 0

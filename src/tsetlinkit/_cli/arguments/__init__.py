@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from tsetlinkit._base.version import __version__
-from tsetlinkit._cli.arguments import export, fit, theory
+from tsetlinkit._cli.arguments import editing, export, fit, theory
 from tsetlinkit._cli.arguments.common import (
     READING,
     Parser,
@@ -26,6 +26,7 @@ def parser() -> ArgumentParser:
         ("fit", "train on a table; show the rules and a cross-validated score", fit.add_arguments),
         ("predict", "write a prediction for each row of a table", _predict),
         ("evaluate", "score a model on a table with known answers", _evaluate),
+        ("compare", "show what a new model changes and gains", editing.add_compare),
         ("rules", "show a model's rules", _rules),
         ("explain", "show why rows get their predictions", _explain),
         ("formulas", "read a model as one formula of logic per class", _formulas),
@@ -41,7 +42,7 @@ def parser() -> ArgumentParser:
         add_arguments(command := commands.add_parser(name, help=summary, description=summary))
         if name in ("predict", "rules", "explain"):
             add_verbatim(command)
-        if name not in ("evaluate", "formulas", "theory"):
+        if name not in ("evaluate", "compare", "formulas", "theory"):
             add_overwrite(command)
     return root
 

@@ -14,6 +14,7 @@ from tsetlinkit._cli.arguments.common import (
     is_given,
     value_of,
 )
+from tsetlinkit._cli.arguments.editing import add_start, start_conflict
 
 TUNED = "n_clauses", "T", "s", "max_literals"
 NO_INTERACTIONS = ["none"]
@@ -32,7 +33,7 @@ def add_arguments(command: Parser) -> None:
     command.conflict = _conflict
     add_large_table(command)
     add = command.add_argument
-    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--target", metavar="COLUMN", help="the column to predict")
     add("--task", choices=["classification", "regression"], help="(default: by the target)")
     add("-o", "--output", metavar="MODEL", help="where to save the model")
     add("--report", metavar="PAGE.html", help="write one page about the model, to send on")
@@ -64,6 +65,7 @@ def add_arguments(command: Parser) -> None:
         help="whether a weight repeats its row (default: auto, if all are whole)",
     )
     add("--resamples", type=int, metavar="N", help="show how sure each rule is, from N more fits")
+    add_start(command)
     add = command.add_argument_group("a plain machine (each flag implies --machine)").add_argument
     add("--machine", action="store_true", help="the Tsetlin machine as published")
     add("--clauses", dest="n_clauses", type=int, metavar="N", help="clauses per class")
@@ -82,6 +84,8 @@ def _conflict(arguments: Namespace) -> str | None:
     def given(*flags: str) -> list[str]:
         return [flag for flag in flags if is_given(value_of(arguments, flag))]
 
+    if message := start_conflict(arguments, _machine_flags(arguments) + given("--unlimited")):
+        return message
     limits, splits = given("--max-rules", "--max-conditions"), given("--group", "--time")
     of_rules = limits + given("--unlimited", "--increasing", "--decreasing", "--min-rows")
     of_rules += given("--interactions", "--weight-type", "--resamples")
@@ -98,7 +102,7 @@ def _conflict(arguments: Namespace) -> str | None:
     if arguments.tune is not None and None not in [getattr(arguments, name) for name in TUNED]:
         return "--clauses, -T, -s and --max-literals leave --tune nothing to search. Leave one out"
     for flag in "--group", "--time", "--weight":
-        if value_of(arguments, flag) == arguments.target:
+        if arguments.target and value_of(arguments, flag) == arguments.target:
             return f"{flag} names the target. Name another column"
     if arguments.validation is not None and not (arguments.unlimited or wants_machine(arguments)):
         return "--validation needs --unlimited or --machine: a few rules use no validation rows"
