@@ -124,7 +124,7 @@ class RuleMoves:
         costs = np.array([space.cost(rule) for rule in (*fit.model.rules, *candidates)])
         hessians = np.hstack([1 / self.variances, novelty])
         freedom = np.maximum((hessians / (hessians + _SURE)).sum(axis=0) - 1, 1)
-        as_rules, in_swaps = self._penalties(costs, freedom, hessians[0], sums)
+        as_rules, in_swaps = self._penalties(space, costs, freedom, hessians[0], sums)
         self.drop_penalties, self.add_penalties = as_rules[:size], as_rules[size:]
         self.old_penalties, self.new_penalties = in_swaps[:size], in_swaps[size:]
         self.promise = self.gains - costs[size:]
@@ -132,7 +132,9 @@ class RuleMoves:
         self.net_gains = np.full(len(candidates), -np.inf)
         """The best that each candidate does, as an addition or in a swap."""
 
-    def _penalties(self, costs: Floats, freedom: Floats, novelty: Floats, sums: PoolSums) -> Floats:
+    def _penalties(
+        self, space: RuleSpace, costs: Floats, freedom: Floats, novelty: Floats, sums: PoolSums
+    ) -> Floats:
         """(2, pool): the gain that each must bring as a rule; and the same for swaps, in which
         the number of weights stays."""
         pool, size = [*self.model.rules, *self.candidates], len(self.model.rules)
@@ -146,7 +148,8 @@ class RuleMoves:
         gains = self.statistics[new - size] / uneven[new]
         n_more = n_passing(gains, costs[new], freedom[new], owners, n_weak)
         ranks = n_weak + np.append(n_more + 1 - is_weak, np.full(len(pool) - size, max(n_more, 1)))
-        penalties = [least_gains(costs, freedom, ranks), least_gains(costs, 1.0, 1 + n_weak)]
+        paid = np.array(list(map(space.paid_cost, pool))) if space.given else costs
+        penalties = [least_gains(paid, freedom, ranks), least_gains(paid, 1.0, 1 + n_weak)]
         if sums.sizes.size:
             fractions = sums.sides[0] / sums.sides[0, 0]
             means, squares = sums.spread[:, 0] / sums.spread[0, 0, 0]
@@ -161,7 +164,9 @@ class RuleMoves:
             penalties = list(map(partial(with_heavy_tails, sizes=sums.sizes), penalties, spreads))
         return np.asarray(penalties * uneven)
 
-    def put_steps_first(self, refined: Collection[Conjunction]) -> None:
+    def put_steps_first(
+        self, refined: Collection[Conjunction], given: Collection[Conjunction]
+    ) -> None:
         """A steep line would hide a step that lies between the thresholds of the grid. So a line
         waits until a step that does nearly as well has been added, and its threshold moved."""
         singles = [rule for rule in self.model.rules if len(rule) == 1]
@@ -174,7 +179,11 @@ class RuleMoves:
             if len(rule) == 1 and not is_line(rule) and (feature := rule[0].feature) not in taken:
                 rivals[feature] = max(rivals.get(feature, 0), gain)
         for at, rule in enumerate(self.candidates):
-            if is_line(rule) and rivals.get(rule[0].feature, 0) > _NEARLY * self.gains[at]:
+            if (
+                is_line(rule)
+                and rule not in given
+                and rivals.get(rule[0].feature, 0) > _NEARLY * self.gains[at]
+            ):
                 self.is_allowed[at] = False
 
     def _are_open(self) -> NDArray[np.bool_]:

@@ -16,6 +16,7 @@ from tsetlinkit._cli.arguments.common import (
     is_given,
     value_of,
 )
+from tsetlinkit._cli.arguments.editing import add_start, start_conflict
 from tsetlinkit._cli.arguments.info import add_metadata
 
 TUNED = "n_clauses", "T", "s", "max_literals"
@@ -38,7 +39,7 @@ def add_arguments(command: Parser) -> None:
     command.conflict = _conflict
     add_large_table(command)
     add = command.add_argument
-    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--target", metavar="COLUMN", help="the column to predict")
     add("--task", choices=["classification", "regression"], help="(default: by the target)")
     add("-o", "--output", metavar="MODEL", help="where to save the model")
     add_metadata(command)
@@ -71,6 +72,7 @@ def add_arguments(command: Parser) -> None:
         help="whether a weight repeats its row (default: auto, if all are whole)",
     )
     add("--resamples", type=int, metavar="N", help="show how sure each rule is, from N more fits")
+    add_start(command)
     add = command.add_argument_group("counts, costs and quantiles, by a rule model").add_argument
     add("--loss", choices=LOSSES, help="(default: poisson for counts, else squared_error)")
     add("--quantile", type=float, metavar="Q", help="predict this quantile, such as 0.9")
@@ -100,6 +102,8 @@ def _conflict(arguments: Namespace) -> str | None:
     def given(*flags: str) -> list[str]:
         return [flag for flag in flags if is_given(value_of(arguments, flag))]
 
+    if message := start_conflict(arguments, _machine_flags(arguments) + given("--unlimited")):
+        return message
     limits, splits = given("--max-rules", "--max-conditions"), given("--group", "--time")
     of_rules = limits + given("--unlimited", "--increasing", "--decreasing", "--min-rows")
     of_rules += given("--interactions", "--weight-type", "--resamples")
@@ -124,7 +128,7 @@ def _conflict(arguments: Namespace) -> str | None:
     if arguments.tune is not None and None not in [getattr(arguments, name) for name in TUNED]:
         return "--clauses, -T, -s and --max-literals leave --tune nothing to search. Leave one out"
     for flag in "--group", "--time", "--weight", "--exposure":
-        if value_of(arguments, flag) == arguments.target:
+        if arguments.target and value_of(arguments, flag) == arguments.target:
             return f"{flag} names the target. Name another column"
     if arguments.validation is not None and not (arguments.unlimited or wants_machine(arguments)):
         return "--validation needs --unlimited or --machine: a few rules use no validation rows"
