@@ -1,35 +1,21 @@
 """The report, as a browser shows it."""
 
 import html
-import json
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tsetlinkit import load
+from tsetlinkit import RuleClassifier, RuleRegressor, load
 from tsetlinkit._cli.main import main
+from tsetlinkit._evaluation.cross_validation import Validation
+from tsetlinkit._evaluation.examples import Examples
+from tsetlinkit._evaluation.findings import Findings
+from tsetlinkit._report.figures import _calibration, _errors
+from tsetlinkit._report.rule_table import rule_section
 
 MARKUP = "<b>R&D</b>"
-# The page forbids scripts, so a second page holds it in a frame of a set width and measures it.
-PROBE = """<!doctype html><iframe src="page.html" style="width:%dpx;border:0"></iframe><pre></pre>
-<script>onload = () => {
-  const page = frames[0].document, all = query => [...page.querySelectorAll(query)];
-  const texts = query => all(query).map(element => element.innerText.trim());
-  document.querySelector("pre").textContent = JSON.stringify({
-    overflow: all("html, .scroll").map(box => box.scrollWidth - box.clientWidth),
-    figures: all("figure").filter(figure => figure.offsetHeight > 60).map(figure => figure.id),
-    title: texts("h1"), rules: texts(".rules td:nth-child(2)"), warnings: texts("#warnings li"),
-    scores: texts(".scores tbody tr:first-child span"), counts: texts(".confusion span"),
-    bars: texts(".bars span:first-child"), sizes: all("#sizes circle").length,
-    dots: all("#residuals circle").filter(dot => dot.getBoundingClientRect().width > 1).length,
-    effects: texts("#effects h3"), categories: texts(".signed div > :first-child"),
-    bold: texts("b").length - texts(".tiles b").length, links: all("[src], [href], script").length,
-  });
-}</script>"""
 
 
 @pytest.fixture
@@ -44,23 +30,6 @@ def report(tmp_path, monkeypatch, capsys):
         return capsys.readouterr(), (tmp_path / "page.html").read_text(encoding="utf-8")
 
     return fit
-
-
-@pytest.fixture
-def browse(tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-
-    def measure(width):
-        probe = tmp_path / "probe.html"
-        probe.write_text(PROBE % width)
-        flags = "--headless --no-sandbox --disable-gpu --disable-background-networking"
-        flags += " --allow-file-access-from-files --dump-dom"
-        command = [chromium, *flags.split(), f"--user-data-dir={tmp_path / 'user'}", probe.as_uri()]
-        dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
-        return json.loads(html.unescape(re.search(r"<pre>(.*?)</pre>", dom)[1]))
-
-    return measure
 
 
 def test_classes_on_a_phone_with_markup_in_every_name(report, browse, birds):
@@ -147,3 +116,34 @@ def test_the_page_shows_a_line_with_its_own_digits(report):
     assert line.weight == pytest.approx(10_000 / 1234, rel=0.02)
     assert f">{line.weight:+}</span></th><td><code>for each 10000 of income, from 0 to" in page
     assert "flat beyond its ends" in page
+
+
+def parts_of_the_page(model, X, y):
+    """The rules; and the figures of errors, as if the training rows had been held out."""
+    task = model.fit(X, y)._model.task
+    predicted = model.predict(X) if task.is_regression else model.predict_proba(X)
+    validation = Validation(None, {}, task.encode(y), predicted, ())
+    rules = rule_section(Findings(Examples(X, y, task, len(X)), model))
+    return rules, _errors(validation, task), _calibration(validation, task)
+
+
+def test_the_page_follows_the_positive_class_and_the_cut_off():
+    X = pd.DataFrame({"late": np.repeat([0, 1], 500)})
+    y = pd.Series(np.repeat(["bad", "good", "bad", "good"], [25, 475, 150, 350]), name="loan")
+    model = RuleClassifier(pos_label="bad", threshold=0.2)
+    rules, confusion, calibration = parts_of_the_page(model, X, y)
+    assert "log-odds of loan = bad" in rules
+    assert "from a sum of -1.39 up" in rules
+    assert re.findall(r">(\d+)</span>", confusion) == ["150", "25", "350", "475"]
+    assert "0.2 for bad" in confusion
+    assert re.findall(r"observed ([\d.]+)", calibration) == ["0.05", "0.3"]
+
+
+def test_the_page_of_a_log_link_has_factors_and_no_residuals():
+    X = pd.DataFrame({"young": np.repeat([0, 1], 1000)})
+    y = pd.Series(np.repeat([0, 1, 0, 1], [900, 100, 700, 300]), name="claims")
+    rules, errors, _ = parts_of_the_page(RuleRegressor(loss="poisson"), X, y)
+    start, factor = map(float, re.findall(r">\N{MULTIPLICATION SIGN}?([\d.]+)</span>", rules))
+    assert sorted([start, start * factor]) == pytest.approx([0.1, 0.3], rel=0.05)
+    assert "Multiply" in rules
+    assert "share of the actual total" in errors

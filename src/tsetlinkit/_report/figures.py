@@ -1,55 +1,103 @@
 """The figures of importance and of errors. Those of errors use only held-out rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tsetlinkit._evaluation.cross_validation import LINEAR, MODEL, TREE, MeanScore, Validation
 from tsetlinkit._evaluation.findings import Findings
 from tsetlinkit._evaluation.folds import sample
-from tsetlinkit._model.metrics import IMBALANCED, confusion
-from tsetlinkit._model.task import Task
+from tsetlinkit._evaluation.ranking import Ranking, thinned
+from tsetlinkit._model.losses import SquaredError
+from tsetlinkit._model.metrics import IMBALANCED, confusion, score_text
+from tsetlinkit._model.task import Binary, Task
 from tsetlinkit._report.charts import Axis, Chart, figure
-from tsetlinkit._report.markup import Markup, table, tag
+from tsetlinkit._report.evaluation_text import amount_text, positive_text
+from tsetlinkit._report.markup import Markup, joined, table, tag
 
 _MOST_CLASSES = 12
 _MOST_DOTS = 1000
 _MOST_BARS = 12
+_AT_MOST_ONE = "R2", "ROC AUC", "accuracy", "balanced accuracy"
 _BINS = 10
 _ROWS_PER_BIN = 20
 
 
 def figures(findings: Findings, by_size: Mapping[int, MeanScore]) -> list[Markup]:
-    task, importance = findings.model.task, _importance(findings.importance)
+    task, importance = findings.estimator._model.task, _importance(findings.importance)
     if (validation := findings.validation) is None:
         return [importance]
     is_partial = findings.model.is_machine or len(findings.rules) < len(findings.all_rules)
     return [
         importance,
-        _residuals(validation) if task.is_regression else _confusion_matrix(validation, task),
+        _errors(validation, task),
         _calibration(validation, task),
         _by_size(by_size, validation, with_model=is_partial),
     ]
 
 
-def _confusion_matrix(validation: Validation, task: Task) -> Markup:
-    classes = task.classes.tolist()
-    counts = confusion(validation.y, task.winners(validation.predictions), len(classes))
-    totals = counts.sum(axis=1)
-    shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
+def _errors(validation: Validation, task: Task) -> Markup:
+    if task.link == "log":  # most counts are 0, so their residuals show nothing
+        return _gains(validation)
+    if task.is_regression:
+        return _residuals(validation)
+    counts = confusion(validation.y, task.winners(validation.predictions), len(task.classes))
+    shown = shown_classes(totals := counts.sum(axis=1))
+    labels, counts = task.classes[shown].tolist(), counts[np.ix_(shown, shown)]
+    return confusion_figure(task, labels, counts, totals[shown], "Held-out rows")
+
+
+def shown_classes(totals: NDArray[Any]) -> NDArray[np.intp]:
+    return np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
+
+
+def confusion_figure(
+    task: Task,
+    labels: Sequence[Any],
+    counts: NDArray[Any],
+    totals: NDArray[Any],
+    rows_are: str,
+    *below: Markup,
+) -> Markup:
+    """Of the `shown_classes`."""
 
     def cell(true: int, predicted: int) -> Markup:
-        strength = f"--share:{counts[true, predicted] / max(totals[true], 1):.2f}"
+        strength = f"--share:{counts[true, predicted] / (totals[true] or 1):.2f}"
         kind = "right" if true == predicted else "wrong"
-        return tag("span", f"{counts[true, predicted]:,}", class_=kind, style=strength)
+        return tag("span", amount_text(counts[true, predicted], ","), class_=kind, style=strength)
 
-    rows = [(classes[true], *(cell(true, predicted) for predicted in shown)) for true in shown]
-    matrix = table(["", *(classes[at] for at in shown)], rows, "confusion")
-    caption = "Held-out rows by their true class (down) and their predicted class (across)."
-    if len(shown) < len(classes):
-        caption += f" These are the {len(shown)} commonest of {len(classes)} classes."
-    return figure("confusion", "Confusion matrix", matrix, caption)
+    places = range(len(labels))
+    rows = [(labels[true], *(cell(true, predicted) for predicted in places)) for true in places]
+    caption = f"{rows_are} by their true class (down) and their predicted class (across)."
+    if len(labels) < len(task.classes):
+        caption += f" These are the {len(labels)} commonest of {len(task.classes)} classes."
+    if isinstance(task, Binary):
+        caption += f" The cut-off is a probability of {task.threshold or 0.5:.3g}"
+        caption += f" for {positive_text(task)}."
+    content = joined([table(["", *labels], rows, "confusion"), *below])
+    return figure("confusion", "Confusion matrix", content, caption)
+
+
+def _gains(validation: Validation) -> Markup:
+    ranking = Ranking()
+    ranking.add(validation.predictions, validation.y, np.ones(len(validation.y)))
+    return gains_figure(thinned(*ranking.gains()), "held-out rows")
+
+
+def gains_figure(curve: Sequence[Sequence[float]], weighed: str) -> Markup:
+    chart = curve_chart(curve, f"share of the {weighed}", "share of the actual total")
+    caption = "From the highest prediction down. Gini is twice the area above the diagonal."
+    return figure("ranking", "Discrimination", chart.svg(), caption)
+
+
+def curve_chart(curve: Sequence[Sequence[float]], across: str, up: str) -> Chart:
+    chart = Chart(Axis.around(across, [0, 1]), Axis.around(up, [0, 1]))
+    chart.line([(0, 0), (1, 1)], "ideal")
+    chart.line([(x, y) for x, y in curve], "ours")
+    return chart
 
 
 def _residuals(validation: Validation) -> Markup:
@@ -67,23 +115,33 @@ def _residuals(validation: Validation) -> Markup:
 
 
 def _calibration(validation: Validation, task: Task) -> Markup:
-    predicted, actual = validation.predictions, validation.y
-    if task.is_regression:
-        titles, caption = ("mean predicted", "mean actual"), "their prediction"
-    elif task.n_outputs == 1:
-        shown = int(actual.mean() <= IMBALANCED)  # the second, unless the first is rare
+    predicted, actual, shown = validation.predictions, validation.y, 0
+    if isinstance(task, Binary):
+        is_chosen = not task.positive or task.threshold is not None
+        # Left to us, it is the second class, unless the first is rare.
+        shown = task.positive if is_chosen else int(actual.mean() <= IMBALANCED)
         predicted, actual = predicted[:, shown], actual == shown
-        titles = "predicted probability", "observed share"
-        caption = f"their probability of {task.name} = {task.classes[shown]}"
-    else:
+    elif not task.is_regression:
         predicted, actual = predicted.max(axis=1), predicted.argmax(axis=1) == actual
+    ranking = Ranking()
+    ranking.add(predicted, actual, np.ones(len(actual)))
+    groups = ranking.groups(min(max(len(predicted) // _ROWS_PER_BIN, 2), _BINS))
+    return calibration_figure(groups, task, shown, "Held-out rows")
+
+
+def calibration_figure(
+    groups: Sequence[Mapping[str, float]], task: Task, shown: int, rows_are: str
+) -> Markup:
+    """Of two classes, the groups are by the probability of the `shown` one."""
+    if task.is_regression:
+        titles, by = ("mean predicted", "mean actual"), "their prediction"
+    elif task.n_outputs == 1:
+        titles = "predicted probability", "observed share"
+        by = f"their probability of {task.name or 'y'} = {task.classes[shown]}"
+    else:
         titles = "probability of the predicted class", "share that was right"
-        caption = "the model's confidence"
-    n_bins = min(max(len(predicted) // _ROWS_PER_BIN, 2), _BINS)
-    # Cut by value, so that rows with the same prediction share a bin.
-    bins = np.searchsorted(np.quantile(predicted, np.arange(1, n_bins) / n_bins), predicted)
-    members = [bins == at for at in np.unique(bins)]
-    points = [(float(predicted[rows].mean()), float(actual[rows].mean())) for rows in members]
+        by = "the model's confidence"
+    points = [(one["expected"], one["observed"]) for one in groups]
     x, y = (
         Axis.around(title, points, within=None if task.is_regression else (0, 1))
         for title in titles
@@ -91,12 +149,13 @@ def _calibration(validation: Validation, task: Task) -> Markup:
     chart = Chart(x, y)
     chart.line([(end, end) for end in (x.low, x.high)], "ideal")
     chart.line(points, "ours")
-    for (mean, observed), rows in zip(points, members, strict=True):
-        note = f"{rows.sum():,} rows: predicted {mean:.4g}, observed {observed:.4g}"
+    for (mean, observed), one in zip(points, groups, strict=True):
+        note = f"{one['rows']:,} rows: predicted {mean:.4g}, observed {observed:.4g}"
         chart.dot(mean, observed, "ours", note=note)
-    caption = (
-        f"Held-out rows, grouped by {caption}. On the diagonal, it can be taken at face value."
-    )
+    reading = "On the diagonal, it can be taken at face value."
+    if task.link == "identity" and not isinstance(task.loss, SquaredError):
+        reading = "It is a median or another quantile, so the means may lie off the diagonal."
+    caption = f"{rows_are}, grouped by {by}. {reading}"
     return figure("calibration", "Calibration", chart.svg(), caption)
 
 
@@ -126,7 +185,7 @@ def _by_size(
     kinds = {MODEL: "ideal"} if with_model else {}
     kinds |= {LINEAR: "linear", TREE: "tree"}
     levels = {name: validation.scores[name][validation.metric].mean for name in kinds}
-    ceiling = np.inf if validation.metric == "RMSE" else 1
+    ceiling = 1 if validation.metric in _AT_MOST_ONE else np.inf
     ranges = {
         size: (mean - np.nan_to_num(deviation), min(mean + np.nan_to_num(deviation), ceiling))
         for size, (mean, deviation, _) in scores.items()
@@ -140,7 +199,12 @@ def _by_size(
     chart.line([(size, score.mean) for size, score in scores.items()], "ours")
     for size, score in scores.items():
         chart.line([(size, end) for end in ranges[size]], "spread")
-        chart.dot(size, score.mean, "ours", note=f"at most {size}: {score.mean:.3f}")
+        chart.dot(
+            size,
+            score.mean,
+            "ours",
+            note=f"at most {size}: {score_text(validation.metric, score.mean)}",
+        )
     keys = (tag("span", name, class_=kind) for name, kind in ({"rules": "ours"} | kinds).items())
     content = tag("div", chart.svg(), tag("div", *keys, class_="legend"))
     caption = "A rule model fitted anew with each limit, on the same folds, with its spread."

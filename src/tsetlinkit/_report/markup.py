@@ -1,13 +1,23 @@
 """HTML in which text is escaped unless it was built here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from importlib.resources import files
 
 from tsetlinkit._base.text import printable
+from tsetlinkit._base.version import __version__
 
 
 class Markup(str):
     """Already HTML. Any other string is someone's text."""
+
+
+# The policy makes a browser refuse scripts and the network, whatever the page holds.
+_META = Markup(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta http-equiv="Content-Security-Policy" '
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+)
 
 
 def joined(parts: Iterable[object]) -> Markup:
@@ -33,6 +43,24 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]], kind: str)
         for first, *rest in rows
     )
     return tag("div", tag("table", head, tag("tbody", *body), class_=kind), class_="scroll")
+
+
+def section(name: str, title: str, *content: Markup) -> Markup:
+    return tag("section", tag("h2", title), *content, id=name)
+
+
+def tiles(facts: Mapping[str, str]) -> Markup:
+    return tag("div", *(tag("div", tag("b", x), name) for name, x in facts.items()), class_="tiles")
+
+
+def document(title: str, lead: str, *content: Markup) -> str:
+    """A whole page, which needs no other file."""
+    style = Markup(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
+    header = tag("header", tag("h1", title), tag("p", lead))
+    footer = tag("footer", f"Made by tsetlinkit {__version__}. Rules show association, not cause.")
+    head = tag("head", _META, tag("title", title), tag("style", style))
+    body = tag("body", header, tag("main", *content), footer)
+    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
 def _value(value: object) -> str:

@@ -1,0 +1,94 @@
+"""The outcomes at each prediction, from which follow discrimination and calibration."""
+
+import math
+
+import numpy as np
+
+from tsetlinkit._base.bits import Floats
+from tsetlinkit._data.profile import equal_groups
+
+_MOST_LEVELS = 1 << 18
+_POINTS = 100
+
+
+class Ranking:
+    """Predictions come from integer sums, so they repeat. Of too many, neighbours are merged."""
+
+    def __init__(self) -> None:
+        self._parts: list[Floats] = []
+        """Each (4, levels): the prediction, its rows, their weight, and their weighted outcome."""
+        self._has_negative = False
+
+    def add(self, predicted: Floats, outcomes: Floats, weights: Floats) -> None:
+        self._has_negative |= bool((outcomes < 0).any())
+        self._parts.append(
+            np.array([predicted, np.ones(len(weights)), weights, weights * outcomes])
+        )
+        if sum(part.shape[1] for part in self._parts) > 2 * self._parts[0].shape[1]:
+            self._merged()
+
+    def of_a_class(self) -> dict[str, float]:
+        """For outcomes of 0 and 1."""
+        false, true = self.roc()
+        auc, (_, _, weights, hits) = _area(false, true), self._merged()[:, ::-1]
+        precisions = hits.cumsum() / weights.cumsum()
+        return {
+            "ROC AUC": auc,
+            "Gini": 2 * auc - 1,
+            "KS": float(abs(true - false).max()),
+            "average precision": float(np.diff(true) @ precisions),
+        }
+
+    def of_amounts(self) -> dict[str, float]:
+        return {"Gini": 2 * _area(*self.gains()) - 1}
+
+    def roc(self) -> tuple[Floats, Floats]:
+        """From the highest prediction down, the fractions passed of the 0s and of the 1s."""
+        _, _, weights, hits = self._merged()[:, ::-1]
+        return _fractions(weights - hits), _fractions(hits)
+
+    def gains(self) -> tuple[Floats, Floats]:
+        """Likewise of the weight and of the total, which with negative amounts has no parts."""
+        _, _, weights, totals = self._merged()[:, ::-1]
+        return _fractions(weights), _fractions(totals * (not self._has_negative))
+
+    def groups(self, n_groups: int) -> list[dict[str, float]]:
+        """Of about equal weight, lowest first. Rows with one prediction stay together."""
+        return [
+            {"rows": int(rows), "weight": weight, "expected": mean, "observed": total / weight}
+            for mean, rows, weight, total in _grouped(self._merged(), n_groups).T.tolist()
+        ]
+
+    def _merged(self) -> Floats:
+        predicted, *sums = np.hstack(self._parts)
+        levels, places = np.unique(predicted, return_inverse=True)
+        merged = np.array([levels, *(np.bincount(places, own) for own in sums)])
+        if len(levels) > _MOST_LEVELS:
+            merged = _grouped(merged, _MOST_LEVELS // 2)
+        self._parts = [merged]
+        return merged
+
+
+def thinned(across: Floats, up: Floats) -> list[list[float]]:
+    """Enough points of a rising curve to draw it. None if it is unknown."""
+    if math.isnan(across[-1] + up[-1]):
+        return []
+    kept = np.unique(np.searchsorted(across + up, np.linspace(0, 2, _POINTS)).clip(max=len(up) - 1))
+    return [[float(across[at]), float(up[at])] for at in kept]
+
+
+def _grouped(levels: Floats, n_groups: int) -> Floats:
+    predicted, rows, weights, totals = levels
+    starts = equal_groups(weights, n_groups)
+    sums = np.add.reduceat(np.array([predicted * weights, rows, weights, totals]), starts, axis=1)
+    sums[0] /= sums[2]
+    return sums
+
+
+def _fractions(weights: Floats) -> Floats:
+    passed = np.append(0.0, weights.cumsum())
+    return passed / passed[-1] if passed[-1] > 0 else np.full(len(passed), np.nan)
+
+
+def _area(across: Floats, up: Floats) -> float:
+    return float(np.diff(across) @ (up[1:] + up[:-1]) / 2)
