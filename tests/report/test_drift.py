@@ -14,8 +14,6 @@ import tsetlinkit as tk
 from tsetlinkit._data import sampling
 from tsetlinkit._files import container
 
-pytestmark = pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
-
 
 def customers(seed, n=1500):
     rng = np.random.default_rng(seed)
@@ -48,6 +46,7 @@ def changed(model, **fields):
     return copy(model)._adopt(replace(model._model, **fields))
 
 
+@pytest.mark.filterwarnings("ignore:The scale seems to differ")
 def test_tenure_in_days(model):
     result = tk.drift(model, IN_DAYS)
     found, score = by_column(result), result.to_dict()["score"]
@@ -68,6 +67,7 @@ def test_a_renamed_category_but_not_another_spelling(model):
         "then": 0,
         "now": (NEW.plan == "<b>trial").mean(),
     }
+    assert "'plan' has 'free'" in str(result)
     assert "&lt;b&gt;trial" in result._repr_html_()
     assert "<b>" not in result._repr_html_()
     assert not tk.drift(model, NEW.replace("monthly", "Monthly")).has_drifted

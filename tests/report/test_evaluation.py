@@ -143,9 +143,12 @@ def test_counts_are_scored_with_their_exposure_and_never_without(pricer):
         }
     )
     # How much more often a claim ranks above a year of exposure than below it.
-    signs = np.sign(rates[:, None] - rates)
-    gini = NEW.claims.to_numpy() @ signs @ years / NEW.claims.sum() / years.sum()
+    gini, best = (
+        NEW.claims.to_numpy() @ np.sign(by[:, None] - by) @ years / NEW.claims.sum() / years.sum()
+        for by in (rates, observed)
+    )
     assert found["discrimination"]["Gini"] == pytest.approx(gini)
+    assert found["discrimination"]["normalised Gini"] == pytest.approx(gini / best)
     with pytest.raises(tk.InputError, match="fitted with the exposure 'years'"):
         tk.evaluate(pricer, NEW[INPUTS], NEW.claims)
 
@@ -174,7 +177,8 @@ def test_the_unlimited_model_of_amounts_that_may_be_negative():
     result = tk.evaluate(model, NEW, y)
     found = result.to_dict()
     assert found["scores"]["R2"] == pytest.approx(model.score(NEW[INPUTS], y))
-    assert (found["discrimination"], len(found["rules"])) == ({"Gini": None, "curve": []}, 10)
+    unknown = {"Gini": None, "normalised Gini": None, "curve": []}
+    assert (found["discrimination"], len(found["rules"])) == (unknown, 10)
     assert "The main rules, of" in result._repr_html_()
 
 

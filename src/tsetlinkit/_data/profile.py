@@ -221,7 +221,8 @@ def _predictions(model: Model, sums: Sums) -> Predictions | None:
     values, counts = np.unique(predicted(model, sums), return_counts=True)
     if not np.isfinite(values).all():
         return None
-    task, starts = model.task, equal_groups(counts, _N_GROUPS)
+    task, n_groups = model.task, min(_N_GROUPS, 1 + len(sums) // FEWEST_ROWS)
+    starts = equal_groups(counts, n_groups)
     if isinstance(task, Binary):  # so that the share flagged at this cut-off is exact
         starts = np.union1d(starts, np.flatnonzero(np.diff(decisions(task, values))) + 1)
     elif not task.is_regression:

@@ -27,6 +27,8 @@ class Baseline(NamedTuple):
     source: str
     """Either "training" or "reference"."""
     notes: tuple[str, ...] = ()
+    is_counted: bool = True
+    """Else only its shares are known, and the number of its rows is a guess."""
 
 
 def baseline_of(estimator: Any, reference: Table | None) -> Baseline | None:
@@ -51,7 +53,7 @@ def baseline_of(estimator: Any, reference: Table | None) -> Baseline | None:
         "This model keeps no profile of its training rows, only how often each condition held. "
         f"That leaves out the score and free text, and weights may have shaped it. {CURE} for all."
     )
-    return Baseline(Profile(columns), "training", (note,)) if columns else None
+    return Baseline(Profile(columns), "training", (note,), is_counted=False) if columns else None
 
 
 def _from_frequencies(model: Model, one: Input) -> Histogram:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc, xlogy
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._base.errors import InputError
+from tsetlinkit._base.errors import InputError, diverted
 from tsetlinkit._base.parameters import real
 from tsetlinkit._base.text import counted as count_text
 from tsetlinkit._base.text import printable
@@ -118,9 +118,13 @@ def drift_of(
     if (baseline := baseline_of(estimator, reference)) is None:
         raise InputError(f"This model keeps nothing of its training rows to compare with. {CURE}.")
     sums = DriftSums(estimator._model, baseline)
-    for table in tables:
-        sums.add(table, estimator._sums(table))
-    return Drift(sums.result(limit))
+    news: list[Warning] = []  # such as a new category's name, which belongs in the answer
+    with diverted(news.append):
+        for table in tables:
+            sums.add(table, estimator._sums(table))
+    found = sums.result(limit)
+    found["notes"] += dict.fromkeys(map(str, news))
+    return Drift(found)
 
 
 class DriftSums:
@@ -170,7 +174,10 @@ class DriftSums:
             "has_drifted": any(one["has_moved"] and one.get("is_read", True) for one in tested),
             "limit": limit,
             "compared_with": self._baseline.source,
-            "rows": {"then": round(sum(counts[0])) if counts else None, "now": self._n_rows},
+            "rows": {
+                "then": round(sum(counts[0])) if counts and self._baseline.is_counted else None,
+                "now": self._n_rows,
+            },
             "score": score,
             "columns": columns,
             "notes": notes,
@@ -181,7 +188,7 @@ class DriftSums:
         task, then, means = self._model.task, np.array(past.counts), np.array(past.means)
         found: dict[str, Any] = {"class": None, "mean": None, "flagged": None}
         if task.n_outputs > 1:
-            then = np.bincount(means.round().astype(np.intp), then, task.n_outputs) * 1.0
+            then = np.bincount(means.round().astype(np.intp), then, task.n_outputs).astype(float)
             return found | compared(then, self._groups, list(map(str, task.classes)))
         mean = np.array([np.average(means, weights=then), self._total / self._n_rows])
         starts = equal_groups(then, N_BINS)

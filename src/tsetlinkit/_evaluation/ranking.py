@@ -39,8 +39,10 @@ class Ranking:
             "average precision": float(np.diff(true) @ precisions),
         }
 
-    def of_amounts(self) -> dict[str, float]:
-        return {"Gini": 2 * _area(*self.gains()) - 1}
+    def of_amounts(self, perfect: "Ranking") -> dict[str, float]:
+        """`perfect` ranks the same rows by their outcomes."""
+        gini, best = (2 * _area(*one.gains()) - 1 for one in (self, perfect))
+        return {"Gini": gini, "normalised Gini": gini / best if best > 0 else math.nan}
 
     def roc(self) -> tuple[Floats, Floats]:
         """From the highest prediction down, the fractions passed of the 0s and of the 1s."""

@@ -59,6 +59,7 @@ class Scorer:
         self.model: Model = estimator._model
         self._task = task = self.model.task
         self._all, self._ranking, self._brier = _Totals(task), Ranking(), 0.0
+        self._perfect = Ranking()
         self._parts = [[_Totals(task) for _ in one.labels] for one in by]
         self._confusion = Counter[tuple[int, int]]()
         is_ranked = 1 < task.n_outputs <= _MOST_RANKED_CLASSES and not task.is_multilabel
@@ -122,6 +123,8 @@ class Scorer:
                 expected = predictions[:, task.positive]
         for at, ranking in enumerate(self._of_classes):
             ranking.add(predictions[:, at], y == at, weights)
+        if task.is_regression:
+            self._perfect.add(y, y, weights)
         if not task.is_multilabel:
             self._ranking.add(expected, outcome, weights)
         return predictions, weights * np.array([np.ones(len(y)), outcome, expected, flagged])
@@ -178,7 +181,7 @@ class Scorer:
         if isinstance(self._task, Binary):
             return ranking.of_a_class() | {"curve": thinned(*ranking.roc())}
         if self._task.is_regression:
-            return ranking.of_amounts() | {"curve": thinned(*ranking.gains())}
+            return ranking.of_amounts(self._perfect) | {"curve": thinned(*ranking.gains())}
         areas = [one.of_a_class()["ROC AUC"] for one in self._of_classes]
         known = [area for area in areas if not math.isnan(area)]
         return {"ROC AUC": np.mean(known) if known else None, "curve": []}

@@ -35,6 +35,7 @@ from tsetlinkit._rules.rules import Rule, percent
 _MEANINGS = MEANINGS | {
     "accuracy": "Accuracy is the share of the rows whose prediction is right.",
     "Gini": "Gini is 0 for guessing; higher is a better order.",
+    "normalised Gini": "That is Gini as a share of what a perfect order would give.",
     "KS": "KS is the widest gap between the shares of the two classes above any cut-off.",
     "Brier": "Brier is the mean squared error of the probabilities; lower is better.",
 }
@@ -44,7 +45,7 @@ _DRIFT = (
     'difference is too large to be chance. "Read" says whether any rule reads the column. Each row '
     "counts once here, whatever its weight or exposure."
 )
-_DRIFT_SHOWN = 15
+_DRIFT_SHOWN, _CONDITIONS_SHOWN = 15, 3
 
 
 def evaluation_page(found: Found, model: Model, rules: Sequence[Rule]) -> str:
@@ -162,7 +163,7 @@ def _rules(found: Found, model: Model, rules: Sequence[Rule]) -> Markup:
     header = ["factor" if task.link == "log" else "weight", "when"]
     header += [f"{what} {when}" for what in ("holds", "outcome") for when in times]
     rows = [
-        [weight, conditions_of(rule)]
+        [weight, _folded(rule)]
         + [percent(one[when]["share"]) for when in times]
         + [mean_text(one[when]["outcome"], task) for when in times]
         for rule, weight, one in zip(rules, weight_cells(rules, model), found["rules"], strict=True)
@@ -176,6 +177,14 @@ def _rules(found: Found, model: Model, rules: Sequence[Rule]) -> Markup:
     is_whole = len(rules) == found["n_rules"]
     title = "The rules" if is_whole else f"The main rules, of {found['n_rules']:,}"
     return section("rules", title, tag("p", lead), _stacking(header, rows, "rules followed", 2))
+
+
+def _folded(rule: Rule) -> Markup:
+    """A fuzzy rule may fill a screen, so it opens on a click."""
+    if not rule.may_fail or len(rule.conditions) <= _CONDITIONS_SHOWN:
+        return conditions_of(rule)
+    summary = tag("summary", f"{len(rule.conditions)} conditions")
+    return tag("details", summary, conditions_of(rule))
 
 
 def _drift(drift: Found | None) -> Markup:
