@@ -16,6 +16,8 @@ from tsetlinkit._cli.arguments import parser
 from tsetlinkit._export import LANGUAGES
 
 RESULTS = {
+    "_evaluation.drift": ["Drift"],
+    "_report.evaluation": ["Evaluation"],
     "_explain.counterfactual": ["Counterfactual"],
     "_rules.slopes": ["Slope"],
     "_explain.explanation": ["Explanation"],

@@ -23,6 +23,8 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.loading import load
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+    from tsetlinkit._evaluation.drift import drift
+    from tsetlinkit._report.evaluation import evaluate
     from tsetlinkit._tables.read import read_table, scan_table
     from tsetlinkit._tuning.tune import tune
 
@@ -40,6 +42,8 @@ __all__ = [
     "RuleRegressor",
     "TsetlinClassifier",
     "TsetlinRegressor",
+    "drift",
+    "evaluate",
     "export",
     "load",
     "read_table",
@@ -65,6 +69,8 @@ _HOMES = {
     "RuleRegressor": "_estimators.rule_models",
     "TsetlinClassifier": "_estimators.classifier",
     "TsetlinRegressor": "_estimators.regressor",
+    "drift": "_evaluation.drift",
+    "evaluate": "_report.evaluation",
     "export": "_deploy.export",
     "load": "_estimators.loading",
     "read_table": "_tables.read",

@@ -11,6 +11,7 @@ class Signature(NamedTuple):
 
 MODEL = Signature("a model", rb'.{8}\{"__metadata__":\{"tsetlinkit":(?!.{0,24}"checkpoint_of)')
 REPORT = Signature("a report", rb"<!doctype html>.*Made by tsetlinkit [^\n]*</html>\s*\Z")
+VALIDATION = Signature("a validation page", rb"(?=.{0,400}<title>Validation of )" + REPORT.pattern)
 REPRODUCTION = Signature("a page of claims", rb'<!doctype html>.{0,200}"tsetlin reproduce">')
 PICTURE_CREATOR = "tsetlin theory"
 PICTURE = Signature("a picture", rb"(?:\x89PNG|%PDF|<\?xml).*" + PICTURE_CREATOR.encode())

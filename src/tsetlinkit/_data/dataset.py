@@ -72,6 +72,11 @@ class MemoryDataset:
     def moments(self) -> Moments:
         return Moments.of(self.rows.y)
 
+    @property
+    def fair_sample(self) -> Table:
+        """Rows as they come: not repeated by their weights, nor picked for a rare value."""
+        return self.rows.counted().table
+
     def sample(self) -> Table:
         table, _, weights = self.rows.counted()
         return self.weight_type.repeated(table, weights)

@@ -21,7 +21,7 @@ from tsetlinkit._booleanize.inputs import Table, as_table, chunk_table
 from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._data.batches import Binner, Chunk, Records, TableRows
 from tsetlinkit._data.on_disk import FileRows, RecordFile, block_rows_for, codes_for, record_file
-from tsetlinkit._data.sampling import UnorderedSample, n_values_for, overview_of
+from tsetlinkit._data.sampling import UnorderedSample, _size, n_values_for, overview_of
 from tsetlinkit._data.targets import (
     RELATIVE,
     TargetReader,
@@ -122,11 +122,11 @@ class ScanDataset:
             self._sample = self._unordered_sample(reader.weight_type)
         elif source.first_pass:
             rows, self._summary, self.moments = source.first_pass
-            self._sample = as_table(source.parted(rows).X)
+            self._sample = self.fair_sample = as_table(source.parted(rows).X)
         else:
             frames = (frame for frame, _ in self._summarised())
             rows = overview_of(frames, n_values_for(booleanizer)).rows
-            self._sample = as_table(source.parted(rows).X)
+            self._sample = self.fair_sample = as_table(source.parted(rows).X)
         summary = cast(TargetSummary, self._summary)
         if not np.isfinite(summary.totals.sum()):
             raise InputError("The weights add up to infinity. Scale them down.")
@@ -198,6 +198,7 @@ class ScanDataset:
         if summaries:
             self.weight_type = reduce(add, summaries).weight_type(weight_type)
         X, weights = sample.thinned()
+        self.fair_sample = as_table(X.iloc[: _size(X)])  # the rest show rare values
         return self.weight_type.repeated(as_table(X), weights)
 
     def _tables(self) -> Iterator[TableRows]:

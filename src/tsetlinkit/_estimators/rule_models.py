@@ -1,6 +1,7 @@
 """Models for tables: a few rules that beat chance, or the fuzzy clauses of guided machines."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._data.dataset import LocalDataset
+from tsetlinkit._data.profile import profile_of
 from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._data.validation import ValidationRows
 from tsetlinkit._estimators.base import ClauseEstimator, FittedState
@@ -37,8 +40,8 @@ class RuleEstimator(ClauseEstimator):
         dataset = self._dataset(X, y, sample_weight, self._target_reader(is_limited=is_limited))
         loss = dataset.task.loss
         if is_limited:
-            return self._adopt_fit(find_rules(dataset, loss, settings))
-        return self._adopt_fit(train_guided(dataset, loss, settings, validation))
+            return self._adopt_profiled(find_rules(dataset, loss, settings), dataset)
+        return self._adopt_profiled(train_guided(dataset, loss, settings, validation), dataset)
 
     @property
     def _is_unlimited(self) -> bool:
@@ -71,6 +74,11 @@ class RuleEstimator(ClauseEstimator):
     def _task(self) -> Task | None:
         """None if y decides it."""
         return None
+
+    def _adopt_profiled(self, fit: RuleFit, dataset: LocalDataset) -> Self:
+        new = copy(self)._adopt_fit(fit)  # so that Ctrl-C still leaves the old model
+        model = replace(new._model, profile=profile_of(new, dataset.fair_sample))
+        return self._adopt_fit(fit._replace(model=model, booleanizer=new.booleanizer_))
 
     def _adopt_fit(self, fit: RuleFit) -> Self:
         if fit.model.task.is_regression:

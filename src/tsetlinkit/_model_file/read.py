@@ -26,6 +26,7 @@ from tsetlinkit._model.task import Multilabel, Regression, Task, classification
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import restore_booleanizer
 from tsetlinkit._model_file.checks import check_machine, check_model
+from tsetlinkit._model_file.profile import restore_profile
 
 Description = Mapping[str, Any]
 
@@ -136,6 +137,8 @@ def _model(description: Description, arrays: Arrays, booleanizer: Encoder) -> Mo
             model, if_missing=if_missing, support=_support(arrays), stability=_stability(arrays)
         )
     check_model(model)
+    if "profile" in description:
+        model = replace(model, profile=restore_profile(description["profile"], model))
     return model
 
 

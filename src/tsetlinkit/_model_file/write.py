@@ -19,6 +19,7 @@ from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import Regression
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
+from tsetlinkit._model_file.profile import describe_profile
 
 
 def write_model(path: str | os.PathLike[str], saved: SavedModel | SavedComposite) -> None:
@@ -54,6 +55,8 @@ def _estimator(saved: SavedModel) -> Contents:
     arrays: Arrays = {}
     if model.literal_frequencies is not None:
         arrays["literal_shares"] = model.literal_frequencies
+    if model.profile:
+        description["profile"] = describe_profile(model.profile)
     if model.shrinkage:
         description["shrinkage"] = _shrinkage(model.shrinkage)
     if calibration := model.calibration:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from tsetlinkit._base.version import __version__
-from tsetlinkit._cli.arguments import export, fit, theory
+from tsetlinkit._cli.arguments import export, fit, monitoring, theory
 from tsetlinkit._cli.arguments.common import (
     READING,
     Parser,
@@ -25,7 +25,8 @@ def parser() -> ArgumentParser:
     for name, summary, add_arguments in [
         ("fit", "train on a table; show the rules and a cross-validated score", fit.add_arguments),
         ("predict", "write a prediction for each row of a table", _predict),
-        ("evaluate", "score a model on a table with known answers", _evaluate),
+        ("evaluate", "score a model on a table with known answers", monitoring.add_evaluate),
+        ("drift", "compare new rows with those of training", monitoring.add_drift),
         ("rules", "show a model's rules", _rules),
         ("explain", "show why rows get their predictions", _explain),
         ("formulas", "read a model as one formula of logic per class", _formulas),
@@ -41,7 +42,7 @@ def parser() -> ArgumentParser:
         add_arguments(command := commands.add_parser(name, help=summary, description=summary))
         if name in ("predict", "rules", "explain"):
             add_verbatim(command)
-        if name not in ("evaluate", "formulas", "theory"):
+        if name not in ("drift", "formulas", "theory"):
             add_overwrite(command)
     return root
 
@@ -54,14 +55,6 @@ def _predict(command: ArgumentParser) -> None:
     add("--probabilities", action="store_true", help="add a column for each class")
     add_columns(add, "--keep", "copy over")
     add("--strict", action="store_true", help="fail on any warning about the data")
-
-
-def _evaluate(command: ArgumentParser) -> None:
-    add_model(command)
-    add_large_table(command)
-    add = command.add_argument
-    add("--target", metavar="COLUMN", help="the answers (default: as in training)")
-    add("--weight", metavar="COLUMN", help="how much each row counts")
 
 
 def _rules(command: ArgumentParser) -> None:
