@@ -17,6 +17,8 @@ from tsetlinkit._export import LANGUAGES
 
 RESULTS = {
     "_evaluation.comparison": ["Comparison"],
+    "_evaluation.drift": ["Drift"],
+    "_report.evaluation": ["Evaluation"],
     "_explain.counterfactual": ["Counterfactual"],
     "_rules.slopes": ["Slope"],
     "_explain.explanation": ["Explanation"],

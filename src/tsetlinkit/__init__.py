@@ -24,6 +24,8 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.regressor import TsetlinRegressor
     from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
     from tsetlinkit._evaluation.comparison import compare
+    from tsetlinkit._evaluation.drift import drift
+    from tsetlinkit._report.evaluation import evaluate
     from tsetlinkit._tables.read import read_table, scan_table
     from tsetlinkit._tuning.tune import tune
 
@@ -42,6 +44,8 @@ __all__ = [
     "TsetlinClassifier",
     "TsetlinRegressor",
     "compare",
+    "drift",
+    "evaluate",
     "export",
     "load",
     "read_table",
@@ -68,6 +72,8 @@ _HOMES = {
     "TsetlinClassifier": "_estimators.classifier",
     "TsetlinRegressor": "_estimators.regressor",
     "compare": "_evaluation.comparison",
+    "drift": "_evaluation.drift",
+    "evaluate": "_report.evaluation",
     "export": "_deploy.export",
     "load": "_estimators.loading",
     "read_table": "_tables.read",

@@ -15,8 +15,9 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import PROPER_FRACTION
 from tsetlinkit._booleanize.booleanizer import Encoder
-from tsetlinkit._data.dataset import with_exposure
+from tsetlinkit._data.dataset import LocalDataset, with_exposure
 from tsetlinkit._data.exposure import read_exposure
+from tsetlinkit._data.profile import profile_of
 from tsetlinkit._data.scans import LabelledScan, labelled
 from tsetlinkit._data.targets import TargetReader, name_of, read_weights, warn_if_shuffled
 from tsetlinkit._data.validation import ValidationRows, about_validation, validation_rows
@@ -59,8 +60,8 @@ class RuleEstimator(EditableEstimator):
         settings = self._for_task(settings, dataset.task)
         loss = dataset.task.loss
         if is_limited:
-            return self._adopt_fit(find_rules(dataset, loss, settings))
-        return self._adopt_fit(train_guided(dataset, loss, settings, validation))
+            return self._adopt_profiled(find_rules(dataset, loss, settings), dataset)
+        return self._adopt_profiled(train_guided(dataset, loss, settings, validation), dataset)
 
     @property
     def _is_unlimited(self) -> bool:
@@ -105,6 +106,11 @@ class RuleEstimator(EditableEstimator):
 
     def _for_task(self, settings: RuleSettings, task: Task) -> RuleSettings:
         return settings
+
+    def _adopt_profiled(self, fit: RuleFit, dataset: LocalDataset) -> Self:
+        new = copy(self)._adopt_fit(fit)  # so that Ctrl-C still leaves the old model
+        model = replace(new._model, profile=profile_of(new, dataset.fair_sample))
+        return self._adopt_fit(fit._replace(model=model, booleanizer=new.booleanizer_))
 
     def _adopt_fit(self, fit: RuleFit) -> Self:
         if fit.model.task.is_regression:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from tsetlinkit._base.version import __version__
-from tsetlinkit._cli.arguments import editing, export, fit, info, scorecard, theory
+from tsetlinkit._cli.arguments import editing, export, fit, info, monitoring, scorecard, theory
 from tsetlinkit._cli.arguments.common import (
     READING,
     Parser,
@@ -25,7 +25,8 @@ def parser() -> ArgumentParser:
     for name, summary, add_arguments in [
         ("fit", "train on a table; show the rules and a cross-validated score", fit.add_arguments),
         ("predict", "write a prediction for each row of a table", _predict),
-        ("evaluate", "score a model on a table with known answers", _evaluate),
+        ("evaluate", "score a model on a table with known answers", monitoring.add_evaluate),
+        ("drift", "compare new rows with those of training", monitoring.add_drift),
         ("compare", "show what a new model changes and gains", editing.add_compare),
         ("rules", "show a model's rules", _rules),
         ("info", "show what a model file holds", info.add_arguments),
@@ -44,7 +45,7 @@ def parser() -> ArgumentParser:
         add_arguments(command := commands.add_parser(name, help=summary, description=summary))
         if name in ("predict", "rules", "explain"):
             add_verbatim(command)
-        if name not in ("evaluate", "compare", "formulas", "info", "theory"):
+        if name not in ("compare", "drift", "formulas", "info", "theory"):
             add_overwrite(command)
     return root
 
@@ -60,14 +61,6 @@ def _predict(command: ArgumentParser) -> None:
     add("--interval", type=float, metavar="P", help="add bounds that hold this share of values")
     add("--exposure", metavar="COLUMN", help="predict for this many units (default: for one)")
     add("--strict", action="store_true", help="fail on any warning about the data")
-
-
-def _evaluate(command: ArgumentParser) -> None:
-    add_model(command)
-    add_large_table(command)
-    add = command.add_argument
-    add("--target", metavar="COLUMN", help="the answers (default: as in training)")
-    add("--weight", metavar="COLUMN", help="how much each row counts")
 
 
 def _rules(command: ArgumentParser) -> None:
