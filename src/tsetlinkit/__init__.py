@@ -22,7 +22,8 @@ if _TYPE_CHECKING:
     from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
     from tsetlinkit._estimators.loading import load
     from tsetlinkit._estimators.regressor import TsetlinRegressor
-    from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+    from tsetlinkit._estimators.rule_classifier import RuleClassifier
+    from tsetlinkit._estimators.rule_regressor import RuleRegressor
     from tsetlinkit._evaluation.comparison import compare
     from tsetlinkit._evaluation.drift import drift
     from tsetlinkit._report.evaluation import evaluate
@@ -67,8 +68,8 @@ _HOMES = {
     "InputError": "_base.errors",
     "ModelFileError": "_base.errors",
     "PackedBits": "_booleanize.inputs",
-    "RuleClassifier": "_estimators.rule_models",
-    "RuleRegressor": "_estimators.rule_models",
+    "RuleClassifier": "_estimators.rule_classifier",
+    "RuleRegressor": "_estimators.rule_regressor",
     "TsetlinClassifier": "_estimators.classifier",
     "TsetlinRegressor": "_estimators.regressor",
     "compare": "_evaluation.comparison",

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.metrics import d2_pinball_score, d2_tweedie_score
 
-from tsetlinkit import InputError, RuleRegressor, load, scan_table
+from tsetlinkit import InputError, RuleRegressor, evaluate, load, scan_table
 
 SMALL, UNLIMITED = {}, {"max_rules": None, "max_conditions": None, "random_state": 0}
 both = pytest.mark.parametrize("size", [SMALL, UNLIMITED], ids=["small", "unlimited"])
@@ -224,3 +224,11 @@ def test_what_would_be_silently_wrong_is_refused(frequency):
     }.items():
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_a_validation_counts_the_rows_within_their_intervals(frequency):
+    X, y, years, _ = claims(2000, rate=0.5)  # more than the model knows
+    low, high = frequency.predict_interval(X, exposure=years).T
+    found = evaluate(frequency, X, y, exposure=years).to_dict()["calibration"]
+    assert found["interval_coverage"] == pytest.approx(((low <= y) & (y <= high)).mean())
+    assert found["interval_coverage"] < 0.85

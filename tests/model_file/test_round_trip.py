@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from tsetlinkit import Booleanizer, ModelFileError, load
-from tsetlinkit._estimators.rule_models import RuleRegressor
+from tsetlinkit._estimators.rule_regressor import RuleRegressor
 from tsetlinkit._files import container
 
 SAVED = Path(__file__).parent / "saved"

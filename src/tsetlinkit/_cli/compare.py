@@ -13,7 +13,7 @@ def run(arguments: Namespace) -> None:
     old, new = open_table_model(arguments.old), open_table_model(arguments.new)
     check_comparable(old, new)
     task = new._model.task
-    first, second = (ModelReader(arguments, one.booleanizer_) for one in (old, new))
+    first, second = (ModelReader(arguments, one) for one in (old, new))
     second._source = first._source  # a pipe can be read only once
     target = arguments.target or task.name or old._model.task.name
     names = [name.casefold() for name in second.scan({}).names]

@@ -200,7 +200,8 @@ def _print_effects(findings: Findings) -> None:
         share = f"{shares[effect.column.name]:4.0%}" * (effect.title == effect.column.name)
         rows.append((effect.title, share, lead + effect.in_words(score, decimals)))
     what = "the score that each moves most" if task.n_outputs > 1 else score_name(model)
-    print("\n" + printable(f"The main columns, their importance, and what they add to {what}:"))
+    does = f"multiply {what} by" if task.link == "log" else f"add to {what}"
+    print("\n" + printable(f"The main columns, their importance, and what they {does}:"))
     print_aligned(rows)
 
 

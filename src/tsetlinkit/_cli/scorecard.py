@@ -9,7 +9,7 @@ from tsetlinkit._base.text import printable
 from tsetlinkit._cli import outputs
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
 from tsetlinkit._cli.printing import tell
-from tsetlinkit._estimators.rule_models import RuleClassifier
+from tsetlinkit._estimators.rule_classifier import RuleClassifier
 
 _CARD = Signature(
     "a scorecard",

@@ -44,7 +44,7 @@ _TEMPERATURE = 3.0
 """Softened probabilities also say which class came second, so each row teaches more."""
 _TRUE_OF_ANY_WEIGHTS = (
     *("task", "inputs", "rule_clauses", "score_scale", "seed", "has_names", "literal_frequencies"),
-    *("support", "if_missing", "calibration", "vote_limit", "shared"),
+    *("support", "if_missing", "calibration", "vote_limit", "shared", "profile"),
 )
 """The fields that a pruned model starts from. The others, such as standard errors, are dropped."""
 

@@ -11,7 +11,8 @@ from tsetlinkit._estimators.composite import CompositeClassifier, Member
 from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.regressor import TsetlinRegressor
-from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+from tsetlinkit._estimators.rule_classifier import RuleClassifier
+from tsetlinkit._estimators.rule_regressor import RuleRegressor
 from tsetlinkit._files.streams import File, name_of
 from tsetlinkit._model_file import SavedComposite, SavedModel
 from tsetlinkit._model_file.read import read_model, reporting_damage

@@ -23,9 +23,11 @@ from tsetlinkit._evaluation.ranking import Ranking, thinned
 from tsetlinkit._evaluation.segments import Segments
 from tsetlinkit._model.metrics import ClassCounts
 from tsetlinkit._model.model import Model, Support
-from tsetlinkit._model.task import Binary, Task
+from tsetlinkit._model.task import Binary, Regression, Task
 from tsetlinkit._rules.rules import Rule
 
+COVERAGE = 0.9
+"""Of the prediction intervals that are checked."""
 _MOST_RANKED_CLASSES = 30
 _MAIN_RULES, _MAIN_RULES_PER_CLASS = 10, 3
 _NO_SETTINGS = "n_jobs", "verbose", "random_state"
@@ -59,7 +61,7 @@ class Scorer:
         self.model: Model = estimator._model
         self._task = task = self.model.task
         self._all, self._ranking, self._brier = _Totals(task), Ranking(), 0.0
-        self._perfect = Ranking()
+        self._perfect, self._covered = Ranking(), np.zeros(2)
         self._parts = [[_Totals(task) for _ in one.labels] for one in by]
         self._confusion = Counter[tuple[int, int]]()
         is_ranked = 1 < task.n_outputs <= _MOST_RANKED_CLASSES and not task.is_multilabel
@@ -78,6 +80,7 @@ class Scorer:
         self, table: Table, y: NDArray[Any], weights: Floats, exposure: Any, by: Sequence[Any]
     ) -> None:
         """y is encoded. `by` has a column for each of the `Segments`."""
+        amounts, row_weights = y, weights
         if exposure is not None:
             if not self._task.is_regression:
                 raise InputError("An exposure is for amounts, not for classes. Leave it out.")
@@ -90,6 +93,8 @@ class Scorer:
         sums = self._estimator._sums(table)
         predictions, terms = self._add_predictions(sums, y, weights)
         self._all.add(y, predictions, terms)
+        units = weights / row_weights[rows]
+        self._add_coverage(amounts[rows], predictions, units, row_weights[rows])
         for parts, of_rows in zip(self._parts, places, strict=True):
             for at in np.unique(of_rows := of_rows[rows]).tolist():
                 own = of_rows == at
@@ -129,6 +134,12 @@ class Scorer:
             self._ranking.add(expected, outcome, weights)
         return predictions, weights * np.array([np.ones(len(y)), outcome, expected, flagged])
 
+    def _add_coverage(self, y: Floats, rates: Floats, units: Floats, weights: Floats) -> None:
+        task, intervals = self._task, self.model.intervals
+        if isinstance(task, Regression) and intervals and intervals.most_coverage >= COVERAGE:
+            low, high = intervals.bounds(task, rates * units, COVERAGE).T
+            self._covered += weights @ ((low <= y) & (y <= high)), weights.sum()
+
     def _add_support(self, table: Table, y: NDArray[Any], weights: Floats) -> None:
         unseen, table.unseen = table.unseen, UnseenValues()  # or they would be noted twice
         bits, table.unseen = self._estimator._bits(table), unseen
@@ -158,6 +169,7 @@ class Scorer:
                 else self._brier / whole["weight"] / (1 + is_binary),
                 "observed": whole["observed"],
                 "expected": whole["expected"],
+                "interval_coverage": _ratio(*self._covered),
                 "tenths": self._ranking.groups(N_BINS),
             },
             "segments": {

@@ -14,7 +14,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import SCALE, real
 from tsetlinkit._base.text import counted, printable
 from tsetlinkit._booleanize.booleanizer import Encoder
-from tsetlinkit._booleanize.inputs import Table, as_table
+from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._data.support import count_support
 from tsetlinkit._data.targets import warn_if_shuffled
 from tsetlinkit._engines.base import Engine
@@ -169,7 +169,7 @@ class Scorecard:
         return outcome_text(self._model.task.name, self._model.task.classes[1])
 
     def _read(self, X: Any) -> tuple[Table, AnyBits]:
-        table = as_table(X)
+        table = self._booleanizer._table(X, self._model.clauses)
         return table, self._booleanizer._encode(table, "RuleClassifier")
 
     def _totals(

@@ -50,13 +50,21 @@ class Intervals:
     is_nonnegative: bool
     """Whether y never was below 0."""
 
+    @property
+    def _tails(self) -> Floats:
+        return TAILS[len(TAILS) - self.errors.shape[1] :]
+
+    @property
+    def most_coverage(self) -> float:
+        return round(1 - 2 * float(self._tails[0]), 9)
+
     def bounds(self, task: Regression, predictions: Floats, coverage: float) -> Floats:
         """(rows, 2)"""
-        tails, tail = TAILS[len(TAILS) - self.errors.shape[1] :], (1 - coverage) / 2
-        if tail < tails[0] - _SLACK:
-            why = " More training rows would allow more." * bool(tails[0] > TAILS[0])
+        tails, tail = self._tails, (1 - coverage) / 2
+        if coverage > self.most_coverage:
+            why = " More training rows would allow more." * (len(tails) < len(TAILS))
             raise InputError(
-                f"This model can promise a coverage of at most {1 - 2 * tails[0]:g}, not "
+                f"This model can promise a coverage of at most {self.most_coverage:g}, not "
                 f"{coverage:g}.{why}"
             )
         at_tail = np.apply_along_axis(partial(np.interp, round(tail, 12), tails), 1, self.errors)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tsetlinkit._evaluation.plain import aligned, figure_text
+from tsetlinkit._evaluation.scoring import COVERAGE
 from tsetlinkit._model.metrics import score_text
 from tsetlinkit._model.task import Binary, Task
 from tsetlinkit._rules.rules import outcome_text, percent
@@ -35,7 +36,11 @@ def score_texts(scores: Found) -> dict[str, str]:
 
 def further_scores(found: Found) -> dict[str, str]:
     """Those beside the task's own metrics."""
-    scores = dict(found["discrimination"]) | {"Brier": (found["calibration"] or {}).get("Brier")}
+    calibration = found["calibration"] or {}
+    scores = dict(found["discrimination"]) | {
+        "Brier": calibration.get("Brier"),
+        f"share in the {COVERAGE:.0%} interval": calibration.get("interval_coverage"),
+    }
     own = score_texts(found["scores"])
     return {name: text for name, text in score_texts(scores).items() if own.get(name) != text}
 

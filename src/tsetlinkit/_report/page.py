@@ -35,7 +35,7 @@ def page(
         lead,
         _tiles(findings),
         _warnings([*findings.no_rule, *warnings, *findings.diagnostics]),
-        effect_section(findings.model, findings.effects),
+        effect_section(findings.model.for_positive, findings.effects),
         rule_section(findings),
         _scores(findings.validation),
         tag("div", *figures(findings, by_size), class_="figures"),

@@ -222,7 +222,9 @@ def _model(search: RuleSearch, found: FoundRules, binner: _Binner, settings: Rul
     """With rounded weights, and clauses on the bits that the rules need."""
     objective, sums, exact = found.objective, found.fit.sums, found.fit.model
     task, (offset, scale) = objective.task, objective.units
-    residual = math.sqrt(2 * sums.loss / sums.weight) if task.link == "identity" else None
+    # A quantile's loss is no variance, and may be mostly that of a few far rows.
+    variance = 2 * sums.loss / sums.weight if task.loss.is_squared_error else found.fit.dispersion
+    residual = math.sqrt(variance) if task.link == "identity" else None
     steps, sloping = _by_kind(exact)
     unit = of_lines = line_unit(scale, residual)
     if len(steps) or not len(sloping):

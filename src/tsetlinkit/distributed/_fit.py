@@ -16,7 +16,8 @@ from tsetlinkit._data.targets import name_of
 from tsetlinkit._data.validation import validation_rows
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.composite import CompositeClassifier
-from tsetlinkit._estimators.rule_models import RuleEstimator, RuleRegressor
+from tsetlinkit._estimators.rule_models import RuleEstimator
+from tsetlinkit._estimators.rule_regressor import RuleRegressor
 from tsetlinkit._machines.epochs import run_by
 from tsetlinkit._rule_search.encoding import MOST_COLUMNS
 from tsetlinkit._rule_search.learner import find_rules

@@ -22,7 +22,8 @@ from tsetlinkit._data.support import count_support, literal_counts, summed_suppo
 from tsetlinkit._data.targets import class_factors, read_weights
 from tsetlinkit._engines.base import Engine
 from tsetlinkit._estimators.base import ClauseEstimator
-from tsetlinkit._estimators.rule_models import RuleClassifier, RuleRegressor
+from tsetlinkit._estimators.rule_classifier import RuleClassifier
+from tsetlinkit._estimators.rule_regressor import RuleRegressor
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.line_terms import line_terms, with_lines, without_lines
 from tsetlinkit._model.losses import Loss, Tweedie

@@ -42,6 +42,16 @@ def main():
     ):
         model = family(**parameters, random_state=0).fit(X, y, sample_weight=weights)
         write(family.__name__, model, parameters)
+    years = pd.Series(rng.uniform(0.5, 2, 600), name="years")
+    for name, parameters in (
+        ("tweedie", {"max_rules": 3, "loss": "tweedie", "power": 1.3}),
+        ("quantile", {"max_rules": 3, "loss": "quantile", "quantile": 0.8}),
+    ):
+        model = tk.RuleRegressor(**parameters).fit(X, price * years, exposure=years)
+        write(name, model, parameters, {"owner": "pricing"})
+    parameters = {"max_rules": 3, "pos_label": "dear", "costs": {"dear": 4}}
+    is_dear = np.where(price + rng.normal(0, 30, 600) > 60, "dear", "modest")
+    write("decision", tk.RuleClassifier(**parameters).fit(X, is_dear), parameters)
     model = tk.RuleRegressor(max_rules=3).fit(X, price)
     literals, votes = [[0, 0, 1, 5], [4, 6], [2, 3, 7]], np.array([[7], [-40], [11]])
     clauses = Clauses.of(literals, votes, np.array([5]), tolerances=[3, 1, 2])
@@ -68,18 +78,20 @@ def with_many_ramps(model, X, rng):
     return model._adopt(replace(model._model, rule_clauses=clauses, **fields), booleanizer)
 
 
-def write(name, model, parameters):
+def write(name, model, parameters, metadata=None):
     rows, path = pd.DataFrame(ROWS), Path(__file__).with_name(f"v2-{name}")
-    method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
+    methods = ["predict", "predict_proba", "predict_interval"]
     with warnings.catch_warnings(action="ignore", category=tk.DataWarning):
         expected = {
             "rows": ROWS,
-            "results": {method: getattr(model, method)(rows).tolist()},
+            "results": {
+                one: getattr(model, one)(rows).tolist() for one in methods if hasattr(model, one)
+            },
             "baseline": model.explain(rows).baseline.tolist(),
             "rules": str(model.rules()).splitlines(),
             "parameters": parameters,
         }
-    model.save(path.with_suffix(".tsetlin"))
+    model.save(path.with_suffix(".tsetlin"), metadata)
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in expected.items())
     path.with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
