@@ -1,6 +1,5 @@
 """The rules as a table, with the words on how to read them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,20 +8,22 @@ import numpy as np
 
 from tsetlinkit._base.text import counted
 from tsetlinkit._evaluation.findings import Findings
-from tsetlinkit._evaluation.plain import figure_text
 from tsetlinkit._model.conditions import Condition
 from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Binary
 from tsetlinkit._report.markup import Markup, joined, section, table, tag
+from tsetlinkit._rules.cut_off import decision_text
 from tsetlinkit._rules.graded import HOW_TO_READ, Graded
-from tsetlinkit._rules.rules import Rule, exponent, outcome_of, percent, weight_text
+from tsetlinkit._rules.rules import Rule, outcome_of, percent, weight_text
 from tsetlinkit._rules.scored import (
     ScoredRules,
     Weighting,
     by_weight,
     error_text,
+    exp_text,
     missing_text,
+    relative_error_text,
     rise_text,
+    rule_factor_text,
 )
 from tsetlinkit._rules.slopes import HOW_LINES_COUNT
 
@@ -57,7 +58,7 @@ def rule_section(findings: Findings) -> Markup:
         "factor" if model.task.link == "log" else "weight": weight_cells(rules, model),
         "when": list(map(conditions_of, rules)),
         "holds for": [_support(rule, n_rows) for rule in rules],
-        "in those rows": [_in_its_rows(rule, model) for rule in rules],
+        "in those rows": [(rise_text if rule.line else outcome_of)(rule, ",") for rule in rules],
     }
     notes = _IF_MISSING * has_missing if rules else _NO_RULE * (not n_rules)
     if any(rule.if_missing for rule in rules):
@@ -81,7 +82,7 @@ def rule_section(findings: Findings) -> Markup:
         decimals = max(_common_decimals(rules), *map(_decimals, start.values()))
         first = _weights(start, decimals, None, named=not _has_one_score(model))
         if model.task.link == "log":
-            first = tag("span", figure_text(math.exp(start[None])))
+            first = tag("span", exp_text(start[None]))
         rows.insert(0, (first, tag("em", "every row starts at this"), *[""] * (len(columns) - 2)))
     if findings.n_counted:
         notes += f" Rows are counted in a sample of {findings.n_counted:,}."
@@ -120,25 +121,9 @@ def _common_decimals(rules: Sequence[Rule]) -> int:
 
 
 def _factor(rule: Rule) -> Markup:
-    spread = "" if rule.standard_error is None else f" ± {percent(rule.standard_error)}"
-    return tag(
-        "span", _factor_text(rule.weight) + spread, class_="down" if rule.weight < 0 else "up"
-    )
-
-
-def _factor_text(weight: float) -> str:
-    """With two digits of the factor, and of its distance from 1."""
-    factor = math.exp(weight)
-    decimals = max(2, 1 - exponent(factor), 1 - exponent(factor - 1))
-    return f"\N{MULTIPLICATION SIGN}{factor:,.{decimals}f}"
-
-
-def _in_its_rows(rule: Rule, model: Model) -> str:
-    if not (line := rule.line):
-        return outcome_of(rule, ",")
-    if model.task.link != "log":
-        return rise_text(rule, ",")
-    return f"{_factor_text(rule.weight * (line.high - line.low) / line.per)} at its high end"
+    error = rule.standard_error
+    text = rule_factor_text(rule) + ("" if error is None else f" ± {relative_error_text(error)}")
+    return tag("span", text, class_="down" if rule.weight < 0 else "up")
 
 
 def _how_to_read(model: Model, weighting: Weighting | None) -> str:
@@ -156,19 +141,9 @@ def _how_to_read(model: Model, weighting: Weighting | None) -> str:
         given = f" {weighting.condition}" if weighting else ""
         return (
             f"{lead} The sum is the log-odds of {task.name} = {task.classes[1]}{given}: "
-            f"0 is an even chance, +2 is 88% and -2 is 12%.{_cut_off(model)}"
-        )
+            f"0 is an even chance, +2 is 88% and -2 is 12%. {decision_text(model)}"
+        ).rstrip()
     return f"{lead} The class with the highest sum is the prediction."
-
-
-def _cut_off(model: Model) -> str:
-    task = model.task
-    if not isinstance(task, Binary) or not (p := task.threshold) or p == 0.5 or p == 1:
-        return ""
-    return (
-        f" That class is predicted from a sum of {math.log(p / (1 - p)):+.2f} up, which is a "
-        f"probability of {p:.3g}."
-    )
 
 
 def _has_one_score(model: Model) -> bool:
