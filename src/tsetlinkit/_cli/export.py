@@ -15,6 +15,8 @@ def run(arguments: Namespace) -> None:
     outputs.check_file(arguments, "-o", arguments.output, signature)
     given = {name: getattr(arguments, name) for name in arguments.targets_of}
     options = {name: value for name, value in given.items() if value is not None}
+    if wordings := options.pop("reason_name", None):
+        options["reason_names"] = dict(wordings)
     model = load(arguments.model)
     if arguments.rows is not None:
         booleanizer = open_table_model(arguments.model).booleanizer_

@@ -1,6 +1,6 @@
 """The flags of `tsetlin export`."""
 
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from typing import Any
 
 from tsetlinkit._cli.arguments.common import READING, Parser, add_model, add_reading, flag_of
@@ -33,15 +33,27 @@ def add_arguments(command: Parser) -> None:
     option(["verilog"], "--missing", meaning, action="store_true")
     meaning = "also write a test bench of these rows, as PATH_tb"
     option(["verilog"], "--rows", meaning, metavar="TABLE")
-    meaning = "; ".join(f"{name} is for {one.databases}" for name, one in DIALECTS.items())
+    meaning = "the database (default: portable, one query for both SQLite and DuckDB)"
     option(["sql"], "--dialect", meaning, choices=list(DIALECTS))
     option(["sql"], "--table", "the table to read (default: data)")
     meaning = "copy a column, such as an ID, to the result"
     option(["sql"], "--keep", meaning, action="append", metavar="COLUMN")
     option(["sql"], "--probabilities", "add one for each class", action="store_true")
+    meaning = "add the K columns that raise each row's score most, as reason_1 and so on"
+    option(["sql"], "--reasons", meaning, type=int, metavar="K")
+    meaning = "word a column's reason like this"
+    wording = {"type": _wording, "metavar": "COLUMN=TEXT"}
+    option(["sql"], "--reason-name", meaning, action="append", **wording)
     meaning = "stands for an empty cell of text (default: the empty text)"
     option(["onnx"], "--missing-text", meaning, metavar="TEXT")
     add_reading(command)
+
+
+def _wording(given: str) -> tuple[str, str]:
+    column, _, text = given.partition("=")
+    if not (column and text):
+        raise ArgumentTypeError(f"{given!r} is not COLUMN=TEXT, such as 'Income=Income too low'")
+    return column, text
 
 
 def _conflict(arguments: Namespace) -> str | None:

@@ -1,5 +1,6 @@
-"""A query as steps, each of which adds columns to those of the step before."""
+"""A query as steps, each of which computes columns from those of the step before."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -7,16 +8,17 @@ from typing import NamedTuple
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._export.sql.dialects import Dialect
-from tsetlinkit._model.columns import Column
 
-_LONGEST_CHAIN = 100
-"""SQLite and DuckDB refuse a depth beyond 1,000, and each operator of a chain is a level."""
-_GROUP = 20
-"""DuckDB plans a long sum sooner if its brackets are short."""
+Call = Callable[[str], str]
+"""Puts an expression into a function."""
+_TRUTHS = "true", "false"
+"""SQLite renames a subquery's columns that are called so."""
+_QUOTED = re.compile(r"""(?:'[^']*')+|--.*|/\*(?s:.*?)\*/|((?:"[^"]*")+)""")
+"""It finds names, and passes over texts and comments."""
 
 
 class Value(NamedTuple):
-    """A column, and the first step that has it."""
+    """A column, and the step that computes it. The table's cells and constants are of step -1."""
 
     name: str
     step: int
@@ -27,25 +29,25 @@ class Value(NamedTuple):
 
 @dataclass
 class _Step:
-    columns: list[str] = field(default_factory=list)
-    tables: list[str] = field(default_factory=list)
-    """Defined just before it."""
-    is_recursive: bool = False
-    joins: list[str] = field(default_factory=list)
+    name: str
+    columns: dict[str, str] = field(default_factory=dict)
+    """Expressions by their names."""
 
 
 class Query:
-    def __init__(self, dialect: Dialect, table: str) -> None:
+    def __init__(self, dialect: Dialect, table: str, inputs: Iterable[str]) -> None:
+        """`inputs` are all the columns of the table that may be read."""
         self.dialect = dialect
         self._table = ".".join(map(dialect.identifier, table.split(".")))
-        self._tables = UniqueNames(table.split("."))
-        self._names = UniqueNames(["true", "false"])  # SQLite renames columns that are called so
+        self._inputs = {name.lower() for name in inputs}
+        self._table_names = UniqueNames(dialect, table.split("."))
+        self._names = UniqueNames(dialect, _TRUTHS)
         self._steps: list[_Step] = []
-        self._step_names: list[str] = []
-        self._pending: list[str] = []
+        self._tables: list[str] = []
+        self._constants: dict[str, str] = {}
         self._known: dict[str, Value] = {}
         self._sources: dict[bytes, str] = {}
-        self.row = self.add("row_number", "row_number() OVER ()")
+        self._has_subqueries = False
 
     @property
     def n_columns(self) -> int:
@@ -53,94 +55,132 @@ class Query:
 
     def source(self, name: str) -> str:
         """A column of the table. Unqualified, SQLite would take an absent one for a string."""
-        written = self.dialect.identifier(name)
-        if (rival := self._sources.setdefault(name.encode().lower(), name)) != name:
+        written = self.dialect.identifier(self._alias(name))
+        if (rival := self._sources.setdefault(self.dialect.name_key(name), name)) != name:
+            ignored = "case" if rival.lower() == name.lower() else "the end of a long name"
             raise InputError(
-                f"SQL cannot tell the columns {rival!r} and {name!r} apart, as it ignores case. "
-                "Rename one and train again."
+                f"SQL cannot tell the columns {rival!r} and {name!r} apart, as it ignores "
+                f"{ignored}. Rename one and train again."
             )
         return f"data.{written}"
 
-    def cell(self, column: Column) -> str:
-        """The same, with NULL for the texts that stood for an empty cell in training."""
-        source = self.source(column.name)
-        if not column.missing_words:
-            return source
-        is_word = self.dialect.is_among(self.dialect.as_text(source), column.missing_words)
-        return f"CASE WHEN {is_word} THEN NULL ELSE {source} END"
+    def constant(self, wish: str, expression: str) -> str:
+        """A name for what is too long to repeat."""
+        if expression not in self._known:
+            value = self._known[expression] = Value(self._new_name(self._no_input(wish)), -1)
+            self._constants[value.name] = expression
+        return self._known[expression].name
 
     def add(self, wish: str, expression: str, *reads: Value) -> Value:
         """A column in the first step that has all it reads. Reading none, it reads the table."""
         if expression not in self._known:
             step = max((value.step + 1 for value in reads), default=0)
+            if step == len(self._steps):
+                self._steps.append(_Step(self._table_names.new("cells")))
             value = self._known[expression] = Value(self._new_name(wish), step)
-            self._step(step).columns.append(f"{expression} AS {value}")
+            self._steps[step].columns[value.name] = expression
         return self._known[expression]
 
-    def add_last(self, columns: Sequence[tuple[str, str]]) -> list[Value]:
+    def add_step(self, title: str, columns: Iterable[tuple[str, str]]) -> list[Value]:
         """Columns in a new step, where they can read all that exist."""
-        step = len(self._steps)
-        self._step(step).tables, self._pending = self._pending, []
-        values = []
-        for wish, expression in columns:
-            values.append(value := Value(self._new_name(wish), step))
-            self._known[value.name] = value
-            self._step(step).columns.append(f"{expression} AS {value}")
+        own = {self._new_name(wish): expression for wish, expression in columns}
+        values = [Value(name, len(self._steps)) for name in own]
+        self._steps.append(_Step(self._table_names.new(title), own))
+        self._known |= {value.name: value for value in values}
         return values
 
     def add_table(
         self, wish: str, comment: str, columns: Sequence[tuple[str, Sequence[str]]]
     ) -> tuple[str, list[str]]:
-        """Constants for the next `add_last` to read. Gives the table's name and its columns'."""
+        """Constants for a `subquery` to read. Gives the table's name and its columns'."""
         self._check_width(len(columns))
-        name, names = self._tables.new(wish), [self._new_name(title) for title, _ in columns]
+        name, names = self._table_names.new(wish), [self._new_name(title) for title, _ in columns]
         rows = zip(*(cells for _, cells in columns), strict=True)
         values = ",\n".join(f"  ({', '.join(row)})" for row in rows)
-        table = self.dialect.step.format(
-            name=f"{name}({', '.join(names)})", select=f"VALUES\n{values}\n"
-        )
-        self._pending.append("".join(f"-- {line}\n" for line in textwrap.wrap(comment, 96)) + table)
+        # Otherwise it is built again for each row.
+        table = f"{name}({', '.join(names)}) AS MATERIALIZED (VALUES\n{values}\n)"
+        self._tables.append("\n" + commented(comment) + table)
         return name, names
 
-    def add_recursive(self, wish: str, read: Value, body: Callable[[str, str], str]) -> Value:
-        """What a walk over a text has `done` when no `rest` is left.
+    def subquery(self, select: str) -> str:
+        """As an expression that may read the row."""
+        self._has_subqueries = True
+        return f"({select})"
 
-        `body` takes the names of the step to read and of the walk, and gives (n, done, rest).
-        """
-        walk, before = self._tables.new("walk"), self._step_names[read.step]
-        step = self._step(read.step + 1)
-        step.tables.append(f"{walk}(n, done, rest) AS (\n{body(before, walk)}\n)")
-        step.is_recursive = True
-        done, n = self._new_name("done"), self._new_name("n")
-        ended = f"SELECT n AS {n}, done AS {done} FROM {walk} WHERE rest = ''"
-        step.joins.append(f"\n  JOIN ({ended}) AS {walk}_end ON {n} = {self.row}")
-        return self.add(wish, done, read)
+    def replacements(self, pairs: Iterable[tuple[str, str]]) -> list[Call]:
+        text = self.dialect.text
+        return [replacing(text(old), text(new)) for old, new in pairs]
 
-    def replaced(self, value: str, pairs: Iterable[tuple[str, str]]) -> str:
-        """An expression after a few replacements of texts, one after another."""
-        for old, new in pairs:
-            value = f"replace({value}, {self.dialect.text(old)}, {self.dialect.text(new)})"
+    def through(self, wish: str, value: Value, calls: Sequence[Call]) -> Value:
+        """An expression after any number of calls, and the last step that it reads."""
+        for at, call in enumerate(calls):
+            if at and at % self.dialect.max_nested_calls == 0:
+                value = self.add(wish, value.name, value)
+            value = value._replace(name=call(value.name))
         return value
 
-    def replacing(self, wish: str, value: Value, pairs: Sequence[tuple[str, str]]) -> Value:
-        """A column after any number of them."""
-        most = self.dialect.max_nested_calls
-        for at in range(0, len(pairs), most):
-            value = self.add(wish, self.replaced(value.name, pairs[at : at + most]), value)
-        return value
+    def select(self, kept: Sequence[str], results: Sequence[tuple[str, str]]) -> str:
+        """Columns of the table, and then names with their expressions."""
+        sql, names, order = self.dialect, UniqueNames(self.dialect), ""
+        copies = [(name, self.source(name)) for name in kept]
+        if not sql.is_lateral:
+            copies = [(name, self.add(name, source).name) for name, source in copies]
+        own, found = (
+            [_named(expression, sql.identifier(names.new(name))) for name, expression in some]
+            for some in (copies, results)
+        )
+        self._check_width(len(own) + len(found))
+        if self._has_subqueries and sql.subqueries_lose_order:
+            row = self.add("row_number", "row_number() OVER ()")
+            order = f"\nORDER BY {self._steps[-1].name}.{row}"
+        if not sql.is_lateral:
+            return self._from_steps(own + found, order) + "\n"
+        return (
+            f"SELECT {', '.join([*own, 'scored.*'])} FROM {self._table} AS data, LATERAL (\n"
+            f"{self._from_steps(found, order)}\n) AS scored\n"
+        )
 
-    def select(self, results: Sequence[str]) -> str:
-        dialect = self.dialect
-        self._check_width(max(self.n_columns, len(results)))
-        tables, source = [], f"{self._table} AS data"
-        for at, (name, step) in enumerate(zip(self._step_names, self._steps, strict=True)):
-            columns = ",\n    ".join([f"{source}.*"] * (at > 0) + step.columns)
-            select = f"\n  SELECT\n    {columns}\n  FROM {source}{''.join(step.joins)}\n"
-            tables += [*step.tables, dialect.step.format(name=name, select=select)]
-            source = name
-        opening = "WITH RECURSIVE " if any(step.is_recursive for step in self._steps) else "WITH "
-        columns, order = ",\n  ".join(results), f"ORDER BY {source}.{self.row}"
-        return opening + ",\n".join(tables) + f"\nSELECT\n  {columns}\nFROM {source}\n{order}\n"
+    def _from_steps(self, results: list[str], order: str) -> str:
+        """A few steps stand within each other, so that the rules come before the details."""
+        lists = [results]
+        for at, step in reversed(list(enumerate(self._steps))):
+            # It passes on only what the next step names.
+            named = set(_QUOTED.findall("\n".join([*lists[0], order])))
+            earlier = (one for one in self._known.values() if one.step < at)
+            columns = [value.name for value in earlier if value.name in named]
+            columns += (_named(one, name) for name, one in step.columns.items() if name in named)
+            self._check_width(len(columns))
+            lists.insert(0, columns or ["1 AS one"])
+        is_flat = self._has_subqueries or len(self._steps) > self.dialect.max_nested_steps
+        tables, source = list(self._tables), self._first_source()
+        for step, columns in zip(self._steps, lists, strict=False):
+            lines = [_select(columns), source, self.dialect.fence(len(columns))]
+            body = "\n".join(filter(None, lines))
+            tables += [f"{step.name} AS (\n{body}\n)"] * is_flat
+            source = f"FROM {step.name}" if is_flat else f"FROM (\n{body}\n) AS {step.name}"
+        opening = "WITH " + ",\n".join(tables) + "\n" if tables else ""
+        return f"{opening}{_select(results)}\n{source}{order}"
+
+    def _first_source(self) -> str:
+        constants = [_named(expression, name) for name, expression in self._constants.items()]
+        if self.dialect.is_lateral:
+            return f"FROM ({_select(constants)}\n) AS constants" if constants else ""
+        table, quoted = f"FROM {self._table} AS data", self.dialect.identifier
+        aliases = {name: self._alias(name) for name in self._sources.values()}
+        if not constants and all(name == aliases[name] for name in aliases):
+            return table
+        cells = ", ".join(f"data.{quoted(name)} AS {quoted(aliases[name])}" for name in aliases)
+        return f"FROM ({_select([cells, *constants])}\n{table}) AS data"
+
+    def _alias(self, name: str) -> str:
+        """Of a column of the table, where it stands beside the constants."""
+        is_renamed = name.lower() in _TRUTHS and not self.dialect.is_lateral
+        return self._no_input(name) if is_renamed else name
+
+    def _no_input(self, name: str) -> str:
+        while name.lower() in self._inputs:
+            name += "_"
+        return name
 
     def _check_width(self, width: int) -> None:
         dialect = self.dialect
@@ -154,32 +194,38 @@ class Query:
     def _new_name(self, wish: str) -> str:
         return self.dialect.identifier(self._names.new(wish))
 
-    def _step(self, at: int) -> _Step:
-        if at == len(self._steps):
-            self._steps.append(_Step())
-            self._step_names.append(self._tables.new(f"step{at + 1}"))
-        return self._steps[at]
-
 
 class UniqueNames:
-    """Gives out names that differ in more than case, which databases ignore."""
+    """Gives out names that differ in more than case, and that the database does not cut short."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken = {name.lower() for name in taken}
+    def __init__(self, dialect: Dialect, taken: Iterable[str] = ()) -> None:
+        self._most_bytes, self._taken = dialect.max_name_bytes, {name.lower() for name in taken}
 
     def new(self, wish: str) -> str:
-        name, n_tries = wish, 1
+        name, n_tries = self._fitting(wish, ""), 1
         while name.lower() in self._taken:
             n_tries += 1
-            name = f"{wish}_{n_tries}"
+            name = self._fitting(wish, f"_{n_tries}")
         self._taken.add(name.lower())
         return name
 
+    def _fitting(self, start: str, end: str) -> str:
+        while len((start + end).encode(errors="replace")) > self._most_bytes:
+            start = start[:-1]
+        return start + end
 
-def chained(operator: str, terms: Sequence[str]) -> str:
-    """The terms with the operator between them, in parentheses where they are many."""
-    longest = _GROUP if len(terms) > _LONGEST_CHAIN else _LONGEST_CHAIN
-    while len(terms) > longest:
-        groups = (terms[at : at + _GROUP] for at in range(0, len(terms), _GROUP))
-        terms = [f"({operator.join(group)})" for group in groups]
-    return operator.join(terms)
+
+def replacing(old: str, new: str) -> Call:
+    return lambda text: f"replace({text}, {old}, {new})"
+
+
+def commented(text: str) -> str:
+    return "".join(f"-- {line}\n" for line in textwrap.wrap(text, 97))
+
+
+def _named(expression: str, name: str) -> str:
+    return name if expression == name else f"{expression} AS {name}"
+
+
+def _select(columns: Sequence[str]) -> str:
+    return "SELECT\n  " + ",\n  ".join(columns)

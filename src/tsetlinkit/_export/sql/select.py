@@ -1,6 +1,6 @@
 """The SELECT: the sums, one rule a line, and then the prediction, scores and probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,31 +11,29 @@ from tsetlinkit._base.parameters import BOOLEAN, as_list, one_of
 from tsetlinkit._base.text import printable
 from tsetlinkit._export.ensemble import Ensemble, clause_votes, largest_sum
 from tsetlinkit._export.sql.conditions import Conditions
-from tsetlinkit._export.sql.dialects import DIALECTS, Dialect
-from tsetlinkit._export.sql.query import Query, UniqueNames, Value, chained
+from tsetlinkit._export.sql.dialects import DIALECTS, Dialect, chained
+from tsetlinkit._export.sql.query import Query, Value, commented
+from tsetlinkit._export.sql.reasons import check_reasons, reason_columns
 from tsetlinkit._export.sql.tables import tabulated_sums
+from tsetlinkit._model.columns import number_text
 from tsetlinkit._model.model import Model
+from tsetlinkit._model.task import Binary, Regression
 
 MEETS = {
-    *("identity link", "logit link", "softmax link", "multilabel", "clipped sums"),
+    *("identity link", "log link", "logit link", "softmax link", "multilabel", "clipped sums"),
     *("numbers", "categories", "dates", "free text"),
-    *("fuzzy clauses", "filled cells", "lines", "composite"),
+    *("fuzzy clauses", "filled cells", "lines", "composite", "cut-off"),
 }
-_CONTRACT = """\
--- One row for each row of the table, in its order. NULL is an empty cell.
--- Numbers are read as doubles, dates as ISO text without a zone, and text in Unicode form NFKC.
--- The first steps read the cells as training did. The rules follow, one a line.
-"""
 Columns = list[tuple[str, str]]
 """Names and expressions."""
 MAX_CONDITIONS = 200_000
 MOST_SPELLED_OUT = 3000
 """Conditions of fuzzy clauses, beyond which they become a table. DuckDB is slow to plan many."""
-_NEXT_RULE = "\n      + "
+_NEXT_RULE, _NEXT_PART = "\n  + ", "\n    + "
 _PARTS = (
-    "/* The rest are not rules. They are the parts of the rules above that count\n"
-    "           where a cell is NULL: the weight times the share of the training rows that\n"
-    "           meet the condition, or for a line their mean steps. */\n        "
+    "/* The rest are not rules. They are the parts of the rules above that count where a cell is\n"
+    "       NULL: the vote times the share of the training rows that meet the condition, or for a\n"
+    "       line their mean steps. A part that reads like a rule is in that rule's vote. */\n    "
 )
 
 
@@ -47,26 +45,50 @@ def files(
     keep: Sequence[str] = (),
     probabilities: bool = False,
     dialect: str = "portable",
+    reasons: int = 0,
+    reason_names: Mapping[str, str] | None = None,
 ) -> dict[Path, bytes]:
     kept = _checked_keep(keep)
     _check(ensemble, table, probabilities)
+    check_reasons(ensemble, reasons, reason_names)
     one_of(*DIALECTS).check("dialect", dialect)
-    sql = DIALECTS[dialect]
-    query = Query(sql, table)
-    # The model's columns get their names first, as the rules show those.
+    sql, inputs = DIALECTS[dialect], (name for one in ensemble.models for name in one.input_names)
+    query = Query(sql, table, [*inputs, *kept])
     found = _results(query, ensemble, probabilities=bool(probabilities))
+    if reasons:
+        found += reason_columns(query, ensemble.models[0].for_positive, reasons, reason_names or {})
     own = {name.lower() for name, _ in found}
     if clashes := [name for name in kept if name.lower() in own]:
         raise InputError(
             f"keep names {listed(clashes)}, which is also a column of the result. Leave it out, "
             "or rename it in a view of the table."
         )
-    found = [(name, query.add(name, query.source(name)).name) for name in kept] + found
-    names = UniqueNames()
-    columns = [f"{value} AS {sql.identifier(names.new(name))}" for name, value in found]
     subject = f" of {printable(ensemble.task.name)}" if ensemble.task.name else ""
     heading = f"-- A {ensemble.title}{subject}, exported by tsetlinkit for {sql.databases}.\n"
-    return {path: (heading + _CONTRACT + query.select(columns)).encode(errors="backslashreplace")}
+    heading += "".join(commented(printable(note)) for note in _notes(ensemble, sql))
+    text = heading + query.select(kept, found)
+    return {path: text.encode(errors="backslashreplace")}
+
+
+def _notes(ensemble: Ensemble, sql: Dialect) -> list[str]:
+    model, task = ensemble.models[0], ensemble.task
+    notes, scale = ["Each rule adds whole votes."], number_text(model.score_scale)
+    if isinstance(task, Binary) and not (model.is_machine or ensemble.is_composite):
+        classes = task.classes.tolist()
+        positive = classes[task.positive]
+        notes.append(f"A vote adds {scale} to the log-odds of {positive!r}.")
+        if not task.positive:
+            notes.append(f"The score, as decision_function, is the log-odds of {classes[1]!r}.")
+        if task.threshold is not None:
+            notes.append(f"{positive!r} is predicted from a probability of {task.threshold:g} up.")
+    if task.link == "log":
+        notes.append(f"A vote multiplies the prediction by exp({scale}).")
+    if isinstance(task, Regression) and task.exposure:
+        notes.append(f"The prediction is for one unit of {task.exposure}.")
+    notes.append('The step "cells" reads the table as training did; NULL is an empty cell.')
+    if fence := sql.fence(1).partition(" SELECT")[0]:
+        notes.append(f"{fence} changes no row: it has a step computed only once.")
+    return notes
 
 
 def _checked_keep(keep: object) -> list[str]:
@@ -91,7 +113,7 @@ def _results(query: Query, ensemble: Ensemble, *, probabilities: bool) -> Column
     if ensemble.is_composite:
         totals = _composite_totals(query, ensemble)
     else:
-        totals = _sums(query, model, ensemble.n_parts)
+        totals = _sums(query, model.for_positive, ensemble.n_parts)
     votes, classes = [total.name for total in totals], task.classes.tolist()
     if task.is_regression:
         (value,) = _inverse_link(query, ensemble, [_regression_score(sql, model, votes[0])])
@@ -99,9 +121,16 @@ def _results(query: Query, ensemble: Ensemble, *, probabilities: bool) -> Column
     if task.is_multilabel:
         truths = [f"CASE WHEN {vote} >= 0 THEN 1 ELSE 0 END" for vote in votes]
         found = _each("prediction", classes, truths)
+    elif len(votes) == 1:
+        first, second = (_label(sql, one) for one in classes)
+        if model.for_positive is model:
+            decision = f"{votes[0]} > {model.cut} THEN {second} ELSE {first}"
+        else:  # the votes are for the first class
+            decision = f"{votes[0]} >= {-model.cut} THEN {first} ELSE {second}"
+            votes = [f"-{votes[0]}"]
+        found = [("prediction", f"CASE WHEN {decision} END")]
     else:
-        rivals = ["0", *votes] if len(votes) == 1 else votes
-        found = [("prediction", _unbeaten(rivals, [_label(sql, one) for one in classes]))]
+        found = [("prediction", _unbeaten(votes, [_label(sql, one) for one in classes]))]
     if len(votes) > task.n_outputs:
         votes = [f"({votes[1]} - {votes[0]})"]
     scores = votes if ensemble.is_composite else [_score(sql, model, vote) for vote in votes]
@@ -131,13 +160,14 @@ def _composite_totals(query: Query, ensemble: Ensemble) -> list[Value]:
             votes = [f"{votes[0]} * {sql.double(half)}" for half in (-0.5, 0.5)]
         contributions.append([f"{vote} / {sql.double(scale)}" for vote in votes])
     totals = list(map(" + ".join, zip(*contributions, strict=True)))
-    return query.add_last(_each("total", ensemble.task.classes.tolist(), totals))
+    return query.add_step("totals", _each("total", ensemble.task.classes.tolist(), totals))
 
 
 def _regression_score(sql: Dialect, model: Model, vote: str) -> str:
     if (limit := model.vote_limit) is not None:
         vote = f"CASE WHEN {vote} < 0 THEN 0 WHEN {vote} > {limit} THEN {limit} ELSE {vote} END"
-    return f"{sql.double(model.score_offset)} + {sql.double(model.score_scale)} * {vote}"
+    scaled = f"{sql.double(model.score_scale)} * {vote}"
+    return f"{sql.double(model.score_offset)} + {scaled}" if model.score_offset else scaled
 
 
 def _score(sql: Dialect, model: Model, vote: str) -> str:
@@ -156,74 +186,82 @@ def _unbeaten(votes: Sequence[str], outcomes: Sequence[str]) -> str:
 
 def _inverse_link(query: Query, ensemble: Ensemble, scores: list[str]) -> list[str]:
     """A regressor's prediction, or the probability of each class."""
-    if ensemble.task.link == "identity":
-        return scores
-    scale = query.dialect.double(ensemble.logit_scale)
-    logits = query.add_last([("logit", f"{scale} * ({score})") for score in scores])
-    names = [logit.name for logit in logits]
-    if ensemble.task.link == "logit":
-        signs = ("-",) if ensemble.task.is_multilabel else ("", "-")
-        return [f"1 / (1 + exp({sign}{name}))" for name in names for sign in signs]
-    (top,) = query.add_last([("top logit", _unbeaten(names, names))])
-    odds = query.add_last([("odds", f"exp({name} - {top})") for name in names])
-    (total,) = query.add_last([("all odds", chained(" + ", [one.name for one in odds]))])
+    sql, task = query.dialect, ensemble.task
+    if task.is_regression:
+        return list(map(sql.exp, scores)) if task.link == "log" else scores
+    if ensemble.logit_scale != 1:
+        scores = [f"{sql.double(ensemble.logit_scale)} * ({score})" for score in scores]
+    scores = list(map(sql.as_double, scores))
+    if task.link == "logit":
+        signs = ("-",) if task.is_multilabel else ("", "-")
+        return [f"1 / (1 + {sql.exp(sign + score)})" for score in scores for sign in signs]
+    names = [one.name for one in query.add_step("logits", (("logit", one) for one in scores))]
+    (top,) = query.add_step("top", [("top logit", _unbeaten(names, names))])
+    odds = query.add_step("odds", (("odds", sql.exp(f"{name} - {top}")) for name in names))
+    (total,) = query.add_step("total", [("all odds", chained(" + ", [one.name for one in odds]))])
     return [f"{one} / {total}" for one in odds]
 
 
 def _sums(query: Query, model: Model, n_parts: int = 0) -> list[Value]:
     """A column for each output."""
     sql, clauses, classes = query.dialect, model.rule_clauses, model.task.classes.tolist()
-    names = (
-        [f"sum for {name}" for name in classes] if len(clauses.bias) == len(classes) else ["sum"]
-    )
+    names = [f"votes for {name}" for name in classes[-len(clauses.bias) :]] or ["votes"]
     lengths = np.diff(clauses.literals.starts)
     # DuckDB copies a clause's conditions for each number of failures that it looks up.
     if clauses.is_fuzzy and lengths @ np.minimum(lengths, clauses.max_outputs) > MOST_SPELLED_OUT:
         return tabulated_sums(query, model, names)
-    outputs = _clause_outputs(query, model)
+    first_part = len(clauses.literals) - n_parts
+    outputs, empties = _clause_outputs(query, model, first_part)
     n_votes = np.diff(clauses.outputs.starts)
-    room = sql.max_columns // 2 - query.n_columns
+    rules = {at: times for at, times in outputs.items() if at < first_part}
     # A rule that votes for several classes gets a column, if there is room, and is not repeated.
-    shared = n_votes.max(initial=0) > 1 and len(outputs) <= room
-    _check_size(int(lengths @ (np.sign(n_votes) if shared else n_votes)))
-    if shared:
-        rules = [(f"rule {at + 1}", times(1)) for at, times in outputs.items()]
-        columns = dict(zip(outputs, query.add_last(rules), strict=True))
+    if n_votes.max(initial=0) > 1 and 0 < len(rules) <= sql.max_columns // 2 - query.n_columns:
+        own = query.add_step("rules", ((f"rule {at + 1}", one(1)) for at, one in rules.items()))
+        outputs |= {at: partial(_for_each, one.name) for at, one in zip(rules, own, strict=True)}
+        n_votes[:first_part] = 1
+    _check_size(int(lengths @ n_votes))
     terms = [[sql.as_bigint(bias)] for bias in clauses.bias.tolist()]
+    parts: list[list[str]] = [[] for _ in terms]
     overflows = largest_sum(model.clauses) > np.iinfo(np.int32).max
-    first_part, labelled = len(clauses.literals) - n_parts, set()
     for at, times in outputs.items():
         for output, weight in clause_votes(clauses, at):
-            factor = sql.as_bigint(weight) if overflows else str(weight)
-            if shared:
-                term = f"{factor} * {columns[at]}"
-            else:
-                term = f"{factor} * {times(1)}" if overflows else times(weight)
-            if at >= first_part and output not in labelled:
-                labelled.add(output)
-                term = _PARTS + term
-            terms[output].append(term)
-    totals = (chained(_NEXT_RULE, own) for own in terms)
-    return query.add_last(list(zip(names, totals, strict=True)))
+            term = f"{sql.as_bigint(weight)} * {times(1)}" if overflows else times(weight)
+            (terms if at < first_part else parts)[output].append(term)
+    for total, some in zip(terms, parts, strict=True):
+        if some:  # a full row passes over them all at once
+            inner = f"THEN\n      {chained(_NEXT_PART, some)}\n    ELSE 0 END"
+            total.append(f"{_PARTS}CASE WHEN {chained(' OR ', empties)} {inner}")
+    totals = (chained(_NEXT_RULE, total) for total in terms)
+    return query.add_step("votes", zip(names, totals, strict=True))
 
 
-def _clause_outputs(query: Query, model: Model) -> dict[int, Callable[[int], str]]:
-    """For each clause that some row can meet, what writes its output times a weight."""
+def _clause_outputs(
+    query: Query, model: Model, first_part: int
+) -> tuple[dict[int, Callable[[int], str]], list[str]]:
+    """For each clause that some row can meet, what writes its output times a weight.
+
+    Also tests for empty cells, of which one holds wherever a part does.
+    """
     literals, own = model.rule_clauses.literals, model.rule_clauses.tolerances
     tolerances = [None] * len(literals) if own is None else own.tolist()
     _check_size(len(literals.items))
-    conditions = Conditions(query, model.columns, len(literals.items))
+    conditions = Conditions(query, model, len(literals.items))
     outputs: dict[int, Callable[[int], str]] = {}
+    empties: dict[str, None] = {}
     for at, tolerance in enumerate(tolerances):
         if at in model.lines:
-            outputs[at] = partial(_for_each, conditions.steps(*model.lines[at]))
-        elif written := conditions.of_clause(literals[at].tolist(), is_fuzzy=own is not None):
+            continue
+        if written := conditions.of_clause(literals[at].tolist(), is_fuzzy=own is not None):
+            if at >= first_part:
+                written.sort(key=lambda one: not one.endswith(" IS NULL"))
+                empties[written[0]] = None
             outputs[at] = partial(_vote, written, tolerance)
-    return outputs
+    outputs |= {at: partial(_for_each, conditions.steps(*one)) for at, one in model.lines.items()}
+    return dict(sorted(outputs.items())), list(empties)
 
 
-def _for_each(steps: Value, weight: int) -> str:
-    return steps.name if weight == 1 else f"{weight} * {steps}"
+def _for_each(count: str, weight: int) -> str:
+    return count if weight == 1 else f"{weight} * {count}"
 
 
 def _vote(conditions: list[str], tolerance: int | None, weight: int) -> str:

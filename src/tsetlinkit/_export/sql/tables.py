@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._export.cases import FailureCounts, unknown_if_empty
 from tsetlinkit._export.sql.conditions import Conditions
-from tsetlinkit._export.sql.dialects import Dialect
-from tsetlinkit._export.sql.query import Query, Value, chained
+from tsetlinkit._export.sql.dialects import Dialect, chained
+from tsetlinkit._export.sql.query import Query, Value
 from tsetlinkit._model.columns import Column, first_bits
 from tsetlinkit._model.model import Model
 
@@ -58,7 +58,7 @@ def tabulated_sums(query: Query, model: Model, names: Sequence[str]) -> list[Val
     texts, tolerances = _texts(query, model)
     zero = ord("0") - min(0, *(int(text.counts.min()) for text in texts))
     on_flags = _ON_FLAGS * any(text.has_flags for text in texts)
-    titles = ["tolerance", *(name.replace("sum", "vote", 1) for name in names)]
+    titles = ["tolerance", *(name.replace("votes", "vote", 1) for name in names)]
     numbers = zip(titles, [tolerances, *clauses.matrix().toarray().T], strict=True)
     table, (tolerance, *columns) = query.add_table(
         "rules",
@@ -87,20 +87,22 @@ def tabulated_sums(query: Query, model: Model, names: Sequence[str]) -> list[Val
 def _subquery(query: Query, names: Sequence[str], sums: list[str], source: str) -> list[Value]:
     """It can give only one value. With GROUP BY instead, SQLite would store rows times rules."""
     if len(sums) == 1:
-        return query.add_last([(names[0], f"(SELECT {sums[0]}\n      {source})")])
+        only = query.subquery(f"SELECT {sums[0]}\n      {source}")
+        return query.add_step("votes", [(names[0], only)])
     sql = query.dialect
     padding = sql.text(" " * _DIGITS)
     fields = [f"substr({sql.as_text(one)} || {padding}, 1, {_DIGITS})" for one in sums]
     together = chained("\n      || ", fields)
-    (joined,) = query.add_last([("sums", f"(SELECT {together}\n      {source})")])
+    together = query.subquery(f"SELECT {together}\n      {source}")
+    (joined,) = query.add_step("joined", [("all votes", together)])
     parts = (f"trim(substr({joined}, {1 + at * _DIGITS}, {_DIGITS}))" for at in range(len(sums)))
-    return query.add_last(list(zip(names, map(sql.as_bigint, parts), strict=True)))
+    return query.add_step("votes", zip(names, map(sql.as_bigint, parts), strict=True))
 
 
 def _texts(query: Query, model: Model) -> tuple[list[_Text], NDArray[np.int64]]:
     """Also the tolerances, less the failures of a row without flags."""
     failures = FailureCounts(model.clauses.literals, model.columns)
-    conditions = Conditions(query, model.columns, n_literals=0)
+    conditions = Conditions(query, model, n_literals=0)
     firsts, unknown = first_bits(model.columns), unknown_if_empty(model.columns)
     tolerances, size = model.clauses.max_outputs, 0
     most, texts, flags = tolerances[:, None].astype(np.int32), list[_Text](), list[_Flag]()

@@ -5,22 +5,22 @@ regular expressions. A recursive query walks over the text instead: it copies ru
 digits and blanks, and looks every other character up.
 """
 
+import re
 import string
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from tsetlinkit._base.text import folded, plain
 from tsetlinkit._export import spellings
 from tsetlinkit._export.spellings import BREAK, Sought, decomposed, midnights, other_orders
 from tsetlinkit._export.sql.dialects import Dialect
-from tsetlinkit._export.sql.query import Query, Value
+from tsetlinkit._export.sql.query import Call, Query, Value, replacing
 from tsetlinkit._model.columns import DIGIT, Column
 
 _BLANKS = {"tab": "\t", "no-break space": "\xa0", "return": "\r", "newline": "\n"}
-_LEFT, _RIGHT = tuple(spellings.TYPESET["'"])
-"""Gone from a plain text, so they can mark its blanks."""
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 _COPIED = string.ascii_letters + string.digits + " "
 _BREAK, _OTHER_LETTER = " - ", spellings.LETTER
 """Neither is blank, so a text of such characters is not missing."""
@@ -28,80 +28,125 @@ _Runs = list[tuple[int, str]]
 """Up to but not including each code point, an expression."""
 
 
-def category(query: Query, column: Column) -> Value:
-    sql, known, alike = query.dialect, column.named_categories, spellings.alike(column)
-    if column.case_matters or not known:
-        return query.add(column.name, _as_text(query, column))
-    given = query.add(f"{column.name} as given", _as_text(query, column))
-    cases = [f"WHEN {sql.is_among(given.name, list(dict.fromkeys([*known, ''])))} THEN {given}"]
-    reads = [_plain(query, column, given, alike)]
-    if any(one.any_case for one in alike):
-        reads.append(_folded(query, column, reads[0], alike))
-    for one in alike:
-        is_alike = sql.is_among(reads[one.any_case].name, one.texts)
-        cases.append(f"WHEN {is_alike} THEN {sql.text(one.category)}")
+def missing_case(sql: Dialect, column: Column, text: str) -> str:
+    """The case of a CASE for the texts that stood for an empty cell in training, if any did."""
+    words = column.missing_words
+    return f"WHEN {sql.is_listed(text, words)} THEN NULL " if words else ""
+
+
+def category(query: Query, column: Column, asked: Collection[str], compatible: str) -> Value:
+    """Only the categories that rules ask for are respelt, and only if a cell is no category.
+
+    `compatible` are the `compatibility_characters` of at least those.
+    """
+    sql, cell, known = query.dialect, query.source(column.name), column.named_categories
+    given = Value(_as_text(sql, column, cell), -1)
+    alike = [one for one in spellings.alike(column) if one.category in asked]
+    to_plain = _to_plain(query, alike)
+    calls = {False: to_plain, True: to_plain + _to_folded(query, alike)}
+    if len(calls[True]) > sql.max_nested_calls:
+        given = query.add(f"{column.name} as given", given.name)
+    cases, reads = [], [given]
     numbers, dates = spellings.short(column)
     for key, name in numbers.items():
         zeros = f"{given} LIKE '%0' AND rtrim({given}, '0') = {sql.text(key + '.')}"
-        cases.append(f"WHEN {given} = {sql.text(key)} OR {zeros} THEN {sql.text(name)}")
-    for key, name in dates.items():
-        cases.append(f"WHEN {sql.is_among(given.name, midnights(key))} THEN {sql.text(name)}")
-    cases.append(f"WHEN {_is_unread(sql, given, alike)} THEN NULL")
-    return query.add(column.name, f"CASE {' '.join(cases)} ELSE {given} END", *reads)
+        cases += [(f"{given} = {sql.text(key)} OR {zeros}", name)]
+    cases += [(sql.is_listed(given.name, midnights(key)), name) for key, name in dates.items()]
+    for name in filter(_DECIMAL.fullmatch, known):  # DECIMAL(6, 2) writes 1.5 as 1.50
+        is_decimal = sql.is_decimal(cell)
+        if given.step >= 0:
+            is_decimal = query.add(f"{column.name} is DECIMAL", is_decimal).name
+        cases += [(f"{is_decimal} AND rtrim({given}, '0') = {sql.text(name.rstrip('0'))}", name)]
+    last = [f"WHEN {test} THEN {sql.text(name)}" for test, name in cases if name in asked]
+    if alike and not sql.normalized:
+        last.append(f"WHEN {_is_unread(query, given, alike, compatible)} THEN NULL")
+    other = f"CASE {' '.join(last)} ELSE {given} END" if last else given.name
+    for any_case in sorted({one.any_case for one in alike}):
+        reads.append(query.through(f"{column.name} respelt", given, calls[any_case]))
+        texts = " ".join(
+            f"WHEN {sql.text(text)} THEN {sql.text(one.category)}"
+            for one in alike
+            for text in one.texts
+            if one.any_case == any_case
+        )
+        other = f"CASE {reads[-1]} {texts} ELSE {other} END"
+    first = missing_case(sql, column, given.name)
+    if other != given.name:
+        is_blank = any("" in one.texts for one in alike)  # the empty text is never respelt
+        kept = list(dict.fromkeys([*known, *[""] * is_blank]))
+        first += f"WHEN {sql.is_listed(given.name, kept)} THEN {given} "
+    found = f"CASE {first.rstrip()}\n    ELSE {other} END" if first else other
+    return query.add(column.name, found, *reads)
 
 
-def _is_unread(sql: Dialect, given: Value, alike: Sequence[spellings.Alike]) -> str:
-    """Stops on what may be a category, in characters that are too many to replace one by one."""
-    sought = Sought((folded(one.category) for one in alike), "any case")
-    possible = "".join(
+def compatibility_characters(categories: Collection[str]) -> str:
+    """Those that can spell the categories, such as full-width letters. They are hundreds."""
+    return "".join(one for one in _spelling(categories) if not _is_plain(one))
+
+
+def _spelling(categories: Collection[str]) -> list[str]:
+    return [
         one
-        for one, reading in sought.readings()
+        for one, reading in Sought(map(folded, categories), "any case").readings()
         if reading[0][0] != BREAK and unicodedata.category(one) not in ("Cc", "Zl", "Zp")
-    )
-    replaced_too = " " + "".join([*_BLANKS.values(), *(one.category for one in alike)])
-    read = "".join(
-        one
-        for one in possible
-        if one in replaced_too or (unicodedata.is_normalized("NFKC", one) and not one.isspace())
-    )
-    unread, foreign = (f"trim({given}, {sql.text(some)})" for some in (read, possible))
-    condition = f"{unread} <> '' AND {foreign} = ''"
+    ]
+
+
+def _is_plain(character: str) -> bool:
+    return unicodedata.is_normalized("NFKC", character) and not character.isspace()
+
+
+def _is_unread(
+    query: Query, given: Value, alike: Sequence[spellings.Alike], compatible: str
+) -> str:
+    """Stops on what may be a category, in characters that are too many to replace one by one."""
+    sql, names = query.dialect, [one.category for one in alike]
+    replaced = " \xa0" + "".join(names)
+    read = sql.text("".join(one for one in _spelling(names) if one in replaced or _is_plain(one)))
+    others = query.constant("compatibility characters", sql.text(compatible))
+    condition = f"trim({given}, {read}) <> '' AND trim({given}, {read} || {others}) = ''"
     return sql.failing(condition, "a spelling that is not in Unicode form NFKC")
 
 
-def _as_text(query: Query, column: Column) -> str:
-    source, known = query.cell(column), column.named_categories
-    written, keys = query.dialect.as_text(source), set(map(folded, known))
+def _as_text(sql: Dialect, column: Column, cell: str) -> str:
+    written, keys = sql.as_exact_text(cell), set(map(folded, column.named_categories))
     if keys & {"true", "false"} and not keys & {"0", "1"}:
-        truth = f"WHEN {query.dialect.may_be_boolean(source)} AND {written} IN"
+        truth = f"WHEN {sql.may_be_boolean(cell)} AND {written} IN"
         true, false = "('1', '1.0', 'true') THEN 'True'", "('0', '0.0', 'false') THEN 'False'"
         return f"CASE {truth} {true} {truth} {false} ELSE {written} END"
     return written
 
 
-def _plain(query: Query, column: Column, given: Value, alike: Sequence[spellings.Alike]) -> Value:
-    """As `spelling.plain`, but only with the replacements that could lead to a category."""
-    wish, wanted = f"{column.name} trimmed", "".join(one.texts[0] for one in alike)
-    spaced = given.name
-    for name, blank in _BLANKS.items():  # no shared function makes a character from its code
-        spaced = f"replace({spaced}, {query.add(name, query.dialect.text(blank))}, ' ')"
-    value = query.add(wish, f"trim({spaced})", given)
-    pairs = {
+def _to_plain(query: Query, alike: Sequence[spellings.Alike]) -> list[Call]:
+    """As `plain`, but only with the replacements that could lead to a category."""
+    if not alike:
+        return []
+    sql, wanted = query.dialect, "".join(one.texts[0] for one in alike)
+    calls: list[Call] = [sql.normalized] if sql.normalized else []
+    if sql.spaced:
+        calls.append(sql.spaced)
+    else:
+        blanks = {name: query.constant(name, sql.text(blank)) for name, blank in _BLANKS.items()}
+        calls += [replacing(blank, "' '") for blank in blanks.values()]
+        if " " in wanted:  # a run becomes one blank; the tabs are gone, so they can mark it
+            tab = blanks["tab"]
+            pairs = ("' '", f"' ' || {tab}"), (f"{tab} || ' '", "''"), (tab, "''")
+            calls += [replacing(*pair) for pair in pairs]
+    forms = {
         typeset: simple
         for simple, variants in spellings.TYPESET.items()
         for typeset in variants
-        if simple in wanted or (simple == "'" and " " in wanted)
+        if simple in wanted
     }
-    pairs |= spellings.compatible("".join(one.category for one in alike))
-    pairs |= spellings.composed(wanted)
-    if " " in wanted:
-        pairs |= {" ": _LEFT + _RIGHT, _RIGHT + _LEFT: "", _LEFT + _RIGHT: " "}  # a run becomes one
-    return query.replacing(wish, value, list(pairs.items()))
+    if not sql.normalized:
+        forms |= spellings.compatible("".join(one.category for one in alike))
+        forms |= spellings.composed(wanted)
+    return [*calls, "trim({})".format, *query.replacements(forms.items())]
 
 
-def _folded(query: Query, column: Column, value: Value, alike: Sequence[spellings.Alike]) -> Value:
+def _to_folded(query: Query, alike: Sequence[spellings.Alike]) -> list[Call]:
     """SQLite's `lower` knows only ASCII, so other letters are replaced one by one."""
-    wish, wanted = f"{column.name} folded", " ".join(one.texts[0] for one in alike)
+    wanted = " ".join(one.texts[0] for one in alike)
     pairs = [
         (letter, fold)
         for letter, fold in spellings.case_folds().items()
@@ -113,44 +158,36 @@ def _folded(query: Query, column: Column, value: Value, alike: Sequence[spelling
             pairs[:0] = [(form, letter) for form in forms]
     if "i" in wanted and "i\u0307" not in wanted:  # DuckDB would drop the dot of a Turkish capital
         pairs.append(("\u0130", "i\u0307"))
-    if len(pairs) <= 3:
-        return query.add(wish, f"lower({query.replaced(value.name, pairs)})", value)
-    value = query.replacing(wish, value, pairs)
-    return query.add(wish, f"lower({value})", value)
+    return [*query.replacements(pairs), "lower({})".format]
 
 
 def words(query: Query, columns: Sequence[Column]) -> Value:
     """Of one input column. NULL if the text is blank."""
     sql, name = query.dialect, columns[0].name
-    cell = sql.as_text(query.cell(columns[0]))
+    cell = sql.as_exact_text(query.source(name))
     has_nul = sql.failing(sql.has_nul(cell), "a NUL character")
-    checked = f"CASE WHEN {has_nul} THEN NULL ELSE {cell} END"
+    checked = f"CASE {missing_case(sql, columns[0], cell)}WHEN {has_nul} THEN NULL ELSE {cell} END"
     given = query.add(f"{name} as given", checked)
-    piece = _piece(sql, tuple(column.part for column in columns))
-
-    def body(before: str, walk: str) -> str:
-        tail = "substr(rest, 2)"
-        after = f"ltrim({tail}, '{_COPIED}')"
-        return (
-            f"  SELECT {query.row}, '', ' ' || coalesce({given}, '') || ' ' FROM {before}\n"
-            "  UNION ALL\n"
-            f"  SELECT n, done\n    || {piece}\n"
-            f"    || lower(substr(rest, 2, length({tail}) - length({after}))),\n"
-            f"    {after}\n  FROM {walk} WHERE rest <> ''"
-        )
-
-    walked = query.add_recursive(f"{name} walked", given, body)
-    # An apostrophe belongs to a word only between two of its letters.
-    inner = query.replaced(walked.name, [(old, " ") for old in ("''", " '", "' ")])
-    keys = " ".join(decomposed(column.part, "words") for column in columns)
-    pairs = {order: marks for _, marks, orders in other_orders(keys) for order in orders}
-    pairs |= {"i" + spellings.DOT_ABOVE: "i"} if "i" in keys else {}
-    found = query.add(
-        f"{name} words" if pairs else name,
-        f"CASE WHEN trim({walked}) <> '' THEN {inner} END",
-        walked,
+    piece, tail = _piece(sql, tuple(column.part for column in columns)), "substr(rest, 2)"
+    after, empty = f"ltrim({tail}, '{_COPIED}')", sql.as_exact_text("''")
+    walk = (
+        "WITH RECURSIVE walk(done, rest) AS (\n"
+        f"    SELECT {empty}, ' ' || coalesce({given}, '') || ' '\n"
+        "    UNION ALL\n"
+        f"    SELECT done\n      || {piece}\n"
+        f"      || lower(substr(rest, 2, length({tail}) - length({after}))),\n"
+        f"      {after}\n    FROM walk WHERE rest <> ''\n"
+        "  ) SELECT max(done) FROM walk WHERE rest = ''"
     )
-    return query.replacing(name, found, list(pairs.items()))
+    walked = query.add(f"{name} walked", query.subquery(walk), given)
+    keys = " ".join(decomposed(column.part, "words") for column in columns)
+    # An apostrophe belongs to a word only between two of its letters.
+    pairs = dict.fromkeys(("''", " '", "' "), " ")
+    pairs |= {order: marks for _, marks, orders in other_orders(keys) for order in orders}
+    pairs |= {"i" + spellings.DOT_ABOVE: "i"} if "i" in keys else {}
+    filled = walked._replace(name=f"CASE WHEN trim({walked}) <> '' THEN {walked} END")
+    found = query.through(f"{name} words", filled, query.replacements(pairs.items()))
+    return query.add(name, found.name, found)
 
 
 def digit_runs(query: Query, columns: Sequence[Column], found: Value) -> Value:
@@ -159,12 +196,13 @@ def digit_runs(query: Query, columns: Sequence[Column], found: Value) -> Value:
     digits = sorted({*string.digits, *own})
     pairs = [*((digit, DIGIT) for digit in digits), (DIGIT, f"<{DIGIT}>"), ("><", "")]
     wish = f"{columns[0].name} digits"
-    return query.replacing(wish, found, pairs)
+    found = query.through(wish, found, query.replacements(pairs))
+    return query.add(wish, found.name, found)
 
 
 @cache
-def _piece(sql: Dialect, words: tuple[str, ...]) -> str:
-    """What the first character of `rest` adds to `done`."""
+def _characters(words: tuple[str, ...]) -> tuple[_Runs, _Runs, dict[str, str]]:
+    """What each becomes; whether it is a mark; and by what they become, those that stand out."""
     runs: _Runs = []
     marks: _Runs = []
     odd: dict[str, str] = defaultdict(str)
@@ -173,15 +211,22 @@ def _piece(sql: Dialect, words: tuple[str, ...]) -> str:
             continue
         code = ord(character)
         if code > 128 and code > runs[-1][0]:  # characters that Python does not know
-            _extend(runs, code - 1, sql.text(_BREAK))
+            _extend(runs, code - 1, _BREAK)
             _extend(marks, code - 1, "0")
         piece = "".join(_spelt(*one) for one in reading)
         _extend(marks, code, str(int(reading[0][0] == spellings.MARK)))
         if piece in (" ", _BREAK, _OTHER_LETTER, DIGIT) or character.isascii():
-            _extend(runs, code, sql.text(piece))
+            _extend(runs, code, piece)
         else:
             odd[piece] += character
             _extend(runs, code, runs[-1][1])  # it is looked up first
+    return runs, marks, odd
+
+
+def _piece(sql: Dialect, words: tuple[str, ...]) -> str:
+    """What the first character of `rest` adds to `done`."""
+    pieces, marks, odd = _characters(words)
+    runs = [(end, sql.text(piece)) for end, piece in pieces]
     first, code_point = "substr(rest, 1, 1)", sql.first_code_point("rest")
 
     def cases(runs: _Runs) -> str:
