@@ -27,7 +27,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "helpers"))
 import databases
 
 TABLES = "credit_data", "mlc_churn"
-N_ROWS = {"sqlite": 100_000, "duckdb": 1_000_000, "postgres": 100_000}
+N_ROWS = {"sqlite": 50_000, "duckdb": 1_000_000, "postgres": 50_000}
 N_REPEATS = 5
 
 
@@ -92,14 +92,20 @@ def compared(
         np.testing.assert_allclose(found, expected, atol=1e-6)
         database.execute(f"CREATE VIEW scored_{dialect} AS {query}")
         lookup = f"SELECT * FROM scored_{dialect} WHERE id = 77"
-        ours, theirs, one = best_times(*(partial(fetched, one) for one in (query, plain, lookup)))
-        print(f"{what}: {ours:.3f} s, by hand {theirs:.3f} s, one key {one * 1000:.2f} ms")
+        totals = (f"SELECT sum(score) FROM ({one}) AS s" for one in (query, plain))
+        jobs = (partial(fetched, one) for one in (query, plain, lookup, *totals))
+        ours, theirs, one, our_total, their_total = best_times(*jobs)
+        print(
+            f"{what}: {ours:.3f} s, by hand {theirs:.3f} s; one key {one * 1000:.2f} ms; "
+            f"only the sum of the scores {our_total:.3f} s, by hand {their_total:.3f} s"
+        )
         yield Target(f"{what}, times as long as by hand", ours / theirs, at_most=1.5)
         if engine != "duckdb":  # it scans a column sooner than it plans the query
             yield Target(f"{what}, one key's share of the time of all", one / ours, at_most=0.02)
 
 
 def run() -> Iterator[Target]:
+    rng = np.random.default_rng(0)
     with databases.postgres_server() as address, TemporaryDirectory() as folder:
         engines = {"sqlite": databases.in_sqlite, "duckdb": databases.in_duckdb}
         engines["postgres"] = partial(databases.in_postgres, address)
@@ -109,6 +115,7 @@ def run() -> Iterator[Target]:
                 model = RuleClassifier(random_state=0).fit(X, np.array(["no", "yes"])[y])
             for engine, holding in engines.items():
                 n_rows = 3000 if options.trial else N_ROWS[engine]
-                rows: pd.DataFrame = X.dropna().sample(n_rows, replace=True, random_state=0)
-                with holding(rows.assign(id=np.arange(n_rows))) as database:
+                # Each column on its own, as PostgreSQL would remember the scores of equal rows.
+                rows = {column: rng.choice(X[column].dropna().to_numpy(), n_rows) for column in X}
+                with holding(pd.DataFrame(rows).assign(id=np.arange(n_rows))) as database:
                     yield from compared(name, model, engine, database, Path(folder))

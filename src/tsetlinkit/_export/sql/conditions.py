@@ -63,8 +63,8 @@ class Conditions:
         wish = f"{name} widened" if self._reads_as_printed(column) else name
         value = _number(self._query, column, wish, float32_as_printed=False)
         low, high, step, rounding = map(sql.number, (*line, ROUNDING))
-        inside = f"{value} - {low}" if line.low else value.name
-        inside = inside if line.step == 1 else f"({inside}) / {step}"
+        inside = f"({value} - {low})" if line.low else value.name
+        inside += f" / {step}" * (line.step != 1)
         inside = sql.floor(f"{inside} + {rounding}")
         cases = f"WHEN {value} >= {high} THEN {line.n_steps} WHEN {value} > {low} THEN {inside}"
         return f"CASE {cases} ELSE 0 END"

@@ -109,6 +109,11 @@ class Dialect:
             return self.is_among(value, texts)
         return f"CASE {value} {' '.join(f'WHEN {self.text(one)} THEN 1' for one in texts)} END = 1"
 
+    def in_runs(self, number: str, runs: Sequence[tuple[int, str]], beyond: str) -> str:
+        """The text of the first run whose end the number is below."""
+        cases = " ".join(f"WHEN {number} < {end} THEN {self.text(text)}" for end, text in runs)
+        return f"CASE {cases} ELSE {self.text(beyond)} END"
+
     def fence(self, n_columns: int) -> str:
         """After a step, it has each column computed once, and not wherever the column is named.
 
@@ -142,10 +147,8 @@ class SQLite(Dialect):
     character = "char({})".format
 
     def typed_number(self, cell: str, *, float32_as_printed: bool, may_be_boolean: bool) -> str:
-        return f"WHEN {cell} = CAST({cell} AS NUMERIC) THEN {self.as_double(cell)} "
-
-    def no_number(self, cell: str) -> str:
-        return f"WHEN {self.failing(f'{cell} IS NOT NULL', 'text that is no number')} THEN NULL "
+        # Numbers sort before all text. The plus keeps the column's type out of the comparison.
+        return f"WHEN +{cell} < '' OR {cell} IS NULL THEN {self.as_double(cell)} "
 
 
 class _Typed(Dialect):
@@ -213,14 +216,21 @@ class PostgreSQL(_Typed):
     def double(self, value: float) -> str:
         return f"{self.number(value)}::FLOAT8"
 
+    def in_runs(self, number: str, runs: Sequence[tuple[int, str]], beyond: str) -> str:
+        """It would take a minute to compile a CASE of all Unicode's letters to machine code."""
+        ends = ", ".join(str(end) for end, _ in runs)
+        texts = ", ".join(map(self.text, [*(text for _, text in runs), beyond]))
+        return f"(ARRAY[{texts}])[1 + width_bucket({number}, ARRAY[{ends}])]"
+
     def fence(self, n_columns: int) -> str:
         return "OFFSET 0"
 
     def typed_number(self, cell: str, *, float32_as_printed: bool, may_be_boolean: bool) -> str:
         if may_be_boolean:  # that has no cast to a double, even in a case that is never reached
-            return ""
-        others = "text,varchar,bpchar" + ",real" * float32_as_printed
-        is_typed = f"pg_typeof({cell}) <> ALL ('{{{others}}}'::regtype[])"
+            text = self.as_text(cell)
+            return f"WHEN {text} IN ('0', 'false') THEN 0 WHEN {text} IN ('1', 'true') THEN 1 "
+        types = "float8,int8,int4,numeric,int2" + ",real" * (not float32_as_printed)
+        is_typed = f"pg_typeof({cell}) = ANY ('{{{types}}}'::regtype[])"
         return f"WHEN {is_typed} THEN NULLIF({self.as_double(cell)}, 'NaN') "
 
 

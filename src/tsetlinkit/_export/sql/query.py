@@ -162,15 +162,15 @@ class Query:
         return f"{opening}{_select(results)}\n{source}{order}"
 
     def _first_source(self) -> str:
-        constants = [_named(expression, name) for name, expression in self._constants.items()]
-        if self.dialect.is_lateral:
-            return f"FROM ({_select(constants)}\n) AS constants" if constants else ""
-        table, quoted = f"FROM {self._table} AS data", self.dialect.identifier
-        aliases = {name: self._alias(name) for name in self._sources.values()}
-        if not constants and all(name == aliases[name] for name in aliases):
+        """The table, with the constants beside its columns."""
+        sql, sources = self.dialect, self._sources.values()
+        table = "" if sql.is_lateral else f"FROM {self._table} AS data"
+        aliases = {sql.identifier(name): sql.identifier(self._alias(name)) for name in sources}
+        if not self._constants and all(name == aliases[name] for name in aliases):
             return table
-        cells = ", ".join(f"data.{quoted(name)} AS {quoted(aliases[name])}" for name in aliases)
-        return f"FROM ({_select([cells, *constants])}\n{table}) AS data"
+        cells = ", ".join(_named(f"data.{name}", alias) for name, alias in aliases.items())
+        constants = (_named(expression, name) for name, expression in self._constants.items())
+        return f"FROM (\n{_select([cells, *constants])}\n{table}) AS data"
 
     def _alias(self, name: str) -> str:
         """Of a column of the table, where it stands beside the constants."""

@@ -20,12 +20,14 @@ from tsetlinkit._export.sql.query import Call, Query, Value, replacing
 from tsetlinkit._model.columns import DIGIT, Column
 
 _BLANKS = {"tab": "\t", "no-break space": "\xa0", "return": "\r", "newline": "\n"}
+_MOST_CASES = 12
+"""Among more categories, a database finds one sooner in a list."""
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 _COPIED = string.ascii_letters + string.digits + " "
 _BREAK, _OTHER_LETTER = " - ", spellings.LETTER
 """Neither is blank, so a text of such characters is not missing."""
 _Runs = list[tuple[int, str]]
-"""Up to but not including each code point, an expression."""
+"""Up to but not including each code point, a text."""
 
 
 def missing_case(sql: Dialect, column: Column, text: str) -> str:
@@ -70,13 +72,21 @@ def category(query: Query, column: Column, asked: Collection[str], compatible: s
             if one.any_case == any_case
         )
         other = f"CASE {reads[-1]} {texts} ELSE {other} END"
-    first = missing_case(sql, column, given.name)
-    if other != given.name:
-        is_blank = any("" in one.texts for one in alike)  # the empty text is never respelt
-        kept = list(dict.fromkeys([*known, *[""] * is_blank]))
-        first += f"WHEN {sql.is_listed(given.name, kept)} THEN {given} "
-    found = f"CASE {first.rstrip()}\n    ELSE {other} END" if first else other
-    return query.add(column.name, found, *reads)
+    return query.add(column.name, _unless_known(sql, column, given.name, other), *reads)
+
+
+def _unless_known(sql: Dialect, column: Column, given: str, other: str) -> str:
+    """A cell that is a category costs only a comparison or a few."""
+    kept = column.named_categories if other != given else []
+    if kept and "" not in kept and "" in map(plain, kept):  # the empty text is never respelt
+        kept.append("")
+    if len(kept) > _MOST_CASES:
+        is_known = sql.is_listed(given, kept)
+        cases = f"{missing_case(sql, column, given)}WHEN {is_known} THEN {given}"
+        return f"CASE {cases}\n    ELSE {other} END"
+    each = [f"WHEN {sql.text(word)} THEN NULL" for word in column.missing_words]
+    each += [f"WHEN {text} THEN {text}" for text in map(sql.text, kept)]
+    return f"CASE {given} {' '.join(each)}\n    ELSE {other} END" if each else other
 
 
 def compatibility_characters(categories: Collection[str]) -> str:
@@ -225,25 +235,20 @@ def _characters(words: tuple[str, ...]) -> tuple[_Runs, _Runs, dict[str, str]]:
 
 def _piece(sql: Dialect, words: tuple[str, ...]) -> str:
     """What the first character of `rest` adds to `done`."""
-    pieces, marks, odd = _characters(words)
-    runs = [(end, sql.text(piece)) for end, piece in pieces]
-    first, code_point = "substr(rest, 1, 1)", sql.first_code_point("rest")
-
-    def cases(runs: _Runs) -> str:
-        return " ".join(f"WHEN {code_point} < {end} THEN {piece}" for end, piece in runs)
-
+    runs, marks, odd = _characters(words)
+    first, code = "substr(rest, 1, 1)", sql.first_code_point("rest")
     lookups = " ".join(
         f"WHEN {sql.position(text=sql.text(members), part=first)} > 0 THEN {sql.text(piece)}"
         for piece, members in odd.items()
     )
     n_ascii = next(at for at, (end, _) in enumerate(runs) if end > 128)
     # A mark is part of a word only after a letter.
-    stray = f"{sql.last_character('done')} IN (' ', '''') AND CASE {cases(marks)} ELSE 0 END = 1"
+    stray = f"{sql.last_character('done')} IN (' ', '''') AND {sql.in_runs(code, marks, '0')} = '1'"
     return (
-        f"CASE {cases([*runs[:n_ascii], (128, runs[n_ascii][1])])}\n"
+        f"CASE WHEN {code} < 128 THEN {sql.in_runs(code, runs[:n_ascii], runs[n_ascii][1])}\n"
         f"      WHEN {stray} THEN '{_BREAK}'\n"
         f"      {lookups}\n"
-        f"      {cases(runs[n_ascii:])} ELSE '{_BREAK}' END"
+        f"      ELSE {sql.in_runs(code, runs[n_ascii:], _BREAK)} END"
     )
 
 
@@ -253,7 +258,7 @@ def _spelt(kind: str, character: str) -> str:
     return {spellings.BREAK: _BREAK, spellings.MARK: _OTHER_LETTER}.get(kind, kind)
 
 
-def _extend(runs: _Runs, code: int, expression: str) -> None:
-    if runs and runs[-1][1] == expression:
+def _extend(runs: _Runs, code: int, text: str) -> None:
+    if runs and runs[-1][1] == text:
         runs.pop()
-    runs.append((code + 1, expression))
+    runs.append((code + 1, text))
