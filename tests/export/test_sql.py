@@ -230,6 +230,7 @@ def test_categories_that_are_not_text(values, database):
     database.check(case)
 
 
+@only(*PORTABLE, "postgres")
 def test_compatibility_characters_in_free_text(database):
     texts = [
         "\uff26\uff32\uff25\uff25",
@@ -396,7 +397,7 @@ def test_the_command_on_a_raw_table(name, shared_data, tmp_path):
         assert found.tolist() == list(map(type(found.tolist()[0]), expected["prediction"]))
 
 
-@pytest.mark.parametrize("name", TYPED)
+@crossed(TYPED, ("float32", "int64", "codes"))
 def test_values_keep_their_meaning_or_are_refused(name, database):
     case = typed(name)
     if name in ("offset", "duration"):

@@ -109,7 +109,7 @@ def _terms(query: Query, model: Model) -> dict[str, list[str]]:
     for _, column, line, first, votes in line_rules(model):
         mean = frequencies[first : first + line.n_digits] @ 2.0 ** np.arange(line.n_digits)
         (slope,), steps = model.score_changes(np.array(votes)), written.steps(column.name, line)
-        terms[column.name].append(f"{sql.double(slope)} * ({steps} - {sql.double(mean)})")
+        terms[column.name].append(f"{sql.double(slope)} * ({steps} - {sql.double(float(mean))})")
     for group, state in zip(groups, query.add_step("states", states), strict=True):
         for own, values in zip(group.conditions, _values(shapley, group), strict=True):
             name = model.input_names[shapley.inputs[own[0]]]
