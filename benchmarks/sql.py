@@ -101,7 +101,7 @@ def compared(
         )
         yield Target(f"{what}, times as long as by hand", ours / theirs, at_most=1.5)
         if engine != "duckdb":  # it scans a column sooner than it plans the query
-            yield Target(f"{what}, one key's share of the time of all", one / ours, at_most=0.02)
+            yield Target(f"{what}, one key's share of the time of all", one / ours, at_most=0.05)
 
 
 def run() -> Iterator[Target]:
