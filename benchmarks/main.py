@@ -21,7 +21,7 @@ NAMES = [
     *("noisy_xor", "iris", "curves", "tables", "weight_rules", "rule_models"),
     *("rule_models.control", "suite", "rule_speed", "rule_speed.million"),
     *(f"rule_truth.{name}" for name in TRUTH),
-    "exported_c",
+    *("exported_c", "sql"),
     *("workers", "partitions"),
     "cells",
     *("reading", "large_table"),

@@ -34,7 +34,7 @@ LONG = re.compile(r"tsetlin (reproduce |fit .* --tune )")
 
 _PROGRAMS = re.compile(r"\b(gcc|iverilog|vvp|yosys|sqlite3) ")
 _COMMAND = re.compile(r"^.*<<'END'.*\n(?s:.*?)^END$|^.+", re.MULTILINE)
-_INEXACT = re.compile(r"([-+]?\d+\.\d+|(?<=THEN )-?\d+|(?<=CAST\()-?\d+|-?\d+(?= \* \"))")
+_INEXACT = re.compile(r"([-+]?\d+\.\d+|(?<=THEN )-?\d+|(?<=CAST\()-?\d+|-?\d+(?= \* ))")
 """Decimals, and votes in SQL."""
 _SUFFIXES = {"sql": "*.sql", "verilog": "*.v"}
 
