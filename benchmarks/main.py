@@ -23,7 +23,7 @@ NAMES = [
     *(f"rule_truth.{name}" for name in TRUTH),
     *("amounts.claims", "amounts.intervals"),
     "retraining",
-    "exported_c",
+    *("exported_c", "sql"),
     *("workers", "partitions"),
     "cells",
     *("reading", "large_table"),
