@@ -13,6 +13,7 @@ GROUPS = {
     "all": ESTIMATORS,
     "classifiers": [name for name in ESTIMATORS if name.endswith("Classifier")],
     "machines": [name for name in ESTIMATORS if "Tsetlin" in name],
+    "all but RuleRegressor": [name for name in ESTIMATORS if name != "RuleRegressor"],
     "single": [name for name in ESTIMATORS if name != "CompositeClassifier"],
 }
 FLAG = re.compile(r"(?<![\w-])--?[A-Za-z][a-z-]*")

@@ -175,7 +175,7 @@ def test_the_sparse_types_of_pandas_are_read_as_dense(fill):
     assert Booleanizer().fit(frame)._columns == Booleanizer().fit(dense)._columns
 
 
-def test_a_narrow_sparse_matrix_is_encoded_once_for_a_rule_model(monkeypatch):
+def test_a_narrow_sparse_matrix_is_not_screened_by_a_rule_model(monkeypatch):
     widths, encode = [], EncodingPlan.encode
     monkeypatch.setattr(
         EncodingPlan,
@@ -183,4 +183,4 @@ def test_a_narrow_sparse_matrix_is_encoded_once_for_a_rule_model(monkeypatch):
         lambda plan, table: widths.append(table.shape[1]) or encode(plan, table),
     )
     RuleClassifier(max_rules=1, random_state=0).fit(MIXED[:, -30:], NUMBERS.grade > 2)
-    assert widths == [30]
+    assert widths == [30, 30]  # for the search, and for the predictions that drift is measured by

@@ -1,5 +1,7 @@
 """Counts, costs, quantiles and intervals, against the truth that the rows were drawn from."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -232,3 +234,19 @@ def test_a_validation_counts_the_rows_within_their_intervals(frequency):
     found = evaluate(frequency, X, y, exposure=years).to_dict()["calibration"]
     assert found["interval_coverage"] == pytest.approx(((low <= y) & (y <= high)).mean())
     assert found["interval_coverage"] < 0.85
+
+
+@both
+def test_the_cost_of_a_claim_is_learnt_from_the_policies_that_have_one(size):
+    X, factors, rng = policies(2000)
+    n_claims = pd.Series(rng.poisson(0.7, 2000), name="claims")
+    cost = pd.Series(rng.gamma(4 * n_claims, 100 * factors), name="cost")
+    model = RuleRegressor(loss="gamma", **size).fit(X, cost, exposure=n_claims)
+    assert error(model.predict(X), 400 * factors) < 0.08
+    assert model.score(X, cost, exposure=n_claims) > 0.5
+    scores = evaluate(model, X, cost, exposure=n_claims).to_dict()["scores"]
+    assert scores["actual/expected"] == pytest.approx(1, abs=1e-4)
+    n_claims[3], cost[3] = 1, 0
+    for call in model.fit, model.score, partial(evaluate, model):
+        with pytest.raises(InputError, match=r"cost is 0 in the rows with the index 3\b"):
+            call(X, cost, exposure=n_claims)

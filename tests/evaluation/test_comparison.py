@@ -119,5 +119,5 @@ def test_what_cannot_be_compared_is_refused(classifiers, regressors):
         compare(classifiers[0], regressors[0], X)
     with pytest.raises(InputError, match="1000 rows but y has 5"):
         compare(*classifiers, X, Y[:5])
-    with pytest.raises(InputError, match="no exposure"):
+    with pytest.raises(InputError, match="is for a regressor"):
         compare(*classifiers, X, Y, exposure=1)

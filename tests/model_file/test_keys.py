@@ -36,7 +36,8 @@ def by_kind(written):
     """The descriptions, each with the names of its arrays."""
     found = defaultdict(list)
     for path in written:
-        with safe_open(path, "numpy") as file:
+        load(path).save(noted := path.with_suffix(".noted"), metadata={"owner": "us"})
+        with safe_open(noted, "numpy") as file:
             description, arrays = json.loads(file.metadata()["tsetlinkit"]), set(file.keys())
         kind = "machine" if "states" in arrays else "rules"
         kind = "shrunk" if "inference_only" in description else kind

@@ -30,8 +30,7 @@ def test_a_file_of_every_format_version_opens_whole(version, family):
     expected = json.loads((SAVED / f"v{version}-{family}.json").read_text())
     X = pd.DataFrame(expected["rows"])
     assert type(model).__name__ == family
-    for method, result in expected["results"].items():
-        assert_allclose(getattr(model, method)(X), result)
+    assert_gives(model, X, expected)
     assert_allclose(model.explain(X).baseline, expected["baseline"])
     assert str(model.rules()).splitlines() == expected["rules"]
     assert model.get_params().items() >= expected["parameters"].items()
@@ -39,12 +38,17 @@ def test_a_file_of_every_format_version_opens_whole(version, family):
         assert model.partial_fit(X, model.predict(X)).n_iter_ == model.n_epochs + 1
 
 
-@pytest.mark.parametrize("kind", ["lines", "fills"])
+@pytest.mark.parametrize("kind", ["lines", "fills", "tweedie", "quantile", "decision"])
 @pytest.mark.filterwarnings("ignore:Training saw no missing value")
-def test_a_file_with_lines_or_fills_predicts_as_before(kind):
+def test_a_file_of_a_rule_model_predicts_as_before(kind):
     expected = json.loads((SAVED / f"v2-{kind}.json").read_text())
-    predicted = load(SAVED / f"v2-{kind}.tsetlin").predict(pd.DataFrame(expected["rows"]))
-    assert_allclose(predicted, expected["results"]["predict"])
+    assert_gives(load(SAVED / f"v2-{kind}.tsetlin"), pd.DataFrame(expected["rows"]), expected)
+
+
+def assert_gives(model, X, expected):
+    for method, result in expected["results"].items():
+        compare = assert_array_equal if isinstance(result[0], str) else assert_allclose
+        compare(getattr(model, method)(X), result)
 
 
 def test_an_unlimited_model_takes_under_a_byte_and_a_half_for_a_literal(tmp_path):

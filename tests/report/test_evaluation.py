@@ -219,7 +219,7 @@ def test_a_ranking_of_ever_new_scores_stays_within_its_size(monkeypatch):
         ({"by": "brunch"}, "no column 'brunch' for by. Did you mean 'branch'"),
         ({"by": NEW.branch[:5]}, "900 rows, but by has 5 values for 'branch'"),
         ({"by": np.zeros((900, 2))}, "one value a row"),
-        ({"exposure": "years"}, "not for classes"),
+        ({"exposure": "years"}, "is for a regressor"),
     ],
 )
 def test_bad_arguments(scorer, arguments, message):

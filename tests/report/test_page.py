@@ -133,17 +133,17 @@ def test_the_page_follows_the_positive_class_and_the_cut_off():
     model = RuleClassifier(pos_label="bad", threshold=0.2)
     rules, confusion, calibration = parts_of_the_page(model, X, y)
     assert "log-odds of loan = bad" in rules
-    assert "from a sum of -1.39 up" in rules
+    assert "from a probability of 0.2, a score of -1.3" in rules
     assert re.findall(r">(\d+)</span>", confusion) == ["150", "25", "350", "475"]
     assert "0.2 for bad" in confusion
     assert re.findall(r"observed ([\d.]+)", calibration) == ["0.05", "0.3"]
 
 
 def test_the_page_of_a_log_link_has_factors_and_no_residuals():
-    X = pd.DataFrame({"young": np.repeat([0, 1], 1000)})
-    y = pd.Series(np.repeat([0, 1, 0, 1], [900, 100, 700, 300]), name="claims")
+    X = pd.DataFrame({"young": np.repeat([0, 1], 3000)})
+    y = pd.Series(np.repeat([0, 1, 0, 1], [2700, 300, 2100, 900]), name="claims")
     rules, errors, _ = parts_of_the_page(RuleRegressor(loss="poisson"), X, y)
-    start, factor = map(float, re.findall(r">\N{MULTIPLICATION SIGN}?([\d.]+)</span>", rules))
+    start, factor = map(float, re.findall(r">x?([\d.]+)</span>", rules))
     assert sorted([start, start * factor]) == pytest.approx([0.1, 0.3], rel=0.05)
     assert "Multiply" in rules
     assert "share of the actual total" in errors

@@ -26,7 +26,7 @@ from tsetlinkit import (
 )
 from tsetlinkit._engines.reference import ReferenceEngine
 from tsetlinkit._model.clauses import Clauses
-from tsetlinkit._report import page
+from tsetlinkit._report import rule_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsetlinkit.DataWarning")
 
@@ -143,8 +143,8 @@ def test_a_rule_with_a_weight_for_each_class_prints_the_fraction_that_a_failure_
     rule = model.rules()[0]
     assert (rule.weights, rule.tolerance) == ({"x": 0, "y": -3, "z": -6}, 3)
     assert str(rule) == "up to 2 may fail, -1/3 each: a (x2) AND b"
-    assert page._conditions(rule).startswith("<em>up to 2 may fail, -1/3 each: </em>")
-    assert re.findall("<code>(.*?)</code>", page._conditions(rule)) == ["a (x2)", "b"]
+    assert rule_table.conditions_of(rule).startswith("<em>up to 2 may fail, -1/3 each: </em>")
+    assert re.findall("<code>(.*?)</code>", rule_table.conditions_of(rule)) == ["a (x2)", "b"]
 
 
 def test_fuzzy_rules_are_not_merged_as_if_they_were_strict():

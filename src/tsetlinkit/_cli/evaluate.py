@@ -61,7 +61,7 @@ def _evaluation(arguments: Namespace, model: Any) -> Evaluation:
     for X, y, weights in reader.labelled(task, arguments.weight, chunked=chunked):
         while len(rest.columns) and len(rest) < len(y):  # two readings need not be cut alike
             rest = pd.concat([rest, next(others)])
-        rows = pd.RangeIndex(n_read + 1, n_read + 1 + len(y))  # as messages count data rows
+        rows = pd.RangeIndex(n_read, n_read + len(y))  # by which messages name them
         own = {name: cells.iloc[: len(y)].set_axis(rows) for name, cells in rest.items()}
         rest, n_read = rest.iloc[len(y) :], n_read + len(y)
         if task.is_regression:  # its loss may refuse some values

@@ -138,7 +138,7 @@ def _examples(arguments: Namespace, frame: pd.DataFrame, y: pd.Series, task: Tas
         task.encode(y)
     if arguments.exposure is not None:
         amounts = Amounts(y, weights, exposure := frame[arguments.exposure])
-        y, weights = rates_of(y, weights, exposure)
+        y, weights = rates_of(y, weights, exposure, task)
         frame, y, weights = (one[weights > 0] for one in (frame, y, weights))
         amounts = Amounts(
             *(one if one is None else one[exposure.to_numpy() > 0] for one in amounts)

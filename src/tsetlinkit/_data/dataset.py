@@ -63,14 +63,16 @@ def make_dataset(
     return MemoryDataset(task, rows, factors, weight_type, owner)
 
 
-def with_exposure(X: Any, y: Any, sample_weight: Any, exposure: Any) -> tuple[Any, Any, Any]:
+def with_exposure(
+    task: Task, X: Any, y: Any, sample_weight: Any, exposure: Any
+) -> tuple[Any, Any, Any]:
     """The arguments of `make_dataset`, with y for one unit of exposure if there is any."""
     warn_if_shuffled(X, y, sample_weight, exposure=exposure)
     if exposure is None:
         return X, y, sample_weight
     if source := labelled(X, y, sample_weight, exposure):
         return source, None, None
-    return X, *rates_of(y, sample_weight, exposure)
+    return X, *rates_of(y, sample_weight, exposure, task)
 
 
 @dataclass

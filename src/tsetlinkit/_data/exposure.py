@@ -47,10 +47,13 @@ def per_unit(y: Floats, weights: Floats, exposure: Any) -> tuple[Floats, Floats]
     return np.divide(y, units, out=np.zeros(len(y)), where=units > 0), weights * units
 
 
-def rates_of(y: Any, weights: Any, exposure: Any) -> tuple[pd.Series, Floats]:
-    """As `per_unit`, for a user's y and weights. The rates keep y's name and index."""
+def rates_of(
+    y: Any, weights: Any, exposure: Any, task: Task | None = None
+) -> tuple[pd.Series, Floats]:
+    """As `for_one_unit`, for a user's y and weights. The rates keep y's name and index."""
     amounts = read_regression_target(y)
-    rates, weights = per_unit(amounts, read_weights(weights, len(amounts)), exposure)
+    weights, task = read_weights(weights, len(amounts)), task or Regression()
+    rates, weights = for_one_unit(task.named(name_of(y)), amounts, weights, exposure)
     if not weights.any():
         raise _all_zero(exposure)
     index = y.index if isinstance(y, pd.Series | pd.DataFrame) else None
@@ -65,7 +68,10 @@ def for_one_unit(
         if exposure is not None:
             raise InputError("exposure is for a regressor. Leave it out.")
     elif exposure is not None:
-        return per_unit(y, weights, exposure)
+        rates, weights = per_unit(y, weights, exposure)
+        named = exposure.rename(task.name) if isinstance(exposure, pd.Series) else None
+        task.loss.check(np.where(weights > 0, rates, 1), named)
+        return rates, weights
     elif task.exposure is not None:
         raise InputError(
             f"The model predicts for one unit of {task.exposure!r}. Pass that of each row as "

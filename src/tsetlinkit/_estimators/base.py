@@ -28,8 +28,8 @@ from tsetlinkit._data.support import count_support, literal_frequencies
 from tsetlinkit._data.targets import TargetReader, read_weights, warn_if_shuffled, weighting_of
 from tsetlinkit._data.validation import ValidationRows, validation_rows
 from tsetlinkit._engines.base import Engine, get_engine
+from tsetlinkit._estimators import saving
 from tsetlinkit._estimators.parameters import LEGAL
-from tsetlinkit._estimators.saving import SaveMixin
 from tsetlinkit._explain import check_has
 from tsetlinkit._explain.counterfactual import Counterfactual, smallest_change
 from tsetlinkit._explain.effects import Effect, as_frame
@@ -64,10 +64,12 @@ class FittedState(NamedTuple):
     """The parameters from which the model's task has its cut-off."""
 
 
-class ClauseEstimator(SaveMixin, BaseEstimator):
+class ClauseEstimator(BaseEstimator):
     """A booleanizer and a `Model`. A subclass lists it before scikit-learn's mixin, for `score`."""
 
     _state: FittedState
+    metadata_: dict[str, Any]
+    """The user's notes on this model. Any training empties them, as they were of another."""
     _saved_as: str
     """The public class that a saved file opens as."""
     __metadata_request__fit: ClassVar = {"checkpoint": UNUSED}  # a path is no data to route
@@ -223,6 +225,8 @@ class ClauseEstimator(SaveMixin, BaseEstimator):
             raise InputError(f"A counterfactual is for one row, not {len(bits)}. Pass X[i:i + 1].")
         model = self._shown(feature_names)
         return smallest_change(model, self._engine(), table, bits, to, columns)
+
+    save = saving.save
 
     @property
     def classes_(self) -> NDArray[Any]:

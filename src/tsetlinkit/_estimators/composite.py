@@ -25,13 +25,13 @@ from tsetlinkit._booleanize.inputs import as_table, refuse_scan
 from tsetlinkit._booleanize.unseen import gathered_unseen_values
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
 from tsetlinkit._data.validation import ValidationRows, validation_rows
+from tsetlinkit._estimators import saving
 from tsetlinkit._estimators.base import taking_any_table, with_settings
 from tsetlinkit._estimators.classifier import TsetlinClassifier
 from tsetlinkit._estimators.coalesced import CoalescedTsetlinClassifier
 from tsetlinkit._estimators.fuzzy import FuzzyTsetlinClassifier
 from tsetlinkit._estimators.machine import MachineEstimator
 from tsetlinkit._estimators.parameters import LEGAL, seed_of
-from tsetlinkit._estimators.saving import SaveMixin
 from tsetlinkit._explain.explanation import Explanation
 from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._model.task import class_indices, read_labels
@@ -91,7 +91,7 @@ class Member:
         return sums * np.array([-0.5, 0.5]) if sums.shape[1] == 1 else sums.astype(np.float64)
 
 
-class CompositeClassifier(SaveMixin, ClassifierMixin, BaseEstimator):
+class CompositeClassifier(ClassifierMixin, BaseEstimator):
     """Machines that are trained apart on the same rows, and whose scaled votes add up.
 
     Each member's votes are divided by their range on the rows given to `fit`. That scale is then
@@ -110,6 +110,7 @@ class CompositeClassifier(SaveMixin, ClassifierMixin, BaseEstimator):
         Threads for each member that sets none.
     """
 
+    metadata_: dict[str, Any]
     _saved_as = "CompositeClassifier"
     _state: dict[str, Member]
     __metadata_request__fit: ClassVar = {"checkpoint": UNUSED}  # a path is no data to route
@@ -216,6 +217,8 @@ class CompositeClassifier(SaveMixin, ClassifierMixin, BaseEstimator):
             )
             for name, member in self._members.items()
         }
+
+    save = saving.save
 
     def _saved(self) -> SavedComposite:
         saved = []

@@ -107,10 +107,11 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         validation = validation_rows(X_val, y_val, sample_weight_val)
         if (exposure_val is None) != (exposure is None or validation is None):
             raise InputError("Give exposure_val if, and only if, you give both exposure and X_val.")
-        rows = with_exposure(X, y, sample_weight, exposure)
+        self._checked_parameters()
+        rows = with_exposure(task := self._task(None), X, y, sample_weight, exposure)
         if validation is not None:
             with about_validation():
-                validation = ValidationRows(*with_exposure(*validation, exposure_val))
+                validation = ValidationRows(*with_exposure(task, *validation, exposure_val))
         name = X.exposure if isinstance(X, LabelledScan) else None
         if exposure is not None:
             name = exposure if isinstance(exposure, str) else name_of(exposure) or "exposure"
@@ -145,7 +146,7 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
                 f"This model predicts for one unit of {task.exposure}. Pass exposure=, or "
                 "exposure=1 if y is for one unit too."
             )
-        X, y, weights = with_exposure(X, y, sample_weight, exposure)
+        X, y, weights = with_exposure(task, X, y, sample_weight, exposure)
         if task.loss.is_squared_error:
             return super().score(X, y, weights)
         source = labelled(X, y, weights)

@@ -14,12 +14,12 @@ from scipy.special import stdtrit
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.text import counted, printable
-from tsetlinkit._data.exposure import per_unit
+from tsetlinkit._data.exposure import for_one_unit
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._evaluation.matching import RuleMatch, has_few_rules, matched_rules
 from tsetlinkit._model.metrics import score_text
-from tsetlinkit._model.task import Binary, Regression, Task
+from tsetlinkit._model.task import Binary, Task
 from tsetlinkit._rules.rules import Rule, percent
 from tsetlinkit._tables.read import Scan
 
@@ -228,14 +228,7 @@ def _with_columns(estimator: Any, X: Any) -> tuple[Any, Any]:
 def _per_unit(task: Task, y: NDArray[Any], weights: Floats, exposure: Any) -> tuple[Any, Floats]:
     if len(y) != len(weights):
         raise InputError(f"X has {len(weights)} rows but y has {len(y)}. Give one per row.")
-    if exposure is not None and not task.is_regression:
-        raise InputError("A classifier has no exposure. Leave it out, or give it as a weight.")
-    if exposure is None and isinstance(task, Regression) and task.exposure:
-        raise InputError(
-            f"The models predict for one unit of {task.exposure!r}. Pass exposure=, or exposure=1 "
-            "if y is for one unit too."
-        )
-    return (y, weights) if exposure is None else per_unit(y, weights, exposure)
+    return for_one_unit(task, y, weights, exposure)
 
 
 def _scored_as(tasks: Sequence[Task], predictions: Sequence[Floats]) -> list[Task]:

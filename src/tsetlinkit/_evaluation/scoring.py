@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._base.errors import InputError, diverted
+from tsetlinkit._base.errors import diverted
 from tsetlinkit._base.version import __version__
 from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._booleanize.unseen import UnseenValues
-from tsetlinkit._data.exposure import per_unit
+from tsetlinkit._data.exposure import for_one_unit
 from tsetlinkit._data.profile import N_BINS
 from tsetlinkit._data.support import count_support, summed_support
 from tsetlinkit._evaluation.baseline import baseline_of
@@ -81,10 +81,7 @@ class Scorer:
     ) -> None:
         """y is encoded. `by` has a column for each of the `Segments`."""
         amounts, row_weights = y, weights
-        if exposure is not None:
-            if not self._task.is_regression:
-                raise InputError("An exposure is for amounts, not for classes. Leave it out.")
-            y, weights = per_unit(y, weights, exposure)
+        y, weights = for_one_unit(self._task, y, weights, exposure)
         places = [one.places(own, len(y)) for one, own in zip(self._by, by, strict=True)]
         if not (rows := np.flatnonzero(weights > 0)).size:
             return

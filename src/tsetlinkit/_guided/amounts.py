@@ -29,10 +29,8 @@ class HeldOut(NamedTuple):
     """The variance that those few machines have, beyond that of the mean of all."""
 
 
-def finished(
-    model: Model, engine: Engine, rows: Batch, unseen: HeldOut, units: tuple[float, float]
-) -> Model:
-    """`units` are the offset and the scale of the scores."""
+def finished(model: Model, engine: Engine, rows: Batch, unseen: HeldOut, scale: float) -> Model:
+    """`scale` is about that of the scores."""
     task = cast(Regression, model.task)
     loss, (y, scores, weights, scatter) = task.loss, unseen
     shift = own = shift_for(loss, y, scores, weights) if len(y) else 0.0
@@ -40,7 +38,7 @@ def finished(
         fitted = model.scores(engine.class_sums(model.clauses, rows.bits))[:, 0]
         shift = shift_for(loss, rows.y, fitted, rows.weights)
     if shift:
-        decimals = -exponent_below(min(model.score_scale, units[1] / 1e4))
+        decimals = -exponent_below(min(model.score_scale, scale / 1e4))
         model = replace(model, score_offset=round(model.score_offset + shift, decimals))
     if not len(y):
         return model
@@ -48,4 +46,4 @@ def finished(
     errors = y / outcomes.predictions - 1 if task.link == "log" else y - outcomes.predictions
     share = np.median(scatter) / max(float(np.median(errors**2)) / _MEDIAN_SQUARE, 1e-300)
     inflation = math.sqrt(1 - min(share, 0.5))
-    return replace(model, intervals=fit_intervals(task, lambda of: of(outcomes), *units, inflation))
+    return replace(model, intervals=fit_intervals(task, lambda of: of(outcomes), scale, inflation))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats, RaggedArray
 from tsetlinkit._base.errors import SampleWarning, warn
-from tsetlinkit._base.histograms import histogram, spread_of
+from tsetlinkit._base.histograms import ANY_SIZE
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._booleanize.column_kind import DEFAULT_LIMITS
@@ -112,7 +112,7 @@ def train_guided(
                 source.weights[unseen],
                 (scale * factor) ** 2 * variances[0] * (len(left_out) - 1) / len(machines),
             )
-            model = finished(model, engine, held, judges, (offset, scale))
+            model = finished(model, engine, held, judges, scale)
         model = _counted(model, engine, rows, dataset.class_factors, outliers)
         return RuleFit(replace(model, seed=settings.seed), booleanizer, outliers)
 
@@ -123,7 +123,7 @@ def _standardisation(loss: Loss, y: NDArray[Any], weights: Floats) -> tuple[floa
         return offset, scale
     # The mean and the variance may be those of one far value.
     middle, offset = np.quantile(y, [0.5, loss.quantile], weights=weights, method="inverted_cdf")
-    return float(offset), scale * spread_of(histogram((y - middle) / scale, weights)[0])
+    return float(offset), scale * ANY_SIZE.spread(ANY_SIZE.counts((y - middle) / scale, weights))
 
 
 def most_rows_without_limit(n_bits: int, task: Task) -> int:

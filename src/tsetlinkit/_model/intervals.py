@@ -9,16 +9,19 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
-from tsetlinkit._base.histograms import EDGES, histogram, quantile_bins
+from tsetlinkit._base.histograms import ANY_SIZE, Bins
 from tsetlinkit._base.partitions import Sums
 from tsetlinkit._model.task import Regression
 
 TAILS = np.array([0.5, 1, 2.5, 5, 10, 25, 50, 75, 100, 125, 150, 200, 250, 300, 400, 500]) / 1000
 """The shares of rows that may lie beyond one bound."""
-_MOST_GROUPS, _ROWS_OF_A_GROUP = 16, 100
+_MOST_GROUPS, _ROWS_OF_A_GROUP = 8, 100
+_ERRORS = Bins(16, -10, 10)
+"""In units of the typical error."""
 _LOG_OF_ZERO = -50.0
 _SLACK = 1e-9
 
@@ -73,73 +76,71 @@ class Intervals:
         return bounds.clip(0) if self.is_nonnegative else bounds
 
 
-def fit_intervals(
-    task: Regression, total: Total, centre: float, scale: float, inflation: float = 1.0
-) -> Intervals:
-    """`centre` and `scale` are those of the scores. Errors are widened by `inflation`, if the
-    rows are not quite like new ones."""
-    frame = _Frame(task, centre, scale)
-    places, (weight, squares, n_negative) = total(frame.summary)
-    n_rows = weight**2 / squares
+def fit_intervals(task: Regression, total: Total, scale: float, inflation: float) -> Intervals:
+    """`scale` is about that of the scores. Errors are widened by `inflation`, if the rows are not
+    quite like new ones."""
+    sizes, (weight, squares, scores, n_negative) = total(partial(_summary, task, scale))
+    n_rows, centre = weight**2 / squares, scores / weight
+    unit = 1.0 if task.link == "log" else scale * ANY_SIZE.spread(sizes)
     n_groups = int(np.clip(n_rows // _ROWS_OF_A_GROUP, 1, _MOST_GROUPS))
-    cuts = quantile_bins(places[0], np.arange(1, n_groups) / n_groups) + 1
-    edges = np.unique(task.loss.mean(centre + scale * EDGES[cuts]))
-    counts = total(partial(frame.errors, edges)) * (n_rows / weight)
-    tails = TAILS[TAILS * (n_rows + 1) >= min(1 - _SLACK, TAILS[-1] * (n_rows + 1))]
-    errors = np.array([_errors(counts, group, tails) for group in range(len(counts))])
-    middles = np.where(
-        (middles := errors[:, -1:].mean(axis=2, keepdims=True)) < _LOG_OF_ZERO / 4, 0, middles
-    )
+    places = total(partial(_scores, task, centre, scale))
+    cuts = ANY_SIZE.bounds(places, np.arange(1, n_groups) / n_groups)[1]
+    edges = np.unique(task.loss.mean(centre + scale * cuts))
+    counts = total(partial(_errors_by_group, task, edges, unit, n_rows / weight))
+    tails = TAILS[min(1 - _SLACK, TAILS[-1] * (n_rows + 1)) <= TAILS * (n_rows + 1)]
+    errors = np.array([_bounds(counts, group, tails) for group in range(len(counts))])
+    middles = errors[:, -1:].mean(axis=2, keepdims=True)
+    if task.link == "log":
+        middles[middles < _LOG_OF_ZERO / 4] = 0
     errors = middles + inflation * (errors - middles)
     if task.link == "log":
         errors = np.where(errors < _LOG_OF_ZERO / 2, 0, np.exp(errors.clip(max=-_LOG_OF_ZERO)))
-    return Intervals(edges, scale * errors, not n_negative)
+    return Intervals(edges, unit * errors, not n_negative)
 
 
-@dataclass(frozen=True)
-class _Frame:
-    task: Regression
-    centre: float
-    scale: float
-
-    def summary(self, rows: Outcomes) -> Sums:
-        y, predictions, counts, weights = self._as_amounts(rows)
-        places = (self.task.loss.score_of(predictions) - self.centre) / self.scale
-        masses = counts * weights
-        return Sums(
-            [
-                histogram(places, masses),
-                np.array([counts @ weights, masses @ weights, counts @ (y < 0)]),
-            ]
-        )
-
-    def errors(self, edges: Floats, rows: Outcomes) -> Floats:
-        y, predictions, counts, weights = self._as_amounts(rows)
-        if self.task.link == "log":
-            errors = np.log(np.maximum(y / predictions, np.exp(_LOG_OF_ZERO)))
-        else:
-            errors = (y - predictions) / self.scale
-        groups = np.searchsorted(edges, predictions)
-        return histogram(errors, counts * weights, groups, len(edges) + 1)
-
-    def _as_amounts(self, rows: Outcomes) -> Outcomes:
-        """An interval is for a row's own amount, whose scatter depends on its exposure."""
-        if self.task.exposure is None:
-            return rows
-        y, predictions, counts, units = rows
-        return Outcomes(y * units, predictions * units, counts, np.ones(len(y)))
+def _summary(task: Regression, scale: float, rows: Outcomes) -> Sums:
+    y, predictions, counts, weights = _as_amounts(task, rows)
+    masses, scores = counts * weights, task.loss.score_of(predictions)
+    sums = np.array([masses.sum(), masses @ weights, masses @ scores, counts @ (y < 0)])
+    return Sums([ANY_SIZE.counts((y - predictions) / scale, masses), sums])
 
 
-def _errors(counts: Floats, group: int, tails: Floats) -> Floats:
+def _scores(task: Regression, centre: float, scale: float, rows: Outcomes) -> Floats:
+    _, predictions, counts, weights = _as_amounts(task, rows)
+    return ANY_SIZE.counts((task.loss.score_of(predictions) - centre) / scale, counts * weights)
+
+
+def _errors_by_group(
+    task: Regression, edges: Floats, unit: float, factor: float, rows: Outcomes
+) -> NDArray[np.float32]:
+    y, predictions, counts, weights = _as_amounts(task, rows)
+    if task.link == "log":
+        errors = np.log(np.maximum(y / predictions, np.exp(_LOG_OF_ZERO)))
+    else:
+        errors = (y - predictions) / unit
+    groups, masses = np.searchsorted(edges, predictions), factor * counts * weights
+    return _ERRORS.counts(errors, masses, groups, len(edges) + 1).astype(np.float32)
+
+
+def _as_amounts(task: Regression, rows: Outcomes) -> Outcomes:
+    """An interval is for a row's own amount, whose scatter depends on its exposure."""
+    if task.exposure is None:
+        return rows
+    y, predictions, counts, units = rows
+    return Outcomes(y * units, predictions * units, counts, np.ones(len(y)))
+
+
+def _bounds(counts: Floats, group: int, tails: Floats) -> Floats:
     """(tails, 2). A group that is too small for a tail takes in its neighbours."""
-    found, sizes = [], counts.sum(axis=1)
+    found, sizes = [], counts.sum(axis=1, dtype=np.float64)
     spans = [slice(max(group - reach, 0), group + reach + 1) for reach in range(len(counts))]
     for tail in tails[::-1]:
-        least = max(2 / tail, _ROWS_OF_A_GROUP / 2)
+        least = max(2 / tail, _ROWS_OF_A_GROUP / 2) - 0.5
         near = next((span for span in spans if sizes[span].sum() >= least), spans[-1])
         n_rows = sizes[near].sum()
         beyond = (tail * (n_rows + 1) - 0.5) / n_rows  # a new row falls into any of n + 1 gaps
-        low, high = quantile_bins(counts[near].sum(axis=0), [beyond, 1 - beyond])
-        found.append(EDGES[[low, high + 1]])
+        # The outer edges, as many rows may share one error.
+        lows, highs = _ERRORS.bounds(counts[near].sum(axis=0), [beyond, 1 - beyond])
+        found.append((lows[0], highs[1]))
     lows, highs = np.array(found).T
     return np.column_stack([np.minimum.accumulate(lows), np.maximum.accumulate(highs)])[::-1]

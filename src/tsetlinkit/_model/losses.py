@@ -237,6 +237,10 @@ class Tweedie(RegressionLoss):
                 f"y is 0 in every row, so the {self.title} loss has no rate to find. Add rows "
                 "with a value above 0."
             )
+        if self.power >= 2 and not moments.low:
+            raise InputError(
+                'y is 0 in some rows, which the gamma loss does not allow. Use the loss "tweedie".'
+            )
         return 0.0, moments.mean
 
     def units(self, offset: float, scale: float) -> tuple[float, float]:

@@ -188,11 +188,12 @@ class _Ranking:
 
 def explained(loss: Loss, y: Floats, predictions: Floats, weights: Floats) -> float:
     """The share of a constant's loss that predictions remove: R², or scikit-learn's D²."""
+    y, predictions, weights = (one[weights > 0] for one in (y, predictions, weights))
     if isinstance(loss, Pinball):
         return float(d2_pinball_score(y, predictions, sample_weight=weights, alpha=loss.quantile))
     if not isinstance(loss, Tweedie):
         return float(r2_score(y, predictions, sample_weight=weights))
-    if not np.ptp(y[weights > 0]):  # there is nothing to explain
+    if not np.ptp(y):  # there is nothing to explain
         return math.nan
     return float(d2_tweedie_score(y, predictions, sample_weight=weights, power=loss.power))
 

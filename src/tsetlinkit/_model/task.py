@@ -205,7 +205,8 @@ class Regression(Task):
 
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
         values = read_regression_target(y, n_rows)
-        self.loss.check(values, y)
+        # A row without exposure has no amount. `for_one_unit` checks the others.
+        self.loss.check(values if self.exposure is None else np.where(values, values, 1), y)
         return values
 
     def decode(self, y: NDArray[Any]) -> NDArray[Any]:

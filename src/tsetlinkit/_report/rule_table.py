@@ -12,6 +12,7 @@ from tsetlinkit._model.conditions import Condition
 from tsetlinkit._model.model import Model
 from tsetlinkit._report.markup import Markup, joined, section, table, tag
 from tsetlinkit._rules.cut_off import decision_text
+from tsetlinkit._rules.factors import exp_text
 from tsetlinkit._rules.graded import HOW_TO_READ, Graded
 from tsetlinkit._rules.rules import Rule, outcome_of, percent, weight_text
 from tsetlinkit._rules.scored import (
@@ -19,7 +20,6 @@ from tsetlinkit._rules.scored import (
     Weighting,
     by_weight,
     error_text,
-    exp_text,
     missing_text,
     relative_error_text,
     rise_text,

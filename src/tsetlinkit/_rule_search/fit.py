@@ -145,7 +145,7 @@ class RuleSearch:
             return self.data.total(partial(on_outcomes, function, objective, model))
 
         inflation = math.sqrt((n_rows + freedom) / (n_rows - freedom))
-        return fit_intervals(task, total, *objective.units, inflation)
+        return fit_intervals(task, total, objective.units[1], inflation)
 
     def resisted(self, found: FoundRules) -> dict[str, int]:
         """The monotonic columns that no rule uses, but one of the other direction would."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._base.histograms import histogram, quantiles, spread_of
+from tsetlinkit._base.histograms import ANY_SIZE
 from tsetlinkit._model.intervals import Outcomes
 from tsetlinkit._model.losses import Pinball
 from tsetlinkit._rule_search.objective import Objective, RuleSet, loss_sums
@@ -26,9 +26,9 @@ def best_shift(data: BinnedData, objective: Objective, model: RuleSet) -> Floats
         actual, expected = data.total(partial(on_outcomes, _totals, objective, model))
         return shift + math.log(actual / expected)
     if isinstance(loss, Pinball):
-        for _ in range(6):  # each gains two digits
+        for _ in range(8):  # each gains more than a digit
             counts = data.total(partial(_residuals, objective, model, shift))
-            shift += quantiles(counts, loss.quantile)
+            shift += ANY_SIZE.quantiles(counts, loss.quantile)
         return shift
     for _ in range(1 if loss.is_squared_error else 2):
         sums = data.total(partial(loss_sums, objective, shifted()))
@@ -39,8 +39,8 @@ def best_shift(data: BinnedData, objective: Objective, model: RuleSet) -> Floats
 
 def residual_spread(data: BinnedData, objective: Objective, model: RuleSet) -> float:
     """Around their median, in the units of the loss."""
-    middle = quantiles(data.total(partial(_residuals, objective, model, 0.0)), 0.5)
-    return spread_of(data.total(partial(_residuals, objective, model, middle)))
+    middle = ANY_SIZE.quantiles(data.total(partial(_residuals, objective, model, 0.0)), 0.5)
+    return ANY_SIZE.spread(data.total(partial(_residuals, objective, model, middle)))
 
 
 def on_outcomes(
@@ -60,4 +60,4 @@ def _totals(rows: Outcomes) -> Floats:
 def _residuals(objective: Objective, model: RuleSet, centre: Any, rows: BinnedRows) -> Floats:
     scores = model.weights[:, 0] @ rows.outputs(model.rules)
     residuals = (rows.y - objective.offset) / objective.scale - scores
-    return np.asarray(histogram(residuals - centre, np.multiply(*objective.weights(rows)))[0])
+    return ANY_SIZE.counts(residuals - centre, np.multiply(*objective.weights(rows)))
