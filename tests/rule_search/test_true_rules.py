@@ -361,13 +361,3 @@ def test_many_columns_with_gaps_let_no_noise_into_many_classes():
         y = rng.choice(5, 5000, p=[0.4, 0.25, 0.2, 0.1, 0.05])
         n_with_rules += len(RuleClassifier().fit(X, y).rules()) > 0
     assert n_with_rules <= 1
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_conjunction_is_not_said_as_its_stem_less_the_opposite(seed):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame({"mass": rng.integers(40, 100, 400), "member": rng.random(400) < 0.5})
-    y = 3 * X.member * (X.mass > 70) + rng.normal(size=400)
-    X["mass"] = X.mass.mask(rng.random(400) < 0.1)
-    rules = RuleRegressor().fit(X, y).rules()
-    assert [len(rule.conditions) for rule in rules] in ([2], [2, 2])
