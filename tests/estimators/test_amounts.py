@@ -1,5 +1,6 @@
 """Counts, costs, quantiles and intervals, against the truth that the rows were drawn from."""
 
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -56,6 +57,9 @@ def test_counts_give_the_true_rates_and_the_true_total(size):
 def test_the_rules_are_the_true_factors(frequency):
     factors = sorted(np.exp(abs(rule.weight)) for rule in frequency.rules())
     assert factors == pytest.approx([2, 3], rel=0.12)
+    X, y, years, _ = claims()
+    counted = frequency.rules(X, y, exposure=years)
+    assert [one.mean for one in counted] == pytest.approx([one.mean for one in frequency.rules()])
 
 
 @both
@@ -219,7 +223,9 @@ def test_a_bad_row_is_named_and_the_old_model_stays(frequency, loss, cells, mess
 def test_what_would_be_silently_wrong_is_refused(frequency):
     X, y, years, _ = claims(100)
     for message, call in {
-        "one unit of years": lambda: frequency.score(X, y),
+        "one unit of 'years'": lambda: frequency.score(X, y),
+        "Pass an exposure too": lambda: frequency.rules(X, y),
+        "exposure=1": lambda: deepcopy(frequency).set_params(warm_start=True).fit(X, y),
         "Give one for each of the 100 rows": lambda: frequency.predict(X, exposure=years[1:]),
         "0 in every row": lambda: RuleRegressor(loss="poisson").fit(X, 0 * y),
         'without loss="quantile"': lambda: RuleRegressor(quantile=0.9).fit(X, y),

@@ -74,3 +74,12 @@ def test_a_wrong_decision_is_refused(parameters, message):
 def test_a_threshold_is_for_two_classes():
     with pytest.raises(InputError, match="two classes, but there are 3"):
         RuleClassifier(threshold=0.2).fit(X, np.arange(1500) % 3)
+
+
+def test_another_positive_class_cannot_turn_the_constraints_against_the_model():
+    model = RuleClassifier(pos_label="bad", monotonic_cst={"debt": 1}).fit(X, y)
+    before = model.predict_proba(X)
+    with pytest.raises(InputError, match="Reverse its directions"):
+        model.set_params(pos_label="good").refit(X, y)
+    model.set_params(monotonic_cst={"debt": -1}).refit(X[["home", "debt"]], y)
+    assert_allclose(model.predict_proba(X), before, atol=0.01)

@@ -47,7 +47,9 @@ class FitStart:
         if wrong := wrong + ["task"] * (arguments.task not in (None, kind)):
             raise InputError(f"{path} is a model for {kind}. Leave --{wrong[0]} out.")
         inherited = {"target": task.name, "task": kind, "exposure": getattr(task, "exposure", None)}
-        if task.is_regression and not any(map(flags.get, _OF_A_LOSS)):
+        if task.is_regression and not (arguments.loss or arguments.quantile):
+            if arguments.power is not None and old.loss != "tweedie":
+                raise InputError(f"--power needs --loss tweedie, which {path} does not have.")
             inherited["loss"] = old.loss
             if own_flag := {"quantile": "quantile", "tweedie": "power"}.get(old.loss):
                 inherited[own_flag] = getattr(old, own_flag)

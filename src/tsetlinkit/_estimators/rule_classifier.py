@@ -115,18 +115,25 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
 
     def _for_task(self, settings: RuleSettings, task: Task) -> RuleSettings:
         """Constraints speak of the positive class, and the learners of the second."""
-        task = with_decision(task, *self._decision)
+        task = self._decided(task)
         if not isinstance(task, Binary) or task.positive or (given := self.monotonic_cst) is None:
             return settings
         if isinstance(given, Mapping):
             return replace(settings, monotonic_cst={at: _opposite(given[at]) for at in given})
         return replace(settings, monotonic_cst=list(map(_opposite, given)))
 
-    @property
-    def _decision(self) -> tuple[Any, ...]:
+    def _decided(self, task: Task) -> Task:
         if self.costs is not None and self.class_weight is not None:
             raise InputError("costs and class_weight would both weigh the classes. Leave one out.")
-        return self.pos_label, self.threshold, copy(self.costs)
+        return with_decision(task, self.pos_label, self.threshold, self.costs)
+
+    @property
+    def _decision(self) -> tuple[Any, ...]:
+        """What a model's task must be in step with."""
+        directions = self.monotonic_cst
+        if directions is not None:
+            directions = dict(directions) if isinstance(directions, Mapping) else list(directions)
+        return self.pos_label, self.threshold, copy(self.costs), directions
 
     def scorecard(
         self,
@@ -150,17 +157,24 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
     def _fitted_state(self) -> FittedState:
         """The decision follows the parameters, as moving it needs no new fit."""
         state = super()._fitted_state
-        decision = self._decision
-        if state.decision != decision:
-            self._checked_parameters()
-            model = replace(state.model, task=with_decision(state.model.task, *decision))
-            self._state = state = FittedState(state.booleanizer, model, decision)
-        return state
+        if state.decision == (decision := self._decision):
+            return state
+        self._checked_parameters()
+        old, new = state.model.task, self._decided(state.model.task)
+        is_turned = (
+            isinstance(old, Binary) and isinstance(new, Binary) and old.positive != new.positive
+        )
+        if is_turned and self.monotonic_cst is not None and state.decision[-1] == decision[-1]:
+            raise InputError(
+                "monotonic_cst speaks of the positive class, so another pos_label would turn it "
+                "against the model. Reverse its directions too, or set pos_label back."
+            )
+        self._state = FittedState(state.booleanizer, replace(state.model, task=new), decision)
+        return self._state
 
     def _adopt(self, model: Model, booleanizer: Encoder | None = None) -> Self:
-        decision = self._decision
-        super()._adopt(replace(model, task=with_decision(model.task, *decision)), booleanizer)
-        self._state = self._state._replace(decision=decision)
+        super()._adopt(replace(model, task=self._decided(model.task)), booleanizer)
+        self._state = self._state._replace(decision=self._decision)
         return self
 
 

@@ -4,6 +4,8 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
+import pandas as pd
+
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._data.dataset import LocalDataset
 from tsetlinkit._data.profile import profile_of
@@ -33,11 +35,10 @@ class RuleEstimator(ClauseEstimator):
         A rule that has no effect in these rows stays, with a weight near 0. After an error, the
         model is as it was.
         """
-        old = self._model.task
-        if isinstance(old, Regression) and old.exposure and arguments.get("exposure") is None:
-            raise InputError(
-                f"The model predicts for one unit of {old.exposure!r}. Pass refit an exposure too."
-            )
+        old, names = self._model.task, list(self.booleanizer_._trained_names)
+        self._check_keeps_exposure(arguments.get("exposure"))
+        if names and isinstance(X, pd.DataFrame) and set(names) <= set(X):
+            X = X[names]  # or the model would go on to take other columns than it did
         given = GivenRules.of_model(self._model)
         new = with_settings(
             self, {"given_rules": given, "keep_weights": False, "warm_start": False}
@@ -64,6 +65,8 @@ class RuleEstimator(ClauseEstimator):
         exposure: str | None = None,
     ) -> Self:
         settings, is_limited = self._settings(), not self._is_unlimited
+        if self.warm_start and self.__sklearn_is_fitted__():
+            self._check_keeps_exposure(exposure)
         if not is_limited:
             self._check_unlimited()
         elif validation is not None:
@@ -133,6 +136,14 @@ class RuleEstimator(ClauseEstimator):
         if fit.model.task.is_regression:
             self.outliers_ = fit.outliers
         return self._adopt(fit.model, fit.booleanizer)
+
+    def _check_keeps_exposure(self, exposure: Any) -> None:
+        task = self._model.task
+        if isinstance(task, Regression) and task.exposure and exposure is None:
+            raise InputError(
+                f"The model predicts for one unit of {task.exposure!r}. Pass an exposure too, or "
+                "exposure=1 if y is for one unit."
+            )
 
     def _check_unlimited(self) -> None:
         defaults = {"min_samples_leaf": 1, "interaction_cst": None, "n_resamples": 0}

@@ -22,6 +22,7 @@ from tsetlinkit._files.checkpoint import checkpoint_at
 from tsetlinkit._model.losses import regression_loss
 from tsetlinkit._model.metrics import explained
 from tsetlinkit._model.task import Regression
+from tsetlinkit._rules.rules import Rules
 from tsetlinkit._tables.read import Scan
 
 
@@ -141,11 +142,7 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The share of the loss that is explained: R², or for another loss scikit-learn's D²."""
         task = cast(Regression, self._model.task)
-        if task.exposure is not None and exposure is None:
-            raise InputError(
-                f"This model predicts for one unit of {task.exposure}. Pass exposure=, or "
-                "exposure=1 if y is for one unit too."
-            )
+        self._check_keeps_exposure(exposure)
         X, y, weights = with_exposure(task, X, y, sample_weight, exposure)
         if task.loss.is_squared_error:
             return super().score(X, y, weights)
@@ -156,6 +153,23 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
             n_rows = len(predicted := self.predict(rows))
             parts.append([task.encode(own, n_rows), predicted, read_weights(given, n_rows)])
         return explained(task.loss, *np.hstack(parts))
+
+    def rules(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        feature_names: Any = None,
+    ) -> Rules:
+        """As `RuleClassifier.rules`. With an `exposure`, a rule's mean is for one unit."""
+        if y is not None:
+            self._check_keeps_exposure(exposure)
+            X, y, sample_weight = with_exposure(self._model.task, X, y, sample_weight, exposure)
+        elif exposure is not None:
+            raise InputError("rules() was given exposure without y. Pass both, or neither.")
+        return super().rules(X, y, sample_weight=sample_weight, feature_names=feature_names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -138,7 +138,11 @@ def _conflict(arguments: Namespace) -> str | None:
         return "--exposure already weighs the rows. Leave --weight out"
     if (arguments.quantile is None) == (arguments.loss == "quantile") and arguments.loss:
         return "--quantile Q and --loss quantile go together"
-    if arguments.power is not None and arguments.loss != "tweedie":
+    if (
+        arguments.power is not None
+        and arguments.loss != "tweedie"
+        and (arguments.loss or not vars(arguments)["from"])
+    ):
         return "--power needs --loss tweedie"
     if arguments.weight_type and arguments.weight is None:
         return "--weight-type needs --weight COLUMN"
