@@ -121,3 +121,14 @@ def test_costs_decide_the_predictions_and_the_cross_validated_score(tsetlin, tab
 )
 def test_wrong_flags_are_named(tsetlin, table, flags, status, message):
     assert message in tsetlin(f"{FIT} claims {flags}", status).err
+
+
+def test_retraining_keeps_the_decision_on_labels_that_are_spelt_otherwise(tsetlin, table):
+    table.assign(claims=table.claims == 0).to_csv("t.csv", index=False)
+    tsetlin(f"{FIT} claims --cost False=4 --decreasing age --folds 0")
+    table.assign(claims=(table.claims == 0).astype(int)).to_csv("t.csv", index=False)
+    tsetlin("fit t.csv --from model --folds 0 -o new")
+    new = load("new")
+    assert (new.costs, new.monotonic_cst) == ({0: 4}, {"age": -1})
+    tsetlin("fit t.csv --from model --threshold 0.3 --folds 0 -o new")
+    assert (load("new").pos_label, load("new").monotonic_cst) == (0, {"age": -1})

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tsetlinkit import InputError, RuleClassifier, load
+from tsetlinkit import DataWarning, InputError, RuleClassifier, load
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"debt": rng.random(1500), "home": rng.choice(["own", "rent"], 1500)})
@@ -72,7 +72,7 @@ def test_a_wrong_decision_is_refused(parameters, message):
 
 
 def test_a_threshold_is_for_two_classes():
-    with pytest.raises(InputError, match="two classes, but there are 3"):
+    with pytest.raises(InputError, match="with threshold, but there are 3 classes"):
         RuleClassifier(threshold=0.2).fit(X, np.arange(1500) % 3)
 
 
@@ -83,3 +83,33 @@ def test_another_positive_class_cannot_turn_the_constraints_against_the_model():
         model.set_params(pos_label="good").refit(X, y)
     model.set_params(monotonic_cst={"debt": -1}).refit(X[["home", "debt"]], y)
     assert_allclose(model.predict_proba(X), before, atol=0.01)
+
+
+def test_the_class_that_is_dearer_to_miss_is_the_positive_one(model):
+    by_name = model.set_params(pos_label="bad").explain(X).reasons(1)
+    for costs in {"bad": 5}, {"bad": 5, "good": 1}, {"good": 0.2}:
+        assert model.set_params(pos_label=None, costs=costs).explain(X).reasons(1).equals(by_name)
+
+
+def test_class_weights_outlast_their_parameter(tmp_path):
+    model = RuleClassifier(class_weight="balanced").fit(X, y).set_params(class_weight=None)
+    model.save(tmp_path / "m")
+    assert "equally common" in str(load(tmp_path / "m").rules())
+    with pytest.raises(InputError, match="count twice"):
+        model.set_params(costs={"bad": 5}).predict(X)
+
+
+def test_a_refit_keeps_the_weight_of_a_rule_that_its_rows_never_meet():
+    model = RuleClassifier(pos_label="bad").fit(X, y)
+    before, owners = {str(one): one.weight for one in model.rules()}, X.home == "own"
+    model.refit(X[owners].assign(id=0)[["id", "home", "debt"]].to_dict("records"), y[owners])
+    assert {str(one): one.weight for one in model.rules()}["home = rent"] == before["home = rent"]
+    assert list(model.feature_names_in_) == list(X)
+
+
+def test_a_share_for_empty_cells_that_an_edit_has_outdated_is_named():
+    rules = RuleClassifier.from_rules(["debt > 0.5"], X, y).rules().to_frame(intercept=True)
+    with pytest.warns(DataWarning, match="by 5.%, but [45]% of these rows"):
+        RuleClassifier.from_rules(
+            rules.replace("debt > 0.5", "debt > 0.95"), X, y, keep_weights=True
+        )

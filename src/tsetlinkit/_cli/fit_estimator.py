@@ -85,8 +85,6 @@ def _of_task(arguments: Namespace, task: Task) -> dict[str, Any]:
     if len(costs) < len(arguments.cost):
         raise InputError("A class has more than one --cost. Give it one.")
     positive = arguments.positive and class_named(task, arguments.positive, "--positive")
-    if positive is None and len(costs) == 1:
-        [positive] = costs
     return {"pos_label": positive, "threshold": arguments.threshold, "costs": costs or None}
 
 

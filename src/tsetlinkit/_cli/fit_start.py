@@ -5,7 +5,8 @@ from argparse import Namespace
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, cast
 
 import pandas as pd
 
@@ -13,7 +14,8 @@ from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.text import counted
 from tsetlinkit._cli.inputs import TableReader, open_table_model
 from tsetlinkit._cli.printing import tell
-from tsetlinkit._data.detection import encode_columns
+from tsetlinkit._data.detection import class_named, encode_columns
+from tsetlinkit._model.decision import with_decision
 from tsetlinkit._model.task import Binary, Task
 from tsetlinkit._rule_search.given import GivenRules, read_rules
 from tsetlinkit._tables.numbers import parse_number
@@ -36,7 +38,7 @@ class FitStart:
     @classmethod
     def of(cls, arguments: Namespace) -> Self:
         """Flags that were left out become the old model's, where reading the table needs them."""
-        given = None if arguments.rules is None else read_rules(arguments.rules)
+        given = None if arguments.rules is None else read_rules(arguments.rules, arguments.decimal)
         if (path := vars(arguments)["from"]) is None:
             return cls(arguments, given)
         old = open_table_model(path)
@@ -91,8 +93,8 @@ class FitStart:
             return model
         arguments = self.arguments
         if self.old:
-            model.set_params(**self._inherited(model))
-        elif isinstance(task, Binary) and model.pos_label is None:
+            model.set_params(**self._inherited(model, task))
+        elif isinstance(task, Binary) and model.pos_label is None and model.costs is None:
             model.set_params(pos_label=_positive(self.given, task))
         return model.set_params(
             given_rules=self.given,
@@ -119,7 +121,7 @@ class FitStart:
             kept = f"Kept {len(old & new)} of the old model's {counted(len(old), 'rule')}"
             print(f"{kept}; new or changed: {len(new - old)}.\n")
 
-    def _inherited(self, model: Any) -> dict[str, Any]:
+    def _inherited(self, model: Any, task: Task) -> dict[str, Any]:
         old, own, defaults = (
             one.get_params(deep=False) for one in (self.old, model, type(model)())
         )
@@ -133,8 +135,18 @@ class FitStart:
         flagged |= {*_OF_A_LOSS, *_OF_THIS_RUN}
         settings = {name: old[name] for name in old if name not in flagged}
         # Directions and a threshold keep their meaning if another class is made the positive one.
-        task = self.old._model.for_positive.task
-        is_turned = "pos_label" in flagged and own["pos_label"] != task.classes.tolist()[-1]
+        is_turned = False
+        if isinstance(task, Binary) and isinstance(before := self.old._model.task, Binary):
+            spelt = partial(class_named, task, flag="The old model's class")
+            positive = spelt(str(before.classes[before.positive]))
+            # Old costs may have chosen it, which a new threshold replaces.
+            if "pos_label" in settings and (old["pos_label"] is not None or old["costs"]):
+                settings["pos_label"] = positive
+            if costs := settings.get("costs"):
+                settings["costs"] = {spelt(str(label)): costs[label] for label in costs}
+            decision = ({**own, **settings}[name] for name in ("pos_label", "threshold", "costs"))
+            now = cast(Binary, with_decision(task, *decision))
+            is_turned = now.classes.tolist()[now.positive] != positive
         if is_turned and settings.get("threshold"):
             settings["threshold"] = round(1 - settings["threshold"], 12)
         if (directions := old["monotonic_cst"]) is not None:  # a further flag lifts none of these

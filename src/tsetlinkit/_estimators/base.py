@@ -60,8 +60,10 @@ class FittedState(NamedTuple):
 
     booleanizer: Encoder
     model: Model
-    decision: tuple[Any, ...] = ()
-    """The parameters from which the model's task has its cut-off."""
+    decision: Any = None
+    """Of a `RuleClassifier`: the parameters from which the model's task has its cut-off."""
+    class_weight: Any = None
+    """Likewise, those that it was fitted with."""
 
 
 class ClauseEstimator(BaseEstimator):

@@ -3,20 +3,32 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._booleanize.booleanizer import Encoder
+from tsetlinkit._data.targets import weighting_of
 from tsetlinkit._estimators.base import FittedState
 from tsetlinkit._estimators.rule_models import RuleEstimator
 from tsetlinkit._explain.scorecard import Scorecard
 from tsetlinkit._model.decision import with_decision
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Binary, Task
+from tsetlinkit._model_file import SavedModel
 from tsetlinkit._rule_search.preparation import RuleSettings
+from tsetlinkit._rules.scored import Weighting
+
+
+class _Decision(NamedTuple):
+    """The parameters that a fitted model's task is kept in step with."""
+
+    pos_label: Any
+    threshold: float | None
+    costs: Mapping[Any, float] | None
+    monotonic_cst: Any
 
 
 class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
@@ -34,8 +46,8 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         A hard limit for each rule. A range or a set on one column is one condition. With both
         limits None, this is the unlimited model, which is the most accurate.
     pos_label : class, default=None
-        Of two classes, the one to look for; by default the last of `classes_`. Rules,
-        explanations, `monotonic_cst` and `threshold` speak of it.
+        Of two classes, the one to look for; by default the one with the higher cost, or else the
+        last of `classes_`. Rules, reasons, `monotonic_cst` and `threshold` speak of it.
     threshold : float, default=None
         `predict` gives the positive class from this probability up, instead of the likelier class.
     costs : dict, default=None
@@ -113,6 +125,20 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        given = self.pos_label, self.threshold, self.costs
+        tags.classifier_tags.multi_class = all(one is None for one in given)
+        return tags
+
+    def _weighting(self) -> Weighting | None:
+        return weighting_of(self._model.for_positive, self._fitted_state.class_weight)
+
+    def _saved(self) -> SavedModel:
+        """With the class weights that its probabilities have, whatever was set since."""
+        saved, class_weight = super()._saved(), self._fitted_state.class_weight
+        return saved._replace(parameters={**saved.parameters, "class_weight": class_weight})
+
     def _for_task(self, settings: RuleSettings, task: Task) -> RuleSettings:
         """Constraints speak of the positive class, and the learners of the second."""
         task = self._decided(task)
@@ -128,12 +154,11 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         return with_decision(task, self.pos_label, self.threshold, self.costs)
 
     @property
-    def _decision(self) -> tuple[Any, ...]:
-        """What a model's task must be in step with."""
+    def _decision(self) -> _Decision:
         directions = self.monotonic_cst
         if directions is not None:
             directions = dict(directions) if isinstance(directions, Mapping) else list(directions)
-        return self.pos_label, self.threshold, copy(self.costs), directions
+        return _Decision(self.pos_label, self.threshold, copy(self.costs), directions)
 
     def scorecard(
         self,
@@ -160,21 +185,30 @@ class RuleClassifier(RuleEstimator, ClassifierMixin, BaseEstimator):
         if state.decision == (decision := self._decision):
             return state
         self._checked_parameters()
+        if self.costs is not None and state.class_weight is not None:
+            raise InputError(
+                "This model was fitted with class_weight, which has shifted its probabilities, so "
+                "costs would count twice. Fit it again without class_weight."
+            )
         old, new = state.model.task, self._decided(state.model.task)
         is_turned = (
             isinstance(old, Binary) and isinstance(new, Binary) and old.positive != new.positive
         )
-        if is_turned and self.monotonic_cst is not None and state.decision[-1] == decision[-1]:
+        if (
+            is_turned
+            and self.monotonic_cst is not None
+            and state.decision.monotonic_cst == decision.monotonic_cst
+        ):
             raise InputError(
-                "monotonic_cst speaks of the positive class, so another pos_label would turn it "
-                "against the model. Reverse its directions too, or set pos_label back."
+                "monotonic_cst speaks of the positive class, so another one would turn it "
+                "against the model. Reverse its directions too, or give the old class as pos_label."
             )
-        self._state = FittedState(state.booleanizer, replace(state.model, task=new), decision)
+        self._state = state._replace(model=replace(state.model, task=new), decision=decision)
         return self._state
 
     def _adopt(self, model: Model, booleanizer: Encoder | None = None) -> Self:
         super()._adopt(replace(model, task=self._decided(model.task)), booleanizer)
-        self._state = self._state._replace(decision=self._decision)
+        self._state = self._state._replace(decision=self._decision, class_weight=self.class_weight)
         return self
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from tsetlinkit._base.errors import InputError, listed
+from tsetlinkit._booleanize.inputs import records_of
 from tsetlinkit._data.dataset import LocalDataset
 from tsetlinkit._data.profile import profile_of
 from tsetlinkit._data.targets import TargetReader
@@ -39,6 +40,8 @@ class RuleEstimator(ClauseEstimator):
         self._check_keeps_exposure(arguments.get("exposure"))
         if names and isinstance(X, pd.DataFrame) and set(names) <= set(X):
             X = X[names]  # or the model would go on to take other columns than it did
+        elif records_of(X):
+            X = self._table(X)
         given = GivenRules.of_model(self._model)
         new = with_settings(
             self, {"given_rules": given, "keep_weights": False, "warm_start": False}

@@ -15,8 +15,8 @@ def with_decision(
     if not isinstance(task, Binary):
         for name in (name for name, value in given.items() if value is not None):
             raise InputError(
-                f"{name} is for two classes, but there are {len(task.classes)}. Leave it out, or "
-                "predict one class against the rest."
+                f"Only binary classification is supported with {name}, but there are "
+                f"{len(task.classes)} classes. Leave it out, or predict one class against the rest."
             )
         return task
     positive = 1 if pos_label is None else _position(task, pos_label, "pos_label")
@@ -28,6 +28,8 @@ def with_decision(
     for label, cost in costs.items():
         POSITIVE.check(f"The cost of {label!r}", cost)
         each[_position(task, label, "costs")] = float(cost)
+    if pos_label is None:  # the class to look for is the one that is dear to miss
+        positive = int(each[1] >= each[0])
     # From there up, calling a row positive is expected to cost the less.
     threshold = 1 / (1 + each[positive] / each[1 - positive])
     return Binary(task.classes, task.name, positive, threshold, (each[0], each[1]))

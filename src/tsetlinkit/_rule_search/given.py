@@ -166,12 +166,12 @@ def is_readable(rules: Any) -> bool:
     return isinstance(rules, (*tables, list, tuple, pd.Series, np.ndarray))
 
 
-def read_rules(rules: Any) -> GivenRules:
+def read_rules(rules: Any, decimal: str | None = None) -> GivenRules:
     """From any form that `given_rules` may have."""
     if isinstance(rules, GivenRules):
         return rules
     if isinstance(rules, str | os.PathLike):
-        return _of_file(os.fspath(rules))
+        return _of_file(os.fspath(rules), decimal)
     if isinstance(rules, Rules):
         rules = rules.to_frame(intercept=True)
     if isinstance(rules, pd.DataFrame | dict):
@@ -202,8 +202,8 @@ def _record(at: int, entry: Any) -> Mapping[str, Any]:
     )
 
 
-def _of_file(path: str) -> GivenRules:
-    source, options = Source(path), Options(header=True, allows_short_rows=True)
+def _of_file(path: str, decimal: str | None) -> GivenRules:
+    source, options = Source(path), Options(header=True, decimal=decimal, allows_short_rows=True)
     scan = Scan(source, options)
     _check_header(source.name, scan.names)
     types = {

@@ -31,6 +31,7 @@ from tsetlinkit._rule_search.weights import rounding_unit
 
 _NEXT_TO_NOTHING = 1e-3
 """In log-odds, or in standard deviations of the residuals."""
+_OTHER_SHARE = 0.2
 _LARGEST = 1e6, LARGEST_TARGET
 """Of a weight: in log-odds or a logarithm, and in the units of y."""
 _ROOM = 20 / MAX_VOTE
@@ -105,6 +106,11 @@ class SearchFromGiven(RuleSearch):
             return RuleSet(((), *rules), shifted / scale)
         # A model holds no rule without a vote, so one that has no effect gets the least weight.
         weights = model.weights.copy()
+        has_factors = found.objective.task.link == "log"
+        for at in np.flatnonzero(self.data.total(partial(_meeting, list(model.rules[1:]))) == 0):
+            # These rows say nothing of the rule, so it keeps what the old model had learnt.
+            if not (read := self.rules[at]).line and ("factor" in read.given.cells) == has_factors:
+                weights[1 + at] = self._weights(read.given) / scale
         finest = _ROOM * scale * abs(weights).sum(axis=0).max()
         for own, rule, read in zip(weights[1:], model.rules[1:], self.rules, strict=True):
             least = (max(line_unit, finest * read.line.n_steps) if read.line else unit) / scale
@@ -200,6 +206,17 @@ class SearchFromGiven(RuleSearch):
     def _with_written_fractions(self, rule: Conjunction, read: ReadRule) -> Conjunction:
         """That of a date goes to the first of its parts."""
         fractions, terms = read.given.fractions(), []
+        names = [self.space.features.names[term.feature] for term in rule]
+        for name, written in fractions.items():
+            counted = math.prod(
+                term.fraction for term, own in zip(rule, names, strict=True) if own == name
+            )
+            if name in names and not read.line and abs(written - counted) > _OTHER_SHARE:
+                warn(
+                    f"{read.given.place}: by `if_missing`, an empty {name!r} meets the rule by "
+                    f"{written:.0%}, but {counted:.0%} of these rows do. If you changed the rule, "
+                    "clear that cell."
+                )
         for term in rule:
             if (name := self.space.features.names[term.feature]) in fractions:
                 term, fractions[name] = term._replace(fraction=float(fractions[name])), 1.0

@@ -81,7 +81,7 @@ def add_arguments(command: Parser) -> None:
     add = command.add_argument_group(
         "the decision between two classes, by a rule model"
     ).add_argument
-    add("--positive", metavar="CLASS", help="the class to look for (default: the later in order)")
+    add("--positive", metavar="CLASS", help="the class to look for (default: costlier, or later)")
     add("--threshold", type=float, metavar="P", help="predict it from this probability up")
     add_lists(add, "--cost", _cost, "CLASS=COST", "of missing a row of it (default: 1)")
     add = command.add_argument_group("a plain machine (each flag implies --machine)").add_argument
