@@ -2,13 +2,16 @@
 
 from copy import deepcopy
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn import config_context
 from sklearn.metrics import d2_pinball_score, d2_tweedie_score
+from sklearn.model_selection import cross_val_score
 
 from tsetlinkit import InputError, RuleRegressor, evaluate, load, scan_table
 
@@ -145,7 +148,7 @@ def test_an_interval_of_counts_is_for_the_rows_exposure():
     model = RuleRegressor(loss="poisson").fit(X[:3000], y[:3000], exposure=years[:3000])
     low, high = model.predict_interval(X[3000:], exposure=years[3000:]).T
     inside = (low <= y[3000:]) & (y[3000:] <= high)
-    assert inside.groupby(years[3000:] > 0.5).mean().between(0.87, 0.97).all()
+    assert inside.groupby(years[3000:] > 0.5).mean().between(0.89, 0.98).all()  # whole bounds
     assert low.min() == 0
 
 
@@ -226,6 +229,10 @@ def test_what_would_be_silently_wrong_is_refused(frequency):
         "one unit of 'years'": lambda: frequency.score(X, y),
         "Pass an exposure too": lambda: frequency.rules(X, y),
         "exposure=1": lambda: deepcopy(frequency).set_params(warm_start=True).fit(X, y),
+        "holds times": lambda: frequency.predict(X, pd.to_timedelta(years, unit="D")),
+        "weights that add up": lambda: RuleRegressor(
+            loss="poisson", given_rules=[("always", 1), ("young", 2)], keep_weights=True
+        ).fit(X, y),
         "Give one for each of the 100 rows": lambda: frequency.predict(X, exposure=years[1:]),
         "0 in every row": lambda: RuleRegressor(loss="poisson").fit(X, 0 * y),
         'without loss="quantile"': lambda: RuleRegressor(quantile=0.9).fit(X, y),
@@ -235,7 +242,7 @@ def test_what_would_be_silently_wrong_is_refused(frequency):
 
 
 def test_a_validation_counts_the_rows_within_their_intervals(frequency):
-    X, y, years, _ = claims(2000, rate=0.5)  # more than the model knows
+    X, y, years, _ = claims(2000, rate=0.8)  # more than the model knows
     low, high = frequency.predict_interval(X, exposure=years).T
     found = evaluate(frequency, X, y, exposure=years).to_dict()["calibration"]
     assert found["interval_coverage"] == pytest.approx(((low <= y) & (y <= high)).mean())
@@ -256,3 +263,68 @@ def test_the_cost_of_a_claim_is_learnt_from_the_policies_that_have_one(size):
     for call in model.fit, model.score, partial(evaluate, model):
         with pytest.raises(InputError, match=r"cost is 0 in the rows with the index 3\b"):
             call(X, cost, exposure=n_claims)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma", "tweedie", "squared_error"])
+def test_intervals_hold_at_exposures_far_from_those_of_training(loss):
+    def rows(n_rows, seed, units):
+        X, factors, rng = policies(n_rows, seed)
+        units = units * (
+            rng.integers(1, 4, n_rows) if loss == "gamma" else rng.uniform(0.5, 2, n_rows)
+        )
+        events = units if loss == "gamma" else rng.poisson(units * factors)
+        amounts = {"poisson": events, "squared_error": rng.normal(units * factors, np.sqrt(units))}
+        return X, amounts.get(loss, rng.gamma(2 * events, 50)), units
+
+    X, y, units = rows(6000, 0, 1)
+    model = RuleRegressor(loss=loss).fit(X, y, exposure=units)
+    for size in 1, 20:
+        X, y, units = rows(4000, 1, size)
+        low, high = model.predict_interval(X, exposure=units).T
+        assert 0.86 < ((low <= y) & (y <= high)).mean() < (0.98 if size == 1 else 0.96)
+
+
+def test_a_table_of_a_few_large_cells_gives_their_rates():
+    X = pd.DataFrame({"zone": list("aabb"), "young": [0, 1, 0, 1]})
+    y, years = [5030, 4960, 14900, 15080], np.full(4, 100_000)
+    model = RuleRegressor(loss="poisson").fit(X, y, exposure=years)
+    assert len(model.rules()) == 1
+    assert_allclose(model.predict(X), [0.05, 0.05, 0.15, 0.15], rtol=0.005)
+
+
+def test_cells_that_scatter_more_than_poissons_law_mostly_give_no_rule():
+    rng, n_rules = np.random.default_rng(0), []
+    X = pd.DataFrame(list(product("abcde", range(4), "xy")), columns=["zone", "band", "kind"])
+    for _ in range(10):
+        years = rng.uniform(200, 2000, len(X))
+        y = rng.poisson(years * 0.1 * rng.gamma(4, 1 / 4, len(X)))
+        n_rules.append(len(RuleRegressor(loss="poisson").fit(X, y, exposure=years).rules()))
+    assert n_rules.count(0) >= 7
+    assert max(n_rules) <= 3
+
+
+def test_one_large_claim_leaves_the_factors_and_counts_in_the_total():
+    X, factors, rng = policies(600)
+    y = rng.gamma(1, 1000 * factors)
+    y[0] = 500_000
+    predicted = RuleRegressor(loss="gamma").fit(X, y).predict(X)
+    assert error(predicted / predicted.mean(), factors / factors.mean()) < 0.15
+    assert predicted.sum() == pytest.approx(y.sum(), rel=1e-4)
+
+
+def test_a_quantile_of_counts_that_are_mostly_0_is_a_plain_number():
+    X, factors, rng = policies(3000)
+    y = rng.poisson(0.15 * factors)
+    model = RuleRegressor(loss="quantile", quantile=0.25).fit(X, y)
+    assert not len(model.rules())
+    assert not model.predict(X).any()
+    low, high = model.predict_interval(X).T
+    assert ((low <= y) & (y <= high)).mean() > 0.9
+
+
+def test_exposure_is_routed_through_cross_validation():
+    X, y, years, _ = claims(1500, rate=2)
+    with config_context(enable_metadata_routing=True):
+        model = RuleRegressor(loss="poisson").set_fit_request(exposure=True)
+        model.set_score_request(exposure=True)
+        assert cross_val_score(model, X, y, params={"exposure": years}, cv=2).min() > 0.3

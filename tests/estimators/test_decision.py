@@ -100,7 +100,7 @@ def test_class_weights_outlast_their_parameter(tmp_path):
 
 
 def test_a_refit_keeps_the_weight_of_a_rule_that_its_rows_never_meet():
-    model = RuleClassifier(pos_label="bad").fit(X, y)
+    model = RuleClassifier.from_rules(["debt > 0.5", "home = rent"], X, y, pos_label="bad")
     before, owners = {str(one): one.weight for one in model.rules()}, X.home == "own"
     model.refit(X[owners].assign(id=0)[["id", "home", "debt"]].to_dict("records"), y[owners])
     assert {str(one): one.weight for one in model.rules()}["home = rent"] == before["home = rent"]

@@ -275,11 +275,12 @@ def test_a_monotonic_column_binds_the_weights_of_given_rules():
 def test_a_refit_keeps_rules_that_the_new_rows_cannot_show():
     rules = ["job = pilot", "age > 47", "income is missing", 'note contains "refund"', "count > 2"]
     model = RuleClassifier.from_rules(rules, X.assign(count=X.age % 5), LABELS)
-    kept = (X.job != "pilot") & X.income.notna()
+    kept, before = (X.job != "pilot") & X.income.notna(), weights(model)
     model.refit(X.assign(count=X.age % 2, note="no")[kept], LABELS[kept])
     assert texts(model) == set(rules)
     assert {str(rule) for rule in model.rules() if rule.rows} == {"age > 47"}
-    assert sorted(map(abs, weights(model).values()))[-2] <= 0.01
+    for rule in set(rules) - {"age > 47"}:
+        assert weights(model)[rule] == pytest.approx(before[rule], abs=0.01)
 
 
 def test_a_failed_refit_or_warm_start_leaves_the_model_whole(model, monkeypatch):

@@ -5,6 +5,7 @@ Poisson loss that is the same as an offset of log(exposure).
 """
 
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ from tsetlinkit._model.task import Regression, Task, read_regression_target
 
 def read_exposure(exposure: Any, n_rows: int) -> Floats:
     name = _title(exposure)
+    cells = np.asarray(exposure)
+    if cells.dtype.kind in "mM" or isinstance(cells.flat[0] if cells.size else 0, timedelta):
+        raise InputError(
+            f"{name} holds times, which have no one unit. Give numbers, such as "
+            "exposure / pd.Timedelta(days=365.25) for years."
+        )
     try:
         values = np.asarray(exposure, dtype=np.float64)
     except (TypeError, ValueError) as error:

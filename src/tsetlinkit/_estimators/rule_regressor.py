@@ -106,16 +106,16 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
         model then learns y for one unit. With a scan as X, it names a column.
         """
         validation = validation_rows(X_val, y_val, sample_weight_val)
-        if (exposure_val is None) != (exposure is None or validation is None):
+        name = X.exposure if isinstance(X, LabelledScan) else None
+        if exposure is not None:
+            name = exposure if isinstance(exposure, str) else name_of(exposure) or "exposure"
+        if (exposure_val is None) != (name is None or validation is None):
             raise InputError("Give exposure_val if, and only if, you give both exposure and X_val.")
         self._checked_parameters()
         rows = with_exposure(task := self._task(None), X, y, sample_weight, exposure)
         if validation is not None:
             with about_validation():
                 validation = ValidationRows(*with_exposure(task, *validation, exposure_val))
-        name = X.exposure if isinstance(X, LabelledScan) else None
-        if exposure is not None:
-            name = exposure if isinstance(exposure, str) else name_of(exposure) or "exposure"
         with checkpoint_at(checkpoint):
             return self._fit(*rows, validation, exposure=name)
 
@@ -137,7 +137,9 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
             )
         if exposure is not None and task.exposure is None:
             raise InputError("This model was fitted without exposure. Leave it out, or fit again.")
-        return intervals.bounds(task, self.predict(X, exposure), coverage)
+        rates = self.predict(X)
+        units = _units(X, 1 if exposure is None else exposure, len(rates))
+        return intervals.bounds(task, rates, units, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The share of the loss that is explained: R², or for another loss scikit-learn's D²."""

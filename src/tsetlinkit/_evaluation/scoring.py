@@ -134,7 +134,7 @@ class Scorer:
     def _add_coverage(self, y: Floats, rates: Floats, units: Floats, weights: Floats) -> None:
         task, intervals = self._task, self.model.intervals
         if isinstance(task, Regression) and intervals and intervals.most_coverage >= COVERAGE:
-            low, high = intervals.bounds(task, rates * units, COVERAGE).T
+            low, high = intervals.bounds(task, rates, units, COVERAGE).T
             self._covered += weights @ ((low <= y) & (y <= high)), weights.sum()
 
     def _add_support(self, table: Table, y: NDArray[Any], weights: Floats) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._data.batches import Batch
 from tsetlinkit._engines.base import Engine
+from tsetlinkit._model.amount_law import Outcomes
 from tsetlinkit._model.clauses import exponent_below
-from tsetlinkit._model.intervals import Outcomes, fit_intervals
+from tsetlinkit._model.intervals import fit_intervals
 from tsetlinkit._model.losses import shift_for
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Regression

@@ -1,12 +1,11 @@
 """Prediction intervals: how far y lay from the prediction, among rows with a like prediction.
 
 This is conformal prediction within groups, so it holds for low and for high predictions alike.
+Counts and costs with an exposure change their whole shape with it, and so get a law instead.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,8 @@ from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.histograms import ANY_SIZE, Bins
 from tsetlinkit._base.partitions import Sums
+from tsetlinkit._model.amount_law import AmountLaw, Outcomes, Total
+from tsetlinkit._model.losses import Tweedie
 from tsetlinkit._model.task import Regression
 
 TAILS = np.array([0.5, 1, 2.5, 5, 10, 25, 50, 75, 100, 125, 150, 200, 250, 300, 400, 500]) / 1000
@@ -24,21 +25,6 @@ _ERRORS = Bins(16, -10, 10)
 """In units of the typical error."""
 _LOG_OF_ZERO = -50.0
 _SLACK = 1e-9
-
-
-class Outcomes(NamedTuple):
-    """Of some rows. Amounts are for one unit of exposure."""
-
-    y: Floats
-    predictions: Floats
-    counts: Floats
-    """How many rows each stands for."""
-    weights: Floats
-    """Of each of those. With exposure, it is that."""
-
-
-Total = Callable[[Callable[[Outcomes], Any]], Any]
-"""Adds up a function over all parts of the rows."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +47,8 @@ class Intervals:
     def most_coverage(self) -> float:
         return round(1 - 2 * float(self._tails[0]), 9)
 
-    def bounds(self, task: Regression, predictions: Floats, coverage: float) -> Floats:
-        """(rows, 2)"""
+    def bounds(self, task: Regression, rates: Floats, units: Floats, coverage: float) -> Floats:
+        """(rows, 2), for the amounts of so many units."""
         tails, tail = self._tails, (1 - coverage) / 2
         if coverage > self.most_coverage:
             why = " More training rows would allow more." * (len(tails) < len(TAILS))
@@ -71,17 +57,27 @@ class Intervals:
                 f"{coverage:g}.{why}"
             )
         at_tail = np.apply_along_axis(partial(np.interp, round(tail, 12), tails), 1, self.errors)
-        errors, centres = at_tail[np.searchsorted(self.edges, predictions)], predictions[:, None]
-        bounds: Floats = centres * errors if task.link == "log" else centres + errors
+        errors, centres = at_tail[np.searchsorted(self.edges, rates)], (rates * units)[:, None]
+        if task.link == "log":
+            return np.asarray(centres * errors)
+        bounds: Floats = centres + errors * np.sqrt(units)[:, None]
         return bounds.clip(0) if self.is_nonnegative else bounds
 
 
-def fit_intervals(task: Regression, total: Total, scale: float, inflation: float) -> Intervals:
+AnyIntervals = Intervals | AmountLaw
+
+
+def fit_intervals(task: Regression, total: Total, scale: float, inflation: float) -> AnyIntervals:
     """`scale` is about that of the scores. Errors are widened by `inflation`, if the rows are not
     quite like new ones."""
+    if isinstance(task.loss, Tweedie) and task.exposure is not None:
+        return AmountLaw.fitted(task.loss.power, total, inflation)
     sizes, (weight, squares, scores, n_negative) = total(partial(_summary, task, scale))
     n_rows, centre = weight**2 / squares, scores / weight
-    unit = 1.0 if task.link == "log" else scale * ANY_SIZE.spread(sizes)
+    far, farthest = (
+        scale * abs(np.array(ANY_SIZE.bounds(sizes, [a, 1 - a]))).max() for a in (0.02, 0)
+    )
+    unit = 1.0 if task.link == "log" else max(scale * ANY_SIZE.spread(sizes), far / 256)
     n_groups = int(np.clip(n_rows // _ROWS_OF_A_GROUP, 1, _MOST_GROUPS))
     places = total(partial(_scores, task, centre, scale))
     cuts = ANY_SIZE.bounds(places, np.arange(1, n_groups) / n_groups)[1]
@@ -89,6 +85,8 @@ def fit_intervals(task: Regression, total: Total, scale: float, inflation: float
     counts = total(partial(_errors_by_group, task, edges, unit, n_rows / weight))
     tails = TAILS[min(1 - _SLACK, TAILS[-1] * (n_rows + 1)) <= TAILS * (n_rows + 1)]
     errors = np.array([_bounds(counts, group, tails) for group in range(len(counts))])
+    is_beyond = abs(errors) >= _ERRORS.edges[-1]
+    errors[is_beyond] = np.sign(errors[is_beyond]) * max(farthest / unit, _ERRORS.edges[-1])
     middles = errors[:, -1:].mean(axis=2, keepdims=True)
     if task.link == "log":
         middles[middles < _LOG_OF_ZERO / 4] = 0
@@ -99,35 +97,33 @@ def fit_intervals(task: Regression, total: Total, scale: float, inflation: float
 
 
 def _summary(task: Regression, scale: float, rows: Outcomes) -> Sums:
-    y, predictions, counts, weights = _as_amounts(task, rows)
-    masses, scores = counts * weights, task.loss.score_of(predictions)
-    sums = np.array([masses.sum(), masses @ weights, masses @ scores, counts @ (y < 0)])
-    return Sums([ANY_SIZE.counts((y - predictions) / scale, masses), sums])
+    errors, weights = _errors(task, rows)
+    masses, scores = rows.counts * weights, task.loss.score_of(rows.predictions)
+    sums = np.array([masses.sum(), masses @ weights, masses @ scores, rows.counts @ (rows.y < 0)])
+    return Sums([ANY_SIZE.counts(errors / scale, masses), sums])
 
 
 def _scores(task: Regression, centre: float, scale: float, rows: Outcomes) -> Floats:
-    _, predictions, counts, weights = _as_amounts(task, rows)
-    return ANY_SIZE.counts((task.loss.score_of(predictions) - centre) / scale, counts * weights)
+    places = (task.loss.score_of(rows.predictions) - centre) / scale
+    return ANY_SIZE.counts(places, rows.counts * _errors(task, rows)[1])
 
 
 def _errors_by_group(
     task: Regression, edges: Floats, unit: float, factor: float, rows: Outcomes
 ) -> NDArray[np.float32]:
-    y, predictions, counts, weights = _as_amounts(task, rows)
+    errors, weights = _errors(task, rows)
+    groups, masses = np.searchsorted(edges, rows.predictions), factor * rows.counts * weights
+    return _ERRORS.counts(errors / unit, masses, groups, len(edges) + 1).astype(np.float32)
+
+
+def _errors(task: Regression, rows: Outcomes) -> tuple[Floats, Floats]:
+    """And their weights. With an exposure, each is scaled to the error of one unit."""
+    y, predictions, _, weights = rows
     if task.link == "log":
-        errors = np.log(np.maximum(y / predictions, np.exp(_LOG_OF_ZERO)))
-    else:
-        errors = (y - predictions) / unit
-    groups, masses = np.searchsorted(edges, predictions), factor * counts * weights
-    return _ERRORS.counts(errors, masses, groups, len(edges) + 1).astype(np.float32)
-
-
-def _as_amounts(task: Regression, rows: Outcomes) -> Outcomes:
-    """An interval is for a row's own amount, whose scatter depends on its exposure."""
+        return np.log(np.maximum(y / predictions, np.exp(_LOG_OF_ZERO))), weights
     if task.exposure is None:
-        return rows
-    y, predictions, counts, units = rows
-    return Outcomes(y * units, predictions * units, counts, np.ones(len(y)))
+        return y - predictions, weights
+    return (y - predictions) * np.sqrt(weights), np.ones(len(y))
 
 
 def _bounds(counts: Floats, group: int, tails: Floats) -> Floats:

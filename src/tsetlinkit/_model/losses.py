@@ -23,7 +23,9 @@ LEAST_HESSIAN = 1e-9
 _LEAST_FREQUENCY = 1e-6
 _TINY = 1e-300
 _LARGEST_LOG = 200
-_MAD_TO_SD, _FLAT = 1.48, 0.2
+_MAD_TO_SD = 1.48
+_SMOOTHED = 0.65
+"""About what smoothing leaves of the variance of a sign."""
 
 
 class Derivatives(NamedTuple):
@@ -44,12 +46,15 @@ class Loss(ABC):
     """The hessian is about 1 on a row at any score, so a step needs no ridge or damping."""
     is_squared_error: ClassVar[bool] = False
     """It is exactly 1, so one Newton step is enough. And one far y can drown all others."""
-    estimates_dispersion: ClassVar[bool] = False
-    """The mean does not tell how far y scatters. Residuals then may have heavy tails too."""
     is_separable: ClassVar[bool] = False
     """Rules without exceptions drive the loss to 0 and their weights to infinity."""
     allows_flips: ClassVar[bool] = False
     """Whether `with_flips` gives another loss."""
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        """The mean does not tell how far y scatters. Residuals then may have heavy tails too."""
+        return False
 
     @abstractmethod
     def mean(self, scores: Floats) -> Floats:
@@ -97,7 +102,10 @@ class RegressionLoss(Loss):
     """See `regression_loss` for those that users can name."""
 
     name: ClassVar[str]
-    estimates_dispersion = True
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return True
 
     def check(self, y: Floats, given: Any) -> None:
         """Raise InputError for values that the loss cannot have. `given` is the user's y."""
@@ -160,17 +168,29 @@ class Pinball(RegressionLoss):
         if not self.spread:
             gradients = level - (residuals < 0)
             return Derivatives((residuals * gradients)[0], gradients, np.ones_like(scores))
-        width = self.smoothing * self.spread
-        # One over the density that normal residuals would have at the quantile.
-        factor = _MAD_TO_SD * self.spread * math.sqrt(2 * math.pi) * math.exp(ndtri(level) ** 2 / 2)
+        width, factor = self.smoothing * self.spread, self._factor
         sizes = abs(residuals)
         odds = np.exp(np.maximum(sizes / -width, -_LARGEST_LOG))
         is_over, rest = residuals < 0, odds / (1 + odds)
         losses = residuals * (level - is_over) + width * np.log1p(odds)
         gradients = level - np.where(is_over, 1 - rest, rest)
-        # Far from the kink there is no curvature, and a step would have no bound.
-        hessians = _FLAT + (1 - _FLAT) * factor / width * rest * (1 - rest)
-        return Derivatives(factor * losses[0], factor * gradients, hessians)
+        # The expected hessian. The row's own is 0 far from the kink, where any rule would pass.
+        return Derivatives(factor * losses[0], factor * gradients, np.ones_like(scores))
+
+    def dispersion(self, scatter: float, curvature: float) -> float:
+        """At least that of a sign test, even if most rows lie on the kink and do not scatter."""
+        least = _SMOOTHED * self._factor**2 * self.quantile * (1 - self.quantile)
+        return max(super().dispersion(scatter, curvature), least)
+
+    @property
+    def _factor(self) -> float:
+        """One over the density that normal residuals would have at the quantile."""
+        return (
+            _MAD_TO_SD
+            * self.spread
+            * math.sqrt(2 * math.pi)
+            * math.exp(ndtri(self.quantile) ** 2 / 2)
+        )
 
     def standardisation(self, moments: Moments) -> tuple[float, float]:
         return SQUARED_ERROR.standardisation(moments)
@@ -183,7 +203,13 @@ class Tweedie(RegressionLoss):
     power: float
     factor: float = 1.0
     """Multiplies the loss."""
+    is_known: bool = False
+    """Whether that factor makes the dispersion 1."""
     name, link = "tweedie", "log"
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return not self.is_known
 
     @property
     def title(self) -> str:

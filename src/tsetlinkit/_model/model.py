@@ -16,7 +16,7 @@ from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, Line, first_bits
 from tsetlinkit._model.images import Image
-from tsetlinkit._model.intervals import Intervals
+from tsetlinkit._model.intervals import AnyIntervals
 from tsetlinkit._model.lines import in_digits, lines_of
 from tsetlinkit._model.profile import Profile
 from tsetlinkit._model.task import Binary, Task
@@ -150,7 +150,7 @@ class Model:
     if_missing: tuple[missing_values.Fractions, ...] | None = None
     """For each rule, if strict. Without them, an empty cell meets no condition but `is missing`."""
     stability: Stability | None = None
-    intervals: Intervals | None = None
+    intervals: AnyIntervals | None = None
     profile: Profile | None = None
 
     # Of a Tsetlin machine.

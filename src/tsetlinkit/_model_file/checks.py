@@ -19,6 +19,7 @@ from tsetlinkit._base.parameters import (
     whole,
 )
 from tsetlinkit._model import missing_values
+from tsetlinkit._model.amount_law import AmountLaw
 from tsetlinkit._model.automata import MAX_T, Machine, TrainingState
 from tsetlinkit._model.clauses import narrowed
 from tsetlinkit._model.columns import Column, bit_columns, first_bits
@@ -66,7 +67,10 @@ def check_model(model: Model) -> None:
     if (frequencies := model.literal_frequencies) is not None:
         shape = (2 * model.n_bits,)
         check_array("literal_shares", frequencies, np.float64, shape, -_ROUNDING, 1 + _ROUNDING)
-    if model.intervals:
+    if isinstance(model.intervals, AmountLaw):
+        if model.task.link != "log":
+            raise InputError("Only a model with a power has an amount_law.")
+    elif model.intervals:
         _check_intervals(model, model.intervals)
     if model.calibration is None:
         _check_rule_model(model)

@@ -18,6 +18,7 @@ from tsetlinkit._base.parameters import (
     SCALE,
     TEXT,
     Legal,
+    check_array,
     list_of,
     whole,
 )
@@ -26,11 +27,12 @@ from tsetlinkit._engines.base import get_engine
 from tsetlinkit._files import container
 from tsetlinkit._files.container import Arrays
 from tsetlinkit._files.streams import File, name_of
+from tsetlinkit._model.amount_law import AmountLaw
 from tsetlinkit._model.automata import Machine, TrainingState
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import MAX_TOLERANCE, Clauses
 from tsetlinkit._model.images import Patches
-from tsetlinkit._model.intervals import Intervals
+from tsetlinkit._model.intervals import AnyIntervals, Intervals
 from tsetlinkit._model.losses import POWER, SQUARED_ERROR, Pinball, RegressionLoss, Tweedie
 from tsetlinkit._model.model import Model, Shrinkage, Stability, Support
 from tsetlinkit._model.task import Multilabel, Regression, Task, classification
@@ -302,7 +304,10 @@ def _stability(arrays: Arrays) -> Stability | None:
     return Stability(arrays["standard_errors"], arrays["frequencies"])
 
 
-def _intervals(arrays: Arrays) -> Intervals | None:
+def _intervals(arrays: Arrays) -> AnyIntervals | None:
+    if (law := arrays.get("amount_law")) is not None:
+        check_array("amount_law", law, np.float64, (4,), 0, 1e200)
+        return AmountLaw(float(law[0]), float(law[1]), float(law[2]), bool(law[3]))
     if not arrays.keys() & {"interval_edges", "interval_errors", "is_nonnegative"}:
         return None
     is_nonnegative = bool(arrays["is_nonnegative"].item())

@@ -11,6 +11,7 @@ from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._files import container
 from tsetlinkit._files.container import Arrays, Contents
 from tsetlinkit._files.streams import File
+from tsetlinkit._model.amount_law import AmountLaw
 from tsetlinkit._model.automata import TrainingState
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
@@ -161,7 +162,10 @@ def _rule_model(model: Model) -> Contents:
     if stability := model.stability:
         arrays["standard_errors"] = stability.standard_errors
         arrays["frequencies"] = stability.frequencies
-    if intervals := model.intervals:
+    if isinstance(intervals := model.intervals, AmountLaw):
+        law = intervals.noise, intervals.bias, intervals.events, intervals.is_count
+        arrays["amount_law"] = np.array(law, dtype=np.float64)
+    elif intervals:
         arrays["interval_edges"], arrays["interval_errors"] = intervals.edges, intervals.errors
         arrays["is_nonnegative"] = np.array([intervals.is_nonnegative], dtype=np.uint8)
     if support := model.support:

@@ -7,6 +7,7 @@ partitions. It asks the `Loss` for all that differs between tasks. From the top 
 - `preparation`: the settings, bits and constraints, which the unlimited model shares
 - `given`, `given_terms`, `given_search`: rules to start from; their terms; the search from them
 - `fit`: the whole search, with outliers, resamples and checkpoints
+- `scatter`: short searches that tell a quantile or a Poisson loss how far y scatters
 - `local_search`: the loop, in which the true loss accepts or rejects each change
 - `proposers`, `moves`, `thresholds`: candidate rules; their ranking; better thresholds
 - `lines`: candidate straight lines, and better ends for them

@@ -13,7 +13,8 @@ from tsetlinkit._base import stream
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments, Sums
 from tsetlinkit._files.checkpoint import current_checkpoint, digest
-from tsetlinkit._model.intervals import Intervals, Outcomes, fit_intervals
+from tsetlinkit._model.amount_law import Outcomes
+from tsetlinkit._model.intervals import AnyIntervals, fit_intervals
 from tsetlinkit._model.losses import Pinball, Tweedie
 from tsetlinkit._model.task import Regression
 from tsetlinkit._rule_search.encoding import line_term
@@ -38,7 +39,8 @@ from tsetlinkit._rule_search.problem import (
     is_line,
 )
 from tsetlinkit._rule_search.proposers import gradient_histograms, recombined
-from tsetlinkit._rule_search.residuals import best_shift, on_outcomes, residual_spread
+from tsetlinkit._rule_search.residuals import best_shift, on_outcomes
+from tsetlinkit._rule_search.scatter import for_few_cells, narrowed, sharpened
 from tsetlinkit._rule_search.space import (
     Constraints,
     RuleSpace,
@@ -63,8 +65,6 @@ _SAME_LINE = 0.9
 """The correlation from which two lines do."""
 _FREEDOM = 4.0
 """Of a rule: its weight, and the choice of its conditions."""
-_STAGES, _FINER = 6, (1 / 16, 1 / 64)
-"""For a quantile: how often the search may narrow the loss, and the smoothings that end the fit."""
 _MOST_VARIED, MOST_OUTLIERS, _MOST_FRACTION = 5, 25, 0.02
 """Beyond the first few, outliers must be equal, as a code for "unknown" is."""
 _DEVIATIONS = 8.0
@@ -105,8 +105,10 @@ class RuleSearch:
         """`report` is told the number of rules so far."""
         whole = replace(self.objective, resample=resample)
         objective, model = self._searched(whole, report)
-        may_stray = whole.loss.is_squared_error
+        may_stray = objective.loss.estimates_dispersion and not isinstance(whole.loss, Pinball)
         far, gross = _outliers(self.data, objective, model) if may_stray else ([], [])
+        if whole.loss.link == "log":  # a large claim shapes no factor, but is part of the total
+            gross = []
         without = replace(whole, left_out=tuple((row.key, row.y) for row in far))
         if far and self._normalised(without)[2]:
             objective, model = self._searched(without, report)
@@ -132,7 +134,7 @@ class RuleSearch:
             model.weights[0] += best_shift(self.data, found.objective, model)
         return model
 
-    def intervals(self, found: FoundRules, model: RuleSet) -> Intervals | None:
+    def intervals(self, found: FoundRules, model: RuleSet) -> AnyIntervals | None:
         """From the errors on the training rows, which are smaller than those on new rows by what
         the search has fitted to them."""
         objective, task = found.objective, found.objective.task
@@ -171,26 +173,11 @@ class RuleSearch:
             return objective, RuleSet(((),), intercept)
         start = RuleSet(((),), intercept)
         if isinstance(objective.loss, Pinball):
-            objective, start = self._narrowed(objective, objective.loss, start)
+            objective, start = narrowed(self.space, self.sample, objective, start)
+        elif isinstance(objective.loss, Tweedie):
+            objective, start = for_few_cells(self.space, self.sample, objective, start)
         subject = self.data, self.space.constraints, objective
         return objective, _checkpointed(subject, partial(self._run, objective, start, report))
-
-    def _narrowed(
-        self, objective: Objective, loss: Pinball, model: RuleSet
-    ) -> tuple[Objective, RuleSet]:
-        """A quantile's loss is smoothed to the size of the residuals, which falls as rules come."""
-        # The mean and the variance of y may be those of one far value.
-        shift = float(best_shift(self.sample, objective, model)[0])
-        objective = replace(objective, offset=objective.offset + objective.scale * shift)
-        scale, spread = objective.scale * residual_spread(self.sample, objective, model), 1.0
-        for _ in range(_STAGES):
-            objective = replace(objective, scale=scale, loss=replace(loss, spread=spread))
-            search = LocalSearch(self.space, self.sample, objective, model, int)
-            model = search.run(_ROUNDS_ON_ALL, thorough=False)
-            if (left := residual_spread(self.sample, objective, model)) > 0.7 * spread:
-                break
-            spread = max(left, spread / 8)
-        return objective, model
 
     def _run(self, objective: Objective, model: RuleSet, report: Callable[[int], Any]) -> RuleSet:
         intercept, more = model.weights[:1], self.space.constraints.max_rules // 2
@@ -242,10 +229,8 @@ class RuleSearch:
         sizes = np.square(fit.model.weights[1:]).sum(axis=1) / max(objective.task.n_outputs - 1, 1)
         ridges[1:] = 0 if fit.is_exact else _SHRINKAGE * fit.dispersion / (sizes + 1e-100)
         fit = refit(self.data, objective, fit.model, ridges, signs, tolerance=1e-3)
-        if isinstance(loss := objective.loss, Pinball):
-            for smoothing in _FINER:
-                finer = replace(objective, loss=replace(loss, smoothing=smoothing))
-                fit = refit(self.data, finer, fit.model, ridges, signs, tolerance=1e-3)
+        if isinstance(objective.loss, Pinball):
+            fit = sharpened(self.data, objective, fit, ridges, signs)
         return fit, ridges
 
     def _with_exact_means(self, model: RuleSet) -> RuleSet:

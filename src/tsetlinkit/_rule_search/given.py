@@ -105,6 +105,11 @@ class GivenRules:
         if task.n_outputs > 1:
             return self._by_class(rule, task)
         weight, factor = rule.number("weight"), rule.number("factor")
+        if task.link == "log" and not any("factor" in one.cells for one in self.rules):
+            raise rule.error(
+                "With this loss the rules multiply, but these have weights that add up. Write each "
+                "one's `factor`, or leave keep_weights out."
+            )
         if factor is not None:
             if task.link != "log":
                 raise rule.error(

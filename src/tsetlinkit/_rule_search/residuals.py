@@ -9,7 +9,7 @@ import numpy as np
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.histograms import ANY_SIZE
-from tsetlinkit._model.intervals import Outcomes
+from tsetlinkit._model.amount_law import Outcomes
 from tsetlinkit._model.losses import Pinball
 from tsetlinkit._rule_search.objective import Objective, RuleSet, loss_sums
 from tsetlinkit._rule_search.problem import BinnedData, BinnedRows
@@ -26,9 +26,11 @@ def best_shift(data: BinnedData, objective: Objective, model: RuleSet) -> Floats
         actual, expected = data.total(partial(on_outcomes, _totals, objective, model))
         return shift + math.log(actual / expected)
     if isinstance(loss, Pinball):
-        for _ in range(8):  # each gains more than a digit
+        for _ in range(12):  # each gains more than a digit
             counts = data.total(partial(_residuals, objective, model, shift))
-            shift += ANY_SIZE.quantiles(counts, loss.quantile)
+            if not (step := ANY_SIZE.quantiles(counts, loss.quantile)):
+                break
+            shift += step
         return shift
     for _ in range(1 if loss.is_squared_error else 2):
         sums = data.total(partial(loss_sums, objective, shifted()))
