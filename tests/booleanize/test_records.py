@@ -56,7 +56,7 @@ def outcome(model, X):
 
 
 @pytest.mark.parametrize(
-    "name", ["rules", "lines, quantity", "filled", "filled, dates", "dates", "fuzzy", "words"]
+    "name", ["rules", "lines, quantity", "filled", "filled, dates", "dates", "fuzzy"]
 )
 def test_generated_rows(name):
     case = generated(name)
@@ -69,7 +69,14 @@ def test_generated_rows(name):
         if case.model.booleanizer_._encode_record(clauses, record):
             n_quick += 1
             assert outcome(case.model, record) == ([sums], [])
-    assert n_quick >= 10 or name == "words"
+    assert n_quick >= 10
+
+
+def test_free_text_in_records():
+    case = generated("words")
+    records = case.X.to_dict("records")
+    assert outcome(case.model, records) == outcome(case.model, case.X)
+    assert [outcome(case.model, one)[0][0] for one in records[:30]] == case.sums[:30].tolist()
 
 
 @pytest.mark.parametrize("name", ["thresholds", "dates"])

@@ -121,3 +121,24 @@ def test_costs_decide_the_predictions_and_the_cross_validated_score(tsetlin, tab
 )
 def test_wrong_flags_are_named(tsetlin, table, flags, status, message):
     assert message in tsetlin(f"{FIT} claims {flags}", status).err
+
+
+def test_json_lines_with_intervals_and_reasons_are_replaced(tsetlin, table):
+    tsetlin(f"{FIT} claims --exposure days --folds 0")
+    for flags in "--interval 0.8 --reasons 1", "":
+        tsetlin(f"predict model t.csv -o p.jsonl {flags}")
+    assert list(pd.read_json("p.jsonl", lines=True)) == ["prediction"]
+
+
+@pytest.mark.parametrize("reading", ["--no-chunked", "--chunked"])
+def test_any_rule_regressor_takes_an_exposure_which_is_kept_as_written(tsetlin, table, reading):
+    model = RuleRegressor(1).fit(table[["age"]], table.claims)
+    model.save("model")
+    cells = [f"{days / 100:.2f}00" for days in table.days]
+    table.assign(years=cells).to_csv("t.csv", index=False)
+    printed = tsetlin(f"predict model t.csv --keep years --exposure years {reading}")
+    assert [line.split(",")[0] for line in printed.out.splitlines()[1:]] == cells
+    expected = model.predict(table[["age"]]) * table.days / 100
+    assert_allclose(read(printed).prediction, expected, rtol=1e-5)
+    refusal = tsetlin("predict model t.csv --exposure years --interval 0.8", status=1)
+    assert "fitted without --exposure" in refusal.err

@@ -121,3 +121,20 @@ def test_what_cannot_be_compared_is_refused(classifiers, regressors):
         compare(*classifiers, X, Y[:5])
     with pytest.raises(InputError, match="is for a regressor"):
         compare(*classifiers, X, Y, exposure=1)
+
+
+def test_columns_and_fields_are_named_and_rates_have_factors():
+    table = X.assign(e=1 + X.c / 50, n=np.round(np.exp(AMOUNTS / 2)))
+    old, new = (
+        RuleRegressor(n, loss="poisson").fit(table[["a", "b"]], table.n, exposure=table.e)
+        for n in (1, 2)
+    )
+    found = compare(old, new, table[["a", "b"]], table.n, exposure=table.e)
+    for rows in table, table[table.columns[::-1]].to_dict("records"):
+        for exposure in "e", None:
+            assert compare(old, new, rows, "n", exposure=exposure).to_dict() == found.to_dict()
+    rule = found.to_dict()["rules"][0]["new"]
+    assert rule["factor"] == pytest.approx(np.exp(rule["weight"]))
+    assert f"x{rule['factor']:#.4g}" in str(found)
+    with pytest.raises(InputError, match="no column 'm' for y"):
+        compare(old, new, table, "m")

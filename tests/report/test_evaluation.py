@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -289,3 +290,58 @@ def test_the_page_on_a_phone_with_markup_in_every_name(scorer, browse, tmp_path)
         r'<iframe sandbox [^<>]*srcdoc="([^"<>]*)"></iframe>', result._repr_html_()
     )
     assert html.unescape(framed[1]) == (tmp_path / "page.html").read_text("utf-8")
+
+
+def reversed_records(frame):
+    return frame[frame.columns[::-1]].to_dict("records")
+
+
+def test_records_are_matched_by_name(scorer, pricer):
+    for model, y in (scorer, "status"), (pricer, "claims"):
+        on_frame, on_records = (
+            tk.evaluate(model, X, y, sample_weight="weight", by=["branch", "debt"]).to_dict()
+            for X in (NEW, reversed_records(NEW))
+        )
+        assert on_records == on_frame
+    assert tk.drift(scorer, reversed_records(NEW)).to_dict() == tk.drift(scorer, NEW).to_dict()
+
+
+def test_a_field_that_records_leave_out_has_not_drifted():
+    model = tk.RuleClassifier.from_rules([("debt > 50", 1)], OLD[["years", "debt"]], OLD.status)
+    records = reversed_records(NEW[["debt", "status", "weight"]])
+    for found in (
+        tk.drift(model, records).to_dict(),
+        tk.drift(model, NEW, reference=records).to_dict(),
+        tk.evaluate(model, records, "status", sample_weight="weight").to_dict()["drift"],
+    ):
+        assert [(one["column"], one["has_moved"]) for one in found["columns"]] == [("debt", False)]
+    with pytest.raises(tk.InputError, match="lacks the field 'debt'"):
+        tk.drift(model, [{"years": 1.0}])
+
+
+def test_two_average_precisions_name_their_classes(scorer):
+    rows = NEW[(NEW.status == "bad") | (NEW.index % 20 == 0)]
+    result, chances = tk.evaluate(scorer, rows, "status"), scorer.predict_proba(rows[INPUTS])
+    found = result.to_dict()
+    assert (found["positive_class"], found["rare_class"]) == ("bad", "good")
+    for at, (label, key) in enumerate({"bad": "discrimination", "good": "scores"}.items()):
+        expected = metrics.average_precision_score(rows.status == label, chances[:, at])
+        assert found[key]["average precision"] == pytest.approx(expected)
+        pattern = rf"average precision of {label}( +|<\D*>){expected:.3f}"
+        assert re.search(pattern, str(result))
+        assert re.search(pattern, result._page())
+    assert tk.evaluate(scorer, NEW, "status").to_dict()["rare_class"] is None
+
+
+def test_a_cut_off_near_1_keeps_its_digits(scorer, tmp_path):
+    model = copy(scorer).set_params(costs=None, threshold=0.9996)
+    assert "a probability of 0.9996 for" in tk.evaluate(model, NEW, "status")._page()
+    tk.export(model.set_params(threshold=0.99999996), "sql", tmp_path / "model.sql")
+    assert "a probability of 0.99999996 or more" in (tmp_path / "model.sql").read_text()
+
+
+def test_every_score_on_the_page_has_its_meaning(pricer):
+    page = tk.evaluate(pricer, NEW, "claims")._page()
+    scores = re.search(r'id="scores".*?</table>', page, re.DOTALL)[0]
+    assert "share in the 90% interval" in scores
+    assert not re.search(r"<td[^>]*></td>", scores)

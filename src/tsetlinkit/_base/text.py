@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 # Chinese characters stand without spaces, so each counts as a word.
@@ -14,6 +14,18 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 def printable(text: object) -> str:
     """On one line, with control characters spelled out so that they cannot act."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def aligned(rows: Sequence[Sequence[object]], *, n_texts: int = 1) -> list[str]:
+    """Indented lines. Figures stand to the right, between the first `n_texts` columns and a last
+    one of text."""
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = ["<" if at < n_texts or at == len(widths) - 1 else ">" for at in range(len(widths))]
+    return [
+        "".join(f"  {c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True)).rstrip()
+        for row in cells
+    ]
 
 
 def counted(count: float, noun: str, style: str = "") -> str:

@@ -5,7 +5,6 @@ from argparse import Namespace
 
 from tsetlinkit._cli.inputs import ModelReader, open_table_model
 from tsetlinkit._cli.printing import tell
-from tsetlinkit._data.detection import encode_columns, weights_of
 from tsetlinkit._evaluation.comparison import check_comparable, compared
 
 
@@ -16,20 +15,11 @@ def run(arguments: Namespace) -> None:
     first, second = (ModelReader(arguments, one) for one in (old, new))
     second._source = first._source  # a pipe can be read only once
     target = arguments.target or task.name or old._model.task.name
-    names = [name.casefold() for name in second.scan({}).names]
-    if not arguments.target and (target or "").casefold() not in names:
+    if not arguments.target and not (target and second.has(target)):
         tell("note", "The table has no answers, so there are no scores. --target names them.")
         target = None
-    exposure = target and (arguments.exposure or getattr(task, "exposure", None))
-    types = {name: "number" for name in (arguments.weight, exposure) if name}
-    if target:
-        types[target] = "number" if task.is_regression else "text"
-    X, others = second._whole_with(types)
-    comparison = compared(
-        (old, first.inputs()),
-        (new, X),
-        encode_columns(task, others[[target]]) if target else None,
-        weights_of(others[arguments.weight]) if arguments.weight else None,
-        others[exposure] if exposure else None,
-    )
+    exposure = second.exposure_name(task) if target else None
+    [rows] = second.labelled(task.named(target) if target else None, arguments.weight, exposure)
+    weights = rows.weights if arguments.weight else None
+    comparison = compared((old, first.inputs()), (new, rows.X), rows.y, weights, rows.exposure)
     print(json.dumps(comparison.to_dict(), indent=2) if arguments.json else comparison)

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from tsetlinkit._base import signatures
-from tsetlinkit._base.errors import InputError, listed, suggestion, warn
+from tsetlinkit._base.errors import InputError, suggestion, warn
 from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import printable
 from tsetlinkit._cli import outputs
-from tsetlinkit._cli.inputs import ModelReader, open_table_model
-from tsetlinkit._explain.explanation import N_REASONS
-from tsetlinkit._explain.methods import has_shapley_values
+from tsetlinkit._cli.inputs import ModelReader, check_kept, needs_reference, open_table_model
 
 _FIRST_ROWS = 5
 _NO_FLIP = "No change was found that flips the prediction"
@@ -24,7 +22,7 @@ def run(arguments: Namespace) -> None:
     outputs.check_csv(arguments, signatures.EXPLANATIONS)
     model = open_table_model(arguments.model)
     goal = _goal(arguments, model)
-    table, kept = _read(arguments, model)
+    [(table, kept, _)] = ModelReader(arguments, model).with_kept()
     numbers = _row_numbers(arguments, len(table))
     X, kept = (frame.iloc[np.array(numbers) - 1] for frame in (table, kept))
     explanation = model.explain(X, reference=_reference(arguments, model, table))
@@ -48,35 +46,9 @@ def run(arguments: Namespace) -> None:
         print(f"\nThese are {len(X)} of {len(table)} rows. Choose with --row N, or all with -o.")
 
 
-def check_reasons(arguments: Namespace, model: Any) -> None:
-    """That `predict --reasons`, if given, can be met."""
-    if arguments.reasons is None:
-        return
-    N_REASONS.check("--reasons", arguments.reasons)
-    if _needs_reference(model):
-        raise InputError(
-            f"--reasons compares a row with those of training, which {arguments.model} does not "
-            "know. Use `tsetlin explain`, which compares it with the table."
-        )
-
-
-def _needs_reference(model: Any) -> bool:
-    return model._model.literal_frequencies is None and has_shapley_values(model._model)
-
-
-def _read(arguments: Namespace, model: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The model's columns, and those of --keep as they were written."""
-    reader, kept = ModelReader(arguments, model), dict.fromkeys(arguments.keep, "raw")
-    table, frame = reader.inputs_with(kept)
-    if any(name in table for name in kept):
-        frame = reader.reread(frame, kept)
-    return table, frame[list(kept)]
-
-
 def _with_kept(frame: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
     """They follow `baseline`, as the columns up to there mark the file as one of explanations."""
-    if clashes := [name for name in kept if name in frame]:
-        raise InputError(f"--keep {listed(clashes)} clashes with a result. Rename that column.")
+    check_kept(kept, frame)
     end, n_lines = list(frame).index("baseline") + 1, len(frame) // len(kept)
     repeated = kept.iloc[np.arange(len(frame)) // n_lines].reset_index(drop=True)
     return pd.concat([frame.iloc[:, :end], repeated, frame.iloc[:, end:]], axis=1)
@@ -84,7 +56,7 @@ def _with_kept(frame: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
 
 def _reference(arguments: Namespace, model: Any, table: pd.DataFrame) -> pd.DataFrame | None:
     """The table stands in for training rows that the model does not know, as after a merge."""
-    if not _needs_reference(model):
+    if not needs_reference(model):
         return None
     warn(
         f"{arguments.model} does not know its training rows, so each row is compared with the "

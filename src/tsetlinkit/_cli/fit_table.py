@@ -90,11 +90,9 @@ def read_validation(arguments: Namespace, examples: Examples, given: Any) -> dic
         booleanizer = fitted_booleanizer(given, as_table(examples.X))
     with about_validation():
         reader = ModelReader(arguments, booleanizer, arguments.validation)
-        [(X, y, weights)] = reader.labelled(examples.task, arguments.weight)
-        rows = ValidationRows(X, examples.task.decode(y), weights)._asdict()
-        if (name := arguments.exposure) is not None:
-            rows["exposure_val"] = reader.read({name: "number"}, [name])[name]
-    return rows
+        [rows] = reader.labelled(examples.task, arguments.weight, arguments.exposure)
+    found = ValidationRows(rows.X, examples.task.decode(rows.y), rows.weights)._asdict()
+    return found | ({} if rows.exposure is None else {"exposure_val": rows.exposure})
 
 
 def loss_name(arguments: Namespace) -> str | None:

@@ -2,11 +2,9 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-from sklearn.base import BaseEstimator
 
 from tsetlinkit._base.errors import listed
 from tsetlinkit._base.text import counted, printable
@@ -14,9 +12,9 @@ from tsetlinkit._cli.printing import print_aligned
 from tsetlinkit._estimators.composite import CompositeClassifier
 from tsetlinkit._estimators.loading import load
 from tsetlinkit._evaluation.examples import readings
+from tsetlinkit._evaluation.plain import as_plain, settings_of
 from tsetlinkit._export.ensemble import prediction_notes
 from tsetlinkit._model.columns import bit_columns
-from tsetlinkit._model.losses import Pinball, RegressionLoss, Tweedie
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Binary, Regression, Task
 
@@ -35,14 +33,14 @@ def _facts(estimator: Any) -> dict[str, Any]:
     if isinstance(estimator, CompositeClassifier):
         members = {name: member.machine for name, member in estimator._members.items()}
         own: dict[str, Any] = {"members": {name: _facts(one) for name, one in members.items()}}
-        settings = estimator._checked_parameters()
+        settings = as_plain(estimator._checked_parameters())
     else:
-        own, settings = _of_model(estimator._model), estimator.get_params(deep=False)
+        own, settings = _of_model(estimator._model), settings_of(estimator)
     return {
         "estimator": estimator._saved_as,
         **_of_task(_task(estimator)),
         **own,
-        "settings": _plain(settings),
+        "settings": settings,
         "metadata": estimator.metadata_,
     }
 
@@ -55,17 +53,11 @@ def _task(estimator: Any) -> Task:
 def _of_task(task: Task) -> dict[str, Any]:
     facts: dict[str, Any] = {"target": task.name, "task": type(task).__name__.lower()}
     if isinstance(task, Regression):
-        return facts | {"loss": _name_of(task.loss), "link": task.link, "exposure": task.exposure}
+        return facts | task.loss_settings | {"link": task.link, "exposure": task.exposure}
     facts["classes"] = classes = task.classes.tolist()
     if isinstance(task, Binary):
         facts |= {"pos_label": classes[task.positive], "threshold": task.threshold}
     return facts
-
-
-def _name_of(loss: RegressionLoss) -> str:
-    if isinstance(loss, Tweedie):
-        return loss.title.lower()
-    return "absolute_error" if loss == Pinball(0.5) else loss.name
 
 
 def _of_model(model: Model) -> dict[str, Any]:
@@ -81,20 +73,11 @@ def _of_model(model: Model) -> dict[str, Any]:
     }
 
 
-def _plain(value: Any) -> Any:
-    """A loaded parameter is JSON already, unless it is a booleanizer."""
-    if isinstance(value, BaseEstimator):
-        return {type(value).__name__: _plain(value.get_params())}
-    if isinstance(value, Mapping):
-        return {str(key): _plain(own) for key, own in value.items()}
-    return value
-
-
 def _print(estimator: Any, facts: dict[str, Any]) -> None:
     print(facts["estimator"])
     print_aligned(list(_summary(_task(estimator), facts)))
     columns = facts.get("columns", [])
-    defaults = _plain(type(estimator)().get_params(deep=False))
+    defaults = as_plain(type(estimator)().get_params(deep=False))
     sections = {
         "Members": [
             (name, f"{own['estimator']}, {counted(own['clauses'], 'clause', ',')}")

@@ -3,11 +3,11 @@
 import re
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,10 @@ from tsetlinkit._data.detection import encode_columns, weights_of
 from tsetlinkit._data.scans import training_of, types_of
 from tsetlinkit._estimators.base import ClauseEstimator
 from tsetlinkit._estimators.loading import load
+from tsetlinkit._explain.explanation import N_REASONS
+from tsetlinkit._explain.methods import has_shapley_values
 from tsetlinkit._model.task import Task
+from tsetlinkit._tables.cells import tidy
 from tsetlinkit._tables.options import Options
 from tsetlinkit._tables.read import Scan, is_too_large, read_whole
 from tsetlinkit._tables.source import Source
@@ -42,8 +45,15 @@ _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _SURELY_DECIMAL = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 
 Types = Mapping[str, str]
-LabelledChunk = tuple[Any, NDArray[Any], NDArray[np.float64]]
-"""X, the encoded y, and the weights."""
+
+
+class LabelledRows(NamedTuple):
+    X: Any
+    y: Any
+    """Encoded."""
+    weights: NDArray[np.float64]
+    exposure: pd.Series | None
+    further: pd.DataFrame
 
 
 def open_model(path: str) -> Any:
@@ -64,6 +74,27 @@ def open_table_model(path: str) -> Any:
             "Open it in Python with tsetlinkit.load and pass an array; `tsetlin rules` shows it."
         )
     return model
+
+
+def needs_reference(model: Any) -> bool:
+    return model._model.literal_frequencies is None and has_shapley_values(model._model)
+
+
+def check_reasons(arguments: Namespace, model: Any) -> None:
+    """That `predict --reasons`, if given, can be met."""
+    if arguments.reasons is None:
+        return
+    N_REASONS.check("--reasons", arguments.reasons)
+    if needs_reference(model):
+        raise InputError(
+            f"--reasons compares a row with those of training, which {arguments.model} does not "
+            "know. Use `tsetlin explain`, which compares it with the table."
+        )
+
+
+def check_kept(kept: pd.DataFrame, results: Container[str]) -> None:
+    if clashes := [name for name in kept if name in results]:
+        raise InputError(f"--keep {listed(clashes)} clashes with a result. Rename that column.")
 
 
 class TableReader:
@@ -98,6 +129,9 @@ class TableReader:
 
     def scan(self, types: Types, columns: Sequence[str] | None = None) -> Scan:
         return Scan(self._source, Options(types=types, columns=columns, **self._options))
+
+    def has(self, name: str) -> bool:
+        return tidy(name).casefold() in map(str.casefold, self.scan({}).names)
 
     def reread(self, frame: pd.DataFrame, types: Types) -> pd.DataFrame:
         """The frame with other types for some columns. The rest help to settle the decimal mark."""
@@ -141,33 +175,75 @@ class ModelReader(TableReader):
         """The model's columns, and the others in the given types. Warnings wait for the end."""
         types = self._types_with(others)
         scan = self.scan(types, list(types))
-        pairs = (
-            ((chunk, chunk) for chunk in scan.chunks())
-            if types == (retyped := types | dict(others))
-            else _side_by_side(scan.chunks(), scan._narrowed(types=retyped).chunks())
-        )
+        retyped = types | dict(others)
+        take = None if retyped == types else _taker(scan._narrowed(types=retyped).chunks())
         with gathered_unseen_values() as unseen:
-            for chunk, same_rows in pairs:
+            for chunk in scan.chunks():
+                same_rows = take(len(chunk)) if take else chunk
                 yield chunk_table(chunk[list(self._types)], unseen), same_rows[list(others)]
 
+    def with_kept(
+        self, exposure: str | None = None, *, chunked: bool = False
+    ) -> Iterator[tuple[Any, pd.DataFrame, pd.Series | None]]:
+        """The model's columns, those of --keep as they were written, and the exposure."""
+        raw = dict.fromkeys(self._arguments.keep, "raw")
+        numbers = {} if exposure is None else {exposure: "number"}
+        if chunked:
+            types = self._types_with(numbers)
+            take = _taker(self.scan(types, list(types)).chunks()) if exposure in raw else None
+            for X, frame in self.chunks_with(numbers | raw):
+                yield X, frame[list(raw)], (take(len(frame)) if take else frame).get(exposure)
+        else:
+            X, frame = self.inputs_with(raw | numbers)
+            is_converted = any(name in X or name in numbers for name in raw)
+            kept = self.reread(frame, raw) if is_converted else frame
+            yield X, kept[list(raw)], frame.get(exposure)
+
+    def exposure_name(self, task: Task) -> str | None:
+        """That of --exposure, or else of training."""
+        given: str | None = self._arguments.exposure
+        if not given and task.exposure is not None and not self.has(task.exposure):
+            raise InputError(
+                f"The model was fitted with the exposure {task.exposure!r}, which this table "
+                "lacks. If it has another name for it, give --exposure COLUMN."
+            )
+        return given or task.exposure
+
     def labelled(
-        self, task: Task, weight: str | None = None, *, chunked: bool = False
-    ) -> Iterator[LabelledChunk]:
-        """The rows with their targets: one batch, unless `chunked`."""
-        targets = self._target_names(task)
+        self,
+        task: Task | None,
+        weight: str | None = None,
+        exposure: str | None = None,
+        further: Sequence[str] = (),
+        *,
+        chunked: bool = False,
+    ) -> Iterator[LabelledRows]:
+        """The rows with their targets, if there is a task: one batch, unless `chunked`.
+
+        The `further` columns have the types that they would have if they were read alone.
+        """
+        targets = self._target_names(task) if task else []
         if weight in targets:
             raise InputError("--weight names the target. Name another column.")
-        types = dict.fromkeys(targets, "number" if task.is_regression else "text")
-        types |= {} if weight is None else {weight: "number"}
+        types = dict.fromkeys(targets, "number" if task and task.is_regression else "text")
+        types |= {name: "number" for name in (weight, exposure) if name is not None}
+        take = _taker(self._alone(further, chunked=chunked)) if further else None
         for X, others in self.chunks_with(types) if chunked else [self._whole_with(types)]:
             weights = np.ones(len(others)) if weight is None else weights_of(others[weight])
-            yield X, encode_columns(task, others[targets]), weights
+            y = encode_columns(task, others[targets]) if task else None
+            if task and task.is_regression:  # its loss may refuse some values
+                y = task.encode(pd.Series(y, others.index, name=targets[0]))
+            rest = take(len(others)) if take else pd.DataFrame()
+            yield LabelledRows(X, y, weights, others.get(exposure), rest)
+
+    def _alone(self, names: Sequence[str], *, chunked: bool) -> Iterator[pd.DataFrame]:
+        yield from self.scan({}, names).chunks() if chunked else [self.read({}, names)]
 
     def _whole_with(self, others: Types) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The others are read as text first, so they have no say in how the model's columns are."""
         X, frame = self.inputs_with(dict.fromkeys(others, "text"))
         numbers = {name: self.numbers(frame, name) for name in others if others[name] == "number"}
-        return X, pd.DataFrame({name: frame[name] for name in others} | numbers)
+        return X, pd.DataFrame({name: frame[name] for name in others} | numbers, frame.index)
 
     def _types_with(self, others: Types) -> dict[str, str]:
         return self._types | {name: others[name] for name in others if name not in self._types}
@@ -186,16 +262,18 @@ class ModelReader(TableReader):
         return names
 
 
-def _side_by_side(
-    chunks: Iterator[pd.DataFrame], others: Iterator[pd.DataFrame]
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Two readings of one file need not be cut at the same rows."""
-    rest = next(others)
-    for chunk in chunks:
-        while len(rest) < len(chunk):
-            rest = pd.concat([rest, next(others)])
-        yield chunk, rest.iloc[: len(chunk)]
-        rest = rest.iloc[len(chunk) :]
+def _taker(chunks: Iterator[pd.DataFrame]) -> Callable[[int], pd.DataFrame]:
+    """It gives the next so many rows, as two readings of one file need not be cut alike."""
+    rest = next(chunks)
+
+    def take(n_rows: int) -> pd.DataFrame:
+        nonlocal rest
+        while len(rest) < n_rows:
+            rest = pd.concat([rest, next(chunks)])
+        rows, rest = rest.iloc[:n_rows], rest.iloc[n_rows:]
+        return rows
+
+    return take
 
 
 def _is_plain(cells: pd.Series) -> bool:

@@ -4,26 +4,26 @@ import json
 import re
 import warnings
 from argparse import Namespace
-from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from tsetlinkit._base.atomic import write_atomically
-from tsetlinkit._base.errors import DataWarning, InputError, listed, warn
+from tsetlinkit._base.errors import DataWarning, InputError, warn
 from tsetlinkit._base.parameters import PROPER_FRACTION
 from tsetlinkit._base.signatures import CSV_CELL, Signature
 from tsetlinkit._cli import outputs
-from tsetlinkit._cli.explain import check_reasons
-from tsetlinkit._cli.inputs import ModelReader, open_table_model
+from tsetlinkit._cli.inputs import ModelReader, check_kept, check_reasons, open_table_model
 from tsetlinkit._data.scans import types_of
+from tsetlinkit._estimators.rule_regressor import RuleRegressor
 from tsetlinkit._tables.write import csv_bytes, json_lines, without_formulas
 
 
 def run(arguments: Namespace) -> None:
     model = open_table_model(arguments.model)
     if as_json := (arguments.output or "").lower().endswith(".jsonl"):
-        outputs.check_file(arguments, "-o", arguments.output, _json_signature(arguments.keep))
+        signature = _json_signature(model, arguments.keep)
+        outputs.check_file(arguments, "-o", arguments.output, signature)
     else:
         outputs.check_csv(arguments, _signature(model, arguments.keep))
     if arguments.probabilities and model._model.task.is_regression:
@@ -41,7 +41,9 @@ def run(arguments: Namespace) -> None:
     if arguments.strict:
         warnings.simplefilter("error", DataWarning)
     try:
-        results = (_results(arguments, model, X, frame) for X, frame in _parts(arguments, model))
+        reader = ModelReader(arguments, model)
+        parts = reader.with_kept(arguments.exposure, chunked=reader.wants_chunks())
+        results = (_results(arguments, model, *part) for part in parts)
         if as_json:
             write_atomically(arguments.output, map(json_lines, results))
         else:
@@ -55,8 +57,27 @@ def _check_amounts(arguments: Namespace, model: Any) -> None:
         PROPER_FRACTION.check("--interval", arguments.interval)
         if not hasattr(model, "predict_interval"):
             raise InputError("--interval needs a rule model that predicts a number. Leave it out.")
-    if arguments.exposure is not None and getattr(model._model.task, "exposure", None) is None:
-        raise InputError(f"{arguments.model} was fitted without --exposure. Leave it out.")
+    if arguments.exposure is None:
+        return
+    if not isinstance(model, RuleRegressor):
+        raise InputError("--exposure needs a rule model that predicts a number. Leave it out.")
+    if arguments.interval is not None and model._model.task.exposure is None:
+        raise InputError(
+            f"{arguments.model} was fitted without --exposure, so it has no --interval for one. "
+            "Leave one of them out."
+        )
+    if arguments.exposure in types_of(model.booleanizer_):
+        raise InputError("--exposure names an input of the model. Name another column.")
+
+
+def _result_names(model: Any, whole: bytes, start: bytes) -> list[bytes]:
+    """A pattern for each kind, the predictions first. The two forms say how a file writes a name
+    that is given in whole, or only by its start."""
+    return [
+        start % b"prediction_" if model._model.task.is_multilabel else whole % b"prediction",
+        start % b"probability_",
+        *(whole % name for name in (b"lower", b"upper", rb"reason_\d+")),
+    ]
 
 
 def _signature(model: Any, keep: list[str]) -> Signature:
@@ -64,42 +85,25 @@ def _signature(model: Any, keep: list[str]) -> Signature:
     headers = [pd.DataFrame(columns=[name]) for name in keep]
     headers += [without_formulas(header, header=True)[0] for header in headers]
     kept = b"|".join(re.escape(csv_bytes(one, header=True)[:-1] + b",") for one in headers)
-    labels, probabilities = (
-        rb'(?="?%b_)%b' % (start, CSV_CELL) for start in (b"prediction", b"probability")
-    )
-    first = b"%b(?:,%b)*" % (labels, labels) if model._model.task.is_multilabel else b"prediction"
+    names = _result_names(model, b"%b", b'(?="?%b)' + CSV_CELL)
     return Signature(
         "a table of predictions, with no other columns than those of --keep,",
-        rb"(?:%b)*%b(?:,lower,upper)?(?:,%b)*(?:,reason_\d+)*\n" % (kept, first, probabilities),
+        rb"(?:%b)*%b(?:,(?:%b))*\n" % (kept, names[0], b"|".join(names)),
     )
 
 
-def _json_signature(keep: list[str]) -> Signature:
+def _json_signature(model: Any, keep: list[str]) -> Signature:
     kept = (re.escape(json.dumps(name).encode()) for name in keep)
-    names = b"|".join([*kept, rb'"(?:prediction|probability)(?:_(?:[^"\\]|\\.)*+)?"'])
+    names = b"|".join([*kept, *_result_names(model, b'"%b"', rb'"%b(?:[^"\\]|\\.)*+"')])
     field = rb'(?:%b): (?:"(?:[^"\\]|\\.)*+"|[\w.+-]++)' % names
     kind = "a file of predictions, with no other fields than those of --keep,"
     return Signature(kind, rb'(?=[^\n]*"prediction)\{%b(?:, %b)*\}\n' % (field, field))
 
 
-def _parts(arguments: Namespace, model: Any) -> Iterable[tuple[Any, pd.DataFrame]]:
-    """The model's columns, and a frame with those to keep as they were written."""
-    reader, kept = ModelReader(arguments, model), dict.fromkeys(arguments.keep, "raw")
-    if arguments.exposure is not None:
-        if arguments.exposure in types_of(model.booleanizer_):
-            raise InputError("--exposure names an input of the model. Name another column.")
-        kept[arguments.exposure] = "number"
-    if reader.wants_chunks():
-        return reader.chunks_with(kept)
-    X, frame = reader.inputs_with(kept)
-    if converted := [name for name in kept if name in X]:
-        frame = frame.copy()
-        frame[converted] = reader.reread(frame, dict.fromkeys(converted, "raw"))[converted]
-    return [(X, frame)]
-
-
-def _results(arguments: Namespace, model: Any, X: Any, frame: pd.DataFrame) -> pd.DataFrame:
-    units = {} if arguments.exposure is None else {"exposure": frame[arguments.exposure]}
+def _results(
+    arguments: Namespace, model: Any, X: Any, kept: pd.DataFrame, exposure: pd.Series | None
+) -> pd.DataFrame:
+    units = {} if exposure is None else {"exposure": exposure}
     results = {"prediction": model.predict(X, **units)}
     if arguments.interval is not None:
         bounds = model.predict_interval(X, arguments.interval, **units)
@@ -113,6 +117,5 @@ def _results(arguments: Namespace, model: Any, X: Any, frame: pd.DataFrame) -> p
     if arguments.reasons:
         reasons = model.explain(X).reasons(arguments.reasons)
         results |= {name: column.to_numpy() for name, column in reasons.items()}
-    if clashes := [name for name in arguments.keep if name in results]:
-        raise InputError(f"--keep {listed(clashes)} clashes with a result. Rename that column.")
-    return pd.DataFrame({name: frame[name] for name in arguments.keep} | results)
+    check_kept(kept, results)
+    return pd.DataFrame(dict(kept.items()) | results)

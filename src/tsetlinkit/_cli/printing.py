@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
-from tsetlinkit._base.text import printable
+from tsetlinkit._base.text import aligned, printable
 
 WIDTH = 100
 _MOST_LINES = 40
@@ -34,12 +34,10 @@ def tell(kind: str, message: object) -> None:
 
 
 def print_aligned(rows: Sequence[Sequence[object]]) -> None:
-    cells = [[printable(cell) for cell in row] for row in rows[:_MOST_LINES]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for *first, last in cells:
-        lead = "  " + "".join(
-            f"{cell:{width}}  " for cell, width in zip(first, widths, strict=False)
-        )
+    shown = rows[:_MOST_LINES]
+    marked = aligned([(*row[:-1], "|") for row in shown], n_texts=max(map(len, shown), default=0))
+    for line, row in zip(marked, shown, strict=True):
+        lead, last = line.removesuffix("|"), printable(row[-1])
         room = max(WIDTH - len(lead), WIDTH // 3)
         print(lead + f"\n{' ' * len(lead)}".join(textwrap.wrap(last, room, break_on_hyphens=False)))
     if len(rows) > _MOST_LINES:

@@ -30,6 +30,5 @@ def _validation(arguments: Namespace) -> tuple[Any, Any, Any]:
     reader, task = ModelReader(arguments, model), model._model.task
     if arguments.no_target:
         return reader.inputs(), None, None
-    name = getattr(task, "exposure", None)
-    [(X, y, exposure)] = reader.labelled(task, name)
-    return X, task.decode(y), name and exposure
+    [rows] = reader.labelled(task, exposure=task.exposure)
+    return rows.X, task.decode(rows.y), rows.exposure

@@ -95,7 +95,7 @@ def profile_of(estimator: Any, table: Table) -> Profile | None:
         else:
             sums = estimator._sums(table)
         for one, cells in zip(watched := inputs.watched(), cells_of(table, watched), strict=True):
-            columns[one.position] = counted(one.column, cells)
+            columns[one.position] = histogram_of(one.column, cells)
     return Profile(columns, None if model.task.is_multilabel else _predictions(model, sums))
 
 
@@ -111,7 +111,7 @@ def cells_of(table: Table, inputs: Sequence[Input]) -> Iterator[Cells]:
         yield from (like_training(one.column, table.column(one.position)) for one in inputs)
 
 
-def counted(column: Column, cells: Cells, bins: Histogram | None = None) -> Histogram:
+def histogram_of(column: Column, cells: Cells, bins: Histogram | None = None) -> Histogram:
     """The cells in these bins, or in bins that suit them."""
     if column.kind == "category":
         found = _by_name(column, cells, bins)

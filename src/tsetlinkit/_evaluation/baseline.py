@@ -35,11 +35,14 @@ def baseline_of(estimator: Any, reference: Table | None) -> Baseline | None:
     """None if the model says nothing of its training rows, or reads images."""
     model: Model = estimator._model
     if reference is not None:
-        profile = profile_of(estimator, reference)
-        return Baseline(profile, "reference") if profile else None
+        if not (profile := profile_of(estimator, reference)):
+            return None
+        absent = {at for at in profile.columns if reference.name(at) in reference.absent}
+        given = {at: one for at, one in profile.columns.items() if at not in absent}
+        return Baseline(replace(profile, columns=given), "reference")
     if profile := model.profile:
         if profile.predictions and profile.predictions.digest != digest_of(model):
-            note = f"The rules have changed since training, so the score has no past. {CURE}."
+            note = f"The rules have changed since training, so the score is not compared. {CURE}."
             return Baseline(replace(profile, predictions=None), "training", (note,))
         return Baseline(profile, "training")
     if model.image or model.literal_frequencies is None:

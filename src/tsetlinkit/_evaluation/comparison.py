@@ -7,23 +7,24 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, listed
-from tsetlinkit._base.text import counted, printable
+from tsetlinkit._base.text import aligned, counted, printable
 from tsetlinkit._data.exposure import for_one_unit
 from tsetlinkit._data.targets import read_weights, warn_if_shuffled
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._evaluation.matching import RuleMatch, has_few_rules, matched_rules
-from tsetlinkit._model.metrics import score_text
+from tsetlinkit._evaluation.plain import as_plain
+from tsetlinkit._evaluation.rows import NamedRows
+from tsetlinkit._model.metrics import LOWER_IS_BETTER, score_text
 from tsetlinkit._model.task import Binary, Task
 from tsetlinkit._rules.rules import Rule, percent
+from tsetlinkit._rules.scored import rule_factor_text
 from tsetlinkit._tables.read import Scan
 
-_HIGHER_IS_BETTER = "ROC AUC", "average precision", "balanced accuracy", "accuracy", "R2"
 _NO_GAINS = "actual/expected", "share below"
 """Neither more nor less of these is better."""
 _GROUPS, _ROWS_FOR_ALL_GROUPS = (20, 100), 20_000
@@ -77,8 +78,8 @@ class Comparison:
             "class": self.label,
             "rules": None if self.rules is None else rules,
             "changes": None if self.changes is None else [one._asdict() for one in self.changes],
-            "moves": self.moves and _finite(self.moves),
-            "gains": {name: _finite(gain._asdict()) for name, gain in self.gains.items()},
+            "moves": as_plain(self.moves),
+            "gains": {name: as_plain(gain._asdict()) for name, gain in self.gains.items()},
         }
 
     def __str__(self) -> str:
@@ -96,7 +97,15 @@ class Comparison:
             return None
         if rule.weights:
             return {"rule": str(rule), "weights": {str(k): w for k, w in rule.weights.items()}}
-        return {"rule": str(rule), "weight": self._weight(rule)}
+        factor = {} if rule.factor is None else {"factor": as_plain(rule.factor)}
+        return {"rule": str(rule), "weight": self._weight(rule)} | factor
+
+    def _weight_text(self, rule: Rule | None) -> str:
+        if rule is None:
+            return ""
+        if rule.factor is not None:
+            return rule_factor_text(rule)
+        return f"{self._weight(rule):+.10g}" + f" {rule.label}" * bool(rule.weights)
 
     def _rule_lines(self) -> list[str]:
         if self.rules is None:
@@ -108,17 +117,12 @@ class Comparison:
         for status, *pair, overlap in sorted(
             self.rules, key=lambda one: statuses.index(one.status)
         ):
-            weights = [
-                f"{self._weight(rule):+.10g}" + f" {rule.label}" * bool(rule.weights)
-                if rule
-                else ""
-                for rule in pair
-            ]
+            weights = list(map(self._weight_text, pair))
             text = " -> ".join(dict.fromkeys(str(rule) for rule in pair if rule))
             note = f"   ({overlap:.0%} overlap)" if status == "changed" else ""
             rows.append((status, weights[0], weights[1], text + note))
         of = "" if self.label is None else f". The weights are log-odds of {self.label}"
-        return [f"{title}{of}.", *_aligned(rows)]
+        return [f"{title}{of}.", *aligned(rows)]
 
     def _prediction_lines(self) -> list[str]:
         rows = counted(self.n_rows, "row", ",")
@@ -137,7 +141,7 @@ class Comparison:
         ]
         n_more = len(changes) - len(cells)
         title = f"Decisions changed on {n_changed:,} of {rows} ({percent(share)}):"
-        return [title, *_aligned(cells), *[f"  and {n_more} rarer changes"] * bool(n_more)]
+        return [title, *aligned(cells), *[f"  and {n_more} rarer changes"] * bool(n_more)]
 
     def _gain_lines(self) -> list[str]:
         rows = [("", "old", "new", "gain", "95% interval")]
@@ -149,7 +153,7 @@ class Comparison:
             scores = f"{old:z.{decimals}f}", f"{new:z.{decimals}f}", f"{gain:{style}}"
             rows.append((name, *scores, "too few rows" if math.isnan(low) else interval))
         note = "These scores flatter a model that was trained on the same rows."
-        return ["What the new model gains:", *_aligned(rows), note] * bool(self.gains)
+        return ["What the new model gains:", *aligned(rows), note] * bool(self.gains)
 
 
 def compare(
@@ -159,14 +163,22 @@ def compare(
 
     Rules are matched by the rows that they hold on. Each model decides by its own cut-off, and
     reads its own columns of a frame. The interval of a gain is paired, and holds for rows that
-    neither model was trained on. `exposure` is that of y.
+    neither model was trained on. As in `evaluate`, y, `sample_weight` and `exposure` are values,
+    or the names of columns of X.
     """
     check_comparable(old, new)
     if isinstance(X, Scan):
         raise InputError("compare holds its rows in memory. Pass read_table(path), or a sample.")
-    warn_if_shuffled(X, y, sample_weight)
+    rows = NamedRows(X, new)
+    exposure = None if y is None else rows.exposure(exposure)
+    given = {"y": y, "sample_weight": sample_weight, "exposure": exposure}
+    rows.check(given.items())
+    warn_if_shuffled(X, **given)
+    [(before, _)], [(after, (y, weights, units))] = (
+        one.chunks_with(list(given.values())) for one in (NamedRows(X, old), rows)
+    )
     encoded = None if y is None else new._model.task.encode(y)
-    return compared(_with_columns(old, X), _with_columns(new, X), encoded, sample_weight, exposure)
+    return compared((old, before), (new, after), encoded, weights, units)
 
 
 def check_comparable(old: Any, new: Any) -> None:
@@ -180,7 +192,7 @@ def check_comparable(old: Any, new: Any) -> None:
         raise InputError(
             f"The old model predicts {before}, and the new one {after}. Give two of one target."
         )
-    if len({getattr(task, "exposure", None) is None for task in tasks}) > 1:
+    if len({task.exposure is None for task in tasks}) > 1:
         raise InputError(
             "One model predicts for a unit of exposure, and the other for a whole row. Fit both "
             "with the exposure."
@@ -216,13 +228,6 @@ def compared(
         _moves(after - before, weights) if task.is_regression else None,
         gains,
     )
-
-
-def _with_columns(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """If any are lacking, the estimator will say so."""
-    names = list(getattr(estimator, "feature_names_in_", ()))
-    has_all = names and isinstance(X, pd.DataFrame) and set(names) <= set(X)
-    return estimator, X[names] if has_all else X
 
 
 def _per_unit(task: Task, y: NDArray[Any], weights: Floats, exposure: Any) -> tuple[Any, Floats]:
@@ -289,19 +294,6 @@ def _gains(
     margins = stdtrit(n_groups - 1, 0.975) * np.sqrt((n_groups - 1) * differences.var(axis=0))
     gains = {}
     for name, margin in zip(names, margins.tolist(), strict=True):
-        gain = float(new[name] - old[name] if name in _HIGHER_IS_BETTER else old[name] - new[name])
+        gain = float(old[name] - new[name] if name in LOWER_IS_BETTER else new[name] - old[name])
         gains[name] = Gain(float(old[name]), float(new[name]), gain, gain - margin, gain + margin)
     return gains
-
-
-def _finite(numbers: dict[str, float]) -> dict[str, float | None]:
-    return {name: value if math.isfinite(value) else None for name, value in numbers.items()}
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The first and the last column to the left, and the numbers between to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(["", first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), last]).rstrip()
-        for first, *rest, last in rows
-    ]

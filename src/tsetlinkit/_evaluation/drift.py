@@ -14,8 +14,7 @@ from scipy.special import chdtrc, xlogy
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.errors import InputError, diverted
 from tsetlinkit._base.parameters import real
-from tsetlinkit._base.text import counted as count_text
-from tsetlinkit._base.text import printable
+from tsetlinkit._base.text import aligned, counted, printable
 from tsetlinkit._base.version import __version__
 from tsetlinkit._booleanize.inputs import Table
 from tsetlinkit._data.profile import (
@@ -23,15 +22,15 @@ from tsetlinkit._data.profile import (
     Input,
     Inputs,
     cells_of,
-    counted,
     decisions,
     ends_of,
     equal_groups,
+    histogram_of,
     predicted,
 )
 from tsetlinkit._estimators.base import check_is_ours
 from tsetlinkit._evaluation.baseline import CURE, Baseline, baseline_of
-from tsetlinkit._evaluation.plain import aligned, as_plain, figure_text
+from tsetlinkit._evaluation.plain import as_plain, figure_text
 from tsetlinkit._evaluation.rows import NamedRows
 from tsetlinkit._evaluation.segments import EMPTY, OTHER, range_labels
 from tsetlinkit._model.model import Model
@@ -95,17 +94,17 @@ def drift(model: Any, X: Any, reference: Any = None, *, limit: float = LIMIT) ->
     Parameters
     ----------
     model : a fitted rule model or machine
-    X : table or scan
+    X : table, records or scan
         The new rows. They need no labels, and columns that the model lacks are ignored.
-    reference : table or scan, optional
+    reference : table, records or scan, optional
         The rows to compare with. By default, the profile that the model keeps of its training.
     limit : float, default=0.2
         Something has moved if its population stability index (PSI), less what chance adds to it in
         samples of these sizes, is above this, and the difference is too large to be chance.
     """
     check_is_ours(model, "checked for drift")
-    then = None if reference is None else NamedRows(reference, model.booleanizer_).sample()
-    tables = (table for table, _ in NamedRows(X, model.booleanizer_).chunks())
+    then = None if reference is None else NamedRows(reference, model).sample()
+    tables = (table for table, _ in NamedRows(X, model).chunks())
     return drift_of(model, tables, then, limit)
 
 
@@ -145,8 +144,10 @@ class DriftSums:
         model, task = self._model, self._model.task
         self._n_rows += len(sums)
         for one, cells in zip(self._inputs, cells_of(table, self._inputs), strict=True):
-            found = counted(one.column, cells, self._then[one.position])
+            found = histogram_of(one.column, cells, self._then[one.position])
             self._counts[one.position] += [*found.counts, found.n_outside]
+        # Records may leave out a field that no rule reads, and it has then not become empty.
+        self._inputs = [one for one in self._inputs if one.column.name not in table.absent]
         if not task.is_multilabel:
             values = predicted(model, sums)
             self._groups += np.bincount(self._cuts.searchsorted(values), None, len(self._groups))
@@ -251,7 +252,7 @@ def verdict(found: dict[str, Any]) -> str:
     names[5:] = [f"{len(names) - 5} more columns"] if len(names) > 6 else names[5:]
     names += ["the score"] * bool(found["score"] and found["score"]["has_moved"])
     then = "those of training" if found["compared_with"] == "training" else "the reference"
-    lead = f"{count_text(found['rows']['now'], 'row', ',')} against {then}"
+    lead = f"{counted(found['rows']['now'], 'row', ',')} against {then}"
     if names:
         return f"{lead}: drift in {', '.join(names)}."
     unread = any(one["has_moved"] for one in found["columns"])

@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
-from tsetlinkit._base.text import printable
 from tsetlinkit._rules.rules import exponent
+
+_OF_ONE_LOSS = {"power": "tweedie", "quantile": "quantile"}
 
 
 def as_plain(value: Any) -> Any:
     """What strict JSON can hold. NaN and infinity become None."""
     if isinstance(value, np.generic | np.ndarray | pd.Series):
         value = value.tolist()
+    if isinstance(value, BaseEstimator):
+        value = {type(value).__name__: value.get_params()}
     if isinstance(value, Mapping):
         return {str(key): as_plain(own) for key, own in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
@@ -34,13 +38,8 @@ def figure_text(value: float | None) -> str:
     return f"{value:z,.{max(0, 2 - exponent(value)) if value else 0}f}"
 
 
-def aligned(rows: Sequence[Sequence[object]], *, n_texts: int) -> list[str]:
-    """Indented lines. Figures stand to the right, between the first `n_texts` columns and a last
-    one of text."""
-    cells = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    sides = ["<" if at < n_texts or at == len(widths) - 1 else ">" for at in range(len(widths))]
-    return [
-        "".join(f"  {c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True)).rstrip()
-        for row in cells
-    ]
+def settings_of(estimator: Any) -> dict[str, Any]:
+    """Its parameters as plain values, less those of a loss that it does not have."""
+    settings = estimator.get_params(deep=False)
+    unused = {name for name, loss in _OF_ONE_LOSS.items() if settings.get("loss") != loss}
+    return {name: as_plain(value) for name, value in settings.items() if name not in unused}

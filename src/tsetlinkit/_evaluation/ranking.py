@@ -1,4 +1,4 @@
-"""The outcomes at each prediction, from which follow discrimination and calibration."""
+"""Discrimination and calibration, from the outcomes at each prediction."""
 
 import math
 
@@ -6,37 +6,29 @@ import numpy as np
 
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._data.profile import equal_groups
+from tsetlinkit._model.ranking import ExactRanking
 
 _MOST_LEVELS = 1 << 18
 _POINTS = 100
 
 
-class Ranking:
-    """Predictions come from integer sums, so they repeat. Of too many, neighbours are merged."""
+class Ranking(ExactRanking):
+    """Of too many different predictions, neighbours are merged."""
 
-    def __init__(self) -> None:
-        self._parts: list[Floats] = []
-        """Each (4, levels): the prediction, its rows, their weight, and their weighted outcome."""
-        self._has_negative = False
+    _has_negative = False
 
     def add(self, predicted: Floats, outcomes: Floats, weights: Floats) -> None:
         self._has_negative |= bool((outcomes < 0).any())
-        self._parts.append(
-            np.array([predicted, np.ones(len(weights)), weights, weights * outcomes])
-        )
-        if sum(part.shape[1] for part in self._parts) > 2 * self._parts[0].shape[1]:
-            self._merged()
+        super().add(predicted, outcomes, weights)
 
     def of_a_class(self) -> dict[str, float]:
         """For outcomes of 0 and 1."""
-        false, true = self.roc()
-        auc, (_, _, weights, hits) = _area(false, true), self._merged()[:, ::-1]
-        precisions = hits.cumsum() / weights.cumsum()
+        auc, (false, true) = self.roc_auc(), self.roc()
         return {
             "ROC AUC": auc,
             "Gini": 2 * auc - 1,
             "KS": float(abs(true - false).max()),
-            "average precision": float(np.diff(true) @ precisions),
+            "average precision": self.average_precision(1),
         }
 
     def of_amounts(self, perfect: "Ranking") -> dict[str, float]:
@@ -46,8 +38,8 @@ class Ranking:
 
     def roc(self) -> tuple[Floats, Floats]:
         """From the highest prediction down, the fractions passed of the 0s and of the 1s."""
-        _, _, weights, hits = self._merged()[:, ::-1]
-        return _fractions(weights - hits), _fractions(hits)
+        zeros, ones = self._by_class()[:, ::-1]
+        return _fractions(zeros), _fractions(ones)
 
     def gains(self) -> tuple[Floats, Floats]:
         """Likewise of the weight and of the total, which with negative amounts has no parts."""
@@ -62,17 +54,13 @@ class Ranking:
         ]
 
     def _merged(self) -> Floats:
-        predicted, *sums = np.hstack(self._parts)
-        levels, places = np.unique(predicted, return_inverse=True)
-        merged = np.array([levels, *(np.bincount(places, own) for own in sums)])
-        if len(levels) > _MOST_LEVELS:
-            merged = _grouped(merged, _MOST_LEVELS // 2)
-        self._parts = [merged]
-        return merged
+        if (merged := super()._merged()).shape[1] > _MOST_LEVELS:
+            self._parts = [_grouped(merged, _MOST_LEVELS // 2)]
+        return self._parts[0]
 
 
 def thinned(across: Floats, up: Floats) -> list[list[float]]:
-    """Enough points of a rising curve to draw it. None if it is unknown."""
+    """Enough points of a rising curve to draw it. There are no points if it is unknown."""
     if math.isnan(across[-1] + up[-1]):
         return []
     kept = np.unique(np.searchsorted(across + up, np.linspace(0, 2, _POINTS)).clip(max=len(up) - 1))

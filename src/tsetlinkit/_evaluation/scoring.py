@@ -18,7 +18,7 @@ from tsetlinkit._data.profile import N_BINS
 from tsetlinkit._data.support import count_support, summed_support
 from tsetlinkit._evaluation.baseline import baseline_of
 from tsetlinkit._evaluation.drift import DriftSums
-from tsetlinkit._evaluation.plain import as_plain
+from tsetlinkit._evaluation.plain import as_plain, settings_of
 from tsetlinkit._evaluation.ranking import Ranking, thinned
 from tsetlinkit._evaluation.segments import Segments
 from tsetlinkit._model.metrics import ClassCounts
@@ -31,7 +31,6 @@ COVERAGE = 0.9
 _MOST_RANKED_CLASSES = 30
 _MAIN_RULES, _MAIN_RULES_PER_CLASS = 10, 3
 _NO_SETTINGS = "n_jobs", "verbose", "random_state"
-_OF_ONE_LOSS = {"power": "tweedie", "quantile": "quantile"}
 
 
 class _Totals:
@@ -153,6 +152,7 @@ class Scorer:
             "tsetlinkit": __version__,
             "target": task.name,
             "positive_class": task.classes[task.positive] if isinstance(task, Binary) else None,
+            "rare_class": self._rare_class(whole["scores"]),
             "rows": self.n_rows,
             "weight": whole["weight"],
             "scores": whole["scores"],
@@ -185,13 +185,20 @@ class Scorer:
         }
         return dict(as_plain(found))
 
+    def _rare_class(self, scores: dict[str, float]) -> Any:
+        """That of the average precision among the scores, if they have one."""
+        metrics = self._all.metrics
+        if isinstance(metrics, ClassCounts) and "average precision" in scores:
+            return self._task.classes[metrics.actual.argmin()]
+        return None
+
     def _discrimination(self) -> dict[str, Any]:
         ranking = self._ranking
         if isinstance(self._task, Binary):
             return ranking.of_a_class() | {"curve": thinned(*ranking.roc())}
         if self._task.is_regression:
             return ranking.of_amounts(self._perfect) | {"curve": thinned(*ranking.gains())}
-        areas = [one.of_a_class()["ROC AUC"] for one in self._of_classes]
+        areas = [one.roc_auc() for one in self._of_classes]
         known = [area for area in areas if not math.isnan(area)]
         return {"ROC AUC": np.mean(known) if known else None, "curve": []}
 
@@ -238,10 +245,7 @@ class Scorer:
         }
 
     def _settings(self) -> dict[str, Any]:
-        model, parameters = self.model, self._estimator.get_params(deep=False)
-        for name, loss in _OF_ONE_LOSS.items():
-            if parameters.get("loss") != loss:
-                parameters.pop(name, None)
+        model, parameters = self.model, settings_of(self._estimator)
         is_random = model.is_machine or model.is_unlimited or model.stability
         return (
             {"estimator": type(self._estimator).__name__}

@@ -14,6 +14,7 @@ from sklearn.metrics import d2_pinball_score, d2_tweedie_score, r2_score
 from tsetlinkit._base.bits import Floats
 from tsetlinkit._base.partitions import Moments
 from tsetlinkit._model.losses import Loss, Pinball, RegressionLoss, Tweedie
+from tsetlinkit._model.ranking import ExactRanking
 
 IMBALANCED = 0.8
 """If one class holds more than this fraction, always naming it is hard to beat in accuracy."""
@@ -101,7 +102,7 @@ class ClassMetrics(ClassCounts):
     ) -> None:
         super().__init__(n_classes)
         self._winners, self._costs, self._log_loss = winners, costs, 0.0
-        self._ranking = _Ranking() if n_classes == 2 else None
+        self._ranking = ExactRanking() if n_classes == 2 else None
 
     def add(self, y: NDArray[np.intp], probabilities: Floats, weights: Floats) -> None:
         winners, n_classes = self._winners(probabilities), len(self.actual)
@@ -111,7 +112,7 @@ class ClassMetrics(ClassCounts):
         of_y = np.maximum(probabilities[np.arange(len(y)), y], _LEAST_PROBABILITY)
         self._log_loss -= float(np.sum(weights * np.log(of_y)))
         if self._ranking:
-            self._ranking.add(y, probabilities[:, 1], weights)
+            self._ranking.add(probabilities[:, 1], y.astype(np.float64), weights)
 
     def values(self, whole: Self | None = None) -> dict[str, float]:
         """The balance of the classes in the `whole` decides which metrics there are."""
@@ -146,44 +147,6 @@ class LabelMetrics(ClassCounts):
     def values(self, whole: Self | None = None) -> dict[str, float]:
         """A row is right only if all of its labels are."""
         return {"accuracy": self._all_correct / self._weight}
-
-
-class _Ranking:
-    """The weight of each class at each score.
-
-    Scores come from integer sums and so repeat: unlike scikit-learn, this need not hold every row.
-    """
-
-    def __init__(self) -> None:
-        self._scores: list[Floats] = []
-        self._counts: list[Floats] = []
-
-    def add(self, y: NDArray[np.intp], scores: Floats, weights: Floats) -> None:
-        self._scores.append(scores.copy())
-        self._counts.append(np.array([1 - y, y]) * weights)
-        if sum(map(len, self._scores)) > 2 * len(self._scores[0]):
-            self._merge()
-
-    def roc_auc(self) -> float:
-        """How often a row of the second class outranks one of the first."""
-        self._merge()
-        first, second = self._counts[0]
-        n_pairs = first.sum() * second.sum()
-        return (
-            float(np.sum(second * (first.cumsum() - first / 2)) / n_pairs) if n_pairs else math.nan
-        )
-
-    def average_precision(self, rare: int) -> float:
-        """For each row of the rare class, its fraction of the rows that rank as high."""
-        self._merge()
-        counts = self._counts[0][:, :: -1 if rare else 1]
-        hits, precisions = counts[rare], counts[rare].cumsum() / counts.sum(axis=0).cumsum()
-        return float(hits @ precisions / hits.sum()) if hits.any() else math.nan
-
-    def _merge(self) -> None:
-        scores, places = np.unique(np.concatenate(self._scores), return_inverse=True)
-        counts = [np.bincount(places, own) for own in np.hstack(self._counts)]
-        self._scores, self._counts = [scores], [np.array(counts, dtype=np.float64)]
 
 
 def explained(loss: Loss, y: Floats, predictions: Floats, weights: Floats) -> float:

@@ -22,7 +22,9 @@ from tsetlinkit._model.losses import (
     LogLoss,
     Loss,
     MultinomialLogLoss,
+    Pinball,
     RegressionLoss,
+    Tweedie,
 )
 from tsetlinkit._model.metrics import ClassMetrics, LabelMetrics, Metrics, RegressionMetrics
 
@@ -36,6 +38,8 @@ class Task(ABC):
     """The labels, sorted. Regression has none."""
     name: str | None = None
     """That of the target column."""
+    exposure: str | None = field(default=None, kw_only=True)
+    """Its name, if a regression's training had one. A prediction is then for one unit of it."""
 
     is_regression: ClassVar[bool] = False
     is_multilabel: ClassVar[bool] = False
@@ -194,14 +198,22 @@ class Multilabel(Task):
 class Regression(Task):
     classes: NDArray[Any] = field(default_factory=lambda: np.empty(0))
     loss: RegressionLoss = SQUARED_ERROR
-    exposure: str | None = None
-    """The name of the exposure, if training had one. A prediction is then for one unit of it."""
 
     is_regression = True
 
     @property
     def has_rates(self) -> bool:
         return self.exposure is not None or self.link == "log"
+
+    @property
+    def loss_settings(self) -> dict[str, Any]:
+        """The parameters by which a user asks for this loss."""
+        if isinstance(loss := self.loss, Tweedie):
+            name = loss.title.lower()
+            return {"loss": name} | ({"power": loss.power} if name == loss.name else {})
+        if isinstance(loss, Pinball) and loss.quantile != 0.5:
+            return {"loss": loss.name, "quantile": loss.quantile}
+        return {"loss": "absolute_error" if isinstance(loss, Pinball) else loss.name}
 
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
         values = read_regression_target(y, n_rows)

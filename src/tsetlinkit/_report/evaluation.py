@@ -6,7 +6,6 @@ from copy import deepcopy
 from html import escape
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tsetlinkit._base import signatures
@@ -61,7 +60,7 @@ def evaluate(
     Parameters
     ----------
     model : a fitted rule model or machine
-    X : table or scan
+    X : table, records or scan
         If its columns have names, it may have more than the model reads.
     y, sample_weight : array or str
         The values, or the name of a column of X. With a scan, only names.
@@ -71,30 +70,16 @@ def evaluate(
         The columns whose segments are also scored: names in X, or values under their names.
     """
     check_is_ours(model, "evaluated")
-    task, rows = model._model.task, NamedRows(X, model.booleanizer_)
-    if exposure is None and (exposure := getattr(task, "exposure", None)) not in (
-        None,
-        *rows.labels,
-    ):
-        raise InputError(
-            f"The model was fitted with the exposure {exposure!r}, which X lacks. Pass exposure=, "
-            "or exposure=1 if y is for one unit each."
-        )
+    task, rows = model._model.task, NamedRows(X, model)
+    exposure = rows.exposure(exposure)
     columns, given = _by_name(by), {"y": y, "sample_weight": sample_weight, "exposure": exposure}
     roles = [*given.items(), *(("by", own) for own in columns.values())]
-    for role, own in roles:
-        if isinstance(own, str):
-            rows.check_has(own, role)
-        elif rows.is_scan and own is not None and not (role == "exposure" and np.isscalar(own)):
-            raise InputError(f"With a scan, {role} is the name of one of its columns.")
-        else:
-            warn_if_shuffled(X, own, None)
+    rows.check(roles)
+    for _, own in roles:
+        warn_if_shuffled(X, own)
     sample = rows.sample_columns([own for own in columns.values() if isinstance(own, str)])
     scorer = Scorer(model, [Segments(name, sample.get(name, own)) for name, own in columns.items()])
-    for table, named in rows.chunks(list({own: 0 for _, own in roles if isinstance(own, str)})):
-        y, weights, units, *parts = (
-            named[own] if isinstance(own, str) else own for _, own in roles
-        )
+    for table, (y, weights, units, *parts) in rows.chunks_with([own for _, own in roles]):
         n_rows = table.shape[0]
         if not (rows.is_scan and weights is not None and not weights.any()):
             scorer.add(table, task.encode(y, n_rows), read_weights(weights, n_rows), units, parts)

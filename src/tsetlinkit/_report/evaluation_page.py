@@ -12,12 +12,12 @@ from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Binary, Task
 from tsetlinkit._report.charts import figure
 from tsetlinkit._report.evaluation_text import (
+    IN_INTERVAL,
     Found,
     amount_text,
-    further_scores,
     mean_text,
     positive_text,
-    score_texts,
+    scores_shown,
     segment_rows,
     weight_title,
 )
@@ -38,6 +38,8 @@ _MEANINGS = MEANINGS | {
     "normalised Gini": "That is Gini as a share of what a perfect order would give.",
     "KS": "KS is the widest gap between the shares of the two classes above any cut-off.",
     "Brier": "Brier is the mean squared error of the probabilities; lower is better.",
+    IN_INTERVAL: "How often the actual value lay within its prediction interval. It should be near "
+    "the stated share; for counts, at least that.",
 }
 _DRIFT = (
     "PSI, the population stability index, is 0 if the shares are as they were. Something has moved "
@@ -57,7 +59,7 @@ def evaluation_page(found: Found, model: Model, rules: Sequence[Rule]) -> str:
     lead += f". The positive class is {positive_text(task)}." if isinstance(task, Binary) else "."
     drift = found["drift"]
     warnings = [*found["notes"], *([verdict(drift)] if drift and drift["has_drifted"] else [])]
-    own, further = list(score_texts(found["scores"]).items()), list(further_scores(found).items())
+    own, further = (list(texts.items()) for texts in scores_shown(found, task))
     facts = dict(own[:1] + further[:2] if isinstance(task, Binary) else own[:2] + further[:1])
     figures = *_calibration(found, task), *_ranking(found, task), *_decision(found, task)
     return document(
@@ -77,18 +79,22 @@ def evaluation_page(found: Found, model: Model, rules: Sequence[Rule]) -> str:
 
 
 def _scores(found: Found, task: Task) -> Markup:
-    own, further = score_texts(found["scores"]), further_scores(found)
+    own, further = scores_shown(found, task)
     meanings = dict(_MEANINGS)
     meanings["MAE"] = meanings["RMSE"]
     if task.n_outputs > 1:
         meanings["ROC AUC"] += " This is the mean over the classes, each against the rest."
-    rows = [(name, text, meanings.get(name, "")) for name, text in own.items()]
+
+    def explained(texts: dict[str, str]) -> list[tuple[str, str, str]]:
+        return [(name, texts[name], meanings.get(name.partition(" of ")[0], "")) for name in texts]
+
+    rows = explained(own)
     if isinstance(task, Binary):
         meanings["average precision"] = (
             f"The share of {positive_text(task)} among the rows that rank as high as one of its "
             "own; guessing gives its share of all rows."
         )
-    rows += [(name, text, meanings.get(name, "")) for name, text in further.items()]
+    rows += explained(further)
     return section("scores", "Scores", table(["score", "value", "meaning"], rows, "meanings"))
 
 

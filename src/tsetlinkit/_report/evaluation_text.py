@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tsetlinkit._evaluation.plain import aligned, figure_text
+from tsetlinkit._base.text import aligned
+from tsetlinkit._evaluation.plain import figure_text
 from tsetlinkit._evaluation.scoring import COVERAGE
 from tsetlinkit._model.metrics import score_text
 from tsetlinkit._model.task import Binary, Task
@@ -12,6 +13,7 @@ from tsetlinkit._rules.rules import outcome_text, percent
 Found = Mapping[str, Any]
 """As from `Evaluation.to_dict`, or a part of that."""
 
+IN_INTERVAL = f"share in the {COVERAGE:.0%} interval"
 _MOST_LINES = 40
 
 
@@ -19,14 +21,14 @@ def evaluation_lines(found: Found, task: Task) -> list[str]:
     weight, exposure = found["settings"]["weight"], found["settings"]["exposure"]
     how = f", weighted by {weight}" * bool(weight) + f", with exposure {exposure}" * bool(exposure)
     rows = _score_rows(found, task)
-    lines = [f"Score on {found['rows']} rows{how}:", *aligned(rows[:_MOST_LINES], n_texts=1)]
+    lines = [f"Score on {found['rows']} rows{how}:", *aligned(rows[:_MOST_LINES])]
     lines += [f"  and {len(rows) - _MOST_LINES} more"] * (len(rows) > _MOST_LINES)
-    if further := further_scores(found):
+    if further := scores_shown(found, task)[1]:
         of_class = f"For {positive_text(task)}: " if isinstance(task, Binary) else ""
         lines.append(of_class + ", ".join(" ".join(pair) for pair in further.items()) + ".")
     for name, segments in found["segments"].items():
         cells = segment_rows(name, segments, found, task)
-        lines += ["", *aligned([[*row, ""] for row in cells], n_texts=1)]
+        lines += ["", *aligned([[*row, ""] for row in cells])]
     return lines + found["notes"]
 
 
@@ -34,15 +36,20 @@ def score_texts(scores: Found) -> dict[str, str]:
     return {name: score_text(name, x) for name, x in scores.items() if isinstance(x, float)}
 
 
-def further_scores(found: Found) -> dict[str, str]:
-    """Those beside the task's own metrics."""
+def scores_shown(found: Found, task: Task) -> tuple[dict[str, str], dict[str, str]]:
+    """The task's own metrics, and the further ones."""
     calibration = found["calibration"] or {}
-    scores = dict(found["discrimination"]) | {
-        "Brier": calibration.get("Brier"),
-        f"share in the {COVERAGE:.0%} interval": calibration.get("interval_coverage"),
-    }
-    own = score_texts(found["scores"])
-    return {name: text for name, text in score_texts(scores).items() if own.get(name) != text}
+    more = {"Brier": calibration.get("Brier"), IN_INTERVAL: calibration.get("interval_coverage")}
+    own, further = score_texts(found["scores"]), score_texts(found["discrimination"] | more)
+    if found["rare_class"] not in (None, found["positive_class"]):
+        own = _naming(own, outcome_text(task.name, found["rare_class"]))
+        further = _naming(further, outcome_text(task.name, found["positive_class"]))
+    return own, {name: text for name, text in further.items() if own.get(name) != text}
+
+
+def _naming(texts: dict[str, str], outcome: str) -> dict[str, str]:
+    """With the class that the average precision is of."""
+    return {name + f" of {outcome}" * (name == "average precision"): texts[name] for name in texts}
 
 
 def positive_text(task: Binary) -> str:
@@ -86,7 +93,7 @@ def weight_title(found: Found) -> str:
 
 
 def _score_rows(found: Found, task: Task) -> list[tuple[str, str]]:
-    texts = score_texts(found["scores"])
+    texts, _ = scores_shown(found, task)
     if task.is_regression:
         return list(texts.items())
     classes = found["decision"]["classes"]

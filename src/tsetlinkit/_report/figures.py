@@ -17,6 +17,7 @@ from tsetlinkit._model.task import Binary, Task
 from tsetlinkit._report.charts import Axis, Chart, figure
 from tsetlinkit._report.evaluation_text import amount_text, positive_text
 from tsetlinkit._report.markup import Markup, joined, table, tag
+from tsetlinkit._rules.cut_off import probability_text
 
 _MOST_CLASSES = 12
 _MOST_DOTS = 1000
@@ -75,7 +76,7 @@ def confusion_figure(
     if len(labels) < len(task.classes):
         caption += f" These are the {len(labels)} commonest of {len(task.classes)} classes."
     if isinstance(task, Binary):
-        caption += f" The cut-off is a probability of {task.threshold or 0.5:.3g}"
+        caption += f" The cut-off is a probability of {probability_text(task.threshold or 0.5)}"
         caption += f" for {positive_text(task)}."
     content = joined([table(["", *labels], rows, "confusion"), *below])
     return figure("confusion", "Confusion matrix", content, caption)

@@ -129,7 +129,7 @@ def _factor(rule: Rule) -> Markup:
 def _how_to_read(model: Model, weighting: Weighting | None) -> str:
     task, lead = model.task, "Add up the weights of the rules that hold for a row."
     if task.link == "log":
-        unit = f" for one unit of {name}" if (name := getattr(task, "exposure", None)) else ""
+        unit = f" for one unit of {task.exposure}" if task.exposure else ""
         return (
             "Multiply the start by the factors of the rules that hold for a row. The product is "
             f"the predicted {task.name}{unit}."

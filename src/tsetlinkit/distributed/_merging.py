@@ -20,7 +20,6 @@ from tsetlinkit._estimators.rule_models import RuleEstimator
 from tsetlinkit._model.clauses import Clauses, narrowed
 from tsetlinkit._model.columns import Line
 from tsetlinkit._model.line_terms import LineTerm, line_terms, with_lines, without_lines
-from tsetlinkit._model.losses import Pinball, RegressionLoss, Tweedie
 from tsetlinkit._model.missing_values import Fractions, as_trained
 from tsetlinkit._model.model import Model
 from tsetlinkit._model.task import Binary, Regression, Task
@@ -120,8 +119,8 @@ def _check_tasks(one: Task, other: Task) -> None:
     if isinstance(one, Regression) and isinstance(other, Regression):
         if one.loss != other.loss:
             raise InputError(
-                f"One model has the loss {_in_words(one.loss)} and another "
-                f"{_in_words(other.loss)}. Fit them all with the same loss."
+                f"One model has {_loss_of(one)} and another {_loss_of(other)}. Fit them all with "
+                "the same loss."
             )
         if (one.exposure is None) != (other.exposure is None):
             raise InputError(
@@ -137,10 +136,8 @@ def _check_tasks(one: Task, other: Task) -> None:
         )
 
 
-def _in_words(loss: RegressionLoss) -> str:
-    if isinstance(loss, Tweedie):
-        return f"{loss.title} (power {loss.power:g})"
-    return f"{loss.name} {loss.quantile:g}" if isinstance(loss, Pinball) else loss.name
+def _loss_of(task: Regression) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in task.loss_settings.items())
 
 
 def _check_parameters(models: list[Any], names: tuple[str, ...]) -> None:

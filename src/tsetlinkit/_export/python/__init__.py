@@ -70,7 +70,7 @@ def _of_model(ensemble: Ensemble) -> dict[str, tuple[str, ...]]:
     if task.is_regression:
         limit = model.vote_limit
         value = score("total[0]" if limit is None else f"min(max(total[0], 0), {limit})")
-        doc = "A number" + ", for one unit of exposure" * bool(getattr(task, "exposure", None))
+        doc = "A number" + ", for one unit of exposure" * bool(task.exposure)
         value = f"_exp({value})" if task.link == "log" else value
         return {"predict": (f"{doc}.", start, f"return {value}")}
     scores = "A score for each of CLASSES.", f"return [{score('own')} for own in votes(record)]"

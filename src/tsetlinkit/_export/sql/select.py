@@ -8,8 +8,8 @@ import numpy as np
 
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._base.parameters import BOOLEAN, as_list, one_of
-from tsetlinkit._base.text import printable
-from tsetlinkit._export.ensemble import Ensemble, clause_votes, largest_sum
+from tsetlinkit._base.text import as_sentence, printable
+from tsetlinkit._export.ensemble import Ensemble, clause_votes, largest_sum, prediction_notes
 from tsetlinkit._export.sql.conditions import Conditions
 from tsetlinkit._export.sql.dialects import DIALECTS, Dialect, chained
 from tsetlinkit._export.sql.query import Query, Value, commented
@@ -17,7 +17,7 @@ from tsetlinkit._export.sql.reasons import check_reasons, reason_columns
 from tsetlinkit._export.sql.tables import tabulated_sums
 from tsetlinkit._model.columns import number_text
 from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Binary, Regression
+from tsetlinkit._model.task import Binary
 
 MEETS = {
     *("identity link", "log link", "logit link", "softmax link", "multilabel", "clipped sums"),
@@ -79,12 +79,9 @@ def _notes(ensemble: Ensemble, sql: Dialect) -> list[str]:
         notes.append(f"A vote adds {scale} to the log-odds of {positive!r}.")
         if not task.positive:
             notes.append(f"The score, as decision_function, is the log-odds of {classes[1]!r}.")
-        if task.threshold is not None:
-            notes.append(f"{positive!r} is predicted from a probability of {task.threshold:g} up.")
     if task.link == "log":
         notes.append(f"A vote multiplies the prediction by exp({scale}).")
-    if isinstance(task, Regression) and task.exposure:
-        notes.append(f"The prediction is for one unit of {task.exposure}.")
+    notes += [f"{as_sentence(heading)}: {note}" for heading, note in prediction_notes(task)]
     notes.append('The step "cells" reads the table as training did; NULL is an empty cell.')
     if fence := sql.fence(1).partition(" SELECT")[0]:
         notes.append(f"{fence} changes no row: it has a step computed only once.")
