@@ -81,7 +81,7 @@ def _notes(ensemble: Ensemble, sql: Dialect) -> list[str]:
             notes.append(f"The score, as decision_function, is the log-odds of {classes[1]!r}.")
     if task.link == "log":
         notes.append(f"A vote multiplies the prediction by exp({scale}).")
-    notes += [f"{as_sentence(heading)}: {note}" for heading, note in prediction_notes(task)]
+    notes += [f"{as_sentence(heading)}: {note}." for heading, note in prediction_notes(task)]
     notes.append('The step "cells" reads the table as training did; NULL is an empty cell.')
     if fence := sql.fence(1).partition(" SELECT")[0]:
         notes.append(f"{fence} changes no row: it has a step computed only once.")
