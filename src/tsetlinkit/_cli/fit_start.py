@@ -46,7 +46,7 @@ class FitStart:
         wrong = [name for name in foreign if flags.get(name)]
         if wrong := wrong + ["task"] * (arguments.task not in (None, kind)):
             raise InputError(f"{path} is a model for {kind}. Leave --{wrong[0]} out.")
-        inherited = {"target": task.name, "task": kind, "exposure": getattr(task, "exposure", None)}
+        inherited = {"target": task.name, "task": kind, "exposure": task.exposure}
         if task.is_regression and not any(map(flags.get, _OF_A_LOSS)):
             inherited["loss"] = old.loss
             if own_flag := {"quantile": "quantile", "tweedie": "power"}.get(old.loss):

@@ -44,5 +44,5 @@ def _rows(arguments: Namespace, model: Any) -> tuple[Any, Any]:
     reader, task = ModelReader(arguments, model), model._model.task
     if arguments.no_target:
         return reader.inputs(), None
-    [(X, y, _)] = reader.labelled(task)
+    [(X, y, *_)] = reader.labelled(task)
     return X, task.decode(y)
