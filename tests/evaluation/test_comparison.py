@@ -6,7 +6,14 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss, mean_absolute_error, roc_auc_score
 
-from tsetlinkit import InputError, RuleClassifier, RuleRegressor, TsetlinClassifier, compare
+from tsetlinkit import (
+    DataWarning,
+    InputError,
+    RuleClassifier,
+    RuleRegressor,
+    TsetlinClassifier,
+    compare,
+)
 
 
 def rows(n, seed):
@@ -121,3 +128,27 @@ def test_what_cannot_be_compared_is_refused(classifiers, regressors):
         compare(*classifiers, X, Y[:5])
     with pytest.raises(InputError, match="is for a regressor"):
         compare(*classifiers, X, Y, exposure=1)
+
+
+def test_columns_and_fields_are_named_and_rates_have_factors():
+    table = X.assign(e=1 + X.c / 50, n=np.round(np.exp(AMOUNTS / 2)))
+    old, new = (
+        RuleRegressor(n, loss="poisson").fit(table[["a", "b"]], table.n, exposure=table.e)
+        for n in (1, 2)
+    )
+    found = compare(old, new, table[["a", "b"]], table.n, exposure=table.e)
+    for rows in table, table[table.columns[::-1]].to_dict("records"):
+        for exposure in "e", None:
+            assert compare(old, new, rows, "n", exposure=exposure).to_dict() == found.to_dict()
+    rule = found.to_dict()["rules"][0]["new"]
+    assert rule["factor"] == pytest.approx(np.exp(rule["weight"]))
+    assert f"x{rule['factor']:#.4g}" in str(found)
+    with pytest.raises(InputError, match="no column 'm' for y"):
+        compare(old, new, table, "m")
+
+
+def test_models_of_two_targets_are_compared_with_a_warning():
+    table = pd.DataFrame({"x": np.arange(40), "cost": np.arange(40) * 3.0, "claims": 1.0})
+    old, new = (RuleRegressor().fit(table[["x"]], table[name]) for name in ("cost", "claims"))
+    with pytest.warns(DataWarning, match="target 'cost', and the new one 'claims'"):
+        compare(old, new, table)

@@ -48,7 +48,7 @@ class FitStart:
         wrong = [name for name in foreign if flags.get(name)]
         if wrong := wrong + ["task"] * (arguments.task not in (None, kind)):
             raise InputError(f"{path} is a model for {kind}. Leave --{wrong[0]} out.")
-        inherited = {"target": task.name, "task": kind, "exposure": getattr(task, "exposure", None)}
+        inherited = {"target": task.name, "task": kind, "exposure": task.exposure}
         if task.is_regression and not (arguments.loss or arguments.quantile):
             if arguments.power is not None and old.loss != "tweedie":
                 raise InputError(f"--power needs --loss tweedie, which {path} does not have.")
