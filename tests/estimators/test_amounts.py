@@ -328,3 +328,14 @@ def test_exposure_is_routed_through_cross_validation():
         model = RuleRegressor(loss="poisson").set_fit_request(exposure=True)
         model.set_score_request(exposure=True)
         assert cross_val_score(model, X, y, params={"exposure": years}, cv=2).min() > 0.3
+
+
+@both
+@pytest.mark.parametrize("loss", ["quantile", "poisson", "gamma"])
+def test_one_row_a_constant_and_one_event_are_fitted(size, loss):
+    X, model = policies(300)[0], RuleRegressor(loss=loss, **quantile_of(loss), **size)
+    assert model.fit(X[:1], [3.0], exposure=2).predict(X[:1]) == pytest.approx(1.5, rel=1e-4)
+    low, high = model.fit(X, np.full(300, 3.0), exposure=2).predict_interval(X, exposure=2).T
+    assert ((low <= 3) & (high >= 3)).all()
+    if loss == "poisson":
+        assert model.fit(X, X.index == 7).predict(X).sum() == pytest.approx(1, rel=1e-4)

@@ -39,7 +39,7 @@ def finished(model: Model, engine: Engine, rows: Batch, unseen: HeldOut, scale: 
         fitted = model.scores(engine.class_sums(model.clauses, rows.bits))[:, 0]
         shift = shift_for(loss, rows.y, fitted, rows.weights)
     if shift:
-        decimals = -exponent_below(min(model.score_scale, scale / 1e4))
+        decimals = -exponent_below(min(model.score_scale, scale / 1e6))
         model = replace(model, score_offset=round(model.score_offset + shift, decimals))
     if not len(y):
         return model

@@ -182,7 +182,7 @@ class GuidedTrainer:
             [],
             [],
         )
-        for first in range(0, max(map(len, folds)), step):
+        for first in range(0, max(1, *map(len, folds)), step):
             parts = [fold[first : first + step] for fold in folds]
             rows.append(np.concatenate(parts))
             chosen = RaggedArray.of(list(map(len, parts)) * n_each, np.tile(rows[-1], n_each))

@@ -4,12 +4,15 @@ With a rate m for one unit, e units and the loss's power p, the size of a row is
 how many events it stands for, up to a constant. Its relative variance is `noise / t + bias`.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize, stats
 
 from tsetlinkit._base.bits import Floats
@@ -18,8 +21,10 @@ from tsetlinkit._base.partitions import Sums
 from tsetlinkit._model.losses import Tweedie
 from tsetlinkit._model.task import Regression
 
-_SIZES = Bins(2, -100, 100)
-_LEAST_VARIANCE = 1e-12
+_SIZES = Bins(2, -150, 150)
+_SHARES = np.geomspace(1e-7, 1, 100)
+"""The values to try for either part of the variance, over the most that it can be."""
+_LEAST_VARIANCE = 1e-10
 
 
 class Outcomes(NamedTuple):
@@ -52,22 +57,29 @@ class AmountLaw:
 
     @classmethod
     def fitted(cls, power: float, total: Total, inflation: float) -> Self:
-        sizes, (n_zeros, n_fractions, *sums) = total(partial(_sums, power))
-        t1, t2, t3, scatter, weighted = map(float, sums)
-        if power == 1 and not n_fractions:
-            return cls(1.0, inflation**2 * max((scatter - t1) / t2, 0.0), 0.0, is_count=True)
-        # The line through t times the squared relative error, by least squares with the weight t.
-        bias = max((weighted - scatter * t2 / t1) / max(t3 - t2**2 / t1, 1e-6 * t3), 0.0)
-        bias = min(bias, scatter / t2 / 2 if t3 * t1 < 1.1 * t2**2 else scatter / t2)
-        noise, events = (scatter - bias * t2) / t1, 0.0
-        if 0 < n_zeros < sizes.sum():
-            middles = np.maximum(_SIZES.edges[:-1] + _SIZES.edges[1:], 0) / 2
+        by_size, (n_zeros, n_fractions) = total(partial(_sums, power))
+        counts, inverses, squares = by_size[:, by_size[0] > 0]
+        inverses, squares = inverses / counts, squares / counts + _LEAST_VARIANCE
+        is_count = power == 1 and not n_fractions
+        noises = [1.0] if is_count else np.average(squares / inverses, weights=counts) * _SHARES
+        biases = np.append(0, squares.max() * _SHARES)
 
-            def excess(log_events: float) -> float:
-                return float(sizes[0] @ np.exp(-np.exp(log_events) * middles) - n_zeros)
+        def loss(noise: float, bias: float) -> float:
+            """That of normal errors, whose best variances are right for any errors."""
+            variances = noise * inverses + bias
+            return float(counts @ (np.log(variances) + squares / variances))
 
-            events = float(np.exp(optimize.brentq(excess, -200, 200)))
-        return cls(inflation**2 * noise, inflation**2 * bias, events, is_count=False)
+        noise, bias = min(product(noises, biases), key=lambda pair: loss(*pair))
+        if not is_count:
+            factor = np.average(squares / (noise * inverses + bias), weights=counts)
+            noise, bias = factor * inflation**2 * noise, factor * bias
+
+        def excess(log_events: float) -> float:
+            return float(counts @ np.exp(-np.exp(log_events) / inverses) - n_zeros)
+
+        has_zeros = not is_count and 0 < n_zeros < counts.sum()
+        events = math.exp(optimize.brentq(excess, -300, 300)) if has_zeros else 0.0
+        return cls(float(noise), float(inflation**2 * bias), events, is_count)
 
     def bounds(self, task: Regression, rates: Floats, units: Floats, coverage: float) -> Floats:
         """(rows, 2), for the amounts of so many units."""
@@ -88,9 +100,16 @@ class AmountLaw:
 
 
 def _sums(power: float, rows: Outcomes) -> Sums:
+    """For rows of like size: their number, and the sums of 1 / t and of squared relative errors."""
     y, rates, counts, units = rows
-    sizes, amounts = units * rates ** (2 - power), y * units
-    scatter = (sizes * (y / rates - 1)) ** 2
-    is_fraction = ~np.isclose(amounts, amounts.round(), rtol=1e-6, atol=1e-6)
-    terms = [y == 0, is_fraction, sizes, sizes**2, sizes**3, scatter, scatter * sizes]
-    return Sums([_SIZES.counts(sizes, counts), np.array(terms) @ counts])
+    sizes = units * rates ** (2 - power)
+    terms = counts, counts / sizes, counts * (y / rates - 1) ** 2
+    by_size = np.vstack(
+        [_SIZES.counts(sizes, term)[:, len(_SIZES.edges) // 2 - 1 :] for term in terms]
+    )
+    return Sums([by_size, np.array([y == 0, are_fractions(y * units)]) @ counts])
+
+
+def are_fractions(amounts: Floats) -> NDArray[np.bool_]:
+    """A count that was divided by its exposure, and multiplied again, is still whole."""
+    return ~np.isclose(amounts, amounts.round(), rtol=1e-6, atol=0)

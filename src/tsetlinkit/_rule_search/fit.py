@@ -110,7 +110,7 @@ class RuleSearch:
         if whole.loss.link == "log":  # a large claim shapes no factor, but is part of the total
             gross = []
         without = replace(whole, left_out=tuple((row.key, row.y) for row in far))
-        if far and self._normalised(without)[2]:
+        if far and self.data.total(partial(_totals, without))[2].variance:
             objective, model = self._searched(without, report)
         else:
             gross = []

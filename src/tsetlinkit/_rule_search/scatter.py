@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsetlinkit._base.bits import Floats
-from tsetlinkit._model.amount_law import Outcomes
+from tsetlinkit._model.amount_law import Outcomes, are_fractions
 from tsetlinkit._model.losses import Pinball, Tweedie
 from tsetlinkit._rule_search.local_search import LocalSearch
 from tsetlinkit._rule_search.objective import Objective, RuleSet, Solution, refit
@@ -94,8 +94,7 @@ def _counted(data: BinnedData, objective: Objective, model: RuleSet) -> Floats:
 def _of_cells(rows: Outcomes) -> Floats:
     """The rows, their events, those that are not whole, those with a weight, and Pearson's sum."""
     events, expected = rows.y * rows.weights, rows.predictions * rows.weights
-    is_fraction = ~np.isclose(events, events.round(), rtol=1e-6, atol=1e-6)
     # A cell that expects next to nothing would outweigh all others by one event.
     squares = (events - expected) ** 2 / np.maximum(expected, 0.5)
-    terms = [np.ones(len(events)), events, is_fraction, rows.weights != 1, squares]
+    terms = [np.ones(len(events)), events, are_fractions(events), rows.weights != 1, squares]
     return np.asarray(np.array(terms) @ rows.counts)
