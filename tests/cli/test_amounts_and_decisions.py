@@ -153,3 +153,14 @@ def test_any_rule_regressor_takes_an_exposure_which_is_kept_as_written(tsetlin, 
     assert_allclose(read(printed).prediction, expected, rtol=1e-5)
     refusal = tsetlin("predict model t.csv --exposure years --interval 0.8", status=1)
     assert "fitted without --exposure" in refusal.err
+
+
+@pytest.mark.parametrize("reading", ["--no-chunked", "--chunked"])
+@pytest.mark.parametrize("stopping", ["", "--validation v.csv"])
+def test_the_unlimited_model_keeps_the_exposure_in_its_units(tsetlin, table, reading, stopping):
+    table[:1000].to_csv("t.csv", index=False)
+    table[1000:].to_csv("v.csv", index=False)
+    tsetlin(f"{FIT} claims --exposure days --unlimited --folds 0 {stopping} {reading}")
+    found = read(tsetlin("predict model t.csv --exposure days --interval 0.9 --keep claims"))
+    assert found.prediction.sum() == pytest.approx(found.claims.sum(), rel=1e-4)
+    assert 0.9 < found.claims.between(found.lower, found.upper).mean() < 0.99
