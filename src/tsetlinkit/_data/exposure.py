@@ -70,21 +70,25 @@ def rates_of(
 def for_one_unit(
     task: Task, y: NDArray[Any], weights: Floats, exposure: Any
 ) -> tuple[NDArray[Any], Floats]:
-    """An encoded y and its weights. Amounts must not pass for rates, so the exposure is needed."""
+    """An encoded y and its weights."""
+    check_has_exposure(task, exposure)
+    if exposure is None:
+        return y, weights
     if not isinstance(task, Regression):
-        if exposure is not None:
-            raise InputError("exposure is for a regressor. Leave it out.")
-    elif exposure is not None:
-        rates, weights = per_unit(y, weights, exposure)
-        named = exposure.rename(task.name) if isinstance(exposure, pd.Series) else None
-        task.loss.check(np.where(weights > 0, rates, 1), named)
-        return rates, weights
-    elif task.exposure is not None:
+        raise InputError("exposure is for a regressor. Leave it out.")
+    rates, weights = per_unit(y, weights, exposure)
+    named = exposure.rename(task.name) if isinstance(exposure, pd.Series) else None
+    task.loss.check(np.where(weights > 0, rates, 1), named)
+    return rates, weights
+
+
+def check_has_exposure(task: Task, exposure: Any) -> None:
+    """Amounts must not pass for rates, so a model that was fitted with an exposure needs one."""
+    if task.exposure is not None and exposure is None:
         raise InputError(
-            f"The model predicts for one unit of {task.exposure!r}. Pass that of each row as "
-            "exposure=, or exposure=1 if y is already for one unit."
+            f"The model predicts for one unit of {task.exposure!r}. Pass an exposure too, or "
+            "exposure=1 if y is for one unit."
         )
-    return y, weights
 
 
 def exposed_rows(

@@ -22,7 +22,7 @@ from tsetlinkit._engines.base import Engine
 from tsetlinkit._model.calibration import Calibration
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.lines import in_digits
-from tsetlinkit._model.losses import SQUARED_ERROR, Loss, MultinomialLogLoss, Tweedie
+from tsetlinkit._model.losses import POISSON, SQUARED_ERROR, Loss, MultinomialLogLoss
 from tsetlinkit._model.model import Model
 
 _FRACTION_PER_ROUND = 0.2
@@ -272,7 +272,7 @@ def _distillation_loss(model: Model, sums: NDArray[Any]) -> DistillationLoss:
         logs = model.score_scale * sums
         offset = float(np.log(len(logs)) - logsumexp(logs))
         wanted = np.exp(logs + offset)
-        return DistillationLoss(Tweedie(1.0), model.score_scale, offset, wanted, wanted)
+        return DistillationLoss(POISSON, model.score_scale, offset, wanted, wanted)
     low, high = (-np.inf, np.inf) if model.vote_limit is None else (0, model.vote_limit)
     clipped = sums.clip(low, high)
     unit = 1 / max(float(clipped.std()), 1.0)

@@ -38,7 +38,7 @@ from tsetlinkit._explain.importance import feature_importances, importance
 from tsetlinkit._explain.methods import attribution_of, check_takes_reference
 from tsetlinkit._explain.partial_dependence import effects_of
 from tsetlinkit._files.checkpoint import checkpoint_at
-from tsetlinkit._model.losses import SquaredError
+from tsetlinkit._model.losses import SQUARED_ERROR
 from tsetlinkit._model.metrics import RegressionMetrics
 from tsetlinkit._model.model import Model, Shrinkage
 from tsetlinkit._model.task import read_labels
@@ -368,7 +368,7 @@ class ClauseEstimator(BaseEstimator):
             return float(
                 sum(score * weight for score, weight in scores) / sum(w for _, w in scores)
             )
-        metrics = RegressionMetrics(SquaredError())
+        metrics = RegressionMetrics(SQUARED_ERROR)
         for X, y, weights in chunks:
             metrics.add(task.encode(y), self.predict(X), weights)
         found = metrics.values()

@@ -9,13 +9,14 @@ import pandas as pd
 from tsetlinkit._base.errors import InputError, listed
 from tsetlinkit._booleanize.inputs import records_of
 from tsetlinkit._data.dataset import LocalDataset
+from tsetlinkit._data.exposure import check_has_exposure
 from tsetlinkit._data.profile import profile_of
 from tsetlinkit._data.targets import TargetReader
 from tsetlinkit._data.validation import ValidationRows
 from tsetlinkit._estimators.base import ClauseEstimator, with_settings
 from tsetlinkit._estimators.parameters import seed_of
 from tsetlinkit._guided.learner import train_guided
-from tsetlinkit._model.task import Regression, Task
+from tsetlinkit._model.task import Task
 from tsetlinkit._model_file import SavedModel
 from tsetlinkit._rule_search.given import GivenRules, Start, as_columns, read_rules
 from tsetlinkit._rule_search.learner import find_rules
@@ -33,11 +34,11 @@ class RuleEstimator(ClauseEstimator):
     def refit(self, X: Any, y: Any, sample_weight: Any = None, **arguments: Any) -> Self:
         """The same rules with new weights and support, in place. It takes the arguments of `fit`.
 
-        A rule that has no effect in these rows stays, with a weight near 0. After an error, the
-        model is as it was.
+        A rule that has no effect in these rows stays, with a weight near 0; one that no row meets
+        keeps its weight. After an error, the model is as it was.
         """
         old, names = self._model.task, list(self.booleanizer_._trained_names)
-        self._check_keeps_exposure(arguments.get("exposure"))
+        check_has_exposure(old, arguments.get("exposure"))
         if names and isinstance(X, pd.DataFrame) and set(names) <= set(X):
             X = X[names]  # or the model would go on to take other columns than it did
         elif records_of(X):
@@ -69,7 +70,7 @@ class RuleEstimator(ClauseEstimator):
     ) -> Self:
         settings, is_limited = self._settings(), not self._is_unlimited
         if self.warm_start and self.__sklearn_is_fitted__():
-            self._check_keeps_exposure(exposure)
+            check_has_exposure(self._model.task, exposure)
         if not is_limited:
             self._check_unlimited()
         elif validation is not None:
@@ -139,14 +140,6 @@ class RuleEstimator(ClauseEstimator):
         if fit.model.task.is_regression:
             self.outliers_ = fit.outliers
         return self._adopt(fit.model, fit.booleanizer)
-
-    def _check_keeps_exposure(self, exposure: Any) -> None:
-        task = self._model.task
-        if isinstance(task, Regression) and task.exposure and exposure is None:
-            raise InputError(
-                f"The model predicts for one unit of {task.exposure!r}. Pass an exposure too, or "
-                "exposure=1 if y is for one unit."
-            )
 
     def _check_unlimited(self) -> None:
         defaults = {"min_samples_leaf": 1, "interaction_cst": None, "n_resamples": 0}

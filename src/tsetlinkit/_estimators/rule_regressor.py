@@ -13,7 +13,7 @@ from tsetlinkit._base.errors import InputError
 from tsetlinkit._base.parameters import PROPER_FRACTION
 from tsetlinkit._booleanize.booleanizer import Encoder
 from tsetlinkit._data.dataset import with_exposure
-from tsetlinkit._data.exposure import read_exposure
+from tsetlinkit._data.exposure import check_has_exposure, read_exposure
 from tsetlinkit._data.scans import LabelledScan, labelled
 from tsetlinkit._data.targets import name_of, read_weights, warn_if_shuffled
 from tsetlinkit._data.validation import ValidationRows, about_validation, validation_rows
@@ -144,7 +144,7 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The share of the loss that is explained: R², or for another loss scikit-learn's D²."""
         task = cast(Regression, self._model.task)
-        self._check_keeps_exposure(exposure)
+        check_has_exposure(task, exposure)
         X, y, weights = with_exposure(task, X, y, sample_weight, exposure)
         if task.loss.is_squared_error:
             return super().score(X, y, weights)
@@ -167,7 +167,7 @@ class RuleRegressor(RuleEstimator, RegressorMixin, BaseEstimator):
     ) -> Rules:
         """As `RuleClassifier.rules`. With an `exposure`, a rule's mean is for one unit."""
         if y is not None:
-            self._check_keeps_exposure(exposure)
+            check_has_exposure(self._model.task, exposure)
             X, y, sample_weight = with_exposure(self._model.task, X, y, sample_weight, exposure)
         elif exposure is not None:
             raise InputError("rules() was given exposure without y. Pass both, or neither.")

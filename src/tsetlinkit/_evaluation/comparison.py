@@ -223,10 +223,10 @@ def compared(
     is_small = has_few_rules(old[0]) and has_few_rules(new[0])
     gains = {}
     if y is not None:
-        predictions = [
-            one.predict_encoded(own) if task.is_regression else one.predict_proba(own)
-            for one, own in zip(models, sums, strict=True)
-        ]
+        if task.is_regression:
+            predictions = [before, after]
+        else:
+            predictions = [one.predict_proba(own) for one, own in zip(models, sums, strict=True)]
         tasks = _scored_as([one.task for one in models], predictions)
         gains = _gains(tasks, predictions, *_per_unit(task, y, weights, exposure))
     return Comparison(

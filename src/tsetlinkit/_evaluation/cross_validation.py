@@ -130,11 +130,11 @@ class CrossValidator:
     def _fit_predict(self, model: Any, X: Any, y: Any, weights: Any, X_test: Any) -> Floats:
         # A split is bound to cut off rare categories, and a baseline need not fully converge.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            if self.examples.amounts and not isinstance(model, _Baseline):
-                model.fit(X, y * weights, exposure=weights)
-            elif self.examples.task.is_regression:
-                model.fit(X, y, sample_weight=weights)
             if self.examples.task.is_regression:
+                if self.examples.amounts and not isinstance(model, _Baseline):
+                    model.fit(X, y * weights, exposure=weights)
+                else:
+                    model.fit(X, y, sample_weight=weights)
                 return np.asarray(model.predict(X_test), dtype=np.float64)
             known = np.unique(y)
             probabilities = np.zeros((X_test.shape[0], len(self.examples.task.classes)))

@@ -1,6 +1,7 @@
 """Which rules of two models are the same, by the rows on which they hold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class _Covering:
         clauses = estimator._model.rule_clauses.take(np.array([r._clause for r in rules], np.intp))
         return cls(rules, pack(unpack(estimator._engine().clause_masks(clauses, bits), len(bits))))
 
-    @property
+    @cached_property
     def sizes(self) -> Floats:
         return np.asarray(np.bitwise_count(self.masks).sum(axis=1, dtype=np.float64))
 

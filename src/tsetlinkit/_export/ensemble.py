@@ -15,7 +15,7 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.columns import Column, Line, bit_columns
 from tsetlinkit._model.missing_values import on_filled_cells, with_parts
 from tsetlinkit._model.model import Model
-from tsetlinkit._model.task import Binary, Regression, Task
+from tsetlinkit._model.task import Binary, Task
 
 _REFUSAL = "This model needs {unmet}, which the export to {} lacks. Choose another target."
 _REFUSALS = {
@@ -96,7 +96,7 @@ def prediction_notes(task: Task) -> list[tuple[str, str]]:
             ("positive class", str(task.classes.tolist()[task.positive])),
             ("cut-off", f"the positive class is predicted at a probability of {cut_off}"),
         ]
-    if isinstance(task, Regression) and task.exposure is not None:
+    if task.exposure is not None:
         return [("exposure", f"a prediction is for one unit of {task.exposure}")]
     return []
 

@@ -148,8 +148,8 @@ class GuidedTrainer:
             scores += shift_for(self.loss, y, scores[0], weights)
             return float((self.loss.value(y, scores)[0] * weights).sum())
 
-        at = self.loss.derivatives(y, start + changes)
         if self.loss.link == "log":  # the rates of short exposures scatter more, and count less
+            at = self.loss.derivatives(y, start + changes)
             noise = self.loss.dispersion(
                 at.gradients[0] ** 2 @ weights**2, at.hessians[0] @ weights
             )

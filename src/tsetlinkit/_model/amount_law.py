@@ -1,4 +1,4 @@
-"""The distribution of a count or a cost over any exposure, fitted by its moments.
+"""The distribution of a count or a cost over any exposure.
 
 With a rate m for one unit, e units and the loss's power p, the size of a row is t = e * m^(2 - p):
 how many events it stands for, up to a constant. Its relative variance is `noise / t + bias`.

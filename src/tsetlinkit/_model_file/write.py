@@ -17,7 +17,6 @@ from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.images import Patches
 from tsetlinkit._model.losses import Pinball, Tweedie
 from tsetlinkit._model.model import Model, Shrinkage
-from tsetlinkit._model.task import Regression
 from tsetlinkit._model_file import SavedComposite, SavedMember, SavedModel
 from tsetlinkit._model_file.booleanizers import describe_booleanizer
 from tsetlinkit._model_file.profile import describe_profile
@@ -101,7 +100,7 @@ def _target(model: Model) -> dict[str, Any]:
         target["power"] = task.loss.power
     if isinstance(task.loss, Pinball):
         target["quantile"] = task.loss.quantile
-    if isinstance(task, Regression) and task.exposure is not None:
+    if task.exposure is not None:
         target["exposure"] = task.exposure
     return target
 

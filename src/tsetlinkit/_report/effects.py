@@ -8,7 +8,7 @@ from tsetlinkit._explain.effects import Effect, main_scores, score_name
 from tsetlinkit._model.columns import MOMENT, duration_text, moment_text
 from tsetlinkit._model.model import Model
 from tsetlinkit._report.charts import Axis, Chart
-from tsetlinkit._report.markup import Markup, tag
+from tsetlinkit._report.markup import Markup, section, tag
 from tsetlinkit._rules.factors import factor_ticks, tick_text
 from tsetlinkit._rules.rules import exponent
 
@@ -42,7 +42,7 @@ def effect_section(model: Model, effects: Sequence[Effect]) -> Markup:
             lead += f" Of the {n_scores} classes, these are the {len(scores)} that move most."
     content = tag("p", lead), *legend, tag("div", *panels, class_="panels")
     title = "The factors of the main columns" if effects[0].multiplies else _TITLE
-    return tag("section", tag("h2", title), *content, id="effects")
+    return section("effects", title, *content)
 
 
 def _curve(effect: Effect, scores: Sequence[int], scale: Axis) -> Markup:

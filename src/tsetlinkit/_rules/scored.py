@@ -15,7 +15,7 @@ from tsetlinkit._base.parameters import whole
 from tsetlinkit._base.text import as_sentence, counted, printable
 from tsetlinkit._model.columns import number_text
 from tsetlinkit._model.conditions import name_text
-from tsetlinkit._model.task import Regression, Task
+from tsetlinkit._model.task import Task
 from tsetlinkit._rules.factors import exp_text, factor_text
 from tsetlinkit._rules.graded import HOW_FILLS_COUNT, HOW_TO_READ, abridged, fills_text
 from tsetlinkit._rules.rules import (
@@ -330,7 +330,7 @@ class ScoredRules(Rules):
 
 def base_name(task: Task) -> str:
     """Of the prediction before any factor."""
-    return "base rate" if isinstance(task, Regression) and task.exposure else "base value"
+    return "base rate" if task.exposure else "base value"
 
 
 def rule_factor_text(rule: Rule) -> str:

@@ -26,7 +26,7 @@ from tsetlinkit._estimators.rule_classifier import RuleClassifier
 from tsetlinkit._estimators.rule_regressor import RuleRegressor
 from tsetlinkit._model.clauses import Clauses
 from tsetlinkit._model.line_terms import line_terms, with_lines, without_lines
-from tsetlinkit._model.losses import Loss, Tweedie
+from tsetlinkit._model.losses import POISSON, Loss
 from tsetlinkit._model.missing_values import Part, parts
 from tsetlinkit._model.model import Model, Support
 from tsetlinkit._model.task import Task
@@ -126,7 +126,7 @@ def check_has_summaries(model: Model) -> None:
 
 def _objective(task: Task) -> Loss:
     """Under the log link, the Poisson loss: it finds any mean, and its sums tell the totals."""
-    return Tweedie(1.0) if task.link == "log" else task.loss
+    return POISSON if task.link == "log" else task.loss
 
 
 def real_fit(model: Model) -> WeightedClauses:

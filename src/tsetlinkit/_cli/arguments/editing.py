@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from tsetlinkit._cli.arguments.common import Parser, add_table
+from tsetlinkit._cli.arguments.common import Parser, add_table, flag_of
 
 
 def add_start(command: Parser) -> None:
@@ -26,9 +26,7 @@ def start_conflict(arguments: Namespace, of_other_models: list[str]) -> str | No
     limits = "max_rules", "max_conditions", "min_rows", "interactions"
     for name in limits if arguments.rules is not None else ():
         if vars(arguments)[name]:
-            return (
-                f"--{name.replace('_', '-')} limits the search, and --rules has none. Leave one out"
-            )
+            return f"{flag_of(name)} limits the search, and --rules has none. Leave one out"
     return None
 
 
